@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Runs memlens and reads its output."""
+import json
+import os
+import pathlib
+import subprocess
+import time
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+VARIANTS = {"plain": BUILD, "asan": BUILD / "asan"}
+SANITIZER_STATUS = 99
+SANITIZER_ENV = {
+    "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
+    "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:print_stacktrace=1",
+}
+
+
+def workload(name):
+    return BUILD / "workloads" / name
+
+
+def wait_for(condition, what, seconds=30):
+    """Polls until condition() is true and returns its value. The limit only ends a hang."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+def flat_rows(rows):
+    for row in rows:
+        yield row
+        yield from flat_rows(row.get("children", []))
+
+
+def parse_dumps(text):
+    """JSON Lines as a list of dumps, each checked against the sums that the format promises."""
+    dumps = [json.loads(line) for line in text.splitlines()]
+    for dump in dumps:
+        rows = dump["rows"] + ([dump["rest"]] if "rest" in dump else [])
+        for field in ("samples", "period", "cost"):
+            assert sum(row[field] for row in rows) == dump[field], (field, dump)
+        for row in flat_rows(rows):
+            for group in dump["measured"]:
+                assert sum(row[group].values()) == row["cost"], (group, row)
+    return dumps
+
+
+def select(dumps, **keys):
+    """The rows of all dumps that have these key values."""
+    return [row for dump in dumps for row in dump["rows"]
+            if all(row["keys"][key] == value for key, value in keys.items())]
+
+
+def total(rows, field="samples"):
+    """Sums a field, or a bucket written as "op.load", over rows or dumps."""
+    group, _, bucket = field.partition(".")
+    return sum(row[group].get(bucket, 0) if bucket else row[group] for row in rows)
+
+
+class Memlens:
+    def __init__(self, variant):
+        self.variant = variant
+        self.path = VARIANTS[variant] / "memlens"
+        self.started = []
+
+    def start(self, *args, env=None, prefix=(), **kwargs):
+        """Starts it in the background; prefix is a wrapper such as setpriv or unshare."""
+        clean = {name: value for name, value in os.environ.items()
+                 if not name.startswith("MEMLENS_") and name != "NO_COLOR"}
+        kwargs = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
+                  "stderr": subprocess.PIPE, "text": True, **kwargs}
+        argv = [str(word) for word in (*prefix, self.path, *args)]
+        self.started.append(subprocess.Popen(argv, env={**clean, **SANITIZER_ENV, **(env or {})},
+                                             **kwargs))
+        return self.started[-1]
+
+    def finish(self, process, status=0, timeout=120):
+        """Waits for a started process and checks its exit status; None allows 0 and 1."""
+        stdout, stderr = process.communicate(timeout=timeout)
+        assert process.returncode in ((0, 1) if status is None else (status,)), stderr
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def run(self, *args, status=0, timeout=120, **kwargs):
+        return self.finish(self.start(*args, **kwargs), status, timeout)
+
+    def dumps(self, command, *args, **kwargs):
+        """Runs a command with JSON output and all rows."""
+        result = self.run(command, "--format", "json", "--top", "0", *args, **kwargs)
+        return parse_dumps(result.stdout)
+
+    def stop_all(self):
+        for process in self.started:
+            process.kill()
+            process.wait()

@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Tests and linters. Included by the top Makefile.
+
+# Debian's own interpreter, which sees Debian's pytest whatever else is on PATH.
+PYTHON ?= /usr/bin/python3
+PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest
+
+UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(wildcard tests/unit/*_test.c))
+FUZZERS := $(patsubst %.c,build/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
+WORKLOADS := $(patsubst tests/%.c,build/%,$(wildcard tests/workloads/*.c))
+
+.PHONY: test test-programs unit-tests fuzzers workloads lint lint-all lint-text format
+
+$(OUT)/tests/unit/%_test: $(OUT)/tests/unit/%_test.o $(LIBRARY)
+	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+
+build/fuzz/tests/fuzz/%_fuzz: build/fuzz/tests/fuzz/%_fuzz.o $(LIBRARY)
+	@$(COMPILE) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+.SECONDARY: $(UNIT_TESTS:=.o) $(FUZZERS:=.o)
+-include $(UNIT_TESTS:=.d) $(FUZZERS:=.d)
+
+unit-tests: $(UNIT_TESTS)
+fuzzers: $(FUZZERS)
+workloads: $(WORKLOADS)
+
+test-programs:
+	@$(SUBMAKE) -s all unit-tests workloads
+	@$(SUBMAKE) -s VARIANT=asan all unit-tests
+	@$(SUBMAKE) -s VARIANT=fuzz fuzzers
+
+test: ## install what is missing, then run the unit, end-to-end, fuzz and guest tests
+	@deploy/packages.sh install build test
+	@$(MAKE) --no-print-directory test-programs
+	@$(PYTEST) tests/unit tests/e2e tests/fuzz tests/vm $(TEST_ARGS)
+
+C_FILES := $(sort $(shell find bpf include src tests vmlinux -name '*.[ch]'))
+# Kernel modules build against kernel headers, which clang-tidy is not given.
+TIDIED := $(filter-out %.h tests/vm/module/%,$(C_FILES))
+SCRIPTS := .ci/run $(shell find deploy tests -name '*.sh' -o -name '*.bash')
+
+lint: ## clang-format, clang-tidy, shellcheck, flake8; gcc and clang with warnings as errors
+	@deploy/packages.sh check build test
+	@$(SUBMAKE) -k lint-all
+
+lint-all: lint-text $(TIDIED:%=build/lint/%.tidy) $(SOURCES:%=build/lint/%.types)
+
+lint-text:
+	@clang-format --dry-run -Werror $(C_FILES)
+	@shellcheck $(SCRIPTS)
+	@$(PYTHON) -m flake8 tests deploy
+
+HEADERS := $(filter %.h,$(C_FILES))
+
+build/lint/bpf/%.tidy: bpf/% $(HEADERS) .clang-tidy
+	@mkdir -p $(@D)
+	@$(CLANG) $(BPF_LANGUAGE) -Wall -Werror -O2 -g -c $< -o /dev/null
+	@clang-tidy --quiet $< -- $(BPF_LANGUAGE) >$@ 2>&1 || { cat $@; exit 1; }
+
+build/lint/%.tidy: % $(HEADERS) .clang-tidy $(SKELETON)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) >$@ 2>&1 || { cat $@; exit 1; }
+
+build/lint/%.types: % $(HEADERS) $(SKELETON)
+	@mkdir -p $(@D)
+	@gcc $(LANGUAGE) $(WARNINGS) -Werror -O2 $(FLAGS_) -S $< -o /dev/null
+	@$(CLANG) $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $<
+	@touch $@
+
+format: ## rewrite the C files in the project's style
+	clang-format -i $(C_FILES)
