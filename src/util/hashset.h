@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A hash table of pointers to items that hold their own keys. All zero is an empty set. */
+#pragma once
+
+#include "util/base.h"
+
+struct hashset_slot {
+	uint64_t hash;
+	void *item;
+};
+
+struct hashset {
+	struct hashset_slot *slots;
+	size_t capacity; /* 0 or a power of two */
+	size_t count;
+};
+
+uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed);
+
+/* One to one, so a set keyed by a number needs no comparison of its own. */
+static inline uint64_t hash_number(uint64_t n)
+{
+	n = (n ^ (n >> 32)) * 0x9e3779b97f4a7c15ULL;
+	return n ^ (n >> 29);
+}
+
+/* @matches may be NULL when equal hashes mean equal keys. Inline, so that the call is too. */
+static inline void *hashset_find(const struct hashset *set, uint64_t hash,
+				 bool (*matches)(const void *item, const void *key),
+				 const void *key)
+{
+	size_t mask = set->capacity - 1;
+
+	if (!set->count)
+		return NULL;
+	for (size_t i = hash & mask; set->slots[i].item; i = (i + 1) & mask)
+		if (set->slots[i].hash == hash && (!matches || matches(set->slots[i].item, key)))
+			return set->slots[i].item;
+	return NULL;
+}
+
+/* Adds an item that is not yet in the set. 0 or -ENOMEM. */
+int hashset_add(struct hashset *set, uint64_t hash, void *item);
+void hashset_remove(struct hashset *set, uint64_t hash, const void *item);
+
+/* Walks the items: start with *@cursor at 0, stop at NULL. The set must not change meanwhile. */
+void *hashset_next(const struct hashset *set, size_t *cursor);
+
+/* Calls @keep once for each item and drops those that it refuses, which it may free. */
+void hashset_filter(struct hashset *set, bool (*keep)(void *item, void *ctx), void *ctx);
+
+/* Empties the set and frees its table. @free_item may be NULL. */
+void hashset_clear(struct hashset *set, void (*free_item)(void *item));

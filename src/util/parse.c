@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "util/parse.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define BLANKS " \t\r\n"
+/* Leaves room to add two parsed values, or one to the clock, without wrapping. */
+#define LARGEST_SCALED 0x1p62
+
+struct unit {
+	const char *name;
+	double scale;
+};
+
+static const char *skip_blanks(const char *text)
+{
+	return text + strspn(text, BLANKS);
+}
+
+static int take_count(const char **text, uint64_t *count)
+{
+	const char *at = skip_blanks(*text);
+	char *end;
+
+	if (!isdigit((unsigned char)*at))
+		return -EINVAL;
+	errno = 0;
+	*count = strtoull(at, &end, strncasecmp(at, "0x", 2) ? 10 : 16);
+	*text = skip_blanks(end);
+	return errno ? -ERANGE : 0;
+}
+
+static int take_real(const char **text, double *value)
+{
+	const char *at = skip_blanks(*text);
+	char *end;
+
+	if (!isdigit((unsigned char)*at) && *at != '.')
+		return -EINVAL;
+	*value = strtod(at, &end);
+	*text = skip_blanks(end);
+	if (end == at)
+		return -EINVAL;
+	return *value < LARGEST_SCALED ? 0 : -ERANGE;
+}
+
+/* Adds a number with one of @units, which end in a NULL name, to *@sum. */
+static int take_scaled(const char **text, const struct unit *units, double *sum)
+{
+	size_t size = 0;
+	double value;
+	int ret = take_real(text, &value);
+
+	if (ret)
+		return ret;
+	while (isalpha((unsigned char)(*text)[size]))
+		size++;
+	for (; units->name; units++) {
+		if (strlen(units->name) == size && !strncasecmp(units->name, *text, size)) {
+			*text = skip_blanks(*text + size);
+			*sum += value * units->scale;
+			return *sum < LARGEST_SCALED ? 0 : -ERANGE;
+		}
+	}
+	return -EINVAL;
+}
+
+int parse_count(const char *text, uint64_t *count)
+{
+	uint64_t value;
+	int ret = take_count(&text, &value);
+
+	if (ret || *text)
+		return ret ?: -EINVAL;
+	*count = value;
+	return 0;
+}
+
+int parse_fraction(const char *text, double *value)
+{
+	double above, below = 1;
+	int ret = take_real(&text, &above);
+
+	if (!ret && *text == '/') {
+		text++;
+		ret = take_real(&text, &below);
+	}
+	if (ret || *text || below == 0)
+		return ret ?: -EINVAL;
+	*value = above / below;
+	return 0;
+}
+
+int parse_duration(const char *text, uint64_t *ns)
+{
+	static const struct unit units[] = {
+		{ "", 1e9 },	  { "us", 1e3 },     { "ms", 1e6 },   { "s", 1e9 },
+		{ "sec", 1e9 },	  { "m", 60e9 },     { "min", 60e9 }, { "h", 3600e9 },
+		{ "d", 86400e9 }, { "w", 604800e9 }, { NULL, 0 },
+	};
+	double sum = 0.5; /* rounds to the nearest */
+	int ret;
+
+	/* Only a unit may be followed by another number: "1h30m" is fine, "1.2.3" is not. */
+	for (const char *at = text;;) {
+		const char *start = at;
+
+		ret = take_scaled(&at, units, &sum);
+		if (ret)
+			return ret;
+		if (!*at)
+			break;
+		if (start + strspn(start, "0123456789." BLANKS) >= at)
+			return -EINVAL;
+	}
+	*ns = (uint64_t)sum;
+	return 0;
+}
+
+int parse_size(const char *text, uint64_t *bytes)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	  { "b", 1 },	     { "k", 0x1p10 }, { "kb", 0x1p10 },
+		{ "ki", 0x1p10 }, { "kib", 0x1p10 }, { "m", 0x1p20 }, { "mb", 0x1p20 },
+		{ "mi", 0x1p20 }, { "mib", 0x1p20 }, { "g", 0x1p30 }, { "gb", 0x1p30 },
+		{ "gi", 0x1p30 }, { "gib", 0x1p30 }, { NULL, 0 },
+	};
+	double sum = 0;
+	int ret = take_scaled(&text, units, &sum);
+
+	if (ret || *text)
+		return ret ?: -EINVAL;
+	*bytes = (uint64_t)sum;
+	return 0;
+}
+
+int parse_cpu_set(const char *text, struct cpu_set *set)
+{
+	struct cpu_set found = { 0 };
+
+	for (text = skip_blanks(text); *text; text += *text == ',') {
+		uint64_t first = 0, last;
+		int ret = take_count(&text, &first);
+
+		last = first;
+		if (!ret && *text == '-') {
+			text++;
+			ret = take_count(&text, &last);
+		}
+		if (ret || last < first || (*text && *text != ','))
+			return ret ?: -EINVAL;
+		if (last >= MAX_CPUS)
+			return -ERANGE;
+		for (; first <= last; first++)
+			found.words[first / 64] |= 1ULL << (first % 64);
+	}
+	*set = found;
+	return 0;
+}

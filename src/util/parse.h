@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Numbers as people type them and as sysfs prints them. All return 0, -EINVAL or -ERANGE. */
+#pragma once
+
+#include "util/base.h"
+
+#define MAX_CPUS 8192
+
+struct cpu_set {
+	uint64_t words[MAX_CPUS / 64];
+};
+
+static inline bool cpu_set_has(const struct cpu_set *set, unsigned int cpu)
+{
+	return cpu < MAX_CPUS && (set->words[cpu / 64] >> (cpu % 64) & 1);
+}
+
+int parse_count(const char *text, uint64_t *count);	  /* 199, 0xcd */
+int parse_fraction(const char *text, double *value);	  /* 0.5, 7/8; never negative */
+int parse_duration(const char *text, uint64_t *ns);	  /* 0.5, 500ms, 10s, 5m, 1h30m, 7d */
+int parse_size(const char *text, uint64_t *bytes);	  /* 4096, 64M, 1GiB */
+int parse_cpu_set(const char *text, struct cpu_set *set); /* 0-3,8; empty is no CPU */

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "util/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistr.h>
+
+#define LONGEST_SUGGESTED 128
+
+static bool is_harmless(ucs4_t c)
+{
+	static const struct {
+		ucs4_t first, last;
+	} harmful[] = {
+		{ 0x00, 0x1f },	    { 0x7f, 0x9f },	{ 0x061c, 0x061c }, { 0x200e, 0x200f },
+		{ 0x2028, 0x202e }, { 0x2066, 0x2069 }, { 0xfeff, 0xfeff },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(harmful) && c >= harmful[i].first; i++)
+		if (c <= harmful[i].last)
+			return false;
+	return true;
+}
+
+char *text_escape(const char *raw, enum text_kind kind, char *buf, size_t size)
+{
+	const uint8_t *at = (const uint8_t *)raw;
+	size_t used = 0;
+
+	while (*at) {
+		ucs4_t c;
+		int length = u8_strmbtouc(&c, at);
+		/* A name that spells an escape must not pass for the byte that it spells. */
+		bool mimics = kind == TEXT_NAME && at[0] == '\\' && at[1] == 'x';
+
+		if (length > 0 && is_harmless(c) && !mimics) {
+			if (used + length >= size)
+				break;
+			memcpy(buf + used, at, length);
+			used += length;
+			at += length;
+		} else {
+			if (used + 4 >= size)
+				break;
+			used += sprintf(buf + used, "\\x%02x", *at++);
+		}
+	}
+	buf[used] = '\0';
+	return buf;
+}
+
+static bool same_letter(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Edit distance in which swapping two neighbours, the commonest slip, counts once. */
+static size_t distance(const char *a, const char *b)
+{
+	size_t rows[3][LONGEST_SUGGESTED + 1] = { 0 };
+	size_t a_size = strnlen(a, LONGEST_SUGGESTED), b_size = strnlen(b, LONGEST_SUGGESTED);
+
+	for (size_t j = 0; j <= b_size; j++)
+		rows[0][j] = j;
+	for (size_t i = 1; i <= a_size; i++) {
+		size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *older = rows[(i + 1) % 3];
+
+		row[0] = i;
+		for (size_t j = 1; j <= b_size; j++) {
+			size_t best = above[j - 1] + !same_letter(a[i - 1], b[j - 1]);
+
+			best = MIN(best, MIN(above[j], row[j - 1]) + 1);
+			if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+			    same_letter(a[i - 2], b[j - 1]))
+				best = MIN(best, older[j - 2] + 1);
+			row[j] = best;
+		}
+	}
+	return rows[a_size % 3][b_size];
+}
+
+void suggestion_offer(struct suggestion *suggestion, const char *name)
+{
+	size_t d = distance(suggestion->typed, name);
+
+	if (!suggestion->best || d < suggestion->distance) {
+		suggestion->best = name;
+		suggestion->distance = d;
+	}
+}
