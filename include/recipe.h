@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* How BPF recomputes, from the interrupted registers, the address that an instruction touched. */
+#pragma once
+
+#include <linux/types.h>
+
+#define RECIPE_NO_REGISTER 0xff
+#define RECIPE_CODE_BYTES 16
+
+enum recipe_flag {
+	RECIPE_VALID = 1 << 0,	 /* clear: decoded, but the address cannot be known */
+	RECIPE_FROM_IP = 1 << 1, /* add the sampled IP, so the load address does not matter */
+	RECIPE_FS = 1 << 2,	 /* add the thread's FS base */
+	RECIPE_ADDR32 = 1 << 3,	 /* the sum, before FS, wraps at 32 bits */
+};
+
+/* address = base + (index << shift) + displacement */
+struct recipe {
+	__s64 displacement;
+	__u8 base;  /* a register, as its index among the 64-bit words of struct pt_regs */
+	__u8 index; /* likewise */
+	__u8 shift;
+	__u8 flags;
+	__u8 size;	 /* bytes touched */
+	__u8 code_size;	 /* the instruction's length */
+	__s8 code_start; /* its start, from the sampled IP: -code_size, or 0 for a rep string */
+	__u8 pad;
+	/* BPF compares these with memory, so a recipe dies with the code that it describes. */
+	__u8 code[RECIPE_CODE_BYTES];
+};
+_Static_assert(sizeof(struct recipe) == 32, "struct recipe is a map value");

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reads perf.data files and memlens logs, whichever each turns out to be. */
+#pragma once
+
+#include "cli/pipeline.h"
+
+/* Adds the files ("-" is standard input) to the pipeline's profile, within --since and --until. */
+int load_files(const struct options *options, char *const *paths, size_t count,
+	       struct pipeline *pipeline, struct error *err);

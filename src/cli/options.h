@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The command line and the MEMLENS_* variables, parsed once into a constant. */
+#pragma once
+
+#include "output/prometheus/exporter.h"
+#include "output/view.h"
+#include "output/writer.h"
+#include "source/live/sampler.h"
+
+/* Each command takes some of these sets of options. */
+enum option_set {
+	OPTIONS_SAMPLING = BIT(0), /* source, rate, filters, --interval, --duration, --max-cpu */
+	OPTIONS_WEIGHT = BIT(1),
+	OPTIONS_VIEW = BIT(2),	 /* -s, -F, -H, -g, --contention, --breakdown */
+	OPTIONS_LIMITS = BIT(3), /* --top, --percent-limit */
+	OPTIONS_DECAY = BIT(4),
+	OPTIONS_METRICS = BIT(5),
+	OPTIONS_OUTPUT = BIT(6),  /* --format, -o */
+	OPTIONS_DAEMON = BIT(7),  /* rotation and --listen */
+	OPTIONS_SYMBOLS = BIT(8), /* --max-memory */
+	OPTIONS_FILES = BIT(9),	  /* --symfs, --since, --until */
+	OPTIONS_DSO = BIT(10),
+};
+
+struct options {
+	struct sampler_options sampler;
+	struct view_options view; /* .color is set from the terminal and NO_COLOR */
+	struct writer_options output;
+	struct exporter_options exporter;
+	uint64_t interval_ns; /* 0 if not given */
+	uint64_t duration_ns; /* 0 is until a signal */
+	double decay;
+	double max_cpu; /* percent of the machine; 0 is no limit */
+	uint64_t max_memory;
+	const char *symfs;
+	const char *since, *until; /* as typed */
+	const char *dso;	   /* annotate: chooses among symbols of one name */
+	char **operands;
+	size_t operand_count;
+	char **command; /* what follows "--", or NULL */
+};
+
+struct command {
+	const char *name;
+	const char *operands; /* for the usage line */
+	const char *summary;
+	const char *examples; /* shown after the options; may be NULL */
+	unsigned int option_sets;
+	size_t min_operands, max_operands;
+	bool launches; /* takes "-- COMMAND" */
+	/* Returns the exit status, or -errno with @err filled. */
+	int (*run)(const struct options *options, struct error *err);
+};
+
+/* @argv starts at the command's name. --help prints and exits. */
+int options_parse(const struct command *command, int argc, char **argv, struct options *options,
+		  struct error *err);
+void options_release(struct options *options);

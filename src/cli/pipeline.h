@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Joins the stages: a sink that names each sample and adds it to a profile. */
+#pragma once
+
+#include "cli/options.h"
+#include "resolve/resolver.h"
+
+struct pipeline;
+
+/* Fills @profile, which the caller owns, by the keys of its shape. */
+int pipeline_new(const struct options *options, struct profile *profile, struct pipeline **out,
+		 struct error *err);
+void pipeline_free(struct pipeline *pipeline);
+
+/*
+ * Starts a new resolver before a source's first record: live if @sampler is given, else for a
+ * recording. @host is the raw value for KEY_HOST, or NULL.
+ */
+int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const char *host,
+		   struct error *err);
+
+const struct sink *pipeline_sink(struct pipeline *pipeline);
+struct profile *pipeline_profile(struct pipeline *pipeline);
+struct resolver *pipeline_resolver(struct pipeline *pipeline); /* NULL before pipeline_begin() */

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The numbers of a row, and the names of their groups and buckets. */
+#pragma once
+
+#include "classify.h"
+#include "util/base.h"
+
+/* Doubles, so that fading keeps proportions. Whole numbers are exact up to 2^53. */
+struct tally {
+	double samples, period, cost;
+	double bucket[GROUP_COUNT][MAX_BUCKETS]; /* cost; each group sums to .cost */
+};
+
+struct bucket_desc {
+	const char *name;  /* in JSON, CSV, metrics and Prometheus */
+	const char *label; /* in text */
+};
+
+struct group_desc {
+	const char *name, *title, *help;
+	unsigned int count; /* the last bucket is "other" */
+	struct bucket_desc buckets[MAX_BUCKETS];
+};
+
+extern const struct group_desc group_descs[GROUP_COUNT];
+
+/* By name, in any letter case, or -ENOENT. */
+int group_find(const char *name);
+int bucket_find(enum group group, const char *name);
+
+void tally_add(struct tally *sum, const struct tally *part);
+void tally_scale(struct tally *tally, double factor);

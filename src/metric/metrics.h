@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Derived columns: expressions over a row's numbers. */
+#pragma once
+
+#include <stdio.h>
+
+#include "hist/tally.h"
+#include "source/sink.h"
+#include "util/error.h"
+
+struct metrics;
+
+struct metric_options {
+	char *const *asked; /* each NAME or NAME=EXPR */
+	size_t asked_count;
+	char *const *files;
+	size_t file_count;
+};
+
+struct metric_row {
+	const struct tally *row, *total;
+	const struct event *event;
+	double seconds; /* 0 if unknown */
+};
+
+struct metric_column {
+	const char *name; /* escaped */
+	const char *unit; /* escaped; "" if none */
+};
+
+struct metric_value {
+	double value; /* with ScaleUnit applied; NaN if undefined */
+	bool crossed; /* its threshold */
+};
+
+/* Loads the built-in metrics and the files, and makes a column of each that was asked for. */
+int metrics_new(const struct metric_options *options, struct metrics **out, struct error *err);
+void metrics_free(struct metrics *metrics);
+
+/* The column of a metric named in -F or -s, added if new; -ENOENT, with @err alone, if unknown. */
+int metrics_select(struct metrics *metrics, const char *name, struct error *err);
+
+size_t metrics_count(const struct metrics *metrics);
+const struct metric_column *metrics_column(const struct metrics *metrics, size_t index);
+
+/* Fills metrics_count() values. */
+void metrics_evaluate(struct metrics *metrics, const struct metric_row *row,
+		      struct metric_value *values);
+
+/* Prints what `memlens list metrics` shows. */
+void metrics_list(const struct metrics *metrics, FILE *out);

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The machine code of one object. Whatever depends on the architecture is behind this header. */
+#pragma once
+
+#include "recipe.h"
+#include "source/sink.h"
+
+struct code;
+
+struct code_source {
+	unsigned int machine; /* EM_X86_64 and so on */
+	/* The function around @address. 0 or -errno. */
+	int (*function)(void *ctx, uint64_t address, uint64_t *start, uint64_t *end);
+	/* Returns the bytes read, or -errno. */
+	ssize_t (*read)(void *ctx, uint64_t address, void *buf, size_t size);
+	void *ctx;
+};
+
+/* The instruction to blame for a sample. */
+struct blame {
+	uint64_t address;
+	uint8_t op;	/* OP_OTHER if the code cannot be read */
+	uint8_t locked; /* enum locked */
+	uint8_t size;	/* bytes touched, 0 if unknown */
+};
+
+struct instruction {
+	uint64_t address;
+	unsigned int size;
+	uint64_t target; /* of a direct jump or call, else 0 */
+	char text[96];
+};
+
+/* -ENOTSUP for an architecture that we cannot decode. */
+int code_new(const struct code_source *source, struct code **out);
+void code_free(struct code *code);
+size_t code_memory(const struct code *code);
+
+/* Decodes once per address. */
+struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule);
+
+/* For a timer that interrupted at @ip. RECIPE_VALID is clear unless the address is certain. */
+struct recipe code_recipe(struct code *code, uint64_t ip);
+
+/* 0 or -errno. A byte that starts no instruction comes back as one of size 1. */
+int code_disassemble(struct code *code, uint64_t address, struct instruction *instruction);

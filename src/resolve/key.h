@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The keys that make rows. One table drives parsing, titles, JSON and help. */
+#pragma once
+
+#include "util/base.h"
+
+enum key {
+	KEY_HOST,
+	KEY_COMM,
+	KEY_PID,
+	KEY_TID,
+	KEY_DSO,
+	KEY_SYM,
+	KEY_SYMOFF,
+	KEY_SRCLINE,
+	KEY_CPU,
+	KEY_NODE,
+	KEY_CGROUP,
+	KEY_CONTAINER,
+	KEY_POD,
+	KEY_MEM,
+	KEY_LOCKED,
+	KEY_DATA_SYM,
+	KEY_DATA_MEMBER,
+	KEY_DATA_OBJECT,
+	KEY_CACHELINE,
+	KEY_DATA_OFFSET,
+	KEY_PAGE_SIZE,
+	/* The rest cannot be asked for: they key the details inside a row. */
+	KEY_PUBLIC_COUNT,
+	KEY_OBJECT = KEY_PUBLIC_COUNT, /* the resolver's number for a file */
+	KEY_INSTRUCTION,	       /* the address in it of the instruction to blame */
+	KEY_STACK,		       /* function names, innermost first, one a line */
+	KEY_COUNT
+};
+
+#define KEY_BIT(key) (1U << (key))
+
+#define NAME_UNKNOWN "[unknown]"
+#define NAME_OVERFLOW "[overflow]"
+#define NAME_COLD "[cold]" /* an address too rarely touched to keep */
+#define NAME_NONE "[none]" /* known to have none: no container, no data access */
+#define NUMBER_UNKNOWN (-1)
+
+/* Text has passed text_escape() and is never NULL, so later stages only add their own quoting. */
+union value {
+	const char *text;
+	int64_t number;
+};
+
+struct key_desc {
+	const char *name;
+	const char *alias; /* perf's spelling, or NULL */
+	const char *title;
+	const char *help;
+	bool numeric;
+	unsigned int needs; /* enum need */
+};
+
+extern const struct key_desc key_descs[KEY_COUNT];
+
+/* The public key with this name or alias, in any letter case, or -ENOENT. */
+int key_find(const char *name);
+
+/* What a source must collect for a mask of KEY_BIT()s. */
+unsigned int key_needs(unsigned int keys);

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Reads what `perf record` wrote. */
+#pragma once
+
+#include "source/sink.h"
+#include "util/error.h"
+
+#define PERFDATA_MAGIC_BYTES 8
+
+struct perfdata_input {
+	int fd;		  /* a file or a pipe */
+	const char *name; /* for messages */
+	const void *head; /* bytes already read from .fd to recognise the format */
+	size_t head_size;
+	unsigned int needs; /* enum need */
+	bool weigh;	    /* false for --weight count */
+};
+
+/* What a recording says of itself; empty or 0 where it does not. */
+struct recording {
+	char host[256];
+	uint64_t end_ns; /* wall clock */
+	double seconds;
+};
+
+/* True for perf.data of any version and byte order, including those that we refuse. */
+bool perfdata_recognise(const void *head, size_t size);
+
+/* Feeds @sink. A cut-off file succeeds, with a warning on standard error. */
+int perfdata_read(const struct perfdata_input *input, const struct sink *sink,
+		  struct recording *recording, struct error *err);

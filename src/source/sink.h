@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What a source, live or recorded, hands to the next stage. Pointers last for one call. */
+#pragma once
+
+#include "classify.h"
+#include "recipe.h"
+#include "source/counter.h"
+#include "util/base.h"
+
+#define MAX_BUILD_ID 20
+#define MAX_EVENT_NAME 256
+
+/* What a view asks of a source beyond process, name and IP. Each costs cells or time. */
+enum need {
+	NEED_TID = BIT(0),
+	NEED_CPU = BIT(1),
+	NEED_CGROUP = BIT(2),
+	NEED_ADDRESS = BIT(3),
+	NEED_PAGE_SIZE = BIT(4),
+	NEED_STACK = BIT(5),
+};
+
+/* Where the sampled IP stands, relative to the instruction to blame. */
+enum ip_rule {
+	IP_AS_IS, /* the source says all there is: nothing is decoded */
+	IP_AFTER, /* a timer: behind it, and `op` comes from decoding */
+	IP_FAULT, /* a page fault: on it, and `op` comes from decoding unless it is OP_EXEC */
+};
+
+struct event {
+	char name[MAX_EVENT_NAME];
+	char source[16];       /* pmu, timer, faults or file */
+	unsigned int measured; /* GROUP_BIT() of each group that the source fills */
+	enum ip_rule ip_rule;
+	bool weighted; /* cost includes the latency, so cost / period is its mean */
+};
+
+enum sample_flag {
+	SAMPLE_KERNEL = BIT(0),	  /* the IP is the kernel's */
+	SAMPLE_GUEST = BIT(1),	  /* or a guest's or hypervisor's, which our maps do not describe */
+	SAMPLE_OVERFLOW = BIT(2), /* the map was full: there is no IP, and maybe no owner */
+	SAMPLE_ADDRESS = BIT(3),  /* .address is the byte that was touched */
+	SAMPLE_COLD = BIT(4),	  /* .address is the start of the COLD_SPAN bytes that hold it */
+};
+
+#define COLD_SPAN (1ULL << 21)
+
+/* One or more samples that agree in everything that the view needs. */
+struct sample {
+	unsigned int event; /* what sink.event() returned */
+	unsigned int flags;
+	uint64_t time;	       /* of any one of them: all saw the same mappings */
+	int32_t pid, tid;      /* -1 if unknown or outside our PID namespace */
+	int32_t cpu, node;     /* -1 if unknown */
+	const char *comm;      /* raw bytes; NULL if sideband records tell */
+	const char *cgroup;    /* raw path in the unified hierarchy, or NULL */
+	const char *cgroup_v1; /* raw path in the deepest v1 hierarchy, or NULL */
+	uint64_t ip;
+	uint64_t address;
+	uint64_t page_size; /* 0 if unknown */
+	struct access access;
+	uint64_t samples, period, cost;
+	/* Innermost first, kernel frames before user frames; each part starts with an IP. */
+	const uint64_t *stack;
+	unsigned int kernel_depth, user_depth;
+	/*
+	 * When a timer saw the address. Time is cut into slots of two sampling periods, the same
+	 * on all CPUs; bit n stands for slot first_slot + n. No bit is set if the source cannot
+	 * tell.
+	 */
+	uint64_t first_slot, slots;
+};
+
+enum sideband_kind {
+	SIDEBAND_FORK,	  /* pid, tid, parent_pid, parent_tid; a thread if pid is parent_pid */
+	SIDEBAND_EXEC,	  /* pid, tid, name */
+	SIDEBAND_COMM,	  /* pid, tid, name */
+	SIDEBAND_EXIT,	  /* pid, tid */
+	SIDEBAND_MMAP,	  /* pid (-1: the kernel or a module), name, mapping */
+	SIDEBAND_KSYMBOL, /* name, mapping.start and .size: a BPF program or trampoline came */
+	SIDEBAND_KSYMBOL_GONE,
+	SIDEBAND_BUILD_ID, /* name, mapping.build_id: a recording vouches for that path */
+	SIDEBAND_LOST,	   /* records are missing before this one */
+};
+
+struct sideband_mapping {
+	uint64_t start, size, offset;
+	uint64_t device, inode, generation; /* 0 if unknown; device as makedev() gives it */
+	uint8_t build_id[MAX_BUILD_ID];
+	uint8_t build_id_size;
+	bool executable, shared;
+};
+
+/* A change to a process or the kernel. They come in time order, and ahead of their samples. */
+struct sideband {
+	enum sideband_kind kind;
+	uint64_t time;
+	int32_t pid, tid, parent_pid, parent_tid;
+	const char *name; /* raw bytes */
+	struct sideband_mapping mapping;
+};
+
+struct sink {
+	void *ctx;
+	/* Declares an event and returns its number, or -errno. Equal names share a number. */
+	int (*event)(void *ctx, const struct event *event);
+	void (*sideband)(void *ctx, const struct sideband *record);
+	void (*sample)(void *ctx, const struct sample *sample);
+	void (*count)(void *ctx, unsigned int event, enum counter counter, uint64_t amount);
+	/* No later sample is older than @time, so history before it can go. */
+	void (*settle)(void *ctx, uint64_t time);
+	/* Asks how to compute the address for timer samples like this one. 0 or -errno. */
+	int (*recipe)(void *ctx, const struct sample *sample, struct recipe *recipe);
+};
