@@ -44,3 +44,6 @@ struct recipe code_recipe(struct code *code, uint64_t ip);
 
 /* 0 or -errno. A byte that starts no instruction comes back as one of size 1. */
 int code_disassemble(struct code *code, uint64_t address, struct instruction *instruction);
+
+/* The address @count instructions before the one at @address, or as far as the function allows. */
+uint64_t code_rewind(struct code *code, uint64_t address, unsigned int count);

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "resolve/code/targets.h"
+
+#include <stdlib.h>
+
+#include "util/array.h"
+
+#define TABLE_CHUNK_BYTES 512
+/* What a look-up or a small read takes from the allowance, beyond its bytes. */
+#define LOOKUP_COST 64
+
+struct addresses {
+	uint64_t *items;
+	size_t count, capacity;
+};
+
+struct survey {
+	struct text *text;
+	uint64_t start, end;
+	uint8_t *targets;
+	struct addresses exits;	     /* where it jumps to, outside itself */
+	struct addresses references; /* perhaps jump tables */
+	unsigned int tables_needed, tables_found;
+};
+
+static int remember(struct addresses *list, uint64_t address)
+{
+	if (array_reserve(&list->items, &list->capacity, list->count + 1, sizeof(*list->items)))
+		return -ENOMEM;
+	list->items[list->count++] = address;
+	return 0;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+static void sort_addresses(struct addresses *list)
+{
+	if (list->count)
+		qsort(list->items, list->count, sizeof(*list->items), compare_addresses);
+}
+
+/* Returns whether @address is in the function. */
+static bool mark(struct survey *survey, uint64_t address)
+{
+	if (address < survey->start || address >= survey->end)
+		return false;
+	bit_set(survey->targets, address - survey->start);
+	return true;
+}
+
+static bool spend(struct text *text, uint64_t bytes)
+{
+	if (text->allowance < bytes)
+		return false;
+	text->allowance -= bytes;
+	return true;
+}
+
+/*
+ * An unwinder enters a landing pad, which no instruction names. But a pad takes its arguments
+ * from the unwinder, so code never falls into one: it follows a jump, a return or a call.
+ */
+static int survey_body(struct survey *survey)
+{
+	const struct isa *isa = survey->text->isa;
+	struct flow flow = { 0 };
+	struct walk walk;
+
+	walk_start(&walk, survey->text, survey->start, survey->end);
+	for (; walk_ready(&walk); walk_advance(&walk, flow.length)) {
+		if (isa->flow(isa, walk.bytes, &flow))
+			return -ENODATA;
+		if (flow.landing)
+			mark(survey, walk.bytes.address);
+		if (flow.target && !mark(survey, flow.target) && !flow.call &&
+		    remember(&survey->exits, flow.target))
+			return -ENOMEM;
+		if (flow.reference && !mark(survey, flow.reference) &&
+		    remember(&survey->references, flow.reference))
+			return -ENOMEM;
+		survey->tables_needed |= flow.table;
+	}
+	return walk.bytes.address == survey->end ? 0 : -ENODATA;
+}
+
+static uint64_t table_entry(const uint8_t *bytes, unsigned int size, enum table_kind kind,
+			    uint64_t table)
+{
+	uint64_t value = 0;
+
+	for (unsigned int i = 0; i < size; i++)
+		value |= (uint64_t)bytes[i] << (8 * i);
+	return kind == TABLE_OFFSETS ? table + (int32_t)value : value;
+}
+
+/* Nothing says where a table ends, so it is read for as long as its entries point to code. */
+static int survey_table(struct survey *survey, uint64_t table, enum table_kind kind)
+{
+	const struct code_source *source = &survey->text->source;
+	unsigned int size = kind == TABLE_OFFSETS ? 4 : survey->text->isa->pointer_size;
+	uint8_t chunk[TABLE_CHUNK_BYTES];
+	uint64_t start, end;
+	ssize_t got = sizeof(chunk);
+
+	for (uint64_t at = table; got == sizeof(chunk); at += sizeof(chunk)) {
+		if (!spend(survey->text, sizeof(chunk)))
+			return -ENODATA;
+		got = source->read(source->ctx, at, chunk, sizeof(chunk));
+		for (ssize_t i = 0; i + size <= got; i += size) {
+			uint64_t target = table_entry(chunk + i, size, kind, table);
+
+			if (mark(survey, target)) {
+				survey->tables_found |= kind;
+				continue;
+			}
+			if (!spend(survey->text, LOOKUP_COST))
+				return -ENODATA;
+			if (source->function(source->ctx, target, &start, &end))
+				return 0;
+			/* A case that was moved to the cold part, which may jump back. */
+			if (kind == TABLE_OFFSETS && remember(&survey->exits, target))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static int survey_tables(struct survey *survey)
+{
+	const struct addresses *list = &survey->references;
+	int ret = 0;
+
+	if (!survey->tables_needed)
+		return 0;
+	sort_addresses(&survey->references);
+	for (size_t i = 0; !ret && i < list->count; i++) {
+		if (i && list->items[i] == list->items[i - 1])
+			continue;
+		ret = survey_table(survey, list->items[i], TABLE_OFFSETS);
+		if (!ret)
+			ret = survey_table(survey, list->items[i], TABLE_POINTERS);
+	}
+	return !ret && (survey->tables_needed & ~survey->tables_found) ? -ENODATA : ret;
+}
+
+static int survey_neighbour(struct survey *survey, uint64_t start, uint64_t end)
+{
+	const struct isa *isa = survey->text->isa;
+	struct flow flow = { 0 };
+	struct walk walk;
+
+	walk_start(&walk, survey->text, start, end);
+	for (; walk_ready(&walk); walk_advance(&walk, flow.length)) {
+		if (isa->flow(isa, walk.bytes, &flow))
+			flow = (struct flow){ .length = 1 };
+		mark(survey, flow.target);
+	}
+	return walk.bytes.address == end ? 0 : -ENODATA;
+}
+
+/* Compilers move unlikely blocks to a function of their own, which jumps back into this one. */
+static int survey_neighbours(struct survey *survey)
+{
+	const struct code_source *source = &survey->text->source;
+	uint64_t start, end, done = 0;
+	int ret = 0;
+
+	sort_addresses(&survey->exits);
+	for (size_t i = 0; !ret && i < survey->exits.count; i++) {
+		uint64_t address = survey->exits.items[i];
+
+		if (address < done || source->function(source->ctx, address, &start, &end) ||
+		    address < start || address >= end)
+			continue;
+		done = end;
+		ret = end - start > MAX_SURVEYED_BYTES ? -ENODATA :
+							 survey_neighbour(survey, start, end);
+	}
+	return ret;
+}
+
+int targets_find(struct text *text, uint64_t start, uint64_t end, uint8_t *targets)
+{
+	struct survey survey = { text, start, end, targets };
+	int ret = survey_body(&survey);
+
+	if (!ret)
+		ret = survey_tables(&survey);
+	if (!ret)
+		ret = survey_neighbours(&survey);
+	free(survey.exits.items);
+	free(survey.references.items);
+	return ret;
+}
