@@ -334,7 +334,7 @@ static void remembered_lengths_equal_decoded_ones(void **state)
 			struct bytes bytes = { (uint8_t *)words, sizeof(words) };
 			unsigned int head;
 
-			assert_int_equal(lengths_get(&lengths, isas[i], bytes),
+			assert_int_equal(lengths_get(&lengths, isas[i], &bytes),
 					 isas[i]->length(isas[i], bytes, &head));
 		}
 		assert_true(lengths_memory(&lengths));
@@ -348,7 +348,7 @@ static void disassembles(void **state)
 	struct instruction instruction;
 
 	assert_int_equal(code_disassemble(image->code, BASE, &instruction), 0);
-	assert_string_equal(instruction.text, "mov 0x8(%rdi,%rsi,8), %rax");
+	assert_string_equal(instruction.text, "mov rax, [rdi+rsi*8+0x8]");
 	assert_int_equal(code_disassemble(image->code, BASE + 5, &instruction), 0);
 	assert_int_equal(instruction.target, BASE);
 	assert_int_equal(code_disassemble(image->code, BASE + 7, &instruction), 0);

@@ -150,7 +150,7 @@ static int grow_starts(struct code *code, struct body *body, uint64_t offset)
 /* Finds the instructions that start at or before @address, going on from the last call. */
 static int sweep(struct code *code, struct body *body, uint64_t address)
 {
-	uint64_t offset = address - body->start;
+	uint64_t offset = address - body->start, at = body->swept;
 	struct walk walk;
 
 	if (offset < body->swept)
@@ -159,17 +159,15 @@ static int sweep(struct code *code, struct body *body, uint64_t address)
 		return -ENOMEM;
 	walk_start(&walk, &code->text, body->start + body->swept,
 		   address + MIN(body->end - address, MAX_INSTRUCTION_BYTES));
-	while (body->swept <= offset) {
-		unsigned int length;
+	while (at <= offset && walk_ready(&walk)) {
+		unsigned int length = lengths_get(&code->lengths, code->text.isa, &walk.bytes) ?: 1;
 
-		if (!walk_ready(&walk))
-			return -ENOENT;
-		length = lengths_get(&code->lengths, code->text.isa, walk.bytes) ?: 1;
-		bit_set(body->starts, body->swept);
-		body->swept += length;
 		walk_advance(&walk, length);
+		bit_set(body->starts, at);
+		at += length;
 	}
-	return 0;
+	body->swept = at;
+	return at > offset ? 0 : -ENOENT;
 }
 
 static struct bytes fetch(struct code *code, uint64_t address, uint8_t *buffer, size_t size)

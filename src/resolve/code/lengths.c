@@ -29,16 +29,16 @@ static unsigned int recall(const struct lengths *lengths, uint64_t word, unsigne
 	return rest & -(uint64_t)(rest <= LENGTH_MASK);
 }
 
-unsigned int lengths_get(struct lengths *lengths, const struct isa *isa, struct bytes bytes)
+unsigned int lengths_get(struct lengths *lengths, const struct isa *isa, const struct bytes *bytes)
 {
 	unsigned int length, head;
 	uint64_t word;
 
 	if (!lengths->slots && ++lengths->decoded % WORTH_A_MEMO == 0)
 		lengths->slots = calloc(SLOT_COUNT, sizeof(*lengths->slots));
-	if (!lengths->slots || bytes.size < MAX_INSTRUCTION_BYTES)
-		return isa->length(isa, bytes, &head);
-	memcpy(&word, bytes.at, sizeof(word));
+	if (!lengths->slots || bytes->size < sizeof(word))
+		return isa->length(isa, *bytes, &head);
+	memcpy(&word, bytes->at, sizeof(word));
 	word = le64toh(word);
 	/* No head starts another, so at most one matches. Trying all beats a mispredicted branch.
 	 */
@@ -47,8 +47,8 @@ unsigned int lengths_get(struct lengths *lengths, const struct isa *isa, struct 
 	for (head = 5; !length && head <= MAX_HEAD; head++)
 		length = recall(lengths, word, head);
 	if (length)
-		return length;
-	length = isa->length(isa, bytes, &head);
+		return length <= bytes->size ? length : 0;
+	length = isa->length(isa, *bytes, &head);
 	if (length && head <= MAX_HEAD)
 		*slot_of(lengths, tag_of(word, head)) = tag_of(word, head) | length;
 	return length;

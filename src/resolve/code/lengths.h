@@ -13,7 +13,7 @@ struct lengths {
 };
 
 /* 0 if the bytes start no instruction. */
-unsigned int lengths_get(struct lengths *lengths, const struct isa *isa, struct bytes bytes);
+unsigned int lengths_get(struct lengths *lengths, const struct isa *isa, const struct bytes *bytes);
 
 size_t lengths_memory(const struct lengths *lengths);
 void lengths_release(struct lengths *lengths);

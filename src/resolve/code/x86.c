@@ -382,7 +382,7 @@ static int x86_recipe(const struct isa *isa, struct bytes bytes, bool in_place,
 	return 0;
 }
 
-/* AT&T syntax, as objdump and perf show it. */
+/* Intel syntax: Zydis 4.0's AT&T style invents suffixes and drops the star of indirect jumps. */
 static int x86_describe(const struct isa *isa, struct bytes bytes, struct instruction *instruction)
 {
 	static const ZydisFormatterProperty unpadded[] = {
@@ -395,7 +395,7 @@ static int x86_describe(const struct isa *isa, struct bytes bytes, struct instru
 
 	if (!decode(isa, bytes, &decoded))
 		return -EILSEQ;
-	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false);
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, true);
 	for (size_t i = 0; i < ARRAY_SIZE(unpadded); i++)
