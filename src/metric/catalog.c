@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "metric/catalog.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "metric/variable.h"
+#include "util/array.h"
+#include "util/text.h"
+
+static void metric_free(struct metric *metric)
+{
+	expr_release(&metric->expr);
+	expr_release(&metric->threshold);
+	free(metric->name);
+	free(metric->shown);
+	free(metric->unit);
+	free(metric->groups);
+	free(metric->pmu);
+	free(metric->description);
+	free(metric);
+}
+
+void catalog_release(struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->count; i++)
+		metric_free(catalog->metrics[i]);
+	free(catalog->metrics);
+	hashset_clear(&catalog->by_name, NULL);
+	hashset_clear(&catalog->by_name_and_pmu, NULL);
+}
+
+uint64_t name_hash(const char *name, uint64_t seed)
+{
+	for (; *name; name++)
+		seed = hash_number(seed + tolower((unsigned char)*name));
+	return seed;
+}
+
+static bool has_name(const void *metric, const void *name)
+{
+	return !strcasecmp(((const struct metric *)metric)->name, name);
+}
+
+struct metric *catalog_find(const struct catalog *catalog, const char *name)
+{
+	return hashset_find(&catalog->by_name, name_hash(name, 0), has_name, name);
+}
+
+static int enter(struct hashset *set, uint64_t hash, struct metric *metric)
+{
+	struct metric *earlier = hashset_find(set, hash, has_name, metric->name);
+
+	if (earlier && earlier->origin == metric->origin)
+		return 0;
+	if (earlier)
+		hashset_remove(set, hash, earlier);
+	return hashset_add(set, hash, metric);
+}
+
+/* Puts the metric and its origin before the text of @err. */
+static int blame(const struct metric *metric, const char *part, int code, struct error *err)
+{
+	if (code == -ENOMEM)
+		return code;
+	error_format(err, metric->typed, "%s: %smetric '%s': %s", metric->origin, part,
+		     metric->shown, err->text);
+	return code;
+}
+
+static char *copy_escaped(const char *raw)
+{
+	char text[4 * MAX_METRIC_NAME + 1];
+
+	return strdup(text_escape(raw, TEXT_NAME, text, sizeof(text)));
+}
+
+static struct metric *metric_new(const struct definition *definition)
+{
+	struct metric *metric = calloc(1, sizeof(*metric));
+	const char *unit = definition->scale_unit ?: "";
+
+	if (!metric)
+		return NULL;
+	metric->origin = definition->origin;
+	metric->typed = definition->typed;
+	metric->column = -1;
+	metric->scale = 1;
+	unit += strspn(unit, " ");
+	unit += expr_scan_number(unit, &metric->scale);
+	metric->unit = copy_escaped(unit + strspn(unit, " "));
+	metric->name = strdup(definition->name);
+	metric->shown = copy_escaped(definition->name);
+	metric->groups = strdup(definition->groups ?: "");
+	metric->pmu = strdup(definition->pmu ?: "");
+	metric->description = strdup(definition->description ?: "");
+	if (metric->unit && metric->name && metric->shown && metric->groups && metric->pmu &&
+	    metric->description)
+		return metric;
+	metric_free(metric);
+	return NULL;
+}
+
+int catalog_define(struct catalog *catalog, const struct definition *definition, struct error *err)
+{
+	struct metric *metric;
+	int ret;
+
+	if (strlen(definition->name) > MAX_METRIC_NAME) {
+		error_format(err, definition->typed,
+			     "%s: the name '%.40s...' is longer than the limit of %d bytes",
+			     definition->origin, definition->name, MAX_METRIC_NAME);
+		return -EINVAL;
+	}
+	if (array_reserve(&catalog->metrics, &catalog->capacity, catalog->count + 1,
+			  sizeof(struct metric *)))
+		return fail_memory(err);
+	metric = metric_new(definition);
+	if (!metric)
+		return fail_memory(err);
+	catalog->metrics[catalog->count++] = metric;
+	ret = expr_parse(definition->expression, &catalog->literals, &metric->expr, err);
+	if (ret)
+		return blame(metric, "", ret, err);
+	if (definition->threshold)
+		ret = expr_parse(definition->threshold, &catalog->literals, &metric->threshold,
+				 err);
+	if (ret)
+		return blame(metric, "threshold of ", ret, err);
+	if (enter(&catalog->by_name, name_hash(metric->name, 0), metric) ||
+	    enter(&catalog->by_name_and_pmu, name_hash(metric->name, name_hash(metric->pmu, 0)),
+		  metric))
+		return fail_memory(err);
+	return 0;
+}
+
+/* A hybrid CPU's file defines a name once for each kind of core, and each means its own. */
+static struct metric *find_for(const struct catalog *catalog, const struct metric *user,
+			       const char *name)
+{
+	struct metric *any = catalog_find(catalog, name);
+	struct metric *own = hashset_find(&catalog->by_name_and_pmu,
+					  name_hash(name, name_hash(user->pmu, 0)), has_name, name);
+
+	return any && own && own->origin == any->origin ? own : any;
+}
+
+void catalog_suggest(const struct catalog *catalog, const char *name, const struct metric *user,
+		     struct error *err)
+{
+	struct suggestion suggestion = { .typed = name };
+	char variable[MAX_VARIABLE_NAME];
+
+	variable_nearest(name, variable);
+	suggestion_offer(&suggestion, variable);
+	for (size_t i = 0; i < catalog->count; i++)
+		if (catalog->metrics[i] != user)
+			suggestion_offer(&suggestion, catalog->metrics[i]->name);
+	error_format(err, true,
+		     "unknown name '%.80s'; did you mean '%s'? See `memlens list metrics`", name,
+		     suggestion.best);
+}
+
+static int resolve(struct catalog *catalog, struct metric *metric, struct expr *expr,
+		   struct error *err)
+{
+	for (size_t i = 0; i < expr->name_count; i++) {
+		struct expr_name *name = &expr->names[i];
+
+		if (name->variable >= 0)
+			continue;
+		name->metric = find_for(catalog, metric, name->text);
+		/* In a file, any other name is taken for a counter. */
+		if (name->metric || !metric->typed || (name->dead && expr->probes))
+			continue;
+		catalog_suggest(catalog, name->text, metric, err);
+		return blame(metric, "", expr_point(expr, name->at, err), err);
+	}
+	return 0;
+}
+
+/* @last refers back to @first, which is among its callers. The path is built from its end. */
+static int refuse_cycle(const struct metric *first, const struct metric *last, struct error *err)
+{
+	struct error path;
+	bool typed = first->typed, cut = false;
+
+	error_format(&path, false, "%s", first->shown);
+	for (; last != first; last = last->caller) {
+		typed |= last->typed;
+		cut |= strlen(path.text) + strlen(last->shown) > sizeof(path.text) * 3 / 4;
+		if (!cut)
+			error_format(&path, false, "%s -> %s", last->shown, path.text);
+	}
+	error_format(err, typed, "%s: metrics refer to each other in a cycle: %s -> %s%s",
+		     first->origin, first->shown, cut ? "... -> " : "", path.text);
+	return -ELOOP;
+}
+
+/* Walks depth first from @metric, and learns on the way back what each metric lacks. */
+static int check(struct metric *metric, struct error *err)
+{
+	while (metric) {
+		const struct expr_name *name;
+		struct metric *used;
+
+		metric->state = METRIC_OPEN;
+		if (metric->checked_names == metric->expr.name_count) {
+			metric->state = METRIC_CHECKED;
+			metric = metric->caller;
+			continue;
+		}
+		name = &metric->expr.names[metric->checked_names];
+		used = name->metric;
+		if (used && used->state == METRIC_OPEN)
+			return refuse_cycle(used, metric, err);
+		if (used && used->state == METRIC_NEW) {
+			used->caller = metric;
+			metric = used;
+			continue;
+		}
+		metric->checked_names++;
+		if (!metric->lacks && !name->dead && name->variable < 0)
+			metric->lacks = used ? used->lacks : name->text;
+		if (used)
+			metric->depth = MAX(metric->depth, used->depth + 1);
+		if (metric->depth > MAX_NESTING) {
+			error_format(
+				err, false,
+				"nesting of metrics is deeper than the limit of %d; shorten the chain",
+				MAX_NESTING);
+			return blame(metric, "", -ELOOP, err);
+		}
+	}
+	return 0;
+}
+
+int catalog_link(struct catalog *catalog, struct error *err)
+{
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < catalog->count; i++) {
+		struct metric *metric = catalog->metrics[i];
+
+		if (metric->state == METRIC_NEW)
+			ret = resolve(catalog, metric, &metric->expr, err) ?:
+				      resolve(catalog, metric, &metric->threshold, err);
+	}
+	for (size_t i = 0; !ret && i < catalog->count; i++)
+		if (catalog->metrics[i]->state == METRIC_NEW)
+			ret = check(catalog->metrics[i], err);
+	return ret;
+}

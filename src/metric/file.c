@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "metric/file.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+__asm__(".pushsection .rodata\n"
+	"builtin_metrics: .incbin \"src/metric/builtin.json\"\n"
+	".byte 0\n"
+	".popsection");
+extern const char builtin_metrics[] __attribute__((visibility("hidden")));
+
+struct member {
+	const char *key;
+	size_t offset; /* in struct definition */
+};
+
+/* Of two members with one place, the later wins. */
+static const struct member members[] = {
+	/* Arm's files name a metric by the standard one whose formula they replace. */
+	{ "ArchStdEvent", offsetof(struct definition, name) },
+	{ "MetricName", offsetof(struct definition, name) },
+	{ "MetricExpr", offsetof(struct definition, expression) },
+	{ "MetricThreshold", offsetof(struct definition, threshold) },
+	{ "MetricGroup", offsetof(struct definition, groups) },
+	{ "ScaleUnit", offsetof(struct definition, scale_unit) },
+	{ "Unit", offsetof(struct definition, pmu) },
+	{ "PublicDescription", offsetof(struct definition, description) },
+	{ "BriefDescription", offsetof(struct definition, description) },
+};
+
+static int read_entry(struct catalog *catalog, const char *origin, const json_t *entry,
+		      struct error *err)
+{
+	struct definition definition = { .origin = origin };
+
+	if (!json_object_get(entry, "MetricExpr"))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
+		const json_t *value = json_object_get(entry, members[i].key);
+		const char *text = json_string_value(value);
+
+		if (value && !text && !json_is_null(value))
+			return fail(err, -EINVAL,
+				    "%s: metric '%.80s': %s must be a string; quote it", origin,
+				    definition.name ?: "", members[i].key);
+		if (text && text[strspn(text, " \t\r\n")])
+			*(const char **)((char *)&definition + members[i].offset) = text;
+	}
+	if (!definition.name || !definition.expression)
+		return 0;
+	return catalog_define(catalog, &definition, err);
+}
+
+static int read_entries(struct catalog *catalog, const char *origin, const json_t *entries,
+			struct error *err)
+{
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < json_array_size(entries); i++)
+		ret = read_entry(catalog, origin, json_array_get(entries, i), err);
+	return ret;
+}
+
+int metric_file_parse(struct catalog *catalog, const char *origin, const char *bytes, size_t size,
+		      struct error *err)
+{
+	size_t mark = strlen(BYTE_ORDER_MARK);
+	json_t *root, *member;
+	json_error_t problem;
+	const char *key;
+	int ret;
+
+	if (size < mark || memcmp(bytes, BYTE_ORDER_MARK, mark))
+		mark = 0;
+	errno = 0;
+	root = json_loadb(bytes + mark, size - mark, JSON_DECODE_INT_AS_REAL, &problem);
+	/* jansson can drop a byte that it has no room for, and carry on. */
+	if (errno == ENOMEM) {
+		json_decref(root);
+		return fail_memory(err);
+	}
+	if (!root)
+		return fail(
+			err, -EINVAL,
+			"%s: line %d, column %d: %s\nA metric file is a JSON array, saved as UTF-8.",
+			origin, problem.line, problem.column, problem.text);
+	/* Besides perf's array: one bare entry, or arrays under a header. */
+	ret = read_entries(catalog, origin, root, err) ?: read_entry(catalog, origin, root, err);
+	json_object_foreach(root, key, member) ret =
+		ret ?: read_entries(catalog, origin, member, err);
+	json_decref(root);
+	return ret;
+}
+
+int metric_file_read(struct catalog *catalog, const char *path, struct error *err)
+{
+	FILE *file = fopen(path, "re");
+	char *bytes;
+	size_t size;
+	int ret;
+
+	if (!file)
+		return fail(err, -errno, "cannot open the metric file %s: %m", path);
+	/* Only the pages that are filled cost memory, and a pipe does not tell its size. */
+	bytes = malloc(MAX_METRIC_FILE_BYTES + 1);
+	size = bytes ? fread(bytes, 1, MAX_METRIC_FILE_BYTES + 1, file) : 0;
+	if (!bytes)
+		ret = fail_memory(err);
+	else if (ferror(file))
+		ret = fail(err, -EIO, "cannot read the metric file %s: %m", path);
+	else if (size > MAX_METRIC_FILE_BYTES)
+		ret = fail(err, -EFBIG,
+			   "%s is larger than a metric file's limit of %d MiB; split it", path,
+			   MAX_METRIC_FILE_BYTES >> 20);
+	else
+		ret = metric_file_parse(catalog, path, bytes, size, err);
+	free(bytes);
+	fclose(file);
+	return ret;
+}
+
+int metric_file_builtin(struct catalog *catalog, struct error *err)
+{
+	return metric_file_parse(catalog, "built in", builtin_metrics, strlen(builtin_metrics),
+				 err);
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "metric/listing.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "util/text.h"
+
+/* Prints one indented line, however long and whatever @raw holds. */
+static void print_detail(FILE *out, const char *label, const char *raw)
+{
+	if (!raw || !*raw)
+		return;
+	fprintf(out, "    %s", label);
+	while (*raw) {
+		char piece[256], clean[4 * sizeof(piece)];
+		size_t length = strnlen(raw, sizeof(piece) - 1);
+
+		/* Cut between characters. */
+		for (int i = 0; i < 3 && (raw[length] & 0xc0) == 0x80; i++)
+			length--;
+		for (size_t i = 0; i < length; i++)
+			piece[i] = isspace((unsigned char)raw[i]) ? ' ' : raw[i];
+		piece[length] = '\0';
+		fputs(text_escape(piece, TEXT_MESSAGE, clean, sizeof(clean)), out);
+		raw += length;
+	}
+	fputc('\n', out);
+}
+
+static bool same_name(const void *a, const void *b)
+{
+	return !strcasecmp(a, b);
+}
+
+static bool is_lacking(const struct expr_name *name)
+{
+	return !name->dead && name->variable < 0 && (!name->metric || name->metric->lacks);
+}
+
+static void print_names(FILE *out, const char *label, const struct expr *expr, bool only_lacking)
+{
+	struct hashset seen = { 0 };
+	bool any = false;
+
+	for (size_t i = 0; i < expr->name_count; i++) {
+		const struct expr_name *name = &expr->names[i];
+		uint64_t hash = name_hash(name->text, 0);
+
+		if ((only_lacking && !is_lacking(name)) ||
+		    hashset_find(&seen, hash, same_name, name->text))
+			continue;
+		/* Without memory a name is merely repeated. */
+		hashset_add(&seen, hash, (void *)name->text);
+		fprintf(out, "%s %s", any ? "" : label, name->text);
+		any = true;
+	}
+	if (any)
+		fputc('\n', out);
+	hashset_clear(&seen, NULL);
+}
+
+static void print_metric(FILE *out, const struct catalog *catalog, const struct metric *metric)
+{
+	fprintf(out, "%s", metric->shown);
+	if (metric->lacks)
+		fputs("  [unavailable: needs counters that memlens lacks]", out);
+	else if (catalog_find(catalog, metric->name) != metric)
+		fputs("  [hidden by another of this name]", out);
+	fputc('\n', out);
+	print_detail(out, "", metric->description);
+	print_detail(out, "formula:   ", metric->expr.text);
+	if (*metric->unit || metric->scale != 1)
+		fprintf(out, "    scale:     %g%s%s\n", metric->scale, *metric->unit ? " " : "",
+			metric->unit);
+	print_detail(out, "threshold: ", metric->threshold.text);
+	print_detail(out, "groups:    ", metric->groups);
+	print_detail(out, "pmu:       ", metric->pmu);
+	print_names(out, "    needs:    ", &metric->expr, false);
+	print_names(out, "    lacks:    ", &metric->expr, true);
+}
+
+void catalog_list(const struct catalog *catalog, FILE *out)
+{
+	const char *origin = NULL;
+	char clean[4096];
+
+	for (size_t i = 0; i < catalog->count; i++) {
+		const struct metric *metric = catalog->metrics[i];
+
+		if (metric->origin != origin)
+			fprintf(out, "%s# %s\n", origin ? "\n" : "",
+				text_escape(metric->origin, TEXT_MESSAGE, clean, sizeof(clean)));
+		origin = metric->origin;
+		print_metric(out, catalog, metric);
+	}
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "metric/variable.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "util/text.h"
+
+#define TOTAL_PREFIX "total."
+
+/* Buckets follow the scalars, and all of them come again as totals. */
+enum {
+	SAMPLES,
+	PERIOD,
+	COST,
+	SECONDS,
+	DURATION_TIME,
+	WEIGHTED,
+	FIRST_BUCKET,
+	FIRST_TOTAL = FIRST_BUCKET + GROUP_COUNT * MAX_BUCKETS,
+};
+
+static const char *const scalars[FIRST_BUCKET] = {
+	[SAMPLES] = "samples",
+	[PERIOD] = "period",
+	[COST] = "cost",
+	[SECONDS] = "seconds",
+	[DURATION_TIME] = "duration_time",
+	[WEIGHTED] = "weighted",
+};
+
+int variable_find(const char *name)
+{
+	int first = strncasecmp(name, TOTAL_PREFIX, strlen(TOTAL_PREFIX)) ? 0 : FIRST_TOTAL;
+
+	if (first)
+		name += strlen(TOTAL_PREFIX);
+	for (int i = 0; i < FIRST_BUCKET; i++)
+		if (!strcasecmp(name, scalars[i]))
+			return first + i;
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		size_t length = strlen(group_descs[group].name);
+		int bucket;
+
+		if (strncasecmp(name, group_descs[group].name, length) || name[length] != '.')
+			continue;
+		bucket = bucket_find(group, name + length + 1);
+		return bucket < 0 ? bucket : first + FIRST_BUCKET + group * MAX_BUCKETS + bucket;
+	}
+	return -ENOENT;
+}
+
+double variable_value(int variable, const struct metric_row *row)
+{
+	const struct tally *tally = variable < FIRST_TOTAL ? row->row : row->total;
+	int bucket = variable % FIRST_TOTAL - FIRST_BUCKET;
+
+	switch (variable % FIRST_TOTAL) {
+	case SAMPLES:
+		return tally->samples;
+	case PERIOD:
+		return tally->period;
+	case COST:
+		return tally->cost;
+	case SECONDS:
+	case DURATION_TIME:
+		return row->seconds > 0 ? row->seconds : NAN;
+	case WEIGHTED:
+		return row->event->weighted;
+	default:
+		if (!(row->event->measured & GROUP_BIT(bucket / MAX_BUCKETS)))
+			return NAN;
+		return tally->bucket[bucket / MAX_BUCKETS][bucket % MAX_BUCKETS];
+	}
+}
+
+/* False for the numbers that a group with fewer than MAX_BUCKETS leaves unused. */
+static bool spell(int variable, char name[MAX_VARIABLE_NAME])
+{
+	const char *prefix = variable < FIRST_TOTAL ? "" : TOTAL_PREFIX;
+	int own = variable % FIRST_TOTAL;
+	const struct group_desc *group;
+	unsigned int bucket;
+
+	if (own < FIRST_BUCKET) {
+		snprintf(name, MAX_VARIABLE_NAME, "%s%s", prefix, scalars[own]);
+		return true;
+	}
+	group = &group_descs[(own - FIRST_BUCKET) / MAX_BUCKETS];
+	bucket = (own - FIRST_BUCKET) % MAX_BUCKETS;
+	if (bucket >= group->count)
+		return false;
+	snprintf(name, MAX_VARIABLE_NAME, "%s%s.%s", prefix, group->name,
+		 group->buckets[bucket].name);
+	return true;
+}
+
+void variable_nearest(const char *typed, char name[MAX_VARIABLE_NAME])
+{
+	char names[2 * FIRST_TOTAL][MAX_VARIABLE_NAME];
+	struct suggestion suggestion = { .typed = typed };
+
+	for (int variable = 0; variable < 2 * FIRST_TOTAL; variable++) {
+		const char *last;
+
+		if (!spell(variable, names[variable]))
+			continue;
+		/* A bucket without its group is a likelier slip than any misspelling. */
+		last = strrchr(names[variable], '.');
+		if (last && !strcasecmp(last + 1, typed)) {
+			suggestion.best = names[variable];
+			break;
+		}
+		suggestion_offer(&suggestion, names[variable]);
+	}
+	snprintf(name, MAX_VARIABLE_NAME, "%s", suggestion.best);
+}
