@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "source/perfdata/catalog.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "source/record.h"
+
+#define MISC_BUILD_ID_SIZE BIT(15)
+#define MISC_FILTERED BIT(15) /* of lost samples: the user's own --filter dropped them */
+#define BUILD_ID_FIELD 24
+#define UPDATE_NAME 2
+
+int catalog_init(struct catalog *catalog)
+{
+	return timeline_new(&catalog->timeline);
+}
+
+void catalog_release(struct catalog *catalog)
+{
+	events_release(&catalog->events);
+	timeline_free(catalog->timeline);
+	hashset_clear(&catalog->cgroups, free);
+}
+
+static unsigned int cpu_mode(const struct record *record)
+{
+	return record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+static bool of_guest(const struct record *record)
+{
+	return cpu_mode(record) == PERF_RECORD_MISC_GUEST_KERNEL ||
+	       cpu_mode(record) == PERF_RECORD_MISC_GUEST_USER;
+}
+
+static int read_sideband(struct catalog *catalog, const struct record *record)
+{
+	struct sideband sideband;
+	int result = record_decode(record->bytes, &sideband);
+
+	if (result || of_guest(record))
+		return result == -ENOENT ? 0 : result;
+	/* perf invents a fork for each process that already runs; it has nothing of its parent. */
+	if (sideband.kind == SIDEBAND_FORK && (record->header.misc & PERF_RECORD_MISC_FORK_EXEC) &&
+	    sideband.pid == sideband.tid)
+		return 0;
+	sideband.time = catalog->events.timed ? events_record_time(&catalog->events, record) :
+						ordinal_time(catalog->samples, false);
+	catalog->newest = MAX(catalog->newest, sideband.time);
+	catalog->sideband_count++;
+	return timeline_queue(catalog->timeline, &sideband);
+}
+
+/* Before 5.11 the size was not stored, and ids of 8 or 16 bytes were padded with zeroes. */
+static uint8_t padded_size(const uint8_t *id)
+{
+	size_t size = MAX_BUILD_ID;
+
+	while (size && !id[size - 1])
+		size--;
+	return size > 16 ? MAX_BUILD_ID : roundup(size, 8);
+}
+
+int catalog_build_id(struct catalog *catalog, const struct record *record)
+{
+	struct sideband sideband = { .kind = SIDEBAND_BUILD_ID, .pid = -1 };
+	struct sideband_mapping *mapping = &sideband.mapping;
+	struct cursor body = record_body(record);
+	const uint8_t *id;
+	char path[PATH_MAX];
+
+	cursor_u32(&body); /* the machine */
+	id = (const uint8_t *)cursor_take(&body, BUILD_ID_FIELD, 1);
+	if (!id)
+		return -EBADMSG;
+	cursor_text(&body, body.left, path, sizeof(path));
+	mapping->build_id_size = record->header.misc & MISC_BUILD_ID_SIZE ?
+					 MIN(id[MAX_BUILD_ID], MAX_BUILD_ID) :
+					 padded_size(id);
+	memcpy(mapping->build_id, id, mapping->build_id_size);
+	if (of_guest(record) || !mapping->build_id_size)
+		return 0;
+	/* Where perf found a vmlinux, it lists the kernel under that file's path. */
+	if (cpu_mode(record) == PERF_RECORD_MISC_KERNEL && strstr(path, "vmlinu"))
+		sideband.name = "[kernel.kallsyms]";
+	else
+		sideband.name = path;
+	catalog->sideband_count++;
+	return timeline_queue(catalog->timeline, &sideband);
+}
+
+static int read_attr(struct catalog *catalog, const struct record *record)
+{
+	struct cursor body = record_body(record), peek = body;
+	const char *attr;
+	uint32_t size;
+
+	cursor_u32(&peek); /* the type */
+	size = cursor_u32(&peek) ?: PERF_ATTR_SIZE_VER0;
+	attr = cursor_take(&body, size, 1);
+	if (!attr || size < PERF_ATTR_SIZE_VER0)
+		return -EBADMSG;
+	return events_add(&catalog->events, attr, size, body);
+}
+
+/* Old pipes name every event this way, by its config alone; only for a tracepoint is it unique. */
+static int read_event_type(struct catalog *catalog, const struct record *record)
+{
+	struct cursor body = record_body(record);
+	uint64_t config = cursor_u64(&body);
+
+	for (size_t i = 0; i < catalog->events.count; i++) {
+		struct recorded_event *event = catalog->events.list[i];
+
+		if (event->attr.type == PERF_TYPE_TRACEPOINT && event->attr.config == config) {
+			cursor_text(&body, body.left, event->name, sizeof(event->name));
+			break;
+		}
+	}
+	return 0;
+}
+
+static int read_event_update(struct catalog *catalog, const struct record *record)
+{
+	struct cursor body = record_body(record);
+	uint64_t kind = cursor_u64(&body);
+	struct recorded_event *event = events_find(&catalog->events, cursor_u64(&body));
+
+	if (kind == UPDATE_NAME && event)
+		cursor_text(&body, body.left, event->name, sizeof(event->name));
+	return 0;
+}
+
+static int read_feature(struct catalog *catalog, const struct record *record)
+{
+	struct cursor body = record_body(record);
+	uint64_t feature = cursor_u64(&body);
+
+	return catalog_feature(catalog, feature, body);
+}
+
+static int read_aux(struct catalog *catalog, const struct record *record)
+{
+	struct cursor body = record_body(record);
+
+	if (record->header.type == RECORD_AUXTRACE_INFO)
+		catalog->aux_kind = cursor_u32(&body);
+	else
+		catalog->has_aux = true;
+	return 0;
+}
+
+const char *catalog_cgroup(const struct catalog *catalog, uint64_t id)
+{
+	return hashset_find(&catalog->cgroups, hash_number(id), NULL, NULL);
+}
+
+static int read_cgroup(struct catalog *catalog, const struct record *record)
+{
+	struct cursor body = record_body(record);
+	uint64_t id = cursor_u64(&body);
+	char *path;
+
+	if (body.overrun)
+		return -EBADMSG;
+	if (catalog_cgroup(catalog, id))
+		return 0;
+	path = strndup(body.at, body.left);
+	if (!path || hashset_add(&catalog->cgroups, hash_number(id), path)) {
+		free(path);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+static int read_loss(struct catalog *catalog, const struct record *record)
+{
+	struct recorded_event *event = events_of_record(&catalog->events, record);
+	struct cursor body = record_body(record);
+
+	if (!event)
+		return 0;
+	if (record->header.type == PERF_RECORD_THROTTLE) {
+		event->counters[COUNTER_THROTTLED]++;
+	} else if (record->header.type == PERF_RECORD_LOST) {
+		event = events_find(&catalog->events, cursor_u64(&body)) ?: event;
+		event->ring_lost += cursor_u64(&body);
+	} else if (record->header.misc & MISC_FILTERED) {
+		return 0;
+	} else if ((event->attr.read_format & PERF_FORMAT_LOST) &&
+		   !events_record_time(&catalog->events, record)) {
+		event->final_lost += cursor_u64(&body);
+	} else {
+		event->counters[COUNTER_RECORDING] += cursor_u64(&body);
+	}
+	return body.overrun ? -EBADMSG : 0;
+}
+
+static int (*const readers[RECORD_TYPE_LIMIT])(struct catalog *, const struct record *) = {
+	[PERF_RECORD_LOST] = read_loss,
+	[PERF_RECORD_LOST_SAMPLES] = read_loss,
+	[PERF_RECORD_THROTTLE] = read_loss,
+	[PERF_RECORD_CGROUP] = read_cgroup,
+	[RECORD_ATTR] = read_attr,
+	[RECORD_EVENT_TYPE] = read_event_type,
+	[RECORD_BUILD_ID] = catalog_build_id,
+	[RECORD_AUXTRACE_INFO] = read_aux,
+	[RECORD_AUXTRACE] = read_aux,
+	[RECORD_EVENT_UPDATE] = read_event_update,
+	[RECORD_FEATURE] = read_feature,
+};
+
+int catalog_record(struct catalog *catalog, const struct record *record)
+{
+	return (readers[record->header.type] ?: read_sideband)(catalog, record);
+}
+
+void catalog_count(const struct catalog *catalog, const struct sink *sink)
+{
+	const struct events *events = &catalog->events;
+	const struct recorded_event *shown = NULL;
+	bool summed_up = false;
+
+	for (size_t i = events->count; i--;) {
+		summed_up |= events->list[i]->final_lost != 0;
+		if (events->list[i]->sampled)
+			shown = events->list[i];
+	}
+	for (size_t i = 0; i < events->count; i++) {
+		const struct recorded_event *event = events->list[i];
+		/* Events share a ring, which blames whichever of them wrote next. */
+		unsigned int number = event->sampled || !shown ? event->number : shown->number;
+		uint64_t counters[COUNTER_COUNT];
+
+		memcpy(counters, event->counters, sizeof(counters));
+		if (!summed_up)
+			counters[COUNTER_RECORDING] += event->ring_lost;
+		else if (event_is_dummy(event))
+			counters[COUNTER_SIDEBAND] += event->final_lost;
+		else
+			counters[COUNTER_RECORDING] += event->final_lost;
+		for (int counter = 0; counter < COUNTER_COUNT; counter++)
+			if (counters[counter])
+				sink->count(sink->ctx, number, counter, counters[counter]);
+	}
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Everything in a recording but its samples: events, host, clock, cgroups, losses, sideband. */
+#pragma once
+
+#include "source/perfdata/events.h"
+#include "source/perfdata/perfdata.h"
+#include "source/perfdata/timeline.h"
+#include "util/parse.h"
+
+struct catalog {
+	struct events events;
+	struct timeline *timeline;
+	struct recording recording;
+	struct hashset cgroups;	  /* paths by id */
+	uint16_t nodes[MAX_CPUS]; /* each CPU's node plus one; 0 if unknown */
+	uint64_t wall_offset;	  /* from the records' clock to the wall clock; 0 if unknown */
+	uint32_t aux_kind;	  /* as RECORD_AUXTRACE_INFO numbers them */
+	bool has_aux;
+	uint64_t samples; /* how many came before the record at hand */
+	uint64_t newest;  /* the time of the newest sideband record */
+	uint64_t sideband_count;
+};
+
+int catalog_init(struct catalog *catalog);
+void catalog_release(struct catalog *catalog);
+
+/* Each returns 0, -EBADMSG, -E2BIG or -ENOMEM, and passes over what it has no use for. */
+int catalog_record(struct catalog *catalog, const struct record *record);
+int catalog_feature(struct catalog *catalog, uint64_t feature, struct cursor body);
+int catalog_build_id(struct catalog *catalog, const struct record *record);
+
+bool catalog_wants_feature(uint64_t feature);
+
+/* NULL if unknown. */
+const char *catalog_cgroup(const struct catalog *catalog, uint64_t id);
+
+/* Tells @sink, which knows the events by now, what was counted beside the samples. */
+void catalog_count(const struct catalog *catalog, const struct sink *sink);
+
+/* Where records have no times, their order stands in: sideband falls between the samples. */
+static inline uint64_t ordinal_time(uint64_t samples_before, bool is_sample)
+{
+	return 2 * samples_before + 1 + is_sample;
+}
