@@ -1,0 +1,42 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Usage: fetch-kernel.sh FLAVOUR DIR
+# Unpacks Debian's current linux-image-FLAVOUR and its headers, without installing them, and
+# leaves DIR/vmlinuz and DIR/headers. DIR appears whole or not at all.
+set -eu
+
+flavour=$1
+target=$2
+
+# The dependencies of a package whose names match a pattern.
+needs() {
+	apt-cache depends "$1" | sed -n "s/^ *Depends: \($2.*\)/\1/p" | grep .
+}
+
+download() {
+	image=$(needs "linux-image-$flavour" linux-image-) &&
+		headers=linux-headers-${image#linux-image-} &&
+		support=$(needs "$headers" 'linux-\(headers\|kbuild\)-') &&
+		echo "$image $headers $support" | xargs apt-get -qq -o APT::Sandbox::User=root download
+}
+
+mkdir -p "$(dirname "$target")"
+work=$(mktemp -d "$target.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+echo "Downloading linux-image-$flavour and its headers into $target"
+# The package lists may be missing, or name a kernel that an update has replaced.
+download || { apt-get update -qq && download; }
+for package in ./*.deb; do
+	dpkg-deb -x "$package" .
+	rm "$package"
+done
+
+mv boot/vmlinuz-* vmlinuz
+rm -rf boot lib/modules usr/lib/modules usr/share
+ln -s "usr/src/$headers" headers
+# The headers include their common part by its installed path.
+sed -i "s| /usr/src/| $target/usr/src/|" headers/Makefile
+chmod 755 .
+mv -T "$work" "$target" || [ -e "$target/vmlinuz" ]

@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The test guests' kernels and module. Included by the top Makefile.
+
+# Downloads live outside build/, so that `make clean` keeps them. Remove them to get newer ones.
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memlens
+FLAVOUR_6.1 := cloud-amd64
+FLAVOUR_6.12 := 6.12-cloud-amd64
+GUEST_KERNELS := 6.1 6.12
+
+.PHONY: guests
+.PRECIOUS: $(CACHE)/linux-%/vmlinuz
+
+$(CACHE)/linux-%/vmlinuz:
+	@tests/vm/fetch-kernel.sh $(FLAVOUR_$*) $(abspath $(@D))
+
+# Kbuild writes beside the sources, and must not inherit this build's compiler or flags.
+build/vm/%/testpmu.ko: $(wildcard tests/vm/module/*) $(CACHE)/linux-%/vmlinuz
+	@echo "  KO $@"
+	@mkdir -p $(@D)
+	@cp tests/vm/module/* $(@D)
+	@ln -sf $(abspath $(CACHE))/linux-$*/vmlinuz $(@D)
+	@env -i PATH="$$PATH" make -s -C $(CACHE)/linux-$*/headers M=$(abspath $(@D)) \
+		CONFIG_DEBUG_INFO_BTF_MODULES= modules
+
+guests: $(GUEST_KERNELS:%=build/vm/%/testpmu.ko)
+test-programs: guests
