@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * libiberty trusts its input: a short name can expand without end, spin without printing or
+ * overrun the stack. Printing is cut off from the callback. The few names that could do worse
+ * are demangled in a child process with a time limit.
+ */
+#include "resolve/symbols/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LONGEST_PLAIN 1000 /* libiberty's own guard on its stack refuses longer C++ names */
+#define MAX_PLAIN_REFERENCES 24
+#define CHILD_CPU_US 20000
+#define CHILD_SECONDS 2
+#define MAX_FAILURES 3
+
+struct output {
+	char *text;
+	size_t size;
+	jmp_buf full;
+};
+
+static void append(const char *piece, size_t size, void *ctx)
+{
+	struct output *output = ctx;
+	size_t fitting = MIN(size, MAX_NAME - 1 - output->size);
+	bool ascii = true;
+
+	memcpy(output->text + output->size, piece, fitting);
+	output->size += fitting;
+	output->text[output->size] = '\0';
+	if (fitting == size)
+		return;
+	/* Only while it prints a Unicode identifier does libiberty hold memory that would leak. */
+	for (size_t i = 0; i < size; i++)
+		ascii &= !(piece[i] & 0x80);
+	if (ascii)
+		longjmp(output->full, 1);
+}
+
+static bool expand(const char *name, int options, char *buf)
+{
+	struct output output = { .text = buf };
+
+	if (setjmp(output.full))
+		return true;
+	/* Rust's older mangling is valid C++ too, so Rust goes first. */
+	if (rust_demangle_callback(name, DMGL_NO_OPTS, append, &output))
+		return output.size;
+	output.size = 0;
+	return cplus_demangle_v3_callback(name, options, append, &output) && output.size;
+}
+
+/* Counts what look like S_, S4_ or T0_. Each may multiply the size of a C++ name's tree. */
+static size_t count_references(const char *name)
+{
+	size_t count = 0;
+
+	for (const char *at = name; (at = strpbrk(at, "ST")); at++)
+		count += at[strspn(at, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")] == '_';
+	return count;
+}
+
+static bool is_risky(const char *name)
+{
+	/* Rust: a binder counts through its lifetimes even where they are not printed. */
+	if (name[1] == 'R')
+		return strstr(name, "FG") || strstr(name, "DG");
+	if (strlen(name) > LONGEST_PLAIN)
+		return true;
+	/* C++: a parameter pack is sought through the whole tree, silently. */
+	return (strstr(name, "Dp") || strstr(name, "sp") || strstr(name, "sZ") ||
+		strstr(name, "sP")) &&
+	       count_references(name) > MAX_PLAIN_REFERENCES;
+}
+
+static _Noreturn void run_child(const char *name, char *shared)
+{
+	const struct itimerval limit = { .it_value.tv_usec = CHILD_CPU_US };
+	static const int fatal[] = { SIGPROF, SIGALRM, SIGSEGV };
+	sigset_t unblocked;
+
+	prctl(PR_SET_DUMPABLE, 0);
+	sigemptyset(&unblocked);
+	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++) {
+		signal(fatal[i], SIG_DFL);
+		sigaddset(&unblocked, fatal[i]);
+	}
+	sigprocmask(SIG_UNBLOCK, &unblocked, NULL);
+	setitimer(ITIMER_PROF, &limit, NULL);
+	alarm(CHILD_SECONDS);
+	_exit(!expand(name, DMGL_NO_RECURSE_LIMIT, shared));
+}
+
+static bool expand_in_child(struct demangler *demangler, const char *name, char *buf)
+{
+	int status = -1;
+	char *shared;
+	pid_t child;
+
+	if (demangler->failures >= MAX_FAILURES)
+		return false;
+	shared = mmap(NULL, MAX_NAME, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (shared == MAP_FAILED)
+		return false;
+	/* A fork that sends no SIGCHLD, and that no other wait() in the program can reap. */
+	child = syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+	if (!child)
+		run_child(name, shared);
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, &status, __WALL));
+	demangler->failures += !WIFEXITED(status);
+	memcpy(buf, shared, MAX_NAME - 1);
+	buf[MAX_NAME - 1] = '\0';
+	munmap(shared, MAX_NAME);
+	return !status;
+}
+
+const char *demangle(struct demangler *demangler, const char *name, char buf[MAX_NAME])
+{
+	char bare[MAX_MANGLED];
+	size_t size;
+
+	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+		return name;
+	size = MIN(strcspn(name, "@"), sizeof(bare) - 1); /* without a symbol version */
+	memcpy(bare, name, size);
+	bare[size] = '\0';
+	if (is_risky(bare) ? expand_in_child(demangler, bare, buf) :
+			     expand(bare, DMGL_NO_OPTS, buf))
+		return buf;
+	return name;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* C++ and Rust names as perf shows them: no parameter lists, no hashes. */
+#pragma once
+
+#include "util/base.h"
+
+#define MAX_MANGLED 16384 /* bytes, with the terminator */
+#define MAX_NAME 4096
+
+/* One for each file, so that a hostile file spoils only its own names. All zero to begin with. */
+struct demangler {
+	unsigned int failures;
+};
+
+/* Returns @buf, holding at most MAX_NAME bytes, or @name itself if that is not mangled. */
+const char *demangle(struct demangler *demangler, const char *name, char buf[MAX_NAME]);

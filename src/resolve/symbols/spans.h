@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Address ranges, sorted for look-up, at 16 bytes each. All zero is an empty table. */
+#pragma once
+
+#include "resolve/symbols/binary.h"
+
+#define MAX_SPANS (1U << 23) /* from one source */
+
+struct span {
+	uint64_t start;
+	uint32_t packed_size;
+	uint32_t tag : 31; /* the owner's way to the name */
+	/* Its size was not stated: it also ends where the next one starts. */
+	uint32_t open : 1;
+};
+
+struct spans {
+	struct span *items;
+	size_t count, capacity;
+	uint64_t longest; /* of those that are not open */
+};
+
+/* Makes room for @more spans, if @origin allows. 0, -ENOMEM, or -E2BIG past MAX_SPANS. */
+int spans_reserve(struct spans *spans, uint64_t more, const struct binary_origin *origin);
+int spans_add(struct spans *spans, uint64_t start, uint64_t size, uint32_t tag, bool open);
+
+/* Orders by start, then by tag, and gives back spare room. Needed before any look-up. */
+void spans_sort(struct spans *spans);
+void spans_clear(struct spans *spans);
+
+/* The innermost span of stated size around @address, else an open one, else NULL. */
+const struct span *spans_find(const struct spans *spans, uint64_t address);
+uint64_t spans_end(const struct spans *spans, const struct span *span);
+
+static inline size_t spans_memory(const struct spans *spans)
+{
+	return spans->capacity * sizeof(*spans->items);
+}
