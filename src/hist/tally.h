@@ -5,6 +5,9 @@
 #include "classify.h"
 #include "util/base.h"
 
+/* What has faded below this would show as no sample at all, and is freed. */
+#define FADED_SAMPLES 0.5
+
 /* Doubles, so that fading keeps proportions. Whole numbers are exact up to 2^53. */
 struct tally {
 	double samples, period, cost;

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hist/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/array.h"
+
+int profile_new(struct hist_shape shape, struct profile **out)
+{
+	struct profile *profile = calloc(1, sizeof(*profile));
+
+	if (!profile)
+		return -ENOMEM;
+	profile->shape = shape;
+	*out = profile;
+	return 0;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	for (size_t i = 0; i < profile->count; i++)
+		hist_free(profile->dumps[i].hist);
+	free(profile->dumps);
+	free(profile);
+}
+
+int profile_event(struct profile *profile, const struct event *event)
+{
+	struct dump dump = { .event = *event };
+
+	for (size_t i = 0; i < profile->count; i++) {
+		struct event *known = &profile->dumps[i].event;
+
+		if (!strcmp(known->name, event->name) && !strcmp(known->source, event->source)) {
+			/* Files may differ. The sum has only what all of its parts measured. */
+			known->measured &= event->measured;
+			known->weighted &= event->weighted;
+			return (int)i;
+		}
+	}
+	if (array_reserve(&profile->dumps, &profile->capacity, profile->count + 1, sizeof(dump)) ||
+	    hist_new(profile->shape, &dump.hist))
+		return -ENOMEM;
+	profile->dumps[profile->count] = dump;
+	return (int)profile->count++;
+}
+
+void profile_clear(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->count; i++) {
+		hist_clear(profile->dumps[i].hist);
+		memset(profile->dumps[i].counters, 0, sizeof(profile->dumps[i].counters));
+	}
+	profile->seconds = 0;
+	profile->faded = false;
+}
+
+static void fade(struct profile *profile, double decay)
+{
+	if (decay == 1)
+		return;
+	profile->faded = decay > 0 && profile->seconds > 0;
+	profile->seconds *= decay;
+	for (size_t i = 0; i < profile->count; i++) {
+		struct dump *dump = &profile->dumps[i];
+
+		hist_decay(dump->hist, decay);
+		for (int counter = 0; counter < COUNTER_COUNT; counter++)
+			dump->counters[counter] =
+				(uint64_t)((double)dump->counters[counter] * decay);
+	}
+}
+
+int profile_fold(struct profile *into, const struct profile *from, double decay)
+{
+	fade(into, decay);
+	memcpy(into->host, from->host, sizeof(into->host));
+	into->end_ns = from->end_ns;
+	into->seconds += from->seconds;
+	into->cpus = from->cpus;
+	into->cpus_missing = from->cpus_missing;
+	for (size_t i = 0; i < from->count; i++) {
+		const struct dump *part = &from->dumps[i];
+		int index = profile_event(into, &part->event);
+
+		if (index < 0 || hist_merge(into->dumps[index].hist, part->hist))
+			return -ENOMEM;
+		for (int counter = 0; counter < COUNTER_COUNT; counter++)
+			into->dumps[index].counters[counter] += part->counters[counter];
+	}
+	return 0;
+}

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Inside a table: the choice of its columns. */
+#pragma once
+
+#include "output/table.h"
+
+/* Fills table->columns from the layout and what the event measured. 0 or -ENOMEM. */
+int columns_choose(struct table *table, unsigned int hidden_groups);

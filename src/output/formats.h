@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The writers behind --format, and what they share. */
+#pragma once
+
+#include "output/table.h"
+
+int text_write(FILE *out, struct view *view, const struct profile *profile);
+int json_write(FILE *out, struct view *view, const struct profile *profile);
+
+/* Live, an interval without samples is news; of a recording, such an event is left out. */
+bool dump_is_shown(const struct profile *profile, const struct dump *dump);
+
+/* Calls @write with the table of each event that is shown, until it fails. */
+int for_each_table(const struct view *view, const struct profile *profile,
+		   int (*write)(void *ctx, struct table *table), void *ctx);
