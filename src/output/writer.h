@@ -18,7 +18,10 @@ int write_whole(const char *path, const void *bytes, size_t size, struct error *
 /* A log that is appended to. Opens the file now; no thread runs before the first dump. */
 int writer_new(const struct writer_options *options, struct writer **out, struct error *err);
 
-/* Takes over @bytes, one whole dump from malloc(). Never waits: it is queued, or dropped. */
+/*
+ * Takes over @bytes, one whole dump from malloc(). Never waits: it is queued, or dropped.
+ * NULL counts a dump that could not be rendered for want of memory.
+ */
 void writer_put(struct writer *writer, char *bytes, size_t size);
 
 /* Opens the path again before the next dump. */
@@ -26,5 +29,8 @@ void writer_reopen(struct writer *writer);
 
 uint64_t writer_dropped(struct writer *writer);
 
-/* Writes what is queued, within a time limit, and frees. Fails if the last dump was dropped. */
+/*
+ * Writes what is queued, and frees. Gives up on a reader that has stopped, or when a blocked
+ * SIGINT or SIGTERM is pending. Fails if the last dump was dropped.
+ */
 int writer_close(struct writer *writer, struct error *err);
