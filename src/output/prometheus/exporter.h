@@ -29,6 +29,9 @@ void exporter_free(struct exporter *exporter);
 /* The KEY_BIT()s that profiles must have. */
 unsigned int exporter_keys(const struct exporter *exporter);
 
+/* The port that was bound. */
+unsigned int exporter_port(const struct exporter *exporter);
+
 /* Adds one interval. Never waits for a client. */
 void exporter_add(struct exporter *exporter, const struct profile *profile,
 		  const struct exporter_status *status);
