@@ -7,6 +7,8 @@
 
 #include "resolve/symbols/catalog.h"
 #include "resolve/symbols/debugfile.h"
+#include "resolve/symbols/debuginfo.h"
+#include "resolve/symbols/dwarfimage.h"
 #include "resolve/symbols/frames.h"
 #include "resolve/symbols/plt.h"
 #include "util/clock.h"
@@ -23,6 +25,7 @@ struct binary {
 	struct elffile *separate, *embedded; /* debug files, or NULL */
 	struct catalog functions, variables;
 	struct spans frames;
+	struct debuginfo *info; /* or NULL */
 	struct plt plt;
 	struct names stub_names;
 	unsigned int unnamed_stubs; /* each cost a search of all relocations */
@@ -64,6 +67,7 @@ void binary_free(struct binary *binary)
 	catalog_clear(&binary->variables);
 	spans_clear(&binary->frames);
 	names_clear(&binary->stub_names);
+	debuginfo_free(binary->info);
 	elffile_free(binary->embedded);
 	elffile_free(binary->separate);
 	elffile_free(binary->file);
@@ -75,7 +79,7 @@ size_t binary_memory(const struct binary *binary)
 	return sizeof(*binary) + elffile_memory(binary->file) + elffile_memory(binary->separate) +
 	       elffile_memory(binary->embedded) + catalog_memory(&binary->functions) +
 	       catalog_memory(&binary->variables) + spans_memory(&binary->frames) +
-	       names_memory(&binary->stub_names);
+	       names_memory(&binary->stub_names) + debuginfo_memory(binary->info);
 }
 
 size_t binary_build_id(const struct binary *binary, const uint8_t **id)
@@ -203,6 +207,14 @@ static int load_frames(struct binary *binary)
 	return ret;
 }
 
+static int load_dwarf(struct binary *binary)
+{
+	if (dwarf_image_possible(binary->file))
+		return debuginfo_new(binary->file, &binary->origin, &binary->info);
+	return open_separate(binary) ?:
+		       debuginfo_new(binary->separate, &binary->origin, &binary->info);
+}
+
 /* Loads a part on first use, and again after a while if memory was short. */
 static void need(struct binary *binary, enum part part)
 {
@@ -210,6 +222,7 @@ static void need(struct binary *binary, enum part part)
 		[PART_FUNCTIONS] = load_functions,
 		[PART_VARIABLES] = load_variables,
 		[PART_FRAMES] = load_frames,
+		[PART_DWARF] = load_dwarf,
 	};
 
 	if (binary->parts[part].loaded || now_ns() < binary->parts[part].retry_time)
@@ -343,10 +356,12 @@ int binary_function(struct binary *binary, uint64_t address, uint64_t *start, ui
 
 int binary_srcline(struct binary *binary, uint64_t address, const char **file, unsigned int *line)
 {
-	return -ENOENT;
+	need(binary, PART_DWARF);
+	return binary->info ? debuginfo_line(binary->info, address, file, line) : -ENOENT;
 }
 
 int binary_data_member(struct binary *binary, uint64_t address, const char **member)
 {
-	return -ENOENT;
+	need(binary, PART_DWARF);
+	return binary->info ? debuginfo_member(binary->info, address, member) : -ENOENT;
 }

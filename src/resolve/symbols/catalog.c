@@ -73,9 +73,17 @@ static uint64_t merit(const struct alias *alias)
 	return typed << 34 | strong << 33 | global << 32 | plain << 16 | strlen(alias->name);
 }
 
-/* Chooses among the spans with the bounds of @span; only among those of @type if it is not 0. */
-static int choose_alias(struct catalog *catalog, const struct span *span, unsigned int type,
-			char name[MAX_NAME])
+/* A stub is called by the public name, however the file ranks that itself. */
+static uint64_t merit_as_callee(const struct alias *alias)
+{
+	if (ELF64_ST_TYPE(alias->entry.st_info) != STT_GNU_IFUNC)
+		return 0;
+	return (MAX_NAME - strspn(alias->name, "_")) << 40 | merit(alias);
+}
+
+/* Chooses among the spans with the bounds of @span. A rating of 0 rules a name out. */
+static int choose_alias(struct catalog *catalog, const struct span *span,
+			uint64_t (*rate)(const struct alias *alias), char name[MAX_NAME])
 {
 	const struct span *first = span, *end = catalog->spans.items + catalog->spans.count;
 	uint64_t best = 0;
@@ -88,10 +96,9 @@ static int choose_alias(struct catalog *catalog, const struct span *span, unsign
 	for (const struct span *other = first; other < end && other->start == span->start;
 	     other++) {
 		if (other->open != span->open || other->packed_size != span->packed_size ||
-		    read_alias(catalog, other, &alias) || !alias.name[0] || merit(&alias) <= best ||
-		    (type && ELF64_ST_TYPE(alias.entry.st_info) != type))
+		    read_alias(catalog, other, &alias) || !alias.name[0] || rate(&alias) <= best)
 			continue;
-		best = merit(&alias);
+		best = rate(&alias);
 		memcpy(name, alias.name, strlen(alias.name) + 1);
 	}
 	return best ? 0 : -ENOENT;
@@ -102,7 +109,7 @@ const char *catalog_name(struct catalog *catalog, const struct span *span)
 	const char *known = names_find(&catalog->names, span->tag);
 	char name[MAX_NAME];
 
-	if (known || choose_alias(catalog, span, 0, name))
+	if (known || choose_alias(catalog, span, merit, name))
 		return known;
 	return names_add(&catalog->names, span->tag, name);
 }
@@ -113,5 +120,5 @@ int catalog_indirect_name(struct catalog *catalog, uint64_t address, char name[M
 
 	if (!span || span->start != address)
 		return -ENOENT;
-	return choose_alias(catalog, span, STT_GNU_IFUNC, name);
+	return choose_alias(catalog, span, merit_as_callee, name);
 }
