@@ -53,6 +53,12 @@ int metrics_select(struct metrics *metrics, const char *name, struct error *err)
 	return metric ? add_column(metrics, metric, err) : -ENOENT;
 }
 
+void metrics_suggest(const struct metrics *metrics, struct suggestion *suggestion)
+{
+	for (size_t i = 0; i < metrics->catalog.count; i++)
+		suggestion_offer(suggestion, metrics->catalog.metrics[i]->name);
+}
+
 /* Copies @length bytes without the blanks around them. One byte over the limit is kept. */
 static void copy_name(const char *text, size_t length, char name[MAX_METRIC_NAME + 2])
 {

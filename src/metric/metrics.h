@@ -7,6 +7,7 @@
 #include "hist/tally.h"
 #include "source/sink.h"
 #include "util/error.h"
+#include "util/text.h"
 
 struct metrics;
 
@@ -39,6 +40,9 @@ void metrics_free(struct metrics *metrics);
 
 /* The column of a metric named in -F or -s, added if new; -ENOENT, with @err alone, if unknown. */
 int metrics_select(struct metrics *metrics, const char *name, struct error *err);
+
+/* Offers the name of every metric. */
+void metrics_suggest(const struct metrics *metrics, struct suggestion *suggestion);
 
 size_t metrics_count(const struct metrics *metrics);
 const struct metric_column *metrics_column(const struct metrics *metrics, size_t index);

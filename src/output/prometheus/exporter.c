@@ -2,6 +2,7 @@
 #include "output/prometheus/exporter.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
