@@ -240,6 +240,7 @@ static const struct span *find_frame(struct binary *binary, uint64_t address)
 static const struct span *find_function(struct binary *binary, uint64_t address, uint64_t *end)
 {
 	const struct span *span, *frame;
+	struct plt_stub stub;
 
 	need(binary, PART_FUNCTIONS);
 	span = spans_find(&binary->functions.spans, address);
@@ -248,7 +249,9 @@ static const struct span *find_function(struct binary *binary, uint64_t address,
 	*end = spans_end(&binary->functions.spans, span);
 	if (!span->open)
 		return span;
-	/* A symbol without a size must not swallow the stripped functions that follow it. */
+	/* A symbol without a size must not swallow the stubs or stripped functions that follow it. */
+	if (!plt_find(&binary->plt, address, &stub))
+		return NULL;
 	frame = find_frame(binary, span->start);
 	if (frame)
 		*end = MIN(*end, spans_end(&binary->frames, frame));
