@@ -2,9 +2,6 @@
 #include "output/columns.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <unistr.h>
-#include <uniwidth.h>
 
 #include "util/text.h"
 
@@ -101,15 +98,6 @@ const char *table_rest_label(const struct table *table, const struct row *row,
 	cell->heat = HEAT_NONE;
 	cell->text = cell->buf;
 	return cell->text;
-}
-
-unsigned int display_width(const char *text)
-{
-	const uint8_t *start = (const uint8_t *)text, *at = start;
-
-	while (*at && *at < 0x80)
-		at++;
-	return (unsigned int)(at - start) + (*at ? u8_strwidth(at, "UTF-8") : 0);
 }
 
 void table_measure(struct table *table)

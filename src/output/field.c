@@ -147,7 +147,7 @@ static void show_key(const struct table *table, const struct row *row, struct fi
 {
 	union value value;
 
-	if (row->is_rest || !(row->keys & KEY_BIT(field.index)))
+	if (!(row->keys & KEY_BIT(field.index)))
 		return;
 	value = row_key(row, field.index);
 	if (!key_descs[field.index].numeric)

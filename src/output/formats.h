@@ -6,9 +6,13 @@
 
 int text_write(FILE *out, struct view *view, const struct profile *profile);
 int json_write(FILE *out, struct view *view, const struct profile *profile);
+int csv_write(FILE *out, struct view *view, const struct profile *profile);
+int folded_write(FILE *out, struct view *view, const struct profile *profile);
+int pprof_write(FILE *out, struct view *view, const struct profile *profile);
 
 /* Live, an interval without samples is news; of a recording, such an event is left out. */
 bool dump_is_shown(const struct profile *profile, const struct dump *dump);
+size_t count_shown(const struct profile *profile);
 
 /* Calls @write with the table of each event that is shown, until it fails. */
 int for_each_table(const struct view *view, const struct profile *profile,

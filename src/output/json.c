@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* JSON Lines, format version 1. docs/json.md is its definition. */
-#include <jansson.h>
+#include "output/json.h"
+
 #include <math.h>
 
 #include "output/formats.h"
 #include "output/stacks.h"
 #include "output/summary.h"
-
-#define FORMAT_VERSION 1
-#define DUMP_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(15))
 
 /*
  * jansson's setters take over the value and fail on NULL, so a whole tree can be built without
@@ -35,29 +33,32 @@ static json_t *count(double value)
 	return fabs(value) < 0x1p63 ? json_integer(llround(value)) : json_real(value);
 }
 
-static void put_totals(struct encoder *encoder, json_t *object, const struct tally *tally)
+int json_put_tally(json_t *object, const struct tally *tally, unsigned int measured)
 {
-	put(encoder, object, "samples", count(tally->samples));
-	put(encoder, object, "period", count(tally->period));
-	put(encoder, object, "cost", count(tally->cost));
-}
+	struct encoder encoder = { 0 };
 
-static void put_tally(struct encoder *encoder, json_t *object, const struct tally *tally)
-{
-	put_totals(encoder, object, tally);
+	put(&encoder, object, "samples", count(tally->samples));
+	put(&encoder, object, "period", count(tally->period));
+	put(&encoder, object, "cost", count(tally->cost));
 	for (int group = 0; group < GROUP_COUNT; group++) {
 		const struct group_desc *desc = &group_descs[group];
 		json_t *buckets;
 
-		if (!(encoder->table->dump->event.measured & GROUP_BIT(group)))
+		if (!(measured & GROUP_BIT(group)))
 			continue;
 		buckets = json_object();
 		for (unsigned int i = 0; i < desc->count; i++)
 			if (tally->bucket[group][i] > 0)
-				put(encoder, buckets, desc->buckets[i].name,
+				put(&encoder, buckets, desc->buckets[i].name,
 				    count(tally->bucket[group][i]));
-		put(encoder, object, desc->name, buckets);
+		put(&encoder, object, desc->name, buckets);
 	}
+	return encoder.failed ? -ENOMEM : 0;
+}
+
+static void put_tally(struct encoder *encoder, json_t *object, const struct tally *tally)
+{
+	encoder->failed |= json_put_tally(object, tally, encoder->table->dump->event.measured) != 0;
 }
 
 static json_t *encode_keys(struct encoder *encoder, const struct row *row)
@@ -129,7 +130,7 @@ static json_t *encode_stacks(struct encoder *encoder, const struct row *row)
 /* Writes the members of @object, which it takes over, without their braces. */
 static void write_members(struct encoder *encoder, json_t *object)
 {
-	encoder->failed |= json_dumpf(object, encoder->out, DUMP_FLAGS | JSON_EMBED) != 0;
+	encoder->failed |= json_dumpf(object, encoder->out, JSON_DUMP_FLAGS | JSON_EMBED) != 0;
 	json_decref(object);
 }
 
@@ -201,7 +202,7 @@ static json_t *encode_head(struct encoder *encoder)
 	json_t *head = json_object(), *measured = json_array();
 	char when[TIME_TEXT_SIZE];
 
-	put(encoder, head, "version", json_integer(FORMAT_VERSION));
+	put(encoder, head, "version", json_integer(JSON_FORMAT_VERSION));
 	put(encoder, head, "time", *summary_time(profile, when) ? json_string(when) : json_null());
 	put(encoder, head, "seconds", json_real(round(profile->seconds * 1e6) / 1e6));
 	put(encoder, head, "host", json_string(profile->host));
@@ -211,7 +212,7 @@ static json_t *encode_head(struct encoder *encoder)
 		if (event->measured & GROUP_BIT(group))
 			append(encoder, measured, json_string(group_descs[group].name));
 	put(encoder, head, "measured", measured);
-	put_totals(encoder, head, &table->root.tally);
+	encoder->failed |= json_put_tally(head, &table->root.tally, 0) != 0;
 	put(encoder, head, "lost", count((double)counters_lost(table->dump->counters)));
 	put_counters(encoder, head, "lost_by", true);
 	put_counters(encoder, head, "counters", false);

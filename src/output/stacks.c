@@ -81,3 +81,31 @@ const char *next_frame(const char **frames, size_t *length)
 	*frames += *length + (frame[*length] == '\n');
 	return *frame ? frame : NULL;
 }
+
+static const char *only_frame(const struct row *row)
+{
+	if (row->is_rest)
+		return NAME_REST;
+	return row->keys & KEY_BIT(KEY_SYM) ? row_key(row, KEY_SYM).text : NAME_UNKNOWN;
+}
+
+int for_each_stack(const struct table *table,
+		   void (*visit)(void *ctx, const struct row *row, const struct stack_share *stack),
+		   void *ctx)
+{
+	int ret = 0;
+
+	for (const struct row *row = row_next(&table->root); row && !ret; row = row_next(row)) {
+		struct row_stacks stacks;
+
+		if (row->child_count)
+			continue;
+		ret = row_stacks_get(row, 0, &stacks);
+		for (size_t i = 0; i < stacks.count; i++)
+			visit(ctx, row, &stacks.at[i]);
+		if (stacks.without.samples > 0 || stacks.without.cost > 0)
+			visit(ctx, row, &(struct stack_share){ only_frame(row), &stacks.without });
+		row_stacks_release(&stacks);
+	}
+	return ret;
+}

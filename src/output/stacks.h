@@ -22,3 +22,11 @@ void row_stacks_release(struct row_stacks *stacks);
 
 /* Gives the frame at *@frames and its length, and moves on. NULL after the last. */
 const char *next_frame(const char **frames, size_t *length);
+
+/*
+ * Visits stacks that sum to the table's total. What has none gets one frame: its function if
+ * that is a key, NAME_REST for a rest, else NAME_UNKNOWN. 0 or -ENOMEM.
+ */
+int for_each_stack(const struct table *table,
+		   void (*visit)(void *ctx, const struct row *row, const struct stack_share *stack),
+		   void *ctx);

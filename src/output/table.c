@@ -367,7 +367,7 @@ const struct row *row_next(const struct row *row)
 
 union value row_key(const struct row *row, enum key key)
 {
-	return hist_entry_key(row->entries->entry, key);
+	return hist_entry_key((row->is_rest ? row->parent : row)->entries->entry, key);
 }
 
 int row_detail(const struct row *row, enum detail detail, struct hist **out)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "output/layout.h"
+#include "output/width.h"
 
 #define NAME_REST "[rest]"
 
@@ -75,13 +76,13 @@ void table_free(struct table *table);
 const struct row *row_next(const struct row *row);
 const struct row *row_after(const struct row *row); /* the same, but past its descendants */
 
-/* @key is one of row->keys, and the row is no rest. */
+/* @key is one of row->keys, which for a rest are its parent's. */
 union value row_key(const struct row *row, enum key key);
 
 /* Sums a detail over the entries behind @row, into a hist that the caller frees. */
 int row_detail(const struct row *row, enum detail detail, struct hist **out);
 
-/* What a person sees. Keys of a rest, or of a deeper level, are empty. Returns cell->text. */
+/* What a person sees. Keys that the row does not have are empty. Returns cell->text. */
 const char *table_cell(const struct table *table, const struct row *row, struct field field,
 		       struct cell_text *cell);
 
@@ -91,6 +92,3 @@ const char *table_rest_label(const struct table *table, const struct row *row,
 
 /* Sets the width of each column. */
 void table_measure(struct table *table);
-
-/* The terminal columns that escaped text takes. */
-unsigned int display_width(const char *text);

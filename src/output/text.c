@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Tables for people, in perf's look. */
 #include <string.h>
-#include <unistr.h>
-#include <uniwidth.h>
 
 #include "output/formats.h"
 #include "output/stacks.h"
@@ -49,37 +47,19 @@ static void end_line(struct printer *printer)
 	print(printer, "\n");
 }
 
-/* Moves past the characters at *@at that fit in @width, and returns the width that they take. */
-static unsigned int advance(const char **at, unsigned int width)
-{
-	unsigned int used = 0;
-	ucs4_t c;
-	int length;
-
-	while ((length = u8_strmbtouc(&c, (const uint8_t *)*at)) > 0) {
-		int more = MAX(uc_width(c, "UTF-8"), 0);
-
-		if (used + more > width)
-			break;
-		used += more;
-		*at += length;
-	}
-	return used;
-}
-
 /* Leaves out the middle: paths and C++ names differ at either end. */
 static void print_shortened(struct printer *printer, const char *text, unsigned int width)
 {
 	unsigned int room = width - strlen(ELLIPSIS), left = display_width(text), head;
 	const char *at = text;
 
-	head = advance(&at, room / 2);
+	head = display_advance(&at, room / 2);
 	print_bytes(printer, text, at - text);
 	print(printer, ELLIPSIS);
 	left -= head;
-	left -= advance(&at, left - (room - head));
+	left -= display_advance(&at, left - (room - head));
 	if (left > room - head)
-		left -= advance(&at, 2);
+		left -= display_advance(&at, 2);
 	print(printer, at);
 	printer->blanks += room - head - left;
 }
@@ -310,11 +290,7 @@ static int print_table(void *out, struct table *table)
 
 int text_write(FILE *out, struct view *view, const struct profile *profile)
 {
-	bool any = false;
-
-	for (size_t i = 0; i < profile->count; i++)
-		any |= dump_is_shown(profile, &profile->dumps[i]);
-	if (!any)
+	if (!count_shown(profile))
 		fputs("# no samples\n", out);
 	return for_each_table(view, profile, print_table, out);
 }

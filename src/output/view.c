@@ -18,6 +18,9 @@ struct view {
 static const struct format formats[] = {
 	{ "text", "a table to read", .appends = true, .decays = true, .write = text_write },
 	{ "json", "one line per event and interval", .appends = true, .write = json_write },
+	{ "csv", "a record per row and a column per bucket", .write = csv_write },
+	{ "folded", "stacks for flame graphs", .stacks = true, .write = folded_write },
+	{ "pprof", "stacks for pprof, Pyroscope and Parca", .stacks = true, .write = pprof_write },
 };
 
 static int find_format(const char *name, const struct format **format, struct error *err)
@@ -93,6 +96,15 @@ bool dump_is_shown(const struct profile *profile, const struct dump *dump)
 {
 	return profile->cpus || hist_total(dump->hist)->samples > 0 ||
 	       counters_lost(dump->counters);
+}
+
+size_t count_shown(const struct profile *profile)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->count; i++)
+		count += dump_is_shown(profile, &profile->dumps[i]);
+	return count;
 }
 
 int for_each_table(const struct view *view, const struct profile *profile,
