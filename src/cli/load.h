@@ -7,3 +7,17 @@
 /* Adds the files ("-" is standard input) to the pipeline's profile, within --since and --until. */
 int load_files(const struct options *options, char *const *paths, size_t count,
 	       struct pipeline *pipeline, struct error *err);
+
+struct loaded {
+	struct view *view;
+	struct profile *profile;
+	struct pipeline *pipeline;
+};
+
+/*
+ * The same, but makes the view, profile and pipeline too. Without -s, logs that lack the default
+ * keys are shown by those that they have. Release @loaded whatever the result.
+ */
+int load_view(const struct options *options, char *const *paths, size_t count,
+	      struct loaded *loaded, struct error *err);
+void loaded_release(struct loaded *loaded);

@@ -19,6 +19,7 @@ int catalog_init(struct catalog *catalog)
 void catalog_release(struct catalog *catalog)
 {
 	events_release(&catalog->events);
+	free(catalog->recording.events);
 	timeline_free(catalog->timeline);
 	hashset_clear(&catalog->cgroups, free);
 }

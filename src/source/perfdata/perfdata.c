@@ -306,6 +306,25 @@ static void note_gaps(const struct perfdata *perfdata)
 		       name, timeline_late(catalog->timeline));
 }
 
+static int list_events(struct catalog *catalog)
+{
+	struct recording *recording = &catalog->recording;
+
+	recording->events = calloc(catalog->events.count, sizeof(*recording->events));
+	if (!recording->events)
+		return -ENOMEM;
+	for (size_t i = 0; i < catalog->events.count; i++) {
+		const struct recorded_event *event = catalog->events.list[i];
+		bool wanted = event->sampled;
+
+		for (size_t known = 0; wanted && known < recording->event_count; known++)
+			wanted = recording->events[known] != event->number;
+		if (wanted)
+			recording->events[recording->event_count++] = event->number;
+	}
+	return 0;
+}
+
 static void finish(struct perfdata *perfdata, const struct sink *sink)
 {
 	const struct samples *samples = &perfdata->samples;
@@ -337,7 +356,7 @@ int perfdata_read(struct perfdata *perfdata, const struct sink *sink, struct err
 			return result;
 	} while (!perfdata->current.last);
 	finish(perfdata, sink);
-	return 0;
+	return list_events(&perfdata->catalog) ? fail_memory(err) : 0;
 }
 
 const struct recording *perfdata_recording(const struct perfdata *perfdata)

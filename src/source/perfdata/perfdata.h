@@ -24,6 +24,8 @@ struct recording {
 	char host[256];
 	uint64_t end_ns; /* wall clock */
 	double seconds;
+	unsigned int *events; /* the sink's numbers of those with samples, each once */
+	size_t event_count;
 };
 
 /* True for perf.data of any version and byte order, including those that we refuse. */
@@ -36,5 +38,5 @@ void perfdata_free(struct perfdata *perfdata);
 /* Feeds @sink, once. A cut-off file succeeds, with a warning on standard error. */
 int perfdata_read(struct perfdata *perfdata, const struct sink *sink, struct error *err);
 
-/* The times are known after perfdata_read(). */
+/* The times and events are known after perfdata_read(). */
 const struct recording *perfdata_recording(const struct perfdata *perfdata);

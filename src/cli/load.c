@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/load.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "hist/coverage.h"
+#include "hist/log/log.h"
+#include "source/perfdata/perfdata.h"
+#include "util/clock.h"
+#include "util/text.h"
+#include "util/timestamp.h"
+
+#define KEY_LIST_BYTES 256
+#define MAX_LOGGED_EVENTS 1024
+
+struct loader {
+	const struct options *options;
+	struct loaded *loaded; /* without a view, the profile is the caller's and keeps its keys */
+	struct error *err;
+	uint64_t since_ns, until_ns;
+	struct coverage coverage;
+	uint64_t used, outside; /* dumps and recordings */
+	bool said_no_stacks;
+};
+
+struct opened {
+	int fd;
+	const char *name;
+	char head[PERFDATA_MAGIC_BYTES];
+	size_t head_size;
+};
+
+void loaded_release(struct loaded *loaded)
+{
+	pipeline_free(loaded->pipeline);
+	profile_free(loaded->profile);
+	view_free(loaded->view);
+	*loaded = (struct loaded){ 0 };
+}
+
+static int loaded_init(struct loaded *loaded, const struct options *options, const char *sort,
+		       struct error *err)
+{
+	struct view_options view = options->view;
+	int result;
+
+	*loaded = (struct loaded){ 0 };
+	view.sort = sort;
+	result = view_new(&view, &loaded->view, err);
+	if (result)
+		return result;
+	if (profile_new(view_shape(loaded->view), &loaded->profile))
+		return fail_memory(err);
+	return pipeline_new(options, loaded->profile, &loaded->pipeline, err);
+}
+
+/* The dump's keys that are in @mask, in its own order, as -s takes them. */
+static char *list_keys(const struct logged_dump *dump, unsigned int mask, char *buf)
+{
+	char *end = buf;
+
+	*end = '\0';
+	for (size_t i = 0; i < dump->order_count; i++)
+		if (dump->keys & mask & KEY_BIT(dump->order[i]))
+			end = stpcpy(stpcpy(end, end > buf ? "," : ""),
+				     key_descs[dump->order[i]].name);
+	return buf;
+}
+
+static bool has_rows(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->count; i++)
+		if (hist_size(profile->dumps[i].hist))
+			return true;
+	return false;
+}
+
+/* Where the user chose no keys, goes on with those that all that was read has in common. */
+static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
+{
+	const struct view_options *typed = &loader->options->view;
+	const struct profile *old = loader->loaded->profile;
+	unsigned int possible = has_rows(old) ? old->shape.keys : ~0U;
+	char sort[KEY_LIST_BYTES];
+	struct loaded fresh;
+	int result;
+
+	if (!loader->loaded->view || typed->sort || typed->contention ||
+	    !*list_keys(dump, possible, sort))
+		return 0;
+	result = loaded_init(&fresh, loader->options, sort, loader->err);
+	if (!result && profile_fold(fresh.profile, old, 1))
+		result = fail_memory(loader->err);
+	loaded_release(result ? &fresh : loader->loaded);
+	if (!result)
+		*loader->loaded = fresh;
+	return result;
+}
+
+static int check_keys(struct loader *loader, const char *name, const struct log *log,
+		      const struct logged_dump *dump)
+{
+	struct hist_shape shape = loader->loaded->profile->shape;
+	unsigned int missing = shape.keys & ~dump->keys;
+	char logged[KEY_LIST_BYTES];
+
+	if (missing)
+		return fail(
+			loader->err, -ENOKEY,
+			"%s, line %" PRIu64
+			": the key '%s' was not logged; choose with -s among host%s%s, or add it to the -s of `memlens run`",
+			name, log_line_number(log), key_descs[__builtin_ctz(missing)].name,
+			dump->order_count ? "," : "", list_keys(dump, ~KEY_BIT(KEY_HOST), logged));
+	if ((shape.details & BIT(DETAIL_STACKS)) && dump->has_rows && !dump->has_stacks &&
+	    !loader->said_no_stacks) {
+		notice("%s holds no call stacks; `memlens run` logs them with -g", name);
+		loader->said_no_stacks = true;
+	}
+	return 0;
+}
+
+static int add_dump(struct loader *loader, const char *name, const struct log *log,
+		    const struct logged_dump *dump)
+{
+	int result = 0, event;
+
+	if (loader->loaded->profile->shape.keys & ~dump->keys)
+		result = adopt_keys(loader, dump);
+	result = result ?: check_keys(loader, name, log, dump);
+	if (result)
+		return result;
+	event = logged_dump_add(dump, loader->loaded->profile);
+	if (event < 0 ||
+	    coverage_add(&loader->coverage, event, dump->host, dump->end_ns, dump->seconds))
+		return fail_memory(loader->err);
+	if (event >= MAX_LOGGED_EVENTS)
+		return fail(loader->err, -E2BIG,
+			    "%s takes the number of events past the limit of %d; read fewer logs",
+			    name, MAX_LOGGED_EVENTS);
+	loader->used++;
+	return 0;
+}
+
+static int load_log(struct loader *loader, const struct opened *file)
+{
+	const struct log_input input = { file->fd,	  file->name,	    file->head,
+					 file->head_size, loader->since_ns, loader->until_ns };
+	struct logged_dump dump;
+	struct log *log;
+	int result = log_new(&input, &log, loader->err);
+
+	if (result)
+		return result;
+	while (!result && (result = log_next(log, &dump, loader->err)) > 0)
+		result = add_dump(loader, file->name, log, &dump);
+	loader->outside += log_outside(log);
+	log_free(log);
+	return result;
+}
+
+static int cover_recording(struct loader *loader, const struct perfdata *perfdata)
+{
+	const struct recording *recording = perfdata_recording(perfdata);
+	char host[MAX_HOST_NAME];
+
+	text_escape(recording->host, TEXT_NAME, host, sizeof(host));
+	for (size_t i = 0; i < recording->event_count; i++)
+		if (coverage_add(&loader->coverage, recording->events[i], host, recording->end_ns,
+				 recording->seconds))
+			return fail_memory(loader->err);
+	loader->used++;
+	return 0;
+}
+
+static int load_recording(struct loader *loader, const struct opened *file)
+{
+	struct pipeline *pipeline = loader->loaded->pipeline;
+	const struct perfdata_input input = {
+		.fd = file->fd,
+		.name = file->name,
+		.head = file->head,
+		.head_size = file->head_size,
+		.needs = key_needs(hist_shape_keys(loader->loaded->profile->shape)),
+		.weigh = loader->options->sampler.weigh,
+		.since_ns = loader->since_ns,
+		.until_ns = loader->until_ns,
+	};
+	struct perfdata *perfdata;
+	const char *host;
+	int result = perfdata_new(&input, &perfdata, loader->err);
+
+	if (result)
+		return result;
+	host = perfdata_recording(perfdata)->host;
+	result = pipeline_begin(pipeline, NULL, *host ? host : NULL, loader->err);
+	result = result ?: perfdata_read(perfdata, pipeline_sink(pipeline), loader->err);
+	result = result ?: cover_recording(loader, perfdata);
+	perfdata_free(perfdata);
+	return result;
+}
+
+static int read_head(struct opened *file)
+{
+	while (file->head_size < sizeof(file->head)) {
+		ssize_t got = TEMP_FAILURE_RETRY(read(file->fd, file->head + file->head_size,
+						      sizeof(file->head) - file->head_size));
+
+		if (got <= 0)
+			return got ? -errno : 0;
+		file->head_size += got;
+	}
+	return 0;
+}
+
+static int load_file(struct loader *loader, const char *path)
+{
+	bool is_stdin = !strcmp(path, "-");
+	struct opened file = { is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC),
+			       is_stdin ? "standard input" : path };
+	int result = file.fd < 0 ? -errno : read_head(&file);
+
+	if (result == -EISDIR || (!result && perfdata_recognise(file.head, file.head_size)))
+		result = load_recording(loader, &file);
+	else if (result)
+		error_format(loader->err, false, "cannot read %s: %s%s", file.name,
+			     strerror(-result),
+			     result == -EACCES ? "; ask its owner for access, or use sudo" : "");
+	else if (file.head_size)
+		result = load_log(loader, &file);
+	else
+		notice("warning: %s is empty", file.name);
+	if (!is_stdin && file.fd >= 0)
+		close(file.fd);
+	return result;
+}
+
+static int parse_limit(const char *option, const char *text, uint64_t now, uint64_t *ns,
+		       struct error *err)
+{
+	if (text && timestamp_parse_relative(text, now, ns))
+		return fail_usage(
+			err,
+			"%s: '%s' is not a time; write 2026-12-22T14:00:00Z, '2026-12-22 14:00' for local time, or 2h for two hours ago",
+			option, text);
+	return 0;
+}
+
+static int load_all(struct loader *loader, char *const *paths, size_t count)
+{
+	const struct options *options = loader->options;
+	uint64_t now = clock_ns(CLOCK_REALTIME);
+	struct error *err = loader->err;
+	int result = parse_limit("--since", options->since, now, &loader->since_ns, err);
+
+	result = result ?: parse_limit("--until", options->until, now, &loader->until_ns, err);
+	if (!result && loader->until_ns && loader->since_ns > loader->until_ns)
+		return fail_usage(err, "--since %s is later than --until %s; swap them",
+				  options->since, options->until);
+	for (size_t i = 0; i < count && !result; i++)
+		result = load_file(loader, paths[i]);
+	if (!result && !loader->used && !loader->outside)
+		result = fail(err, -ENODATA, "found no whole dump and no recording to read");
+	if (!result && !loader->used)
+		notice("none of the %" PRIu64 " dumps lies within --since and --until",
+		       loader->outside);
+	if (!result)
+		coverage_apply(&loader->coverage, loader->loaded->profile);
+	coverage_release(&loader->coverage);
+	return result;
+}
+
+int load_files(const struct options *options, char *const *paths, size_t count,
+	       struct pipeline *pipeline, struct error *err)
+{
+	struct loaded loaded = { NULL, pipeline_profile(pipeline), pipeline };
+
+	return load_all(&(struct loader){ options, &loaded, err }, paths, count);
+}
+
+int load_view(const struct options *options, char *const *paths, size_t count,
+	      struct loaded *loaded, struct error *err)
+{
+	return loaded_init(loaded, options, options->view.sort, err) ?:
+		       load_all(&(struct loader){ options, loaded, err }, paths, count);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The lines of a file, plain or gzip, in UTF-8 or in UTF-16 with a byte-order mark. */
+#pragma once
+
+#include <string.h>
+
+#include "util/base.h"
+
+#define MAX_LINE_BYTES (64U << 20)
+
+struct line_reader;
+
+struct text_line {
+	const char *text; /* without its line end, and not ended by NUL */
+	size_t size;
+};
+
+static inline bool line_starts(struct text_line line, const char *start)
+{
+	return line.size >= strlen(start) && !memcmp(line.text, start, strlen(start));
+}
+
+static inline const char *line_find(struct text_line line, const char *text)
+{
+	return memmem(line.text, line.size, text, strlen(text));
+}
+
+/* @head is what was already read from @fd: 16 bytes at most. 0 or -ENOMEM. */
+int line_reader_new(int fd, const void *head, size_t head_size, struct line_reader **out);
+void line_reader_free(struct line_reader *reader);
+
+/* 1 with a line that lasts until the next call, 0 at the end, -E2BIG if too long, or -errno. */
+int line_reader_next(struct line_reader *reader, struct text_line *line);
+
+bool line_reader_met_damage(const struct line_reader *reader);
