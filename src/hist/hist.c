@@ -525,6 +525,13 @@ size_t hist_size(const struct hist *hist)
 	return hist->entries.count;
 }
 
+const struct hist_entry *hist_find(const struct hist *hist, const union value keys[KEY_COUNT])
+{
+	struct lookup lookup = { hist->shape.keys, keys };
+
+	return hashset_find(&hist->entries, lookup_hash(&lookup, 0), entry_matches, &lookup);
+}
+
 const struct hist_entry *hist_next(const struct hist *hist, size_t *cursor)
 {
 	return hashset_next(&hist->entries, cursor);

@@ -61,6 +61,8 @@ const struct tally *hist_total(const struct hist *hist); /* rows and rest */
 const struct tally *hist_rest(const struct hist *hist);
 size_t hist_size(const struct hist *hist);
 
+const struct hist_entry *hist_find(const struct hist *hist, const union value keys[KEY_COUNT]);
+
 /* Walks the rows in no order: start with *@cursor at 0, stop at NULL. */
 const struct hist_entry *hist_next(const struct hist *hist, size_t *cursor);
 

@@ -52,6 +52,7 @@ void profile_clear(struct profile *profile)
 {
 	for (size_t i = 0; i < profile->count; i++) {
 		hist_clear(profile->dumps[i].hist);
+		profile->dumps[i].seconds = 0;
 		memset(profile->dumps[i].counters, 0, sizeof(profile->dumps[i].counters));
 	}
 	profile->seconds = 0;
@@ -68,6 +69,7 @@ static void fade(struct profile *profile, double decay)
 		struct dump *dump = &profile->dumps[i];
 
 		hist_decay(dump->hist, decay);
+		dump->seconds *= decay;
 		for (int counter = 0; counter < COUNTER_COUNT; counter++)
 			dump->counters[counter] =
 				(uint64_t)((double)dump->counters[counter] * decay);
@@ -88,6 +90,7 @@ int profile_fold(struct profile *into, const struct profile *from, double decay)
 
 		if (index < 0 || hist_merge(into->dumps[index].hist, part->hist))
 			return -ENOMEM;
+		into->dumps[index].seconds += part->seconds;
 		for (int counter = 0; counter < COUNTER_COUNT; counter++)
 			into->dumps[index].counters[counter] += part->counters[counter];
 	}

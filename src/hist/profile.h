@@ -10,6 +10,7 @@ struct dump {
 	struct event event;
 	struct hist *hist;
 	uint64_t counters[COUNTER_COUNT];
+	double seconds; /* if not the profile's, as in merged logs; else 0 */
 };
 
 struct profile {
@@ -23,6 +24,11 @@ struct profile {
 	struct dump *dumps;
 	size_t count, capacity;
 };
+
+static inline double dump_seconds(const struct profile *profile, const struct dump *dump)
+{
+	return dump->seconds > 0 ? dump->seconds : profile->seconds;
+}
 
 int profile_new(struct hist_shape shape, struct profile **out);
 void profile_free(struct profile *profile);

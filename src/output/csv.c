@@ -161,6 +161,7 @@ static int write_crossed(FILE *out, const struct metrics *metrics, const struct 
 
 static int write_row(const struct sheet *sheet, const struct table *table, const struct row *row)
 {
+	double seconds = dump_seconds(table->profile, table->dump);
 	char when[TIME_TEXT_SIZE];
 	FILE *out = sheet->out;
 
@@ -176,8 +177,8 @@ static int write_row(const struct sheet *sheet, const struct table *table, const
 	fputc(',', out);
 	csv_write_text(out, table->dump->event.name);
 	fprintf(out, ",%s,", summary_time(table->profile, when));
-	if (table->profile->seconds > 0)
-		fprintf(out, "%.6f", table->profile->seconds);
+	if (seconds > 0)
+		fprintf(out, "%.6f", seconds);
 	fprintf(out, ",%" PRIu64 CSV_LINE_END, counters_lost(table->dump->counters));
 	return 0;
 }

@@ -61,20 +61,22 @@ static void put_tally(struct encoder *encoder, json_t *object, const struct tall
 	encoder->failed |= json_put_tally(object, tally, encoder->table->dump->event.measured) != 0;
 }
 
-static json_t *encode_keys(struct encoder *encoder, const struct row *row)
+int json_put_keys(json_t *object, const struct table *table, const struct row *row)
 {
-	const struct field_list *fields = &encoder->table->layout->fields;
+	const struct field_list *fields = &table->layout->fields;
+	struct encoder encoder = { 0 };
 	json_t *keys = json_object();
 
 	for (size_t i = 0; i < fields->count; i++) {
 		enum key key = fields->at[i].index;
 
 		if (fields->at[i].kind == FIELD_KEY && row->keys & KEY_BIT(key))
-			put(encoder, keys, key_descs[key].name,
+			put(&encoder, keys, key_descs[key].name,
 			    key_descs[key].numeric ? json_integer(row_key(row, key).number) :
 						     json_string_nocheck(row_key(row, key).text));
 	}
-	return keys;
+	put(&encoder, object, "keys", keys);
+	return encoder.failed ? -ENOMEM : 0;
 }
 
 static void put_metrics(struct encoder *encoder, json_t *object, const struct row *row)
@@ -141,7 +143,7 @@ static void write_row(struct encoder *encoder, const struct row *row)
 	json_t *object = json_object();
 
 	if (!row->is_rest)
-		put(encoder, object, "keys", encode_keys(encoder, row));
+		encoder->failed |= json_put_keys(object, encoder->table, row) != 0;
 	put_tally(encoder, object, &row->tally);
 	if (row->hidden)
 		put(encoder, object, "hidden", count((double)row->hidden));
@@ -204,7 +206,8 @@ static json_t *encode_head(struct encoder *encoder)
 
 	put(encoder, head, "version", json_integer(JSON_FORMAT_VERSION));
 	put(encoder, head, "time", *summary_time(profile, when) ? json_string(when) : json_null());
-	put(encoder, head, "seconds", json_real(round(profile->seconds * 1e6) / 1e6));
+	put(encoder, head, "seconds",
+	    json_real(round(dump_seconds(profile, table->dump) * 1e6) / 1e6));
 	put(encoder, head, "host", json_string(profile->host));
 	put(encoder, head, "source", json_string(event->source));
 	put(encoder, head, "event", json_string(event->name));

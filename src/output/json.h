@@ -4,10 +4,13 @@
 
 #include <jansson.h>
 
-#include "hist/tally.h"
+#include "output/table.h"
 
 #define JSON_FORMAT_VERSION 1
 #define JSON_DUMP_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(15))
+
+/* Sets "keys". 0 or -ENOMEM. */
+int json_put_keys(json_t *object, const struct table *table, const struct row *row);
 
 /* Sets samples, period, cost, and the groups in the GROUP_BIT()s @measured. 0 or -ENOMEM. */
 int json_put_tally(json_t *object, const struct tally *tally, unsigned int measured);

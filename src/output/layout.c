@@ -55,8 +55,7 @@ static int unknown_name(const struct parser *parser, const char *name)
 		suggestion_offer(&nearest, field_descs[kind].name);
 	for (int group = 0; group < GROUP_COUNT; group++)
 		suggestion_offer(&nearest, group_descs[group].name);
-	for (size_t i = 0; i < metrics_count(parser->metrics); i++)
-		suggestion_offer(&nearest, metrics_column(parser->metrics, i)->name);
+	metrics_suggest(parser->metrics, &nearest);
 	return fail_usage(
 		parser->err,
 		"%s: unknown key or field '%s'; did you mean '%s'? `memlens list` shows them all",

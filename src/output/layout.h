@@ -5,7 +5,7 @@
 #include "output/field.h"
 #include "output/view.h"
 
-#define MAX_FIELDS 256
+#define MAX_FIELDS 2048
 
 struct field_list {
 	struct field at[MAX_FIELDS];

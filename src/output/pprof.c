@@ -5,12 +5,12 @@
  */
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "output/formats.h"
 #include "output/protobuf.h"
 #include "output/stacks.h"
 #include "output/summary.h"
+#include "output/writer_gzip.h"
 #include "util/hashset.h"
 
 /* Field numbers. */
@@ -37,8 +37,6 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME = 2 };
 
 /* Every location is in it. It tells pprof that there is no binary to look for names in. */
 #define ONLY_MAPPING 1
-
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
 /* A function, and its one location, have the index of their name as their id. */
 struct string {
@@ -265,19 +263,15 @@ static void add_preamble(struct pprof *pprof, const struct profile *profile)
 
 static int write_gzip(FILE *out, const struct message *message)
 {
-	z_stream stream = { .next_in = message->bytes, .avail_in = message->size };
-	uint8_t chunk[16384];
-	int status = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
-				  Z_DEFAULT_STRATEGY);
+	char *bytes;
+	size_t size;
+	int ret = gzip_compress(message->bytes, message->size, &bytes, &size);
 
-	while (status == Z_OK) {
-		stream.next_out = chunk;
-		stream.avail_out = sizeof(chunk);
-		status = deflate(&stream, Z_FINISH);
-		fwrite(chunk, 1, sizeof(chunk) - stream.avail_out, out);
-	}
-	deflateEnd(&stream);
-	return status == Z_STREAM_END ? 0 : -ENOMEM;
+	if (ret)
+		return ret;
+	fwrite(bytes, 1, size, out);
+	free(bytes);
+	return 0;
 }
 
 int pprof_write(FILE *out, struct view *view, const struct profile *profile)

@@ -90,7 +90,7 @@ static void write_caveats(FILE *out, const uint64_t *counters, double samples)
 void summary_write(FILE *out, const struct profile *profile, const struct dump *dump,
 		   unsigned int keys)
 {
-	double samples = hist_total(dump->hist)->samples;
+	double samples = hist_total(dump->hist)->samples, seconds = dump_seconds(profile, dump);
 	char when[TIME_TEXT_SIZE];
 
 	if (*summary_time(profile, when))
@@ -99,8 +99,8 @@ void summary_write(FILE *out, const struct profile *profile, const struct dump *
 		round(samples));
 	if (profile->faded)
 		fputs(" (decayed sum)", out);
-	else if (profile->seconds > 0)
-		fprintf(out, " in %.*f s", profile->seconds < 1 ? 3 : 1, profile->seconds);
+	else if (seconds > 0)
+		fprintf(out, " in %.*f s", seconds < 1 ? 3 : 1, seconds);
 	write_losses(out, dump->counters);
 	write_unmeasured(out, &dump->event, keys);
 	write_caveats(out, dump->counters, samples);

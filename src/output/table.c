@@ -91,7 +91,7 @@ static int derive(const struct table *table, struct row *row)
 {
 	struct metrics *metrics = table->layout->metrics;
 	struct metric_row input = { &row->tally, &table->root.tally, &table->dump->event,
-				    table->profile->seconds };
+				    dump_seconds(table->profile, table->dump) };
 
 	if (metrics_count(metrics)) {
 		row->metrics = calloc(metrics_count(metrics), sizeof(*row->metrics));
