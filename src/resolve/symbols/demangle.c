@@ -35,6 +35,8 @@ static void append(const char *piece, size_t size, void *ctx)
 	size_t fitting = MIN(size, MAX_NAME - 1 - output->size);
 	bool ascii = true;
 
+	if (!size)
+		return;
 	memcpy(output->text + output->size, piece, fitting);
 	output->size += fitting;
 	output->text[output->size] = '\0';

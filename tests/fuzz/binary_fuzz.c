@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* An ELF file, which is also offered as every debug file that it asks for. */
+#include <string.h>
+
+#include "../unit/memfile.h"
+#include "resolve/symbols/binary.h"
+
+#define PROBES 48
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static int open_same(void *ctx, const char *path)
+{
+	return dup(*(int *)ctx);
+}
+
+static bool reserve(void *ctx, size_t bytes)
+{
+	return bytes < 16 << 20;
+}
+
+static void check(const struct symbol *symbol, uint64_t address)
+{
+	if (address < symbol->start || address >= symbol->end || strpbrk(symbol->name, "\n\033"))
+		abort();
+}
+
+static void probe(struct binary *binary, uint64_t address)
+{
+	struct symbol symbol;
+	uint64_t start, end;
+	unsigned int line;
+	const char *text;
+	uint8_t code[16];
+
+	if (!binary_symbol(binary, address, &symbol))
+		check(&symbol, address);
+	if (!binary_data_symbol(binary, address, &symbol))
+		check(&symbol, address);
+	if (!binary_function(binary, address, &start, &end) && (address < start || address >= end))
+		abort();
+	binary_srcline(binary, address, &text, &line);
+	binary_data_member(binary, address, &text);
+	binary_read(binary, address, code, sizeof(code));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int fd = memfile(data, size);
+	struct binary_origin origin = { "/bin/fuzzed", open_same, reserve, &fd };
+	uint64_t start, end, address;
+	struct binary *binary;
+
+	if (binary_new(fd, &origin, &binary))
+		return 0;
+	for (size_t i = 0; i < PROBES; i++) {
+		/* Code is near the start of a small file, and variables are at the end. */
+		if (!binary_address(binary, 0x200 + 40 * i, true, &address))
+			probe(binary, address);
+		if (i < 8 && !binary_extent(binary, &start, &end))
+			probe(binary, end - 1 - 12 * i);
+	}
+	binary_free(binary);
+	return 0;
+}

@@ -1,0 +1,31 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Fills a folder with small ELF files that have each kind of table between them.
+set -eu
+cd "$1"
+
+build() {
+	"$@" -x c -O1 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro,--build-id - <<-'END'
+		struct slot { int hits; char flags : 3; union { long n; char *p; }; } slots[2][3];
+		int other(int);
+		int first(int i) { return other(slots[1][i].hits++) + 1; }
+		static int second(int i) __asm__("_ZN1a1bIiEEvv") __attribute__((used));
+		static int second(int i) { return first(i) + 2; }
+	END
+}
+
+build gcc -g -o dwarf
+build gcc -gdwarf-4 -gz -m32 -o narrow
+build clang -g -o clang
+llvm-objcopy --strip-sections dwarf bare
+objcopy -S --add-gnu-debuglink=dwarf dwarf linked
+objcopy --only-keep-debug -R '.debug*' dwarf symbols
+xz -0 symbols
+objcopy -S --add-section .gnu_debugdata=symbols.xz dwarf mini
+# A Go 1.2 table of one function, from 0x200 to 0x400.
+{
+	printf '\373\377\377\377\0\0\1\10\1\0\0\0\0\0\0\0\0\2\0\0\0\0\0\0\50\0\0\0\0\0\0\0'
+	printf '\0\4\0\0\0\0\0\0\0\2\0\0\0\0\0\0\64\0\0\0main.main\0%32s' ''
+} >table
+objcopy -S --add-section .gopclntab=table dwarf go
+rm symbols.xz table
