@@ -8,6 +8,9 @@
 #define MAX_STACK_DEPTH 127
 #define COLD_SHIFT 21
 #define CGROUP_PATH_BYTES 512
+#define CGROUP_NAME_BYTES 256
+#define CGROUP_HIERARCHY_SHIFT 56
+#define RECENT_LINES 16384
 #define MAX_FILTER_PIDS 64
 #define PEEK_BYTES 4096
 
@@ -29,6 +32,7 @@ enum cell_flag {
 	CELL_COLD = 1 << 3,
 	CELL_NO_RECIPE = 1 << 4, /* userspace has yet to decode this IP */
 	CELL_STACK_CUT = 1 << 5,
+	CELL_GUEST = 1 << 6,
 };
 
 /*
@@ -83,25 +87,67 @@ struct stream_stats {
 	__u64 period;  /* likewise; the event's own count, less this, is what BPF never saw */
 	__u64 dropped;
 	__u64 not_memory;
-	__u64 late;
+	__u64 late, skipped; /* timer ticks */
+	__u64 next_tick;
+	__u64 busy_ns; /* in the program, scaled up from the samples that were timed */
+	__u32 round, round_samples;
+};
+
+/* The maps that exist twice: BPF fills one side while userspace empties the other. */
+enum twin { TWIN_CELLS, TWIN_STACKS, TWIN_CGROUPS, TWIN_COUNT };
+
+/* Shared memory. What every sample reads has a cache line apart from what some samples write. */
+struct control {
+	__u32 side;
+	__u32 round;	   /* counts userspace's looks at the sampling rate */
+	__u64 launch_time; /* with settings.descendants: the launcher's older children do not count
+			    */
+	__s32 launcher;	   /* in the initial PID namespace */
+	__u32 pad[11];
+	struct side_state {
+		__u32 used[TWIN_COUNT];
+		__u32 woken;
+	} sides[2];
+};
+
+/* Why BPF woke userspace. */
+enum wake_reason { WAKE_FILLING, WAKE_BURST };
+
+/* What the peek program leaves for its caller. */
+struct peek {
+	__u64 time; /* the kernel's clock, which a time namespace does not shift */
+	__s32 pid;  /* the caller's, in the initial namespace */
+	__u32 pad;
+	__u8 bytes[PEEK_BYTES];
 };
 
 /* Constant once loaded, so the verifier removes the code of whatever is off. */
 struct settings {
 	__u64 cgroup_id;	/* filter; 0 is off */
-	__u64 launch_time;	/* filter: descendants of parent_pid started since; 0 is off */
 	__u64 slot_ns;		/* 0 unless a timer collects addresses */
 	__u32 cgroup_hierarchy; /* of cgroup_id; 0 is the unified one */
 	__u32 pid_namespace;	/* inode of ours, 0 if that is the initial one */
-	__s32 parent_pid;
 	__u32 pid_count;
 	__s32 pids[MAX_FILTER_PIDS];
-	__u32 capacity; /* of each cell map */
+	__u32 capacity[TWIN_COUNT];
+	__u32 burst; /* samples on one CPU in one round that call for a longer period; 0 is off */
+	__u8 kinds;  /* bit n is set if some stream is of kind n */
+	__u8 descendants; /* filter: only what control.launcher started */
 	__u8 exclude_user, exclude_kernel;
 	__u8 weigh;
 	__u8 want_tid, want_cpu, want_cgroup, want_cgroup_v1;
 	__u8 want_address, want_page_size, want_stack;
-	__u8 pad[2];
+};
+
+/* Per CPU. Twice the room, as the verifier cannot tell that offset and size shrink together. */
+struct stack_scratch {
+	struct stack stack;
+	__u64 spare[MAX_STACK_DEPTH];
+};
+
+struct cgroup_scratch {
+	struct cgroup_path path;
+	char spare[CGROUP_NAME_BYTES];
 };
 
 /* One sample as the aggregation sees it, whether a perf event or a test made it. */

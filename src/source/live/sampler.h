@@ -23,16 +23,22 @@ struct sampler_options {
 	const char *cgroup;
 	bool has_cpus;
 	struct cpu_set cpus;
-	bool user, kernel;    /* neither is both */
-	uint64_t launch_time; /* if not 0, only our own descendants started since then */
+	bool user, kernel; /* neither is both */
+	bool descendants;  /* only the programs that we start from now on, and theirs */
 };
 
 struct sampler_status {
 	unsigned int cpus, cpus_missing;
 	double freq;	  /* aimed at now; 0 with a fixed period */
-	uint64_t samples; /* taken since the start, those that a filter dropped included */
+	uint64_t busy_ns; /* spent in the BPF program since the start */
 	uint64_t map_bytes;
 };
+
+#define DEFAULT_LDLAT 30
+#define DEFAULT_MAP_SIZE 16384
+
+/* The values of .source, then NULL. */
+const char *sampler_source_name(size_t index);
 
 /* Loads BPF, opens the events disabled, and starts the sideband. Keeps both pointers. */
 int sampler_new(const struct sampler_options *options, const struct sink *sink,

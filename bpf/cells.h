@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Finds a sample's cell, a coarser one as the map fills, and adds to it. */
+#pragma once
+
+#include "maps.h"
+
+#define LINE_SHIFT 6
+
+/* How full the map may be, in sixteenths, for a new cell of each kind. */
+enum room {
+	ROOM_ANY_ADDRESS = 8,
+	ROOM_REPEATED_ADDRESS = 12,
+	ROOM_PLACE = 14,
+	ROOM_OWNER = 15,
+	ROOM_ALL = 16,
+};
+
+static __always_inline bool has_room(__u32 side, enum room room)
+{
+	return twin_used(side, TWIN_CELLS) < settings.capacity[TWIN_CELLS] / ROOM_ALL * room;
+}
+
+static __noinline struct cell *cell_get(void *map, __u32 side, const struct cell_key *key,
+					enum room room)
+{
+	struct cell *cell = bpf_map_lookup_elem(map, key), fresh = { 0 };
+
+	if (cell || !has_room(side, room))
+		return cell;
+	fresh.time = bpf_ktime_get_ns();
+	twin_insert(map, side, TWIN_CELLS, key, &fresh);
+	return bpf_map_lookup_elem(map, key);
+}
+
+static __always_inline bool line_is_repeated(const struct cell_key *key)
+{
+	__u64 tag = mix((key->address >> LINE_SHIFT) + ((__u64)key->image << 42));
+	__u32 slot = tag % RECENT_LINES;
+	__u64 *recent = bpf_map_lookup_elem(&recent_lines, &slot);
+
+	if (!recent)
+		return false;
+	if (*recent == tag)
+		return true;
+	*recent = tag;
+	return false;
+}
+
+/* Each step gives up a part of the key, so that totals stay true however full the map is. */
+static __always_inline struct cell *cell_find(void *map, __u32 side, struct cell_key *key)
+{
+	struct cell *cell;
+
+	if (settings.want_address && (key->flags & CELL_ADDRESS)) {
+		cell = cell_get(map, side, key, ROOM_ANY_ADDRESS);
+		if (!cell && line_is_repeated(key))
+			cell = cell_get(map, side, key, ROOM_REPEATED_ADDRESS);
+		if (cell)
+			return cell;
+		key->address = key->address >> COLD_SHIFT << COLD_SHIFT;
+		key->flags = (key->flags & ~CELL_ADDRESS) | CELL_COLD;
+	}
+	cell = cell_get(map, side, key, ROOM_PLACE);
+	if (cell)
+		return cell;
+
+	key->flags = (key->flags & CELL_KERNEL) | CELL_OVERFLOW;
+	key->ip = key->stack = key->address = 0;
+	key->layout = key->page_shift = key->access.size = 0;
+	cell = cell_get(map, side, key, ROOM_OWNER);
+	if (cell)
+		return cell;
+
+	__builtin_memset(key->comm, 0, sizeof(key->comm));
+	key->pid = key->tid = key->cpu = -1;
+	key->cgroup = key->cgroup_v1 = 0;
+	key->image = 0;
+	return cell_get(map, side, key, ROOM_ALL);
+}
+
+/* False if the sample is lost. */
+static __always_inline bool cell_add(struct cell_key *key, __u32 side, __u64 period, __u64 cost)
+{
+	void *map = bpf_map_lookup_elem(&cells, &side);
+	struct cell *cell = map ? cell_find(map, side, key) : NULL;
+
+	if (!cell)
+		return false;
+	__sync_fetch_and_add(&cell->samples, 1);
+	__sync_fetch_and_add(&cell->period, period);
+	__sync_fetch_and_add(&cell->cost, cost);
+	if (settings.slot_ns) {
+		__u64 slot = bpf_ktime_get_ns() / settings.slot_ns - cell->time / settings.slot_ns;
+
+		/* No atomic: views that read this have the CPU in the key. */
+		if (slot < 64)
+			cell->slots |= 1ULL << slot;
+	}
+	return true;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Whose sample it is, and whether the filters want it. */
+#pragma once
+
+#include "cgroup.h"
+#include "x86.h"
+
+#define MAX_PID_LEVELS 33
+#define MAX_ANCESTORS 128
+
+/* The helper for this fails in namespaces nested inside ours, so search the levels by hand. */
+__noinline int pid_in_namespace(__u64 pointer)
+{
+	struct pid *pid = (struct pid *)pointer;
+	unsigned int levels = BPF_CORE_READ(pid, level);
+	struct upid *upid = (void *)pid + bpf_core_field_offset(pid->numbers);
+
+	for (unsigned int i = 0; i < MAX_PID_LEVELS && i <= levels; i++) {
+		if (BPF_CORE_READ(upid, ns, ns.inum) == settings.pid_namespace)
+			return BPF_CORE_READ(upid, nr);
+		upid = (void *)upid + bpf_core_type_size(struct upid);
+	}
+	return -1;
+}
+
+/* The launcher is a subreaper, so even a daemon's chain of parents leads to it. */
+__noinline int is_descendant(void)
+{
+	const struct task_struct *self = bpf_get_current_task_btf(), *task = self;
+
+	for (int i = 0; i < MAX_ANCESTORS && task->tgid; i++) {
+		const struct task_struct *parent = task->real_parent;
+
+		/* Until its exec, the child is still a piece of memlens. */
+		if (parent->tgid == control.launcher)
+			return task->start_time >= control.launch_time &&
+			       self->self_exec_id != parent->self_exec_id;
+		task = parent;
+	}
+	return false;
+}
+
+__noinline int is_listed(int pid)
+{
+	for (__u32 i = 0; i < MAX_FILTER_PIDS && i < settings.pid_count; i++)
+		if (settings.pids[i] == pid)
+			return true;
+	return false;
+}
+
+__noinline int is_in_cgroup(void)
+{
+	return cgroup_filter_passes(bpf_get_current_task_btf());
+}
+
+__noinline __u64 remember_cgroup_v1(__u32 side)
+{
+	struct cgroup *cgroup = cgroup_v1_of(bpf_get_current_task_btf(), DEEPEST_V1);
+
+	return cgroup ? cgroup_remember((__u64)cgroup, side) : 0;
+}
+
+/* Fills the key's owner fields. False if a filter refuses the sample. */
+static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct mm_struct *mm = task->mm;
+
+	key->pid = settings.pid_namespace ?
+			   pid_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid)) :
+			   task->tgid;
+	if ((settings.pid_count && !is_listed(key->pid)) ||
+	    (settings.descendants && !is_descendant()) || (settings.cgroup_id && !is_in_cgroup()))
+		return false;
+
+	bpf_get_current_comm(key->comm, sizeof(key->comm));
+	if (mm) {
+		key->image = arch_image(mm);
+		/* The kernel and the main program stay put; anything else may be unmapped. */
+		if (settings.want_address || settings.want_stack ||
+		    (!(key->flags & CELL_KERNEL) &&
+		     key->ip - mm->start_code >= mm->end_code - mm->start_code))
+			key->layout = arch_layout(mm);
+	}
+	if (settings.want_tid)
+		key->tid = settings.pid_namespace ?
+				   pid_in_namespace((__u64)BPF_CORE_READ(task, thread_pid)) :
+				   task->pid;
+	if (settings.want_cpu)
+		key->cpu = (__s32)bpf_get_smp_processor_id();
+	if (settings.want_cgroup)
+		key->cgroup = cgroup_remember((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp), side);
+	if (settings.want_cgroup_v1)
+		key->cgroup_v1 = remember_cgroup_v1(side);
+	return true;
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Classifies each sample and adds it to a cell. No sample leaves the kernel. */
+#include "cells.h"
+#include "owner.h"
+#include "stack.h"
+#include "timer.h"
+
+/* Our own time counts toward --max-cpu, but reading the clock twice for every sample would show. */
+#define TIMED_EVERY 32
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+/* Tests the constant first, so that the verifier drops the code of sources not in use. */
+static __always_inline bool is_kind(const struct raw_sample *raw, enum stream_kind kind)
+{
+	return (settings.kinds & 1 << kind) && raw->cookie >> 8 == kind;
+}
+
+static __always_inline bool is_hardware(void)
+{
+	return settings.kinds & ~(1 << STREAM_TIMER | 1 << STREAM_FAULTS);
+}
+
+static __always_inline struct access access_of(const struct raw_sample *raw)
+{
+	struct access access = is_hardware() ? classify(raw->data_src) : access_unknown();
+
+	if (is_kind(raw, STREAM_LOADS))
+		access.bucket[GROUP_OP] = OP_LOAD;
+	else if (is_kind(raw, STREAM_STORES))
+		access.bucket[GROUP_OP] = OP_STORE;
+	else if (is_kind(raw, STREAM_FAULTS) && arch_is_fetch(raw->ip, raw->address))
+		access.bucket[GROUP_OP] = OP_EXEC;
+	return access;
+}
+
+static __always_inline __u8 log2_of_power(__u64 n)
+{
+	return !!(n & 0xffffffff00000000) << 5 | !!(n & 0xffff0000ffff0000) << 4 |
+	       !!(n & 0xff00ff00ff00ff00) << 3 | !!(n & 0xf0f0f0f0f0f0f0f0) << 2 |
+	       !!(n & 0xcccccccccccccccc) << 1 | !!(n & 0xaaaaaaaaaaaaaaaa);
+}
+
+/* Counts the sample before any filter, which is what loss estimates and steering need. */
+static __always_inline struct stream_stats *count_seen(const struct raw_sample *raw)
+{
+	__u32 stream = (__u8)raw->cookie;
+	struct stream_stats *totals = bpf_map_lookup_elem(&stats, &stream);
+
+	if (!totals)
+		return NULL;
+	totals->samples++;
+	totals->period += raw->period;
+	if (settings.burst) {
+		if (totals->round != control.round) {
+			totals->round = control.round;
+			totals->round_samples = 0;
+		}
+		if (++totals->round_samples >= settings.burst && wake(WAKE_BURST))
+			totals->round_samples = 0;
+	}
+	return totals;
+}
+
+/* @ctx is NULL for an injected sample, which has no registers and no stack. */
+static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
+				      struct stream_stats *totals)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	/* Read once: a drain waits for every program that could have seen the old side. */
+	__u32 side = *(volatile __u32 *)&control.side;
+	__u64 weight = settings.weigh && raw->weight ? raw->weight : 1;
+	struct cell_key key = {
+		.ip = raw->ip,
+		.stream = (__u8)raw->cookie,
+		.flags = raw->kernel ? CELL_KERNEL : 0,
+	};
+
+	if (raw->kernel ? settings.exclude_kernel : settings.exclude_user)
+		return;
+	if (!describe_owner(&key, side))
+		return;
+	key.access = access_of(raw);
+	/* IBS cannot leave guests out, and a guest's addresses are not the host's. */
+	if (is_kind(raw, STREAM_OPS) && (task->flags & PF_VCPU))
+		key.flags |= CELL_GUEST;
+	if (settings.want_address && raw->address) {
+		key.address = raw->address;
+		key.flags |= CELL_ADDRESS;
+	}
+	if (settings.want_page_size)
+		key.page_shift = log2_of_power(raw->page_size);
+	if (ctx && settings.want_address && is_kind(raw, STREAM_TIMER))
+		timer_describe_address(ctx, &key);
+	if (ctx && settings.want_stack)
+		describe_stack(ctx, &key, side);
+	if (!cell_add(&key, side, raw->period, raw->period * weight))
+		totals->dropped++;
+}
+
+/* The sample lives on the kernel's stack: a field that is not flagged holds leftovers. */
+static __always_inline void read_flagged(struct bpf_perf_event_data *ctx, struct raw_sample *raw)
+{
+	const struct bpf_perf_event_data_kern *kern = (void *)ctx;
+	const struct perf_sample_data *data = BPF_CORE_READ(kern, data);
+	__u64 flags = BPF_CORE_READ(data, sample_flags);
+
+	if (flags & PERF_SAMPLE_ADDR)
+		raw->address = ctx->addr;
+	if (settings.want_page_size && (flags & PERF_SAMPLE_DATA_PAGE_SIZE))
+		raw->page_size = BPF_CORE_READ(data, data_page_size);
+	if (is_hardware() && (flags & PERF_SAMPLE_DATA_SRC))
+		raw->data_src = BPF_CORE_READ(data, data_src.val);
+	if (is_hardware() && (flags & PERF_SAMPLE_WEIGHT_TYPE))
+		raw->weight = BPF_CORE_READ(data, weight.full);
+}
+
+/* False for a sample that is no work or no memory operation. */
+static __always_inline bool read_sample(struct bpf_perf_event_data *ctx, struct raw_sample *raw,
+					struct stream_stats *totals)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+
+	raw->kernel = arch_is_kernel(raw->ip);
+	if (is_kind(raw, STREAM_TIMER)) {
+		/* Not exclude_idle: ticks that we never saw would pass for skipped ones. */
+		timer_count_missed((void *)ctx, totals, raw->period, !task->pid);
+		return task->pid;
+	}
+	read_flagged(ctx, raw);
+	if (is_kind(raw, STREAM_OPS) && classify_op(raw->data_src & 0x1f) == OP_OTHER) {
+		totals->not_memory++;
+		return false;
+	}
+	return true;
+}
+
+/* Always returns 0, which keeps the kernel from writing the sample to a ring. */
+SEC("perf_event")
+int memlens_sample(struct bpf_perf_event_data *ctx)
+{
+	struct raw_sample raw = {
+		.cookie = bpf_get_attach_cookie(ctx),
+		.ip = arch_ip(ctx),
+		.period = ctx->sample_period,
+	};
+	struct stream_stats *totals = count_seen(&raw);
+	__u64 start;
+
+	if (!totals)
+		return 0;
+	start = totals->samples % TIMED_EVERY ? 0 : bpf_ktime_get_ns();
+	if (read_sample(ctx, &raw, totals))
+		aggregate(ctx, &raw, totals);
+	if (start)
+		totals->busy_ns += (bpf_ktime_get_ns() - start) * TIMED_EVERY;
+	return 0;
+}
+
+/* perf_event programs cannot be run on demand. This one can, for tests and benchmarks. */
+SEC("raw_tp")
+int memlens_inject(const struct raw_sample *args)
+{
+	struct raw_sample raw = *args;
+	struct stream_stats *totals = count_seen(&raw);
+
+	if (totals)
+		aggregate(NULL, &raw, totals);
+	return 0;
+}
+
+/* Never attached: userspace runs it to read kernel text, which needs no /proc/kcore this way. */
+SEC("raw_tp")
+int memlens_peek(const __u64 *args)
+{
+	__u64 address = args[0], size = args[1];
+
+	peeked.time = bpf_ktime_get_ns();
+	peeked.pid = (__s32)(bpf_get_current_pid_tgid() >> 32);
+	if (size > PEEK_BYTES)
+		return -EINVAL;
+	return (int)bpf_probe_read_kernel(peeked.bytes, size, (const void *)address);
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Call stacks, kept in a map that is drained with the cells that refer to it. */
+#pragma once
+
+#include "maps.h"
+
+#define FRAME_BYTES sizeof(__u64)
+
+__noinline __u64 stack_hash(__u64 hash, __u32 depth)
+{
+	__u32 zero = 0;
+	struct stack_scratch *scratch = bpf_map_lookup_elem(&stack_scratch, &zero);
+
+	for (__u32 i = 0; scratch && i < MAX_STACK_DEPTH && i < depth; i++)
+		hash = mix(hash + scratch->stack.frames[i]);
+	return hash ?: 1;
+}
+
+static __always_inline __u64 stack_unwind(void *ctx, __u64 *frames, __u64 flags)
+{
+	long bytes = bpf_get_stack(ctx, frames, MAX_STACK_DEPTH * FRAME_BYTES, flags);
+
+	return bytes > 0 ? (__u64)bytes / FRAME_BYTES : 0;
+}
+
+/* Leaves key->stack 0 if the stack cannot be taken or kept; userspace counts those. */
+static __always_inline void describe_stack(void *ctx, struct cell_key *key, __u32 side)
+{
+	__u32 zero = 0;
+	struct stack_scratch *scratch = bpf_map_lookup_elem(&stack_scratch, &zero);
+	void *map = bpf_map_lookup_elem(&stacks, &side);
+	__u64 kernel = 0, depth, id;
+
+	if (!scratch || !map)
+		return;
+	if (key->flags & CELL_KERNEL)
+		kernel = stack_unwind(ctx, scratch->stack.frames, 0);
+	/* Older verifiers lose the bounds in a division. */
+	barrier_var(kernel);
+	kernel &= MAX_STACK_DEPTH;
+	if ((key->flags & CELL_KERNEL) && !kernel)
+		return;
+	depth = kernel + stack_unwind(ctx, scratch->stack.frames + kernel, BPF_F_USER_STACK);
+	if (!depth)
+		return;
+	if (depth >= MAX_STACK_DEPTH) {
+		depth = MAX_STACK_DEPTH;
+		key->flags |= CELL_STACK_CUT;
+	}
+	/* A precise event is unwound from the later interrupt, not from the access. */
+	scratch->stack.frames[0] = key->ip;
+	scratch->stack.kernel_depth = kernel;
+	scratch->stack.user_depth = depth - kernel;
+	/* Seeded by the image, so that no process can forge another's stack. */
+	id = stack_hash((__u64)key->image << 32 | kernel, depth);
+	if (bpf_map_lookup_elem(map, &id) ||
+	    twin_insert(map, side, TWIN_STACKS, &id, &scratch->stack))
+		key->stack = id;
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* All that the BPF side knows of x86-64. */
+#pragma once
+
+#include "maps.h"
+
+#define LONGEST_INSTRUCTION 15
+#define SMALLEST_PAGE 4096
+
+static __always_inline __u64 arch_ip(const struct bpf_perf_event_data *ctx)
+{
+	return ctx->regs.rip;
+}
+
+static __always_inline bool arch_is_kernel(__u64 address)
+{
+	return (__s64)address < 0;
+}
+
+/* A number that no other address space has had, whatever happened to PIDs. */
+static __always_inline __u32 arch_image(const struct mm_struct *mm)
+{
+	return mm->context.ctx_id;
+}
+
+/* Unmapping a page that was used must flush TLBs, and every flush advances this number. */
+static __always_inline __u32 arch_layout(const struct mm_struct *mm)
+{
+	return mm->context.tlb_gen.counter;
+}
+
+/* A fetch faults on the instruction's first byte, or on the next page if it runs into it. */
+static __always_inline bool arch_is_fetch(__u64 ip, __u64 address)
+{
+	return address == ip || (address - ip < LONGEST_INSTRUCTION && !(address % SMALLEST_PAGE));
+}
+
+static __always_inline __u64 arch_register(const struct pt_regs *regs, __u8 index)
+{
+	__u64 value = 0;
+
+	if (index < sizeof(*regs) / sizeof(value))
+		bpf_probe_read_kernel(&value, sizeof(value), (const __u64 *)regs + index);
+	return value;
+}
+
+static __always_inline __u64 arch_follow_recipe(const struct recipe *recipe,
+						const struct pt_regs *regs, __u64 ip)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	__u64 address = recipe->displacement + arch_register(regs, recipe->base) +
+			(arch_register(regs, recipe->index) << (recipe->shift & 3));
+
+	if (recipe->flags & RECIPE_FROM_IP)
+		address += ip;
+	if (recipe->flags & RECIPE_ADDR32)
+		address = (__u32)address;
+	if (recipe->flags & RECIPE_FS)
+		address += task->thread.fsbase;
+	return address;
+}

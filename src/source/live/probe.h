@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One stream's perf event on one CPU: its descriptors, its losses and its period. */
+#pragma once
+
+#include "source/live/plan.h"
+#include "source/live/program.h"
+#include "source/live/ring.h"
+
+struct probe {
+	const struct stream *stream; /* NULL while closed */
+	int fd, leader_fd, link_fd;
+	uint64_t id, leader_id;
+	uint64_t period;
+	struct perf_reading reading; /* the latest */
+	bool failed;		     /* it cannot be read: a pinned event lost its counter */
+	/* As of the last probe_account(), or of opening. */
+	struct perf_reading accounted;
+	struct stream_stats seen;
+	int64_t unseen; /* counted by the event, and neither shown to BPF nor reported as lost */
+};
+
+/* What happened between two calls of probe_account(). */
+struct probe_change {
+	uint64_t counters[COUNTER_COUNT];
+	uint64_t samples, period; /* that BPF saw */
+	uint64_t events;	  /* that the event counted */
+	uint64_t enabled, running, busy_ns;
+};
+
+struct probe_target {
+	struct program *program;
+	const struct ring *ring;
+	unsigned int cpu, stream_number;
+};
+
+/* Opens it disabled, with the program attached. Keeps .seen, which outlives descriptors. */
+int probe_open(struct probe *probe, const struct stream *stream, uint64_t period,
+	       const struct probe_target *target);
+void probe_close(struct probe *probe);
+int probe_enable(struct probe *probe, bool on);
+
+/* Read the event first and BPF's totals second, or samples in between would look lost. */
+void probe_read(struct probe *probe);
+struct probe_change probe_account(struct probe *probe, const struct stream_stats *stats,
+				  bool stopped);
+
+/* The period that would bring the rate to @freq, or the present one if that is near enough. */
+uint64_t probe_steer(const struct probe *probe, const struct probe_change *change, double freq);

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The loaded BPF program and its maps. */
+#pragma once
+
+#include "cell.h"
+#include "recipe.h"
+#include "util/error.h"
+
+#define MAX_RECIPES 16384
+
+struct program;
+
+struct twin_shape {
+	size_t key_size, value_size;
+	size_t capacity; /* 0 if the view has no use for this map */
+};
+
+/* @injectable also loads the entry point for program_inject(). */
+int program_new(const struct settings *settings, bool injectable, struct program **out,
+		struct error *err);
+void program_free(struct program *program);
+
+const struct settings *program_settings(const struct program *program);
+struct twin_shape program_shape(const struct program *program, enum twin twin);
+uint64_t program_map_bytes(const struct program *program);
+
+/* The kernel's monotonic clock, on which samples and sideband records are stamped. */
+uint64_t program_time(const struct program *program);
+
+/* Returns the descriptor of a link that keeps the program on @event_fd, or -errno. */
+int program_attach(struct program *program, int event_fd, uint64_t cookie);
+
+/* Readable when BPF wants attention. program_wakeups() gives BIT() of each enum wake_reason. */
+int program_wakeup_fd(const struct program *program);
+unsigned int program_wakeups(struct program *program);
+
+/* Restarts the count of samples that makes a burst. */
+void program_next_round(struct program *program);
+
+/* Turns BPF to the other side's maps, and returns once nothing can touch this side's. */
+int program_swap(struct program *program);
+
+/*
+ * Moves up to @room entries out of the idle side. Start with *@cursor at 0.
+ * Returns how many, 0 when the map is empty, or -errno.
+ */
+ssize_t program_take(struct program *program, enum twin twin, uint64_t *cursor, void *keys,
+		     void *values, size_t room);
+
+/* The stream's totals, indexed by CPU; valid until the next call. NULL sets errno. */
+const struct stream_stats *program_stats(struct program *program, unsigned int stream);
+unsigned int program_possible_cpus(const struct program *program);
+
+int program_set_recipe(struct program *program, const struct recipe_key *key,
+		       const struct recipe *recipe);
+void program_drop_recipe(struct program *program, const struct recipe_key *key);
+
+ssize_t program_peek(struct program *program, uint64_t address, void *buf, size_t size);
+int program_inject(struct program *program, const struct raw_sample *sample);

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The recipes that BPF holds, by process, so that they can go when their code does. */
+#pragma once
+
+#include "source/live/program.h"
+#include "source/sink.h"
+
+struct recipes;
+
+int recipes_new(struct program *program, struct recipes **out);
+void recipes_free(struct recipes *recipes);
+
+/* Asks @sink for the recipe that this cell lacked, and hands it to BPF. */
+void recipes_learn(struct recipes *recipes, const struct cell_key *key, const struct sample *sample,
+		   const struct sink *sink);
+
+/* Drops those that an exec, an exit or a new mapping has outdated. */
+void recipes_follow(struct recipes *recipes, const struct sideband *record);

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Translates the options into the constants that the BPF program is loaded with. */
+#pragma once
+
+#include "source/live/plan.h"
+#include "source/live/sampler.h"
+
+int settings_make(const struct sampler_options *options, const struct plan *plan,
+		  struct settings *settings, struct error *err);

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The kernel types that we read, with only the fields that we read. CO-RE finds their offsets. */
+#pragma once
+
+#include <linux/types.h>
+
+#define PF_VCPU 0x1
+
+#define PERF_SAMPLE_ADDR (1ULL << 3)
+#define PERF_SAMPLE_WEIGHT_TYPE (1ULL << 14 | 1ULL << 24)
+#define PERF_SAMPLE_DATA_SRC (1ULL << 15)
+#define PERF_SAMPLE_DATA_PAGE_SIZE (1ULL << 22)
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct perf_sample_data {
+	__u64 sample_flags;
+	__u64 data_page_size;
+	union {
+		__u64 val;
+	} data_src;
+	union {
+		__u64 full;
+	} weight;
+};
+
+struct perf_event {
+	struct {
+		struct {
+			__s64 _softexpires;
+		} hrtimer;
+	} hw;
+};
+
+/* What the context pointer of a perf_event program really addresses. */
+struct bpf_perf_event_data_kern {
+	struct pt_regs *regs;
+	struct perf_sample_data *data;
+	struct perf_event *event;
+};
+
+struct list_head {
+	struct list_head *next;
+};
+
+struct kernfs_node {
+	const char *name;
+	__u64 id;
+};
+
+struct cgroup_root {
+	int hierarchy_id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	int level;
+	struct kernfs_node *kn;
+	struct cgroup_root *root;
+};
+
+struct cgrp_cset_link {
+	struct cgroup *cgrp;
+	struct list_head cgrp_link;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+	struct list_head cgrp_links;
+};
+
+struct pid_namespace {
+	struct {
+		unsigned int inum;
+	} ns;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct mm_struct {
+	unsigned long start_code, end_code;
+	struct {
+		__u64 ctx_id;
+		struct {
+			__s64 counter;
+		} tlb_gen;
+	} context; /* x86 */
+};
+
+struct task_struct {
+	unsigned int flags;
+	int pid, tgid;
+	struct mm_struct *mm;
+	struct task_struct *real_parent, *group_leader;
+	struct pid *thread_pid;
+	struct css_set *cgroups;
+	__u64 start_time, self_exec_id;
+	struct {
+		unsigned long fsbase;
+	} thread; /* x86 */
+};
+
+#pragma clang attribute pop
