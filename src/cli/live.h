@@ -4,6 +4,10 @@
 
 #include "cli/pipeline.h"
 
+/* Primes, so that sampling does not fall into step with periodic work. */
+#define STEADY_FREQ 199
+#define BRIEF_FREQ 997
+
 struct live;
 
 struct live_options {
@@ -24,7 +28,7 @@ enum live_event {
 int live_new(const struct options *options, const struct live_options *live_options,
 	     struct pipeline *pipeline, struct live **out, struct error *err);
 
-/* Ends a COMMAND that still runs. Returns its exit status, or 0 if it had not ended by itself. */
+/* Ends a COMMAND that still runs. Returns its exit status, or 0 if it was we who cut it short. */
 int live_free(struct live *live);
 
 /* Works until something needs the caller. Returns an enum live_event, or -errno. */

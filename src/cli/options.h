@@ -7,6 +7,8 @@
 #include "output/writer.h"
 #include "source/live/sampler.h"
 
+#define EXIT_USAGE 2
+
 /* Each command takes some of these sets of options. */
 enum option_set {
 	OPTIONS_SAMPLING = BIT(0), /* source, rate, filters, --interval, --duration, --max-cpu */
@@ -32,6 +34,7 @@ struct options {
 	double decay;
 	double max_cpu; /* percent of the machine; 0 is no limit */
 	uint64_t max_memory;
+	const char *host; /* in place of the machine's own name */
 	const char *symfs;
 	const char *since, *until; /* as typed */
 	const char *dso;	   /* annotate: chooses among symbols of one name */
@@ -52,7 +55,7 @@ struct command {
 	int (*run)(const struct options *options, struct error *err);
 };
 
-/* @argv starts at the command's name. --help prints and exits. */
+/* @argv starts at the command's name. --help prints and exits. Release also on failure. */
 int options_parse(const struct command *command, int argc, char **argv, struct options *options,
 		  struct error *err);
 void options_release(struct options *options);

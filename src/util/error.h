@@ -7,6 +7,7 @@
 struct error {
 	char text[2048]; /* the cause, then the remedy; may span lines */
 	bool usage;	 /* the command line was wrong: exit status 2 */
+	int status;	 /* another exit status than 1 or 2, if not 0 */
 };
 
 /* Fills @err, which may be NULL. The text may quote err->text itself. */

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/budget.h"
+
+#define WINDOW_NS (900 * NS_PER_MS)
+/* Loading a large program's symbols takes one window, and is no reason to sample less. */
+#define WINDOWS_TO_LOWER 3
+#define WINDOWS_TO_RAISE 30
+/* Doubling the rate must still leave us under the limit, or it would swing. */
+#define RAISE_BELOW 0.4
+#define LOWEST_FREQ 10.0
+
+bool budget_update(struct budget *budget, uint64_t now, uint64_t used, unsigned int cpus)
+{
+	double before = budget->freq;
+
+	if (!budget->limit || !budget->asked_freq || now - budget->since < WINDOW_NS)
+		return false;
+	budget->share = (double)(used - budget->used) / (double)(now - budget->since) / cpus;
+	budget->since = now;
+	budget->used = used;
+	budget->over = budget->share > budget->limit ? budget->over + 1 : 0;
+	budget->under = budget->share < budget->limit * RAISE_BELOW ? budget->under + 1 : 0;
+	if (budget->over >= WINDOWS_TO_LOWER)
+		budget->freq = MAX(budget->freq / 2, MIN(LOWEST_FREQ, budget->asked_freq));
+	else if (budget->under >= WINDOWS_TO_RAISE)
+		budget->freq = MIN(budget->freq * 2, budget->asked_freq);
+	else
+		return false;
+	budget->over = budget->under = 0;
+	return budget->freq != before;
+}

@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/option_table.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "util/parse.h"
+
+#define AT(field) offsetof(struct options, field)
+#define UNLIMITED 0x1p62
+#define MIB (1 << 20)
+
+const struct options option_defaults = {
+	.sampler = { .source = "auto",
+		     .ldlat = DEFAULT_LDLAT,
+		     .map_size = DEFAULT_MAP_SIZE,
+		     .weigh = true },
+	.view = { .top = -1, .percent_limit = -1 },
+	.output = { .rotate_keep = 5 },
+	.decay = 7.0 / 8,
+	.max_cpu = 0.5,
+	.max_memory = 64 * MIB,
+};
+
+static void *field(const struct option_desc *desc, struct options *options)
+{
+	return (char *)options + desc->offset;
+}
+
+static int check_range(const struct option_desc *desc, double value)
+{
+	return value >= desc->min && value <= desc->max ? 0 : -ERANGE;
+}
+
+static int word_index(const char *text, const char *const *words)
+{
+	for (int i = 0; words[i]; i++)
+		if (!strcasecmp(text, words[i]))
+			return i;
+	return -EINVAL;
+}
+
+/* Even words mean false, odd ones true. */
+static int choose(const char *text, const char *const *words, bool *out)
+{
+	int index = word_index(text, words);
+
+	if (index >= 0)
+		*out = index % 2;
+	return MIN(index, 0);
+}
+
+static int as_switch(const struct option_desc *desc, const char *text, struct options *options,
+		     struct error *err)
+{
+	static const char *const words[] = { "0",   "1",   "false", "true", "no",
+					     "yes", "off", "on",    NULL };
+
+	return choose(text ?: "1", words, field(desc, options));
+}
+
+static int as_weight(const struct option_desc *desc, const char *text, struct options *options,
+		     struct error *err)
+{
+	return choose(text, (const char *const[]){ "count", "latency", NULL },
+		      field(desc, options));
+}
+
+static int as_breakdown(const struct option_desc *desc, const char *text, struct options *options,
+			struct error *err)
+{
+	return choose(text, (const char *const[]){ "row", "total", NULL }, field(desc, options));
+}
+
+static int as_text(const struct option_desc *desc, const char *text, struct options *options,
+		   struct error *err)
+{
+	*(const char **)field(desc, options) = text;
+	return *text ? 0 : -EINVAL;
+}
+
+static int as_source(const struct option_desc *desc, const char *text, struct options *options,
+		     struct error *err)
+{
+	for (size_t i = 0; sampler_source_name(i); i++)
+		if (!strcasecmp(text, sampler_source_name(i)))
+			return as_text(desc, sampler_source_name(i), options, err);
+	return -EINVAL;
+}
+
+static int as_count(const struct option_desc *desc, const char *text, struct options *options,
+		    struct error *err)
+{
+	uint64_t *value = field(desc, options);
+
+	return parse_count(text, value) ?: check_range(desc, (double)*value);
+}
+
+static int as_small_count(const struct option_desc *desc, const char *text, struct options *options,
+			  struct error *err)
+{
+	uint64_t value = 0;
+	int ret = parse_count(text, &value) ?: check_range(desc, (double)value);
+
+	*(unsigned int *)field(desc, options) = value;
+	return ret;
+}
+
+static int as_duration(const struct option_desc *desc, const char *text, struct options *options,
+		       struct error *err)
+{
+	uint64_t *value = field(desc, options);
+
+	return parse_duration(text, value) ?: check_range(desc, (double)*value);
+}
+
+static int as_size(const struct option_desc *desc, const char *text, struct options *options,
+		   struct error *err)
+{
+	uint64_t *value = field(desc, options);
+
+	return parse_size(text, value) ?: check_range(desc, (double)*value);
+}
+
+static int as_fraction(const struct option_desc *desc, const char *text, struct options *options,
+		       struct error *err)
+{
+	double *value = field(desc, options);
+
+	return parse_fraction(text, value) ?: check_range(desc, *value);
+}
+
+static int as_percent(const struct option_desc *desc, const char *text, struct options *options,
+		      struct error *err)
+{
+	size_t size = strlen(text);
+	char number[64];
+
+	if (size >= sizeof(number))
+		return -EINVAL;
+	snprintf(number, size + 1 - (size && text[size - 1] == '%'), "%s", text);
+	return as_fraction(desc, number, options, err);
+}
+
+static int as_cpus(const struct option_desc *desc, const char *text, struct options *options,
+		   struct error *err)
+{
+	options->sampler.has_cpus = true;
+	return *text ? parse_cpu_set(text, &options->sampler.cpus) : -EINVAL;
+}
+
+static int as_pids(const struct option_desc *desc, const char *text, struct options *options,
+		   struct error *err)
+{
+	/* Blanks too, for -p "$(pidof nginx)". */
+	static const char separators[] = ", \t\r\n";
+	struct sampler_options *sampler = &options->sampler;
+
+	for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+		size_t size = strcspn(text, separators);
+		char number[32];
+		uint64_t pid;
+
+		snprintf(number, sizeof(number), "%.*s", (int)size, text);
+		if (parse_count(number, &pid) || !pid || pid > INT32_MAX ||
+		    sampler->pid_count == MAX_FILTER_PIDS)
+			return -EINVAL;
+		sampler->pids[sampler->pid_count++] = (int32_t)pid;
+		text += size;
+	}
+	return sampler->pid_count ? 0 : -EINVAL;
+}
+
+static int append(char *const **list, size_t *count, const char *text, struct error *err)
+{
+	const char **longer = reallocarray((void *)*list, *count + 1, sizeof(*longer));
+
+	if (!longer)
+		return fail_memory(err);
+	longer[(*count)++] = text;
+	*list = (char *const *)longer;
+	return 0;
+}
+
+static int as_metric(const struct option_desc *desc, const char *text, struct options *options,
+		     struct error *err)
+{
+	return append(&options->view.metrics.asked, &options->view.metrics.asked_count, text, err);
+}
+
+static int as_metric_file(const struct option_desc *desc, const char *text, struct options *options,
+			  struct error *err)
+{
+	return append(&options->view.metrics.files, &options->view.metrics.file_count, text, err);
+}
+
+#define A_DURATION "a time of at least 1ms, such as 0.5, 500ms, 10s or 5m"
+#define A_SWITCH "1, true, 0 or false"
+
+/* clang-format off */
+const struct option_desc option_descs[] = {
+	{ "source", 0, "S", OPTIONS_SAMPLING, as_source, AT(sampler.source), 0, 0,
+	  "auto, pmu, timer or faults",
+	  "pmu, timer, faults, or auto: the PMU if it opens, else the timer (auto)" },
+	{ "freq", 0, "HZ", OPTIONS_SAMPLING, as_count, AT(sampler.freq), 1, 100000,
+	  "a whole number from 1 to 100000",
+	  "samples a second per CPU (199; 997 for top, annotate or a COMMAND)" },
+	{ "period", 0, "N", OPTIONS_SAMPLING, as_count, AT(sampler.period), 1, 0x1p40,
+	  "a whole number from 1 to 2^40",
+	  "one sample every N events, or N nanoseconds of the timer, in place of --freq" },
+	{ "ldlat", 0, "CYCLES", OPTIONS_SAMPLING, as_count, AT(sampler.ldlat), 0, 65535,
+	  "a whole number of cycles up to 65535",
+	  "Intel: sample only loads slower than this (30)" },
+	{ "interval", 0, "T", OPTIONS_SAMPLING, as_duration, AT(interval_ns), NS_PER_MS, UNLIMITED,
+	  A_DURATION, "time between dumps, such as 500ms or 5m (10s; 2s for top)" },
+	{ "duration", 'd', "T", OPTIONS_SAMPLING, as_duration, AT(duration_ns), NS_PER_MS, UNLIMITED,
+	  A_DURATION, "stop after this long (until a signal)" },
+	{ "pid", 'p', "PIDS", OPTIONS_SAMPLING, as_pids, 0, 0, 0,
+	  "up to 64 process ids, such as 1234,5678",
+	  "only these processes, with all their threads" },
+	{ "cgroup", 0, "PATH", OPTIONS_SAMPLING, as_text, AT(sampler.cgroup), 0, 0,
+	  "a path", "only this cgroup and those below it" },
+	{ "cpu", 'C', "LIST", OPTIONS_SAMPLING, as_cpus, 0, 0, 0,
+	  "a list such as 0-3,8", "only these CPUs, such as 0-3,8" },
+	{ "user", 0, NULL, OPTIONS_SAMPLING, as_switch, AT(sampler.user), 0, 0,
+	  A_SWITCH, "only user code" },
+	{ "kernel", 0, NULL, OPTIONS_SAMPLING, as_switch, AT(sampler.kernel), 0, 0,
+	  A_SWITCH, "only kernel code" },
+	{ "max-cpu", 0, "PERCENT", OPTIONS_SAMPLING, as_percent, AT(max_cpu), 0, 100,
+	  "a percentage from 0 to 100",
+	  "lower the rate while memlens uses more of the machine; 0 never does (0.5)" },
+	{ "map-size", 0, "CELLS", OPTIONS_SAMPLING, as_count, AT(sampler.map_size), 16, 1 << 22,
+	  "a whole number from 16 to 4194304", "cells in each of the kernel's two maps (16384)" },
+	{ "weight", 0, "W", OPTIONS_WEIGHT, as_weight, AT(sampler.weigh), 0, 0,
+	  "latency or count", "latency, or count to leave it out of the cost (latency)" },
+	{ "sort", 's', "KEYS", OPTIONS_VIEW, as_text, AT(view.sort), 0, 0,
+	  "keys, such as comm,sym", "what makes a row; see `memlens list keys` (comm,dso,sym)" },
+	{ "fields", 'F', "LIST", OPTIONS_VIEW, as_text, AT(view.fields), 0, 0,
+	  "fields, such as overhead,cache,sym",
+	  "columns; +LIST adds to the default; see `memlens list fields`" },
+	{ "hierarchy", 'H', NULL, OPTIONS_VIEW, as_switch, AT(view.hierarchy), 0, 0,
+	  A_SWITCH, "one level per key; {a,b} puts two on a level" },
+	{ "call-graph", 'g', NULL, OPTIONS_VIEW, as_switch, AT(view.call_graph), 0, 0,
+	  A_SWITCH, "collect call stacks" },
+	{ "contention", 0, NULL, OPTIONS_VIEW, as_switch, AT(view.contention), 0, 0,
+	  A_SWITCH, "contended cache lines, each with its variables and code" },
+	{ "breakdown", 0, "B", OPTIONS_VIEW, as_breakdown, AT(view.breakdown_total), 0, 0,
+	  "row or total", "row: a group sums to 100%; total: to the row's overhead (row)" },
+	{ "top", 0, "N", OPTIONS_LIMITS, as_count, AT(view.top), 0, UNLIMITED,
+	  "a whole number", "rows to keep, the rest summed in one; 0 is all (text 30, else 500)" },
+	{ "percent-limit", 0, "P", OPTIONS_LIMITS, as_percent, AT(view.percent_limit), 0, 100,
+	  "a percentage from 0 to 100", "sum the rows below this overhead in one" },
+	{ "decay", 0, "F", OPTIONS_DECAY, as_fraction, AT(decay), 0, 1,
+	  "a number from 0 to 1, such as 0.5 or 7/8",
+	  "what a row keeps per interval; 0 shows each alone, 1 sums (7/8)" },
+	{ "metric", 'm', "NAME[=EXPR]", OPTIONS_METRICS, as_metric, 0, 0, 0,
+	  "a metric", "add a derived column; see `memlens list metrics`" },
+	{ "metrics", 0, "FILE", OPTIONS_METRICS, as_metric_file, 0, 0, 0,
+	  "a file", "read metrics from a file in perf's JSON form" },
+	{ "format", 0, "FORMAT", OPTIONS_OUTPUT, as_text, AT(view.format), 0, 0,
+	  "a format", "text, json, csv, folded or pprof (text)" },
+	{ "output", 'o', "FILE", OPTIONS_OUTPUT, as_text, AT(output.path), 0, 0,
+	  "a path", "write here, compressed if the name ends in .gz (standard output)" },
+	{ "host", 0, "NAME", OPTIONS_DAEMON, as_text, AT(host), 0, 0,
+	  "a name", "what dumps call this machine (its host name)" },
+	{ "rotate-size", 0, "SIZE", OPTIONS_DAEMON, as_size, AT(output.rotate_size), 0, UNLIMITED,
+	  "a size such as 64M", "start a new file at this size, such as 64M (never)" },
+	{ "rotate-keep", 0, "N", OPTIONS_DAEMON, as_small_count, AT(output.rotate_keep), 0, 1000,
+	  "a whole number up to 1000", "older files to keep (5)" },
+	{ "listen", 0, "ADDR:PORT", OPTIONS_DAEMON, as_text, AT(exporter.listen), 0, 0,
+	  "an address and port", "serve /metrics and /healthz; a bare port is on loopback (off)" },
+	{ "labels", 0, "KEYS", OPTIONS_DAEMON, as_text, AT(exporter.labels), 0, 0,
+	  "keys, such as pod,container", "the keys that label a workload in /metrics" },
+	{ "max-series", 0, "N", OPTIONS_DAEMON, as_count, AT(exporter.max_series), 1, 1e7,
+	  "a whole number from 1 to 10000000", "cap on the series in /metrics" },
+	{ "max-memory", 0, "SIZE", OPTIONS_SYMBOLS, as_size, AT(max_memory), 0, UNLIMITED,
+	  "a size such as 64M", "for symbol tables; past it, rows show object and offset (64M)" },
+	{ "symfs", 0, "DIR", OPTIONS_FILES, as_text, AT(symfs), 0, 0,
+	  "a folder", "look for a recording's programs under this folder" },
+	{ "since", 0, "TIME", OPTIONS_FILES, as_text, AT(since), 0, 0,
+	  "a time", "logs: from this time, in RFC 3339 or as an age such as 2h" },
+	{ "until", 0, "TIME", OPTIONS_FILES, as_text, AT(until), 0, 0,
+	  "a time", "logs: up to this time" },
+	{ "dso", 0, "NAME", OPTIONS_DSO, as_text, AT(dso), 0, 0,
+	  "a name", "the program or library, where several have the symbol" },
+	{ NULL },
+};
+/* clang-format on */

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/options.h"
+
+#include <argp.h>
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/option_table.h"
+
+#define MAX_OPTIONS 64
+#define FIRST_LONG_KEY 0x100
+
+/* Their order is that of --help. */
+static const struct heading {
+	unsigned int sets;
+	const char *title;
+} headings[] = {
+	{ OPTIONS_SAMPLING | OPTIONS_WEIGHT, "Samples:" },
+	{ OPTIONS_VIEW | OPTIONS_LIMITS | OPTIONS_DECAY | OPTIONS_METRICS, "Rows and columns:" },
+	{ OPTIONS_OUTPUT | OPTIONS_DAEMON, "Output:" },
+	{ OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO, "Names and files:" },
+};
+
+struct parser {
+	const struct command *command;
+	struct options *options;
+	struct error *err;
+	bool given[MAX_OPTIONS];
+};
+
+static int key_of(const struct option_desc *desc)
+{
+	return desc->letter ?: FIRST_LONG_KEY + (int)(desc - option_descs);
+}
+
+static int apply(struct parser *parser, const struct option_desc *desc, const char *spelling,
+		 const char *text)
+{
+	int ret = desc->parse(desc, text, parser->options, parser->err);
+
+	if (ret == -EINVAL || ret == -ERANGE)
+		return fail_usage(parser->err, "%s takes %s, not '%s'", spelling, desc->expects,
+				  text);
+	return ret;
+}
+
+static error_t on_option(int key, char *text, struct argp_state *state)
+{
+	struct parser *parser = state->input;
+	char spelling[32];
+
+	if (key == 'h')
+		argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+	if (key == ARGP_KEY_ARGS) {
+		parser->options->operands = state->argv + state->next;
+		parser->options->operand_count = state->argc - state->next;
+		return 0;
+	}
+	for (const struct option_desc *desc = option_descs; desc->name; desc++) {
+		if (key_of(desc) == key) {
+			parser->given[desc - option_descs] = true;
+			snprintf(spelling, sizeof(spelling), "--%s", desc->name);
+			return -apply(parser, desc, spelling, text);
+		}
+	}
+	return ARGP_ERR_UNKNOWN;
+}
+
+static int parse_words(struct parser *parser, int argc, char **argv)
+{
+	struct argp_option list[MAX_OPTIONS + ARRAY_SIZE(headings) + 2] = {
+		{ NULL, 'h', NULL, OPTION_HIDDEN },
+	};
+	const struct command *command = parser->command;
+	char name[32], doc[2048], *typed = argv[0];
+	struct argp argp = { list, on_option, command->operands, doc };
+	struct argp_option *next = list + 1;
+	int ret;
+
+	for (int group = 1; group <= (int)ARRAY_SIZE(headings); group++) {
+		unsigned int sets = headings[group - 1].sets & command->option_sets;
+
+		if (sets)
+			*next++ = (struct argp_option){ .doc = headings[group - 1].title,
+							.group = group };
+		for (const struct option_desc *desc = option_descs; desc->name; desc++)
+			if (desc->set & sets)
+				*next++ = (struct argp_option){ desc->name,	key_of(desc),
+								desc->argument, 0,
+								desc->help,	group };
+	}
+	snprintf(
+		doc, sizeof(doc), "%c%s.\v%s%s%s", toupper(command->summary[0]),
+		command->summary + 1, command->examples ?: "", command->examples ? "\n\n" : "",
+		command->option_sets ?
+			"An option can also be set as a variable: MEMLENS_MAX_MEMORY for --max-memory." :
+			"");
+	snprintf(name, sizeof(name), "memlens %s", command->name);
+	argp_err_exit_status = EXIT_USAGE;
+	argv[0] = name;
+	ret = argp_parse(&argp, argc, argv, 0, NULL, parser);
+	argv[0] = typed;
+	return -ret;
+}
+
+static int parse_variables(struct parser *parser)
+{
+	struct sampler_options *sampler = &parser->options->sampler, typed = *sampler;
+
+	for (const struct option_desc *desc = option_descs; desc->name; desc++) {
+		char name[48];
+		const char *text;
+		int ret;
+
+		if (parser->given[desc - option_descs] ||
+		    !(desc->set & parser->command->option_sets))
+			continue;
+		snprintf(name, sizeof(name), "MEMLENS_%s", desc->name);
+		for (char *c = name; *c; c++)
+			*c = *c == '-' ? '_' : (char)toupper(*c);
+		text = getenv(name);
+		ret = text && *text ? apply(parser, desc, name, text) : 0;
+		if (ret)
+			return ret;
+	}
+	/* These two are one choice, and the command line makes it. */
+	if (typed.freq || typed.period) {
+		sampler->freq = typed.freq;
+		sampler->period = typed.period;
+	}
+	return 0;
+}
+
+static int check(const struct command *command, const struct options *options, struct error *err)
+{
+	if (options->operand_count > command->max_operands)
+		return fail_usage(err, "unexpected '%s'%s\nUsage: memlens %s [OPTION...] %s",
+				  options->operands[command->max_operands],
+				  command->launches ? "; put -- before a command to profile" : "",
+				  command->name, command->operands ?: "");
+	if (options->operand_count < command->min_operands)
+		return fail_usage(err, "an argument is missing\nUsage: memlens %s [OPTION...] %s",
+				  command->name, command->operands);
+	if (options->command && !options->command[0])
+		return fail_usage(err, "no command follows --; give one, or leave -- out");
+	if (options->command && options->sampler.pid_count)
+		return fail_usage(err,
+				  "--pid and a command both choose the processes; give only one");
+	if (options->sampler.freq && options->sampler.period)
+		return fail_usage(err, "--freq and --period both set the rate; give only one");
+	if (options->output.rotate_size && !options->output.path)
+		return fail_usage(err, "--rotate-size needs a file to rotate; add -o FILE");
+	if ((options->exporter.labels || options->exporter.max_series) && !options->exporter.listen)
+		return fail_usage(err,
+				  "--labels and --max-series shape /metrics; add --listen PORT");
+	return 0;
+}
+
+static bool wants_color(const struct options *options)
+{
+	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+
+	if ((no_color && *no_color) || (term && !strcmp(term, "dumb")))
+		return false;
+	return (!options->output.path || !strcmp(options->output.path, "-")) &&
+	       isatty(STDOUT_FILENO);
+}
+
+int options_parse(const struct command *command, int argc, char **argv, struct options *options,
+		  struct error *err)
+{
+	struct parser parser = { command, options, err };
+	int ret;
+
+	*options = option_defaults;
+	for (int i = 1; command->launches && i < argc; i++) {
+		if (!strcmp(argv[i], "--")) {
+			options->command = argv + i + 1;
+			argc = i;
+		}
+	}
+	ret = parse_words(&parser, argc, argv) ?: parse_variables(&parser);
+	options->view.color = wants_color(options);
+	return ret ?: check(command, options, err);
+}
+
+void options_release(struct options *options)
+{
+	free((void *)options->view.metrics.asked);
+	free((void *)options->view.metrics.files);
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* memlens run */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/live.h"
+#include "cli/show.h"
+
+#define DEFAULT_INTERVAL_NS (10 * NS_PER_SECOND)
+
+struct run {
+	const struct options *options;
+	struct view *view;
+	struct profile *interval;
+	struct profile *sum; /* NULL if each interval is shown as it is */
+	struct pipeline *pipeline;
+	struct live *live;
+	struct writer *writer; /* NULL for a format that is written once, at the end */
+	struct exporter *exporter;
+	double decay;
+	uint64_t unrendered;
+};
+
+static int open_outputs(struct run *run, uint64_t interval_ns, struct error *err)
+{
+	const struct options *options = run->options;
+	const struct format *format = view_format(run->view);
+	struct exporter_options exporter = options->exporter;
+	int ret;
+
+	if (!format->appends && options->output.rotate_size)
+		return fail_usage(err,
+				  "--format %s is written once; --rotate-size needs text or json",
+				  format->name);
+	exporter.interval_ns = interval_ns;
+	ret = exporter.listen ? exporter_new(&exporter, &run->exporter, err) : 0;
+	if (ret)
+		return ret;
+	if (format->appends)
+		return writer_new(&options->output, &run->writer, err);
+	return write_check(options->output.path, err);
+}
+
+static int start(struct run *run, struct error *err)
+{
+	const struct options *options = run->options;
+	bool periodic = !options->command || options->exporter.listen;
+	struct live_options live = {
+		.freq = options->command ? BRIEF_FREQ : STEADY_FREQ,
+		.interval_ns = options->interval_ns ?:
+				       periodic	    ? DEFAULT_INTERVAL_NS :
+						      0,
+		.input_fd = -1,
+	};
+	const struct format *format;
+	struct hist_shape shape;
+	int ret = view_new(&options->view, &run->view, err) ?:
+			  open_outputs(run, live.interval_ns, err);
+
+	if (ret)
+		return ret;
+	format = view_format(run->view);
+	shape = view_shape(run->view);
+	run->decay = !format->appends ? 1 : format->decays ? options->decay : 0;
+	if (run->decay > 0 && live.interval_ns && profile_new(shape, &run->sum))
+		return fail_memory(err);
+	if (run->exporter)
+		shape.keys |= exporter_keys(run->exporter);
+	if (profile_new(shape, &run->interval))
+		return fail_memory(err);
+	ret = pipeline_new(options, run->interval, &run->pipeline, err) ?:
+		      live_new(options, &live, run->pipeline, &run->live, err);
+	return ret || !run->exporter ? ret : exporter_start(run->exporter, err);
+}
+
+static void append_dump(struct run *run, const struct profile *profile)
+{
+	char *bytes;
+	size_t size;
+	int ret = render(run->view, profile, &bytes, &size);
+
+	if (!ret) {
+		writer_put(run->writer, bytes, size);
+		return;
+	}
+	run->unrendered++;
+	notice("dropped a dump (%llu so far): %s", (unsigned long long)run->unrendered,
+	       strerror(-ret));
+}
+
+static void export_interval(struct run *run)
+{
+	struct sampler_status sampler = live_status(run->live);
+	struct exporter_status status = {
+		.dumps_dropped = run->unrendered + (run->writer ? writer_dropped(run->writer) : 0),
+		.map_bytes = sampler.map_bytes,
+		.freq = sampler.freq,
+	};
+
+	exporter_add(run->exporter, run->interval, &status);
+}
+
+static int publish(struct run *run, bool last, struct error *err)
+{
+	const struct profile *shown = run->sum ?: run->interval;
+	int ret = 0;
+
+	if (run->exporter)
+		export_interval(run);
+	if (run->sum && profile_fold(run->sum, run->interval, run->decay))
+		return fail_memory(err);
+	if (run->writer)
+		append_dump(run, shown);
+	else if (last)
+		ret = show(run->options, run->view, shown, err);
+	profile_clear(run->interval);
+	return ret;
+}
+
+static int sample_until_end(struct run *run, struct error *err)
+{
+	int ret = 0;
+
+	for (int event = LIVE_INTERVAL; !ret && event != LIVE_END;) {
+		event = live_wait(run->live, err);
+		if (event == LIVE_INTERVAL || event == LIVE_END)
+			ret = publish(run, event == LIVE_END, err);
+		else if (event == LIVE_HANGUP && run->writer)
+			writer_reopen(run->writer);
+		else if (event < 0)
+			ret = event;
+	}
+	return ret;
+}
+
+static int run_main(const struct options *options, struct error *err)
+{
+	struct run run = { .options = options };
+	int ret = start(&run, err) ?: sample_until_end(&run, err);
+	int status = live_free(run.live);
+	int closed = run.writer ? writer_close(run.writer, ret ? NULL : err) : 0;
+
+	exporter_free(run.exporter);
+	pipeline_free(run.pipeline);
+	profile_free(run.interval);
+	profile_free(run.sum);
+	view_free(run.view);
+	return ret ?: closed ?: status;
+}
+
+const struct command run_command = {
+	.name = "run",
+	.operands = "[-- COMMAND...]",
+	.summary = "sample, and print a dump per interval or at the end of a COMMAND",
+	.examples = "Examples:\n"
+		    "  memlens run -d 30s                        the whole machine\n"
+		    "  memlens run -s sym,srcline -- ./server    one program and its children\n"
+		    "  memlens run --format json -o log.json.gz --listen 9464",
+	.option_sets = OPTIONS_SAMPLING | OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_LIMITS |
+		       OPTIONS_DECAY | OPTIONS_METRICS | OPTIONS_OUTPUT | OPTIONS_DAEMON |
+		       OPTIONS_SYMBOLS,
+	.launches = true,
+	.run = run_main,
+};
