@@ -181,3 +181,15 @@ int memlens_peek(const __u64 *args)
 		return -EINVAL;
 	return (int)bpf_probe_read_kernel(peeked.bytes, size, (const void *)address);
 }
+
+/* Likewise, to name one kernel address: far cheaper than reading all of /proc/kallsyms. */
+SEC("raw_tp")
+int memlens_name(const __u64 *args)
+{
+	static const char format[] = "%pS";
+	__u64 address = args[0];
+	long ret =
+		bpf_snprintf((char *)peeked.bytes, PEEK_BYTES, format, &address, sizeof(address));
+
+	return ret < 0 ? (int)ret : 0;
+}

@@ -25,6 +25,10 @@ void launch_prepare(struct launch *launch)
 
 static _Noreturn void become_command(const struct launch *launch, char *const *argv, int report)
 {
+	int null = launch->silenced ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
+
+	for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
 	sigaction(SIGPIPE, &launch->on_pipe, NULL);
 	sigaction(SIGXFSZ, &launch->on_size, NULL);
 	setrlimit(RLIMIT_NOFILE, &launch->descriptors);

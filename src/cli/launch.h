@@ -8,8 +8,9 @@
 #include "util/error.h"
 
 struct launch {
-	pid_t pid;  /* 0 unless it runs */
-	int status; /* as a shell reports it */
+	pid_t pid;     /* 0 unless it runs */
+	int status;    /* as a shell reports it */
+	bool silenced; /* its standard streams are /dev/null */
 	/* What memlens was started with, and changes for itself. */
 	sigset_t mask;
 	struct sigaction on_pipe, on_size;

@@ -113,6 +113,7 @@ int live_new(const struct options *options, const struct live_options *live_opti
 	live->sampler_options.freq = options->sampler.freq ?: live_options->freq;
 	live->sampler_options.needs = key_needs(hist_shape_keys(live->profile->shape));
 	live->sampler_options.descendants = options->command;
+	live->launch.silenced = live_options->owns_terminal;
 	launch_prepare(&live->launch);
 	ret = start(live, options, pipeline, err);
 	if (ret)

@@ -13,6 +13,7 @@ struct live;
 struct live_options {
 	uint64_t freq;	      /* unless the user gave one */
 	uint64_t interval_ns; /* 0 for one interval that lasts to the end */
+	bool owns_terminal;   /* a COMMAND gets /dev/null for its input and output */
 	int input_fd;	      /* also wake when this is readable; -1 for none */
 };
 

@@ -63,8 +63,6 @@ static void on_settle(void *ctx, uint64_t time)
 	struct pipeline *pipeline = ctx;
 
 	resolver_settle(pipeline->resolver, time);
-	for (size_t i = 0; i < pipeline->profile->count; i++)
-		hist_settle(pipeline->profile->dumps[i].hist);
 }
 
 static int on_recipe(void *ctx, const struct sample *sample, struct recipe *recipe)

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens run */
-#include <stdlib.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/live.h"
@@ -19,8 +22,22 @@ struct run {
 	struct writer *writer; /* NULL for a format that is written once, at the end */
 	struct exporter *exporter;
 	double decay;
-	uint64_t unrendered;
 };
+
+/* Better to hear of a mistyped path now than when the samples are in. */
+static int check_writable(const char *path, struct error *err)
+{
+	char folder[PATH_MAX];
+
+	if (!path || !strcmp(path, "-") || !faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
+		return 0;
+	snprintf(folder, sizeof(folder), "%s", path);
+	if (errno == ENOENT && !faccessat(AT_FDCWD, dirname(folder), W_OK, AT_EACCESS))
+		return 0;
+	return fail(err, -errno,
+		    "cannot write %s: %s\nCheck that its folder exists and is writable.", path,
+		    strerror(errno));
+}
 
 static int open_outputs(struct run *run, uint64_t interval_ns, struct error *err)
 {
@@ -39,7 +56,7 @@ static int open_outputs(struct run *run, uint64_t interval_ns, struct error *err
 		return ret;
 	if (format->appends)
 		return writer_new(&options->output, &run->writer, err);
-	return write_check(options->output.path, err);
+	return check_writable(options->output.path, err);
 }
 
 static int start(struct run *run, struct error *err)
@@ -76,24 +93,19 @@ static int start(struct run *run, struct error *err)
 
 static void append_dump(struct run *run, const struct profile *profile)
 {
-	char *bytes;
-	size_t size;
-	int ret = render(run->view, profile, &bytes, &size);
+	char *bytes = NULL;
+	size_t size = 0;
 
-	if (!ret) {
-		writer_put(run->writer, bytes, size);
-		return;
-	}
-	run->unrendered++;
-	notice("dropped a dump (%llu so far): %s", (unsigned long long)run->unrendered,
-	       strerror(-ret));
+	/* On failure the writer gets no bytes, and counts a dropped dump. */
+	render(run->view, profile, &bytes, &size);
+	writer_put(run->writer, bytes, size);
 }
 
 static void export_interval(struct run *run)
 {
 	struct sampler_status sampler = live_status(run->live);
 	struct exporter_status status = {
-		.dumps_dropped = run->unrendered + (run->writer ? writer_dropped(run->writer) : 0),
+		.dumps_dropped = run->writer ? writer_dropped(run->writer) : 0,
 		.map_bytes = sampler.map_bytes,
 		.freq = sampler.freq,
 	};

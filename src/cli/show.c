@@ -4,11 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/array.h"
+
+struct buffer {
+	char *bytes;
+	size_t size, capacity;
+};
+
+static ssize_t append(void *cookie, const char *bytes, size_t size)
+{
+	struct buffer *buffer = cookie;
+
+	if (array_reserve(&buffer->bytes, &buffer->capacity, buffer->size + size, 1))
+		return 0;
+	memcpy(buffer->bytes + buffer->size, bytes, size);
+	buffer->size += size;
+	return (ssize_t)size;
+}
+
 int render(struct view *view, const struct profile *profile, char **bytes, size_t *size)
 {
-	char *text = NULL;
-	size_t length = 0;
-	FILE *out = open_memstream(&text, &length);
+	struct buffer buffer = { 0 };
+	/* Not open_memstream(), which can lose text for want of memory and not say so. */
+	FILE *out = fopencookie(&buffer, "w", (cookie_io_functions_t){ .write = append });
 	int ret;
 
 	if (!out)
@@ -16,14 +34,14 @@ int render(struct view *view, const struct profile *profile, char **bytes, size_
 	ret = view_format(view)->write(out, view, profile);
 	if (ferror(out))
 		ret = ret ?: -ENOMEM;
-	if (fclose(out) || !text)
+	if (fclose(out) || array_reserve(&buffer.bytes, &buffer.capacity, 1, 1))
 		ret = ret ?: -ENOMEM;
 	if (ret) {
-		free(text);
+		free(buffer.bytes);
 		return ret;
 	}
-	*bytes = text;
-	*size = length;
+	*bytes = buffer.bytes;
+	*size = buffer.size;
 	return 0;
 }
 

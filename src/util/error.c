@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "util/error.h"
 
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "util/text.h"
+
+#define NOTICE_PATIENCE_MS 50
 
 void error_format(struct error *err, bool usage, const char *format, ...)
 {
@@ -27,8 +31,12 @@ void notice(const char *format, ...)
 	char raw[4096], clean[4096];
 	const char *prefix = "memlens: ";
 	char *rest = raw;
+	struct pollfd out = { STDERR_FILENO, POLLOUT };
 	va_list args;
 
+	/* A reader that has stopped must not stop the sampling too. */
+	if (!poll(&out, 1, NOTICE_PATIENCE_MS))
+		return;
 	va_start(args, format);
 	vsnprintf(raw, sizeof(raw), format, args);
 	va_end(args);

@@ -341,6 +341,15 @@ ssize_t program_peek(struct program *program, uint64_t address, void *buf, size_
 	return (ssize_t)done;
 }
 
+int program_name(struct program *program, uint64_t address, char *buf, size_t size)
+{
+	int ret = run_on_demand(program->skeleton->progs.memlens_name, &address, sizeof(address));
+
+	if (!ret)
+		snprintf(buf, size, "%s", (const char *)program->skeleton->bss->peeked.bytes);
+	return ret;
+}
+
 int program_inject(struct program *program, const struct raw_sample *sample)
 {
 	return run_on_demand(program->skeleton->progs.memlens_inject, sample, sizeof(*sample));

@@ -56,4 +56,5 @@ int program_set_recipe(struct program *program, const struct recipe_key *key,
 void program_drop_recipe(struct program *program, const struct recipe_key *key);
 
 ssize_t program_peek(struct program *program, uint64_t address, void *buf, size_t size);
+int program_name(struct program *program, uint64_t address, char *buf, size_t size);
 int program_inject(struct program *program, const struct raw_sample *sample);

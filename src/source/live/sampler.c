@@ -337,3 +337,8 @@ ssize_t sampler_read_kernel(struct sampler *sampler, uint64_t address, void *buf
 {
 	return program_peek(sampler->program, address, buf, size);
 }
+
+int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, size_t size)
+{
+	return program_name(sampler->program, address, buf, size);
+}

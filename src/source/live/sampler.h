@@ -62,3 +62,6 @@ struct sampler_status sampler_status(const struct sampler *sampler);
 
 /* Reads kernel memory through BPF. Returns the bytes read, or -errno. */
 ssize_t sampler_read_kernel(struct sampler *sampler, uint64_t address, void *buf, size_t size);
+
+/* Has the kernel name one of its addresses, as "name+0x1f/0x80 [module]". 0 or -errno. */
+int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, size_t size);
