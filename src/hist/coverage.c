@@ -115,9 +115,8 @@ void coverage_apply(struct coverage *coverage, struct profile *profile)
 	memcpy(profile->host, coverage->host, sizeof(profile->host));
 	profile->end_ns = coverage->end_ns;
 	for (size_t i = 0; i < MIN(coverage->count, profile->count); i++) {
-		double seconds = seconds_of(&coverage->events[i]);
-
-		profile->seconds = MAX(profile->seconds, seconds);
+		profile->dumps[i].seconds = seconds_of(&coverage->events[i]);
+		profile->seconds = MAX(profile->seconds, profile->dumps[i].seconds);
 	}
 }
 

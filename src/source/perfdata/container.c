@@ -203,7 +203,7 @@ static bool has_feature(const struct file *file, unsigned int feature)
 }
 
 static int read_feature(const struct file *file, unsigned int feature, uint64_t entry_offset,
-			struct catalog *catalog)
+			struct metadata *metadata)
 {
 	struct section where;
 	char *bytes;
@@ -213,18 +213,18 @@ static int read_feature(const struct file *file, unsigned int feature, uint64_t 
 		return result;
 	if (where.offset > file->size || where.size > file->size - where.offset)
 		return -ENODATA;
-	if (!catalog_wants_feature(feature))
+	if (!metadata_wants_feature(feature))
 		return 0;
 	result = file_load(file, where, &bytes);
 	if (!result)
-		result = catalog_feature(catalog, feature, (struct cursor){ bytes, where.size });
+		result = metadata_feature(metadata, feature, (struct cursor){ bytes, where.size });
 	free(bytes);
 	return result;
 }
 
 /* Right behind the data is a table with one entry for each feature that the header announces. */
 static int read_features(struct container *container, const struct file *file,
-			 struct catalog *catalog)
+			 struct metadata *metadata)
 {
 	uint64_t entry_offset = file->header.data.offset + file->header.data.size;
 
@@ -233,7 +233,7 @@ static int read_features(struct container *container, const struct file *file,
 
 		if (!has_feature(file, feature))
 			continue;
-		result = read_feature(file, feature, entry_offset, catalog);
+		result = read_feature(file, feature, entry_offset, metadata);
 		if (result == -ENODATA)
 			container->cut = true;
 		else if (result)
@@ -243,7 +243,7 @@ static int read_features(struct container *container, const struct file *file,
 	return 0;
 }
 
-static int open_file_form(struct container *container, struct file *file, struct catalog *catalog)
+static int open_file_form(struct container *container, struct file *file, struct metadata *metadata)
 {
 	struct file_header *header = &file->header;
 	int result;
@@ -260,10 +260,10 @@ static int open_file_form(struct container *container, struct file *file, struct
 	if (header->data.offset < header->size ||
 	    (header->data.offset | header->data.size) > INT64_MAX / 4)
 		return file_fail(file, -EBADMSG, "its header puts the data in an impossible place");
-	result = read_attrs(file, &catalog->events);
+	result = read_attrs(file, &metadata->events);
 	container->unfinished = !header->data.size;
 	if (!result && !container->unfinished)
-		result = read_features(container, file, catalog);
+		result = read_features(container, file, metadata);
 	return result ?:
 			add_extent(container, file, header->data.offset,
 				   header->data.size ?: SIZE_UNKNOWN);
@@ -288,7 +288,7 @@ static int check_magic(const struct file *file)
 }
 
 static int open_file(struct container *container, struct file *file, size_t head_size,
-		     struct catalog *catalog)
+		     struct metadata *metadata)
 {
 	int result = file_read(file, head_size, (char *)&file->header + head_size,
 			       PIPE_HEADER_BYTES - head_size);
@@ -298,7 +298,7 @@ static int open_file(struct container *container, struct file *file, size_t head
 		return result;
 	if (file->header.size == PIPE_HEADER_BYTES)
 		return add_extent(container, file, PIPE_HEADER_BYTES, SIZE_UNKNOWN);
-	return open_file_form(container, file, catalog);
+	return open_file_form(container, file, metadata);
 }
 
 /* Each of perf's threads wrote bare records to a file of its own. */
@@ -322,7 +322,7 @@ static int open_thread_files(struct container *container, struct file *file)
 	}
 }
 
-static int open_directory(struct container *container, struct file *file, struct catalog *catalog)
+static int open_directory(struct container *container, struct file *file, struct metadata *metadata)
 {
 	container->own_fd = openat(file->input->fd, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (container->own_fd < 0 && errno != ENOENT)
@@ -333,11 +333,11 @@ static int open_directory(struct container *container, struct file *file, struct
 			file->err, -EISDIR,
 			"%s is a directory, and not one that perf record wrote; name the files in it",
 			file->input->name);
-	return open_file(container, file, 0, catalog) ?: open_thread_files(container, file);
+	return open_file(container, file, 0, metadata) ?: open_thread_files(container, file);
 }
 
 int container_open(struct container *container, const struct perfdata_input *input,
-		   struct catalog *catalog, struct error *err)
+		   struct metadata *metadata, struct error *err)
 {
 	struct file file = { .input = input, .err = err };
 	size_t head_size = MIN(input->head_size, PIPE_HEADER_BYTES);
@@ -346,11 +346,11 @@ int container_open(struct container *container, const struct perfdata_input *inp
 
 	*container = (struct container){ .own_fd = -1 };
 	if (!fstat(input->fd, &status) && S_ISDIR(status.st_mode))
-		return open_directory(container, &file, catalog);
+		return open_directory(container, &file, metadata);
 	if (head_size)
 		memcpy(&file.header, input->head, head_size);
 	file_attach(&file, input->fd, head_size);
-	result = open_file(container, &file, head_size, catalog);
+	result = open_file(container, &file, head_size, metadata);
 	if (!result && has_feature(&file, FEATURE_DIRECTORY))
 		return fail(
 			err, -EINVAL,

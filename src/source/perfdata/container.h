@@ -2,7 +2,7 @@
 /* The three forms of a recording (file, pipe, directory): their headers, and where the data is. */
 #pragma once
 
-#include "source/perfdata/catalog.h"
+#include "source/perfdata/metadata.h"
 #include "source/perfdata/stream.h"
 
 #define DAMAGE_REMEDY "copy it again in binary mode, or record it again"
@@ -16,9 +16,9 @@ struct container {
 	bool cut;	    /* the descriptions behind the data are missing */
 };
 
-/* Reads the header into @catalog. Call container_close() whatever the result. */
+/* Reads the header into @metadata. Call container_close() whatever the result. */
 int container_open(struct container *container, const struct perfdata_input *input,
-		   struct catalog *catalog, struct error *err);
+		   struct metadata *metadata, struct error *err);
 void container_close(struct container *container);
 
 /* Words the failure @code; @damage says what is wrong if it is -EBADMSG. Returns @code. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The optional descriptions that follow a file's data, or precede a pipe's. */
-#include "source/perfdata/catalog.h"
+#include "source/perfdata/metadata.h"
 
 enum {
 	FEATURE_BUILD_ID = 2,
@@ -15,7 +15,7 @@ static void take_string(struct cursor *body, char *buf, size_t size)
 	cursor_text(body, cursor_u32(body), buf, size);
 }
 
-static int read_build_ids(struct catalog *catalog, struct cursor *body)
+static int read_build_ids(struct metadata *metadata, struct cursor *body)
 {
 	int result = 0;
 
@@ -25,24 +25,24 @@ static int read_build_ids(struct catalog *catalog, struct cursor *body)
 		if (record.header.size < sizeof(record.header) ||
 		    !cursor_take(body, record.header.size, 1))
 			return -EBADMSG;
-		result = catalog_build_id(catalog, &record);
+		result = metadata_build_id(metadata, &record);
 	}
 	return result;
 }
 
-static int read_hostname(struct catalog *catalog, struct cursor *body)
+static int read_hostname(struct metadata *metadata, struct cursor *body)
 {
-	take_string(body, catalog->recording.host, sizeof(catalog->recording.host));
+	take_string(body, metadata->recording.host, sizeof(metadata->recording.host));
 	return 0;
 }
 
-static int read_event_names(struct catalog *catalog, struct cursor *body)
+static int read_event_names(struct metadata *metadata, struct cursor *body)
 {
 	uint32_t count = cursor_u32(body);
 	uint32_t attr_size = cursor_u32(body);
 
-	for (size_t i = 0; i < MIN(count, catalog->events.count); i++) {
-		struct recorded_event *event = catalog->events.list[i];
+	for (size_t i = 0; i < MIN(count, metadata->events.count); i++) {
+		struct recorded_event *event = metadata->events.list[i];
 		uint32_t id_count;
 
 		cursor_take(body, attr_size, 1);
@@ -53,7 +53,7 @@ static int read_event_names(struct catalog *catalog, struct cursor *body)
 	return 0;
 }
 
-static int read_nodes(struct catalog *catalog, struct cursor *body)
+static int read_nodes(struct metadata *metadata, struct cursor *body)
 {
 	uint32_t count = cursor_u32(body);
 
@@ -70,12 +70,12 @@ static int read_nodes(struct catalog *catalog, struct cursor *body)
 			continue;
 		for (unsigned int cpu = 0; cpu < MAX_CPUS; cpu++)
 			if (cpu_set_has(&cpus, cpu))
-				catalog->nodes[cpu] = node + 1;
+				metadata->nodes[cpu] = node + 1;
 	}
 	return 0;
 }
 
-static int read_clock(struct catalog *catalog, struct cursor *body)
+static int read_clock(struct metadata *metadata, struct cursor *body)
 {
 	uint32_t version = cursor_u32(body);
 	uint64_t wall, own;
@@ -85,27 +85,27 @@ static int read_clock(struct catalog *catalog, struct cursor *body)
 	cursor_u32(body); /* which clock */
 	wall = cursor_u64(body);
 	own = cursor_u64(body);
-	catalog->wall_offset = wall - own ?: 1;
+	metadata->wall_offset = wall - own ?: 1;
 	return 0;
 }
 
-static int (*const readers[])(struct catalog *, struct cursor *) = {
+static int (*const readers[])(struct metadata *, struct cursor *) = {
 	[FEATURE_BUILD_ID] = read_build_ids,	 [FEATURE_HOSTNAME] = read_hostname,
 	[FEATURE_EVENT_DESC] = read_event_names, [FEATURE_NUMA_TOPOLOGY] = read_nodes,
 	[FEATURE_CLOCK_DATA] = read_clock,
 };
 
-bool catalog_wants_feature(uint64_t feature)
+bool metadata_wants_feature(uint64_t feature)
 {
 	return feature < ARRAY_SIZE(readers) && readers[feature];
 }
 
-int catalog_feature(struct catalog *catalog, uint64_t feature, struct cursor body)
+int metadata_feature(struct metadata *metadata, uint64_t feature, struct cursor body)
 {
 	int result;
 
-	if (!catalog_wants_feature(feature) || !body.left)
+	if (!metadata_wants_feature(feature) || !body.left)
 		return 0;
-	result = readers[feature](catalog, &body);
+	result = readers[feature](metadata, &body);
 	return body.overrun ? -EBADMSG : result;
 }

@@ -36,7 +36,7 @@ struct round {
 struct perfdata {
 	const struct perfdata_input *input;
 	struct container container;
-	struct catalog catalog;
+	struct metadata metadata;
 	struct samples samples;
 	struct stream scout, follower;
 	struct round current, next;
@@ -72,7 +72,7 @@ static int scout_sample(struct perfdata *perfdata, struct round *round, const st
 	size_t size = record->header.size;
 
 	round->samples++;
-	if (!(++perfdata->catalog.samples % 4096))
+	if (!(++perfdata->metadata.samples % 4096))
 		show_progress(perfdata);
 	if (!is_pipe(perfdata))
 		return 0;
@@ -86,8 +86,8 @@ static int scout_sample(struct perfdata *perfdata, struct round *round, const st
 /* Returns 1 if another round follows, 0 at the end, or -errno. */
 static int scout_records(struct perfdata *perfdata, struct round *round)
 {
-	struct catalog *catalog = &perfdata->catalog;
-	uint64_t bytes = 0, sideband_before = catalog->sideband_count;
+	struct metadata *metadata = &perfdata->metadata;
+	uint64_t bytes = 0, sideband_before = metadata->sideband_count;
 	/* The files of a directory cover the same time, so they make a single round. */
 	bool divisible = perfdata->container.count == 1;
 	struct record record;
@@ -99,7 +99,7 @@ static int scout_records(struct perfdata *perfdata, struct round *round)
 		bytes += record.header.size;
 		result = record.header.type == PERF_RECORD_SAMPLE ?
 				 scout_sample(perfdata, round, &record) :
-				 catalog_record(catalog, &record);
+				 metadata_record(metadata, &record);
 		if (result)
 			return result;
 		if (record.header.type == RECORD_FINISHED_ROUND) {
@@ -110,7 +110,7 @@ static int scout_records(struct perfdata *perfdata, struct round *round)
 		limit = perfdata->marks_rounds ? &marked_limit : &unmarked_limit;
 		if (divisible &&
 		    (round->kept_size >= limit->kept_bytes ||
-		     catalog->sideband_count - sideband_before >= limit->sideband_count))
+		     metadata->sideband_count - sideband_before >= limit->sideband_count))
 			return 1;
 	}
 	return result;
@@ -129,7 +129,7 @@ static int scout(struct perfdata *perfdata, struct round *round, struct error *e
 		return read_failed(perfdata, &perfdata->scout, result,
 				   "a record is too short for its type", err);
 	round->last = !result;
-	round->newest_sideband = perfdata->catalog.newest;
+	round->newest_sideband = perfdata->metadata.newest;
 	show_progress(perfdata);
 	return 0;
 }
@@ -171,7 +171,7 @@ static int follow(struct perfdata *perfdata, const struct sink *sink, struct err
 	const struct round *round = &perfdata->current;
 	int result = samples_declare(&perfdata->samples, sink);
 
-	timeline_begin_round(perfdata->catalog.timeline, sink);
+	timeline_begin_round(perfdata->metadata.timeline, sink);
 	if (!result)
 		result = is_pipe(perfdata) ? follow_kept(perfdata, round) :
 					     follow_file(perfdata, round);
@@ -180,7 +180,7 @@ static int follow(struct perfdata *perfdata, const struct sink *sink, struct err
 				   is_pipe(perfdata) ? &perfdata->scout : &perfdata->follower,
 				   result, "a sample is shorter than its event's fields", err);
 	if (!round->last)
-		timeline_end_round(perfdata->catalog.timeline, round->newest_sideband);
+		timeline_end_round(perfdata->metadata.timeline, round->newest_sideband);
 	return 0;
 }
 
@@ -190,9 +190,9 @@ static int start(struct perfdata *perfdata, struct error *err)
 	struct container *container = &perfdata->container;
 	int result;
 
-	if (catalog_init(&perfdata->catalog))
+	if (metadata_init(&perfdata->metadata))
 		return fail_memory(err);
-	result = container_open(container, input, &perfdata->catalog, err);
+	result = container_open(container, input, &perfdata->metadata, err);
 	if (result)
 		return result;
 	if (stream_open(&perfdata->scout, container->extents, container->count) ||
@@ -202,10 +202,10 @@ static int start(struct perfdata *perfdata, struct error *err)
 	result = scout(perfdata, &perfdata->next, err);
 	if (result)
 		return result;
-	if (!perfdata->catalog.events.count)
-		return container_fail(input, perfdata->catalog.samples ? -EBADMSG : -ENODATA,
+	if (!perfdata->metadata.events.count)
+		return container_fail(input, perfdata->metadata.samples ? -EBADMSG : -ENODATA,
 				      "it has samples but describes no event", err);
-	if ((input->since_ns || input->until_ns) && !perfdata->catalog.wall_offset)
+	if ((input->since_ns || input->until_ns) && !perfdata->metadata.wall_offset)
 		return fail(
 			err, -EINVAL,
 			"%s does not say when it was recorded; leave out --since and --until, or record with -k monotonic",
@@ -221,7 +221,7 @@ int perfdata_new(const struct perfdata_input *input, struct perfdata **out, stru
 	if (!perfdata)
 		return fail_memory(err);
 	perfdata->input = perfdata->samples.input = input;
-	perfdata->samples.catalog = &perfdata->catalog;
+	perfdata->samples.metadata = &perfdata->metadata;
 	perfdata->container.own_fd = -1;
 	result = start(perfdata, err);
 	if (result) {
@@ -242,7 +242,7 @@ void perfdata_free(struct perfdata *perfdata)
 	stream_close(&perfdata->scout);
 	stream_close(&perfdata->follower);
 	container_close(&perfdata->container);
-	catalog_release(&perfdata->catalog);
+	metadata_release(&perfdata->metadata);
 	free(perfdata);
 }
 
@@ -259,7 +259,7 @@ static void note_missing_fields(const struct perfdata *perfdata)
 		{ NEED_PAGE_SIZE, 0, PERF_SAMPLE_DATA_PAGE_SIZE, "page sizes", "--data-page-size" },
 		{ NEED_STACK, 0, PERF_SAMPLE_CALLCHAIN, "call stacks", "-g" },
 	};
-	const struct events *events = &perfdata->catalog.events;
+	const struct events *events = &perfdata->metadata.events;
 	unsigned int needs = perfdata->input->needs;
 	uint64_t recorded = 0;
 
@@ -280,7 +280,7 @@ static void note_gaps(const struct perfdata *perfdata)
 {
 	static const char *const aux_kinds[] = { "hardware trace", "Intel PT", "Intel BTS",
 						 "CoreSight", "Arm SPE" };
-	const struct catalog *catalog = &perfdata->catalog;
+	const struct metadata *metadata = &perfdata->metadata;
 	const char *name = perfdata->input->name;
 
 	if (perfdata->container.unfinished)
@@ -291,30 +291,30 @@ static void note_gaps(const struct perfdata *perfdata)
 	else if (perfdata->container.cut)
 		notice("warning: %s is cut off (truncated) behind its samples; event names and build ids may be missing",
 		       name);
-	if (catalog->has_aux)
+	if (metadata->has_aux)
 		notice("%s: skipped its AUX data (%s) and the samples in it; `perf inject --itrace` turns them into records",
 		       name,
-		       aux_kinds[catalog->aux_kind < ARRAY_SIZE(aux_kinds) ? catalog->aux_kind :
-									     0]);
+		       aux_kinds[metadata->aux_kind < ARRAY_SIZE(aux_kinds) ? metadata->aux_kind :
+									      0]);
 	if (perfdata->samples.orphans)
 		notice("warning: %s: %" PRIu64
 		       " samples belong to none of its events and count as lost",
 		       name, perfdata->samples.orphans);
-	if (timeline_late(catalog->timeline))
+	if (timeline_late(metadata->timeline))
 		notice("warning: %s: %" PRIu64
 		       " records of processes and mappings are far out of order; some names may be wrong",
-		       name, timeline_late(catalog->timeline));
+		       name, timeline_late(metadata->timeline));
 }
 
-static int list_events(struct catalog *catalog)
+static int list_events(struct metadata *metadata)
 {
-	struct recording *recording = &catalog->recording;
+	struct recording *recording = &metadata->recording;
 
-	recording->events = calloc(catalog->events.count, sizeof(*recording->events));
+	recording->events = calloc(metadata->events.count, sizeof(*recording->events));
 	if (!recording->events)
 		return -ENOMEM;
-	for (size_t i = 0; i < catalog->events.count; i++) {
-		const struct recorded_event *event = catalog->events.list[i];
+	for (size_t i = 0; i < metadata->events.count; i++) {
+		const struct recorded_event *event = metadata->events.list[i];
 		bool wanted = event->sampled;
 
 		for (size_t known = 0; wanted && known < recording->event_count; known++)
@@ -328,14 +328,14 @@ static int list_events(struct catalog *catalog)
 static void finish(struct perfdata *perfdata, const struct sink *sink)
 {
 	const struct samples *samples = &perfdata->samples;
-	struct catalog *catalog = &perfdata->catalog;
+	struct metadata *metadata = &perfdata->metadata;
 
-	timeline_finish(catalog->timeline);
-	catalog->events.list[0]->counters[COUNTER_RECORDING] += samples->orphans;
-	catalog_count(catalog, sink);
-	catalog->recording.seconds = (double)(samples->last - samples->first) / NS_PER_SECOND;
-	if (catalog->wall_offset && samples->last)
-		catalog->recording.end_ns = samples->last + catalog->wall_offset;
+	timeline_finish(metadata->timeline);
+	metadata->events.list[0]->counters[COUNTER_RECORDING] += samples->orphans;
+	metadata_count(metadata, sink);
+	metadata->recording.seconds = (double)(samples->last - samples->first) / NS_PER_SECOND;
+	if (metadata->wall_offset && samples->last)
+		metadata->recording.end_ns = samples->last + metadata->wall_offset;
 	progress_end(&perfdata->progress);
 	note_gaps(perfdata);
 	note_missing_fields(perfdata);
@@ -356,10 +356,10 @@ int perfdata_read(struct perfdata *perfdata, const struct sink *sink, struct err
 			return result;
 	} while (!perfdata->current.last);
 	finish(perfdata, sink);
-	return list_events(&perfdata->catalog) ? fail_memory(err) : 0;
+	return list_events(&perfdata->metadata) ? fail_memory(err) : 0;
 }
 
 const struct recording *perfdata_recording(const struct perfdata *perfdata)
 {
-	return &perfdata->catalog.recording;
+	return &perfdata->metadata.recording;
 }

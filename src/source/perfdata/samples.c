@@ -5,7 +5,7 @@
 
 int samples_declare(struct samples *samples, const struct sink *sink)
 {
-	const struct events *events = &samples->catalog->events;
+	const struct events *events = &samples->metadata->events;
 
 	for (; samples->declared < events->count; samples->declared++) {
 		struct recorded_event *recorded = events->list[samples->declared];
@@ -51,10 +51,10 @@ static void add_needed(struct samples *samples, struct recorded_event *event,
 	if ((needs & NEED_CPU) && fields->cpu >= 0) {
 		sample->cpu = fields->cpu;
 		if (fields->cpu < MAX_CPUS)
-			sample->node = samples->catalog->nodes[fields->cpu] - 1;
+			sample->node = samples->metadata->nodes[fields->cpu] - 1;
 	}
 	if ((needs & NEED_CGROUP) && fields->cgroup)
-		sample->cgroup = catalog_cgroup(samples->catalog, fields->cgroup);
+		sample->cgroup = metadata_cgroup(samples->metadata, fields->cgroup);
 	if ((needs & NEED_ADDRESS) && fields->address) {
 		sample->address = fields->address;
 		sample->flags |= SAMPLE_ADDRESS;
@@ -69,7 +69,7 @@ static void add_needed(struct samples *samples, struct recorded_event *event,
 static bool within_limits(const struct samples *samples, uint64_t time)
 {
 	const struct perfdata_input *input = samples->input;
-	uint64_t wall = time + samples->catalog->wall_offset;
+	uint64_t wall = time + samples->metadata->wall_offset;
 
 	return wall >= input->since_ns && (!input->until_ns || wall <= input->until_ns);
 }
@@ -87,7 +87,7 @@ static void add_one(struct samples *samples, struct recorded_event *event,
 	sample.event = event->number;
 	sample.flags = mode_flags(record);
 	sample.time =
-		samples->catalog->events.timed ? fields->time : ordinal_time(samples->seen, true);
+		samples->metadata->events.timed ? fields->time : ordinal_time(samples->seen, true);
 	sample.pid = fields->pid;
 	sample.tid = fields->tid;
 	sample.ip = fields->ip;
@@ -106,14 +106,14 @@ static void add_one(struct samples *samples, struct recorded_event *event,
 		samples->last = MAX(samples->last, fields->time);
 	}
 	event->sampled = true;
-	timeline_sample(samples->catalog->timeline, &sample);
+	timeline_sample(samples->metadata->timeline, &sample);
 }
 
 /* A leader samples for its group: each counter that moved gets a sample, as large as the move. */
 static int add_readings(struct samples *samples, const struct recorded_event *leader,
 			const struct record *record, struct fields *fields)
 {
-	struct events *events = &samples->catalog->events;
+	struct events *events = &samples->metadata->events;
 	int32_t tid = leader->attr.inherit ? fields->tid : 0;
 	uint64_t id, value;
 
@@ -135,7 +135,7 @@ static int add_readings(struct samples *samples, const struct recorded_event *le
 int samples_add(struct samples *samples, const struct record *record)
 {
 	struct cursor body = record_body(record);
-	struct recorded_event *event = events_of_sample(&samples->catalog->events, body);
+	struct recorded_event *event = events_of_sample(&samples->metadata->events, body);
 	struct fields fields;
 	int result = 0;
 

@@ -2,12 +2,12 @@
 /* Turns sample records into what a sink takes, counting as perf's own reports do. */
 #pragma once
 
-#include "source/perfdata/catalog.h"
 #include "source/perfdata/fields.h"
+#include "source/perfdata/metadata.h"
 
 struct samples {
 	const struct perfdata_input *input;
-	struct catalog *catalog;
+	struct metadata *metadata;
 	size_t declared; /* how many of the events the sink knows */
 	uint64_t seen;
 	uint64_t orphans;     /* samples whose id is that of no event */
@@ -15,8 +15,8 @@ struct samples {
 	uint64_t frames[MAX_RECORDED_DEPTH];
 };
 
-/* Declares the events that the catalog has gained since the last call. 0 or -errno. */
+/* Declares the events that the metadata has gained since the last call. 0 or -errno. */
 int samples_declare(struct samples *samples, const struct sink *sink);
 
-/* Passes the sample on to the catalog's timeline. 0, -EBADMSG or -ENOMEM. */
+/* Passes the sample on to the metadata's timeline. 0, -EBADMSG or -ENOMEM. */
 int samples_add(struct samples *samples, const struct record *record);

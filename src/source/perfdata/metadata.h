@@ -7,7 +7,7 @@
 #include "source/perfdata/timeline.h"
 #include "util/parse.h"
 
-struct catalog {
+struct metadata {
 	struct events events;
 	struct timeline *timeline;
 	struct recording recording;
@@ -21,21 +21,21 @@ struct catalog {
 	uint64_t sideband_count;
 };
 
-int catalog_init(struct catalog *catalog);
-void catalog_release(struct catalog *catalog);
+int metadata_init(struct metadata *metadata);
+void metadata_release(struct metadata *metadata);
 
 /* Each returns 0, -EBADMSG, -E2BIG or -ENOMEM, and passes over what it has no use for. */
-int catalog_record(struct catalog *catalog, const struct record *record);
-int catalog_feature(struct catalog *catalog, uint64_t feature, struct cursor body);
-int catalog_build_id(struct catalog *catalog, const struct record *record);
+int metadata_record(struct metadata *metadata, const struct record *record);
+int metadata_feature(struct metadata *metadata, uint64_t feature, struct cursor body);
+int metadata_build_id(struct metadata *metadata, const struct record *record);
 
-bool catalog_wants_feature(uint64_t feature);
+bool metadata_wants_feature(uint64_t feature);
 
 /* NULL if unknown. */
-const char *catalog_cgroup(const struct catalog *catalog, uint64_t id);
+const char *metadata_cgroup(const struct metadata *metadata, uint64_t id);
 
 /* Tells @sink, which knows the events by now, what was counted beside the samples. */
-void catalog_count(const struct catalog *catalog, const struct sink *sink);
+void metadata_count(const struct metadata *metadata, const struct sink *sink);
 
 /* Where records have no times, their order stands in: sideband falls between the samples. */
 static inline uint64_t ordinal_time(uint64_t samples_before, bool is_sample)

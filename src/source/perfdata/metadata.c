@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "source/perfdata/catalog.h"
+#include "source/perfdata/metadata.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -11,17 +11,17 @@
 #define BUILD_ID_FIELD 24
 #define UPDATE_NAME 2
 
-int catalog_init(struct catalog *catalog)
+int metadata_init(struct metadata *metadata)
 {
-	return timeline_new(&catalog->timeline);
+	return timeline_new(&metadata->timeline);
 }
 
-void catalog_release(struct catalog *catalog)
+void metadata_release(struct metadata *metadata)
 {
-	events_release(&catalog->events);
-	free(catalog->recording.events);
-	timeline_free(catalog->timeline);
-	hashset_clear(&catalog->cgroups, free);
+	events_release(&metadata->events);
+	free(metadata->recording.events);
+	timeline_free(metadata->timeline);
+	hashset_clear(&metadata->cgroups, free);
 }
 
 static unsigned int cpu_mode(const struct record *record)
@@ -35,7 +35,7 @@ static bool of_guest(const struct record *record)
 	       cpu_mode(record) == PERF_RECORD_MISC_GUEST_USER;
 }
 
-static int read_sideband(struct catalog *catalog, const struct record *record)
+static int read_sideband(struct metadata *metadata, const struct record *record)
 {
 	struct sideband sideband;
 	int result = record_decode(record->bytes, &sideband);
@@ -46,11 +46,11 @@ static int read_sideband(struct catalog *catalog, const struct record *record)
 	if (sideband.kind == SIDEBAND_FORK && (record->header.misc & PERF_RECORD_MISC_FORK_EXEC) &&
 	    sideband.pid == sideband.tid)
 		return 0;
-	sideband.time = catalog->events.timed ? events_record_time(&catalog->events, record) :
-						ordinal_time(catalog->samples, false);
-	catalog->newest = MAX(catalog->newest, sideband.time);
-	catalog->sideband_count++;
-	return timeline_queue(catalog->timeline, &sideband);
+	sideband.time = metadata->events.timed ? events_record_time(&metadata->events, record) :
+						 ordinal_time(metadata->samples, false);
+	metadata->newest = MAX(metadata->newest, sideband.time);
+	metadata->sideband_count++;
+	return timeline_queue(metadata->timeline, &sideband);
 }
 
 /* Before 5.11 the size was not stored, and ids of 8 or 16 bytes were padded with zeroes. */
@@ -63,7 +63,7 @@ static uint8_t padded_size(const uint8_t *id)
 	return size > 16 ? MAX_BUILD_ID : roundup(size, 8);
 }
 
-int catalog_build_id(struct catalog *catalog, const struct record *record)
+int metadata_build_id(struct metadata *metadata, const struct record *record)
 {
 	struct sideband sideband = { .kind = SIDEBAND_BUILD_ID, .pid = -1 };
 	struct sideband_mapping *mapping = &sideband.mapping;
@@ -87,11 +87,11 @@ int catalog_build_id(struct catalog *catalog, const struct record *record)
 		sideband.name = "[kernel.kallsyms]";
 	else
 		sideband.name = path;
-	catalog->sideband_count++;
-	return timeline_queue(catalog->timeline, &sideband);
+	metadata->sideband_count++;
+	return timeline_queue(metadata->timeline, &sideband);
 }
 
-static int read_attr(struct catalog *catalog, const struct record *record)
+static int read_attr(struct metadata *metadata, const struct record *record)
 {
 	struct cursor body = record_body(record), peek = body;
 	const char *attr;
@@ -102,17 +102,17 @@ static int read_attr(struct catalog *catalog, const struct record *record)
 	attr = cursor_take(&body, size, 1);
 	if (!attr || size < PERF_ATTR_SIZE_VER0)
 		return -EBADMSG;
-	return events_add(&catalog->events, attr, size, body);
+	return events_add(&metadata->events, attr, size, body);
 }
 
 /* Old pipes name every event this way, by its config alone; only for a tracepoint is it unique. */
-static int read_event_type(struct catalog *catalog, const struct record *record)
+static int read_event_type(struct metadata *metadata, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uint64_t config = cursor_u64(&body);
 
-	for (size_t i = 0; i < catalog->events.count; i++) {
-		struct recorded_event *event = catalog->events.list[i];
+	for (size_t i = 0; i < metadata->events.count; i++) {
+		struct recorded_event *event = metadata->events.list[i];
 
 		if (event->attr.type == PERF_TYPE_TRACEPOINT && event->attr.config == config) {
 			cursor_text(&body, body.left, event->name, sizeof(event->name));
@@ -122,42 +122,42 @@ static int read_event_type(struct catalog *catalog, const struct record *record)
 	return 0;
 }
 
-static int read_event_update(struct catalog *catalog, const struct record *record)
+static int read_event_update(struct metadata *metadata, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uint64_t kind = cursor_u64(&body);
-	struct recorded_event *event = events_find(&catalog->events, cursor_u64(&body));
+	struct recorded_event *event = events_find(&metadata->events, cursor_u64(&body));
 
 	if (kind == UPDATE_NAME && event)
 		cursor_text(&body, body.left, event->name, sizeof(event->name));
 	return 0;
 }
 
-static int read_feature(struct catalog *catalog, const struct record *record)
+static int read_feature(struct metadata *metadata, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uint64_t feature = cursor_u64(&body);
 
-	return catalog_feature(catalog, feature, body);
+	return metadata_feature(metadata, feature, body);
 }
 
-static int read_aux(struct catalog *catalog, const struct record *record)
+static int read_aux(struct metadata *metadata, const struct record *record)
 {
 	struct cursor body = record_body(record);
 
 	if (record->header.type == RECORD_AUXTRACE_INFO)
-		catalog->aux_kind = cursor_u32(&body);
+		metadata->aux_kind = cursor_u32(&body);
 	else
-		catalog->has_aux = true;
+		metadata->has_aux = true;
 	return 0;
 }
 
-const char *catalog_cgroup(const struct catalog *catalog, uint64_t id)
+const char *metadata_cgroup(const struct metadata *metadata, uint64_t id)
 {
-	return hashset_find(&catalog->cgroups, hash_number(id), NULL, NULL);
+	return hashset_find(&metadata->cgroups, hash_number(id), NULL, NULL);
 }
 
-static int read_cgroup(struct catalog *catalog, const struct record *record)
+static int read_cgroup(struct metadata *metadata, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uint64_t id = cursor_u64(&body);
@@ -165,19 +165,19 @@ static int read_cgroup(struct catalog *catalog, const struct record *record)
 
 	if (body.overrun)
 		return -EBADMSG;
-	if (catalog_cgroup(catalog, id))
+	if (metadata_cgroup(metadata, id))
 		return 0;
 	path = strndup(body.at, body.left);
-	if (!path || hashset_add(&catalog->cgroups, hash_number(id), path)) {
+	if (!path || hashset_add(&metadata->cgroups, hash_number(id), path)) {
 		free(path);
 		return -ENOMEM;
 	}
 	return 0;
 }
 
-static int read_loss(struct catalog *catalog, const struct record *record)
+static int read_loss(struct metadata *metadata, const struct record *record)
 {
-	struct recorded_event *event = events_of_record(&catalog->events, record);
+	struct recorded_event *event = events_of_record(&metadata->events, record);
 	struct cursor body = record_body(record);
 
 	if (!event)
@@ -185,12 +185,12 @@ static int read_loss(struct catalog *catalog, const struct record *record)
 	if (record->header.type == PERF_RECORD_THROTTLE) {
 		event->counters[COUNTER_THROTTLED]++;
 	} else if (record->header.type == PERF_RECORD_LOST) {
-		event = events_find(&catalog->events, cursor_u64(&body)) ?: event;
+		event = events_find(&metadata->events, cursor_u64(&body)) ?: event;
 		event->ring_lost += cursor_u64(&body);
 	} else if (record->header.misc & MISC_FILTERED) {
 		return 0;
 	} else if ((event->attr.read_format & PERF_FORMAT_LOST) &&
-		   !events_record_time(&catalog->events, record)) {
+		   !events_record_time(&metadata->events, record)) {
 		event->final_lost += cursor_u64(&body);
 	} else {
 		event->counters[COUNTER_RECORDING] += cursor_u64(&body);
@@ -198,28 +198,28 @@ static int read_loss(struct catalog *catalog, const struct record *record)
 	return body.overrun ? -EBADMSG : 0;
 }
 
-static int (*const readers[RECORD_TYPE_LIMIT])(struct catalog *, const struct record *) = {
+static int (*const readers[RECORD_TYPE_LIMIT])(struct metadata *, const struct record *) = {
 	[PERF_RECORD_LOST] = read_loss,
 	[PERF_RECORD_LOST_SAMPLES] = read_loss,
 	[PERF_RECORD_THROTTLE] = read_loss,
 	[PERF_RECORD_CGROUP] = read_cgroup,
 	[RECORD_ATTR] = read_attr,
 	[RECORD_EVENT_TYPE] = read_event_type,
-	[RECORD_BUILD_ID] = catalog_build_id,
+	[RECORD_BUILD_ID] = metadata_build_id,
 	[RECORD_AUXTRACE_INFO] = read_aux,
 	[RECORD_AUXTRACE] = read_aux,
 	[RECORD_EVENT_UPDATE] = read_event_update,
 	[RECORD_FEATURE] = read_feature,
 };
 
-int catalog_record(struct catalog *catalog, const struct record *record)
+int metadata_record(struct metadata *metadata, const struct record *record)
 {
-	return (readers[record->header.type] ?: read_sideband)(catalog, record);
+	return (readers[record->header.type] ?: read_sideband)(metadata, record);
 }
 
-void catalog_count(const struct catalog *catalog, const struct sink *sink)
+void metadata_count(const struct metadata *metadata, const struct sink *sink)
 {
-	const struct events *events = &catalog->events;
+	const struct events *events = &metadata->events;
 	const struct recorded_event *shown = NULL;
 	bool summed_up = false;
 

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* memlens diff: what changed between two logs or recordings. */
+#include "output/diff/diff.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/load.h"
+
+static int check_options(const struct options *options, struct error *err)
+{
+	struct view *view;
+	int result;
+
+	if (!strcmp(options->operands[BEFORE], "-") && !strcmp(options->operands[AFTER], "-"))
+		return fail_usage(err,
+				  "standard input can be only one side; name a file as the other");
+	result = view_new(&options->view, &view, err);
+	if (result)
+		return result;
+	result = diff_check_view(view, err);
+	view_free(view);
+	return result;
+}
+
+static int load_side(const struct options *options, enum side side, struct loaded *loaded,
+		     struct error *err)
+{
+	int result = load_view(options, &options->operands[side], 1, loaded, err);
+
+	for (size_t i = 0; !result && i < loaded->profile->count; i++) {
+		const struct dump *dump = &loaded->profile->dumps[i];
+
+		if (hist_total(dump->hist)->samples > 0 && dump_seconds(loaded->profile, dump) <= 0)
+			result = fail(
+				err, -EINVAL,
+				"%s covers no measurable time, so it has no cost per second; record for longer, and with perf record -T",
+				options->operands[side]);
+	}
+	return result;
+}
+
+/* Without -s each side came with its own keys. The one that has fewer decides. */
+static const struct view *common_view(const struct loaded sides[SIDE_COUNT])
+{
+	for (int side = 0; side < SIDE_COUNT; side++)
+		if (!(sides[side].profile->shape.keys & ~sides[!side].profile->shape.keys))
+			return sides[side].view;
+	return NULL;
+}
+
+static int show_diff(const struct options *options, const struct loaded sides[SIDE_COUNT],
+		     struct error *err)
+{
+	const struct profile *const profiles[] = { sides[BEFORE].profile, sides[AFTER].profile };
+	const struct view *view = common_view(sides);
+	char *bytes = NULL;
+	size_t size;
+	FILE *out;
+	int result;
+
+	if (!view)
+		return fail(err, -ENOKEY,
+			    "%s and %s have different keys; name those that they share with -s",
+			    options->operands[BEFORE], options->operands[AFTER]);
+	out = open_memstream(&bytes, &size);
+	if (!out)
+		return fail_memory(err);
+	result = diff_write(out, view, profiles) ?: ferror(out);
+	if (fclose(out) || result || !bytes)
+		result = fail_memory(err);
+	else
+		result = write_whole(options->output.path, bytes, size, err);
+	free(bytes);
+	return result;
+}
+
+static int diff(const struct options *options, struct error *err)
+{
+	struct loaded sides[SIDE_COUNT] = { 0 };
+	int result = check_options(options, err);
+
+	for (int side = 0; side < SIDE_COUNT && !result; side++)
+		result = load_side(options, side, &sides[side], err);
+	result = result ?: show_diff(options, sides, err);
+	for (int side = 0; side < SIDE_COUNT; side++)
+		loaded_release(&sides[side]);
+	return result;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.operands = "BEFORE AFTER",
+	.summary = "rank rows by their change in cost per second between two files",
+	.examples = "  memlens diff monday.json.gz tuesday.json.gz\n"
+		    "  memlens diff -s sym perf.data.old perf.data",
+	.option_sets = OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_LIMITS | OPTIONS_OUTPUT |
+		       OPTIONS_SYMBOLS | OPTIONS_FILES,
+	.min_operands = 2,
+	.max_operands = 2,
+	.run = diff,
+};

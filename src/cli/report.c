@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* memlens report: the tables of recordings and logs. */
+#include "cli/commands.h"
+#include "cli/load.h"
+#include "cli/show.h"
+
+static int report(const struct options *options, struct error *err)
+{
+	struct loaded loaded;
+	int result = load_view(options, options->operands, options->operand_count, &loaded, err);
+
+	result = result ?: show(options, loaded.view, loaded.profile, err);
+	loaded_release(&loaded);
+	return result;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.operands = "FILE...",
+	.summary = "show perf.data files or memlens logs; - is standard input",
+	.examples = "  memlens report perf.data\n"
+		    "  perf mem record -o - ./app | memlens report -\n"
+		    "  memlens report --since 2h -s host,sym logs/*.json.gz",
+	.option_sets = OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_LIMITS | OPTIONS_METRICS |
+		       OPTIONS_OUTPUT | OPTIONS_SYMBOLS | OPTIONS_FILES,
+	.min_operands = 1,
+	.max_operands = SIZE_MAX,
+	.run = report,
+};
