@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "unit.h"
+
+#include "hist/sharing.h"
+
+#define TICKS 4000
+#define TICKS_PER_SLOT 2
+
+/* Two threads as a timer would see them. */
+struct scene {
+	int offsets[2], cpus[2];
+	int percent_on_line, percent_stores;
+	int turn_ticks; /* they take turns of this length; 0 if they run side by side */
+};
+
+static void touch(struct line *line, struct sample sample, int op, int snoop, int size)
+{
+	struct place place = { &sample, .access = access_unknown() };
+
+	sample.samples = MAX(sample.samples, 1);
+	place.access.bucket[GROUP_OP] = op;
+	place.access.bucket[GROUP_SNOOP] = snoop;
+	place.access.size = size;
+	assert_int_equal(line_touch(line, &place), 0);
+}
+
+static struct line *play(struct scene scene, uint64_t seed)
+{
+	struct line *line = line_new();
+
+	for (int tick = 0; tick < TICKS; tick++) {
+		for (int thread = 0; thread < 2; thread++) {
+			struct sample sample = { .tid = 100 + thread,
+						 .cpu = scene.cpus[thread],
+						 .address = 0x1000 + scene.offsets[thread],
+						 .first_slot = 1000 + tick / TICKS_PER_SLOT - 7,
+						 .slots = 1 << 7 };
+			bool stores = next_random(&seed) % 100 < (uint64_t)scene.percent_stores;
+
+			if (scene.turn_ticks && tick / scene.turn_ticks % 2 != thread)
+				continue;
+			if (next_random(&seed) % 100 < (uint64_t)scene.percent_on_line)
+				touch(line, sample, stores ? OP_STORE : OP_LOAD, SNOOP_OTHER, 8);
+		}
+	}
+	return line;
+}
+
+static void the_timer_tells_contention_from_its_look_alikes(void **state)
+{
+	static const struct {
+		struct scene scene;
+		enum sharing verdict;
+	} cases[] = {
+		{ { { 0, 8 }, { 0, 1 }, 100, 100 }, SHARING_FALSE },
+		{ { { 0, 8 }, { 0, 1 }, 100, 3 }, SHARING_FALSE },
+		{ { { 0, 56 }, { 0, 1 }, 10, 50 }, SHARING_FALSE },
+		{ { { 8, 8 }, { 0, 1 }, 100, 3 }, SHARING_TRUE },
+		{ { { 8, 12 }, { 0, 1 }, 100, 100 }, SHARING_TRUE },
+		{ { { 0, 8 }, { 0, 1 }, 100, 0 }, SHARING_NONE },
+		{ { { 0, 8 }, { 1, 1 }, 100, 100 }, SHARING_NONE },
+		{ { { 0, 8 }, { 0, 1 }, 100, 100, 7 }, SHARING_NONE },
+		{ { { 0, 0 }, { 0, 1 }, 100, 3, 51 }, SHARING_NONE },
+		{ { { 0, 8 }, { 0, 1 }, 100, 100, 1001 }, SHARING_NONE },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		for (uint64_t seed = 0; seed < 10; seed++) {
+			struct line *line = play(cases[i].scene, seed << 32), *copy = line_new();
+
+			assert_int_equal(line_merge(copy, line), 0);
+			assert_int_equal(i * 10 + line_verdict(line), i * 10 + cases[i].verdict);
+			assert_int_equal(line_verdict(copy), cases[i].verdict);
+			line_free(line);
+			line_free(copy);
+		}
+	}
+}
+
+static void writing_first_and_reading_together_later_is_no_contention(void **state)
+{
+	struct line *line = play((struct scene){ { 0, 8 }, { 0, 1 }, 100, 0 }, 1);
+
+	touch(line, (struct sample){ .tid = 100, .first_slot = 5000, .slots = UINT64_MAX },
+	      OP_STORE, SNOOP_OTHER, 8);
+	assert_int_equal(line_verdict(line), SHARING_NONE);
+	line_free(line);
+}
+
+static void a_verdict_fades(void **state)
+{
+	struct line *line = play((struct scene){ { 0, 8 }, { 3, 1 }, 100, 100 }, 1);
+	struct line_summary summary;
+
+	line_decay(line, 0.5);
+	line_summarize(line, NUMBER_UNKNOWN, &summary);
+	assert_int_equal(summary.sharing, SHARING_FALSE);
+	assert_int_equal(summary.cpus.count, 2);
+	assert_int_equal(summary.cpus.ids[0], 1);
+	line_summarize(line, 8, &summary);
+	assert_int_equal(summary.threads.count, 1);
+	assert_int_equal(summary.threads.ids[0], 101);
+	line_decay(line, 0.0001);
+	line_summarize(line, NUMBER_UNKNOWN, &summary);
+	assert_int_equal(summary.sharing, SHARING_NONE);
+	assert_int_equal(summary.threads.count, 0);
+	line_free(line);
+}
+
+static void hitm_is_the_evidence_of_a_pmu(void **state)
+{
+	enum { HITM = SNOOP_HITM, HIT = SNOOP_HIT, LD = OP_LOAD, ST = OP_STORE };
+	static const struct {
+		enum sharing verdict;
+		struct {
+			int tid, offset, op, snoop, samples;
+		} touches[4];
+	} cases[] = {
+		{ SHARING_FALSE, { { 1, 0, LD, HITM, 9 }, { 2, 8, LD, HITM, 9 } } },
+		{ SHARING_TRUE, { { 1, 0, LD, HITM, 9 }, { 2, 0, LD, HITM, 9 } } },
+		{ SHARING_TRUE, { { 1, 0, LD, HITM, 9 }, { 2, 0, ST, HIT, 9 } } },
+		/* Both read a constant that stands next to a counter. */
+		{ SHARING_FALSE,
+		  { { 1, 0, LD, HITM, 9 }, { 2, 0, LD, HIT, 9 }, { 2, 8, ST, HIT, 9 } } },
+		/* A third thread zeroed it once. */
+		{ SHARING_FALSE,
+		  { { 1, 0, LD, HITM, 9 }, { 2, 8, ST, HIT, 99 }, { 3, 0, ST, HIT, 1 } } },
+		{ SHARING_NONE, { { 1, 0, LD, HIT, 9 }, { 2, 0, LD, HIT, 9 } } },
+		{ SHARING_NONE, { { 1, 0, ST, HIT, 9 }, { 2, 8, ST, HIT, 9 } } },
+		{ SHARING_NONE, { { 1, 0, LD, HITM, 9 }, { 1, 8, ST, HIT, 9 } } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct line *line = line_new();
+
+		for (int j = 0; cases[i].touches[j].tid; j++)
+			touch(line,
+			      (struct sample){ .tid = cases[i].touches[j].tid,
+					       .cpu = j,
+					       .address = cases[i].touches[j].offset,
+					       .samples = cases[i].touches[j].samples },
+			      cases[i].touches[j].op, cases[i].touches[j].snoop, 0);
+		assert_int_equal(i * 10 + line_verdict(line), i * 10 + cases[i].verdict);
+		line_free(line);
+	}
+}
+
+static void a_crowd_does_not_push_out_the_busy_threads(void **state)
+{
+	struct line *line = play((struct scene){ { 0, 8 }, { 0, 1 }, 100, 100 }, 1);
+	struct line_summary summary;
+
+	for (int tid = 1000; tid < 1000 + 3 * MAX_LINE_USERS; tid++)
+		touch(line, (struct sample){ .tid = tid, .address = 63 }, OP_LOAD, SNOOP_OTHER,
+		      255);
+	line_summarize(line, NUMBER_UNKNOWN, &summary);
+	assert_int_equal(summary.threads.count, MAX_LINE_USERS);
+	assert_int_equal(summary.threads.ids[1], 101);
+	assert_int_equal(summary.sharing, SHARING_FALSE);
+	line_free(line);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_timer_tells_contention_from_its_look_alikes),
+		cmocka_unit_test(writing_first_and_reading_together_later_is_no_contention),
+		cmocka_unit_test(a_verdict_fades),
+		cmocka_unit_test(hitm_is_the_evidence_of_a_pmu),
+		cmocka_unit_test(a_crowd_does_not_push_out_the_busy_threads),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
