@@ -249,7 +249,8 @@ static const struct span *find_function(struct binary *binary, uint64_t address,
 	*end = spans_end(&binary->functions.spans, span);
 	if (!span->open)
 		return span;
-	/* A symbol without a size must not swallow the stubs or stripped functions that follow it. */
+	/* A symbol without a size must not swallow the stubs or stripped functions that follow it.
+	 */
 	if (!plt_find(&binary->plt, address, &stub))
 		return NULL;
 	frame = find_frame(binary, span->start);

@@ -73,9 +73,9 @@ static int try_path(const struct binary_origin *origin, const char *path,
 static int try_build_id(const struct binary_origin *origin, const struct identity *identity,
 			struct elffile **out)
 {
-	char hex[2 * MAX_BUILD_ID + 1], path[PATH_MAX];
+	char hex[2 * LONGEST_BUILD_ID + 1], path[PATH_MAX];
 
-	if (identity->build_id_size < 2 || identity->build_id_size > MAX_BUILD_ID)
+	if (identity->build_id_size < 2 || identity->build_id_size > LONGEST_BUILD_ID)
 		return -ENOENT;
 	for (size_t i = 0; i < identity->build_id_size; i++)
 		sprintf(hex + 2 * i, "%02x", identity->build_id[i]);

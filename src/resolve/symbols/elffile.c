@@ -16,7 +16,7 @@
 static bool is_unchanged(const struct elffile *file)
 {
 	ssize_t id_size = file->build_id_size;
-	uint8_t id[MAX_BUILD_ID];
+	uint8_t id[LONGEST_BUILD_ID];
 	struct stat now;
 
 	if (fstat(file->fd, &now) || (uint64_t)now.st_size != file->size)
@@ -171,7 +171,7 @@ static void find_build_id(struct elffile *file, uint64_t offset, uint64_t size, 
 			return;
 		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
 		    !memcmp(notes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) &&
-		    note.n_descsz <= MAX_BUILD_ID) {
+		    note.n_descsz <= LONGEST_BUILD_ID) {
 			memcpy(file->build_id, notes + value, note.n_descsz);
 			file->build_id_size = note.n_descsz;
 			file->build_id_offset = offset + value;

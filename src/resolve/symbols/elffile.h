@@ -10,7 +10,7 @@
 
 #include "util/base.h"
 
-#define MAX_BUILD_ID 64
+#define LONGEST_BUILD_ID 64
 #define WINDOW_BYTES 32768
 
 /* Bytes of a file, and where they are loaded. */
@@ -30,7 +30,7 @@ struct elffile {
 	Elf64_Shdr *sections;
 	char *section_names;
 	size_t segment_count, section_count, section_names_size;
-	uint8_t build_id[MAX_BUILD_ID];
+	uint8_t build_id[LONGEST_BUILD_ID];
 	size_t build_id_size;
 	uint64_t build_id_offset;
 };
