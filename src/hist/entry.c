@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The keys of which a scan over memory makes ever new values. */
+#define ADDRESS_KEYS (KEY_BIT(KEY_CACHELINE) | KEY_BIT(KEY_DATA_MEMBER))
+
 uint64_t lookup_hash(const struct lookup *lookup, uint64_t seed)
 {
 	for (unsigned int left = lookup->keys; left; left &= left - 1) {
@@ -73,6 +76,20 @@ void entry_values(const struct hist_entry *entry, union value values[KEY_COUNT])
 
 	for (unsigned int left = entry->keys; left; left &= left - 1)
 		values[__builtin_ctz(left)] = *value++;
+}
+
+bool is_address(const char *text)
+{
+	return strcmp(text, NAME_COLD) && strcmp(text, NAME_UNKNOWN) && strcmp(text, NAME_NONE) &&
+	       strcmp(text, NAME_OVERFLOW);
+}
+
+bool entry_has_address(const struct hist_entry *entry)
+{
+	for (unsigned int left = entry->keys & ADDRESS_KEYS; left; left &= left - 1)
+		if (is_address(hist_entry_key(entry, __builtin_ctz(left)).text))
+			return true;
+	return false;
 }
 
 const struct tally *hist_entry_tally(const struct hist_entry *entry)

@@ -28,3 +28,7 @@ bool entry_matches(const void *entry, const void *lookup);
 
 /* Fills the values of the keys that @entry has. */
 void entry_values(const struct hist_entry *entry, union value values[KEY_COUNT]);
+
+/* Whether a value of a data key is one place in memory, rather than NAME_COLD or the like. */
+bool is_address(const char *text);
+bool entry_has_address(const struct hist_entry *entry);

@@ -1,37 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "hist/hist.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "hist/entry.h"
-#include "hist/lines.h"
-
-/* The keys of which a scan over memory makes ever new values. */
-#define ADDRESS_KEYS (KEY_BIT(KEY_CACHELINE) | KEY_BIT(KEY_DATA_MEMBER))
-
-#define HEAT_LEVELS 256
-
-struct hist {
-	struct hist_shape shape;
-	struct hashset entries;
-	struct lines lines;
-	struct tally total, rest;
-	size_t address_rows, detail_rows;
-};
-
-/* How many rows there are of each heat, to find the colder half without sorting or allocating. */
-struct census {
-	size_t rows[HEAT_LEVELS], count;
-};
-
-/* Which rows to shed: those below .heat, and so many of those at it. */
-struct cull {
-	struct hist *hist;
-	int heat;
-	size_t ties;
-};
+#include "hist/rows.h"
 
 static const unsigned int detail_keys[DETAIL_COUNT] = {
 	[DETAIL_INSTRUCTIONS] = KEY_BIT(KEY_OBJECT) | KEY_BIT(KEY_INSTRUCTION),
@@ -80,32 +52,16 @@ void hist_free(struct hist *hist)
 	free(hist);
 }
 
-static bool is_address(const char *text)
+void rows_drop(struct hist *hist, struct hist_entry *entry)
 {
-	return strcmp(text, NAME_COLD) && strcmp(text, NAME_UNKNOWN) && strcmp(text, NAME_NONE) &&
-	       strcmp(text, NAME_OVERFLOW);
-}
-
-static bool has_address(const struct hist_entry *entry)
-{
-	for (unsigned int left = entry->keys & ADDRESS_KEYS; left; left &= left - 1)
-		if (is_address(hist_entry_key(entry, __builtin_ctz(left)).text))
-			return true;
-	return false;
-}
-
-/* Frees a row that is leaving the set. */
-static void drop(struct hist *hist, struct hist_entry *entry)
-{
-	hist->address_rows -= has_address(entry);
+	hist->address_rows -= entry_has_address(entry);
 	for (int detail = 0; detail < DETAIL_COUNT; detail++)
 		if (entry->details[detail])
 			hist->detail_rows -= hist_size(entry->details[detail]);
 	free_entry(entry);
 }
 
-/* Finds or makes a row. NULL if there is no memory. */
-static struct hist_entry *get_entry(struct hist *hist, const union value *values)
+struct hist_entry *rows_get(struct hist *hist, const union value *values)
 {
 	struct lookup lookup = { hist->shape.keys, values };
 	uint64_t hash = lookup_hash(&lookup, 0);
@@ -118,7 +74,7 @@ static struct hist_entry *get_entry(struct hist *hist, const union value *values
 		free(entry);
 		return NULL;
 	}
-	hist->address_rows += has_address(entry);
+	hist->address_rows += entry_has_address(entry);
 	return entry;
 }
 
@@ -128,7 +84,7 @@ static void drop_if_empty(struct hist *hist, struct hist_entry *entry)
 	if (entry->tally.samples || entry->tally.cost)
 		return;
 	hashset_remove(&hist->entries, hist_entry_hash(entry, entry->keys, 0), entry);
-	drop(hist, entry);
+	rows_drop(hist, entry);
 }
 
 static struct hist *get_detail(struct hist_entry *entry, enum detail detail)
@@ -148,13 +104,12 @@ static struct hist_entry *get_detail_entry(struct hist *hist, struct hist_entry 
 	if (!inner)
 		return NULL;
 	before = hist_size(inner);
-	part = get_entry(inner, values);
+	part = rows_get(inner, values);
 	hist->detail_rows += hist_size(inner) - before;
 	return part;
 }
 
-/* Adds the details of @from, as far as memory allows: a row may always have more than they. */
-static int merge_details(struct hist *hist, struct hist_entry *into, const struct hist_entry *from)
+int rows_merge_details(struct hist *hist, struct hist_entry *into, const struct hist_entry *from)
 {
 	for (int detail = 0; detail < DETAIL_COUNT; detail++) {
 		const struct hist *source = from->details[detail];
@@ -177,137 +132,6 @@ static int merge_details(struct hist *hist, struct hist_entry *into, const struc
 			tally_add(&into->details[detail]->total, &part->tally);
 		}
 	}
-	return 0;
-}
-
-/* Four levels to each doubling of the cost. */
-static int heat(const struct hist_entry *entry)
-{
-	return (int)fmin(4 * log2(1 + fmax(entry->tally.cost, 0)), HEAT_LEVELS - 1);
-}
-
-static void count_rows(struct census *census, const struct hist *hist, bool addresses_only)
-{
-	const struct hist_entry *entry;
-
-	for (size_t cursor = 0; hist && (entry = hist_next(hist, &cursor));) {
-		if (!addresses_only || has_address(entry)) {
-			census->rows[heat(entry)]++;
-			census->count++;
-		}
-	}
-}
-
-static struct cull colder_half(const struct census *census, struct hist *hist)
-{
-	struct cull cull = { hist, 0, census->count / 2 };
-
-	while (cull.ties > census->rows[cull.heat])
-		cull.ties -= census->rows[cull.heat++];
-	return cull;
-}
-
-static bool culls(struct cull *cull, const struct hist_entry *entry)
-{
-	int level = heat(entry);
-
-	if (level != cull->heat || !cull->ties)
-		return level < cull->heat;
-	cull->ties--;
-	return true;
-}
-
-static bool keep_warm(void *item, void *ctx)
-{
-	struct hist_entry *entry = item;
-	struct cull *cull = ctx;
-
-	if (!culls(cull, entry))
-		return true;
-	tally_add(&cull->hist->rest, &entry->tally);
-	drop(cull->hist, entry);
-	return false;
-}
-
-static void shed_rows(struct hist *hist)
-{
-	struct census census = { 0 };
-	struct cull cull;
-
-	count_rows(&census, hist, false);
-	cull = colder_half(&census, hist);
-	hashset_filter(&hist->entries, keep_warm, &cull);
-	lines_sweep(&hist->lines, &hist->entries, 1);
-}
-
-static void shed_details(struct hist *hist)
-{
-	const struct hist_entry *entry;
-	struct census census = { 0 };
-	struct cull cull;
-
-	for (size_t cursor = 0; (entry = hist_next(hist, &cursor));)
-		for (int detail = 0; detail < DETAIL_COUNT; detail++)
-			count_rows(&census, entry->details[detail], false);
-	cull = colder_half(&census, NULL);
-	hist->detail_rows = 0;
-	for (size_t cursor = 0; (entry = hist_next(hist, &cursor));) {
-		for (int detail = 0; detail < DETAIL_COUNT; detail++) {
-			cull.hist = entry->details[detail];
-			if (!cull.hist)
-				continue;
-			hashset_filter(&cull.hist->entries, keep_warm, &cull);
-			hist->detail_rows += hist_size(cull.hist);
-		}
-	}
-}
-
-/* Moves a row to the one that has the same keys but no address. */
-static void chill(struct hist *hist, struct hist_entry *entry)
-{
-	union value values[KEY_COUNT];
-	struct hist_entry *cold;
-
-	hashset_remove(&hist->entries, hist_entry_hash(entry, entry->keys, 0), entry);
-	entry_values(entry, values);
-	values[KEY_CACHELINE].text = values[KEY_DATA_MEMBER].text = NAME_COLD;
-	values[KEY_DATA_OFFSET].number = NUMBER_UNKNOWN;
-	cold = get_entry(hist, values);
-	tally_add(cold ? &cold->tally : &hist->rest, &entry->tally);
-	if (cold)
-		merge_details(hist, cold, entry);
-	drop(hist, entry);
-}
-
-static int shed_addresses(struct hist *hist)
-{
-	struct hist_entry **chosen = calloc(hist->address_rows, sizeof(*chosen)), *entry;
-	struct census census = { 0 };
-	struct cull cull;
-	size_t count = 0;
-
-	if (!chosen)
-		return -ENOMEM;
-	count_rows(&census, hist, true);
-	cull = colder_half(&census, hist);
-	for (size_t cursor = 0; (entry = hashset_next(&hist->entries, &cursor));)
-		if (has_address(entry) && culls(&cull, entry))
-			chosen[count++] = entry;
-	while (count)
-		chill(hist, chosen[--count]);
-	free(chosen);
-	lines_sweep(&hist->lines, &hist->entries, 1);
-	return 0;
-}
-
-static int make_room(struct hist *hist)
-{
-	if (hist->address_rows > HIST_MAX_ADDRESS_ROWS && shed_addresses(hist))
-		return -ENOMEM;
-	if (hist_size(hist) > HIST_MAX_ROWS)
-		shed_rows(hist);
-	if (hist->detail_rows > HIST_MAX_DETAIL_ROWS)
-		shed_details(hist);
 	return 0;
 }
 
@@ -336,7 +160,7 @@ static int touch_line(struct hist *hist, const struct place *place)
 
 int hist_add(struct hist *hist, const struct place *place)
 {
-	struct hist_entry *entry = make_room(hist) ? NULL : get_entry(hist, place->keys);
+	struct hist_entry *entry = rows_shed(hist) ? NULL : rows_get(hist, place->keys);
 	struct hist_entry *parts[DETAIL_COUNT] = { NULL };
 	int ret = 0;
 
@@ -373,7 +197,7 @@ int hist_add(struct hist *hist, const struct place *place)
 static int add_tally(struct hist *hist, const union value *keys, const struct tally *tally,
 		     bool with_stack)
 {
-	struct hist_entry *entry = make_room(hist) ? NULL : get_entry(hist, keys);
+	struct hist_entry *entry = rows_shed(hist) ? NULL : rows_get(hist, keys);
 
 	if (!entry)
 		return -ENOMEM;
@@ -433,23 +257,19 @@ int hist_merge(struct hist *into, const struct hist *from)
 		struct hist_entry *entry;
 
 		entry_values(part, values);
-		entry = get_entry(into, values);
+		entry = rows_get(into, values);
 		if (!entry)
 			return -ENOMEM;
 		tally_add(&entry->tally, &part->tally);
 		tally_add(&into->total, &part->tally);
-		if (merge_details(into, entry, part))
+		if (rows_merge_details(into, entry, part))
 			return -ENOMEM;
 	}
 	if (into->shape.keys & KEY_BIT(KEY_CACHELINE) &&
 	    lines_merge(&into->lines, into->shape.keys, &from->lines))
 		return -ENOMEM;
-	/* Only now, so that each row is judged by its whole cost. Each round halves. */
-	while (into->address_rows > HIST_MAX_ADDRESS_ROWS || hist_size(into) > HIST_MAX_ROWS ||
-	       into->detail_rows > HIST_MAX_DETAIL_ROWS)
-		if (make_room(into))
-			return -ENOMEM;
-	return 0;
+	/* Only now, so that each row is judged by its whole cost. */
+	return rows_shed(into);
 }
 
 struct fade {
@@ -467,7 +287,7 @@ static bool keep_unfaded_part(void *item, void *ctx)
 	if (part->tally.samples >= FADED_SAMPLES)
 		return true;
 	tally_add(&fade->hist->rest, &part->tally);
-	drop(fade->hist, part);
+	rows_drop(fade->hist, part);
 	return false;
 }
 
@@ -478,7 +298,7 @@ static bool keep_unfaded(void *item, void *ctx)
 
 	tally_scale(&entry->tally, fade->factor);
 	if (entry->tally.samples < FADED_SAMPLES) {
-		drop(fade->hist, entry);
+		rows_drop(fade->hist, entry);
 		return false;
 	}
 	tally_add(&fade->hist->total, &entry->tally);
