@@ -21,6 +21,7 @@ static void metric_free(struct metric *metric)
 	free(metric->groups);
 	free(metric->pmu);
 	free(metric->description);
+	free(metric->flaw);
 	free(metric);
 }
 
@@ -62,12 +63,12 @@ static int enter(struct hashset *set, uint64_t hash, struct metric *metric)
 }
 
 /* Puts the metric and its origin before the text of @err. */
-static int blame(const struct metric *metric, const char *part, int code, struct error *err)
+static int blame(const struct metric *metric, int code, struct error *err)
 {
 	if (code == -ENOMEM)
 		return code;
-	error_format(err, metric->typed, "%s: %smetric '%s': %s", metric->origin, part,
-		     metric->shown, err->text);
+	error_format(err, metric->typed, "%s: metric '%s': %s", metric->origin, metric->shown,
+		     err->text);
 	return code;
 }
 
@@ -104,6 +105,20 @@ static struct metric *metric_new(const struct definition *definition)
 	return NULL;
 }
 
+/* Vendors have published thresholds that perf cannot parse either. 0 or -ENOMEM. */
+static int parse_threshold(struct catalog *catalog, struct metric *metric, const char *text)
+{
+	struct error err;
+	int ret = text ? expr_parse(text, &catalog->literals, &metric->threshold, &err) : 0;
+
+	if (!ret || ret == -ENOMEM)
+		return ret;
+	expr_release(&metric->threshold);
+	metric->threshold = (struct expr){ 0 };
+	metric->flaw = strdup(err.text);
+	return metric->flaw ? 0 : -ENOMEM;
+}
+
 int catalog_define(struct catalog *catalog, const struct definition *definition, struct error *err)
 {
 	struct metric *metric;
@@ -124,13 +139,9 @@ int catalog_define(struct catalog *catalog, const struct definition *definition,
 	catalog->metrics[catalog->count++] = metric;
 	ret = expr_parse(definition->expression, &catalog->literals, &metric->expr, err);
 	if (ret)
-		return blame(metric, "", ret, err);
-	if (definition->threshold)
-		ret = expr_parse(definition->threshold, &catalog->literals, &metric->threshold,
-				 err);
-	if (ret)
-		return blame(metric, "threshold of ", ret, err);
-	if (enter(&catalog->by_name, name_hash(metric->name, 0), metric) ||
+		return blame(metric, ret, err);
+	if (parse_threshold(catalog, metric, definition->threshold) ||
+	    enter(&catalog->by_name, name_hash(metric->name, 0), metric) ||
 	    enter(&catalog->by_name_and_pmu, name_hash(metric->name, name_hash(metric->pmu, 0)),
 		  metric))
 		return fail_memory(err);
@@ -177,7 +188,7 @@ static int resolve(struct catalog *catalog, struct metric *metric, struct expr *
 		if (name->metric || !metric->typed || (name->dead && expr->probes))
 			continue;
 		catalog_suggest(catalog, name->text, metric, err);
-		return blame(metric, "", expr_point(expr, name->at, err), err);
+		return blame(metric, expr_point(expr, name->at, err), err);
 	}
 	return 0;
 }
@@ -232,7 +243,7 @@ static int check(struct metric *metric, struct error *err)
 				err, false,
 				"nesting of metrics is deeper than the limit of %d; shorten the chain",
 				MAX_NESTING);
-			return blame(metric, "", -ELOOP, err);
+			return blame(metric, -ELOOP, err);
 		}
 	}
 	return 0;

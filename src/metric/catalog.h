@@ -26,7 +26,8 @@ struct metric {
 	double scale;
 	struct expr expr, threshold;
 	const char *lacks; /* a counter that it needs, directly or not, and we do not have */
-	int column;	   /* -1 if it has none */
+	char *flaw; /* why its threshold does not parse; an error only once it is to be shown */
+	int column; /* -1 if it has none */
 
 	/* Walks over references keep their state here: with no cycle, none meets a metric twice. */
 	struct metric *caller;

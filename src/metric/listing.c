@@ -74,7 +74,8 @@ static void print_metric(FILE *out, const struct catalog *catalog, const struct 
 	if (*metric->unit || metric->scale != 1)
 		fprintf(out, "    scale:     %g%s%s\n", metric->scale, *metric->unit ? " " : "",
 			metric->unit);
-	print_detail(out, "threshold: ", metric->threshold.text);
+	print_detail(out,
+		     "threshold: ", metric->flaw ? "(does not parse)" : metric->threshold.text);
 	print_detail(out, "groups:    ", metric->groups);
 	print_detail(out, "pmu:       ", metric->pmu);
 	print_names(out, "    needs:    ", &metric->expr, false);

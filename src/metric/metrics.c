@@ -37,6 +37,9 @@ static int add_column(struct metrics *metrics, struct metric *metric, struct err
 			err,
 			"metric '%s' needs the counter %.200s, which memlens lacks; `memlens list metrics` marks such metrics",
 			metric->shown, metric->lacks);
+	if (metric->flaw)
+		return fail(err, -EINVAL, "%s: threshold of metric '%s': %s", metric->origin,
+			    metric->shown, metric->flaw);
 	if (array_reserve(&metrics->columns, &metrics->capacity, metrics->count + 1,
 			  sizeof(*metrics->columns)))
 		return fail_memory(err);
@@ -131,7 +134,7 @@ static int select_group(struct metrics *metrics, const char *name, struct error 
 	struct metric *lacking = NULL;
 	int ret = -ENOENT;
 
-	for (size_t i = 0; i < metrics->catalog.count && ret != -ENOMEM; i++) {
+	for (size_t i = 0; i < metrics->catalog.count && (ret >= 0 || ret == -ENOENT); i++) {
 		struct metric *metric = metrics->catalog.metrics[i];
 
 		if (!is_in_group(metric, name))
@@ -183,6 +186,7 @@ static int select_asked(struct metrics *metrics, const char *asked, struct error
 static int select_file(struct metrics *metrics, const char *path, struct error *err)
 {
 	size_t defined = 0, lacking = 0;
+	int ret;
 
 	for (size_t i = 0; i < metrics->count; i++)
 		if (metrics->columns[i].metric->origin == path)
@@ -194,8 +198,8 @@ static int select_file(struct metrics *metrics, const char *path, struct error *
 			continue;
 		defined++;
 		lacking += !!metric->lacks;
-		if (is_usable(metrics, metric) && add_column(metrics, metric, err) < 0)
-			return -ENOMEM;
+		if (is_usable(metrics, metric) && (ret = add_column(metrics, metric, err)) < 0)
+			return ret;
 	}
 	if (!defined)
 		notice("%s defines no metric: no entry has both MetricName and MetricExpr", path);
