@@ -52,7 +52,7 @@ static int evaluate_text(const char *expression, double *value, struct error *er
 	return ret;
 }
 
-static void expect_value(const char *expression, double expected)
+static void check_value(const char *expression, double expected)
 {
 	struct error err = { "" };
 	double value = -12345;
@@ -64,7 +64,7 @@ static void expect_value(const char *expression, double expected)
 	}
 }
 
-static void expect_error(const char *expression, const char *words)
+static void check_error(const char *expression, const char *words)
 {
 	struct error err = { "" };
 	double value;
@@ -114,33 +114,33 @@ static const struct example examples[] = {
 static void examples_have_their_values(void **state)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++)
-		expect_value(examples[i].text, examples[i].value);
-	expect_value("#num_cpus_online", (double)sysconf(_SC_NPROCESSORS_ONLN));
+		check_value(examples[i].text, examples[i].value);
+	check_value("#num_cpus_online", (double)sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 static void mistakes_are_pointed_at(void **state)
 {
-	expect_error("cost $ 2", "unknown character\n  cost $ 2\n       ^");
-	expect_error("cost\n\xc3\x97 2", "\n  cost \xc3\x97 2\n       ^");
-	expect_error("cost +", "or '('\n  cost +\n        ^");
-	expect_error("cost && 1", "\n  cost && 1\n        ^");
-	expect_error("", "expected a number");
-	expect_error("!cost", "unknown character");
-	expect_error("cost = 1", "compare with ==");
-	expect_error("cost\\", "backslash");
-	expect_error("(1", "expected ')'");
-	expect_error("1)", "closes nothing");
-	expect_error("1 2", "expected an operator");
-	expect_error("1 if 2", "expected 'else'");
-	expect_error("min(1)", "expected ','");
-	expect_error("min(1, 2, 3)", "expected ')'");
-	expect_error("sqrt(4)", "unknown function");
-	expect_error("1e999", "too large");
-	expect_error("0x10", "unknown name '0x10'");
-	expect_error("#smt_no", "did you mean '#smt_on'");
-	expect_error("1 + cahce.l1", "did you mean 'cache.l1'");
-	expect_error("remote_ram", "did you mean 'memory.remote_ram'");
-	expect_error("1 if 1 else avg_latancy", "did you mean 'avg_latency'");
+	check_error("cost $ 2", "unknown character\n  cost $ 2\n       ^");
+	check_error("cost\n\xc3\x97 2", "\n  cost \xc3\x97 2\n       ^");
+	check_error("cost +", "or '('\n  cost +\n        ^");
+	check_error("cost && 1", "\n  cost && 1\n        ^");
+	check_error("", "expected a number");
+	check_error("!cost", "unknown character");
+	check_error("cost = 1", "compare with ==");
+	check_error("cost\\", "backslash");
+	check_error("(1", "expected ')'");
+	check_error("1)", "closes nothing");
+	check_error("1 2", "expected an operator");
+	check_error("1 if 2", "expected 'else'");
+	check_error("min(1)", "expected ','");
+	check_error("min(1, 2, 3)", "expected ')'");
+	check_error("sqrt(4)", "unknown function");
+	check_error("1e999", "too large");
+	check_error("0x10", "unknown name '0x10'");
+	check_error("#smt_no", "did you mean '#smt_on'");
+	check_error("1 + cahce.l1", "did you mean 'cache.l1'");
+	check_error("remote_ram", "did you mean 'memory.remote_ram'");
+	check_error("1 if 1 else avg_latancy", "did you mean 'avg_latency'");
 }
 
 /* Prints a random formula with only the parentheses that it needs, and returns its value. */
@@ -180,7 +180,7 @@ static void random_formulas_keep_precedence(void **state)
 		double value = random_formula(out, &seed, 5, 0);
 
 		fclose(out);
-		expect_value(text, value);
+		check_value(text, value);
 		free(text);
 	}
 }
@@ -221,9 +221,9 @@ static void length_is_free_and_nesting_is_limited(void **state)
 		char *text = surround(cases[i].before, "1", cases[i].after, cases[i].times);
 
 		if (cases[i].error)
-			expect_error(text, cases[i].error);
+			check_error(text, cases[i].error);
 		else
-			expect_value(text, cases[i].value);
+			check_value(text, cases[i].value);
 		free(text);
 	}
 }

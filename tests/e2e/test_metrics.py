@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""-m, --metrics and `list metrics`."""
+import json
+import re
+
+import pytest
+
+ROW = {"keys": {"comm": "db", "dso": "db", "sym": "find"}, "samples": 4, "period": 8, "cost": 200,
+       "op": {"load": 200}, "memory": {"ram": 120, "remote_ram": 30, "other": 50}}
+DUMP = {"version": 1, "time": "2026-01-01T00:00:10Z", "seconds": 10.0, "host": "a", "source": "pmu",
+        "event": "mem-loads", "measured": ["op", "memory"], "samples": 4, "period": 8, "cost": 200,
+        "lost": 0, "rows": [ROW]}
+ENTRIES = [
+    {"EventName": "cycles", "EventCode": "0x3c"},
+    {"ArchStdEvent": "inherited"},
+    {"MetricName": "no_formula"},
+    {"MetricName": "ram", "MetricExpr": "Local / cost", "ScaleUnit": "1e2percent of cost",
+     "MetricGroup": "Mine; Other", "MetricThreshold": "ram > 0.5 & local > 1"},
+    {"MetricName": "local", "MetricExpr": "memory.ram", "ScaleUnit": "0.5", "MetricThreshold": "",
+     "BriefDescription": "two\nlines \x1b[2J"},
+    {"MetricName": "ipc", "MetricExpr": "INST.ANY / clks", "MetricGroup": "Mine",
+     "MetricThreshold": "> 5 & p"},
+    {"ArchStdEvent": "clks", "MetricExpr": r"cpu@event\=0x3c\,core\=?@ * source_count(cycles)"},
+    {"MetricName": "guarded", "MetricExpr": "cycles if has_event(cycles) else samples"},
+]
+
+
+@pytest.fixture
+def log(tmp_path):
+    (tmp_path / "log").write_text(json.dumps(DUMP) + "\n")
+    return tmp_path / "log"
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(entries, **kwargs):
+        (tmp_path / "metrics.json").write_text(json.dumps(entries, indent=1), **kwargs)
+        return "--metrics", tmp_path / "metrics.json"
+    return write
+
+
+def values(memlens, *args):
+    return memlens.dumps("report", *args)[0]["rows"][0]["metrics"]
+
+
+def listing(memlens, *args):
+    """Maps each metric's name to its paragraph."""
+    text = memlens.run("list", "metrics", *args).stdout
+    return {match[1]: match[0] for match in re.finditer(r"^([^#\s]\S*).*\n(    .*\n)*", text, re.M)}
+
+
+def test_built_in_and_typed(memlens, log):
+    assert values(memlens, log, "-m", "Shares", "-m", " rate = cost / seconds", "-m", "op.load",
+                  "-m", "avg_latency") == {
+        "dram_share": 75, "remote_share": 15, "hitm_share": None, "tlb_miss_share": None,
+        "memory_bound": 100, "rate": 20, "op.load": 200, "avg_latency": 25}
+
+
+def test_latency_is_undefined_without_weights(memlens):
+    dump, = memlens.dumps("run", "--source", "faults", "--period", "1", "-m", "avg_latency", "--",
+                          "true")
+    assert {row["metrics"]["avg_latency"] for row in dump["rows"]} == {None}
+
+
+@pytest.mark.parametrize("form", [{}, {"encoding": "utf-8-sig", "newline": "\r\n"}])
+def test_a_file_shows_all_that_it_can(memlens, log, save, form):
+    assert values(memlens, log, *save(ENTRIES, **form)) == {"ram": 60, "local": 60, "guarded": 4}
+
+
+def test_a_file_is_picked_from_and_overridden(memlens, log, save):
+    assert values(memlens, log, *save(ENTRIES), "-m", "mine") == {"ram": 60}
+    assert values(memlens, log, *save({"Metrics": ENTRIES}), "-m", "RAM", "-m", "local=2") == {
+        "ram": 1, "local": 2}
+    assert "INST.ANY" in memlens.run("report", log, *save(ENTRIES), "-m", "ipc", status=2).stderr
+
+
+def test_each_pmu_means_its_own_metrics(memlens, log, save):
+    entries = [{"MetricName": name, "MetricExpr": text, "Unit": pmu} for name, text, pmu in (
+        ("a", "b + 1", "atom"), ("b", "1", "atom"), ("a", "10", "core"), ("b", "a", "core"),
+        ("c", "b", "core"))]
+    assert values(memlens, log, *save(entries)) == {"a": 2, "b": 1, "c": 10}
+
+
+def test_list_tells_needs_and_marks_what_we_lack(memlens, save):
+    listed = listing(memlens, *save(ENTRIES))
+    assert {name for name, text in listed.items() if "unavailable" in text} == {"ipc", "clks"}
+    assert "needs:     cpu@event=0x3c,core=?@ cycles\n" in listed["clks"]
+    assert "lacks:     INST.ANY clks\n" in listed["ipc"]
+    assert "two lines \\x1b[2J\n" in listed["local"]
+    assert "avg_latency" in listed and not {"no_formula", "inherited"} & set(listed)
+
+
+def test_vendor_files_parse(memlens, data):
+    paths = sorted((data / "metrics").glob("*.json"))
+    assert paths
+    for path in paths:
+        listed = listing(memlens, "--metrics", path)
+        for entry in json.loads(path.read_text()):
+            assert "unavailable" in listed[entry["MetricName"]]
+
+
+def test_mistakes_in_options(memlens, log):
+    for asked, words in ((["avg_latancy"], "did you mean 'avg_latency'"),
+                         (["x=cost $ 2"], "\n  cost $ 2\n       ^\n"),
+                         (["m1=m2", "m2=m1"], "m1 -> m2 -> m1"),
+                         (["cost/samples"], "NAME=EXPR"), (["cost>=1"], "NAME=EXPR"),
+                         (["cost=1"], "another name"), (["a=1", "A=2"], "twice")):
+        options = [word for text in asked for word in ("-m", text)]
+        assert words in memlens.run("report", log, *options, status=2).stderr
+
+
+def test_mistakes_in_files(memlens, log, save, tmp_path):
+    for entry, words in (({"MetricExpr": "1 +"}, "metrics.json: metric 'a': expected"),
+                         ({"MetricExpr": 1}, "MetricExpr must be a string"),
+                         ({"MetricExpr": "a"}, "a -> a"),
+                         ({"MetricExpr": "1", "MetricThreshold": "a >"}, "threshold of metric")):
+        options = save([{"MetricName": "a", **entry}])
+        assert words in memlens.run("report", log, *options, status=1).stderr
+    (tmp_path / "cut").write_text('[\n{"MetricName"')
+    for path, words in ((tmp_path / "cut", "line 2"), ("/dev/zero", "limit of 8 MiB"),
+                        (tmp_path, "Is a directory"), (tmp_path / "none", "No such file")):
+        assert words in memlens.run("list", "metrics", "--metrics", path, status=1).stderr
+    assert "defines no metric" in memlens.run("report", log, *save({"Group": "text"})).stderr
