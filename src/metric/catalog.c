@@ -164,10 +164,10 @@ void catalog_suggest(const struct catalog *catalog, const char *name, const stru
 {
 	struct suggestion suggestion = { .typed = name };
 	char variable[MAX_VARIABLE_NAME];
+	bool certain = variable_nearest(name, variable);
 
-	variable_nearest(name, variable);
 	suggestion_offer(&suggestion, variable);
-	for (size_t i = 0; i < catalog->count; i++)
+	for (size_t i = 0; !certain && i < catalog->count; i++)
 		if (catalog->metrics[i] != user)
 			suggestion_offer(&suggestion, catalog->metrics[i]->name);
 	error_format(err, true,

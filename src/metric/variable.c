@@ -96,7 +96,7 @@ static bool spell(int variable, char name[MAX_VARIABLE_NAME])
 	return true;
 }
 
-void variable_nearest(const char *typed, char name[MAX_VARIABLE_NAME])
+bool variable_nearest(const char *typed, char name[MAX_VARIABLE_NAME])
 {
 	char names[2 * FIRST_TOTAL][MAX_VARIABLE_NAME];
 	struct suggestion suggestion = { .typed = typed };
@@ -106,13 +106,11 @@ void variable_nearest(const char *typed, char name[MAX_VARIABLE_NAME])
 
 		if (!spell(variable, names[variable]))
 			continue;
-		/* A bucket without its group is a likelier slip than any misspelling. */
 		last = strrchr(names[variable], '.');
-		if (last && !strcasecmp(last + 1, typed)) {
-			suggestion.best = names[variable];
-			break;
-		}
+		if (last && !strcasecmp(last + 1, typed))
+			return spell(variable, name);
 		suggestion_offer(&suggestion, names[variable]);
 	}
 	snprintf(name, MAX_VARIABLE_NAME, "%s", suggestion.best);
+	return false;
 }

@@ -12,5 +12,5 @@ int variable_find(const char *name);
 /* NaN if the source does not measure it. */
 double variable_value(int variable, const struct metric_row *row);
 
-/* Copies the name of the variable that is spelt most like @typed. */
-void variable_nearest(const char *typed, char name[MAX_VARIABLE_NAME]);
+/* Copies the name of the variable most like @typed. True if @typed merely lacks its group. */
+bool variable_nearest(const char *typed, char name[MAX_VARIABLE_NAME]);
