@@ -9,7 +9,7 @@ UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(wildcard tests/unit/*_test.c))
 FUZZERS := $(patsubst %.c,build/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
 WORKLOADS := $(patsubst tests/%.c,build/%,$(wildcard tests/workloads/*.c))
 
-.PHONY: test test-programs unit-tests fuzzers workloads lint lint-all lint-text format
+.PHONY: test fuzz test-programs unit-tests fuzzers workloads lint lint-all lint-text format
 
 $(OUT)/tests/unit/%_test: $(OUT)/tests/unit/%_test.o $(LIBRARY)
 	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
@@ -33,6 +33,12 @@ test: ## install what is missing, then run the unit, end-to-end, fuzz and guest 
 	@deploy/packages.sh install build test
 	@$(MAKE) --no-print-directory test-programs
 	@$(PYTEST) tests/unit tests/e2e tests/fuzz tests/vm $(TEST_ARGS)
+
+FUZZ_SECONDS ?= 600
+
+fuzz: ## run each fuzz target for FUZZ_SECONDS (600); findings land in build/fuzz
+	@$(SUBMAKE) -s VARIANT=fuzz fuzzers
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) $(PYTEST) -s tests/fuzz $(TEST_ARGS)
 
 C_FILES := $(sort $(shell find bpf include src tests vmlinux -name '*.[ch]'))
 # Kernel modules build against kernel headers, which clang-tidy is not given.
