@@ -192,8 +192,8 @@ static void shed(struct writer *writer)
 	bool stalled = since && now_ns() - since > STALL_NS;
 	struct error cause;
 
-	while (stalled ? writer->queued > 1 :
-			 writer->queued > QUEUE_DUMPS && writer->queued_bytes > QUEUE_BYTES) {
+	while (writer->first->next &&
+	       (stalled || (writer->queued > QUEUE_DUMPS && writer->queued_bytes > QUEUE_BYTES))) {
 		queued_free(dequeue(writer));
 		error_format(&cause, false, "%s is %s", log_file_name(&writer->file),
 			     stalled ? "blocked; its reader takes nothing" :
