@@ -35,6 +35,12 @@ int comparison_init(struct comparison *comparison, const struct view *view,
 		    const struct dump *const dumps[SIDE_COUNT]);
 void comparison_release(struct comparison *comparison);
 
+/* For what is the same on both sides, such as how keys are shown. */
+static inline const struct table *comparison_table(const struct comparison *comparison)
+{
+	return comparison->tables[BEFORE] ?: comparison->tables[AFTER];
+}
+
 static inline double change_delta(const struct change *change)
 {
 	return change->rate[AFTER] - change->rate[BEFORE];

@@ -77,16 +77,12 @@ static json_t *with_change(json_t *object, const struct comparison *comparison,
 
 static json_t *encode_row(const struct comparison *comparison, const struct change *change)
 {
-	json_t *keys = json_object();
+	json_t *object = json_object();
 
-	for (size_t i = 0; i < comparison->key_count; i++) {
-		const struct key_desc *desc = &key_descs[comparison->keys[i]];
-		union value value = row_key(change->row, comparison->keys[i]);
-
-		keys = with(keys, desc->name,
-			    desc->numeric ? json_integer(value.number) : json_string(value.text));
-	}
-	return with_change(with(json_object(), "keys", keys), comparison, change);
+	if (!json_put_keys(object, comparison_table(comparison), change->row))
+		return with_change(object, comparison, change);
+	json_decref(object);
+	return NULL;
 }
 
 /* Takes over @json. */

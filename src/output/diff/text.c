@@ -19,7 +19,7 @@ struct columns {
 static const char *key_text(const struct comparison *comparison, const struct change *change,
 			    size_t column, struct cell_text *cell)
 {
-	return table_cell(comparison->tables[BEFORE] ?: comparison->tables[AFTER], change->row,
+	return table_cell(comparison_table(comparison), change->row,
 			  (struct field){ FIELD_KEY, comparison->keys[column] }, cell);
 }
 

@@ -170,7 +170,8 @@ static void emit_all(struct timeline *timeline)
 
 static size_t slot_of(const struct sample *sample)
 {
-	uint64_t access, owner = (uint64_t)sample->tid << 32 ^ sample->cpu << 16 ^ sample->event;
+	uint64_t owner = (uint64_t)sample->tid << 40 ^ (uint64_t)sample->cpu << 20 ^ sample->event;
+	uint64_t access;
 
 	memcpy(&access, &sample->access, sizeof(access));
 	return hash_number(sample->ip + hash_number(owner + sample->address) +
