@@ -10,6 +10,8 @@
 
 static const struct command *const commands[] = {
 	&run_command,
+	&report_command,
+	&diff_command,
 	&list_command,
 };
 

@@ -22,7 +22,7 @@ static ssize_t append(void *cookie, const char *bytes, size_t size)
 	return (ssize_t)size;
 }
 
-int render(struct view *view, const struct profile *profile, char **bytes, size_t *size)
+static int render_with(show_writer *write, void *ctx, char **bytes, size_t *size)
 {
 	struct buffer buffer = { 0 };
 	/* Not open_memstream(), which can lose text for want of memory and not say so. */
@@ -31,7 +31,7 @@ int render(struct view *view, const struct profile *profile, char **bytes, size_
 
 	if (!out)
 		return -ENOMEM;
-	ret = view_format(view)->write(out, view, profile);
+	ret = write(out, ctx);
 	if (ferror(out))
 		ret = ret ?: -ENOMEM;
 	if (fclose(out) || array_reserve(&buffer.bytes, &buffer.capacity, 1, 1))
@@ -45,16 +45,38 @@ int render(struct view *view, const struct profile *profile, char **bytes, size_
 	return 0;
 }
 
-int show(const struct options *options, struct view *view, const struct profile *profile,
-	 struct error *err)
+int show_with(const struct options *options, show_writer *write, void *ctx, struct error *err)
 {
 	char *bytes;
 	size_t size;
-	int ret = render(view, profile, &bytes, &size);
+	int ret = render_with(write, ctx, &bytes, &size);
 
 	if (ret)
 		return fail(err, ret, "cannot lay out the result: %s", strerror(-ret));
 	ret = write_whole(options->output.path, bytes, size, err);
 	free(bytes);
 	return ret;
+}
+
+struct viewed {
+	struct view *view;
+	const struct profile *profile;
+};
+
+static int write_viewed(FILE *out, void *ctx)
+{
+	const struct viewed *viewed = ctx;
+
+	return view_format(viewed->view)->write(out, viewed->view, viewed->profile);
+}
+
+int render(struct view *view, const struct profile *profile, char **bytes, size_t *size)
+{
+	return render_with(write_viewed, &(struct viewed){ view, profile }, bytes, size);
+}
+
+int show(const struct options *options, struct view *view, const struct profile *profile,
+	 struct error *err)
+{
+	return show_with(options, write_viewed, &(struct viewed){ view, profile }, err);
 }

@@ -1,0 +1,225 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Runs memlens and the installed perf in turn on the same work. Needs root and two quiet CPUs."""
+import argparse
+import dataclasses
+import os
+import pathlib
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+
+from harness import BUILD, ROOT, workload
+from measure import MB, Argv, Tool, Usage, background, run, show
+
+MEMLENS = BUILD / "memlens"
+FREQ, DEFAULT_FREQ = 997, 199
+TIMER = (MEMLENS, "run", "--source", "timer", "--max-cpu", 0)
+PERF_TIMER = ("-a", "-e", "cpu-clock", "-F", FREQ)
+COMPILING = (f"cd {ROOT}; while :; do for f in src/*/*.c; do taskset -c 0 gcc -O2 -D_GNU_SOURCE "
+             "-Isrc -Iinclude -w -S -o /dev/null $f 2>/dev/null; done; done")
+CHASING = f"taskset -c 1 {workload('patterns')} chase 100000"
+BUSY = f"({COMPILING}) & {CHASING}"
+SETTLE_SECONDS = 1.5
+
+
+@dataclasses.dataclass
+class Bench:
+    folder: pathlib.Path
+    rounds: int
+    seconds: int
+
+    def repeat(self, *steps: Callable[[], object], times: int = 1) -> list[list]:
+        """Takes turns, so that a drifting machine affects all alike. One list per step."""
+        turns = [[step() for step in steps] for _ in range(self.rounds * times)]
+        return [list(results) for results in zip(*turns)]
+
+    def written(self, pattern: str) -> float:
+        files = list(self.folder.glob(pattern))
+        size = sum(path.stat().st_size for path in files)
+        for path in files:
+            path.unlink()
+        return size / MB
+
+
+def perf_report(path: pathlib.Path) -> Usage:
+    return run("perf", "report", "--stdio", "-s", "comm,dso,sym", "-i", path)
+
+
+def memlens_log(bench: Bench, seconds: int) -> tuple[Usage, float]:
+    tool = Tool([*TIMER, "--freq", FREQ, "-d", seconds, "--format", "json",
+                 "-o", bench.folder / "log.json.gz"])
+    time.sleep(SETTLE_SECONDS)
+    tool.note_maps()
+    return tool.wait(), bench.written("log.json.gz")
+
+
+def perf_log(bench: Bench, seconds: int) -> tuple[Usage, float]:
+    steps = [run("perf", "record", *PERF_TIMER, "--switch-output=10s",
+                 "-o", bench.folder / "switch.data", "sleep", seconds)]
+    steps += [perf_report(path) for path in sorted(bench.folder.glob("switch.data.*"))
+              if path.stat().st_size > 0.5 * MB]
+    return (Usage(cpu=sum(step.cpu for step in steps), memory=max(step.memory for step in steps)),
+            bench.written("switch.data*"))
+
+
+def perf_top(seconds: int) -> Usage:
+    tool = Tool(["perf", "top", "--stdio", *PERF_TIMER, "-d", 10, "-s", "comm,dso,sym"])
+    time.sleep(seconds)
+    return tool.stop()
+
+
+def beside(tool_argv: Argv | None, *argv: object) -> Usage:
+    """What a workload on CPU 1 uses while the tool samples the machine from CPU 0."""
+    tool = Tool(["taskset", "-c", 0, *tool_argv]) if tool_argv else None
+    time.sleep(SETTLE_SECONDS if tool else 0)
+    usage = run("taskset", "-c", 1, *argv)
+    if tool:
+        tool.stop()
+    return usage
+
+
+def interrupt_ns(bench: Bench, freq: int, *tools: Argv) -> list[list[float]]:
+    """Per tool, the time that each timer sample takes from a workload, the interrupt included."""
+    def stolen(tool: Argv | None) -> Callable[[], float]:
+        return lambda: float(beside(tool, workload("stolen"), 2).output)
+
+    alone, *sampled = bench.repeat(stolen(None), *map(stolen, tools))
+    return [[(value - statistics.median(alone)) / freq for value in values] for values in sampled]
+
+
+def continuous(bench: Bench) -> None:
+    """system-wide at 997 Hz, one core compiling and one missing cache, a dump every 10 s"""
+    short = bench.seconds // 3
+    with background(BUSY):
+        ours, record, top, ours_short, record_short = bench.repeat(
+            lambda: memlens_log(bench, bench.seconds), lambda: perf_log(bench, bench.seconds),
+            lambda: perf_top(bench.seconds),
+            lambda: memlens_log(bench, short), lambda: perf_log(bench, short))
+
+    def cpu(results: list[tuple[Usage, float]]) -> list[float]:
+        return [usage.cpu for usage, _ in results]
+
+    show(f"CPU s in {bench.seconds} s", cpu(ours), cpu(record), 0.1, "perf record + report")
+    show(f"CPU s in {bench.seconds} s", cpu(ours), [usage.cpu for usage in top], 0.2, "perf top")
+    show(f"CPU s in {short} s", cpu(ours_short), cpu(record_short), 0.25, "perf record + report")
+    show("peak MB, RSS plus maps", [usage.memory for usage, _ in ours], most=32)
+    show("peak MB of perf record + report", [usage.memory for usage, _ in record])
+    show("peak MB of perf top", [usage.memory for usage in top])
+    show("MB written", [size for _, size in ours], [size for _, size in record], 0.005)
+    our_ns, perf_ns = interrupt_ns(bench, FREQ, [*TIMER, "--freq", FREQ],
+                                   ["perf", "record", *PERF_TIMER, "-o", bench.folder / "tick"])
+    show("ns per timer sample, interrupt included", our_ns, perf_ns)
+    samples = 2 * FREQ * bench.seconds
+    show(f"CPU s in {bench.seconds} s, interrupts included",
+         [value + samples * statistics.median(our_ns) / 1e9 for value in cpu(ours)],
+         [value + samples * statistics.median(perf_ns) / 1e9 for value in cpu(record)], 0.1,
+         "perf record + report")
+
+
+def faults(bench: Bench) -> None:
+    """time added to each sample, with every page fault sampled"""
+    pages = 1_000_000
+
+    def per_fault(tool: Argv | None) -> Callable[[], float]:
+        return lambda: beside(tool, workload("touch_pages"), pages).cpu / pages * 1e9
+
+    alone, ours, perf = bench.repeat(
+        per_fault(None), per_fault([MEMLENS, "run", "--source", "faults", "--period", 1]),
+        per_fault(["perf", "record", "-a", "-e", "page-faults", "-c", 1, "-d", "-B", "-N",
+                   "-o", bench.folder / "faults.data"]), times=2)
+    show("ns per fault, unsampled", alone)
+    show("ns added", *([value - statistics.median(alone) for value in values]
+                       for values in (ours, perf)), 0.6)
+    bench.written("faults.data*")
+
+
+def report(bench: Bench) -> None:
+    """report of 1.3 million samples by comm, dso and sym"""
+    large, small = bench.folder / "large.data", bench.folder / "small.data"
+    with background(BUSY):
+        for path, seconds in ((large, 32.5), (small, 3.25)):
+            run("perf", "record", "-a", "-e", "cpu-clock", "-F", 20000, "-o", path,
+                "sleep", seconds)
+    ours, perf, tenth = bench.repeat(lambda: run(MEMLENS, "report", large),
+                                     lambda: perf_report(large),
+                                     lambda: run(MEMLENS, "report", small), times=2)
+    print("  " + ours[0].output.splitlines()[0])
+    show("seconds", [usage.wall for usage in ours], [usage.wall for usage in perf], 0.2)
+    show("peak MB", [usage.memory for usage in ours], [usage.memory for usage in perf], 0.25)
+    show("CPU s for ten times the file", [usage.cpu for usage in ours],
+         [usage.cpu for usage in tenth], 10, "a tenth")
+
+
+def defaults(bench: Bench) -> None:
+    """default settings on a busy machine"""
+    def agent_share() -> float:
+        tool = Tool([MEMLENS, "run"])
+        time.sleep(5)
+        before = tool.cpu_so_far()
+        time.sleep(bench.seconds / 2)
+        used = tool.cpu_so_far() - before
+        tool.stop()
+        return 100 * used / (bench.seconds / 2)
+
+    with background(BUSY):
+        show("agent, % of one CPU once started", *bench.repeat(agent_share), most=0.2)
+    (each,) = interrupt_ns(bench, DEFAULT_FREQ, [MEMLENS, "run"])
+    show("ns per sample, interrupt included", each)
+    show("% taken from each CPU", [ns * DEFAULT_FREQ / 1e7 for ns in each], most=0.1)
+
+
+def growth(bench: Bench) -> None:
+    """ten times the input, and a 256-CPU host"""
+    def agent(freq: int, *argv: object) -> Callable[[], float]:
+        def measure() -> float:
+            tool = Tool([*TIMER, "--freq", freq])
+            time.sleep(SETTLE_SECONDS)
+            before = tool.cpu_so_far()
+            run(*argv)
+            time.sleep(SETTLE_SECONDS)
+            used = tool.cpu_so_far() - before
+            tool.stop()
+            return used
+        return measure
+
+    def big_host(samples: int, keys: int) -> Callable[[], float]:
+        return lambda: float(run(BUILD / "tests/bench/big_host", samples, keys).output.split()[0])
+
+    spin = (workload("patterns"), "arithmetic", 3)
+    show("agent CPU s, ten times the samples on the same keys",
+         *bench.repeat(agent(10 * FREQ, *spin), agent(FREQ, *spin)), 10, "a tenth")
+    show("agent CPU s, ten times the processes",
+         *bench.repeat(*(agent(FREQ, "sh", "-c", f"for i in $(seq {count}); do /bin/true; done")
+                         for count in (5000, 500))), 10, "a tenth")
+    show("drain to output CPU s, ten times the samples on 5,000 keys",
+         *bench.repeat(big_host(500_000, 5000), big_host(50_000, 5000)), 10, "a tenth")
+    interval = 256 * DEFAULT_FREQ * 10
+    full, tenth = bench.repeat(big_host(interval, interval),
+                               big_host(interval // 10, interval // 10))
+    show("drain to output CPU s, ten times the keys", full, tenth, 10, "a tenth")
+    show(f"256 CPUs, {interval:,} distinct keys in 10 s: headroom on one CPU",
+         [10 / seconds for seconds in full])
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (continuous, faults, report, defaults, growth)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=60, help="length of the long runs")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - parts.keys():
+        parser.error(f"no such part: {', '.join(unknown)}")
+    print(f"{run('perf', '--version').output.strip()} on Linux {os.uname().release}, "
+          f"{os.cpu_count()} CPUs. Medians, with the least and the greatest.")
+    with tempfile.TemporaryDirectory() as folder:
+        # perf copies every sampled program into a cache under the home folder.
+        os.environ["HOME"] = folder
+        for name in args.parts or parts:
+            print(f"{name}: {parts[name].__doc__}", flush=True)
+            parts[name](Bench(pathlib.Path(folder), args.rounds, args.seconds))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Running a tool beside a workload, and printing medians, spread and ratios."""
+import contextlib
+import dataclasses
+import os
+import pathlib
+import re
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+
+Argv = Sequence[object]
+MB = 1e6
+
+
+@dataclasses.dataclass
+class Usage:
+    cpu: float = 0
+    wall: float = 0
+    memory: float = 0  # MB: peak RSS, plus BPF maps
+    output: str = ""
+
+
+class Tool:
+    """A process whose own use of CPU and memory is measured."""
+
+    def __init__(self, argv: Argv) -> None:
+        self.output = tempfile.TemporaryFile("w+", errors="replace")
+        self.peak = tempfile.NamedTemporaryFile("r")
+        self.began = time.monotonic()
+        self.maps = 0
+        # A child's peak RSS starts at its parent's, so Python must not be the parent.
+        wrapper = ["/usr/bin/time", "-q", "-f", "%M", "-o", self.peak.name]
+        self.process = subprocess.Popen([*wrapper, *map(str, argv)], stdin=subprocess.PIPE,
+                                        stdout=self.output, stderr=subprocess.DEVNULL)
+
+    def pid(self) -> int:
+        own = self.process.pid
+        return int(pathlib.Path(f"/proc/{own}/task/{own}/children").read_text())
+
+    def cpu_so_far(self) -> float:
+        tasks = pathlib.Path(f"/proc/{self.pid()}/task").glob("*/schedstat")
+        return sum(int(path.read_text().split()[0]) for path in tasks) / 1e9
+
+    def note_maps(self) -> None:
+        infos = "".join(path.read_text() for path in
+                        pathlib.Path(f"/proc/{self.pid()}/fdinfo").iterdir())
+        by_id = {number: int(size) for size, number
+                 in re.findall(r"memlock:\t(\d+)\nmap_id:\t(\d+)", infos)}
+        self.maps = sum(by_id.values())
+
+    def stop(self) -> Usage:
+        os.kill(self.pid(), signal.SIGINT)
+        return self.wait(stopped=True)
+
+    def wait(self, stopped: bool = False) -> Usage:
+        _, status, usage = os.wait4(self.process.pid, 0)
+        self.process.returncode = status
+        if status and not stopped:
+            raise RuntimeError(f"failed: {self.process.args}")
+        self.output.seek(0)
+        return Usage(usage.ru_utime + usage.ru_stime, time.monotonic() - self.began,
+                     (int(self.peak.read()) * 1024 + self.maps) / MB, self.output.read())
+
+
+def run(*argv: object) -> Usage:
+    return Tool(argv).wait()
+
+
+@contextlib.contextmanager
+def background(script: str) -> Iterator[None]:
+    process = subprocess.Popen(["sh", "-c", script], start_new_session=True)
+    try:
+        yield
+    finally:
+        os.killpg(process.pid, signal.SIGTERM)
+        process.wait()
+
+
+def spread(values: Sequence[float]) -> str:
+    return f"{statistics.median(values):.4g} ({min(values):.4g} to {max(values):.4g})"
+
+
+def show(what: str, ours: Sequence[float], theirs: Sequence[float] = (),
+         most: float | None = None, other: str = "perf") -> None:
+    """One result. The target bounds the ratio if there is one, else the value itself."""
+    figure = statistics.median(ours)
+    line = f"{what}: {spread(ours)}"
+    if theirs:
+        figure /= statistics.median(theirs)
+        line += f"; {other} {spread(theirs)}; ratio {figure:.3g}"
+    if most is not None:
+        line += f"; target {most:g}: {'met' if figure <= most else 'MISSED'}"
+    print(f"  {line}", flush=True)
