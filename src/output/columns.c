@@ -84,17 +84,26 @@ const char *table_cell(const struct table *table, const struct row *row, struct 
 	return cell->text;
 }
 
+static const char *uncontended_label(const struct table *table, const struct row *rest)
+{
+	if (event_evidence(&table->dump->event) == EVIDENCE_NONE)
+		return " this source cannot tell which lines are contended";
+	if (rest->hidden)
+		return ", and all that is not contended";
+	return rest == table->root.children ? " no contended line was found" :
+					      " all that is not contended";
+}
+
 const char *table_rest_label(const struct table *table, const struct row *row,
 			     struct cell_text *cell)
 {
-	bool uncontended = table->layout->contended_only && row->depth == 1;
 	int used = sprintf(cell->buf, NAME_REST);
 
 	if (row->hidden)
-		used += sprintf(cell->buf + used, " %zu more row%s%s", row->hidden,
-				row->hidden == 1 ? "" : "s", uncontended ? ", and" : "");
-	if (uncontended)
-		sprintf(cell->buf + used, " all that is not contended");
+		used += sprintf(cell->buf + used, " %zu more row%s", row->hidden,
+				row->hidden == 1 ? "" : "s");
+	if (table->layout->contended_only && row->depth == 1)
+		sprintf(cell->buf + used, "%s", uncontended_label(table, row));
 	cell->heat = HEAT_NONE;
 	cell->text = cell->buf;
 	return cell->text;

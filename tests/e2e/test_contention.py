@@ -50,7 +50,7 @@ def test_faults_cannot_tell(memlens):
     text = memlens.run("run", "--source", "faults", "--period", 1, "--contention", "--",
                        "true").stdout
     assert "dtlb, sharing" in text.splitlines()[0]
-    assert "no contended" in text
+    assert "cannot tell which lines are contended" in text
 
 
 def test_callers_share_a_row_as_they_share_the_work(memlens):
