@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/array.h"
+
+#define MAX_FILE_BYTES (8 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 __asm__(".pushsection .rodata\n"
@@ -65,8 +68,8 @@ static int read_entries(struct catalog *catalog, const char *origin, const json_
 	return ret;
 }
 
-int metric_file_parse(struct catalog *catalog, const char *origin, const char *bytes, size_t size,
-		      struct error *err)
+static int parse(struct catalog *catalog, const char *origin, const char *bytes, size_t size,
+		 struct error *err)
 {
 	size_t mark = strlen(BYTE_ORDER_MARK);
 	json_t *root, *member;
@@ -99,25 +102,23 @@ int metric_file_parse(struct catalog *catalog, const char *origin, const char *b
 int metric_file_read(struct catalog *catalog, const char *path, struct error *err)
 {
 	FILE *file = fopen(path, "re");
-	char *bytes;
-	size_t size;
-	int ret;
+	size_t size = 0, capacity = 0;
+	char *bytes = NULL;
+	int ret = 0;
 
 	if (!file)
 		return fail(err, -errno, "cannot open the metric file %s: %m", path);
-	/* Only the pages that are filled cost memory, and a pipe does not tell its size. */
-	bytes = malloc(MAX_METRIC_FILE_BYTES + 1);
-	size = bytes ? fread(bytes, 1, MAX_METRIC_FILE_BYTES + 1, file) : 0;
-	if (!bytes)
-		ret = fail_memory(err);
-	else if (ferror(file))
-		ret = fail(err, -EIO, "cannot read the metric file %s: %m", path);
-	else if (size > MAX_METRIC_FILE_BYTES)
-		ret = fail(err, -EFBIG,
-			   "%s is larger than a metric file's limit of %d MiB; split it", path,
-			   MAX_METRIC_FILE_BYTES >> 20);
-	else
-		ret = metric_file_parse(catalog, path, bytes, size, err);
+	do {
+		if (array_reserve(&bytes, &capacity, size + BUFSIZ, 1))
+			ret = fail_memory(err);
+		else if ((size += fread(bytes + size, 1, BUFSIZ, file)) > MAX_FILE_BYTES)
+			ret = fail(err, -EFBIG,
+				   "%s is larger than a metric file's limit of %d MiB; split it",
+				   path, MAX_FILE_BYTES >> 20);
+		else if (ferror(file))
+			ret = fail(err, -EIO, "cannot read the metric file %s: %m", path);
+	} while (!ret && !feof(file));
+	ret = ret ?: parse(catalog, path, bytes, size, err);
 	free(bytes);
 	fclose(file);
 	return ret;
@@ -125,6 +126,5 @@ int metric_file_read(struct catalog *catalog, const char *path, struct error *er
 
 int metric_file_builtin(struct catalog *catalog, struct error *err)
 {
-	return metric_file_parse(catalog, "built in", builtin_metrics, strlen(builtin_metrics),
-				 err);
+	return parse(catalog, "built in", builtin_metrics, strlen(builtin_metrics), err);
 }

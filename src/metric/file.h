@@ -4,10 +4,6 @@
 
 #include "metric/catalog.h"
 
-#define MAX_METRIC_FILE_BYTES (8 << 20)
-
-/* @origin and @path must last as long as the catalog. */
-int metric_file_parse(struct catalog *catalog, const char *origin, const char *bytes, size_t size,
-		      struct error *err);
+/* @path must last as long as the catalog. */
 int metric_file_read(struct catalog *catalog, const char *path, struct error *err);
 int metric_file_builtin(struct catalog *catalog, struct error *err);
