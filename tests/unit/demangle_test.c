@@ -57,10 +57,14 @@ static void hostile_names_end(void **state)
 	char name[MAX_MANGLED], buf[MAX_NAME];
 
 	assert_int_equal(strlen(demangle(&demangler, doubling(name, ""), buf)), MAX_NAME - 1);
-	assert_int_equal(demangler.failures, 0);
+	assert_int_equal(demangler.child_us, 0);
 	assert_ptr_equal(demangle(&demangler, doubling(name, "Dp"), buf), name);
 	assert_ptr_equal(demangle(&demangler, binder, buf), binder);
-	assert_int_equal(demangler.failures, 2);
+	assert_int_not_equal(demangler.child_us, 0);
+	/* A file that has used up its time gets no more children. */
+	demangler.child_us = 500000;
+	assert_ptr_equal(demangle(&demangler, binder, buf), binder);
+	assert_int_equal(demangler.child_us, 500000);
 }
 
 int main(void)

@@ -15,7 +15,7 @@
 
 #define PAGE_BYTES 4096
 #define RETRY_NS (30 * NS_PER_SECOND)
-#define MAX_UNNAMED_STUBS 16
+#define MAX_STUB_NS NS_PER_SECOND
 
 enum part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_DWARF, PART_COUNT };
 
@@ -28,7 +28,7 @@ struct binary {
 	struct debuginfo *info; /* or NULL */
 	struct plt plt;
 	struct names stub_names;
-	unsigned int unnamed_stubs; /* each cost a search of all relocations */
+	uint64_t stub_ns; /* CPU time spent naming stubs: each takes a search of the relocations */
 	struct {
 		bool loaded;
 		uint64_t retry_time; /* if memory was short */
@@ -266,10 +266,8 @@ static int name_callee(struct binary *binary, const struct plt_stub *stub, char 
 	char raw[MAX_MANGLED];
 	Elf64_Sym entry;
 
-	if (plt_callee(&binary->plt, stub, &callee)) {
-		binary->unnamed_stubs++;
+	if (plt_callee(&binary->plt, stub, &callee))
 		return -ENOENT;
-	}
 	if (!callee.symbol) {
 		/* An indirect function of this file. objdump spells a nameless one this way. */
 		if (catalog_indirect_name(functions, callee.target, name))
@@ -283,20 +281,28 @@ static int name_callee(struct binary *binary, const struct plt_stub *stub, char 
 	return 0;
 }
 
+static const char *name_stub(struct binary *binary, const struct plt_stub *stub)
+{
+	const char *name = names_find(&binary->stub_names, stub->start);
+	char callee[MAX_NAME], full[MAX_NAME + sizeof("@plt")];
+	uint64_t began;
+
+	if (name || binary->stub_ns > MAX_STUB_NS)
+		return name;
+	began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (!name_callee(binary, stub, callee)) {
+		snprintf(full, sizeof(full), "%.*s@plt", (int)strcspn(callee, "@"), callee);
+		name = names_add(&binary->stub_names, stub->start, full);
+	}
+	binary->stub_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
+	return name;
+}
+
 static int find_stub(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
-	char callee[MAX_NAME], full[MAX_NAME + sizeof("@plt")];
 	struct plt_stub stub;
-	const char *name;
+	const char *name = plt_find(&binary->plt, address, &stub) ? NULL : name_stub(binary, &stub);
 
-	if (plt_find(&binary->plt, address, &stub))
-		return -ENOENT;
-	name = names_find(&binary->stub_names, stub.start);
-	if (!name && binary->unnamed_stubs < MAX_UNNAMED_STUBS &&
-	    !name_callee(binary, &stub, callee)) {
-		snprintf(full, sizeof(full), "%.*s@plt", (int)strcspn(callee, "@"), callee);
-		name = names_add(&binary->stub_names, stub.start, full);
-	}
 	if (!name)
 		return -ENOENT;
 	*symbol = (struct symbol){ .name = name, .start = stub.start, .end = stub.end };

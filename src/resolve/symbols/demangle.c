@@ -12,16 +12,18 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define LONGEST_PLAIN 1000 /* libiberty's own guard on its stack refuses longer C++ names */
-#define MAX_PLAIN_REFERENCES 24
+#define MAX_PLAIN_REFERENCES 20
 #define CHILD_CPU_US 20000
 #define CHILD_SECONDS 2
-#define MAX_FAILURES 3
+#define ALL_CHILDREN_CPU_US 500000
+#define FORK_US 200 /* our own part, roughly */
 
 struct output {
 	char *text;
@@ -105,11 +107,12 @@ static _Noreturn void run_child(const char *name, char *shared)
 
 static bool expand_in_child(struct demangler *demangler, const char *name, char *buf)
 {
+	struct rusage usage = { 0 };
 	int status = -1;
 	char *shared;
 	pid_t child;
 
-	if (demangler->failures >= MAX_FAILURES)
+	if (demangler->child_us >= ALL_CHILDREN_CPU_US)
 		return false;
 	shared = mmap(NULL, MAX_NAME, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (shared == MAP_FAILED)
@@ -119,8 +122,9 @@ static bool expand_in_child(struct demangler *demangler, const char *name, char 
 	if (!child)
 		run_child(name, shared);
 	if (child > 0)
-		TEMP_FAILURE_RETRY(waitpid(child, &status, __WALL));
-	demangler->failures += !WIFEXITED(status);
+		TEMP_FAILURE_RETRY(wait4(child, &status, __WALL, &usage));
+	timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
+	demangler->child_us += FORK_US + usage.ru_utime.tv_sec * 1000000 + usage.ru_utime.tv_usec;
 	memcpy(buf, shared, MAX_NAME - 1);
 	buf[MAX_NAME - 1] = '\0';
 	munmap(shared, MAX_NAME);

@@ -9,7 +9,7 @@
 
 /* One for each file, so that a hostile file spoils only its own names. All zero to begin with. */
 struct demangler {
-	unsigned int failures;
+	uint64_t child_us; /* CPU time that its child processes took */
 };
 
 /* Returns @buf, holding at most MAX_NAME bytes, or @name itself if that is not mangled. */
