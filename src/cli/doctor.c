@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* memlens doctor: tries each thing that sampling and naming need. */
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/trial.h"
+#include "resolve/resolver.h"
+#include "source/live/explain.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+#define OLDEST_KERNEL "6.1"
+#define HOST_PID_NAMESPACE 0xeffffffc /* its inode number is fixed */
+#define TITLE_WIDTH 16
+
+struct doctor {
+	const struct options *options;
+	struct trial trials[8];
+	size_t trial_count;
+	struct trial *working;	 /* the first source that delivered */
+	struct trial *in_kernel; /* the first that caught kernel code */
+	int refused;		 /* what every source would fail with */
+};
+
+/* A check fills @said either way: with what it found, or with the cause and the remedy. */
+#define pass(said, ...) fail((said), 0, __VA_ARGS__)
+
+static int check_kernel(struct doctor *doctor, struct error *said)
+{
+	struct utsname system;
+
+	uname(&system);
+	if (strverscmp(system.release, OLDEST_KERNEL) < 0 || strcmp(system.machine, "x86_64"))
+		return fail(said, -ENOTSUP,
+			    "Linux %s on %s is not supported\n"
+			    "Boot Linux " OLDEST_KERNEL " or later on x86-64.",
+			    system.release, system.machine);
+	return pass(said, "Linux %s on %s", system.release, system.machine);
+}
+
+static int check_btf(struct doctor *doctor, struct error *said)
+{
+	libbpf_print_fn_t printer = libbpf_set_print(NULL);
+	struct btf *btf = btf__parse_raw(KERNEL_BTF);
+	int ret = btf ? pass(said, "%u types in " KERNEL_BTF, btf__type_cnt(btf) - 1) : -errno;
+
+	btf__free(btf);
+	libbpf_set_print(printer);
+	if (!ret)
+		return 0;
+	return fail(said, ret,
+		    "cannot read " KERNEL_BTF ": %s\n"
+		    "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y; in a container, mount /sys.",
+		    strerror(-ret));
+}
+
+static int try_bpf(struct error *said)
+{
+	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					    { .code = BPF_JMP | BPF_EXIT } };
+	int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, "memlens_doctor", "GPL", nothing,
+			       ARRAY_SIZE(nothing), NULL);
+
+	if (fd >= 0)
+		return close(fd);
+	explain_load_failure(fd, said);
+	return fd;
+}
+
+static int try_perf(struct error *said)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = true };
+	int cpu = sched_getcpu();
+	int fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd >= 0)
+		return close(fd);
+	fd = -errno;
+	explain_open_failure(fd, "dummy", cpu, said);
+	return fd;
+}
+
+static int check_privileges(struct doctor *doctor, struct error *said)
+{
+	doctor->refused = try_bpf(said) ?: try_perf(said);
+	return doctor->refused ?: pass(said, "loaded a BPF program and opened a perf event");
+}
+
+static int check_source(struct doctor *doctor, const char *source, struct error *said)
+{
+	struct trial *trial = &doctor->trials[doctor->trial_count++];
+	struct sampler_status status;
+	int ret = trial_run(trial, source, said);
+
+	if (ret) {
+		trial_end(trial);
+		/* The remedy was given once; a missing PMU is news all the same. */
+		if (ret == doctor->refused)
+			error_format(said, false, "%s\nMend the privileges first.", strerror(-ret));
+		return ret;
+	}
+	status = sampler_status(trial->sampler);
+	doctor->working = doctor->working ?: trial;
+	if (trial->kernel_ip && !doctor->in_kernel)
+		doctor->in_kernel = trial;
+	else
+		trial_end(trial);
+	return pass(said, "%s: %lu samples, open on %u of %u CPUs", trial->events, trial->samples,
+		    status.cpus, status.cpus + status.cpus_missing);
+}
+
+static int check_kernel_names(struct doctor *doctor, struct error *said)
+{
+	struct trial *trial = doctor->in_kernel;
+	char name[640], text[1];
+	int ret;
+
+	if (!trial)
+		return fail(said, -ENODATA,
+			    "not tried: no sample came from the kernel\nMend a source first.");
+	ret = sampler_name_kernel(trial->sampler, trial->kernel_ip, name, sizeof(name));
+	if (ret || !strchr(name, '+'))
+		return fail(said, -ENOENT,
+			    "the kernel does not name its functions\n"
+			    "Boot a kernel built with CONFIG_KALLSYMS=y.");
+	if (sampler_read_kernel(trial->sampler, trial->kernel_ip, text, sizeof(text)) <= 0)
+		return fail(said, -EPERM,
+			    "kernel code cannot be read, so its op is Other\n"
+			    "Boot without lockdown=confidentiality.");
+	return pass(said, "named and read %.*s", (int)strcspn(name, "+"), name);
+}
+
+/* A function of the C library, since our own may have been stripped. */
+static int check_program_names(struct doctor *doctor, struct error *said)
+{
+	const struct resolver_options options = { .keys = KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM),
+						  .live = true,
+						  .max_memory = doctor->options->max_memory };
+	struct sample sample = { .pid = getpid(), .tid = getpid(), .ip = (uintptr_t)strverscmp };
+	struct resolver *resolver;
+	struct place place;
+	int ret = resolver_new(&options, &resolver, said);
+
+	if (ret)
+		return ret;
+	sample.time = now_ns();
+	resolver_resolve(resolver, &sample, IP_AS_IS, &place);
+	if (place.unnamed)
+		ret = fail(
+			said, -ENOENT,
+			"cannot name a function of this very process\n"
+			"Mount this PID namespace's /proc, allow openat2, and give --max-memory room.");
+	else
+		ret = pass(said, "named %s in %s", place.keys[KEY_SYM].text,
+			   place.keys[KEY_DSO].text);
+	resolver_free(resolver);
+	return ret;
+}
+
+/* Tries to open @format's file for each name in @folder that starts with a digit. */
+static void open_each(const char *folder, const char *format, size_t *opened, size_t *denied)
+{
+	DIR *dir = opendir(folder);
+	const struct dirent *entry;
+
+	*opened = *denied = 0;
+	while (dir && (entry = readdir(dir))) {
+		char path[sizeof(entry->d_name) + 16];
+		int fd;
+
+		if (entry->d_name[0] < '1' || entry->d_name[0] > '9')
+			continue;
+		snprintf(path, sizeof(path), format, entry->d_name);
+		fd = openat(dirfd(dir), path, O_PATH | O_CLOEXEC);
+		*denied += fd < 0 && (errno == EACCES || errno == EPERM);
+		*opened += fd >= 0 && !close(fd);
+	}
+	if (dir)
+		closedir(dir);
+}
+
+static int check_processes(struct doctor *doctor, struct error *said)
+{
+	size_t opened, denied;
+	struct stat namespace;
+
+	open_each("/proc", "%s/root", &opened, &denied);
+	if (!opened)
+		return fail(said, -ENOENT, "no process can be seen in /proc\nMount /proc.");
+	if (denied)
+		return fail(
+			said, -EACCES,
+			"the files of %zu of %zu processes are out of reach, so their functions may be [unknown]\n"
+			"Grant CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH; in a container, also lift AppArmor's or SELinux's confinement.",
+			denied, opened + denied);
+	if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != HOST_PID_NAMESPACE)
+		return fail(said, -ESRCH,
+			    "only the %zu processes of this PID namespace can be named\n"
+			    "To name the host's too, use --pid=host or hostPID: true.",
+			    opened);
+	return pass(said, "reached the files of all %zu processes", opened);
+}
+
+static int check_deleted_files(struct doctor *doctor, struct error *said)
+{
+	size_t opened, denied;
+
+	open_each("/proc/self/map_files", "%s", &opened, &denied);
+	if (!opened)
+		return fail(
+			said, -EPERM,
+			"cannot open /proc/self/map_files, so functions of deleted libraries are [unknown]\n"
+			"Grant CAP_CHECKPOINT_RESTORE.");
+	return pass(said, "opened mapped files through /proc");
+}
+
+/* The lines after the first are the remedy. */
+static void print_result(const char *title, int ret, struct error *said)
+{
+	char *rest = said->text, escaped[sizeof(said->text)];
+
+	printf("%-5s%-*s", ret ? "no" : "ok", TITLE_WIDTH, title);
+	while (rest) {
+		puts(text_escape(strsep(&rest, "\n"), TEXT_MESSAGE, escaped, sizeof(escaped)));
+		if (rest)
+			printf("%*s", 5 + TITLE_WIDTH, "");
+	}
+	fflush(stdout);
+}
+
+static void check_sources(struct doctor *doctor)
+{
+	/* The first name is "auto". */
+	for (size_t i = 1; sampler_source_name(i) && i <= ARRAY_SIZE(doctor->trials); i++) {
+		struct error said = { 0 };
+		char title[TITLE_WIDTH];
+
+		snprintf(title, sizeof(title), "source %s", sampler_source_name(i));
+		print_result(title, check_source(doctor, sampler_source_name(i), &said), &said);
+	}
+}
+
+static const struct check {
+	const char *title;
+	int (*run)(struct doctor *doctor, struct error *said); /* NULL: one check for each source */
+} checks[] = {
+	{ "kernel", check_kernel },
+	{ "BTF", check_btf },
+	{ "privileges", check_privileges },
+	{ "sources", NULL },
+	{ "kernel names", check_kernel_names },
+	{ "program names", check_program_names },
+	{ "processes", check_processes },
+	{ "deleted files", check_deleted_files },
+};
+
+static int doctor_main(const struct options *options, struct error *err)
+{
+	struct doctor doctor = { .options = options };
+
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		struct error said = { 0 };
+
+		if (checks[i].run)
+			print_result(checks[i].title, checks[i].run(&doctor, &said), &said);
+		else
+			check_sources(&doctor);
+	}
+	for (size_t i = 0; i < doctor.trial_count; i++)
+		trial_end(&doctor.trials[i]);
+	if (!doctor.working)
+		return fail(err, -ENOTSUP,
+			    "no source works here; each failed check above has its remedy");
+	printf("\nmemlens can sample here; the best source is %s.\n",
+	       doctor.working->options.source);
+	return 0;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.operands = "",
+	.summary = "try what this machine can measure, and say how to mend the rest",
+	.option_sets = OPTIONS_SYMBOLS,
+	.run = doctor_main,
+};
