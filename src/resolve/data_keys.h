@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The keys that say which data was touched. */
+#pragma once
+
+#include "resolve/atlas.h"
+#include "resolve/phrase.h"
+
+#define DATA_KEYS \
+	(KEY_BIT(KEY_DATA_SYM) | KEY_BIT(KEY_DATA_MEMBER) | KEY_BIT(KEY_DATA_OBJECT) | \
+	 KEY_BIT(KEY_CACHELINE) | KEY_BIT(KEY_DATA_OFFSET) | KEY_BIT(KEY_PAGE_SIZE))
+
+/* All zero to start with. */
+struct data_keys {
+	struct phrase symbol, member, cacheline, page_size;
+	struct hashset segments; /* of shared memory */
+};
+
+void data_keys_fill(struct data_keys *data, struct atlas *atlas, unsigned int keys,
+		    struct place *place);
+
+/* For an instruction that turned out to touch no data. */
+void data_keys_fill_none(struct place *place);
+
+void data_keys_settle(struct data_keys *data, uint64_t time);
+void data_keys_release(struct data_keys *data);

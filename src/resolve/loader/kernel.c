@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "resolve/loader/kernel.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "resolve/process/tracker.h"
+#include "resolve/symbols/kallsyms.h"
+
+#define DATA_SYMBOL_KEYS (KEY_BIT(KEY_DATA_SYM) | KEY_BIT(KEY_DATA_MEMBER))
+/* Without KASLR, every x86-64 kernel starts here. */
+#define UNRELOCATED_TEXT 0xffffffff81000000ULL
+#define MODULE_NAME_BYTES 64
+
+struct kernel {
+	const struct resolver_options *options;
+	struct objects *objects;
+	struct files *files;
+	const struct build_ids *build_ids;
+	struct object *object; /* its table is this struct, and its addresses those of .symbols */
+	struct kallsyms *symbols;
+	bool sought, refused;
+	struct mappings *programs; /* BPF programs and trampolines */
+	uint64_t latest;
+	/* Live. */
+	uint64_t text_start, text_end;
+	uint64_t modules_hash, modules_round;
+	/* A recording. */
+	struct mappings *modules;
+	struct mapping image; /* .offset is where the symbol .anchor was */
+	char anchor[32];
+	struct build_id build_id;
+	uint64_t relocation; /* from the recording's boot to that of .symbols */
+};
+
+struct program {
+	struct kernel *kernel;
+	struct symbol symbol;
+};
+
+static ssize_t read_text(void *table, uint64_t address, void *buf, size_t size)
+{
+	const struct resolver_options *options = ((struct kernel *)table)->options;
+
+	return options->read_kernel(options->ctx, address, buf, size);
+}
+
+static int kernel_symbol(void *table, uint64_t address, struct symbol *symbol)
+{
+	return kallsyms_symbol(((struct kernel *)table)->symbols, address, symbol);
+}
+
+static int kernel_function(void *table, uint64_t address, uint64_t *start, uint64_t *end)
+{
+	struct symbol symbol;
+	int err = kernel_symbol(table, address, &symbol);
+
+	if (!err) {
+		*start = symbol.start;
+		*end = symbol.end;
+	}
+	return err;
+}
+
+static const struct table_ops kernel_ops = { kernel_symbol, kernel_function, read_text };
+
+static int program_symbol(void *table, uint64_t address, struct symbol *symbol)
+{
+	*symbol = ((struct program *)table)->symbol;
+	return address >= symbol->start && address < symbol->end ? 0 : -ENOENT;
+}
+
+static int program_function(void *table, uint64_t address, uint64_t *start, uint64_t *end)
+{
+	struct symbol symbol;
+	int err = program_symbol(table, address, &symbol);
+
+	*start = symbol.start;
+	*end = symbol.end;
+	return err;
+}
+
+static ssize_t program_read(void *table, uint64_t address, void *buf, size_t size)
+{
+	return read_text(((struct program *)table)->kernel, address, buf, size);
+}
+
+static const struct table_ops program_ops = { program_symbol, program_function, program_read,
+					      .free = free };
+
+static unsigned int machine_of(const struct kernel *kernel)
+{
+	return kernel->options->read_kernel ? CODE_HOST_MACHINE : EM_NONE;
+}
+
+int kernel_new(const struct resolver_options *options, struct objects *objects,
+	       struct files *files, const struct build_ids *build_ids, struct kernel **out)
+{
+	struct kernel *kernel = malloc(sizeof(*kernel));
+
+	if (!kernel)
+		return -ENOMEM;
+	*kernel = (struct kernel){ options, objects, files, build_ids };
+	kernel->object = objects_get(objects, 0, KERNEL_DSO);
+	if (!kernel->object) {
+		free(kernel);
+		return -ENOMEM;
+	}
+	*out = kernel;
+	return 0;
+}
+
+void kernel_free(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	object_put(kernel->object);
+	kallsyms_free(kernel->symbols);
+	mappings_put(kernel->programs);
+	mappings_put(kernel->modules);
+	free(kernel);
+}
+
+/* /lib/modules/6.1.0/kernel/dm-crypt.ko.xz is [dm_crypt]. */
+static bool module_dso(const char *path, char *dso, size_t size)
+{
+	const char *name = basename(path), *suffix = strstr(name, ".ko");
+
+	if (*name == '[')
+		snprintf(dso, size, "%s", name);
+	else if (suffix)
+		snprintf(dso, size, "[%.*s]", (int)(suffix - name), name);
+	else
+		return false;
+	for (char *at = dso; (at = strchr(at, '-'));)
+		*at = '_';
+	return true;
+}
+
+static void on_mmap(struct kernel *kernel, const struct sideband *record)
+{
+	struct mapping mapping = mapping_of(record);
+	char dso[MODULE_NAME_BYTES];
+
+	if (!strncmp(record->name, KERNEL_DSO, strlen(KERNEL_DSO))) {
+		kernel->image = mapping;
+		snprintf(kernel->anchor, sizeof(kernel->anchor), "%s",
+			 record->name + strlen(KERNEL_DSO));
+		kernel->build_id =
+			build_id_of(record->mapping.build_id, record->mapping.build_id_size);
+	} else if (module_dso(record->name, dso, sizeof(dso))) {
+		mapping.file = files_get(kernel->files, dso, &(struct file_id){ 0 }, record->time);
+		mappings_add(&kernel->modules, &mapping, kernel->latest);
+	}
+}
+
+static void on_ksymbol(struct kernel *kernel, const struct sideband *record)
+{
+	struct mapping mapping = mapping_of(record);
+	/* Two programs may have one name, and one address after another. */
+	struct file_id id = { .inode = mapping.start, .generation = mapping.end };
+	bool gone = record->kind == SIDEBAND_KSYMBOL_GONE;
+
+	/* One that was loaded before we started may be gone before we read kallsyms. */
+	if (!gone || !mappings_find(kernel->programs, mapping.start, UINT64_MAX)) {
+		mapping.since = gone ? 0 : record->time;
+		mapping.file = files_get(kernel->files, record->name, &id, record->time);
+		mappings_add(&kernel->programs, &mapping, kernel->latest);
+	}
+	if (gone) {
+		mapping.file = NULL;
+		mappings_add(&kernel->programs, &mapping, kernel->latest);
+	}
+}
+
+void kernel_sideband(struct kernel *kernel, const struct sideband *record)
+{
+	kernel->latest = MAX(kernel->latest, record->time);
+	if (record->kind == SIDEBAND_MMAP)
+		on_mmap(kernel, record);
+	else
+		on_ksymbol(kernel, record);
+}
+
+void kernel_settle(struct kernel *kernel, uint64_t time)
+{
+	mappings_settle(kernel->programs, time);
+	mappings_settle(kernel->modules, time);
+}
+
+static int read_symbols(struct kernel *kernel, int fd)
+{
+	if (fd < 0)
+		return -ENOENT;
+	return kallsyms_new(fd, kernel->options->keys & DATA_SYMBOL_KEYS, &kernel->symbols);
+}
+
+static int read_running(struct kernel *kernel)
+{
+	return read_symbols(kernel, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
+}
+
+static void drop_symbols(struct kernel *kernel)
+{
+	object_unload(kernel->object);
+	kallsyms_free(kernel->symbols);
+	kernel->symbols = NULL;
+}
+
+/* Of each module's name and address: the columns between them change with its use. */
+static uint64_t hash_modules(void)
+{
+	FILE *modules = fopen("/proc/modules", "re");
+	size_t capacity = 0;
+	char *line = NULL;
+	uint64_t hash = 0;
+
+	if (!modules)
+		return 0;
+	while (getline(&line, &capacity, modules) > 0) {
+		const char *address = strstr(line, " 0x") ?: "";
+
+		hash = hash_bytes(line, strcspn(line, " "), hash);
+		hash = hash_bytes(address, strlen(address), hash);
+	}
+	free(line);
+	fclose(modules);
+	return hash;
+}
+
+static void load_live(struct kernel *kernel)
+{
+	kernel->modules_hash = hash_modules();
+	if (read_running(kernel))
+		return;
+	kallsyms_address(kernel->symbols, "_stext", &kernel->text_start);
+	kallsyms_address(kernel->symbols, "_etext", &kernel->text_end);
+}
+
+static bool has_symbol_at(const struct kernel *kernel, const char *name, uint64_t wanted)
+{
+	uint64_t address;
+
+	return !kallsyms_address(kernel->symbols, name, &address) && address == wanted;
+}
+
+/* For a recording without build ids, such as a piped one: was it made since this boot? */
+static bool is_this_boot(const struct kernel *kernel)
+{
+	return has_symbol_at(kernel, kernel->anchor, kernel->image.offset) &&
+	       (kernel->image.offset != UNRELOCATED_TEXT ||
+		has_symbol_at(kernel, "_etext", kernel->image.end) ||
+		has_symbol_at(kernel, "_edata", kernel->image.end));
+}
+
+static void load_recorded(struct kernel *kernel)
+{
+	struct build_id running = build_id_of_kernel(), id = kernel->build_id;
+	uint64_t anchor;
+
+	if (!id.size)
+		id = build_ids_find(kernel->build_ids, KERNEL_DSO);
+	if (!id.size) {
+		if (!read_running(kernel) && !is_this_boot(kernel))
+			drop_symbols(kernel);
+		return;
+	}
+	/* The running kernel comes first: perf's copy has the modules of some earlier boot. */
+	if ((!build_id_equal(&id, &running) || read_running(kernel)) &&
+	    read_symbols(kernel, build_id_open_cached(&id, "kallsyms"))) {
+		kernel->refused = !build_id_equal(&id, &running);
+		return;
+	}
+	if (!kernel->image.offset)
+		return;
+	if (kallsyms_address(kernel->symbols, kernel->anchor, &anchor))
+		drop_symbols(kernel);
+	else
+		kernel->relocation = anchor - kernel->image.offset;
+}
+
+/* No record tells of modules, so their list is compared once a round, if one is sampled. */
+static bool modules_changed(struct kernel *kernel, uint64_t address)
+{
+	uint64_t round;
+
+	if (address >= kernel->text_start && address < kernel->text_end)
+		return false;
+	round = objects_round(kernel->objects);
+	if (kernel->modules_round == round)
+		return false;
+	kernel->modules_round = round;
+	return hash_modules() != kernel->modules_hash;
+}
+
+static bool has_symbols(struct kernel *kernel, uint64_t address)
+{
+	bool live = kernel->options->live;
+
+	if (kernel->sought && !(live && kernel->symbols && modules_changed(kernel, address)))
+		return kernel->symbols;
+	kernel->sought = true;
+	drop_symbols(kernel);
+	if (live)
+		load_live(kernel);
+	else
+		load_recorded(kernel);
+	if (kernel->symbols)
+		object_load(kernel->object, &kernel_ops, kernel, machine_of(kernel));
+	return kernel->symbols;
+}
+
+static struct object *program_object(struct kernel *kernel, const struct mapping *mapping)
+{
+	struct file *file = mapping->file;
+	struct program *program;
+
+	if (!file->object)
+		file->object = objects_get(kernel->objects, 0, "[bpf]");
+	if (!file->object || file->object->table)
+		return file->object;
+	program = malloc(sizeof(*program));
+	if (!program)
+		return NULL;
+	*program = (struct program){ kernel,
+				     { file->name, NULL, file->id.inode, file->id.generation } };
+	object_load(file->object, &program_ops, program, machine_of(kernel));
+	return file->object;
+}
+
+/* Modules move from boot to boot, so the symbols must have this one where the recording has. */
+static bool knows_module(struct kernel *kernel, const struct mapping *module, uint64_t ip)
+{
+	const char *dso = module->file->name;
+	struct symbol symbol;
+
+	return !kernel->relocation && !kernel_symbol(kernel, ip, &symbol) && symbol.module &&
+	       symbol.start >= module->start && strlen(dso) == strlen(symbol.module) + 2 &&
+	       !strncmp(dso + 1, symbol.module, strlen(symbol.module));
+}
+
+void kernel_locate(struct kernel *kernel, uint64_t ip, uint64_t time, struct location *location)
+{
+	const struct mapping *mapping = mappings_find(kernel->programs, ip, time);
+	bool named;
+
+	if (mapping) {
+		*location = (struct location){ "[bpf]", program_object(kernel, mapping), ip };
+		return;
+	}
+	named = has_symbols(kernel, ip);
+	mapping = mappings_find(kernel->modules, ip, time);
+	*location = (struct location){ mapping ? mapping->file->name : KERNEL_DSO,
+				       .refused = kernel->refused };
+	if (named && (!mapping || knows_module(kernel, mapping, ip))) {
+		location->object = kernel->object;
+		location->address = ip + kernel->relocation;
+	} else {
+		location->address = ip - (mapping ? mapping->start : MIN(kernel->image.offset, ip));
+	}
+}
+
+int kernel_data_symbol(struct kernel *kernel, uint64_t address, struct symbol *symbol)
+{
+	int err;
+
+	if (!has_symbols(kernel, address))
+		return -ENOENT;
+	err = kallsyms_data_symbol(kernel->symbols, address + kernel->relocation, symbol);
+	return !err && symbol->module && kernel->relocation ? -ENOENT : err;
+}

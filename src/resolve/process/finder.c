@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "resolve/process/finder.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "resolve/process/safe_open.h"
+#include "util/clock.h"
+
+#define MAX_ANCESTORS 8
+/* With xino, overlayfs puts the number of the layer into an inode number's top bits. */
+#define OVERLAY_INODE_MASK ((1ULL << 48) - 1)
+
+void finder_update_root(struct tracker *tracker, struct process *process)
+{
+	struct root *root;
+	char path[32];
+
+	if (!tracker->has_procfs || process->replaced)
+		return;
+	snprintf(path, sizeof(path), "/proc/%d/root", process->pid);
+	root = roots_open(&tracker->roots, path);
+	if (root) {
+		root_put(process->root);
+		process->root = root;
+	}
+}
+
+static bool has_path(int handle, const char *wanted)
+{
+	char link[32], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	if (readlink(link, path, sizeof(path) - 1) <= 0)
+		return false;
+	path[path_length(path)] = '\0';
+	return !strcmp(path, wanted);
+}
+
+/*
+ * stat() and the kernel's records disagree on two filesystems. btrfs gives each subvolume a device
+ * of its own. Records of overlayfs may describe the layer below, where a file that was copied up
+ * even has another inode.
+ */
+static bool is_file(int handle, const struct file *file, bool mapped_there)
+{
+	struct statfs fs;
+	struct stat st;
+
+	if (fstat(handle, &st) || !S_ISREG(st.st_mode))
+		return false;
+	if (st.st_ino == file->id.inode && st.st_dev == file->id.device)
+		return true;
+	if (fstatfs(handle, &fs))
+		return false;
+	if (fs.f_type == BTRFS_SUPER_MAGIC)
+		return st.st_ino == file->id.inode && !major(file->id.device);
+	return fs.f_type == OVERLAYFS_SUPER_MAGIC &&
+	       (!((st.st_ino ^ file->id.inode) & OVERLAY_INODE_MASK) ||
+		(mapped_there && has_path(handle, file->path)));
+}
+
+static int verified(int handle, const struct file *file, bool mapped_there)
+{
+	if (handle < 0)
+		return -ENOENT;
+	if (is_file(handle, file, mapped_there))
+		return handle;
+	close(handle);
+	return -ENOENT;
+}
+
+/* These links reach deleted files too. The second needs fewer capabilities. */
+static int find_in_process(const struct tracker *tracker, const struct process *process,
+			   const struct mapping *mapping)
+{
+	char path[96];
+	int handle;
+
+	if (!tracker->has_procfs || process->replaced)
+		return -ESRCH;
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->pid,
+		 mapping->start, mapping->end);
+	handle = verified(open(path, O_PATH | O_CLOEXEC), mapping->file, true);
+	if (handle >= 0)
+		return handle;
+	snprintf(path, sizeof(path), "/proc/%d/exe", process->pid);
+	return verified(open(path, O_PATH | O_CLOEXEC), mapping->file, true);
+}
+
+static int find_under(int root_fd, const struct file *file)
+{
+	return verified(safe_handle(root_fd, file->path), file, false);
+}
+
+/* The process may have entered a container, or one of its ancestors did, since its exec. */
+static int find_in_family(const struct tracker *tracker, const struct process *process,
+			  const struct file *file)
+{
+	int handle = -ENOENT;
+
+	for (int i = 0; tracker->has_procfs && process && handle < 0 && i < MAX_ANCESTORS; i++) {
+		char path[32];
+		int root_fd;
+
+		snprintf(path, sizeof(path), "/proc/%d/root", process->pid);
+		root_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (root_fd >= 0) {
+			handle = find_under(root_fd, file);
+			close(root_fd);
+		}
+		process = processes_latest(&tracker->processes, process->parent_pid);
+	}
+	return handle;
+}
+
+static int find_by_path(const struct tracker *tracker, const struct process *process,
+			const struct file *file)
+{
+	int handle = process->root ? find_under(process->root->fd, file) : -ENOENT;
+
+	if (handle < 0)
+		handle = find_in_family(tracker, process, file);
+	return handle < 0 ? find_under(tracker->own_root->fd, file) : handle;
+}
+
+/* What `docker exec` starts has no ancestor in the container, but has neighbours there. */
+static int find_anywhere(const struct tracker *tracker, const struct file *file)
+{
+	const struct root *root;
+	int handle = -ENOENT;
+	size_t cursor = 0;
+
+	/* Only a block device makes the inode number proof enough in a stranger's root. */
+	while (major(file->id.device) && handle < 0 &&
+	       (root = hashset_next(&tracker->roots.set, &cursor)))
+		handle = find_under(root->fd, file);
+	return handle;
+}
+
+/* On the clock of the records; 0 for a date in the future or before the boot. */
+static uint64_t monotonic(struct statx_timestamp date)
+{
+	uint64_t now = now_ns();
+	uint64_t age = clock_ns(CLOCK_REALTIME) - (date.tv_sec * NS_PER_SECOND + date.tv_nsec);
+
+	return age < now ? now - age : 0;
+}
+
+/* When the inode got other contents than those that were first mapped, or 0 if it has not. */
+static uint64_t changed_at(struct file *file, int handle)
+{
+	struct statx st = { 0 };
+	uint64_t stamp, written;
+
+	if (statx(handle, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &st))
+		return UINT64_MAX;
+	stamp = hash_bytes(&st.stx_mtime, sizeof(st.stx_mtime), st.stx_size) | 1;
+	if (file->stamp)
+		return stamp == file->stamp ? 0 : MAX(monotonic(st.stx_ctime), 1);
+	written = MAX(monotonic(st.stx_mtime), monotonic(st.stx_btime));
+	if (written > file->mapped)
+		return written;
+	file->stamp = stamp;
+	return 0;
+}
+
+int finder_hold(struct tracker *tracker, const struct process *process,
+		const struct mapping *mapping, uint64_t time)
+{
+	struct file *file = mapping->file;
+	/* Records come in batches, and one look at the file does for a whole batch. */
+	bool looked = time < file->checked;
+	int handle = file->handle;
+	uint64_t changed;
+
+	if (looked && file->stamp)
+		return 0;
+	if (handle < 0)
+		handle = find_in_process(tracker, process, mapping);
+	if (handle < 0 && !looked)
+		handle = find_by_path(tracker, process, file);
+	if (handle < 0) {
+		file->checked = now_ns();
+		return handle;
+	}
+	changed = changed_at(file, handle);
+	if (!changed)
+		file->checked = now_ns();
+	if (handle != file->handle)
+		files_hold(&tracker->files, file, handle);
+	return changed && changed <= time ? -ESTALE : 0;
+}
+
+int finder_open(struct tracker *tracker, const struct process *process,
+		const struct mapping *mapping)
+{
+	struct file *file = mapping->file;
+	int handle, fd;
+
+	if (file->handle >= 0 && !changed_at(file, file->handle))
+		return safe_reopen(file->handle);
+	/* What is still mapped is what runs, whatever its dates say. */
+	handle = process->leader_gone ? -ESRCH : find_in_process(tracker, process, mapping);
+	if (handle < 0) {
+		handle = find_by_path(tracker, process, file);
+		if (handle < 0)
+			handle = find_anywhere(tracker, file);
+		if (handle < 0)
+			return handle;
+		if (changed_at(file, handle)) {
+			close(handle);
+			return -ESTALE;
+		}
+	}
+	changed_at(file, handle);
+	fd = safe_reopen(handle);
+	files_hold(&tracker->files, file, handle);
+	return fd;
+}

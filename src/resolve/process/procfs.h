@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What /proc says of running processes. */
+#pragma once
+
+#include "source/sink.h"
+
+/* False if /proc is missing, or counts PIDs in another namespace than ours. */
+bool procfs_is_ours(void);
+
+void procfs_each_process(void (*visit)(void *ctx, int32_t pid), void *ctx);
+
+/* Gives each mapping as the kernel would have announced it. 0 or -errno. */
+int procfs_each_mapping(int32_t pid, bool with_data,
+			void (*visit)(void *ctx, const struct sideband *record), void *ctx);
+
+/* One line of /proc/PID/maps, which it edits and @record then points into. 0 or -EINVAL. */
+int procfs_parse_mapping(char *line, struct sideband *record);
+
+/* The PID that the process knows itself by, and the user that owns the files that it makes. */
+int procfs_identity(int32_t pid, int32_t *own_pid, uid_t *uid);
