@@ -100,6 +100,11 @@ struct {
 	__uint(max_entries, 4096);
 } wakeups SEC(".maps");
 
+static __always_inline bool is_hardware(void)
+{
+	return settings.kinds & ~(1 << STREAM_TIMER | 1 << STREAM_FAULTS);
+}
+
 static __always_inline __u64 mix(__u64 n)
 {
 	n *= 0x9e3779b97f4a7c15ULL;

@@ -16,11 +16,6 @@ static __always_inline bool is_kind(const struct raw_sample *raw, enum stream_ki
 	return (settings.kinds & 1 << kind) && raw->cookie >> 8 == kind;
 }
 
-static __always_inline bool is_hardware(void)
-{
-	return settings.kinds & ~(1 << STREAM_TIMER | 1 << STREAM_FAULTS);
-}
-
 static __always_inline struct access access_of(const struct raw_sample *raw)
 {
 	struct access access = is_hardware() ? classify(raw->data_src) : access_unknown();

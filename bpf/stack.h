@@ -18,7 +18,9 @@ __noinline __u64 stack_hash(__u64 hash, __u32 depth)
 
 static __always_inline __u64 stack_unwind(void *ctx, __u64 *frames, __u64 flags)
 {
-	long bytes = bpf_get_stack(ctx, frames, MAX_STACK_DEPTH * FRAME_BYTES, flags);
+	/* A hardware event brings its own chain, in which each part starts with a marker. */
+	__u64 skip = is_hardware();
+	long bytes = bpf_get_stack(ctx, frames, MAX_STACK_DEPTH * FRAME_BYTES, flags | skip);
 
 	return bytes > 0 ? (__u64)bytes / FRAME_BYTES : 0;
 }
