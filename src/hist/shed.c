@@ -120,7 +120,8 @@ static void chill(struct hist *hist, struct hist_entry *entry)
 
 static int shed_addresses(struct hist *hist)
 {
-	struct hist_entry **chosen = calloc(hist->address_rows, sizeof(*chosen)), *entry;
+	void **chosen = calloc(hist->address_rows, sizeof(*chosen));
+	struct hist_entry *entry;
 	struct census census = { 0 };
 	struct cull cull;
 	size_t count = 0;

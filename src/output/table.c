@@ -260,7 +260,7 @@ out:
 	if (parent->depth + 1 == builder->layout->level_count)
 		return ret;
 	for (size_t i = 0; i < parent->child_count && !ret; i++)
-		if (!parent->children[i].is_rest)
+		if (parent->children[i].entries)
 			ret = unfold(builder, &parent->children[i], &(struct tally){ 0 });
 	return ret;
 }

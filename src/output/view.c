@@ -13,6 +13,7 @@
 struct view {
 	const struct format *format;
 	struct layout layout;
+	unsigned int details;
 };
 
 static const struct format formats[] = {
@@ -58,6 +59,8 @@ int view_new(const struct view_options *options, struct view **out, struct error
 		.stacks = options->call_graph || format->stacks,
 		.contended_only = options->contention,
 	};
+	view->details = (view->layout.stacks ? BIT(DETAIL_STACKS) : 0) |
+			(options->instructions ? BIT(DETAIL_INSTRUCTIONS) : 0);
 	if (options->top >= 0)
 		view->layout.top = options->top;
 	ret = metrics_new(&options->metrics, &view->layout.metrics, err);
@@ -78,8 +81,7 @@ void view_free(struct view *view)
 
 struct hist_shape view_shape(const struct view *view)
 {
-	return (struct hist_shape){ view->layout.keys,
-				    view->layout.stacks ? BIT(DETAIL_STACKS) : 0 };
+	return (struct hist_shape){ view->layout.keys, view->details };
 }
 
 const struct format *view_format(const struct view *view)

@@ -19,6 +19,7 @@ struct view_options {
 	bool hierarchy, call_graph, contention;
 	bool breakdown_total;
 	bool color;
+	bool instructions; /* rows keep DETAIL_INSTRUCTIONS, for annotate */
 	struct metric_options metrics;
 };
 
