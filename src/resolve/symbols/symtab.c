@@ -110,6 +110,9 @@ static uint64_t reach(const struct elffile *file, const Elf64_Sym *entry, bool d
 	case STT_GNU_IFUNC:
 		return data ? 0 : entry->st_size ?: code_after(file, entry);
 	case STT_NOTYPE: /* assembly often states neither type nor size */
+		/* Hidden labels are the toolchain's marks, such as annobin's. */
+		if (!entry->st_size && ELF64_ST_VISIBILITY(entry->st_other) == STV_HIDDEN)
+			return 0;
 		if (!code_after(file, entry))
 			return data ? entry->st_size : 0;
 		return data ? 0 : entry->st_size ?: code_after(file, entry);
