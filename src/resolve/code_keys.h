@@ -5,7 +5,7 @@
 #include "resolve/atlas.h"
 #include "resolve/phrase.h"
 
-#define CODE_KEYS \
+#define CODE_KEYS                                                                           \
 	(KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF) | KEY_BIT(KEY_SRCLINE) | \
 	 KEY_BIT(KEY_OBJECT) | KEY_BIT(KEY_INSTRUCTION))
 

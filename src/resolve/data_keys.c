@@ -9,7 +9,6 @@
 #define VARIABLE_KEYS (KEY_BIT(KEY_DATA_SYM) | KEY_BIT(KEY_DATA_MEMBER))
 /* An ELF file's code is at most this many mappings from its data. */
 #define MAX_SEGMENTS 8
-#define SMALL_PAGE 4096
 #define SEGMENT_IDLE_NS (300 * NS_PER_SECOND)
 #define MEMBER_BYTES 1024
 
@@ -58,7 +57,8 @@ static struct segment *segment_of(struct data_keys *data, const struct mapping *
 	const struct file *file = mapping->file;
 	/* System V numbers its segments apart from the other inodes of their device. */
 	const char *name = basename(file->path);
-	uint64_t hash = hash_bytes(name, strlen(name), hash_number(file->id.device) + file->id.inode);
+	uint64_t hash =
+		hash_bytes(name, strlen(name), hash_number(file->id.device) + file->id.inode);
 	struct segment *segment = hashset_find(&data->segments, hash, NULL, NULL);
 
 	if (segment)
@@ -141,13 +141,15 @@ static const struct mapping *code_for(struct mappings *mappings, const struct ma
 	}
 	if (!mapping || mapping->file->kind != FILE_REGULAR)
 		return NULL;
-	return code_near(mappings, mapping, time, false) ?: code_near(mappings, mapping, time, true);
+	return code_near(mappings, mapping, time, false) ?:
+							   code_near(mappings, mapping, time, true);
 }
 
 static bool find_image(struct atlas *atlas, struct process *process, const struct mapping *mapping,
 		       const struct sample *sample, struct image *image)
 {
-	const struct mapping *code = code_for(process->mappings, mapping, sample->address, sample->time);
+	const struct mapping *code =
+		code_for(process->mappings, mapping, sample->address, sample->time);
 	uint64_t loaded, start, end;
 	struct binary *binary;
 
@@ -181,8 +183,8 @@ static void fill_variable(struct data_keys *data, unsigned int keys, const struc
 		values[KEY_DATA_MEMBER].text = values[KEY_DATA_SYM].text =
 			copy(&data->symbol, symbol.name);
 	if (keys & KEY_BIT(KEY_DATA_MEMBER) && !binary_data_member(binary, image->address, &member))
-		values[KEY_DATA_MEMBER].text =
-			copy(&data->member, text_escape(member, TEXT_NAME, escaped, sizeof(escaped)));
+		values[KEY_DATA_MEMBER].text = copy(
+			&data->member, text_escape(member, TEXT_NAME, escaped, sizeof(escaped)));
 	object_charge(image->object);
 }
 
@@ -270,7 +272,8 @@ void data_keys_fill(struct data_keys *data, struct atlas *atlas, unsigned int ke
 			fill_user(data, atlas, keys, place);
 	}
 	if (keys & KEY_BIT(KEY_PAGE_SIZE) && sample->page_size)
-		place->keys[KEY_PAGE_SIZE].text = spell_page_size(&data->page_size, sample->page_size);
+		place->keys[KEY_PAGE_SIZE].text =
+			spell_page_size(&data->page_size, sample->page_size);
 }
 
 static bool keep_segment(void *item, void *ctx)

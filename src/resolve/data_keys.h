@@ -5,7 +5,7 @@
 #include "resolve/atlas.h"
 #include "resolve/phrase.h"
 
-#define DATA_KEYS \
+#define DATA_KEYS                                                                      \
 	(KEY_BIT(KEY_DATA_SYM) | KEY_BIT(KEY_DATA_MEMBER) | KEY_BIT(KEY_DATA_OBJECT) | \
 	 KEY_BIT(KEY_CACHELINE) | KEY_BIT(KEY_DATA_OFFSET) | KEY_BIT(KEY_PAGE_SIZE))
 

@@ -72,8 +72,9 @@ static const char *comm_of(struct resolver *resolver, const struct sample *sampl
 	const char *missing = sample->flags & SAMPLE_OVERFLOW ? NAME_OVERFLOW : NAME_UNKNOWN;
 
 	if (!sample->comm)
-		return threads_name(threads, sample->tid, sample->time) ?:
-			       threads_name(threads, sample->pid, sample->time) ?: missing;
+		return threads_name(threads, sample->tid, sample->time)		?:
+			       threads_name(threads, sample->pid, sample->time) ?:
+										  missing;
 	if (strcmp(sample->comm, resolver->raw_comm)) {
 		strncpy(resolver->raw_comm, sample->comm, sizeof(resolver->raw_comm) - 1);
 		text_escape(resolver->raw_comm, TEXT_NAME, resolver->comm, sizeof(resolver->comm));
@@ -165,8 +166,8 @@ int resolver_function(struct resolver *resolver, int64_t object_number, uint64_t
 	return 0;
 }
 
-int resolver_srcline(struct resolver *resolver, int64_t object_number, uint64_t address, const char **file,
-		     unsigned int *line)
+int resolver_srcline(struct resolver *resolver, int64_t object_number, uint64_t address,
+		     const char **file, unsigned int *line)
 {
 	struct object *object = loaded_object(resolver, object_number);
 

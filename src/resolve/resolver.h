@@ -15,6 +15,8 @@ struct resolver_options {
 	uint64_t max_memory; /* for symbol tables and decoded code */
 	/* Live: reads kernel text; returns the bytes read or -errno. May be NULL. */
 	ssize_t (*read_kernel)(void *ctx, uint64_t address, void *buf, size_t size);
+	/* Live: prints a kernel address as %pS does; 0 or -errno. NULL reads /proc/kallsyms. */
+	int (*name_kernel)(void *ctx, uint64_t address, char *buf, size_t size);
 	void *ctx;
 };
 

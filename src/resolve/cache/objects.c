@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "resolve/cache/objects.h"
 
+#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,14 @@ struct objects {
 	uint64_t clock, round, round_start;
 	int64_t last_number;
 };
+
+unsigned int host_machine(void)
+{
+	/* The linker's name for this program's own header. */
+	extern const Elf64_Ehdr __ehdr_start;
+
+	return __ehdr_start.e_machine;
+}
 
 int objects_new(uint64_t max_memory, size_t max_loaded, struct objects **out)
 {
@@ -197,7 +206,8 @@ void object_charge(struct object *object)
 	size_t before = object->charged;
 
 	book(object);
-	/* Looking for a victim walks all objects, so it is done for each 4 KiB and not each site. */
+	/* Looking for a victim walks all objects, so it is done for each 4 KiB and not each site.
+	 */
 	if (object->charged >> 12 != before >> 12)
 		make_room(object, 0);
 }

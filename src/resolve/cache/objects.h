@@ -45,6 +45,9 @@ struct object {
 	char name[]; /* escaped */
 };
 
+/* The EM_ number of running code that comes without an ELF header. */
+unsigned int host_machine(void);
+
 /* At most @max_loaded tables are in memory at once, since each holds descriptors. */
 int objects_new(uint64_t max_memory, size_t max_loaded, struct objects **out);
 void objects_free(struct objects *objects);

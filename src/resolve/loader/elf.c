@@ -114,8 +114,12 @@ static bool reserve(void *ctx, size_t bytes)
  */
 static uint64_t content_of(const struct stat *st, const struct build_id *id)
 {
-	uint64_t facts[] = { st->st_ino,	 st->st_size,	      st->st_mtim.tv_sec,
-			     st->st_mtim.tv_nsec, st->st_ctim.tv_sec, st->st_ctim.tv_nsec,
+	uint64_t facts[] = { st->st_ino,
+			     st->st_size,
+			     st->st_mtim.tv_sec,
+			     st->st_mtim.tv_nsec,
+			     st->st_ctim.tv_sec,
+			     st->st_ctim.tv_nsec,
 			     id->size ? 0 : st->st_dev };
 
 	return hash_bytes(facts, sizeof(facts), hash_bytes(id->bytes, id->size, 0)) | 1;

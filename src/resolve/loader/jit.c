@@ -146,7 +146,7 @@ static void load(struct jit_loader *loader, struct process *process)
 	}
 	jit->inode = st.st_ino;
 	jit->memory_fd = open_memory(loader->tracker, process);
-	object_load(state->object, &jit_ops, jit, jit->memory_fd < 0 ? EM_NONE : CODE_HOST_MACHINE);
+	object_load(state->object, &jit_ops, jit, jit->memory_fd < 0 ? EM_NONE : host_machine());
 }
 
 static bool start(const struct jit_loader *loader, struct process *process)

@@ -93,11 +93,11 @@ static const struct table_ops program_ops = { program_symbol, program_function, 
 
 static unsigned int machine_of(const struct kernel *kernel)
 {
-	return kernel->options->read_kernel ? CODE_HOST_MACHINE : EM_NONE;
+	return kernel->options->read_kernel ? host_machine() : EM_NONE;
 }
 
-int kernel_new(const struct resolver_options *options, struct objects *objects,
-	       struct files *files, const struct build_ids *build_ids, struct kernel **out)
+int kernel_new(const struct resolver_options *options, struct objects *objects, struct files *files,
+	       const struct build_ids *build_ids, struct kernel **out)
 {
 	struct kernel *kernel = malloc(sizeof(*kernel));
 
@@ -233,7 +233,13 @@ static uint64_t hash_modules(void)
 
 static void load_live(struct kernel *kernel)
 {
+	const struct resolver_options *options = kernel->options;
+
 	kernel->modules_hash = hash_modules();
+	if (options->name_kernel) {
+		kallsyms_new_live(options->name_kernel, options->ctx, &kernel->symbols);
+		return;
+	}
 	if (read_running(kernel))
 		return;
 	kallsyms_address(kernel->symbols, "_stext", &kernel->text_start);

@@ -12,8 +12,8 @@
 struct kernel;
 
 /* Keeps the pointers. Symbols are read at the first need. */
-int kernel_new(const struct resolver_options *options, struct objects *objects,
-	       struct files *files, const struct build_ids *build_ids, struct kernel **out);
+int kernel_new(const struct resolver_options *options, struct objects *objects, struct files *files,
+	       const struct build_ids *build_ids, struct kernel **out);
 void kernel_free(struct kernel *kernel);
 
 /* Takes the kernel's SIDEBAND_MMAP, and both SIDEBAND_KSYMBOL kinds. */

@@ -199,9 +199,8 @@ static void retire(struct mappings *mappings, struct mapping mapping, uint64_t t
 /* Heaps and stacks are announced anew each time they grow, which needs no history. */
 static bool extends(const struct mapping *new, const struct mapping *old)
 {
-	return new->file == old->file && new->file->kind == FILE_ANON &&
-	       new->executable == old->executable && new->start <= old->start &&
-	       new->end >= old->end;
+	return new->file == old->file &&new->file->kind == FILE_ANON &&new->executable ==
+	       old->executable &&new->start <= old->start &&new->end >= old->end;
 }
 
 static int replace(struct mappings *mappings, const struct mapping *new, uint64_t time)
@@ -224,8 +223,9 @@ static int replace(struct mappings *mappings, const struct mapping *new, uint64_
 	grown = last - first == 1 && extends(new, &current[first]) &&
 		first_retired_after(mappings, current[first].since) == mappings->retired_count;
 	if (grown) {
-		current[first] = (struct mapping){ new->start, new->end, new->offset, current[first].since,
-						   new->file, new->executable, new->shared };
+		current[first] = (struct mapping){ new->start,		 new->end,  new->offset,
+						   current[first].since, new->file, new->executable,
+						   new->shared };
 		return 0;
 	}
 	if (first < last && current[last - 1].start < new->start)

@@ -8,7 +8,7 @@
 /* The state of loader/jit.c. */
 struct jit_state {
 	struct object *object;
-	uint64_t round; /* in which its map was last looked at */
+	uint64_t round;	 /* in which its map was last looked at */
 	int32_t own_pid; /* in the process's own namespace; 0 until known */
 	uid_t uid;
 };
@@ -24,9 +24,9 @@ struct process {
 	uint64_t scanned; /* live: when /proc/PID/maps was last read, or 0 */
 	uint64_t ended;	  /* when a thread last exited */
 	int threads;
-	bool counted;	   /* .threads has them all */
-	bool leader_gone;  /* its other threads may run on */
-	bool replaced;	   /* by an exec, or by a new process with its PID */
+	bool counted;	  /* .threads has them all */
+	bool leader_gone; /* its other threads may run on */
+	bool replaced;	  /* by an exec, or by a new process with its PID */
 };
 
 struct processes {

@@ -31,8 +31,9 @@ int safe_handle(int root_fd, const char *path)
 static bool is_kernel_interface(int handle)
 {
 	static const unsigned long types[] = {
-		PROC_SUPER_MAGIC,    SYSFS_MAGIC,  DEBUGFS_MAGIC,    TRACEFS_MAGIC, CGROUP_SUPER_MAGIC,
-		CGROUP2_SUPER_MAGIC, BPF_FS_MAGIC, SECURITYFS_MAGIC, EFIVARFS_MAGIC,
+		PROC_SUPER_MAGIC, SYSFS_MAGIC,	      DEBUGFS_MAGIC,
+		TRACEFS_MAGIC,	  CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC,
+		BPF_FS_MAGIC,	  SECURITYFS_MAGIC,   EFIVARFS_MAGIC,
 	};
 	struct statfs fs;
 

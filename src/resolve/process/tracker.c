@@ -58,7 +58,6 @@ static void on_mmap(struct tracker *tracker, struct process *process, const stru
 {
 	struct mapping mapping = mapping_of(record);
 
-	/* It may still replace code, but need not be remembered itself. */
 	if (!mapping.executable && !tracker->with_data)
 		return;
 	mapping.file = file_of(tracker, process, record, record->time);
