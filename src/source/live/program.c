@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 #include "util/clock.h"
 #include "util/sysfile.h"
 
+#define DESCRIPTORS_TO_LOAD 20
 #define TAKE_FINISHED UINT64_MAX
 
 struct program {
@@ -139,9 +141,22 @@ static int print_if_debugging(enum libbpf_print_level level, const char *format,
 	return level == LIBBPF_WARN && getenv("MEMLENS_DEBUG") ? vfprintf(stderr, format, args) : 0;
 }
 
+/* libbpf takes a probe that failed for want of a descriptor to mean that the kernel is too old. */
+static int check_descriptors(void)
+{
+	int fds[DESCRIPTORS_TO_LOAD], count = 0, ret;
+
+	while (count < DESCRIPTORS_TO_LOAD && (fds[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+		count++;
+	ret = count < DESCRIPTORS_TO_LOAD ? -errno : 0;
+	while (count)
+		close(fds[--count]);
+	return ret;
+}
+
 static int load(struct program *program, bool injectable)
 {
-	int ret = libbpf_num_possible_cpus();
+	int ret = check_descriptors() ?: libbpf_num_possible_cpus();
 
 	if (ret < 0)
 		return ret;
