@@ -59,7 +59,8 @@ static int clusters_by_cost(const void *a, const void *b)
 	return by_place(left->spots, right->spots);
 }
 
-static int add_line(struct listing *listing, struct line line, const char *text, const char *file)
+static int add_line(struct listing *listing, struct listing_line line, const char *text,
+		    const char *file)
 {
 	if (array_reserve(&listing->lines, &listing->capacity, listing->count + 1, sizeof(line)))
 		return -ENOMEM;
@@ -73,7 +74,7 @@ static int add_line(struct listing *listing, struct line line, const char *text,
 static int add_instruction(struct listing *listing, struct code *code, uint64_t *at,
 			   const struct tally *tally)
 {
-	struct line line = { LINE_INSTRUCTION, *at, tally };
+	struct listing_line line = { LINE_INSTRUCTION, *at, tally };
 	struct instruction instruction;
 
 	if (!code || code_disassemble(code, *at, &instruction))
@@ -98,7 +99,7 @@ static int add_run(struct listing *listing, struct code *code, uint64_t *at, uin
 
 static int add_gap(struct listing *listing, uint64_t *at, uint64_t end)
 {
-	struct line line = { LINE_GAP, *at, .size = end - *at };
+	struct listing_line line = { LINE_GAP, *at, .size = end - *at };
 
 	if (*at >= end)
 		return 0;
@@ -135,7 +136,8 @@ static int add_code(struct listing *listing, struct code *code, struct cluster *
 
 static int compare_to_line(const void *key, const void *item)
 {
-	uint64_t address = *(const uint64_t *)key, other = ((const struct line *)item)->address;
+	uint64_t address = *(const uint64_t *)key,
+		 other = ((const struct listing_line *)item)->address;
 
 	return (address > other) - (address < other);
 }
@@ -143,8 +145,8 @@ static int compare_to_line(const void *key, const void *item)
 static void mark_targets(struct listing *listing)
 {
 	for (size_t i = 0; i < listing->count; i++) {
-		struct line *line = bsearch(&listing->lines[i].target, listing->lines,
-					    listing->count, sizeof(*line), compare_to_line);
+		struct listing_line *line = bsearch(&listing->lines[i].target, listing->lines,
+						    listing->count, sizeof(*line), compare_to_line);
 
 		if (line && listing->lines[i].target)
 			line->jumped_to = true;
@@ -155,7 +157,7 @@ static void mark_targets(struct listing *listing)
 static int name_targets(struct listing *listing, struct resolver *resolver)
 {
 	for (size_t i = 0; i < listing->count; i++) {
-		struct line *line = &listing->lines[i];
+		struct listing_line *line = &listing->lines[i];
 		struct function function;
 		char *text;
 
@@ -172,17 +174,19 @@ static int name_targets(struct listing *listing, struct resolver *resolver)
 	return 0;
 }
 
-/* Adds a source line for the instruction at @address, unless it is that of line *@last. */
-static int add_source(struct listing *listing, struct sources *sources, uint64_t address,
-		      size_t *last)
+/* Adds a source line for @instruction, unless it is that of line *@last. */
+static int add_source(struct listing *listing, struct sources *sources,
+		      struct listing_line *instruction, size_t *last)
 {
-	const struct line *previous = *last < listing->count ? &listing->lines[*last] : NULL;
-	struct line line = { LINE_SOURCE, address };
+	const struct listing_line *previous =
+		*last < listing->count ? &listing->lines[*last] : NULL;
+	struct listing_line line = { LINE_SOURCE, instruction->address };
 	char file[PATH_MAX], text[MAX_SOURCE_LINE];
 	const char *path;
 
-	if (resolver_srcline(sources->resolver, listing->object, address, &path, &line.number))
+	if (resolver_srcline(sources->resolver, listing->object, line.address, &path, &line.number))
 		return 0;
+	instruction->has_source = true;
 	text_escape(path, TEXT_NAME, file, sizeof(file));
 	if (previous && previous->number == line.number && !strcmp(previous->file, file))
 		return 0;
@@ -192,7 +196,7 @@ static int add_source(struct listing *listing, struct sources *sources, uint64_t
 	return add_line(listing, line, text[0] ? text : NULL, file);
 }
 
-static void free_lines(struct line *lines, size_t count)
+static void free_lines(struct listing_line *lines, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		free(lines[i].text);
@@ -204,7 +208,7 @@ static void free_lines(struct line *lines, size_t count)
 /* A pass of its own, since a call to the resolver may take the function's code away. */
 static int weave_source(struct listing *listing, struct sources *sources)
 {
-	struct line *code = listing->lines;
+	struct listing_line *code = listing->lines;
 	size_t count = listing->count, last = SIZE_MAX;
 	int ret = 0;
 
@@ -214,7 +218,7 @@ static int weave_source(struct listing *listing, struct sources *sources)
 		if (code[i].kind == LINE_GAP)
 			last = SIZE_MAX;
 		else
-			ret = add_source(listing, sources, code[i].address, &last);
+			ret = add_source(listing, sources, &code[i], &last);
 		ret = ret ?: add_line(listing, code[i], code[i].text, NULL);
 	}
 	free_lines(code, count);
@@ -312,23 +316,27 @@ out:
 	return ret;
 }
 
-int annotation_new(struct resolver *resolver, const struct hist *hist, entry_filter *wanted,
-		   const void *ctx, size_t limit, struct annotation **out)
+static int name_after_row(char **name, const struct row *row, enum key key)
 {
-	const struct hist_shape shape = { KEY_BIT(KEY_OBJECT) | KEY_BIT(KEY_INSTRUCTION) };
+	if (!*name)
+		*name = strdup(row->keys & KEY_BIT(key) && !row->is_rest ? row_key(row, key).text :
+									   NAME_UNKNOWN);
+	return *name ? 0 : -ENOMEM;
+}
+
+int annotation_new(struct resolver *resolver, const struct row *row, size_t limit,
+		   struct annotation **out)
+{
 	struct annotation *annotation = calloc(1, sizeof(*annotation));
-	int ret = annotation ? hist_new(shape, &annotation->instructions) : -ENOMEM;
-	const struct hist_entry *entry;
-	size_t cursor = 0;
+	int ret = annotation ? row_detail(row, DETAIL_INSTRUCTIONS, &annotation->instructions) :
+			       -ENOMEM;
 
-	while (!ret && (entry = hist_next(hist, &cursor))) {
-		const struct hist *detail = hist_entry_detail(entry, DETAIL_INSTRUCTIONS);
-
-		if (detail && wanted(entry, ctx))
-			ret = hist_merge(annotation->instructions, detail);
-	}
 	if (!ret && hist_size(annotation->instructions))
 		ret = list_functions(annotation, resolver, limit);
+	for (size_t i = 0; !ret && i < annotation->count; i++) {
+		ret = name_after_row(&annotation->listings[i].name, row, KEY_SYM);
+		ret = ret ?: name_after_row(&annotation->listings[i].dso, row, KEY_DSO);
+	}
 	if (ret)
 		annotation_free(annotation);
 	else
@@ -350,7 +358,8 @@ void annotation_free(struct annotation *annotation)
 	free(annotation);
 }
 
-char *line_format(const struct listing *listing, const struct line *line, char *buf, size_t size)
+char *listing_format_line(const struct listing *listing, const struct listing_line *line, char *buf,
+			  size_t size)
 {
 	int digits = snprintf(NULL, 0, "%" PRIx64, listing->end - 1);
 

@@ -2,8 +2,11 @@
 /* Sampled functions as lines of disassembly and source, with the counts of each instruction. */
 #pragma once
 
-#include "hist/hist.h"
+#include "output/table.h"
 #include "resolve/resolver.h"
+
+#define LISTING_TITLE "Source and instructions"
+#define MAX_LISTING_LINE 2048
 
 enum line_kind {
 	LINE_INSTRUCTION,
@@ -11,7 +14,7 @@ enum line_kind {
 	LINE_GAP,    /* code without samples that was left out */
 };
 
-struct line {
+struct listing_line {
 	enum line_kind kind;
 	uint64_t address;
 	const struct tally *tally; /* NULL without samples */
@@ -20,16 +23,17 @@ struct line {
 	unsigned int number;
 	uint64_t size;	 /* bytes of code; 0 if unknown */
 	uint64_t target; /* of a direct jump or call, else 0 */
+	bool has_source; /* it belongs to the last LINE_SOURCE before it */
 	bool jumped_to;	 /* by an instruction that is listed */
 };
 
 struct listing {
-	char *name, *dso; /* NULL if the resolver knows no function there */
+	char *name, *dso; /* of the row, if the resolver knows no function there */
 	int64_t object;
 	uint64_t start, end;
 	bool readable; /* its code */
 	struct tally total;
-	struct line *lines;
+	struct listing_line *lines;
 	size_t count, capacity;
 };
 
@@ -40,15 +44,11 @@ struct annotation {
 	size_t omitted; /* further functions */
 };
 
-typedef bool entry_filter(const struct hist_entry *entry, const void *ctx);
-
-/*
- * Lists the @limit costliest functions behind those rows of @hist that @wanted accepts. The rows
- * need DETAIL_INSTRUCTIONS. 0 or -ENOMEM.
- */
-int annotation_new(struct resolver *resolver, const struct hist *hist, entry_filter *wanted,
-		   const void *ctx, size_t limit, struct annotation **out);
+/* Lists the @limit costliest functions behind @row, from its DETAIL_INSTRUCTIONS. 0 or -ENOMEM. */
+int annotation_new(struct resolver *resolver, const struct row *row, size_t limit,
+		   struct annotation **out);
 void annotation_free(struct annotation *annotation);
 
 /* What stands to the right of a line's numbers. Returns @buf. */
-char *line_format(const struct listing *listing, const struct line *line, char *buf, size_t size);
+char *listing_format_line(const struct listing *listing, const struct listing_line *line, char *buf,
+			  size_t size);

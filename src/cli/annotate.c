@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* memlens annotate */
+#include "cli/commands.h"
+#include "cli/live.h"
+#include "cli/load.h"
+#include "cli/show.h"
+#include "output/annotate/match.h"
+#include "output/annotate/print.h"
+
+#define MAX_NAMESAKES 16
+
+struct annotate {
+	struct loaded source;
+	struct live *live;
+	page_writer *write_page;
+	struct symbol_name symbol;
+	size_t pages;
+};
+
+static int write_row(FILE *out, struct annotate *annotate, const struct table *table,
+		     const struct row *row)
+{
+	struct annotation *annotation;
+	int ret = annotation_new(pipeline_resolver(annotate->source.pipeline), row, MAX_NAMESAKES,
+				 &annotation);
+
+	if (ret)
+		return ret;
+	if (annotation->count > 1)
+		notice("%zu functions in %s are named %s; showing %zu, the costliest first",
+		       annotation->count + annotation->omitted, annotate->symbol.dso,
+		       annotate->symbol.sym, annotation->count);
+	for (size_t i = 0; !ret && i < annotation->count; i++) {
+		const struct listing *listing = &annotation->listings[i];
+		struct table *sheet = NULL;
+
+		ret = sheet_new(annotate->source.view, table, listing, 0, &sheet);
+		if (!ret)
+			ret = annotate->write_page(
+				out, &(struct page){ table, listing, sheet, !annotate->pages++ });
+		table_free(sheet);
+	}
+	annotation_free(annotation);
+	return ret;
+}
+
+static int write_events(FILE *out, void *ctx)
+{
+	struct annotate *annotate = ctx;
+	const struct profile *profile = annotate->source.profile;
+	const struct table_options options = { .filter = annotate->symbol.sym, .all_rows = true };
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < profile->count; i++) {
+		struct table *table = NULL;
+		const struct row *row;
+
+		ret = table_new(annotate->source.view, profile, &profile->dumps[i], &options,
+				&table);
+		if (!ret && (row = symbol_row(table, annotate->symbol)))
+			ret = write_row(out, annotate, table, row);
+		table_free(table);
+	}
+	return ret;
+}
+
+static int sample(struct annotate *annotate, const struct options *options, struct error *err)
+{
+	const struct live_options live = { .freq = BRIEF_FREQ, .input_fd = -1 };
+	int ret = live_new(options, &live, annotate->source.pipeline, &annotate->live, err);
+
+	if (ret)
+		return ret;
+	if (!options->command && !options->duration_ns)
+		notice("sampling; press Ctrl-C to see %s", options->operands[0]);
+	do
+		ret = live_wait(annotate->live, err);
+	while (ret >= 0 && ret != LIVE_END && ret != LIVE_HANGUP);
+	return ret == LIVE_HANGUP ? fail(err, -EINTR, "hung up") : MIN(ret, 0);
+}
+
+static int load(struct annotate *annotate, const struct options *options, struct error *err)
+{
+	int ret = load_files(options, options->operands + 1, 1, annotate->source.pipeline, err);
+
+	if (ret == -ENOKEY || (!ret && !pipeline_resolver(annotate->source.pipeline)))
+		return fail(
+			err, -ENODATA,
+			"%s is a memlens log, which holds no instructions; annotate a perf.data file, a COMMAND, or a process with -p",
+			options->operands[1]);
+	return ret;
+}
+
+static int collect(struct annotate *annotate, const struct options *options, struct error *err)
+{
+	struct loaded *source = &annotate->source;
+	int ret = sheet_view_new(&options->view, &source->view, err);
+
+	if (ret)
+		return ret;
+	if (profile_new(view_shape(source->view), &source->profile))
+		return fail_memory(err);
+	ret = pipeline_new(options, source->profile, &source->pipeline, err);
+	return ret ?: (options->operand_count > 1 ? load : sample)(annotate, options, err);
+}
+
+static int annotate_main(const struct options *options, struct error *err)
+{
+	const struct symbol_name wanted = { options->dso, options->operands[0] };
+	struct annotate annotate = { 0 };
+	int ret, status;
+
+	if (options->operand_count > 1 && options->command)
+		return fail_usage(err, "give annotate a FILE or a COMMAND, not both");
+	ret = page_writer_find(options->view.format, &annotate.write_page, err);
+	ret = ret ?: collect(&annotate, options, err);
+	if (!ret)
+		ret = symbol_match(annotate.source.view, annotate.source.profile, wanted,
+				   &annotate.symbol, err);
+	/* Before the sampler goes, since kernel code is read through it. */
+	ret = ret ?: show_with(options, write_events, &annotate, err);
+	status = live_free(annotate.live);
+	loaded_release(&annotate.source);
+	return ret ?: status;
+}
+
+const struct command annotate_command = {
+	.name = "annotate",
+	.operands = "SYMBOL [FILE | -- COMMAND...]",
+	.summary = "show a function's source and instructions, each with its share of the cost",
+	.examples = "Examples:\n"
+		    "  memlens annotate find_session -p 4242 -d 10s    a running process\n"
+		    "  memlens annotate find_session -- ./server       a program, to its end\n"
+		    "  memlens annotate memcpy --dso libc.so.6 perf.data",
+	.option_sets = OPTIONS_SAMPLING | OPTIONS_WEIGHT | OPTIONS_METRICS | OPTIONS_OUTPUT |
+		       OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO,
+	.min_operands = 1,
+	.max_operands = 2,
+	.launches = true,
+	.run = annotate_main,
+};

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* memlens top */
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/live.h"
+#include "cli/load.h"
+#include "cli/show.h"
+#include "output/annotate/sheet.h"
+#include "output/tui/browser.h"
+#include "output/tui/terminal.h"
+
+#define DEFAULT_INTERVAL_NS (2 * NS_PER_SECOND)
+#define DEFAULT_ROWS 500
+
+struct top {
+	struct options options;
+	struct loaded source;  /* live, its profile is one interval */
+	struct profile *faded; /* live: the sum of those */
+	struct view *sheet_view;
+	struct terminal *terminal;
+	struct browser *browser;
+	struct live *live;
+	int signal_fd; /* for a file; live_wait() has its own */
+	bool ran_out;  /* sampling ended, rather than the user */
+};
+
+static int open_live(struct top *top, struct error *err)
+{
+	const struct options *options = &top->options;
+	struct loaded *source = &top->source;
+	struct live_options live = {
+		.freq = BRIEF_FREQ,
+		.interval_ns = options->interval_ns ?: DEFAULT_INTERVAL_NS,
+		.owns_terminal = true,
+	};
+	int ret = view_new(&options->view, &source->view, err);
+
+	if (ret)
+		return ret;
+	if (profile_new(view_shape(source->view), &source->profile) ||
+	    profile_new(view_shape(source->view), &top->faded))
+		return fail_memory(err);
+	ret = pipeline_new(options, source->profile, &source->pipeline, err);
+	/* The terminal first, so that no COMMAND is started in vain. */
+	ret = ret ?: terminal_new(&top->terminal, err);
+	if (ret)
+		return ret;
+	live.input_fd = terminal_input_fd(top->terminal);
+	return live_new(options, &live, source->pipeline, &top->live, err);
+}
+
+static int open_file(struct top *top, struct error *err)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGWINCH };
+	int ret = load_view(&top->options, top->options.operands, 1, &top->source, err);
+	sigset_t set;
+
+	if (ret)
+		return ret;
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaddset(&set, signals[i]);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	top->signal_fd = signalfd(-1, &set, SFD_CLOEXEC);
+	if (top->signal_fd < 0)
+		return fail(err, -errno, "signalfd: %s", strerror(errno));
+	return terminal_new(&top->terminal, err);
+}
+
+static int open_browser(struct top *top, struct error *err)
+{
+	const struct browser_options options = {
+		.view = top->source.view,
+		.sheet_view = top->sheet_view,
+		.resolver = pipeline_resolver(top->source.pipeline),
+		.profile = top->faded ?: top->source.profile,
+		.decay = top->options.decay,
+		.live = top->live,
+	};
+
+	return browser_new(&options, &top->browser) ? fail_memory(err) : 0;
+}
+
+/* What live_wait() does when there is nothing to sample. */
+static int wait_for_user(struct top *top)
+{
+	struct pollfd fds[] = { { top->signal_fd, POLLIN },
+				{ terminal_input_fd(top->terminal), POLLIN } };
+	struct signalfd_siginfo info;
+
+	if (poll(fds, ARRAY_SIZE(fds), -1) <= 0 || !fds[0].revents ||
+	    read(top->signal_fd, &info, sizeof(info)) != sizeof(info))
+		return LIVE_INPUT;
+	return info.ssi_signo == SIGWINCH ? LIVE_RESIZE : LIVE_HANGUP;
+}
+
+static int browse(struct top *top, struct error *err)
+{
+	for (;;) {
+		char text[256];
+		int event, ret = 0;
+
+		if (terminal_take_notice(top->terminal, text, sizeof(text)))
+			browser_notify(top->browser, text);
+		if (browser_draw(top->browser))
+			return fail_memory(err);
+		event = top->live ? live_wait(top->live, err) : wait_for_user(top);
+		if (event < 0 || event == LIVE_HANGUP || terminal_is_gone(top->terminal))
+			return MIN(event, 0);
+		if (event == LIVE_INTERVAL || event == LIVE_END) {
+			ret = browser_add_interval(top->browser, top->source.profile);
+			profile_clear(top->source.profile);
+		} else if (event == LIVE_RESIZE) {
+			terminal_resize(top->terminal);
+		}
+		top->ran_out = event == LIVE_END;
+		if (ret || browser_read_keys(top->browser))
+			return fail_memory(err);
+		if (top->ran_out || browser_is_done(top->browser))
+			return 0;
+	}
+}
+
+/* The screen goes away with the COMMAND, which may not have lasted for one interval. */
+static int show_last(const struct options *options, const struct profile *profile,
+		     struct error *err)
+{
+	struct view *view = NULL;
+	int ret = view_new(&options->view, &view, err) ?: show(options, view, profile, err);
+
+	view_free(view);
+	return ret;
+}
+
+static int top_main(const struct options *options, struct error *err)
+{
+	struct top top = { .options = *options, .signal_fd = -1 };
+	int ret, status;
+
+	if (options->operand_count && options->command)
+		return fail_usage(err, "give top a FILE or a COMMAND, not both");
+	top.options.view.instructions = true;
+	if (options->view.top < 0)
+		top.options.view.top = DEFAULT_ROWS;
+	ret = sheet_view_new(&options->view, &top.sheet_view, err) ?: terminal_check(err);
+	ret = ret ?: (options->operand_count ? open_file : open_live)(&top, err);
+	ret = ret ?: open_browser(&top, err);
+	ret = ret ?: browse(&top, err);
+	browser_free(top.browser);
+	terminal_free(top.terminal);
+	status = live_free(top.live);
+	if (!ret && top.ran_out && options->command)
+		ret = show_last(options, top.faded, err);
+	if (top.signal_fd >= 0)
+		close(top.signal_fd);
+	profile_free(top.faded);
+	loaded_release(&top.source);
+	view_free(top.sheet_view);
+	return ret ?: status;
+}
+
+const struct command top_command = {
+	.name = "top",
+	.operands = "[FILE | -- COMMAND...]",
+	.summary = "browse the table in the terminal, live or from a file; ? lists the keys",
+	.examples = "Examples:\n"
+		    "  memlens top                       the whole machine\n"
+		    "  memlens top -H -s container,sym   functions under their containers\n"
+		    "  memlens top perf.data             a recording, or a memlens log",
+	.option_sets = OPTIONS_SAMPLING | OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_LIMITS |
+		       OPTIONS_DECAY | OPTIONS_METRICS | OPTIONS_SYMBOLS | OPTIONS_FILES,
+	.max_operands = 1,
+	.launches = true,
+	.run = top_main,
+};
