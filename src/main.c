@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Finds the command, and turns its result into an exit status. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-	&run_command,
-	&report_command,
-	&diff_command,
-	&list_command,
+	&run_command, &report_command, &diff_command, &doctor_command, &list_command,
 };
 
 static void print_help(FILE *out)
@@ -74,11 +73,20 @@ static int dispatch(int argc, char **argv, struct error *err)
 			  argv[0], nearest.best);
 }
 
+/* Or the first file that we open would receive our messages. Writing to these still fails. */
+static void fill_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
 	struct error err = { 0 };
 	int ret;
 
+	fill_closed_streams();
 	if (argc < 2) {
 		print_help(stderr);
 		return EXIT_USAGE;
