@@ -99,6 +99,11 @@ static ssize_t read_kernel(void *ctx, uint64_t address, void *buf, size_t size)
 	return sampler_read_kernel(ctx, address, buf, size);
 }
 
+static int name_kernel(void *ctx, uint64_t address, char *buf, size_t size)
+{
+	return sampler_name_kernel(ctx, address, buf, size);
+}
+
 int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const char *host,
 		   struct error *err)
 {
@@ -108,6 +113,7 @@ int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const cha
 		.symfs = pipeline->options->symfs,
 		.max_memory = pipeline->options->max_memory,
 		.read_kernel = sampler ? read_kernel : NULL,
+		.name_kernel = sampler ? name_kernel : NULL,
 		.ctx = sampler,
 	};
 
