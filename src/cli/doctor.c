@@ -5,6 +5,7 @@
 #include <bpf/libbpf.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -194,6 +195,14 @@ static void open_each(const char *folder, const char *format, size_t *opened, si
 		closedir(dir);
 }
 
+static const char *remedy_for_processes(void)
+{
+	if (has_capability(CAP_SYS_PTRACE) &&
+	    (has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE)))
+		return "A security module protects them: run unconfined by AppArmor, SELinux or Landlock.";
+	return "Grant CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.";
+}
+
 static int check_processes(struct doctor *doctor, struct error *said)
 {
 	size_t opened, denied;
@@ -206,8 +215,8 @@ static int check_processes(struct doctor *doctor, struct error *said)
 		return fail(
 			said, -EACCES,
 			"the files of %zu of %zu processes are out of reach, so their functions may be [unknown]\n"
-			"Grant CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH; in a container, also lift AppArmor's or SELinux's confinement.",
-			denied, opened + denied);
+			"%s",
+			denied, opened + denied, remedy_for_processes());
 	if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != HOST_PID_NAMESPACE)
 		return fail(said, -ESRCH,
 			    "only the %zu processes of this PID namespace can be named\n"

@@ -151,25 +151,25 @@ const struct span *spans_find(const struct spans *spans, uint64_t address)
 {
 	size_t after = first_after(spans, address);
 	const struct span *nearest, *found = NULL;
-	bool has_stated_end = false;
+	bool enclosed = false; /* then an open span is only a label */
 
 	if (!after)
 		return NULL;
 	nearest = &spans->items[after - 1];
 	for (size_t i = after; i-- && after - i <= MAX_NESTED;) {
 		const struct span *span = &spans->items[i];
-		uint64_t distance = address - span->start;
+		uint64_t to_nearest = nearest->start - span->start;
 
-		if (found ? span->start != found->start :
-			    span->start != nearest->start && distance >= spans->longest)
+		if (found ? span->start != found->start : to_nearest >= spans->longest)
 			break;
 		if (span->open)
 			continue;
-		has_stated_end |= span->start == nearest->start;
-		if (distance < size_of(span) && (!found || size_of(span) <= size_of(found)))
+		enclosed |= to_nearest < size_of(span);
+		if (address - span->start < size_of(span) &&
+		    (!found || size_of(span) <= size_of(found)))
 			found = span;
 	}
-	if (found || has_stated_end)
+	if (found || enclosed)
 		return found;
 	return address - nearest->start < size_of(nearest) ? nearest : NULL;
 }
