@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Being killed, and allocations and writes that fail: nothing stays behind, no number is wrong."""
+import collections
+import gzip
+import os
+import pathlib
+import re
+import subprocess
+
+import pytest
+
+from binaries import UNKNOWN, addresses, build, recording
+from harness import SANITIZER_ENV, parse_dumps, select, total, wait_for, workload
+
+FOREVER = 10**9
+# How many allocations of a run are tried as the failing one. Raise it for a thorough sweep.
+TRIES = int(os.environ.get("FAILURE_TRIES", 10))
+EVERY_FAULT = ["run", "--source", "faults", "--period", "1", "--format", "json", "--top", "0"]
+
+
+def bpf_objects(pid):
+    """Each program, map and link that a process holds, as bpftool names them."""
+    infos = "".join(path.read_text() for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir())
+    return set(re.findall(r"^(prog|map|link)_id:\s*(\d+)", infos, re.M))
+
+
+def exists(kind, number):
+    return not subprocess.run(["/usr/sbin/bpftool", kind, "show", "id", number],
+                              capture_output=True).returncode
+
+
+def test_nothing_remains_after_kill(memlens, spawn):
+    """An event holds its program, so the program's end shows that the events are gone too."""
+    agent = memlens.start("run", "--source", "timer", "--interval", "0.05", "-g", "-s",
+                          "cacheline,sym", "--format", "json")
+    assert agent.stdout.readline()
+    held = bpf_objects(agent.pid)
+    assert {"prog", "map"} <= {kind for kind, _ in held} and all(exists(*each) for each in held)
+    agent.kill()
+    wait_for(lambda: not any(exists(*each) for each in held), "the kernel to free everything")
+
+
+def test_a_command_that_outlives_the_kill_holds_nothing(memlens):
+    agent = memlens.start("run", "--source", "timer", "--", "sh", "-c", "echo started; exec cat",
+                          stdin=subprocess.PIPE)
+    assert agent.stdout.readline() == "started\n"
+    held = bpf_objects(agent.pid)
+    assert held
+    agent.kill()
+    wait_for(lambda: not any(exists(*each) for each in held), "the kernel to free everything")
+    agent.stdin.close()
+
+
+@pytest.fixture(scope="module")
+def shim(tmp_path_factory):
+    library = build(tmp_path_factory.mktemp("shim") / "failing.so", "-shared", "-fPIC",
+                    "-D_GNU_SOURCE", source="failing.c")
+    return {"LD_PRELOAD": str(library),
+            "ASAN_OPTIONS": SANITIZER_ENV["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
+
+
+def starved(memlens, shim, tmp_path, *args):
+    """The dumps of runs in which one allocation fails, or all from it on, and their status."""
+    tally = tmp_path / "tally"
+    memlens.run(*args, env={**shim, "FAIL_TALLY": str(tally)})
+    count = int(tally.read_text())
+    for n, first in enumerate(range(count - 1, -1, -max(count // TRIES, 1))):
+        plan = f"{first} {FOREVER if n % 2 else 1}"
+        print("FAIL_ALLOCATIONS", plan)
+        result = memlens.run(*args, env={**shim, "FAIL_ALLOCATIONS": plan}, status=None)
+        dumps = parse_dumps(re.sub(r"^\d+\n", "", result.stdout, flags=re.M))
+        assert (dumps and not result.returncode) or "memlens: " in result.stderr
+        yield dumps, result
+
+
+def test_report_short_of_memory(memlens, shim, tmp_path):
+    program = build(tmp_path / "program")
+    at = addresses(program)
+    wanted = ["main"] * 30 + ["touch_pages"] * 20
+    (tmp_path / "data").write_bytes(recording([program], [at[name] for name in wanted], program))
+    for dumps, result in starved(memlens, shim, tmp_path, "report", "--format", "json", "--top",
+                                 "0", "-s", "tid,sym", tmp_path / "data"):
+        found = collections.Counter(row["keys"]["sym"] for row in select(dumps))
+        assert all(n <= wanted.count(name) for name, n in found.items() if name != UNKNOWN)
+        assert result.returncode or total(dumps) + total(dumps, "lost") == len(wanted)
+
+
+def test_run_short_of_memory(memlens, shim, tmp_path):
+    for dumps, result in starved(memlens, shim, tmp_path, *EVERY_FAULT, "--",
+                                 workload("paced_faults"), 20):
+        named = total(select(dumps, sym="paced_touch"))
+        assert named <= 2000
+        for dump in dumps:
+            assert named + total(select(dumps, sym=UNKNOWN)) + dump["lost"] >= 2000
+
+
+@pytest.mark.parametrize("name", ["log.json", "log.json.gz"])
+def test_failed_writes_drop_whole_dumps_and_resume(memlens, shim, tmp_path, name):
+    log = tmp_path / name
+    agent = memlens.start(*EVERY_FAULT, "--interval", "0.02", "-o", log, "--",
+                          workload("paced_faults"), stdin=subprocess.PIPE,
+                          env={**shim, "FAIL_WRITES": "2 4"})
+    assert any("No space left" in line for line in agent.stderr)
+    size = log.stat().st_size
+    wait_for(lambda: log.stat().st_size > size + 2000, "writing to resume")
+    generated = int(memlens.finish(agent, status=None).stdout)
+    content = gzip.decompress(log.read_bytes()) if name.endswith(".gz") else log.read_bytes()
+    dumps = parse_dumps(content.decode())
+    assert len(dumps) > 2 and 0 < total(select(dumps, sym="paced_touch")) <= generated

@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""One memlens under the soak, with its logs and the readings taken of it."""
+import contextlib
+import http.client
+import os
+import pathlib
+import re
+import signal
+import socket
+import subprocess
+
+from harness import BUILD, wait_for
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Agent:
+    def __init__(self, folder, log_name, *options):
+        self.name = folder.name
+        self.logs, self.archive = folder / "logs", folder / "archive"
+        self.logs.mkdir(parents=True)
+        self.archive.mkdir()
+        self.log, self.port, self.readings = self.logs / log_name, free_port(), []
+        self.process = subprocess.Popen(
+            [BUILD / "memlens", "run", "--interval", "1s", "-o", self.log, "--rotate-size", "128K",
+             "--rotate-keep", "3", "--listen", str(self.port), *options])
+
+    def wait_until_sampling(self):
+        wait_for(lambda: self.log.exists() and self.log.stat().st_size, "the first dump")
+
+    def signal(self, number):
+        self.process.send_signal(number)
+
+    def scrape(self):
+        for path, expected in (("/healthz", b""), ("/metrics", b"memlens_samples_total")):
+            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, 30)) as link:
+                link.request("GET", path)
+                answer = link.getresponse()
+                assert answer.status == 200 and expected in answer.read(), (self.name, path)
+
+    def keep_logs(self):
+        """Links every log into the archive before rotation can delete it."""
+        for path in self.logs.iterdir():
+            with contextlib.suppress(FileNotFoundError), path.open("rb") as held:
+                kept = self.archive / str(os.fstat(held.fileno()).st_ino)
+                if not kept.exists():
+                    subprocess.run(["ln", "-L", "/dev/stdin", kept], stdin=held, check=True)
+
+    def rotate_from_outside(self):
+        with contextlib.suppress(FileNotFoundError):
+            self.log.rename(self.logs / "moved")
+        self.signal(signal.SIGHUP)
+
+    def take_reading(self):
+        assert self.process.poll() is None, f"{self.name} ended with {self.process.returncode}"
+        proc = pathlib.Path(f"/proc/{self.process.pid}")
+        infos = []
+        for path in (proc / "fdinfo").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                infos.append(path.read_text())
+        maps = dict(re.search(r"memlock:\s*(\d+).*map_id:\s*(\d+)", info, re.S).groups()[::-1]
+                    for info in infos if "map_type:" in info)
+        self.readings.append({
+            "RSS, KiB": int(re.search(r"VmRSS:\s*(\d+)", (proc / "status").read_text())[1]),
+            "descriptors": len(infos),
+            "map memory, KiB": sum(map(int, maps.values())) // 1024,
+        })
+
+    def finish(self):
+        self.process.terminate()
+        assert self.process.wait(60) == 0, f"{self.name} ended with {self.process.returncode}"
+        self.keep_logs()
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()

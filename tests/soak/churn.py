@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""A cgroup in which processes, binaries and cgroups come and go."""
+import os
+import pathlib
+import re
+import subprocess
+
+from harness import workload
+
+
+def cgroup_root():
+    mounts = pathlib.Path("/proc/mounts").read_text()
+    return pathlib.Path(re.search(r"^\S+ (\S+) cgroup2 ", mounts, re.M)[1])
+
+
+def inside(cgroup, *command):
+    return ["sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec "$@"', cgroup, *command]
+
+
+class Churn:
+    def __init__(self, folder):
+        self.folder = folder
+        self.cgroup = cgroup_root() / f"memlens-soak-{os.getpid()}"
+        self.cgroup.mkdir()
+        self.rounds = 0
+        self.program = workload("paced_faults").read_bytes()
+        notes = subprocess.check_output(["readelf", "--notes", workload("paced_faults")], text=True)
+        self.build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
+
+    def step(self):
+        """Runs a binary that was never seen before, in a new container, and removes both."""
+        self.rounds += 1
+        binary = self.folder / f"job{self.rounds}"
+        container = self.cgroup / f"docker-{self.rounds:064x}.scope"
+        content = self.program.replace(self.build_id, os.urandom(len(self.build_id)))
+        binary.write_bytes(content.replace(b"paced_touch", b"job%08d" % (self.rounds % 10**8)))
+        binary.chmod(0o700)
+        container.mkdir()
+        try:
+            subprocess.run(inside(container, binary, "2"), stdout=subprocess.DEVNULL, check=True)
+        finally:
+            container.rmdir()
+            binary.unlink()
+
+    def close(self):
+        self.cgroup.rmdir()
