@@ -368,6 +368,8 @@ char *listing_format_line(const struct listing *listing, const struct listing_li
 			 line->text ? "  " : "", line->text ?: "");
 	else if (line->kind == LINE_GAP)
 		snprintf(buf, size, "  ... %" PRIu64 " bytes without samples", line->size);
+	else if (line->address == ADDRESS_UNKNOWN)
+		snprintf(buf, size, "  " NAME_UNKNOWN);
 	else
 		snprintf(buf, size, "%c %*" PRIx64 ":%s%s", line->jumped_to ? '>' : ' ', digits,
 			 line->address, line->text ? "  " : "", line->text ?: "");

@@ -7,6 +7,7 @@
 
 #define LISTING_TITLE "Source and instructions"
 #define MAX_LISTING_LINE 2048
+#define ADDRESS_UNKNOWN ((uint64_t)NUMBER_UNKNOWN)
 
 enum line_kind {
 	LINE_INSTRUCTION,

@@ -98,7 +98,7 @@ static int write_text(FILE *out, const struct page *page)
 /* A string, since kernel addresses do not survive a reader's doubles. */
 static json_t *encode_address(uint64_t address)
 {
-	return json_sprintf("0x%" PRIx64, address);
+	return address == ADDRESS_UNKNOWN ? json_null() : json_sprintf("0x%" PRIx64, address);
 }
 
 static json_t *encode_metrics(const struct metrics *metrics, const struct row *row)
@@ -232,9 +232,11 @@ static int write_csv(FILE *out, const struct page *page)
 		}
 		if (source)
 			fprintf(out, "%u", source->number);
-		fprintf(out, ",0x%" PRIx64 ",%.4f,%.0f,%.0f,%.0f", listing->lines[i].address,
-			percent(row->tally.cost, listing->total.cost), row->tally.samples,
-			row->tally.period, row->tally.cost);
+		fputc(',', out);
+		if (listing->lines[i].address != ADDRESS_UNKNOWN)
+			fprintf(out, "0x%" PRIx64, listing->lines[i].address);
+		fprintf(out, ",%.4f,%.0f,%.0f,%.0f", percent(row->tally.cost, listing->total.cost),
+			row->tally.samples, row->tally.period, row->tally.cost);
 		write_csv_numbers(out, sheet, row);
 	}
 	return 0;

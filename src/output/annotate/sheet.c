@@ -82,6 +82,11 @@ int sheet_new(const struct view *view, const struct table *table, const struct l
 	}
 	adapt_columns(sheet);
 	table_measure(sheet);
+	/* Instructions need the room that a table's count of samples has to spare. */
+	for (struct column *at = sheet->columns; at < sheet->columns + sheet->column_count; at++)
+		if (at->field.kind == FIELD_SAMPLES)
+			at->width = MAX((int)strlen(at->title),
+					snprintf(NULL, 0, "%.0f", listing->total.samples));
 	*out = sheet;
 	return 0;
 }

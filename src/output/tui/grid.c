@@ -82,8 +82,19 @@ static bool narrow(struct grid *grid, size_t count, bool bar, int least)
 	return widest;
 }
 
+/* The last resort: Overhead says much the same. */
+static void drop_samples(struct grid *grid)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < grid->count; i++)
+		if (!i || !grid->bars || grid->slots[i].columns->field.kind != FIELD_SAMPLES)
+			grid->slots[kept++] = grid->slots[i];
+	grid->count = kept;
+}
+
 void grid_fit(struct grid *grid, const struct table *table, enum grid_style style, int tail,
-	      bool whole)
+	      bool whole, const struct field *order)
 {
 	static const struct {
 		bool bar;
@@ -115,6 +126,8 @@ void grid_fit(struct grid *grid, const struct table *table, enum grid_style styl
 		while ((steps[i].bar || !whole) && total_width(grid, count) > room &&
 		       narrow(grid, count, steps[i].bar, steps[i].least))
 			;
+	if (!whole && total_width(grid, count) > room && !(order && order->kind == FIELD_SAMPLES))
+		drop_samples(grid);
 	grid->width = total_width(grid, grid->count);
 }
 

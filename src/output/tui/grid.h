@@ -27,12 +27,12 @@ struct grid {
 
 /*
  * Leaves @tail columns for what the caller draws after the slots, which in a hierarchy is the keys.
- * With @whole, no text is cut.
+ * With @whole, no text is cut and no column left out. @order may be NULL.
  */
 void grid_fit(struct grid *grid, const struct table *table, enum grid_style style, int tail,
-	      bool whole);
+	      bool whole, const struct field *order);
 
-/* Draws both header lines, and leaves the pen after the slots of the second. @order may be NULL. */
+/* Draws both header lines, and leaves the pen after the slots of the second. */
 struct pen grid_draw_header(const struct grid *grid, int y, int scroll, const struct field *order);
 
 /* A rest's label takes the place of its keys. */

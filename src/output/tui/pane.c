@@ -9,7 +9,7 @@
 
 #define MAX_ITEM_TEXT MAX_LISTING_LINE
 #define LEVEL_INDENT 2
-#define TEXT_ROOM 36 /* what the numbers must leave for the items' text */
+#define TEXT_ROOM 40 /* what the numbers must leave for the items' text */
 #define MAX_CHAINS 3
 #define MAX_CHAIN_FRAMES 8
 #define CHAIN_INDENT 9
@@ -206,13 +206,14 @@ static void draw_item(const struct pane *pane, const struct grid *grid, size_t i
 		pen_text(&pen, item->text, item->aside ? source_style() : A_NORMAL);
 }
 
-static void fit(struct pane *pane, struct grid *grid, enum grid_style style)
+static void fit(struct pane *pane, struct grid *grid, enum grid_style style,
+		const struct field *order)
 {
 	int tail = pane->title[0] ? MIN(MAX(pane->text_width, 1), TEXT_ROOM) : 0, width;
 
 	*grid = (struct grid){ 0 };
 	if (pane->table)
-		grid_fit(grid, pane->table, style, tail, pane->scroll > 0);
+		grid_fit(grid, pane->table, style, tail, pane->scroll > 0, order);
 	width = tail ? grid->width + pane->text_width : MAX(grid->width, pane->text_width);
 	pane->scroll = MAX(0, MIN(pane->scroll, width - COLS));
 }
@@ -224,7 +225,7 @@ bool pane_draw(struct pane *pane, int top, int bottom, enum grid_style style,
 	struct grid grid;
 	bool legend;
 
-	fit(pane, &grid, style);
+	fit(pane, &grid, style, order);
 	legend = grid.bars && bottom - top > GRID_HEADER_LINES + GRID_LEGEND_LINES + 2;
 	if (legend)
 		bottom -= GRID_LEGEND_LINES;
