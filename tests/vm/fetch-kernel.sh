@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Usage: fetch-kernel.sh FLAVOUR DIR
 # Unpacks Debian's current linux-image-FLAVOUR and its headers, without installing them, and
-# leaves DIR/vmlinuz and DIR/headers. DIR appears whole or not at all.
+# leaves vmlinuz, overlay.ko and headers in DIR, which appears whole or not at all.
 set -eu
 
 flavour=$1
@@ -34,6 +34,9 @@ for package in ./*.deb; do
 done
 
 mv boot/vmlinuz-* vmlinuz
+# Containers need overlayfs, which is a module, and compressed in some releases.
+find . -name 'overlay.ko*' -exec xz -dcf {} + >overlay
+mv overlay overlay.ko
 rm -rf boot lib/modules usr/lib/modules usr/share
 ln -s "usr/src/$headers" headers
 # The headers include their common part by its installed path.

@@ -1,3 +1,4 @@
+#!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Boots a Debian kernel under QEMU's software emulation and runs shell commands in it.
 
@@ -24,8 +25,14 @@ MACHINE = """-accel tcg -cpu Nehalem -smp 3,sockets=3 -m 1G -nodefaults -display
     -object memory-backend-ram,id=far,size=512M -numa node,nodeid=1,cpus=2,memdev=far
     -device nvme,drive=root,serial=root""".split()
 # The timer and clock checks would take a busy host for broken hardware.
-BOOT = """root=/dev/nvme0n1 rw rootwait init=/init console=ttyS0 quiet panic=-1 oops=panic
-    mitigations=off no_timer_check tsc=reliable nowatchdog cryptomgr.notests""".split()
+BOOT = """root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet panic=-1 oops=panic
+    mitigations=off no_timer_check tsc=reliable nowatchdog cryptomgr.notests
+    init_on_alloc=0""".split()
+
+
+def make_image(tree, image, size):
+    subprocess.run(["/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", tree, image,
+                    size], check=True, stdout=subprocess.DEVNULL)
 
 
 class Disk:
@@ -37,6 +44,7 @@ class Disk:
         for name in ("bin", "dev", "etc", "proc", "run", "sys", "tmp", "var/tmp"):
             (self.tree / name).mkdir(parents=True)
         self.add(HERE / "init.sh", "/init")
+        self.add(HERE / "serve.sh", "/serve")
         self.add("/bin/busybox")
         for applet in subprocess.check_output(["/bin/busybox", "--list"], text=True).split():
             if applet != "busybox":
@@ -56,17 +64,16 @@ class Disk:
         for library in re.findall(r"(/\S+) \(0x", libraries):
             self.add(library)
 
-    def finish(self, size="512M"):
-        subprocess.run(["/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", self.tree,
-                        self.image, size], check=True, stdout=subprocess.DEVNULL)
+    def finish(self):
+        make_image(self.tree, self.image, "512M")
         shutil.rmtree(self.tree)
         return self.image
 
 
 def add_test_programs(disk):
-    for program in (BUILD / "memlens", BUILD / "workloads/accesses", BUILD / "workloads/patterns",
-                    "/usr/bin/perf"):
-        disk.add_program(program)
+    for name in ("memlens", "workloads/accesses", "workloads/patterns", "workloads/touch_pages"):
+        disk.add_program(BUILD / name)
+    disk.add_program("/usr/bin/perf")
     # The shell prefers busybox's own setpriv, which cannot change the user.
     disk.add_program("/usr/bin/setpriv", "/usr/bin/setpriv")
     disk.add(HERE / "load-pmu.sh", "/usr/local/bin/load-pmu")
@@ -75,12 +82,13 @@ def add_test_programs(disk):
 
 
 class Guest:
-    def __init__(self, kernel, image):
+    def __init__(self, kernel, image, boot=("init=/init",)):
         self.kernel = kernel
         self.console = image.with_name(f"console-{kernel}.log")
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", *MACHINE, "-kernel", BUILD / "vm" / kernel / "vmlinuz",
-             "-append", " ".join(BOOT), "-serial", f"file:{self.console}", "-serial", "stdio",
+             "-append", " ".join([*BOOT, *boot]),
+             "-serial", f"file:{self.console}", "-serial", "stdio",
              "-drive", f"id=root,if=none,format=raw,snapshot=on,file={image}"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
 

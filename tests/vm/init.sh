@@ -1,7 +1,7 @@
 #!/bin/busybox sh
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=sh
-# A test guest's first process: it obeys the shell commands that arrive on the second serial port.
+# A test guest's first process.
 export PATH=/usr/local/bin:/usr/bin:/usr/sbin:/bin HOME=/tmp
 
 mount -t proc proc /proc
@@ -13,8 +13,4 @@ mount -t tmpfs tmpfs /run
 # Tests deliver samples in bursts, which the default limit would throttle.
 echo 10000000 >/proc/sys/kernel/perf_event_max_sample_rate
 
-cd /tmp || exit
-exec 3<>/dev/ttyS1
-stty raw -echo 115200 <&3
-echo ready >&3
-exec sh /dev/ttyS1 >&3 3>&-
+exec /serve

@@ -18,9 +18,10 @@ build/vm/%/testpmu.ko: $(wildcard tests/vm/module/*) $(CACHE)/linux-%/vmlinuz
 	@echo "  KO $@"
 	@mkdir -p $(@D)
 	@cp tests/vm/module/* $(@D)
-	@ln -sf $(abspath $(CACHE))/linux-$*/vmlinuz $(@D)
+	@ln -sf $(abspath $(CACHE))/linux-$*/vmlinuz $(abspath $(CACHE))/linux-$*/overlay.ko $(@D)
 	@env -i PATH="$$PATH" make -s -C $(CACHE)/linux-$*/headers M=$(abspath $(@D)) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
-guests: $(GUEST_KERNELS:%=build/vm/%/testpmu.ko)
+guests: $(GUEST_KERNELS:%=build/vm/%/testpmu.ko) \
+	$(addprefix build/workloads/,accesses patterns touch_pages)
 test-programs: guests

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Asks a physical PMU about loops whose answers are known, on each kind of core."""
+import os
+import pathlib
+import re
+import subprocess
+import sys
+
+from harness import BUILD, parse_dumps, select, total, workload
+
+MIN_SAMPLES = 100
+# Every load counts, and counts once, so that shares are hit ratios.
+OPTIONS = "--source pmu --ldlat 3 --weight count --user --format json --top 0 -s sym".split()
+
+
+def share(rows, *buckets):
+    return 100 * sum(total(rows, bucket) for bucket in buckets) / max(total(rows, "cost"), 1)
+
+
+def findings(dumps, small="chase_16k", large="chase_1g", stores="store_16k"):
+    """What was checked, the figure, and the least that is plausible."""
+    small, large, stores = (select(dumps, sym=name) for name in (small, large, stores))
+    beyond_caches = [f"memory.{name}" for name in ("ram", "remote_ram", "msc", "cxl", "pmem")]
+    return [
+        ("16 KiB chase, samples", total(small), MIN_SAMPLES),
+        ("16 KiB chase, % loads", share(small, "op.load"), 90),
+        ("16 KiB chase, % from L1", share(small, "cache.l1"), 90),
+        ("1 GiB chase, samples", total(large), MIN_SAMPLES),
+        ("1 GiB chase, % loads", share(large, "op.load"), 90),
+        ("1 GiB chase, % from memory", share(large, *beyond_caches), 50),
+        ("16 KiB stores, % stores", share(stores, "op.store"), 90),
+    ]
+
+
+def one_cpu_of_each_kind():
+    lists = [path.read_text() for path in
+             pathlib.Path("/sys/bus/event_source/devices").glob("cpu_*/cpus")]
+    firsts = [int(re.match(r"\d+", text)[0]) for text in lists if text.strip()]
+    return sorted(firsts) or [min(os.sched_getaffinity(0))]
+
+
+def main():
+    model = re.search(r"model name\s*: (.*)", pathlib.Path("/proc/cpuinfo").read_text())
+    print(f"{model[1] if model else os.uname().machine}, Linux {os.uname().release}")
+    failures = 0
+    for cpu in one_cpu_of_each_kind():
+        result = subprocess.run([BUILD / "memlens", "run", *OPTIONS, "--", "taskset", "-c",
+                                 str(cpu), workload("footprints"), "5"],
+                                capture_output=True, text=True)
+        print(result.stderr, end="")
+        if result.returncode:
+            if not re.search("no (usable )?memory PMU", result.stderr):
+                return 1
+            print("SKIPPED: this machine has no memory PMU, so nothing was checked.")
+            return 0
+        for what, figure, least in findings(parse_dumps(result.stdout)):
+            failures += figure < least
+            print(f"{'FAIL' if figure < least else 'ok':4} CPU {cpu}: {what}: {figure:.0f} "
+                  f"(at least {least})")
+    print("FAILED" if failures else "PASSED")
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

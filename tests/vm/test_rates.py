@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Counts stay true under pressure: hotplug, throttling, multiplexing, steering, racing drains."""
+import pytest
+
+from harness import select, total, wait_for
+from rig import (L1_LOAD, RAM_LOAD, Daemon, access, accesses, counted, of_event, profile, store)
+
+MIDDLE_CPU = "/sys/devices/system/cpu/cpu1/online"
+
+
+def test_a_returning_cpu_is_sampled_within_an_interval(guest):
+    guest.run(f"load-pmu alderlake; echo 0 >{MIDDLE_CPU}")
+    with Daemon(guest, "--period 1 -s cpu") as daemon:
+        guest.run(accesses(access(cpu=0, count=3), access(cpu=2, count=5)))
+        for count, change in ((10, ""), (100, f"echo 0 >{MIDDLE_CPU};")):
+            guest.run(f"{change} echo 1 >{MIDDLE_CPU}")
+            daemon.wait_intervals(2)  # the first had already begun
+            guest.run(accesses(access(cpu=1, count=count), store(cpu=1, count=count)))
+    loads = of_event(daemon.dumps, "mem-loads")
+    assert [total(select(loads, cpu=cpu)) for cpu in range(3)] == [3, 110, 5]
+    assert total(of_event(daemon.dumps, "mem-stores")) == 110
+    assert total(daemon.dumps, "lost") == 0
+
+
+def test_throttling_is_reported(guest):
+    guest.run("echo 2500 >/proc/sys/kernel/perf_event_max_sample_rate")
+    loads, _ = profile(guest, "skylake", "--period 1",
+                       accesses(access(count=1000), rounds=5, pause_us=20000))
+    assert 0 < loads["samples"] < 5000
+    assert 0 < counted([loads], "throttled") <= loads["lost"]
+
+
+def test_multiplexing_is_scaled_and_stated(guest):
+    dumps = profile(guest, "skylake counters=1", "--period 10",
+                    accesses(access(count=10), store(count=10), rounds=500, pause_us=1000))
+    # At any moment only one of the two events has the counter.
+    assert 400 < total(dumps) < 600
+    assert total(dumps, "period") == pytest.approx(2 * 500 * 10, rel=0.3)
+    for dump in dumps:
+        assert 0 < counted([dump], "running_ns") < 0.9 * counted([dump], "enabled_ns")
+
+
+@pytest.mark.parametrize("model", ["sapphire", "zen"])
+def test_the_period_is_steered_toward_freq(guest, model):
+    def settled():
+        dumps = daemon.so_far()
+        latest = [of_event(dumps, event)[-2:] for event in {dump["event"] for dump in dumps}]
+        return all(60 < total(last) / total(last, "seconds") < 160 for last in latest)
+
+    # With the first periods, loads come far too often, and stores and IBS far too seldom.
+    workload = accesses(access(count=300000), store(count=100000), rounds=0, pause_us=5000)
+    guest.run(f"load-pmu {model}")
+    with Daemon(guest, "--freq 100", interval=0.3) as daemon:
+        pid = guest.run(f"{workload} >/dev/null 2>&1 & echo $!").stdout
+        try:
+            wait_for(settled, "the rate to come near 100 a second", seconds=120)
+        finally:
+            guest.run(f"kill {pid}")
+    assert total(daemon.dumps, "lost") == 0
+
+
+def test_racing_drains_lose_and_misplace_nothing(guest):
+    rounds = 2000
+    kinds = [access(src, weight, site=site, cpu=cpu, count=site + 4, nmi=cpu == 2)
+             for cpu in (1, 2) for site in (0, 1)
+             for src, weight in ((L1_LOAD, 33), (RAM_LOAD, 250))]
+    guest.run("load-pmu skylake")
+    with Daemon(guest, "--period 1 -s sym", interval=0.01) as daemon:
+        guest.run(accesses(*kinds, rounds=rounds))
+    assert sum(dump["samples"] > 0 for dump in daemon.dumps) > 3
+    assert total(daemon.dumps, "lost") == 0
+    for sym, each in (("first_site", 2 * 4 * rounds), ("second_site", 2 * 5 * rounds)):
+        rows = select(daemon.dumps, sym=sym)
+        assert [total(rows, field) for field in ("samples", "cache.l1", "memory.ram")] \
+            == [2 * each, 33 * each, 250 * each]
+    assert total(daemon.dumps) == 2 * 2 * (4 + 5) * rounds
