@@ -1,0 +1,42 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Usage: build.sh VERSION ROOT DIR
+# Completes ROOT, which `make install PREFIX=/usr` has filled, and packs it into DIR.
+set -eu
+umask 022
+
+version=$1
+root=$(realpath "$2")
+out=$3
+deploy=$(dirname "$0")/..
+
+strip "$root/usr/bin/memlens"
+gzip -9n "$root/usr/share/man/man1/memlens.1"
+install -D -m 644 "$deploy/systemd/memlens.service" "$root/lib/systemd/system/memlens.service"
+install -D -m 644 "$deploy/systemd/memlens.default" "$root/etc/default/memlens"
+install -D -m 644 "$deploy/memlens.bash" "$root/usr/share/bash-completion/completions/memlens"
+install -D "$deploy/deb/postinst.sh" "$root/DEBIAN/postinst"
+install -D "$deploy/deb/prerm.sh" "$root/DEBIAN/prerm"
+echo /etc/default/memlens >"$root/DEBIAN/conffiles"
+
+# dpkg-shlibdeps insists on a source package's control file, though an empty one will do.
+mkdir "$root/debian"
+touch "$root/debian/control"
+depends=$(cd "$root" && dpkg-shlibdeps -O usr/bin/memlens)
+rm -r "$root/debian"
+
+cat >"$root/DEBIAN/control" <<END
+Package: memlens
+Version: $version
+Architecture: $(dpkg --print-architecture)
+Maintainer: ${DEBFULLNAME:-memlens} <${DEBEMAIL:-root@localhost}>
+Installed-Size: $(du -sk "$root" | cut -f1)
+Depends: ${depends#*=}
+Section: admin
+Priority: optional
+Description: always-on memory-access profiler
+ Tells which code waits on memory, and where that memory was: in a cache, in
+ DRAM, on another socket or in another core's cache.
+END
+chmod 755 "$root"
+dpkg-deb --root-owner-group --build "$root" "$out"

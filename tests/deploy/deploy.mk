@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The deployment tests, too heavy for every run. Included by the top Makefile.
+
+DEBIAN_TREE = $(CACHE)/debian-12
+# Debian has no kube-apiserver, and its promtool knows no Kubernetes.
+KUBERNETES ?= $(CACHE)/kubernetes
+
+.PHONY: test-deploy deploy-downloads
+
+deploy-downloads:
+	@mkdir -p $(CACHE)
+	@[ -e $(KUBERNETES)/bin/kube-apiserver ] || { \
+		command -v micromamba >/dev/null || { \
+			echo "Install micromamba, or set KUBERNETES to a prefix whose bin/ has" \
+				"kube-apiserver, kubectl, etcd, docker-compose and promtool" >&2; exit 1; }; \
+		micromamba create -q -y -p $(KUBERNETES) -c conda-forge \
+			kubernetes-server kubernetes-client etcd docker-compose prometheus; }
+	@[ -e $(DEBIAN_TREE) ] || { \
+		rm -rf --one-file-system $(DEBIAN_TREE).new && \
+		debootstrap --variant=minbase bookworm $(DEBIAN_TREE).new >/dev/null && \
+		rm $(DEBIAN_TREE).new/var/cache/apt/archives/*.deb && \
+		mv $(DEBIAN_TREE).new $(DEBIAN_TREE); }
+
+test-deploy: ## as root: try the image, the package, the unit and the manifests for real
+	@deploy/packages.sh install build test deb deploy
+	@$(SUBMAKE) -s all guests deploy-downloads
+	@$(MAKE) --no-print-directory deb
+	@DEBIAN_TREE=$(abspath $(DEBIAN_TREE)) PATH="$(abspath $(KUBERNETES))/bin:$$PATH" \
+		$(PYTEST) tests/deploy $(TEST_ARGS)
