@@ -11,7 +11,8 @@
 #include "util/text.h"
 
 static const struct command *const commands[] = {
-	&run_command, &report_command, &diff_command, &doctor_command, &list_command,
+	&run_command,  &top_command,	&report_command, &annotate_command,
+	&diff_command, &doctor_command, &list_command,
 };
 
 static void print_help(FILE *out)

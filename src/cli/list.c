@@ -24,18 +24,20 @@ static int list_metrics(const struct options *options, struct error *err)
 
 	if (ret)
 		return ret;
+	if (!options->operand_count)
+		puts("Metrics, for -m:");
 	metrics_list(metrics, stdout);
 	metrics_free(metrics);
 	return 0;
 }
 
 static const struct topic {
-	const char *name, *title;
+	const char *name;
 	int (*print)(const struct options *options, struct error *err);
 } topics[] = {
-	{ "keys", "Keys, for -s and -F:", list_keys },
-	{ "fields", "\nFields, for -F:", list_fields },
-	{ "metrics", "\nMetrics, for -m:", list_metrics },
+	{ "keys", list_keys },
+	{ "fields", list_fields },
+	{ "metrics", list_metrics },
 };
 
 static int list(const struct options *options, struct error *err)
@@ -45,7 +47,8 @@ static int list(const struct options *options, struct error *err)
 
 	if (!options->operand_count) {
 		for (size_t i = 0; !ret && i < ARRAY_SIZE(topics); i++) {
-			puts(topics[i].title);
+			if (i)
+				putchar('\n');
 			ret = topics[i].print(options, err);
 		}
 		return ret;

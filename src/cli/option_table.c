@@ -265,7 +265,7 @@ const struct option_desc option_descs[] = {
 	{ "host", 0, "NAME", OPTIONS_DAEMON, as_text, AT(host), 0, 0,
 	  "a name", "what dumps call this machine (its host name)" },
 	{ "rotate-size", 0, "SIZE", OPTIONS_DAEMON, as_size, AT(output.rotate_size), 0, UNLIMITED,
-	  "a size such as 64M", "start a new file at this size, such as 64M (never)" },
+	  "a size such as 64M", "start a new file at a size such as 64M (never)" },
 	{ "rotate-keep", 0, "N", OPTIONS_DAEMON, as_small_count, AT(output.rotate_keep), 0, 1000,
 	  "a whole number up to 1000", "older files to keep (5)" },
 	{ "listen", 0, "ADDR:PORT", OPTIONS_DAEMON, as_text, AT(exporter.listen), 0, 0,

@@ -7,20 +7,12 @@
 
 #include "source/live/explain.h"
 
-/* The kernel's rule for showing addresses in /proc/kallsyms to those without CAP_SYSLOG. */
-static bool kernel_hides_addresses(void)
-{
-	return kernel_setting("kptr_restrict") || kernel_setting("perf_event_paranoid") > 1;
-}
-
 void privileges_report(void)
 {
 	if (!has_capability(CAP_SYS_PTRACE))
 		notice("without CAP_SYS_PTRACE, functions of other users' processes and of containers may be [unknown]");
 	else if (!has_capability(CAP_SYS_ADMIN) && !has_capability(CAP_CHECKPOINT_RESTORE))
 		notice("without CAP_CHECKPOINT_RESTORE, functions of deleted libraries are [unknown]");
-	if (!has_capability(CAP_SYSLOG) && kernel_hides_addresses())
-		notice("without CAP_SYSLOG, kernel functions are [unknown]");
 }
 
 static bool is_needed(cap_value_t capability, const struct options *options)
@@ -30,7 +22,6 @@ static bool is_needed(cap_value_t capability, const struct options *options)
 	case CAP_SYS_PTRACE:
 	case CAP_CHECKPOINT_RESTORE:
 	case CAP_DAC_READ_SEARCH:
-	case CAP_SYSLOG:
 		return true;
 	case CAP_SYS_ADMIN:
 		return perf_needs_admin() || !has_capability(CAP_PERFMON) ||
