@@ -23,18 +23,25 @@ __noinline int pid_in_namespace(__u64 pointer)
 	return -1;
 }
 
-/* The launcher is a subreaper, so even a daemon's chain of parents leads to it. */
+/*
+ * The launcher is a subreaper, so even a daemon's chain of parents leads to it. No direct loads:
+ * for each one in a loop, the verifier of Linux 6.12 searches all of the kernel's BTF.
+ */
 __noinline int is_descendant(void)
 {
-	const struct task_struct *self = bpf_get_current_task_btf(), *task = self;
+	const struct task_struct *self = (void *)bpf_get_current_task(), *task = self;
 
-	for (int i = 0; i < MAX_ANCESTORS && task->tgid; i++) {
-		const struct task_struct *parent = task->real_parent;
+	for (int i = 0; i < MAX_ANCESTORS; i++) {
+		const struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+		int pid = BPF_CORE_READ(parent, tgid);
 
 		/* Until its exec, the child is still a piece of memlens. */
-		if (parent->tgid == control.launcher)
-			return task->start_time >= control.launch_time &&
-			       self->self_exec_id != parent->self_exec_id;
+		if (pid == control.launcher)
+			return BPF_CORE_READ(task, start_time) >= control.launch_time &&
+			       BPF_CORE_READ(self, self_exec_id) !=
+				       BPF_CORE_READ(parent, self_exec_id);
+		if (!pid)
+			break;
 		task = parent;
 	}
 	return false;
