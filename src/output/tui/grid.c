@@ -27,8 +27,11 @@ static int natural_width(const struct table *table, const struct column *column)
 	unsigned int width = display_width(column->title);
 	struct cell_text cell;
 
-	for (const struct row *row = row_next(&table->root); row; row = row_next(row))
-		width = MAX(width, display_width(table_cell(table, row, column->field, &cell)));
+	for (const struct row *row = row_next(&table->root); row; row = row_next(row)) {
+		unsigned int own = display_width(table_cell(table, row, column->field, &cell));
+
+		width = MAX(width, own);
+	}
 	return width;
 }
 
@@ -111,8 +114,10 @@ void grid_fit(struct grid *grid, const struct table *table, enum grid_style styl
 	make_slots(grid);
 	count = grid->count;
 	/* A key in the last column is never cut: it may run off the screen. */
-	if (!tail && count && grid->slots[count - 1].columns->left)
-		room -= MIN(grid->slots[--count].width, LAST_KEY_ROOM);
+	if (!tail && count && grid->slots[count - 1].columns->left) {
+		count--;
+		room -= MIN(grid->slots[count].width, LAST_KEY_ROOM);
+	}
 	for (const struct slot *slot = grid->slots; slot < grid->slots + count; slot++) {
 		needed += gap(grid) +
 			  (slot->columns->left ? MIN(slot->width, COMFORTABLE_TEXT) : slot->width);
