@@ -2,7 +2,7 @@
 # The deployment tests, too heavy for every run. Included by the top Makefile.
 
 DEBIAN_TREE = $(CACHE)/debian-12
-# Debian has no kube-apiserver, and its promtool knows no Kubernetes.
+# Debian has no kube-apiserver, and its Prometheus knows no Kubernetes.
 KUBERNETES ?= $(CACHE)/kubernetes
 
 .PHONY: test-deploy deploy-downloads
@@ -12,7 +12,7 @@ deploy-downloads:
 	@[ -e $(KUBERNETES)/bin/kube-apiserver ] || { \
 		command -v micromamba >/dev/null || { \
 			echo "Install micromamba, or set KUBERNETES to a prefix whose bin/ has" \
-				"kube-apiserver, kubectl, etcd, docker-compose and promtool" >&2; exit 1; }; \
+				"kube-apiserver, kubectl, etcd, docker-compose and prometheus" >&2; exit 1; }; \
 		micromamba create -q -y -p $(KUBERNETES) -c conda-forge \
 			kubernetes-server kubernetes-client etcd docker-compose prometheus; }
 	@[ -e $(DEBIAN_TREE) ] || { \

@@ -6,6 +6,7 @@ import re
 import secrets
 import shutil
 import socket
+import urllib.request
 
 import pytest
 
@@ -80,9 +81,34 @@ def test_an_api_server_accepts_the_daemonset(kubectl, tmp_path):
     assert "unknown field" in run(*apply).stderr
 
 
-def test_prometheus_accepts_the_scrape_configuration():
-    assert "SUCCESS" in output("promtool", "check", "config",
-                               DEPLOY / "kubernetes/scrape-config.yml")
+def test_prometheus_discovers_a_pod_and_scrapes_it(kubectl, tmp_path, spawn):
+    def healthy_targets():
+        with contextlib.suppress(OSError):
+            with urllib.request.urlopen(f"http://127.0.0.1:{web}/api/v1/targets") as reply:
+                return [target["labels"] for target in json.load(reply)["data"]["activeTargets"]
+                        if target["health"] == "up"]
+
+    # No kubelet runs the pod, so a local memlens stands in at the address that it reports.
+    port, web = free_ports(2)
+    spawn(BUILD / "memlens", "run", "--listen", port, "-o", tmp_path / "dumps")
+    output(*kubectl, "apply", "-f", DEPLOY / "kubernetes/namespace.yaml")
+    inside = (*kubectl, "--namespace", "memlens")
+    output(*inside, "create", "serviceaccount", "default")
+    output(*inside, "run", "agent", "--image", "memlens", "--port", port, "--labels",
+           "app.kubernetes.io/name=memlens", "--overrides", '{"spec": {"nodeName": "node-7"}}')
+    output(*inside, "patch", "pod", "agent", "--subresource", "status", "--type", "merge",
+           "--patch", '{"status": {"podIP": "127.0.0.1"}}')
+
+    flags = dict(zip(kubectl[1::2], kubectl[2::2]))
+    config = (DEPLOY / "kubernetes/scrape-config.yml").read_text().replace("- role: pod", f"""\
+- role: pod
+        api_server: {flags["--server"]}
+        bearer_token: "{flags["--token"]}"
+        tls_config: {{ca_file: {flags["--certificate-authority"]}}}""", 1)
+    (tmp_path / "prometheus.yml").write_text(config + "global: {scrape_interval: 1s}\n")
+    spawn("prometheus", "--config.file", tmp_path / "prometheus.yml", "--storage.tsdb.path",
+          tmp_path / "tsdb", "--web.listen-address", f"127.0.0.1:{web}")
+    assert wait_for(healthy_targets, "a scrape", 120) == [{"instance": "node-7", "job": "memlens"}]
 
 
 def test_compose_accepts_its_file():
