@@ -17,13 +17,16 @@ from churn import Churn, inside
 from harness import parse_dumps, select, total, workload
 
 STEPS_A_SECOND = 20
-# The growth from the middle third of the run to the last that still counts as flat.
-SLACK = {"RSS, KiB": 512, "descriptors": 8, "map memory, KiB": 0}
+CYCLE_SECONDS, CHURN_SECONDS = 30, 22
+# How a third of the run is summed up, and the growth from the middle third to the last that still
+# counts as flat. Descriptors follow the pace of the churn, so they are compared in its pauses.
+MEASURES = {"RSS, KiB": (statistics.median_high, 512), "descriptors": (min, 4),
+            "map memory, KiB": (max, 0)}
 
 
 def disturb(agents, second):
-    """What happens to the agents once a second. They are stopped for 2 seconds in each 20."""
-    phase = second % 20
+    """What happens to the agents once a second. They are stopped for 2 seconds of each cycle."""
+    phase = second % CYCLE_SECONDS
     for agent in agents:
         agent.keep_logs()
         agent.take_reading()
@@ -45,7 +48,8 @@ def soak(agents, churn, seconds):
                   flush=True)
         for _ in range(STEPS_A_SECOND):
             step_end = time.monotonic() + 1 / STEPS_A_SECOND
-            churn.step()
+            if second % CYCLE_SECONDS < CHURN_SECONDS:
+                churn.step()
             time.sleep(max(step_end - time.monotonic(), 0))
     for agent in agents:
         agent.signal(signal.SIGCONT)
@@ -53,8 +57,8 @@ def soak(agents, churn, seconds):
 
 def check_flat(agent):
     third = len(agent.readings) // 3
-    for name, slack in SLACK.items():
-        middle, last = (statistics.median_high(reading[name] for reading in part)
+    for name, (summary, slack) in MEASURES.items():
+        middle, last = (summary(reading[name] for reading in part)
                         for part in (agent.readings[third:2 * third], agent.readings[2 * third:]))
         peak = max(reading[name] for reading in agent.readings)
         yield (0 < last <= middle + slack,
@@ -74,6 +78,8 @@ def check_counts(agent, generated):
 
 
 def main(minutes):
+    if minutes < 2:
+        return "the soak needs at least 2 minutes, of which the first third is warm-up"
     with contextlib.ExitStack() as stack:
         def closing(thing):
             return stack.enter_context(contextlib.closing(thing))
@@ -85,7 +91,8 @@ def main(minutes):
                           "--cgroup", churn.cgroup, "--format", "json", "--top", "0", "-g",
                           "-s", "container,comm,dso,sym", "-m", "avg_latency")),
             closing(Agent(folder / "timer", "log.txt", "--source", "timer", "--freq", "997",
-                          "--cgroup", churn.cgroup, "-H", "-s", "cgroup,pid,sym,data_object")),
+                          "--max-cpu", "0", "--cgroup", churn.cgroup,
+                          "-H", "-s", "cgroup,pid,sym,data_object")),
         ]
         for agent in agents:
             agent.wait_until_sampling()
