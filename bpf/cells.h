@@ -90,7 +90,8 @@ static __always_inline bool cell_add(struct cell_key *key, __u32 side, __u64 per
 	__sync_fetch_and_add(&cell->period, period);
 	__sync_fetch_and_add(&cell->cost, cost);
 	if (settings.slot_ns) {
-		__u64 slot = bpf_ktime_get_ns() / settings.slot_ns - cell->time / settings.slot_ns;
+		__u64 slot_ns = control.sides[side & 1].slot_ns;
+		__u64 slot = bpf_ktime_get_ns() / slot_ns - cell->time / slot_ns;
 
 		/* No atomic: views that read this have the CPU in the key. */
 		if (slot < 64)

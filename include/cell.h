@@ -107,6 +107,7 @@ struct control {
 	struct side_state {
 		__u32 used[TWIN_COUNT];
 		__u32 woken;
+		__u64 slot_ns; /* follows the period, and is constant while the side fills */
 	} sides[2];
 };
 

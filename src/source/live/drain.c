@@ -107,6 +107,7 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
 {
 	const struct settings *settings = program_settings(drain->program);
 	const struct stack *stack = find_kept(drain, TWIN_STACKS, key->stack);
+	uint64_t slot_ns = program_idle_slot(drain->program);
 	bool ownerless = (key->flags & CELL_OVERFLOW) && key->pid < 0 && !key->comm[0];
 	char comm[sizeof(key->comm) + 1] = "";
 	struct sample sample = {
@@ -126,7 +127,7 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
 		.samples = cell->samples,
 		.period = cell->period,
 		.cost = cell->cost,
-		.first_slot = settings->slot_ns ? cell->time / settings->slot_ns : 0,
+		.first_slot = slot_ns ? cell->time / slot_ns : 0,
 		.slots = cell->slots,
 	};
 

@@ -169,6 +169,7 @@ static int load(struct program *program, bool injectable)
 		return -errno;
 	memcpy((void *)&program->skeleton->rodata->settings, &program->settings,
 	       sizeof(program->settings));
+	program->skeleton->bss->control.sides[0].slot_ns = program->settings.slot_ns;
 	size_maps(program);
 	bpf_program__set_autoload(program->skeleton->progs.memlens_inject, injectable);
 	ret = sampler_bpf__load(program->skeleton) ?: make_twins(program) ?: locate_self(program);
@@ -281,12 +282,24 @@ void program_next_round(struct program *program)
 	program->skeleton->bss->control.round++;
 }
 
+void program_set_slot(struct program *program, uint64_t slot_ns)
+{
+	program->settings.slot_ns = slot_ns;
+}
+
+uint64_t program_idle_slot(const struct program *program)
+{
+	const struct control *control = &program->skeleton->bss->control;
+
+	return control->sides[!control->side].slot_ns;
+}
+
 int program_swap(struct program *program)
 {
 	struct control *control = &program->skeleton->bss->control;
 	__u32 side = !control->side;
 
-	control->sides[side] = (struct side_state){ 0 };
+	control->sides[side] = (struct side_state){ .slot_ns = program->settings.slot_ns };
 	__atomic_store_n(&control->side, side, __ATOMIC_SEQ_CST);
 	/*
 	 * Writing a map-in-map slot returns only when every program that was running has ended.

@@ -37,6 +37,10 @@ unsigned int program_wakeups(struct program *program);
 /* Restarts the count of samples that makes a burst. */
 void program_next_round(struct program *program);
 
+/* The length of a time slot, from the next swap on; and that of the side now idle. */
+void program_set_slot(struct program *program, uint64_t slot_ns);
+uint64_t program_idle_slot(const struct program *program);
+
 /* Turns BPF to the other side's maps, and returns once nothing can touch this side's. */
 int program_swap(struct program *program);
 

@@ -23,6 +23,7 @@
 #define FIRST_DRAIN_NS (50 * NS_PER_MS)
 /* A hot instruction gets its recipe at the drain after its first sample. */
 #define RECIPE_DRAIN_NS (40 * NS_PER_MS)
+#define RECIPE_DRAIN_SLOTS 4
 #define HOTPLUG_NS (100 * NS_PER_MS)
 
 static const struct source {
@@ -216,10 +217,11 @@ void sampler_free(struct sampler *sampler)
 
 static void schedule_drain(struct sampler *sampler)
 {
-	bool learning = program_settings(sampler->program)->slot_ns;
+	uint64_t slot_ns = program_settings(sampler->program)->slot_ns;
+	uint64_t learning_gap = MIN(MAX(RECIPE_DRAIN_NS, RECIPE_DRAIN_SLOTS * slot_ns), DRAIN_NS);
 
 	sampler->drain_gap = MIN(MAX(2 * sampler->drain_gap, FIRST_DRAIN_NS), DRAIN_NS);
-	sampler->next_drain = now_ns() + (learning ? RECIPE_DRAIN_NS : sampler->drain_gap);
+	sampler->next_drain = now_ns() + (slot_ns ? learning_gap : sampler->drain_gap);
 }
 
 int sampler_start(struct sampler *sampler, struct error *err)
@@ -321,8 +323,12 @@ int sampler_drain(struct sampler *sampler, struct error *err)
 
 void sampler_set_freq(struct sampler *sampler, double freq)
 {
-	if (!sampler->options->period)
-		sampler->freq = freq;
+	if (sampler->options->period)
+		return;
+	sampler->freq = freq;
+	if (program_settings(sampler->program)->slot_ns)
+		program_set_slot(sampler->program,
+				 (uint64_t)(PERIODS_PER_SLOT * NS_PER_SECOND / freq));
 }
 
 struct sampler_status sampler_status(const struct sampler *sampler)

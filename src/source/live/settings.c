@@ -127,7 +127,7 @@ int settings_make(const struct sampler_options *options, const struct plan *plan
 	for (size_t i = 0; i < plan->count; i++)
 		settings->kinds |= BIT(plan->streams[i].kind);
 	if (first->kind == STREAM_TIMER && settings->want_address)
-		settings->slot_ns = 2 * first->attr.sample_period;
+		settings->slot_ns = PERIODS_PER_SLOT * first->attr.sample_period;
 	if (first->kind != STREAM_TIMER && !options->period)
 		settings->burst = MAX(BURST_SECONDS * options->freq, SHORTEST_BURST);
 	return set_filters(options, settings, err);

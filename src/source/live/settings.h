@@ -5,5 +5,8 @@
 #include "source/live/plan.h"
 #include "source/live/sampler.h"
 
+/* So that a slot holds a tick of every CPU, whatever their phases. */
+#define PERIODS_PER_SLOT 2
+
 int settings_make(const struct sampler_options *options, const struct plan *plan,
 		  struct settings *settings, struct error *err);
