@@ -119,17 +119,30 @@ static int parse_threshold(struct catalog *catalog, struct metric *metric, const
 	return metric->flaw ? 0 : -ENOMEM;
 }
 
-int catalog_define(struct catalog *catalog, const struct definition *definition, struct error *err)
+static int check_name(const struct definition *definition, struct error *err)
 {
-	struct metric *metric;
-	int ret;
+	const char *name = definition->name;
 
-	if (strlen(definition->name) > MAX_METRIC_NAME) {
+	if (strlen(name) > MAX_METRIC_NAME)
 		error_format(err, definition->typed,
 			     "%s: the name '%.40s...' is longer than the limit of %d bytes",
-			     definition->origin, definition->name, MAX_METRIC_NAME);
-		return -EINVAL;
-	}
+			     definition->origin, name, MAX_METRIC_NAME);
+	else if (variable_find(name) >= 0 && strcmp(name, definition->expression))
+		error_format(err, definition->typed,
+			     "%s: '%s' already names a row's own number; choose another name",
+			     definition->origin, name);
+	else
+		return 0;
+	return -EINVAL;
+}
+
+int catalog_define(struct catalog *catalog, const struct definition *definition, struct error *err)
+{
+	int ret = check_name(definition, err);
+	struct metric *metric;
+
+	if (ret)
+		return ret;
 	if (array_reserve(&catalog->metrics, &catalog->capacity, catalog->count + 1,
 			  sizeof(struct metric *)))
 		return fail_memory(err);

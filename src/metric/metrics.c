@@ -97,10 +97,6 @@ static int define_typed(struct metrics *metrics, const char *asked, struct error
 			err,
 			"-m: '%s' cannot name a metric; write NAME=EXPR, with letters, digits and _ in NAME",
 			name);
-	if (variable_find(name) >= 0)
-		return fail_usage(err,
-				  "-m: '%s' already names a row's own number; choose another name",
-				  name);
 	earlier = catalog_find(&metrics->catalog, name);
 	if (earlier && earlier->typed && strcmp(earlier->expr.text, equals + 1))
 		return fail_usage(err, "-m: metric '%s' is defined twice; rename one", name);

@@ -27,7 +27,7 @@ static const char *const scalars[FIRST_BUCKET] = {
 	[COST] = "cost",
 	[SECONDS] = "seconds",
 	[DURATION_TIME] = "duration_time",
-	[WEIGHTED] = "weighted",
+	[WEIGHTED] = "event.weighted",
 };
 
 int variable_find(const char *name)

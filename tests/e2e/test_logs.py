@@ -73,8 +73,7 @@ def test_every_finished_dump_survives_kill(memlens, tmp_path, name):
 
 def test_a_compressed_log_reads_while_it_grows(memlens, tmp_path):
     log = tmp_path / "log.gz"
-    process = memlens.start("run", "--source", "timer", "--interval", "20ms", "--format", "json",
-                            "-o", log)
+    process = memlens.start(*RUN, "-o", log)
     wait_for(lambda: log.exists() and memlens.run("report", "--format", "json", log,
                                                   status=None).stdout, "a sample")
     assert log.read_bytes()[:2] == b"\x1f\x8b" and lines(log)
@@ -136,8 +135,8 @@ def test_a_full_disk_drops_whole_dumps_and_recovers(memlens, tmp_path, name):
     with (disk / name).open("rb") as log:
         (disk / "filler").unlink()
         wait_for_words(process, "resumed; dumps dropped so far: ")
+        wait_for(lambda: os.fstat(log.fileno()).st_size > 4096, "the log to grow")
         stop(memlens, process, status=None)
-        assert os.fstat(log.fileno()).st_size > 4096
         assert read(f"/proc/{os.getpid()}/fd/{log.fileno()}")
 
 
@@ -153,7 +152,7 @@ def test_a_blocked_pipe_drops_dumps_while_sampling_goes_on(memlens):
     memlens.finish(process)
 
 
-def test_a_late_reader_gets_the_last_dump_and_a_second_signal_gives_up(memlens):
+def test_a_late_reader_gets_the_last_dump_and_a_blocked_one_is_given_up(memlens):
     reader, writer = small_pipe()
     os.write(writer, b"\n" * 4096)
     process = memlens.start("run", "--source", "timer", "--format", "json", "-d", "20ms",

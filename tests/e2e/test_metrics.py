@@ -9,7 +9,7 @@ ROW = {"keys": {"comm": "db", "dso": "db", "sym": "find"}, "samples": 4, "period
        "op": {"load": 200}, "memory": {"ram": 120, "remote_ram": 30, "other": 50}}
 DUMP = {"version": 1, "time": "2026-01-01T00:00:10Z", "seconds": 10.0, "host": "a", "source": "pmu",
         "event": "mem-loads", "measured": ["op", "memory"], "samples": 4, "period": 8, "cost": 200,
-        "lost": 0, "rows": [ROW]}
+        "lost": 0, "weighted": True, "rows": [ROW]}
 ENTRIES = [
     {"EventName": "cycles", "EventCode": "0x3c"},
     {"ArchStdEvent": "inherited"},
@@ -113,6 +113,7 @@ def test_mistakes_in_files(memlens, log, save, tmp_path):
     for entry, words in (({"MetricExpr": "1 +"}, "metrics.json: metric 'a': expected"),
                          ({"MetricExpr": 1}, "MetricExpr must be a string"),
                          ({"MetricExpr": "a"}, "a -> a"),
+                         ({"MetricName": "Cost", "MetricExpr": "1"}, "another name"),
                          ({"MetricExpr": "1", "MetricThreshold": "a >"}, "threshold of metric")):
         options = save([{"MetricName": "a", **entry}])
         assert words in memlens.run("report", log, *options, status=1).stderr

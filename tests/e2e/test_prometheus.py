@@ -22,9 +22,10 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # Faults under each name that it is given in hex on a line, and answers each line.
 FAULTER = """
 import ctypes, mmap, sys
+prctl = ctypes.CDLL(None).prctl
 for line in sys.stdin:
     for name in line.split():
-        ctypes.CDLL(None).prctl(15, bytes.fromhex(name))
+        prctl(15, bytes.fromhex(name))
         mmap.mmap(-1, 4096)[0] = 1
     print(flush=True)
 """

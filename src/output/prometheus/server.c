@@ -12,7 +12,7 @@
 #include "util/clock.h"
 #include "util/parse.h"
 
-#define MAX_CLIENTS 16
+#define MAX_CLIENTS 64
 #define IDLE_SECONDS 30
 #define THREAD_STACK_BYTES (256 << 10)
 #define PLAIN_TEXT "text/plain; charset=utf-8"
