@@ -7,6 +7,8 @@
 
 /* Our own time counts toward --max-cpu, but reading the clock twice for every sample would show. */
 #define TIMED_EVERY 32
+/* Longer, and the hypervisor or an interrupt had the CPU. Scaled up, that would swamp the rest. */
+#define LONGEST_RUN_NS 50000
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -140,15 +142,16 @@ int memlens_sample(struct bpf_perf_event_data *ctx)
 		.period = ctx->sample_period,
 	};
 	struct stream_stats *totals = count_seen(&raw);
-	__u64 start;
+	__u64 start, spent;
 
 	if (!totals)
 		return 0;
 	start = totals->samples % TIMED_EVERY ? 0 : bpf_ktime_get_ns();
 	if (read_sample(ctx, &raw, totals))
 		aggregate(ctx, &raw, totals);
-	if (start)
-		totals->busy_ns += (bpf_ktime_get_ns() - start) * TIMED_EVERY;
+	spent = start ? bpf_ktime_get_ns() - start : 0;
+	if (spent < LONGEST_RUN_NS)
+		totals->busy_ns += spent * TIMED_EVERY;
 	return 0;
 }
 
