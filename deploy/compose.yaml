@@ -26,7 +26,6 @@ services:
       - SYS_PTRACE
       - DAC_READ_SEARCH
       - CHECKPOINT_RESTORE
-      - SYSLOG
       # Where kernel.perf_event_paranoid is 3 or more, as on Debian and Ubuntu:
       # - SYS_ADMIN
     security_opt:

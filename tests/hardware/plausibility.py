@@ -10,7 +10,7 @@ from harness import BUILD, parse_dumps, select, total, workload
 
 MIN_SAMPLES = 100
 # Every load counts, and counts once, so that shares are hit ratios.
-OPTIONS = "--source pmu --ldlat 3 --weight count --user --format json --top 0 -s sym".split()
+OPTIONS = "--source pmu --ldlat 3 --weight count --user --max-cpu 0 --format json --top 0".split()
 
 
 def share(rows, *buckets):

@@ -50,7 +50,7 @@ def test_the_period_is_steered_toward_freq(guest, model):
     # With the first periods, loads come far too often, and stores and IBS far too seldom.
     workload = accesses(access(count=300000), store(count=100000), rounds=0, pause_us=5000)
     guest.run(f"load-pmu {model}")
-    with Daemon(guest, "--freq 100", interval=0.3) as daemon:
+    with Daemon(guest, "--freq 100 --max-cpu 0", interval=0.3) as daemon:
         pid = guest.run(f"{workload} >/dev/null 2>&1 & echo $!").stdout
         try:
             wait_for(settled, "the rate to come near 100 a second", seconds=120)
