@@ -171,10 +171,14 @@ static void mark_slots(struct line *line, struct user *user, const struct sample
 {
 	uint64_t last = sample->first_slot + WINDOW_SLOTS - 1 - __builtin_clzll(sample->slots);
 
-	for (int i = 0; i < 2 && last >= line->first_slot + 2 * WINDOW_SLOTS; i++)
+	/* Slots are numbered afresh when the rate changes, so they can also jump back. */
+	if (last >= line->first_slot + 3 * WINDOW_SLOTS || last + WINDOW_SLOTS < line->first_slot) {
 		close_window(line);
-	if (last >= line->first_slot + 2 * WINDOW_SLOTS)
-		line->first_slot = last - WINDOW_SLOTS;
+		close_window(line);
+		line->first_slot = last - MIN(last, WINDOW_SLOTS);
+	} else if (last >= line->first_slot + 2 * WINDOW_SLOTS) {
+		close_window(line);
+	}
 	for (uint64_t left = sample->slots; left; left &= left - 1) {
 		uint64_t slot = sample->first_slot + __builtin_ctzll(left) - line->first_slot;
 

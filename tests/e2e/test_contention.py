@@ -8,8 +8,8 @@ from harness import parse_dumps, select, total, workload
 
 
 def sample(memlens, mode, *args):
-    return memlens.run("run", "--source", "timer", "--format", "json", *args, "--",
-                       workload("sharing"), mode, 0.5).stdout
+    return memlens.run("run", "--source", "timer", "--format", "json", "--max-cpu", 0, *args,
+                       "--", workload("sharing"), mode, 0.5).stdout
 
 
 @pytest.mark.parametrize("mode, verdict", [

@@ -87,6 +87,18 @@ static void writing_first_and_reading_together_later_is_no_contention(void **sta
 	line_free(line);
 }
 
+static void slots_may_start_over(void **state)
+{
+	struct line *line = play((struct scene){ { 0, 8 }, { 0, 1 }, 100, 0 }, 1);
+
+	for (int cpu = 0; cpu < 2; cpu++)
+		touch(line,
+		      (struct sample){ .tid = 7 + cpu, .cpu = cpu, .first_slot = 9, .slots = 0xff },
+		      OP_STORE, SNOOP_OTHER, 8);
+	assert_int_equal(line_verdict(line), SHARING_TRUE);
+	line_free(line);
+}
+
 static void a_verdict_fades(void **state)
 {
 	struct line *line = play((struct scene){ { 0, 8 }, { 3, 1 }, 100, 100 }, 1);
@@ -165,6 +177,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_timer_tells_contention_from_its_look_alikes),
 		cmocka_unit_test(writing_first_and_reading_together_later_is_no_contention),
+		cmocka_unit_test(slots_may_start_over),
 		cmocka_unit_test(a_verdict_fades),
 		cmocka_unit_test(hitm_is_the_evidence_of_a_pmu),
 		cmocka_unit_test(a_crowd_does_not_push_out_the_busy_threads),
