@@ -47,10 +47,10 @@ class Event:
         self.attr = attr.ljust(size, b"\0")[:size]
         self.has_trailer = flags & SAMPLE_ID_ALL
 
-    def pack(self, order, pid=7, tid=None, **values):
+    def pack(self, order, pid=7, **values):
         """A field that is not given gets a value that would show if it were taken for another."""
         values = {"identifier": self.id, "id": self.id, "time": 1, "period": 1, "cpu": 0,
-                  "tid": pid | (tid or pid) << 32, **values}
+                  "tid": pid | pid << 32, **values}
         parts = (values.get(field, POISON) for field in order if field in self.fields)
         return b"".join(part if isinstance(part, bytes) else words(part) for part in parts)
 

@@ -2,11 +2,11 @@
 /* memlens diff: what changed between two logs or recordings. */
 #include "output/diff/diff.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands.h"
 #include "cli/load.h"
+#include "cli/show.h"
 
 static int check_options(const struct options *options, struct error *err)
 {
@@ -50,30 +50,12 @@ static const struct view *common_view(const struct loaded sides[SIDE_COUNT])
 	return NULL;
 }
 
-static int show_diff(const struct options *options, const struct loaded sides[SIDE_COUNT],
-		     struct error *err)
+static int write_sides(FILE *out, void *ctx)
 {
+	const struct loaded *sides = ctx;
 	const struct profile *const profiles[] = { sides[BEFORE].profile, sides[AFTER].profile };
-	const struct view *view = common_view(sides);
-	char *bytes = NULL;
-	size_t size;
-	FILE *out;
-	int result;
 
-	if (!view)
-		return fail(err, -ENOKEY,
-			    "%s and %s have different keys; name those that they share with -s",
-			    options->operands[BEFORE], options->operands[AFTER]);
-	out = open_memstream(&bytes, &size);
-	if (!out)
-		return fail_memory(err);
-	result = diff_write(out, view, profiles) ?: ferror(out);
-	if (fclose(out) || result || !bytes)
-		result = fail_memory(err);
-	else
-		result = write_whole(options->output.path, bytes, size, err);
-	free(bytes);
-	return result;
+	return diff_write(out, common_view(sides), profiles);
 }
 
 static int diff(const struct options *options, struct error *err)
@@ -83,7 +65,11 @@ static int diff(const struct options *options, struct error *err)
 
 	for (int side = 0; side < SIDE_COUNT && !result; side++)
 		result = load_side(options, side, &sides[side], err);
-	result = result ?: show_diff(options, sides, err);
+	if (!result && !common_view(sides))
+		result = fail(err, -ENOKEY,
+			      "%s and %s have different keys; name those that they share with -s",
+			      options->operands[BEFORE], options->operands[AFTER]);
+	result = result ?: show_with(options, write_sides, sides, err);
 	for (int side = 0; side < SIDE_COUNT; side++)
 		loaded_release(&sides[side]);
 	return result;

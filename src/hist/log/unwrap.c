@@ -95,7 +95,7 @@ int unwrap(struct unwrapper *unwrapper, struct text_line *line)
 	if (cut_after(&piece, "]: "))
 		return join(unwrapper, piece, piece.size != JOURNAL_LINE_BYTES, line);
 	/* Nothing marks the last piece of a line from journalctl -o cat. */
-	if (piece.size == JOURNAL_LINE_BYTES && piece.text[piece.size - 1] != '}')
+	if (piece.size == JOURNAL_LINE_BYTES)
 		return join(unwrapper, piece, false, line);
 	if (unwrapper->size && !(unwrapper->size % JOURNAL_LINE_BYTES) &&
 	    !cut_after(&piece, " stderr "))

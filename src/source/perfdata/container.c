@@ -12,7 +12,7 @@
 
 #define MAGIC "PERFILE2"
 #define MAGIC_SWAPPED "2ELIFREP"
-#define MAGIC_OLD "PERFFILE"
+#define MAGIC_OLD "PERFFILE" /* before Linux 3.4; the layout is the same */
 #define PIPE_HEADER_BYTES 16
 #define FEATURE_BITS 256
 #define FEATURE_DIRECTORY 24
@@ -237,7 +237,7 @@ static int read_features(struct container *container, const struct file *file,
 		if (result == -ENODATA)
 			container->cut = true;
 		else if (result)
-			return file_fail(file, result, "a description behind its data is garbled");
+			return file_fail(file, result, "its list of build ids is garbled");
 		entry_offset += sizeof(struct section);
 	}
 	return 0;
@@ -269,22 +269,19 @@ static int open_file_form(struct container *container, struct file *file, struct
 				   header->data.size ?: SIZE_UNKNOWN);
 }
 
+/* The old magic is a string, the same in both byte orders, but the header's size tells. */
 static int check_magic(const struct file *file)
 {
-	const char *magic = file->header.magic, *name = file->input->name;
-
-	if (!memcmp(magic, MAGIC, PERFDATA_MAGIC_BYTES))
-		return 0;
-	if (!memcmp(magic, MAGIC_SWAPPED, PERFDATA_MAGIC_BYTES))
+	if (!perfdata_recognise(file->header.magic, PERFDATA_MAGIC_BYTES))
+		return fail(file->err, -ENOTSUP, "%s is not in the perf.data format",
+			    file->input->name);
+	if (!memcmp(file->header.magic, MAGIC_SWAPPED, PERFDATA_MAGIC_BYTES) ||
+	    (file->header.size && __builtin_bswap64(file->header.size) <= sizeof(file->header)))
 		return fail(
 			file->err, -ENOTSUP,
 			"%s has the other byte order (big-endian), which memlens does not read; use perf report",
-			name);
-	if (!memcmp(magic, MAGIC_OLD, PERFDATA_MAGIC_BYTES))
-		return fail(file->err, -ENOTSUP,
-			    "%s is in perf.data format 1; record it again with perf 3.4 or later",
-			    name);
-	return fail(file->err, -ENOTSUP, "%s is not in the perf.data format", name);
+			file->input->name);
+	return 0;
 }
 
 static int open_file(struct container *container, struct file *file, size_t head_size,

@@ -107,5 +107,9 @@ int metadata_feature(struct metadata *metadata, uint64_t feature, struct cursor 
 	if (!metadata_wants_feature(feature) || !body.left)
 		return 0;
 	result = readers[feature](metadata, &body);
-	return body.overrun ? -EBADMSG : result;
+	/* Without the build ids the wrong files would be trusted; the rest only adds comfort. */
+	if (feature == FEATURE_BUILD_ID)
+		return result;
+	metadata->garbled |= result || body.overrun;
+	return 0;
 }

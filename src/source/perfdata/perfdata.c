@@ -291,6 +291,8 @@ static void note_gaps(const struct perfdata *perfdata)
 	else if (perfdata->container.cut)
 		notice("warning: %s is cut off (truncated) behind its samples; event names and build ids may be missing",
 		       name);
+	if (metadata->garbled)
+		notice("warning: %s is damaged: its host, nodes or event names are garbled", name);
 	if (metadata->has_aux)
 		notice("%s: skipped its AUX data (%s) and the samples in it; `perf inject --itrace` turns them into records",
 		       name,

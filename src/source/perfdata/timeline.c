@@ -7,7 +7,7 @@
 #include "util/array.h"
 #include "util/hashset.h"
 
-#define SUM_BITS 15
+#define SUM_BITS 13
 #define PROCESS_SLOTS 4096
 /* Settling empties the sums, so it waits until there is history worth releasing. */
 #define SETTLE_AFTER_RECORDS 4096
