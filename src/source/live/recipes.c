@@ -4,9 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/array.h"
+#include "util/clock.h"
 #include "util/hashset.h"
 
 #define KERNEL_PID (-1)
+/* Per drain, so that a crowd of cold instructions cannot hold up the next hot one. */
+#define LEARNING_NS (2 * NS_PER_MS)
 
 struct learnt {
 	struct recipe_key key;
@@ -18,10 +22,17 @@ struct process {
 	struct hashset learnt;
 };
 
+struct wanted {
+	struct recipe_key key;
+	struct sample sample;
+};
+
 struct recipes {
 	struct program *program;
 	struct hashset processes;
 	size_t count;
+	struct wanted *wanted;
+	size_t wanted_count, wanted_room;
 };
 
 struct span {
@@ -50,8 +61,10 @@ static void free_process(void *item)
 
 void recipes_free(struct recipes *recipes)
 {
-	if (recipes)
-		hashset_clear(&recipes->processes, free_process);
+	if (!recipes)
+		return;
+	hashset_clear(&recipes->processes, free_process);
+	free(recipes->wanted);
 	free(recipes);
 }
 
@@ -127,18 +140,64 @@ static void install(struct recipes *recipes, int32_t pid, const struct learnt *f
 	program_set_recipe(recipes->program, &fresh->key, &fresh->recipe);
 }
 
-void recipes_learn(struct recipes *recipes, const struct cell_key *key, const struct sample *sample,
-		   const struct sink *sink)
+void recipes_want(struct recipes *recipes, const struct cell_key *key, const struct sample *sample)
 {
-	bool kernel = key->flags & CELL_KERNEL;
-	struct learnt fresh = { .key = { key->ip, kernel ? 0 : key->image } };
+	struct wanted *wanted;
+
+	/* One that is left out asks again with its next sample. */
+	if (array_reserve(&recipes->wanted, &recipes->wanted_room, recipes->wanted_count + 1,
+			  sizeof(*wanted)))
+		return;
+	wanted = &recipes->wanted[recipes->wanted_count++];
+	wanted->key = (struct recipe_key){ key->ip, key->flags & CELL_KERNEL ? 0 : key->image };
+	wanted->sample = (struct sample){ .flags = sample->flags,
+					  .time = sample->time,
+					  .pid = sample->pid,
+					  .tid = sample->tid,
+					  .ip = sample->ip,
+					  .samples = sample->samples };
+}
+
+static int hotter_first(const void *a, const void *b)
+{
+	const struct sample *left = &((const struct wanted *)a)->sample;
+	const struct sample *right = &((const struct wanted *)b)->sample;
+
+	if (left->samples != right->samples)
+		return left->samples > right->samples ? -1 : 1;
+	/* User code before the kernel's, which is dearer to read. */
+	return (left->ip > right->ip) - (left->ip < right->ip);
+}
+
+static void learn(struct recipes *recipes, const struct wanted *wanted, const struct sink *sink)
+{
+	const struct sample *sample = &wanted->sample;
+	struct learnt fresh = { .key = wanted->key };
 	struct recipe *recipe = &fresh.recipe;
 
-	if (sink->recipe(sink->ctx, sample, recipe) || recipe->code_size >= RECIPE_CODE_BYTES)
+	if (sink->recipe(sink->ctx, sample, recipe))
+		return;
+	if (recipe->code_size >= RECIPE_CODE_BYTES)
 		*recipe = (struct recipe){ 0 };
 	/* BPF compares all the bytes. */
 	memset(recipe->code + recipe->code_size, 0, RECIPE_CODE_BYTES - recipe->code_size);
-	install(recipes, kernel ? KERNEL_PID : key->pid, &fresh);
+	install(recipes, sample->flags & SAMPLE_KERNEL ? KERNEL_PID : sample->pid, &fresh);
+}
+
+void recipes_learn(struct recipes *recipes, const struct sink *sink)
+{
+	uint64_t deadline;
+
+	if (!recipes->wanted_count)
+		return;
+	qsort(recipes->wanted, recipes->wanted_count, sizeof(*recipes->wanted), hotter_first);
+	deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + LEARNING_NS;
+	for (size_t i = 0; i < recipes->wanted_count; i++) {
+		learn(recipes, &recipes->wanted[i], sink);
+		if (clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline)
+			break;
+	}
+	recipes->wanted_count = 0;
 }
 
 void recipes_follow(struct recipes *recipes, const struct sideband *record)

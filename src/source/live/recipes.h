@@ -10,9 +10,11 @@ struct recipes;
 int recipes_new(struct program *program, struct recipes **out);
 void recipes_free(struct recipes *recipes);
 
-/* Asks @sink for the recipe that this cell lacked, and hands it to BPF. */
-void recipes_learn(struct recipes *recipes, const struct cell_key *key, const struct sample *sample,
-		   const struct sink *sink);
+/* Notes a cell that lacked its recipe. */
+void recipes_want(struct recipes *recipes, const struct cell_key *key, const struct sample *sample);
+
+/* Asks @sink for the wanted ones and hands them to BPF: the hottest first, for a bounded time. */
+void recipes_learn(struct recipes *recipes, const struct sink *sink);
 
 /* Drops those that an exec, an exit or a new mapping has outdated. */
 void recipes_follow(struct recipes *recipes, const struct sideband *record);

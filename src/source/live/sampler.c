@@ -277,7 +277,7 @@ static void pass_cell(void *ctx, const struct cell_key *key, struct sample *samp
 		sink->count(sink->ctx, sample->event, COUNTER_STACK_LOST, sample->samples);
 	sink->sample(sink->ctx, sample);
 	if ((key->flags & CELL_NO_RECIPE) && sampler->running)
-		recipes_learn(sampler->recipes, key, sample, sink);
+		recipes_want(sampler->recipes, key, sample);
 }
 
 static void pass_reports(struct sampler *sampler)
@@ -312,6 +312,7 @@ int sampler_drain(struct sampler *sampler, struct error *err)
 	}
 	if (ret)
 		return fail(err, ret, "cannot drain the BPF maps: %s", strerror(-ret));
+	recipes_learn(sampler->recipes, sampler->sink);
 	sampler->sink->settle(sampler->sink->ctx, cut);
 	if (sampler->running && now_ns() >= sampler->next_hotplug) {
 		cpus_follow_hotplug(sampler->cpus);
