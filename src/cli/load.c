@@ -91,6 +91,8 @@ static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 	if (!loader->loaded->view || typed->sort || typed->contention ||
 	    !*list_keys(dump, possible, sort))
 		return 0;
+	if (has_rows(old))
+		notice("the files differ in their keys; showing those that all have: %s", sort);
 	result = loaded_init(&fresh, loader->options, sort, loader->err);
 	if (!result && profile_fold(fresh.profile, old, 1))
 		result = fail_memory(loader->err);

@@ -35,7 +35,8 @@ def test_version_1_stays_readable(memlens):
 
 def test_rows_regroup_by_logged_keys_and_host(memlens, tmp_path):
     rows = [row(30, comm="a", pid=1, sym="f"), row(20, "store", comm="b", pid=2, sym="f")]
-    one = write_log(tmp_path / "1.json", dump(10, rows=rows, rest=row(5), lost=3), dump(20, rows=rows))
+    one = write_log(tmp_path / "1.json", dump(10, rows=rows, rest=row(5), lost=3),
+                    dump(20, rows=rows))
     two = write_log(tmp_path / "2.json.gz", dump(20, host="web-2", rows=rows, lost=4))
     (merged,) = memlens.dumps("report", "-s", "sym", one, two)
     assert merged["rows"] == [{"keys": {"sym": "f"}, "samples": 150, "period": 150, "cost": 150,
@@ -66,7 +67,8 @@ def test_seconds_count_shared_time_once(memlens, tmp_path):
 
 
 def test_since_and_until(memlens, tmp_path):
-    path = write_log(tmp_path / "log", *(dump(10 * n, rows=[row(10**n, sym="f")]) for n in (1, 2, 3)))
+    path = write_log(tmp_path / "log",
+                     *(dump(10 * n, rows=[row(10**n, sym="f")]) for n in (1, 2, 3)))
     for args, cost in [
         (["--since=2026-01-05T14:00:15Z"], 1100),
         (["--since=2026-01-05T14:00:20Z"], 1000),
@@ -112,6 +114,8 @@ WRAPPED = {
     "utf-16": LONG.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be-gzip": gzip.compress(("\ufeff" + LONG).encode("utf-16-be")),
     "indented": json.dumps(json.loads(LONG), indent=2).encode() + b"\n",
+    "array": json.dumps([json.loads(LONG)], indent=4).encode(),
+    "many-objects": b"{}" * 100_000 + b"\n" + LONG.encode(),
     "sorted": json.dumps(json.loads(LONG), sort_keys=True).encode() + b"\n",
     "hole": bytes(100_000) + LONG.encode(),
     "no-newline": LONG.rstrip().encode(),
@@ -162,6 +166,7 @@ def test_a_member_still_being_written(memlens, tmp_path):
 
 @pytest.mark.parametrize("flaw", [
     {"cost": 9}, {"samples": -1}, {"rows": 3}, {"time": "noon"}, {"seconds": "ten"}, {"event": 1},
+    {"seconds": None}, {"version": "1"}, {"rows": [row(5, sym="f", pid=1), row(5, sym="f")]},
     {"rows": [row(10, pid="one")]}, {"rows": [{**row(10, sym="f"), "op": {"load": 11}}]}])
 def test_a_dump_that_contradicts_itself_is_skipped(memlens, tmp_path, flaw):
     result = memlens.run("report", "--format=json",
@@ -201,7 +206,8 @@ def test_a_view_survives_a_trip_through_a_log(memlens, data, tmp_path, view):
     source = data / ("formats/old-3.8-callgraph.perf.data" if "-g" in view
                      else "recordings/intel-coffeelake-perfmem.perf.data")
     memlens.run("report", "--format=json", "--top=0", *view, "-o", tmp_path / "log.gz", source)
-    assert memlens.dumps("report", *view, tmp_path / "log.gz") == memlens.dumps("report", *view, source)
+    direct = memlens.dumps("report", *view, source)
+    assert direct and memlens.dumps("report", *view, tmp_path / "log.gz") == direct
 
 
 def test_what_a_level_cut_stays_with_its_parent(memlens, tmp_path):

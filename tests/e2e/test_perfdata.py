@@ -160,7 +160,8 @@ def test_keys_that_come_from_the_recording(report):
     result = report(file_form([event], records, {3: string("db-1"), 14: nodes}),
                     "-s", "host,pid,cpu,node,cgroup,data_offset,page_size")
     assert result.rows == {("db-1", 7, 5, 3, "/web.slice", 8, "2M"): 1}
-    assert "holds no cgroups" in report(file_form([Event()], [Event().sample()]), "-s", "pod").stderr
+    plain = file_form([Event()], [Event().sample()])
+    assert "holds no cgroups" in report(plain, "-s", "pod").stderr
 
 
 def test_call_stacks(report):

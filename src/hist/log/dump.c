@@ -161,7 +161,9 @@ static const char *check_rows(json_t *parent, json_t *rows, unsigned int inherit
 		if (!flaw && children)
 			flaw = check_rows(row, children, keys, level + 1, dump);
 		if (!children) {
-			dump->keys &= keys;
+			if (!flaw && dump->has_rows && dump->keys != keys)
+				flaw = "its rows differ in their keys";
+			dump->keys = keys;
 			dump->has_rows = true;
 		}
 		dump->has_stacks |= stacks != NULL;
@@ -215,7 +217,7 @@ const char *logged_dump_check(json_t *json, struct logged_dump *dump)
 	if (time && !json_is_null(time) &&
 	    timestamp_parse(json_string_value(time) ?: "", &dump->end_ns))
 		return "its time is not in RFC 3339 form";
-	if (seconds && !json_is_null(seconds) && !is_count(seconds))
+	if (!is_count(seconds))
 		return "its seconds are no length of time";
 	dump->seconds = json_number_value(seconds);
 	copy_text(json_object_get(json, "host"), dump->host, sizeof(dump->host));

@@ -22,7 +22,8 @@ struct log {
 	struct line_reader *reader;
 	struct unwrapper unwrapper;
 	struct text_line left; /* of the current line: what has not been searched */
-	unsigned int failures;
+	unsigned int failures; /* to parse, in this line */
+	bool unmarked;	       /* .left has no DUMP_START, so it need not be searched again */
 	json_t *json;
 	uint64_t line_number, dumps, outside, skipped;
 	const char *looks_like; /* what the file is, if it turns out to have no dump */
@@ -180,10 +181,11 @@ static struct text_line pass_over(struct log *log)
 /* Parses the next object of the line into .json, which stays NULL if there is none. */
 static int parse_object(struct log *log)
 {
-	const char *start = line_find(log->left, DUMP_START);
+	const char *start = log->unmarked ? NULL : line_find(log->left, DUMP_START);
 	struct text_line before = { log->left.text, start ? start - log->left.text : 0 };
 	json_error_t error = { 0 };
 
+	log->unmarked = !start;
 	if (is_torn_dump(before))
 		skip(log, "torn", "it stops short, and the next follows on the same line");
 	move_to(&log->left, start ?: memchr(log->left.text, '{', log->left.size));
@@ -219,6 +221,11 @@ static int too_new(const struct log *log, double version, struct error *err)
 		log->input->name, version, FORMAT_VERSION);
 }
 
+static bool has(const struct log *log, const char *member)
+{
+	return json_object_get(log->json, member);
+}
+
 /* Returns 1 if .json is a dump to use, 0 if not, or -errno. */
 static int judge_object(struct log *log, struct logged_dump *dump, struct error *err)
 {
@@ -226,11 +233,10 @@ static int judge_object(struct log *log, struct logged_dump *dump, struct error 
 	const char *flaw;
 
 	/* Other programs log a "version" too. */
-	if (version < 1 ||
-	    (!json_object_get(log->json, "measured") &&
-	     !(json_object_get(log->json, "rows") && json_object_get(log->json, "event")))) {
+	if (!has(log, "version") ||
+	    !(has(log, "measured") || (has(log, "rows") && has(log, "event")))) {
 		log->newer_version = MAX(log->newer_version, version);
-		if (json_object_get(log->json, "keys") && json_object_get(log->json, "cost")) {
+		if (has(log, "keys") && has(log, "cost")) {
 			skip(log, "torn", "its start is missing");
 			move_to(&log->left, line_find(log->left, DUMP_START));
 		}
@@ -238,7 +244,8 @@ static int judge_object(struct log *log, struct logged_dump *dump, struct error 
 	}
 	if (version > FORMAT_VERSION)
 		return too_new(log, version, err);
-	flaw = logged_dump_check(log->json, dump);
+	flaw = version == FORMAT_VERSION ? logged_dump_check(log->json, dump) :
+					   "its version is not the number 1";
 	if (flaw) {
 		skip(log, "damaged", flaw);
 		return 0;
@@ -288,6 +295,7 @@ int log_next(struct log *log, struct logged_dump *dump, struct error *err)
 		log->json = NULL;
 		if (!log->left.size) {
 			log->failures = 0;
+			log->unmarked = false;
 			result = next_line(log, err);
 			if (result <= 0)
 				return result ?: end_of_log(log, err);

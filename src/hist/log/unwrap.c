@@ -73,6 +73,15 @@ static bool may_be_envelope(struct text_line line)
 	       (line_find(line, "\"log\":") || line_find(line, "\"MESSAGE\""));
 }
 
+static size_t indent_of(struct text_line line)
+{
+	size_t indent = 0;
+
+	while (indent < line.size && (line.text[indent] == ' ' || line.text[indent] == '\t'))
+		indent++;
+	return indent;
+}
+
 int unwrap(struct unwrapper *unwrapper, struct text_line *line)
 {
 	struct text_line piece = *line;
@@ -82,10 +91,12 @@ int unwrap(struct unwrapper *unwrapper, struct text_line *line)
 	unwrapper->whole = false;
 	if (line_starts(piece, "\xef\xbb\xbf"))
 		piece = (struct text_line){ piece.text + 3, piece.size - 3 };
-	if (piece.size == 1 && line_starts(piece, "{"))
-		unwrapper->indented = true;
-	else if (unwrapper->indented)
-		return join(unwrapper, piece, piece.size && !strchr(" \t", *piece.text), line);
+	if (unwrapper->indented)
+		return join(unwrapper, piece, piece.size && indent_of(piece) <= unwrapper->indent,
+			    line);
+	unwrapper->indent = indent_of(piece);
+	unwrapper->indented =
+		piece.size == unwrapper->indent + 1 && piece.text[unwrapper->indent] == '{';
 	if (unwrapper->indented || cut_after(&piece, " stdout P "))
 		return join(unwrapper, piece, false, line);
 	if (cut_after(&piece, " stdout F "))

@@ -9,6 +9,7 @@ struct unwrapper {
 	char *joined;
 	size_t size, capacity;
 	bool indented; /* within an object that is spread over many lines */
+	size_t indent; /* of its braces */
 	bool whole;    /* .joined was handed out */
 };
 
