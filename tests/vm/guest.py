@@ -30,6 +30,12 @@ BOOT = """root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet panic=-1 oops=panic
     init_on_alloc=0""".split()
 
 
+def tsc_khz():
+    """A guest has this machine's TSC, but on a busy machine it can mismeasure the rate tenfold."""
+    bogomips = re.search(r"bogomips\s*: (.*)", pathlib.Path("/proc/cpuinfo").read_text())[1]
+    return round(float(bogomips) * 500)
+
+
 def make_image(tree, image, size):
     subprocess.run(["/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", tree, image,
                     size], check=True, stdout=subprocess.DEVNULL)
@@ -87,7 +93,7 @@ class Guest:
         self.console = image.with_name(f"console-{kernel}.log")
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", *MACHINE, "-kernel", BUILD / "vm" / kernel / "vmlinuz",
-             "-append", " ".join([*BOOT, *boot]),
+             "-append", " ".join([*BOOT, *boot, f"tsc_early_khz={tsc_khz()}"]),
              "-serial", f"file:{self.console}", "-serial", "stdio",
              "-drive", f"id=root,if=none,format=raw,snapshot=on,file={image}"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)

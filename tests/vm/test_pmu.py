@@ -15,7 +15,7 @@ GROUPS = ["op", "cache", "memory", "snoop", "dtlb"]
 
 # data_src, latency, and the bucket in each group.
 INTEL_LOADS = [
-    (L1_LOAD, 31, "load l1 other other any_hit"),
+    (L1_LOAD, 37, "load l1 other other any_hit"),
     (0x11868100242, 47, "load l1_buf other other any_hit"),
     (0x10468100442, 53, "load l2 other other any_hit"),
     (0x10650100842, 89, "load l3 other other miss"),
