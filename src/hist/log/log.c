@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "hist/log/unwrap.h"
+#include "util/json_parse.h"
 #include "util/progress.h"
 #include "util/timestamp.h"
 
@@ -196,11 +197,9 @@ static int parse_object(struct log *log)
 		pass_over(log);
 		return 0;
 	}
-	errno = 0;
-	log->json = json_loadb(log->left.text, log->left.size,
-			       JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &error);
-	/* jansson words most failed allocations as errors of syntax, and misses some. */
-	if (errno == ENOMEM)
+	if (json_parse(log->left.text, log->left.size,
+		       JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &log->json,
+		       &error) == -ENOMEM)
 		return -ENOMEM;
 	if (log->json) {
 		move_to(&log->left, log->left.text + MIN((size_t)error.position, log->left.size));

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "hist/log/unwrap.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/array.h"
+#include "util/json_parse.h"
 
 #define JOURNAL_LINE_BYTES (48U << 10) /* journald's default LineMax */
 #define MAX_PREFIX_BYTES 256
@@ -50,14 +50,17 @@ static int join(struct unwrapper *unwrapper, struct text_line piece, bool last,
 /* Docker's json-file logs, and journalctl -o json. Other objects pass as they are. */
 static int open_envelope(struct unwrapper *unwrapper, struct text_line *line)
 {
-	json_error_t error = { 0 };
-	json_t *envelope = json_loadb(line->text, line->size, 0, &error);
-	json_t *docker = json_object_get(envelope, "log");
-	json_t *text = docker ?: json_object_get(envelope, "MESSAGE");
-	const char *stream = json_string_value(json_object_get(envelope, "stream"));
-	struct text_line piece = { json_string_value(text), json_string_length(text) };
+	json_t *envelope, *docker, *text;
+	struct text_line piece;
+	const char *stream;
 	int result = 1;
 
+	if (json_parse(line->text, line->size, 0, &envelope, NULL) == -ENOMEM)
+		return -ENOMEM;
+	docker = json_object_get(envelope, "log");
+	text = docker ?: json_object_get(envelope, "MESSAGE");
+	stream = json_string_value(json_object_get(envelope, "stream"));
+	piece = (struct text_line){ json_string_value(text), json_string_length(text) };
 	if (piece.size && !(stream && !strcmp(stream, "stderr")))
 		result = join(unwrapper, piece,
 			      docker && stream ? piece.text[piece.size - 1] == '\n' :
