@@ -15,6 +15,8 @@
 
 #define PAGE_BYTES 4096
 #define RETRY_NS (30 * NS_PER_SECOND)
+#define CHECK_NS NS_PER_MS
+#define RECENT_BYTES 256
 #define MAX_STUB_NS NS_PER_SECOND
 
 enum part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_DWARF, PART_COUNT };
@@ -24,8 +26,12 @@ struct binary {
 	struct elffile *file;
 	struct elffile *separate, *embedded; /* debug files, or NULL */
 	struct catalog functions, variables;
-	struct spans frames;
+	struct frames frames;
 	struct debuginfo *info; /* or NULL */
+	/* A decoder reads up to an address, and then the last instruction again. */
+	struct region recent;
+	uint8_t recent_bytes[RECENT_BYTES];
+	uint64_t check_time; /* until which code is read without asking whether the file changed */
 	struct plt plt;
 	struct names stub_names;
 	uint64_t stub_ns; /* CPU time spent naming stubs: each takes a search of the relocations */
@@ -65,7 +71,7 @@ void binary_free(struct binary *binary)
 		return;
 	catalog_clear(&binary->functions);
 	catalog_clear(&binary->variables);
-	spans_clear(&binary->frames);
+	frames_clear(&binary->frames);
 	names_clear(&binary->stub_names);
 	debuginfo_free(binary->info);
 	elffile_free(binary->embedded);
@@ -78,7 +84,7 @@ size_t binary_memory(const struct binary *binary)
 {
 	return sizeof(*binary) + elffile_memory(binary->file) + elffile_memory(binary->separate) +
 	       elffile_memory(binary->embedded) + catalog_memory(&binary->functions) +
-	       catalog_memory(&binary->variables) + spans_memory(&binary->frames) +
+	       catalog_memory(&binary->variables) + frames_memory(&binary->frames) +
 	       names_memory(&binary->stub_names) + debuginfo_memory(binary->info);
 }
 
@@ -142,14 +148,37 @@ int binary_extent(const struct binary *binary, uint64_t *start, uint64_t *end)
 	return 0;
 }
 
+/* A drain decodes thousands of addresses in a row, and a check costs as much as a read. */
+static int check_now_and_then(struct binary *binary)
+{
+	uint64_t now = now_ns();
+	int ret = now < binary->check_time ? 0 : elffile_check(binary->file);
+
+	if (!ret && now >= binary->check_time)
+		binary->check_time = now + CHECK_NS;
+	return ret;
+}
+
 ssize_t binary_read(struct binary *binary, uint64_t address, void *buf, size_t size)
 {
-	struct region region = elffile_region_at(binary->file, address);
+	struct region region = elffile_region_at(binary->file, address), *recent = &binary->recent;
+	uint64_t skipped = address - recent->address;
+	int ret;
 
 	if (!region.size)
 		return -ENOENT;
 	size = MIN(size, region.size);
-	return elffile_read(binary->file, region.offset, buf, size) ?: (ssize_t)size;
+	if (skipped < recent->size && size <= recent->size - skipped) {
+		memcpy(buf, binary->recent_bytes + skipped, size);
+		return (ssize_t)size;
+	}
+	ret = elffile_peek(binary->file, region.offset, buf, size) ?: check_now_and_then(binary);
+	if (ret)
+		return ret;
+	recent->size = MIN(size, RECENT_BYTES);
+	recent->address = address + size - recent->size;
+	memcpy(binary->recent_bytes, (uint8_t *)buf + size - recent->size, recent->size);
+	return (ssize_t)size;
 }
 
 static int open_separate(struct binary *binary)
@@ -199,12 +228,8 @@ static int load_variables(struct binary *binary)
 
 static int load_frames(struct binary *binary)
 {
-	int ret;
-
-	spans_clear(&binary->frames);
-	ret = frames_collect(binary->file, &binary->origin, &binary->frames);
-	spans_sort(&binary->frames);
-	return ret;
+	frames_clear(&binary->frames);
+	return frames_load(&binary->frames, binary->file, &binary->origin);
 }
 
 static int load_dwarf(struct binary *binary)
@@ -231,15 +256,16 @@ static void need(struct binary *binary, enum part part)
 	binary->parts[part].retry_time = now_ns() + RETRY_NS;
 }
 
-static const struct span *find_frame(struct binary *binary, uint64_t address)
+static struct region find_frame(struct binary *binary, uint64_t address)
 {
 	need(binary, PART_FRAMES);
-	return spans_find(&binary->frames, address);
+	return frames_find(&binary->frames, address);
 }
 
 static const struct span *find_function(struct binary *binary, uint64_t address, uint64_t *end)
 {
-	const struct span *span, *frame;
+	const struct span *span;
+	struct region frame;
 	struct plt_stub stub;
 
 	need(binary, PART_FUNCTIONS);
@@ -254,9 +280,9 @@ static const struct span *find_function(struct binary *binary, uint64_t address,
 	if (!plt_find(&binary->plt, address, &stub))
 		return NULL;
 	frame = find_frame(binary, span->start);
-	if (frame)
-		*end = MIN(*end, spans_end(&binary->frames, frame));
-	return address < *end && find_frame(binary, address) == frame ? span : NULL;
+	if (frame.size)
+		*end = MIN(*end, frame.address + frame.size);
+	return address < *end && find_frame(binary, address).address == frame.address ? span : NULL;
 }
 
 static int name_callee(struct binary *binary, const struct plt_stub *stub, char name[MAX_NAME])
@@ -346,21 +372,19 @@ int binary_function(struct binary *binary, uint64_t address, uint64_t *start, ui
 {
 	uint64_t stop;
 	const struct span *span = find_function(binary, address, &stop);
+	struct region function;
 	struct plt_stub stub;
 
-	if (!span && !plt_find(&binary->plt, address, &stub)) {
-		*start = stub.start;
-		*end = stub.end;
-		return 0;
-	}
-	if (!span) {
-		span = find_frame(binary, address);
-		if (!span)
-			return -ENOENT;
-		stop = spans_end(&binary->frames, span);
-	}
-	*start = span->start;
-	*end = stop;
+	if (span)
+		function = (struct region){ .address = span->start, .size = stop - span->start };
+	else if (!plt_find(&binary->plt, address, &stub))
+		function = (struct region){ .address = stub.start, .size = stub.end - stub.start };
+	else
+		function = find_frame(binary, address);
+	if (!function.size)
+		return -ENOENT;
+	*start = function.address;
+	*end = function.address + function.size;
 	return 0;
 }
 

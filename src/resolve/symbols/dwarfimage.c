@@ -10,7 +10,7 @@
 
 #include "resolve/symbols/budget.h"
 
-#define MAX_IMAGE (1ULL << 31) /* so that any offset fits the tag of a span */
+#define MAX_IMAGE (1ULL << 30) /* so that any offset fits the tag of a span */
 #define COMPRESS_ZSTD 2	       /* ELFCOMPRESS_ZSTD, which older headers lack */
 #define GNU_HEADER 12	       /* "ZLIB" and a big-endian size */
 #define NAME_BYTES 24
@@ -145,7 +145,6 @@ int dwarf_image_load(struct dwarf_image *image, const struct elffile *file,
 		if (!strcmp(wanted[i], "line"))
 			image->lines = (struct region){ at, sources[i].size };
 	}
-	elf_version(EV_CURRENT);
 	image->elf = elf_memory((char *)image->bytes, size);
 	return image->elf ? 0 : -ENOMEM;
 }

@@ -6,10 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAX_SEGMENTS 256
-#define MAX_SECTIONS 4096
-#define MAX_SECTION_NAMES (256 << 10)
-#define MAX_NOTE_BYTES 2048
+#include "resolve/symbols/elfheaders.h"
+
 #define MAX_DYNAMIC_BYTES 16384
 
 /* A new date alone, as touch gives, is no change if the build id is still in its place. */
@@ -33,17 +31,24 @@ static bool holds(const struct elffile *file, uint64_t offset, uint64_t size)
 	return offset <= file->size && size <= file->size - offset;
 }
 
-int elffile_read(const struct elffile *file, uint64_t offset, void *buf, size_t size)
+int elffile_check(const struct elffile *file)
+{
+	return file->bytes || is_unchanged(file) ? 0 : -ESTALE;
+}
+
+int elffile_peek(const struct elffile *file, uint64_t offset, void *buf, size_t size)
 {
 	if (!holds(file, offset, size))
 		return -ENOEXEC;
-	if (file->bytes) {
-		memcpy(buf, file->bytes + offset, size);
-		return 0;
-	}
-	if (pread(file->fd, buf, size, offset) != (ssize_t)size)
-		return -EIO;
-	return is_unchanged(file) ? 0 : -ESTALE;
+	if (!file->bytes)
+		return pread(file->fd, buf, size, offset) == (ssize_t)size ? 0 : -EIO;
+	memcpy(buf, file->bytes + offset, size);
+	return 0;
+}
+
+int elffile_read(const struct elffile *file, uint64_t offset, void *buf, size_t size)
+{
+	return elffile_peek(file, offset, buf, size) ?: elffile_check(file);
 }
 
 int elffile_string(const struct elffile *file, struct region table, uint64_t index, char *buf,
@@ -67,134 +72,6 @@ int elffile_string(const struct elffile *file, struct region table, uint64_t ind
 	return 0;
 }
 
-static int read_header(struct elffile *file, Elf64_Ehdr *header)
-{
-	Elf32_Ehdr narrow;
-
-	if (elffile_read(file, 0, header, sizeof(*header)) ||
-	    memcmp(header->e_ident, ELFMAG, SELFMAG) || header->e_ident[EI_DATA] != ELFDATA2LSB)
-		return -ENOEXEC;
-	file->machine = header->e_machine;
-	file->wide = header->e_ident[EI_CLASS] != ELFCLASS32;
-	if (!file->wide) {
-		memcpy(&narrow, header, sizeof(narrow));
-		*header = (Elf64_Ehdr){ .e_entry = narrow.e_entry,
-					.e_phoff = narrow.e_phoff,
-					.e_shoff = narrow.e_shoff,
-					.e_phnum = narrow.e_phnum,
-					.e_shnum = narrow.e_shnum,
-					.e_shstrndx = narrow.e_shstrndx };
-	}
-	file->entry = header->e_entry;
-	return 0;
-}
-
-/* 32-bit tables are read into room for 64-bit ones, and widened from the end. */
-static int read_segments(struct elffile *file, const Elf64_Ehdr *header)
-{
-	size_t count = MIN(header->e_phnum, MAX_SEGMENTS);
-	Elf32_Phdr p;
-
-	if (!count)
-		return 0;
-	file->segments = calloc(count, sizeof(*file->segments));
-	if (!file->segments)
-		return -ENOMEM;
-	if (elffile_read(file, header->e_phoff, file->segments,
-			 count * (file->wide ? sizeof(Elf64_Phdr) : sizeof(p))))
-		return -ENOEXEC;
-	file->segment_count = count;
-	while (!file->wide && count--) {
-		memcpy(&p, (char *)file->segments + count * sizeof(p), sizeof(p));
-		file->segments[count] =
-			(Elf64_Phdr){ p.p_type,	 p.p_flags,  p.p_offset, p.p_vaddr,
-				      p.p_paddr, p.p_filesz, p.p_memsz,	 p.p_align };
-	}
-	return 0;
-}
-
-static int read_section_names(struct elffile *file, size_t index)
-{
-	size_t size;
-
-	if (index >= file->section_count)
-		return 0;
-	size = MIN(file->sections[index].sh_size, MAX_SECTION_NAMES);
-	file->section_names = calloc(size + 1, 1);
-	if (!file->section_names)
-		return -ENOMEM;
-	if (!elffile_read(file, file->sections[index].sh_offset, file->section_names, size))
-		file->section_names_size = size;
-	return 0;
-}
-
-/* A program runs without section headers, so bad ones count as none. */
-static int read_sections(struct elffile *file, const Elf64_Ehdr *header)
-{
-	size_t count = header->e_shnum;
-	Elf32_Shdr s;
-
-	if (!count || count > MAX_SECTIONS)
-		return 0;
-	file->sections = calloc(count, sizeof(*file->sections));
-	if (!file->sections)
-		return -ENOMEM;
-	if (elffile_read(file, header->e_shoff, file->sections,
-			 count * (file->wide ? sizeof(Elf64_Shdr) : sizeof(s))))
-		return 0;
-	file->section_count = count;
-	while (!file->wide && count--) {
-		memcpy(&s, (char *)file->sections + count * sizeof(s), sizeof(s));
-		file->sections[count] = (Elf64_Shdr){ s.sh_name,   s.sh_type,	s.sh_flags,
-						      s.sh_addr,   s.sh_offset, s.sh_size,
-						      s.sh_link,   s.sh_info,	s.sh_addralign,
-						      s.sh_entsize };
-	}
-	return read_section_names(file, header->e_shstrndx);
-}
-
-static void find_build_id(struct elffile *file, uint64_t offset, uint64_t size, uint64_t align)
-{
-	uint8_t notes[MAX_NOTE_BYTES];
-	Elf64_Nhdr note;
-
-	size = MIN(size, sizeof(notes));
-	align = align == 8 ? 8 : 4;
-	if (file->build_id_size || elffile_read(file, offset, notes, size))
-		return;
-	for (uint64_t at = 0; at + sizeof(note) <= size;) {
-		uint64_t name = at + sizeof(note), value;
-
-		memcpy(&note, notes + at, sizeof(note));
-		value = roundup(name + note.n_namesz, align);
-		if (value + note.n_descsz > size)
-			return;
-		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
-		    !memcmp(notes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) &&
-		    note.n_descsz <= LONGEST_BUILD_ID) {
-			memcpy(file->build_id, notes + value, note.n_descsz);
-			file->build_id_size = note.n_descsz;
-			file->build_id_offset = offset + value;
-			return;
-		}
-		at = roundup(value + note.n_descsz, align);
-	}
-}
-
-static void read_build_id(struct elffile *file)
-{
-	const Elf64_Shdr *section = elffile_section(file, ".note.gnu.build-id");
-
-	if (section)
-		find_build_id(file, section->sh_offset, section->sh_size, section->sh_addralign);
-	for (size_t i = 0; i < file->segment_count; i++) {
-		const Elf64_Phdr *segment = &file->segments[i];
-
-		if (segment->p_type == PT_NOTE)
-			find_build_id(file, segment->p_offset, segment->p_filesz, segment->p_align);
-	}
-}
-
 static void release(struct elffile *file)
 {
 	if (file->fd >= 0)
@@ -207,20 +84,13 @@ static void release(struct elffile *file)
 
 static int load(struct elffile *file, struct elffile **out)
 {
-	Elf64_Ehdr header;
-	struct elffile *kept;
-	int ret = read_header(file, &header);
+	int ret = elfheaders_read(file) ?: elffile_check(file);
+	struct elffile *kept = ret ? NULL : malloc(sizeof(*kept));
 
-	if (!ret)
-		ret = read_segments(file, &header);
-	if (!ret)
-		ret = read_sections(file, &header);
-	kept = ret ? NULL : malloc(sizeof(*kept));
 	if (!kept) {
 		release(file);
 		return ret ?: -ENOMEM;
 	}
-	read_build_id(file);
 	*kept = *file;
 	*out = kept;
 	return 0;

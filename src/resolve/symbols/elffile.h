@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Bounded reads of an untrusted ELF file, 32-bit or 64-bit. libelf is not used for this: it loads
- * whole tables of whatever size the file claims, and a sparse file can claim terabytes.
+ * Bounded reads of an untrusted ELF file, 32-bit or 64-bit. libelf parses the headers. Sections are
+ * read piece by piece, since libelf would load them whole, and a sparse file can claim terabytes.
  */
 #pragma once
 
@@ -25,7 +25,6 @@ struct elffile {
 	struct timespec modified;
 	bool wide; /* 64-bit */
 	unsigned int machine;
-	uint64_t entry;
 	Elf64_Phdr *segments;
 	Elf64_Shdr *sections;
 	char *section_names;
@@ -43,6 +42,10 @@ size_t elffile_memory(const struct elffile *file);
 
 /* Reads all of @size bytes or fails. -ESTALE once the file has been rewritten in place. */
 int elffile_read(const struct elffile *file, uint64_t offset, void *buf, size_t size);
+
+/* Its two halves, for a run of reads that one check at the end can vouch for. */
+int elffile_peek(const struct elffile *file, uint64_t offset, void *buf, size_t size);
+int elffile_check(const struct elffile *file);
 
 /* Reads the string at @index of a string table, cut to fit @buf. */
 int elffile_string(const struct elffile *file, struct region table, uint64_t index, char *buf,

@@ -2,10 +2,13 @@
 #include "resolve/symbols/frames.h"
 
 #include <dwarf.h>
+#include <stdlib.h>
+
+#include "resolve/symbols/budget.h"
 #define MAX_FRAME_BYTES (256 << 20)
 #define RECORD_HEAD 64 /* bytes of a record that hold all that we read */
 #define SPANS_A_STEP 4096
-#define KNOWN_CIES 8
+#define INDEX_ENCODING (DW_EH_PE_datarel | DW_EH_PE_sdata4)
 
 /* The start of a record. Reading past its end yields zeros and leaves @at beyond @size. */
 struct cursor {
@@ -15,11 +18,10 @@ struct cursor {
 	size_t word;
 };
 
-/* Linkers merge equal CIEs, so a file has only a few. */
-struct encodings {
-	uint64_t cie_at[KNOWN_CIES];
-	uint8_t encoding[KNOWN_CIES];
-	size_t count;
+struct frame_entry {
+	int32_t start;
+	/* Records are aligned, so an odd number can say instead: twice the size, read before. */
+	int32_t record;
 };
 
 static uint64_t take(struct cursor *cursor, size_t size)
@@ -55,13 +57,14 @@ static uint64_t take_pointer(struct cursor *cursor, uint8_t encoding)
 	}
 }
 
-static struct cursor cursor_at(struct window *window, uint64_t at)
+static struct cursor read_head(const struct elffile *file, struct region region, uint64_t at,
+			       uint8_t bytes[RECORD_HEAD])
 {
-	size_t size = MIN(RECORD_HEAD, window->region.size - at);
-	const uint8_t *bytes = window_at(window, at, size);
+	size_t size = at < region.size ? MIN(RECORD_HEAD, region.size - at) : 0;
 
-	return (struct cursor){ bytes, 0, bytes ? size : 0, window->region.address + at,
-				elffile_word_size(window->file) };
+	if (elffile_peek(file, region.offset + at, bytes, size))
+		size = 0;
+	return (struct cursor){ bytes, 0, size, region.address + at, elffile_word_size(file) };
 }
 
 /* How the FDEs that belong to a CIE write their addresses. */
@@ -98,66 +101,144 @@ static uint8_t parse_encoding(struct cursor cie)
 	return DW_EH_PE_absptr;
 }
 
-static uint8_t encoding_of(struct encodings *known, const struct window *window, uint64_t cie_at)
+static uint8_t encoding_of(struct frames *frames, uint64_t cie_at)
 {
 	uint8_t bytes[RECORD_HEAD];
-	struct cursor cie = { bytes, 0, MIN(sizeof(bytes), window->region.size - cie_at), 0,
-			      elffile_word_size(window->file) };
 	size_t slot;
 
-	for (slot = 0; slot < MIN(known->count, KNOWN_CIES); slot++)
-		if (known->cie_at[slot] == cie_at)
-			return known->encoding[slot];
-	if (elffile_read(window->file, window->region.offset + cie_at, bytes, cie.size))
-		return DW_EH_PE_omit;
-	slot = known->count++ % KNOWN_CIES;
-	known->cie_at[slot] = cie_at;
-	return known->encoding[slot] = parse_encoding(cie);
+	for (slot = 0; slot < MIN(frames->cies_read, KNOWN_CIES); slot++)
+		if (frames->cie_at[slot] == cie_at)
+			return frames->cie_encoding[slot];
+	slot = frames->cies_read++ % KNOWN_CIES;
+	frames->cie_at[slot] = cie_at;
+	frames->cie_encoding[slot] =
+		parse_encoding(read_head(frames->file, frames->records, cie_at, bytes));
+	return frames->cie_encoding[slot];
 }
 
-static struct region find_frames(struct window *window, const struct elffile *file)
+/* The function that a record describes; empty if it is no FDE. */
+static struct region parse_record(struct frames *frames, struct cursor record)
 {
-	const Elf64_Shdr *section = elffile_section(file, ".eh_frame");
-	const Elf64_Phdr *index = elffile_segment(file, PT_GNU_EH_FRAME);
-	struct cursor header;
+	uint64_t at = record.address - frames->records.address, to_cie = take(&record, 8) >> 32;
+	struct region function = { 0 };
 	uint8_t encoding;
 
-	if (section || !index)
-		return section_region(section);
-	window_init(window, file, elffile_region_at(file, index->p_vaddr));
-	header = cursor_at(window, 0);
-	encoding = take(&header, 4) >> 8;
-	return elffile_region_at(file, take_pointer(&header, encoding));
+	if (!to_cie || to_cie > at + 4)
+		return function;
+	encoding = encoding_of(frames, at + 4 - to_cie);
+	function.address = take_pointer(&record, encoding);
+	function.size = take_pointer(&record, encoding & 0x0f);
+	return function.address && function.address + function.size > function.address ?
+		       function :
+		       (struct region){ 0 };
 }
 
-int frames_collect(const struct elffile *file, const struct binary_origin *origin,
-		   struct spans *spans)
+/* Static programs often have no index. */
+static int scan_records(struct frames *frames, const struct binary_origin *origin)
 {
-	struct encodings known = { 0 };
+	uint64_t end = MIN(frames->records.size, MAX_FRAME_BYTES);
+	struct spans *spans = &frames->spans;
 	struct window window;
-	struct region frames = find_frames(&window, file);
 	int ret = 0;
 
-	frames.size = MIN(frames.size, MAX_FRAME_BYTES);
-	window_init(&window, file, frames);
-	for (uint64_t at = 0, n = 0; !ret && at < frames.size && n + known.count < MAX_SPANS / 4;
+	window_init(&window, frames->file, frames->records);
+	for (uint64_t at = 0, n = 0; !ret && at + 4 < end && n + frames->cies_read < MAX_SPANS / 4;
 	     n++) {
-		struct cursor record = cursor_at(&window, at);
-		uint64_t length = take(&record, 4), to_cie = take(&record, 4), start, size;
-		uint8_t encoding;
+		size_t size = MIN(RECORD_HEAD, end - at);
+		struct cursor record = { window_at(&window, at, size), 0, size,
+					 frames->records.address + at,
+					 elffile_word_size(frames->file) };
+		struct region function;
 
-		if (!length)
+		if (!record.bytes || !load_number(record.bytes, 4))
 			break;
-		if (to_cie && to_cie <= at + 4) {
-			encoding = encoding_of(&known, &window, at + 4 - to_cie);
-			start = take_pointer(&record, encoding);
-			size = take_pointer(&record, encoding & 0x0f);
-			if (spans->count == spans->capacity)
-				ret = spans_reserve(spans, spans->count / 2 + SPANS_A_STEP, origin);
-			if (!ret && start)
-				ret = spans_add(spans, start, size, 0, false);
-		}
-		at += 4 + length;
+		function = parse_record(frames, record);
+		if (spans->count == spans->capacity)
+			ret = spans_reserve(spans, spans->count / 2 + SPANS_A_STEP, origin);
+		if (!ret)
+			ret = spans_add(spans, function.address, function.size, 0, false);
+		at += 4 + load_number(record.bytes, 4);
 	}
+	spans_sort(spans);
 	return ret;
+}
+
+int frames_load(struct frames *frames, const struct elffile *file,
+		const struct binary_origin *origin)
+{
+	const Elf64_Phdr *segment = elffile_segment(file, PT_GNU_EH_FRAME);
+	struct region index =
+		segment ? elffile_region_at(file, segment->p_vaddr) : (struct region){ 0 };
+	uint8_t bytes[RECORD_HEAD];
+	struct cursor header = read_head(file, index, 0, bytes);
+	/* A version, then how the address of the records, the count and the table are written. */
+	uint32_t encodings = take(&header, 4);
+	uint64_t records = take_pointer(&header, encodings >> 8);
+	uint64_t count = take_pointer(&header, encodings >> 16);
+	size_t size = count * sizeof(*frames->index);
+
+	frames->file = file;
+	frames->records = records ? elffile_region_at(file, records) :
+				    section_region(elffile_section(file, ".eh_frame"));
+	if (encodings >> 24 != INDEX_ENCODING || !count || count > MAX_SPANS)
+		return scan_records(frames, origin);
+	frames->index = budget_allows(origin, size) ? malloc(size) : NULL;
+	if (!frames->index)
+		return -ENOMEM;
+	if (elffile_read(file, index.offset + header.at, frames->index, size))
+		return -EIO;
+	frames->base = index.address;
+	frames->count = count;
+	return 0;
+}
+
+void frames_clear(struct frames *frames)
+{
+	free(frames->index);
+	spans_clear(&frames->spans);
+	*frames = (struct frames){ 0 };
+}
+
+size_t frames_memory(const struct frames *frames)
+{
+	return frames->count * sizeof(*frames->index) + spans_memory(&frames->spans);
+}
+
+static struct region read_entry(struct frames *frames, struct frame_entry *entry)
+{
+	uint64_t at = frames->base + entry->record - frames->records.address;
+	uint64_t start = frames->base + entry->start;
+	uint8_t bytes[RECORD_HEAD];
+	struct region function;
+
+	if (!(entry->record & 1)) {
+		function =
+			parse_record(frames, read_head(frames->file, frames->records, at, bytes));
+		/* A file that was rewritten meanwhile would not agree with its old index. */
+		entry->record =
+			function.address == start ? MIN(function.size, INT32_MAX / 2) * 2 + 1 : 1;
+	}
+	return (struct region){ .address = start, .size = (uint32_t)entry->record / 2 };
+}
+
+struct region frames_find(struct frames *frames, uint64_t address)
+{
+	const struct span *span = spans_find(&frames->spans, address);
+	size_t low = 0, high = frames->count;
+	struct region function = { 0 };
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (frames->base + frames->index[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low)
+		function = read_entry(frames, &frames->index[low - 1]);
+	else if (span)
+		function = (struct region){ .address = span->start,
+					    .size = spans_end(&frames->spans, span) - span->start };
+	return address < function.address + function.size ? function : (struct region){ 0 };
 }

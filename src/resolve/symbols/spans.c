@@ -41,8 +41,6 @@ int spans_add(struct spans *spans, uint64_t start, uint64_t size, uint32_t tag, 
 	    array_reserve(&spans->items, &spans->capacity, spans->count + 1, sizeof(*spans->items)))
 		return -ENOMEM;
 	spans->items[spans->count++] = (struct span){ start, packed, tag, open };
-	if (!open)
-		spans->longest = MAX(spans->longest, size);
 	return 0;
 }
 
@@ -104,7 +102,7 @@ static void radix_sort(struct span *items, size_t count, unsigned int level)
 
 void spans_sort(struct spans *spans)
 {
-	uint64_t differing = 1;
+	uint64_t differing = 1, reached = 0;
 	struct span *fitted;
 	bool sorted = true;
 
@@ -118,6 +116,11 @@ void spans_sort(struct spans *spans)
 	}
 	if (!sorted)
 		radix_sort(spans->items, spans->count, __builtin_clzll(differing) / 8);
+	for (struct span *span = spans->items; span < spans->items + spans->count; span++) {
+		span->enclosed = span->start < reached;
+		if (!span->open)
+			reached = MAX(reached, span->start + size_of(span));
+	}
 	fitted = reallocarray(spans->items, spans->count, sizeof(*fitted));
 	if (fitted) {
 		spans->items = fitted;
@@ -151,25 +154,23 @@ const struct span *spans_find(const struct spans *spans, uint64_t address)
 {
 	size_t after = first_after(spans, address);
 	const struct span *nearest, *found = NULL;
-	bool enclosed = false; /* then an open span is only a label */
 
 	if (!after)
 		return NULL;
 	nearest = &spans->items[after - 1];
 	for (size_t i = after; i-- && after - i <= MAX_NESTED;) {
 		const struct span *span = &spans->items[i];
-		uint64_t to_nearest = nearest->start - span->start;
 
-		if (found ? span->start != found->start : to_nearest >= spans->longest)
+		if (found && span->start != found->start)
 			break;
-		if (span->open)
-			continue;
-		enclosed |= to_nearest < size_of(span);
-		if (address - span->start < size_of(span) &&
+		if (!span->open && address - span->start < size_of(span) &&
 		    (!found || size_of(span) <= size_of(found)))
 			found = span;
+		if (!span->enclosed)
+			break;
 	}
-	if (found || enclosed)
+	/* An open span within another is only a label. */
+	if (found || !nearest->open || nearest->enclosed)
 		return found;
 	return address - nearest->start < size_of(nearest) ? nearest : NULL;
 }

@@ -9,15 +9,15 @@
 struct span {
 	uint64_t start;
 	uint32_t packed_size;
-	uint32_t tag : 31; /* the owner's way to the name */
+	uint32_t tag : 30; /* the owner's way to the name */
 	/* Its size was not stated: it also ends where the next one starts. */
 	uint32_t open : 1;
+	uint32_t enclosed : 1; /* it starts within an earlier span of stated size */
 };
 
 struct spans {
 	struct span *items;
 	size_t count, capacity;
-	uint64_t longest; /* of those that are not open */
 };
 
 /* Makes room for @more spans, if @origin allows. 0, -ENOMEM, or -E2BIG past MAX_SPANS. */

@@ -155,7 +155,7 @@ int symtab_read(const struct symtab *table, uint64_t index, Elf64_Sym *entry, ch
 		return -ENOENT;
 	size = entry_size(table->file);
 	if (index >= table->entries.size / size ||
-	    elffile_read(table->file, table->entries.offset + index * size, bytes, size))
+	    elffile_peek(table->file, table->entries.offset + index * size, bytes, size))
 		return -ENOENT;
 	*entry = decode(table->file, bytes);
 	return elffile_string(table->file, table->strings, entry->st_name, name, MAX_MANGLED);
