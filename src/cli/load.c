@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -204,6 +205,24 @@ static int load_recording(struct loader *loader, const struct opened *file)
 	return result;
 }
 
+static void ignore_once(int signal)
+{
+}
+
+/* Ctrl-C is how `perf record -o - | memlens report -` ends, and it reaches both. */
+static int load_piped_recording(struct loader *loader, const struct opened *file)
+{
+	const struct sigaction once = { .sa_handler = ignore_once,
+					.sa_flags = SA_RESETHAND | SA_RESTART };
+	struct sigaction before;
+	int result;
+
+	sigaction(SIGINT, &once, &before);
+	result = load_recording(loader, file);
+	sigaction(SIGINT, &before, NULL);
+	return result;
+}
+
 static int read_head(struct opened *file)
 {
 	while (file->head_size < sizeof(file->head)) {
@@ -223,8 +242,11 @@ static int load_file(struct loader *loader, const char *path)
 	struct opened file = { is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC),
 			       is_stdin ? "standard input" : path };
 	int result = file.fd < 0 ? -errno : read_head(&file);
+	bool recorded = !result && perfdata_recognise(file.head, file.head_size);
 
-	if (result == -EISDIR || (!result && perfdata_recognise(file.head, file.head_size)))
+	if (recorded && isatty(STDERR_FILENO) && lseek(file.fd, 0, SEEK_CUR) < 0)
+		result = load_piped_recording(loader, &file);
+	else if (recorded || result == -EISDIR)
 		result = load_recording(loader, &file);
 	else if (result)
 		error_format(loader->err, false, "cannot read %s: %s%s", file.name,

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import random
+import signal
 import struct
 import subprocess
 
@@ -286,7 +287,7 @@ def test_memory_does_not_follow_the_size(memlens, tmp_path):
         assert large < small * 1.25
 
 
-def test_a_terminal_shows_progress(memlens):
+def test_on_a_terminal_progress_shows_and_ctrl_c_leaves_the_end_to_perf(memlens):
     event, (ours, theirs) = Event(), pty.openpty()
     os.set_blocking(ours, False)
     process = memlens.start("report", "--format=json", "-", stdin=subprocess.PIPE, stderr=theirs,
@@ -302,6 +303,7 @@ def test_a_terminal_shows_progress(memlens):
             return False
 
     wait_for(feed_and_look, "a sign of progress")
+    process.send_signal(signal.SIGINT)
     assert total(parse_dumps(memlens.finish(process).stdout)) == 5000 * len(sent)
     os.close(ours)
     os.close(theirs)

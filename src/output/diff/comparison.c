@@ -56,6 +56,7 @@ static int add_rows(struct comparison *comparison, enum side side, struct hashse
 				return -ENOMEM;
 		}
 		change->tally[side] = &row->tally;
+		set_rates(comparison, change);
 	}
 	return 0;
 }
@@ -77,8 +78,6 @@ static void rank_and_cut(struct comparison *comparison)
 	const struct layout *layout = comparison->layout;
 	double whole = MAX(comparison->total.rate[BEFORE], comparison->total.rate[AFTER]);
 
-	for (size_t i = 0; i < comparison->count; i++)
-		set_rates(comparison, &comparison->changes[i]);
 	qsort(comparison->changes, comparison->count, sizeof(struct change), compare_changes);
 	for (; comparison->count; comparison->count--) {
 		const struct change *last = &comparison->changes[comparison->count - 1];

@@ -33,7 +33,7 @@ int events_add(struct events *events, const void *attr, size_t attr_size, struct
 
 	if (events->count >= MAX_EVENTS)
 		return -E2BIG;
-	if (array_reserve(&events->list, &events->capacity, events->count + 1, sizeof(event)))
+	if (array_reserve(&events->list, &events->capacity, events->count + 1, sizeof(void *)))
 		return -ENOMEM;
 	event = calloc(1, sizeof(*event));
 	if (!event)

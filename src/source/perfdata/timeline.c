@@ -69,7 +69,8 @@ int timeline_queue(struct timeline *timeline, const struct sideband *record)
 	size_t name_size = record->name ? strlen(record->name) + 1 : 0;
 	struct queued *item;
 
-	if (array_reserve(&timeline->queue, &timeline->capacity, timeline->count + 1, sizeof(item)))
+	if (array_reserve(&timeline->queue, &timeline->capacity, timeline->count + 1,
+			  sizeof(void *)))
 		return -ENOMEM;
 	item = malloc(sizeof(*item) + name_size);
 	if (!item)
@@ -100,8 +101,8 @@ void timeline_begin_round(struct timeline *timeline, const struct sink *sink)
 	timeline->count -= timeline->head;
 	if (timeline->count) {
 		memmove(timeline->queue, timeline->queue + timeline->head,
-			timeline->count * sizeof(*timeline->queue));
-		qsort(timeline->queue, timeline->count, sizeof(*timeline->queue), compare_queued);
+			timeline->count * sizeof(void *));
+		qsort(timeline->queue, timeline->count, sizeof(void *), compare_queued);
 	}
 	timeline->head = 0;
 }
