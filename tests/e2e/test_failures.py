@@ -74,12 +74,12 @@ def starved(memlens, shim, tmp_path, *args):
 
 
 def test_report_short_of_memory(memlens, shim, tmp_path):
-    program = build(tmp_path / "program")
+    program = build(tmp_path / "program", "-g")
     at = addresses(program)
     wanted = ["main"] * 30 + ["touch_pages"] * 20
     (tmp_path / "data").write_bytes(recording([program], [at[name] for name in wanted], program))
     for dumps, result in starved(memlens, shim, tmp_path, "report", "--format", "json", "--top",
-                                 "0", "-s", "tid,sym", tmp_path / "data"):
+                                 "0", "-s", "tid,sym,srcline", tmp_path / "data"):
         found = collections.Counter(row["keys"]["sym"] for row in select(dumps))
         assert all(n <= wanted.count(name) for name, n in found.items() if name != UNKNOWN)
         assert result.returncode or total(dumps) + total(dumps, "lost") == len(wanted)

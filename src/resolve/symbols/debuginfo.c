@@ -1,208 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Never ask libdw for a unit's sub-DIE here: to find it, libdw opens the split DWARF file that
- * the unit names, which may be a FIFO.
+ * libdw neither limits its time and memory nor survives a failed allocation, so each question goes
+ * to a child process: once for an index, and once for each unit and variable that samples hit.
  */
 #include "resolve/symbols/debuginfo.h"
 
-#include <dwarf.h>
 #include <limits.h>
-#include <malloc.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "resolve/symbols/budget.h"
 #include "resolve/symbols/debugfile.h"
-#include "resolve/symbols/dwarfimage.h"
+#include "resolve/symbols/dwarfquery.h"
+#include "resolve/symbols/isolate.h"
 #include "resolve/symbols/members.h"
 #include "resolve/symbols/spans.h"
-#include "util/clock.h"
 #include "util/hashset.h"
 
-#define MAX_INDEX_NS (3 * NS_PER_SECOND) /* of CPU time */
-#define STEPS_A_CLOCK_READING 64
-#define MAX_SCOPE_DEPTH 12
-#define SPANS_A_STEP 1024
+#define CHILD_CPU_US 2000000
+#define ALL_CHILDREN_CPU_US 20000000
+#define CHILD_MEMORY (64 << 20) /* beyond the size of the sections */
 #define MAX_VARIABLE_BYTES (1ULL << 42)
-#define MAX_CACHE (16 << 20) /* libdw's own memory, beyond the size of the sections */
-#define LINE_TABLE_GROWTH 24 /* bytes that libdw needs for each of a usual line program */
 
-/* Addresses, tagged with the offsets of their DIEs. */
+/* Units or variables by address, each tagged with the offset of its DIE. */
 struct index {
-	struct spans spans;
+	enum dwarf_topic topic, detail;
 	bool built;
-	int (*add_unit)(struct debuginfo *info, Dwarf_Die *unit);
+	struct spans spans;
+	struct hashset details; /* struct facts, by tag */
 };
 
 struct debuginfo {
 	const struct binary_origin *origin;
 	struct dwarf_image image, shared_image;
-	Dwarf *dwarf, *shared;
-	size_t cache; /* what libdw has allocated */
 	struct index units, variables;
-	struct hashset units_read; /* those whose lines libdw holds */
-	uint64_t deadline, steps;
-	char text[PATH_MAX];
+	size_t detail_bytes;
+	uint64_t child_us;
+	char member[PATH_MAX];
 };
-
-/* libdw neither tells nor limits what it allocates, so that is measured from outside. */
-static size_t heap_in_use(void)
-{
-	struct mallinfo2 heap = mallinfo2();
-
-	return heap.uordblks + heap.hblkhd;
-}
-
-static void charge_since(struct debuginfo *info, size_t before)
-{
-	size_t now = heap_in_use();
-
-	info->cache += now > before ? now - before : 0;
-}
-
-static void close_dwarf(struct debuginfo *info)
-{
-	dwarf_end(info->dwarf);
-	dwarf_end(info->shared);
-	info->dwarf = info->shared = NULL;
-	hashset_clear(&info->units_read, NULL);
-	info->cache = 0;
-}
-
-static bool cache_is_full(const struct debuginfo *info)
-{
-	return info->cache > MAX_CACHE + info->image.size;
-}
-
-/* Starting over is the only way to make libdw give memory back. */
-static bool open_dwarf(struct debuginfo *info)
-{
-	if (cache_is_full(info))
-		close_dwarf(info);
-	if (info->dwarf)
-		return true;
-	info->dwarf = dwarf_begin_elf(info->image.elf, DWARF_C_READ, NULL);
-	if (info->dwarf && info->shared_image.elf) {
-		info->shared = dwarf_begin_elf(info->shared_image.elf, DWARF_C_READ, NULL);
-		dwarf_setalt(info->dwarf, info->shared);
-	}
-	return info->dwarf;
-}
-
-static bool out_of_time(struct debuginfo *info)
-{
-	return !(++info->steps % STEPS_A_CLOCK_READING) &&
-	       clock_ns(CLOCK_THREAD_CPUTIME_ID) > info->deadline;
-}
-
-static int add_span(struct debuginfo *info, struct spans *spans, Dwarf_Die *die, uint64_t start,
-		    uint64_t size, bool open)
-{
-	int ret = 0;
-
-	/* A linker moves what it discards to address 0, or to 1 where 0 would end a list. */
-	if (start <= 1)
-		return 0;
-	if (spans->count == spans->capacity)
-		ret = spans_reserve(spans, spans->count / 2 + SPANS_A_STEP, info->origin);
-	return ret ?: spans_add(spans, start, size, dwarf_dieoffset(die), open);
-}
-
-/* From the unit itself, since clang writes no .debug_aranges. */
-static int add_ranges(struct debuginfo *info, Dwarf_Die *unit)
-{
-	Dwarf_Addr base, start, end;
-	ptrdiff_t at = 0;
-	int ret = 0;
-
-	while (!ret && (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0)
-		ret = out_of_time(info) ?
-			      -ETIME :
-			      add_span(info, &info->units.spans, unit, start, end - start, false);
-	return ret;
-}
-
-/* 0 unless the variable lives at one fixed address. */
-static Dwarf_Addr address_of(Dwarf_Die *variable)
-{
-	Dwarf_Attribute location, indexed;
-	Dwarf_Addr address;
-	Dwarf_Block block;
-	Dwarf_Op *ops;
-	size_t count;
-
-	if (dwarf_formblock(dwarf_attr(variable, DW_AT_location, &location), &block) ||
-	    block.length < 2)
-		return 0;
-	if (block.data[0] == DW_OP_addr && (block.length == 5 || block.length == 9))
-		return load_number(block.data + 1, block.length - 1);
-	if (block.data[0] != DW_OP_addrx || block.length > 6 ||
-	    dwarf_getlocation(&location, &ops, &count) || count != 1 ||
-	    dwarf_getlocation_attr(&location, ops, &indexed) || dwarf_formaddr(&indexed, &address))
-		return 0;
-	return address;
-}
-
-static int add_scope(struct debuginfo *info, Dwarf_Die *scope, int depth)
-{
-	Dwarf_Die die;
-	int ret = 0;
-
-	if (depth > MAX_SCOPE_DEPTH)
-		return 0;
-	for (int end = dwarf_child(scope, &die); !end && !ret; end = dwarf_siblingof(&die, &die)) {
-		int tag = dwarf_tag(&die);
-
-		if (out_of_time(info))
-			return -ETIME;
-		if (tag == DW_TAG_variable)
-			ret = add_span(info, &info->variables.spans, &die, address_of(&die),
-				       MAX_VARIABLE_BYTES, true);
-		else if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
-			 tag == DW_TAG_lexical_block)
-			ret = add_scope(info, &die, depth + 1);
-	}
-	return ret;
-}
-
-static int add_variables(struct debuginfo *info, Dwarf_Die *unit)
-{
-	return add_scope(info, unit, 0);
-}
-
-/* When time or memory runs out, the units that were reached stay usable. */
-static void build(struct debuginfo *info, struct index *index)
-{
-	Dwarf_Off at = 0, next;
-	size_t header_size;
-	int ret = 0;
-
-	index->built = true;
-	info->deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + MAX_INDEX_NS;
-	for (; !ret && open_dwarf(info) && clock_ns(CLOCK_THREAD_CPUTIME_ID) < info->deadline &&
-	       !dwarf_nextcu(info->dwarf, at, &next, &header_size, NULL, NULL, NULL);
-	     at = next) {
-		size_t before = heap_in_use();
-		Dwarf_Die unit;
-
-		if (!dwarf_offdie(info->dwarf, at + header_size, &unit))
-			break;
-		ret = index->add_unit(info, &unit);
-		charge_since(info, before);
-	}
-	spans_sort(&index->spans);
-	close_dwarf(info);
-}
-
-static const struct span *find(struct debuginfo *info, struct index *index, uint64_t address)
-{
-	const struct span *span;
-
-	if (!index->built)
-		build(info, index);
-	span = spans_find(&index->spans, address);
-	return span && open_dwarf(info) ? span : NULL;
-}
 
 int debuginfo_new(const struct elffile *file, const struct binary_origin *origin,
 		  struct debuginfo **out)
@@ -214,8 +48,8 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 	if (!info)
 		return -ENOMEM;
 	info->origin = origin;
-	info->units.add_unit = add_ranges;
-	info->variables.add_unit = add_variables;
+	info->units = (struct index){ TOPIC_UNITS, TOPIC_LINES };
+	info->variables = (struct index){ TOPIC_VARIABLES, TOPIC_LAYOUT };
 	ret = dwarf_image_load(&info->image, file, origin);
 	if (ret) {
 		debuginfo_free(info);
@@ -229,13 +63,18 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 	return 0;
 }
 
+static void index_clear(struct index *index)
+{
+	spans_clear(&index->spans);
+	hashset_clear(&index->details, free);
+}
+
 void debuginfo_free(struct debuginfo *info)
 {
 	if (!info)
 		return;
-	close_dwarf(info);
-	spans_clear(&info->units.spans);
-	spans_clear(&info->variables.spans);
+	index_clear(&info->units);
+	index_clear(&info->variables);
 	dwarf_image_clear(&info->image);
 	dwarf_image_clear(&info->shared_image);
 	free(info);
@@ -245,87 +84,120 @@ size_t debuginfo_memory(const struct debuginfo *info)
 {
 	if (!info)
 		return 0;
-	return sizeof(*info) + info->image.size + info->shared_image.size + info->cache +
+	return sizeof(*info) + info->image.size + info->shared_image.size + info->detail_bytes +
 	       spans_memory(&info->units.spans) + spans_memory(&info->variables.spans);
 }
 
-static bool lines_fit(const struct debuginfo *info, Dwarf_Die *unit)
+static size_t size_for(size_t count, size_t text_size)
 {
-	struct region lines = info->image.lines;
-	Dwarf_Attribute attribute;
-	uint64_t length;
-	Dwarf_Word at;
-
-	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &at) ||
-	    at >= lines.size || lines.size - at < 12)
-		return false;
-	length = load_number(info->image.bytes + lines.offset + at, 4);
-	if (length == UINT32_MAX)
-		length = load_number(info->image.bytes + lines.offset + at + 4, 8);
-	return length < lines.size && budget_allows(info->origin, length * LINE_TABLE_GROWTH);
+	return sizeof(struct facts) + count * sizeof(struct fact) + text_size + 1;
 }
 
-/* Has libdw read the lines of the unit in @span, which it then keeps. */
-static bool read_lines(struct debuginfo *info, const struct span *span, Dwarf_Die *unit)
+/* Empty if @sheet is NULL or does not fit. NULL only if memory ran out. */
+static struct facts *keep(struct debuginfo *info, const struct fact_sheet *sheet)
 {
-	uint64_t hash = hash_number(span->tag);
-	Dwarf_Lines *lines;
-	size_t before, count;
-	bool found;
+	size_t count = sheet ? MIN(sheet->count, MAX_FACTS) : 0;
+	size_t text_size = sheet ? MIN(sheet->text_size, MAX_FACT_TEXT) : 0;
+	struct facts *facts;
 
-	if (hashset_find(&info->units_read, hash, NULL, NULL))
-		return dwarf_offdie(info->dwarf, span->tag, unit);
-	before = heap_in_use();
-	found = dwarf_offdie(info->dwarf, span->tag, unit) && dwarf_tag(unit) > 0;
-	charge_since(info, before);
-	if (!found || !lines_fit(info, unit))
-		return false;
-	before = heap_in_use();
-	found = !hashset_add(&info->units_read, hash, info) &&
-		!dwarf_getsrclines(unit, &lines, &count);
-	charge_since(info, before);
-	return found;
+	if (count && !budget_allows(info->origin, size_for(count, text_size)))
+		count = text_size = 0;
+	facts = calloc(1, size_for(count, text_size));
+	if (!facts || !count)
+		return facts;
+	facts->count = count;
+	facts->text_size = text_size;
+	memcpy(facts->items, sheet->items, count * sizeof(*facts->items));
+	facts->text = memcpy(facts->items + count, sheet->text, text_size);
+	return facts;
+}
+
+static struct facts *ask(struct debuginfo *info, enum dwarf_topic topic, uint64_t die)
+{
+	const struct dwarf_question question = { &info->image, &info->shared_image, topic, die };
+	const struct isolation job = { dwarf_query, &question, sizeof(struct fact_sheet),
+				       CHILD_CPU_US, CHILD_MEMORY + info->image.size };
+	struct fact_sheet *sheet =
+		info->child_us < ALL_CHILDREN_CPU_US ? isolate_run(&job, &info->child_us) : NULL;
+	/* Half an index is true as far as it goes; half a layout is not. */
+	struct facts *facts =
+		keep(info, sheet && (sheet->complete || topic != TOPIC_LAYOUT) ? sheet : NULL);
+
+	isolate_release(&job, sheet);
+	return facts;
+}
+
+static void build(struct debuginfo *info, struct index *index)
+{
+	struct facts *facts = ask(info, index->topic, 0);
+	bool open = index->topic == TOPIC_VARIABLES; /* the layout will tell the size */
+	int ret = facts ? spans_reserve(&index->spans, facts->count, info->origin) : -ENOMEM;
+
+	for (size_t i = 0; !ret && i < facts->count; i++)
+		ret = spans_add(&index->spans, facts->items[i].start,
+				open ? MAX_VARIABLE_BYTES : facts->items[i].size,
+				facts->items[i].number, open);
+	spans_sort(&index->spans);
+	index->built = true;
+	free(facts);
+}
+
+/* The details of the unit or variable at @address, which starts at *@start; or NULL. */
+static const struct facts *find(struct debuginfo *info, struct index *index, uint64_t address,
+				uint64_t *start)
+{
+	const struct span *span;
+	struct facts *facts;
+
+	if (!index->built)
+		build(info, index);
+	span = spans_find(&index->spans, address);
+	if (!span)
+		return NULL;
+	*start = span->start;
+	facts = hashset_find(&index->details, hash_number(span->tag), NULL, NULL);
+	if (facts)
+		return facts;
+	facts = ask(info, index->detail, span->tag);
+	if (!facts || hashset_add(&index->details, hash_number(span->tag), facts)) {
+		free(facts);
+		return NULL;
+	}
+	info->detail_bytes += size_for(facts->count, facts->text_size);
+	return facts;
+}
+
+static int compare_address(const void *key, const void *item)
+{
+	const struct fact *fact = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < fact->start ? -1 : address - fact->start >= fact->size;
 }
 
 int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line)
 {
-	const struct span *span = find(info, &info->units, address);
-	const char *name, *folder;
-	Dwarf_Attribute attribute;
-	Dwarf_Line *row;
-	Dwarf_Die unit;
-	int number;
+	uint64_t start;
+	const struct facts *lines = find(info, &info->units, address, &start);
+	const struct fact *row = lines ? bsearch(&address, lines->items, lines->count, sizeof(*row),
+						 compare_address) :
+					 NULL;
 
-	if (!span || !read_lines(info, span, &unit))
+	if (!row || !*fact_text(lines, row))
 		return -ENOENT;
-	row = dwarf_getsrc_die(&unit, address);
-	name = dwarf_linesrc(row, NULL, NULL);
-	if (!name || dwarf_lineno(row, &number) || number <= 0)
-		return -ENOENT;
-	folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-	if (name[0] == '/' || !folder || folder[0] != '/')
-		snprintf(info->text, sizeof(info->text), "%.*s", PATH_MAX - 1, name);
-	else
-		snprintf(info->text, sizeof(info->text), "%.2000s/%.2000s", folder, name);
-	*file = info->text;
-	*line = number;
+	*file = fact_text(lines, row);
+	*line = row->number;
 	return 0;
 }
 
 int debuginfo_member(struct debuginfo *info, uint64_t address, const char **member)
 {
-	const struct span *span = find(info, &info->variables, address);
-	size_t before = span ? heap_in_use() : 0;
-	Dwarf_Die variable;
-	int ret = -ENOENT;
+	uint64_t start;
+	const struct facts *layout = find(info, &info->variables, address, &start);
 
-	if (!span)
-		return ret;
-	if (dwarf_offdie(info->dwarf, span->tag, &variable))
-		ret = members_describe(&variable, address - span->start, info->text,
-				       sizeof(info->text));
-	charge_since(info, before);
-	if (!ret)
-		*member = info->text;
-	return ret;
+	if (!layout ||
+	    members_describe(layout, address - start, info->member, sizeof(info->member)))
+		return -ENOENT;
+	*member = info->member;
+	return 0;
 }

@@ -8,22 +8,15 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <sys/time.h>
-#include <sys/wait.h>
-#include <unistd.h>
+
+#include "resolve/symbols/isolate.h"
 
 #define LONGEST_PLAIN 1000 /* libiberty's own guard on its stack refuses longer C++ names */
 #define MAX_PLAIN_REFERENCES 20
 #define CHILD_CPU_US 20000
-#define CHILD_SECONDS 2
+#define CHILD_MEMORY (1 << 20)
 #define ALL_CHILDREN_CPU_US 500000
-#define FORK_US 200 /* our own part, roughly */
 
 struct output {
 	char *text;
@@ -87,48 +80,33 @@ static bool is_risky(const char *name)
 	       count_references(name) > MAX_PLAIN_REFERENCES;
 }
 
-static _Noreturn void run_child(const char *name, char *shared)
-{
-	const struct itimerval limit = { .it_value.tv_usec = CHILD_CPU_US };
-	static const int fatal[] = { SIGPROF, SIGALRM, SIGSEGV };
-	sigset_t unblocked;
+struct answer {
+	bool expanded;
+	char text[MAX_NAME];
+};
 
-	prctl(PR_SET_DUMPABLE, 0);
-	sigemptyset(&unblocked);
-	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++) {
-		signal(fatal[i], SIG_DFL);
-		sigaddset(&unblocked, fatal[i]);
-	}
-	sigprocmask(SIG_UNBLOCK, &unblocked, NULL);
-	setitimer(ITIMER_PROF, &limit, NULL);
-	alarm(CHILD_SECONDS);
-	_exit(!expand(name, DMGL_NO_RECURSE_LIMIT, shared));
+static void expand_boldly(const void *name, void *shared)
+{
+	struct answer *answer = shared;
+
+	answer->expanded = expand(name, DMGL_NO_RECURSE_LIMIT, answer->text);
 }
 
 static bool expand_in_child(struct demangler *demangler, const char *name, char *buf)
 {
-	struct rusage usage = { 0 };
-	int status = -1;
-	char *shared;
-	pid_t child;
+	const struct isolation job = { expand_boldly, name, sizeof(struct answer), CHILD_CPU_US,
+				       CHILD_MEMORY };
+	struct answer *answer = demangler->child_us < ALL_CHILDREN_CPU_US ?
+					isolate_run(&job, &demangler->child_us) :
+					NULL;
+	bool expanded = answer && answer->expanded;
 
-	if (demangler->child_us >= ALL_CHILDREN_CPU_US)
-		return false;
-	shared = mmap(NULL, MAX_NAME, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (shared == MAP_FAILED)
-		return false;
-	/* A fork that sends no SIGCHLD, and that no other wait() in the program can reap. */
-	child = syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
-	if (!child)
-		run_child(name, shared);
-	if (child > 0)
-		TEMP_FAILURE_RETRY(wait4(child, &status, __WALL, &usage));
-	timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
-	demangler->child_us += FORK_US + usage.ru_utime.tv_sec * 1000000 + usage.ru_utime.tv_usec;
-	memcpy(buf, shared, MAX_NAME - 1);
-	buf[MAX_NAME - 1] = '\0';
-	munmap(shared, MAX_NAME);
-	return !status;
+	if (expanded) {
+		memcpy(buf, answer->text, MAX_NAME - 1);
+		buf[MAX_NAME - 1] = '\0';
+	}
+	isolate_release(&job, answer);
+	return expanded;
 }
 
 const char *demangle(struct demangler *demangler, const char *name, char buf[MAX_NAME])

@@ -4,7 +4,6 @@
 #include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -142,8 +141,6 @@ int dwarf_image_load(struct dwarf_image *image, const struct elffile *file,
 			return ret;
 		add_section((struct headers *)image->bytes, ".debug_", wanted[i], SHT_PROGBITS, at,
 			    sources[i].size);
-		if (!strcmp(wanted[i], "line"))
-			image->lines = (struct region){ at, sources[i].size };
 	}
 	image->elf = elf_memory((char *)image->bytes, size);
 	return image->elf ? 0 : -ENOMEM;

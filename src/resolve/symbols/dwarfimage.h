@@ -14,7 +14,6 @@ struct dwarf_image {
 	Elf *elf;
 	uint8_t *bytes;
 	size_t size;
-	struct region lines; /* .debug_line, within @bytes */
 };
 
 bool dwarf_image_possible(const struct elffile *file);

@@ -5,29 +5,15 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Types may refer to themselves, or have members without end. */
-#define MAX_DEPTH 32
+#define MAX_DEPTH 32 /* a damaged type may contain itself */
 #define MAX_DIMENSIONS 8
-#define MAX_MEMBERS 4096
-
-struct path {
-	char *text;
-	size_t used, size;
-};
+#define DIMENSION UINT64_MAX /* in place of a start */
 
 struct array {
 	Dwarf_Die element;
 	uint64_t counts[MAX_DIMENSIONS]; /* 0 where it is not stated */
 	size_t dimensions;
 };
-
-static void append(struct path *path, const char *prefix, const char *text)
-{
-	size_t room = path->size - path->used;
-	int wanted = snprintf(path->text + path->used, room, "%s%.*s", prefix, (int)room, text);
-
-	path->used += MIN((size_t)wanted, room - 1);
-}
 
 static bool get_number(Dwarf_Die *die, unsigned int name, Dwarf_Word *number)
 {
@@ -92,24 +78,6 @@ static uint64_t size_of(Dwarf_Die type)
 	return 0;
 }
 
-static bool enter_element(struct array *array, Dwarf_Die *type, uint64_t *offset, struct path *path)
-{
-	for (size_t i = 0; i < array->dimensions; i++) {
-		uint64_t stride = size_of(array->element);
-		char index[24];
-
-		for (size_t inner = i + 1; inner < array->dimensions; inner++)
-			stride *= array->counts[inner];
-		if (!stride)
-			return false;
-		snprintf(index, sizeof(index), "%lu]", *offset / stride);
-		append(path, "[", index);
-		*offset %= stride;
-	}
-	*type = array->element;
-	return true;
-}
-
 /* The bytes that a member or base class takes in its struct. */
 static bool get_place(Dwarf_Die *member, Dwarf_Die *type, uint64_t *start, uint64_t *size)
 {
@@ -136,46 +104,109 @@ static bool get_place(Dwarf_Die *member, Dwarf_Die *type, uint64_t *start, uint6
 	return true;
 }
 
-static bool enter_member(Dwarf_Die *type, uint64_t *offset, struct path *path)
+static bool list_inside(Dwarf_Die *type, int depth, struct fact_sheet *sheet);
+
+/* Adds @fact, and below it what is inside @type. */
+static bool list_node(struct fact fact, Dwarf_Die *type, int depth, struct fact_sheet *sheet)
+{
+	struct fact *node = sheet_add(sheet, fact);
+
+	if (!node || (depth < MAX_DEPTH && !list_inside(type, depth + 1, sheet)))
+		return false;
+	node->number = sheet->items + sheet->count - node - 1;
+	return true;
+}
+
+static bool list_dimensions(struct array *array, int depth, struct fact_sheet *sheet)
+{
+	size_t first = sheet->count;
+
+	for (size_t i = 0; i < array->dimensions; i++) {
+		uint64_t stride = size_of(array->element);
+
+		for (size_t inner = i + 1; inner < array->dimensions; inner++)
+			stride *= array->counts[inner];
+		if (!sheet_add(sheet, (struct fact){ DIMENSION, stride }))
+			return false;
+	}
+	if (depth < MAX_DEPTH && !list_inside(&array->element, depth + 1, sheet))
+		return false;
+	for (size_t i = first; i < first + array->dimensions; i++)
+		sheet->items[i].number = sheet->count - i - 1;
+	return true;
+}
+
+static bool list_inside(Dwarf_Die *type, int depth, struct fact_sheet *sheet)
 {
 	Dwarf_Die member, member_type;
-	uint64_t start, size, inner = 0;
-	const char *name = NULL;
-	bool found = false;
-	int left = MAX_MEMBERS;
+	struct array array;
+	struct fact fact = { 0 };
 
-	for (int end = dwarf_child(type, &member); !end && left--;
-	     end = dwarf_siblingof(&member, &member)) {
-		if (!get_place(&member, &member_type, &start, &size) || *offset - start >= size)
+	if (get_array(type, &array))
+		return list_dimensions(&array, depth, sheet);
+	for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member)) {
+		const char *name = dwarf_diename(&member);
+
+		if (!get_place(&member, &member_type, &fact.start, &fact.size))
 			continue;
-		found = true;
-		inner = *offset - start;
-		*type = member_type;
-		name = dwarf_diename(&member);
-		/* A member may lie in the padding of a base class, or on top of an empty one. */
-		if (dwarf_tag(&member) == DW_TAG_member)
-			break;
+		/* What std::atomic and std::array call their insides says nothing to their user. */
+		fact.text = name && strncmp(name, "_M_", 3) ? sheet_add_text(sheet, name) : 0;
+		if (!list_node(fact, &member_type, depth, sheet))
+			return false;
 	}
-	/* What std::atomic and std::array call their insides says nothing to their user. */
-	if (name && strncmp(name, "_M_", 3))
-		append(path, ".", name);
-	*offset = inner;
+	return true;
+}
+
+bool members_list(Dwarf_Die *variable, struct fact_sheet *sheet)
+{
+	struct fact fact = { .text = sheet_add_text(sheet, dwarf_diename(variable)) };
+	Dwarf_Die type;
+
+	if (!fact.text || !get_type(variable, &type))
+		return false;
+	fact.size = size_of(type);
+	return list_node(fact, &type, 0, sheet);
+}
+
+/* The index of the node below @parent that holds @offset, or 0. */
+static size_t find_child(const struct facts *layout, size_t parent, uint64_t offset)
+{
+	size_t end = MIN(layout->count, parent + 1 + layout->items[parent].number), found = 0;
+
+	for (size_t i = parent + 1; i < end; i += 1 + (size_t)layout->items[i].number) {
+		const struct fact *node = &layout->items[i];
+
+		if (node->start == DIMENSION)
+			return node->size ? i : 0;
+		if (offset - node->start >= node->size)
+			continue;
+		if (node->text)
+			return i;
+		/* A named member may lie in the padding of a base class, or on an empty one. */
+		if (node->number)
+			found = i;
+	}
 	return found;
 }
 
-int members_describe(Dwarf_Die *variable, uint64_t offset, char *buf, size_t size)
+int members_describe(const struct facts *layout, uint64_t offset, char *buf, size_t size)
 {
-	const char *name = dwarf_diename(variable);
-	struct path path = { buf, 0, size };
-	struct array array;
-	Dwarf_Die type;
+	size_t used;
 
-	if (!name || !get_type(variable, &type) || offset >= size_of(type))
+	if (!layout->count || offset >= layout->items[0].size)
 		return -ENOENT;
-	append(&path, "", name);
-	for (int depth = 0; depth < MAX_DEPTH; depth++)
-		if (get_array(&type, &array) ? !enter_element(&array, &type, &offset, &path) :
-					       !enter_member(&type, &offset, &path))
-			break;
+	used = snprintf(buf, size, "%s", fact_text(layout, layout->items));
+	for (size_t i = 0; used < size && (i = find_child(layout, i, offset));) {
+		const struct fact *node = &layout->items[i];
+
+		if (node->start == DIMENSION) {
+			used += snprintf(buf + used, size - used, "[%lu]", offset / node->size);
+			offset %= node->size;
+			continue;
+		}
+		if (node->text)
+			used += snprintf(buf + used, size - used, ".%s", fact_text(layout, node));
+		offset -= node->start;
+	}
 	return 0;
 }
