@@ -20,10 +20,10 @@ install -D "$deploy/deb/prerm.sh" "$root/DEBIAN/prerm"
 echo /etc/default/memlens >"$root/DEBIAN/conffiles"
 
 # dpkg-shlibdeps insists on a source package's control file, though an empty one will do.
-mkdir "$root/debian"
-touch "$root/debian/control"
-depends=$(cd "$root" && dpkg-shlibdeps -O usr/bin/memlens)
-rm -r "$root/debian"
+source=$(mktemp -d)
+trap 'rm -r "$source"' EXIT
+install -D /dev/null "$source/debian/control"
+depends=$(cd "$source" && dpkg-shlibdeps -O "$root/usr/bin/memlens")
 
 cat >"$root/DEBIAN/control" <<END
 Package: memlens

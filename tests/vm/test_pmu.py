@@ -82,6 +82,11 @@ def test_pebs_costs_are_exact(guest, model):
     check_sites(dumps[1], INTEL_STORES, 7)
 
 
+def test_cores_without_a_pmu_are_owned_up_to(guest):
+    loads, _ = profile(guest, "pcores", "--period 1", accesses(access(count=3), access(cpu=2)))
+    assert (loads["samples"], loads["cpus"], loads["cpus_missing"]) == (3, 2, 1)
+
+
 def test_ibs_costs_are_exact_and_other_ops_are_dropped(guest):
     kinds = [access(src=0, weight=0, count=5 * 160), access(0x1e05080021, 0, count=6 * 160),
              access(site=2, count=160)]  # in the kernel, which IBS itself cannot exclude

@@ -19,6 +19,7 @@ def test_a_returning_cpu_is_sampled_within_an_interval(guest):
     loads = of_event(daemon.dumps, "mem-loads")
     assert [total(select(loads, cpu=cpu)) for cpu in range(3)] == [3, 110, 5]
     assert total(of_event(daemon.dumps, "mem-stores")) == 110
+    assert (loads[0]["cpus"], loads[-1]["cpus"]) == (2, 3)
     assert total(daemon.dumps, "lost") == 0
 
 
@@ -48,7 +49,7 @@ def test_the_period_is_steered_toward_freq(guest, model):
         return all(60 < total(last) / total(last, "seconds") < 160 for last in latest)
 
     # With the first periods, loads come far too often, and stores and IBS far too seldom.
-    workload = accesses(access(count=300000), store(count=100000), rounds=0, pause_us=5000)
+    workload = accesses(access(count=500000), store(count=300000), rounds=0, pause_us=5000)
     guest.run(f"load-pmu {model}")
     with Daemon(guest, "--freq 100 --max-cpu 0", interval=0.3) as daemon:
         pid = guest.run(f"{workload} >/dev/null 2>&1 & echo $!").stdout

@@ -15,6 +15,7 @@ static struct test_pmu pmus[] = {
 	{ "sapphire", "cpu", PERF_TYPE_RAW, 0x1cd, 0x2cd, .aux = 0x8203 },
 	{ "alderlake", "cpu_core", PERF_TYPE_RAW, 0x1cd, 0x2cd, .aux = 0x8203, .cpus = 0x3 },
 	{ "alderlake", "cpu_atom", -1, 0x5d0, 0x6d0, .stores_say_load = true, .cpus = ~0x3UL },
+	{ "pcores", "cpu_core", PERF_TYPE_RAW, 0x1cd, 0x2cd, .cpus = 0x3 }, /* and no cpu_atom */
 	{ "zen", "ibs_op", -1, .ibs = true },
 };
 

@@ -13,8 +13,9 @@
 #define LARGE_PEBS_BITS                                                                        \
 	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |              \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR | \
-	 PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_CODE_PAGE_SIZE)
-#define LARGE_PEBS_BATCH 64
+	 PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_CODE_PAGE_SIZE | PERF_SAMPLE_ID |               \
+	 PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_STREAM_ID)
+#define LARGE_PEBS_BATCH 8
 #define OP_BITS 0x1fULL
 
 /* The kernel exports neither function, so whoever loads us looks them up in kallsyms. */
