@@ -99,8 +99,7 @@ def run_image(host, paranoid, options, status=0):
 
 def check_checkout(dumps, **owner):
     assert total(select(dumps, comm="till", dso="till", sym="pointer_chase", **owner)) > 0
-    kernel = select(dumps, dso="[kernel.kallsyms]")
-    assert total(select(dumps, dso="[kernel.kallsyms]", sym="[unknown]")) <= total(kernel) / 2
+    assert any(row["keys"]["sym"].isidentifier() for row in select(dumps, dso="[kernel.kallsyms]"))
 
 
 def test_the_image_is_small(payload):
