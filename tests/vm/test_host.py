@@ -13,7 +13,7 @@ UNPRIVILEGED = (f"/usr/bin/setpriv --reuid 1000 --regid 1000 --clear-groups "
 def test_without_a_pmu_the_timer_steps_in(guest):
     refusal = guest.run("load-pmu none; memlens run --source pmu -d 1", status=1)
     assert "virtual machine" in refusal.stderr
-    result = guest.run(f"memlens run {JSON} --max-cpu 0 --freq 199 --user -- patterns arithmetic 0.5")
+    result = guest.run(f"memlens run {JSON} --max-cpu 0 --user -- patterns arithmetic 1")
     assert "no memory PMU" in result.stderr
     dump, = parse_dumps(result.stdout)
     assert (dump["source"], dump["measured"]) == ("timer", ["op"])
