@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Takes 500 page faults in a function of its own, and 100 in the vDSO. With an argument it stays. */
+/* Takes 500 page faults in a function of its own, and 100 in the vDSO. With an argument it stays.
+ */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -23,7 +24,7 @@ int main(int argc, char **argv)
 	touch_pages(pages);
 	for (int i = 500; i < 600; i++)
 		time((time_t *)(pages + i * PAGE));
-	while (argc > 1)
+	if (argc > 1)
 		pause();
 	return 0;
 }

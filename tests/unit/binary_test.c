@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A copy of this very program, changed after its tables were loaded. */
+#include "unit.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "memfile.h"
+#include "resolve/symbols/binary.h"
+
+extern const char __executable_start[];
+
+static const char *name_of(struct binary *binary, void *function)
+{
+	uint64_t start = 0, end;
+	struct symbol symbol;
+
+	binary_extent(binary, &start, &end);
+	if (binary_symbol(binary, start + ((char *)function - __executable_start), &symbol))
+		return "";
+	return symbol.name;
+}
+
+/* Returns the descriptor for the test to change the file through; the binary closes it. */
+static int load_copy(struct binary **binary)
+{
+	int fd = memfile("", 0), self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+
+	assert_true(sendfile(fd, self, NULL, INT32_MAX) > 0);
+	close(self);
+	assert_int_equal(binary_new(fd, NULL, binary), 0);
+	assert_string_equal(name_of(*binary, load_copy), "load_copy");
+	return fd;
+}
+
+static void set_old_date(int fd)
+{
+	assert_int_equal(futimens(fd, (struct timespec[2]){ { 1 }, { 1 } }), 0);
+}
+
+static void truncation_keeps_only_the_names_already_read(void **state)
+{
+	struct binary *binary;
+
+	assert_int_equal(ftruncate(load_copy(&binary), 100), 0);
+	assert_string_equal(name_of(binary, load_copy), "load_copy");
+	assert_string_equal(name_of(binary, name_of), "");
+	binary_free(binary);
+}
+
+static void a_new_date_is_harmless_but_a_new_build_is_not(void **state)
+{
+	struct binary *binary;
+	int fd = load_copy(&binary);
+	char head[4096], *found;
+	const uint8_t *id;
+	size_t size = binary_build_id(binary, &id);
+
+	set_old_date(fd);
+	assert_string_equal(name_of(binary, name_of), "name_of");
+	assert_int_equal(pread(fd, head, sizeof(head), 0), sizeof(head));
+	found = memmem(head, sizeof(head), id, size);
+	assert_non_null(found);
+	assert_int_equal(pwrite(fd, "new build", 9, found - head), 9);
+	set_old_date(fd);
+	assert_string_equal(name_of(binary, set_old_date), "");
+	binary_free(binary);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(truncation_keeps_only_the_names_already_read),
+		cmocka_unit_test(a_new_date_is_harmless_but_a_new_build_is_not),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
