@@ -295,6 +295,18 @@ static void a_jump_to_anywhere_puts_all_in_doubt(void **state)
 	unload(tail_call);
 }
 
+static void without_a_way_out_only_loops_are_trusted(void **state)
+{
+	/* Two loads, then two more in an endless loop. */
+	struct image *image = load(EM_X86_64, CODE(TWO_LOADS TWO_LOADS "\xeb\xfa"));
+
+	image->function_size--;
+	assert_false(has_address(image, 2));
+	assert_true(has_address(image, 6));
+	assert_true(has_address(image, 8));
+	unload(image);
+}
+
 static void a_huge_function_is_read_once_and_within_limits(void **state)
 {
 	const size_t size = 36 << 20, far = 12 << 20;
@@ -370,6 +382,7 @@ int main(void)
 		cmocka_unit_test(addresses_are_never_guessed),
 		cmocka_unit_test(branch_targets_are_in_doubt),
 		cmocka_unit_test(a_jump_to_anywhere_puts_all_in_doubt),
+		cmocka_unit_test(without_a_way_out_only_loops_are_trusted),
 		cmocka_unit_test(a_huge_function_is_read_once_and_within_limits),
 		cmocka_unit_test(remembered_lengths_equal_decoded_ones),
 		cmocka_unit_test(disassembles),

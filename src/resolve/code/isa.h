@@ -37,6 +37,7 @@ struct flow {
 	unsigned int length;
 	uint64_t target;    /* of a direct jump or call, else 0 */
 	bool call;	    /* .target is called */
+	bool leaves;	    /* a return, or a tail call through a pointer */
 	bool landing;	    /* it marks itself as the target of indirect branches */
 	uint64_t reference; /* an address that it mentions: perhaps a jump table or a label */
 	unsigned int table; /* an indirect jump within the function: the enum table_kind it needs */

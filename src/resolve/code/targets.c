@@ -21,6 +21,8 @@ struct survey {
 	struct addresses exits;	     /* where it jumps to, outside itself */
 	struct addresses references; /* perhaps jump tables */
 	unsigned int tables_needed, tables_found;
+	bool leaves;
+	uint64_t loops_start, loops_end; /* what its backward jumps span */
 };
 
 static int remember(struct addresses *list, uint64_t address)
@@ -83,7 +85,13 @@ static int survey_body(struct survey *survey)
 		if (flow.reference && !mark(survey, flow.reference) &&
 		    remember(&survey->references, flow.reference))
 			return -ENOMEM;
+		if (!flow.call && flow.target >= survey->start &&
+		    flow.target <= walk.bytes.address) {
+			survey->loops_start = MIN(survey->loops_start, flow.target);
+			survey->loops_end = walk.bytes.address + flow.length;
+		}
 		survey->tables_needed |= flow.table;
+		survey->leaves |= flow.leaves;
 	}
 	return walk.bytes.address == survey->end ? 0 : -ENODATA;
 }
@@ -184,15 +192,29 @@ static int survey_neighbours(struct survey *survey)
 	return ret;
 }
 
+/*
+ * A cold part that ends in a throw or an abort never jumps back, so the function that enters it
+ * cannot be found. Of code with no way out, only loops can be hot, and only they are trusted.
+ */
+static void doubt_dead_end(struct survey *survey)
+{
+	if (survey->leaves || survey->exits.count || survey->tables_needed)
+		return;
+	for (uint64_t at = survey->start; at < survey->end; at++)
+		if (at < survey->loops_start || at >= survey->loops_end)
+			mark(survey, at);
+}
+
 int targets_find(struct text *text, uint64_t start, uint64_t end, uint8_t *targets)
 {
-	struct survey survey = { text, start, end, targets };
+	struct survey survey = { text, start, end, targets, .loops_start = end };
 	int ret = survey_body(&survey);
 
 	if (!ret)
 		ret = survey_tables(&survey);
 	if (!ret)
 		ret = survey_neighbours(&survey);
+	doubt_dead_end(&survey);
 	free(survey.exits.items);
 	free(survey.references.items);
 	return ret;

@@ -269,6 +269,8 @@ static int x86_flow(const struct isa *isa, struct bytes bytes, struct flow *flow
 		flow->state = state | SAW_OFFSET_LOAD;
 	else if (!flow->target && !flow->call && insn.mnemonic != ZYDIS_MNEMONIC_RET)
 		flow->state = state;
+	flow->leaves = insn.mnemonic == ZYDIS_MNEMONIC_RET ||
+		       (insn.mnemonic == ZYDIS_MNEMONIC_JMP && !flow->target && !flow->table);
 	return 0;
 }
 

@@ -1,0 +1,215 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""memlens top, driven through a tmux server of the test's own."""
+import os
+import re
+import select
+import shlex
+import signal
+import subprocess
+import tempfile
+
+import pytest
+
+from harness import SANITIZER_ENV, wait_for, workload
+from perfdata import L1_LOAD, Event, file_form
+from programs import FIELDS, L1_STORE, LOADS, record, record_sessions
+
+HITM = 0x10 << 19
+COLOR = re.compile(r"\x1b\[(\d+;)*[34][0-7]m")
+
+
+class Screen:
+    def __init__(self, memlens, folder):
+        self.memlens, self.folder = memlens, folder
+
+    def tmux(self, *args, check=True):
+        env = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh", **SANITIZER_ENV}
+        return subprocess.run(["tmux", "-S", f"{self.folder}/socket", "-f", "/dev/null",
+                               *map(str, args)], env=env, check=check, capture_output=True,
+                              text=True).stdout
+
+    def start(self, *args, columns=80, lines=24, env=(), redirect=""):
+        """The shell around top says how it ended, and whether the terminal's modes are back."""
+        top = shlex.join(map(str, ["sh", "-c", f'echo $$ >{self.folder}/pid; exec "$@"', "sh",
+                                   "env", *env, self.memlens.path, "top", *args]))
+        self.tmux("new-session", "-d", "-x", columns, "-y", lines,
+                  f'trap : INT; ulimit -c 0; modes=$(stty -g); {top} {redirect}; status=$?; '
+                  '[ "$modes" = "$(stty -g)" ] && echo "restored, status $status."; exec cat')
+
+    def text(self, *options):
+        return self.tmux("capture-pane", "-p", *options)
+
+    def until(self, pattern, without=None):
+        """Returns the screen, once the pattern is on it and the text `without` is not."""
+        def check():
+            self.seen = self.text()
+            return re.search(pattern, self.seen, re.M) and not (without and without in self.seen)
+
+        try:
+            wait_for(check, pattern)
+        except AssertionError as error:
+            raise AssertionError(f"{error}\n{self.seen}") from None
+        return self.seen
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+        return self
+
+    def pid(self):
+        with open(f"{self.folder}/pid") as file:
+            return int(file.read())
+
+    def ended(self, status):
+        text = self.until(r"restored, status \d+\.")
+        assert f"status {status}." in text, text
+        assert self.tmux("display", "-p", "#{alternate_on}#{cursor_flag}#{keypad_cursor_flag}"
+                         ) == "010\n"
+        return text
+
+
+@pytest.fixture
+def screen(memlens):
+    # Not tmp_path, which can be too long for a socket's name.
+    with tempfile.TemporaryDirectory() as folder:
+        screen = Screen(memlens, folder)
+        yield screen
+        screen.tmux("kill-server", check=False)
+
+
+@pytest.fixture
+def recording(tmp_path):
+    return record_sessions(tmp_path / "perf.data")
+
+
+def test_bars_at_80_columns_become_numbers_on_a_wide_screen(screen, recording):
+    screen.start(recording)
+    screen.until(r"80\.00% +6 L+ 1+\.+ R+\.+ sessions sessions +find_session$")
+    screen.until(r"R RAM 75\.0%")
+    assert COLOR.search(screen.text("-e"))
+    screen.tmux("resize-window", "-x", 160, "-y", 30)
+    screen.until(r"80\.00% +6 +100\.0% +25\.0% +75\.0% .* find_session$")
+    screen.press("b").until(r" R{15}\.{5} ")
+    for columns, lines in ((2, 1), (20, 4), (80, 24)):
+        screen.tmux("resize-window", "-x", columns, "-y", lines)
+    screen.until(r"find_session$(.|\n)*q quit$")
+    screen.press("q").ended(0)
+
+
+def test_no_color(screen, recording):
+    screen.start(recording, env=["NO_COLOR=1"])
+    screen.until(r"R+\.+ .*find_session")
+    assert not COLOR.search(screen.text("-e"))
+
+
+def test_sort_filter_groups_events_and_help(screen, recording):
+    screen.start(recording, "-m", "avg_latency", columns=160)
+    screen.until(r"133\.33 .*find_session\n.*sign_reply")
+    screen.press(">").until(r"sign_reply\n.*find_session(.|\n)*sort: Samples")
+    screen.press("<").until(r"find_session\n.*sign_reply(.|\n)*sort: Overhead")
+    screen.press("3").until("no memory", without="RAM")
+    screen.press("3").until("RAM")
+    screen.press("/", "SIGNx", "BSpace", "Enter")
+    screen.until(r"sign_reply\n *80\.00%.*\[rest\](.|\n)*filter: SIGN ", without="find_session")
+    screen.press("Escape").until("find_session")
+    screen.press("Tab").until(r"event mem-stores: 2 samples(.|\n)*event 2/2")
+    screen.press("?").until("zero all counts")
+    screen.press("q", "z").until("nothing to pause or zero")
+    screen.press("q").ended(0)
+
+
+def test_folding(screen, recording):
+    screen.start(recording, "-H", "-s", "comm,sym")
+    screen.until(r"100\.00%.* - sessions\n.*80\.00%.* find_session")
+    screen.press("Space").until(r"\+ sessions", without="find_session")
+    screen.press("+").until("find_session")
+    screen.press("Down", "-").until(r"\+ sessions")
+
+
+def test_scrolling_both_ways(screen, tmp_path):
+    samples = [(tmp_path / f"{'long' * 25}-{i}", 16, LOADS, L1_LOAD, 100 - i) for i in range(60)]
+    screen.start(record(tmp_path / "perf.data", samples), "-F", "cost,dso")
+    screen.until(r"^ *100 +long", without=" 41 ")
+    screen.press("End").until(r"^ *41 +long", without=" 100  long")
+    screen.press(*["Right"] * 6).until(r"long-59$")
+    screen.press(*["PPage"] * 4).until(r"long-0$")
+    screen.press(*["Left"] * 6).until(r"^ *100 +long")
+
+
+def test_enter_annotates(screen, recording):
+    screen.start(recording, lines=40)
+    screen.until("find_session")
+    screen.press("Enter").until(r"find_session in sessions: 6 samples(.|\n)*75\.00% .*300\.00")
+    screen.until(r"R RAM 100\.0%")
+    screen.press("n").until(r"1 L1 100\.0%")
+    screen.press("q", "Down", "Enter").until("sign_reply in sessions")
+    screen.press("q", "q").ended(0)
+
+
+def test_a_log_on_standard_input(screen, memlens, recording, tmp_path):
+    memlens.run("report", "-s", "sym", "--format", "json", "-o", tmp_path / "log", recording)
+    screen.start("-", redirect=f"<{tmp_path}/log")
+    screen.until("find_session")
+    screen.press("Enter").until("No instructions are known")
+    screen.press("q").ended(0)
+
+
+@pytest.mark.parametrize("number, status", [(signal.SIGTERM, 0), (signal.SIGHUP, 0),
+                                            (signal.SIGABRT, 134), (signal.SIGUSR1, 138)])
+def test_the_terminal_is_restored_after_a_signal(screen, recording, number, status):
+    screen.start(recording)
+    screen.until("find_session")
+    os.kill(screen.pid(), number)
+    screen.ended(status)
+
+
+def test_the_terminal_is_restored_after_an_error(screen):
+    screen.start("--source", "timer", "--", "/no/such/program")
+    assert "/no/such/program" in screen.ended(127)
+
+
+def test_it_needs_a_terminal(screen, memlens, recording):
+    assert "needs a terminal" in memlens.run("top", recording, status=1).stderr
+    screen.start(recording, env=["TERM=dumb"])
+    assert "set TERM" in screen.ended(1)
+
+
+def test_it_ends_when_the_terminal_goes(screen, recording):
+    screen.start(recording)
+    screen.until("find_session")
+    process = os.pidfd_open(screen.pid())
+    screen.tmux("kill-server")
+    assert select.select([process], [], [], 30)[0]
+    os.close(process)
+
+
+def test_live_pause_zero_callers_and_annotation(screen):
+    screen.start("--source", "timer", "--interval", "0.1", "-g", "-s", "sym", "--",
+                 workload("patterns"), "locked", 60, lines=40)
+    screen.until(r"locked_adds\n +\|-.*<- ")
+    screen.press("/", "locked_adds", "Enter", "Enter").until(r"\d%.* lock ")
+    screen.press("q", "p").until("PAUSED")
+    screen.press("z").until(": 0 samples", without="locked_adds\n")
+    screen.press("p").until(r"% .*locked_adds$")
+    screen.press("C-c").until("restored")
+
+
+def test_contention(screen, tmp_path):
+    event = Event("mem-loads", FIELDS + " addr cpu", type=4)
+    accesses = ((7, 0, L1_LOAD | HITM), (8, 8, L1_STORE), (7, 0, L1_STORE), (8, 8, L1_LOAD | HITM))
+    samples = [event.sample(tid=tid, addr=0x5000 + offset, data_src=data_src, weight=100)
+               for tid, offset, data_src in accesses * 20]
+    (tmp_path / "perf.data").write_bytes(file_form([event], samples))
+    screen.start(tmp_path / "perf.data", "--contention")
+    screen.until(r"false_sharing .* - 0x5000 pid 7\n *50\.00%.*\n *50\.00%")
+    screen.press("Space").until(r"\+ 0x5000", without="\n  50.00%")
+
+
+def test_notices_and_a_commands_output_stay_off_the_table(screen, tmp_path):
+    # No machine can sample within this budget, so the rate is lowered with a notice.
+    screen.start("--source", "timer", "--interval", "0.1", "--max-cpu", "0.0001", "--", "sh", "-c",
+                 f"echo noise; echo noise >&2; until [ -e {tmp_path}/end ]; do :; done; exit 7")
+    text = screen.until(r"--max-cpu.*\n(.*\n)?.*q quit\n\Z")
+    assert "noise" not in text and "source timer" in text.splitlines()[0]
+    (tmp_path / "end").touch()
+    screen.ended(7)
+    assert re.search(r"memlens: using(.|\n)*# Overhead", screen.text("-S", "-"))
