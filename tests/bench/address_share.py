@@ -19,6 +19,10 @@ from harness import BUILD, ROOT, wait_for
 
 COMPILE = ("for file in src/output/*.c src/hist/*.c; do gcc -O2 -D_GNU_SOURCE -Isrc -Iinclude "
            "-S $file -o /dev/null; done")
+REGEX = """#include <regex>
+bool narrow(const char *text) { return std::regex_search(text, std::regex(text)); }
+bool wide(const wchar_t *text) { return std::regex_search(text, std::wregex(text)); }
+"""
 
 
 @contextlib.contextmanager
@@ -33,7 +37,7 @@ def running(*argv):
 def measure(*target):
     """Returns the samples that may have touched data, and the percentage with an address."""
     argv = [BUILD / "memlens", "run", "--source", "timer", "--freq", "997", "--user", "-s",
-            "data_object", "--format", "json", *target]
+            "data_object", "--max-cpu", "0", "--format", "json", *target]
     lines = subprocess.check_output(argv, cwd=ROOT).splitlines()
     counters = [json.loads(line)["counters"] for line in lines]
     accesses = sum(counter["accesses"] for counter in counters)
@@ -59,13 +63,20 @@ def sort(folder):
     return measure("--", "env", "LC_ALL=C", "sort", "-S", "1G", "-o", "/dev/null", folder / "lines")
 
 
-def compiler(folder):
+def gcc_short(folder):
+    """Many runs of a fraction of a second each."""
     return measure("--", "sh", "-c", COMPILE)
+
+
+def gcc_long(folder):
+    """One run of several seconds."""
+    (folder / "regex.cc").write_text(REGEX)
+    return measure("--", "g++", "-O2", "-S", "-o", "/dev/null", folder / "regex.cc")
 
 
 def main(runs=3):
     print(f"{'program':10}{'accesses':>10}{'resolved':>10}  range")
-    for program in (redis, sort, compiler):
+    for program in (redis, sort, gcc_long, gcc_short):
         if program is redis and not shutil.which("redis-server"):
             print("redis     not measured: install redis-server and redis-tools")
             continue

@@ -10,8 +10,9 @@ SOURCE = ROOT / "tests/workloads/addresses.c"
 
 def profile(memlens, program, seconds, *steps):
     """Returns the dumps, and the addresses that the program printed."""
-    result = memlens.run("run", "--source", "timer", "--freq", 1000, "--format", "json", "--top", 0,
-                         "-s", "sym,cacheline,data_offset,data_sym", "--", program, seconds, *steps)
+    result = memlens.run("run", "--source", "timer", "--freq", 1000, "--max-cpu", 0, "--top", 0,
+                         "--format", "json", "-s", "sym,cacheline,data_offset,data_sym",
+                         "--", program, seconds, *steps)
     words = [line.split() for line in result.stderr.splitlines() if not line.startswith("memlens")]
     return parse_dumps(result.stdout), {name: int(address, 16) for name, address in words}
 

@@ -74,6 +74,8 @@ def test_events_stay_apart_and_csv_has_one_header(memlens, recording):
     rows = [row for row in csv.DictReader(io.StringIO(text)) if row["samples"] != "0"]
     assert [(row["event"], row["percent"], row["op.load"], row["op.store"]) for row in rows] == [
         ("mem-loads", "100.0000", "200", "0"), ("mem-stores", "100.0000", "0", "2")]
+    loads, stores = memlens.run("annotate", "sign_reply", recording).stdout.split("\n\n")
+    assert "Latency" in loads and "Latency" not in stores
 
 
 @pytest.mark.parametrize("typed, advice", [("find_sesion", "did you mean"),

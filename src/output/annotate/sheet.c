@@ -44,6 +44,9 @@ static int add_row(struct table *sheet, const struct tally *tally)
 /* Drops the keys, and the latency of a source that has none. */
 static void adapt_columns(struct table *sheet)
 {
+	const struct tally *total = hist_total(sheet->dump->hist);
+	/* Stores often carry no latency, and then each costs 1. */
+	bool timed = sheet->dump->event.weighted && total->cost > total->period;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < sheet->column_count; i++) {
@@ -55,7 +58,7 @@ static void adapt_columns(struct table *sheet)
 
 		if (latency || field.kind == FIELD_OVERHEAD)
 			strcpy(column->title, latency ? "Latency" : "Percent");
-		if (field.kind != FIELD_KEY && (!latency || sheet->dump->event.weighted))
+		if (field.kind != FIELD_KEY && (!latency || timed))
 			sheet->columns[kept++] = *column;
 	}
 	sheet->column_count = kept;
