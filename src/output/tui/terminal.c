@@ -42,12 +42,20 @@ static void release_stderr(const struct terminal *terminal)
 			break;
 }
 
-/* endwin() is not safe here. The handler has been reset, so the signal then takes its course. */
-static void restore_and_die(int number)
+/* Without endwin(), which is not safe in a signal handler or with ncurses half way through. */
+static void restore(void)
 {
+	if (!taken)
+		return;
 	if (write(STDOUT_FILENO, taken->farewell, strlen(taken->farewell)) >= 0)
 		tcsetattr(STDOUT_FILENO, TCSANOW, &taken->modes);
 	release_stderr(taken);
+}
+
+/* The handler has been reset, so the signal then takes its course. */
+static void restore_and_die(int number)
+{
+	restore();
 	raise(number);
 }
 
@@ -108,6 +116,9 @@ static int start_screen(struct terminal *terminal, struct error *err)
 		terminal->input = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
 	if (!terminal->input || tcgetattr(STDOUT_FILENO, &terminal->modes))
 		return fail(err, -EIO, "cannot take the terminal: %m; use 'memlens run' instead");
+	/* libdw and ncurses call exit() when they run out of memory. */
+	if (atexit(restore))
+		return fail_memory(err);
 	catch_fatal_signals(terminal);
 	setlocale(LC_CTYPE, "");
 	terminal->screen = newterm(NULL, stdout, terminal->input);
