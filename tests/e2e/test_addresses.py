@@ -46,8 +46,7 @@ def test_an_address_in_doubt_is_unknown(memlens):
     dumps, known = profile(memlens, workload("addresses"), 0.3, "overwritten", "target")
     for loop in ("overwritten", "target"):
         assert known[loop] not in touched(dumps, loop)
-        assert total(select(dumps, sym=loop)) > 50
-    assert total(select(dumps, sym="overwritten", cacheline="[unknown]"), "op.load_store") > 0
+        assert total(select(dumps, sym=loop, cacheline="[unknown]")) > 50
 
 
 def test_a_recipe_is_learnt_within_100_samples_at_1000_hz(memlens):

@@ -94,15 +94,14 @@ LOOP overwritten(void)
 	}
 }
 
-/* The loop's head follows a store to the decoy, which runs only on the way in. */
+/* A loop of one instruction follows a store to the decoy, which runs only on the way in. */
 LOOP target(void)
 {
 	long count = BATCH * 10L;
 
 	asm volatile("movq $0, (%1)\n"
-		     "1: dec %0\n"
-		     "jnz 1b"
-		     : "+r"(count)
+		     "1: loop 1b"
+		     : "+c"(count)
 		     : "r"(decoy)
 		     : "memory");
 }
