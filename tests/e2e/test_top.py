@@ -196,7 +196,7 @@ def test_live_pause_zero_callers_and_annotation(screen):
 def test_contention(screen, tmp_path):
     event = Event("mem-loads", FIELDS + " addr cpu", type=4)
     accesses = ((7, 0, L1_LOAD | HITM), (8, 8, L1_STORE), (7, 0, L1_STORE), (8, 8, L1_LOAD | HITM))
-    samples = [event.sample(tid=tid, cpu=tid, addr=0x5000 + offset, data_src=data_src, weight=100)
+    samples = [event.sample(tid=7 | tid << 32, addr=0x5000 + offset, data_src=data_src, weight=100)
                for tid, offset, data_src in accesses * 20]
     (tmp_path / "perf.data").write_bytes(file_form([event], samples))
     screen.start(tmp_path / "perf.data", "--contention")
