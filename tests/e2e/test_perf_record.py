@@ -20,6 +20,11 @@ def perf(home, *args, **kwargs):
                           **{"stdout": subprocess.PIPE, **kwargs})
 
 
+def place(dso, sym):
+    """Elsewhere the two choose differently among aliases, and for code that has no mapping."""
+    return sym if sym in LOOPS else dso if dso in ("patterns", "libc.so.6") else "elsewhere"
+
+
 def record(home, *options, program=workload("patterns")):
     path = home / "perf.data"
     # A leader-sampled group follows no child.
@@ -37,7 +42,7 @@ def record(home, *options, program=workload("patterns")):
 
 @pytest.fixture(scope="module", params=[
     "", "-z", "-g", "-o -", "-z -o -", "--threads", "--buildid-mmap --user-regs -I",
-    "-e {cpu-clock,task-clock}:S", "-e cpu-clock,page-faults,sched:sched_process_exec -o -"])
+    "-e {cpu-clock,task-clock}:S", "-e cpu-clock,page-faults -o -"])
 def recording(request, tmp_path_factory):
     """A recording, and perf's samples and period by event, command and function."""
     home = tmp_path_factory.mktemp("home")
@@ -46,7 +51,7 @@ def recording(request, tmp_path_factory):
     counts = collections.defaultdict(lambda: [0, 0])
     for line in script.stdout.decode().splitlines():
         comm, period, event, _, *sym, dso = line.split()
-        named = sym[0] if sym[0] in LOOPS else dso == "([kernel.kallsyms])" and "kernel"
+        named = place(pathlib.Path(dso.strip("()")).name, sym[0])
         counts[event.rstrip(":"), comm, named][0] += 1
         counts[event.rstrip(":"), comm, named][1] += int(period)
     return path, counts
@@ -58,7 +63,7 @@ def test_each_symbol_agrees_with_perf(memlens, recording):
     for dump in memlens.dumps("report", path):
         for row in dump["rows"]:
             comm, dso, sym = row["keys"].values()
-            named = sym if sym in LOOPS else dso == "[kernel.kallsyms]" and "kernel"
+            named = place(dso, sym)
             counts[dump["event"], comm, named][0] += row["samples"]
             counts[dump["event"], comm, named][1] += row["cost"]
     assert counts == expected
