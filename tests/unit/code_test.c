@@ -307,6 +307,17 @@ static void without_a_way_out_only_loops_are_trusted(void **state)
 	unload(image);
 }
 
+static void a_large_thunk_is_not_searched(void **state)
+{
+	/* jmp COLD, which as in the kernel is mostly padding */
+	struct image *image = load(EM_X86_64, CODE(TWO_LOADS "\xe9\xf7\0\0\0"));
+
+	image->cold_size = 1000000;
+	assert_true(has_address(image, 2));
+	assert_in_range(image->bytes_read, 1, 100);
+	unload(image);
+}
+
 static void a_huge_function_is_read_once_and_within_limits(void **state)
 {
 	const size_t size = 36 << 20, far = 12 << 20;
@@ -383,6 +394,7 @@ int main(void)
 		cmocka_unit_test(branch_targets_are_in_doubt),
 		cmocka_unit_test(a_jump_to_anywhere_puts_all_in_doubt),
 		cmocka_unit_test(without_a_way_out_only_loops_are_trusted),
+		cmocka_unit_test(a_large_thunk_is_not_searched),
 		cmocka_unit_test(a_huge_function_is_read_once_and_within_limits),
 		cmocka_unit_test(remembered_lengths_equal_decoded_ones),
 		cmocka_unit_test(disassembles),

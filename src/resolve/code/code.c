@@ -49,6 +49,7 @@ struct code {
 /* The instruction that a timer sample belongs to. */
 struct culprit {
 	uint8_t buffer[2 * MAX_INSTRUCTION_BYTES];
+	struct walk walk; /* if it had to be swept to, its bytes are here already */
 	struct bytes bytes;
 	struct effect effect;
 	struct body *body; /* NULL if the instruction is the one at the IP */
@@ -148,21 +149,21 @@ static int grow_starts(struct code *code, struct body *body, uint64_t offset)
 }
 
 /* Finds the instructions that start at or before @address, going on from the last call. */
-static int sweep(struct code *code, struct body *body, uint64_t address)
+static int sweep(struct code *code, struct body *body, uint64_t address, struct walk *walk)
 {
 	uint64_t offset = address - body->start, at = body->swept;
-	struct walk walk;
 
 	if (offset < body->swept)
 		return 0;
 	if (grow_starts(code, body, offset))
 		return -ENOMEM;
-	walk_start(&walk, &code->text, body->start + body->swept,
+	walk_start(walk, &code->text, body->start + body->swept,
 		   address + MIN(body->end - address, MAX_INSTRUCTION_BYTES));
-	while (at <= offset && walk_ready(&walk)) {
-		unsigned int length = lengths_get(&code->lengths, code->text.isa, &walk.bytes) ?: 1;
+	while (at <= offset && walk_ready(walk)) {
+		unsigned int length =
+			lengths_get(&code->lengths, code->text.isa, &walk->bytes) ?: 1;
 
-		walk_advance(&walk, length);
+		walk_advance(walk, length);
 		bit_set(body->starts, at);
 		at += length;
 	}
@@ -178,13 +179,13 @@ static struct bytes fetch(struct code *code, uint64_t address, uint8_t *buffer, 
 }
 
 /* The length of the instruction that ends at @ip; 0 at the function's start, or -errno. */
-static int step_back(struct code *code, uint64_t ip, struct body **body)
+static int step_back(struct code *code, uint64_t ip, struct body **body, struct walk *walk)
 {
 	int back = 1, ret = body_around(code, ip, body);
 	uint64_t offset;
 
 	if (!ret)
-		ret = sweep(code, *body, ip);
+		ret = sweep(code, *body, ip, walk);
 	if (ret)
 		return ret;
 	offset = ip - (*body)->start;
@@ -202,10 +203,16 @@ static int step_back(struct code *code, uint64_t ip, struct body **body)
 static int find_culprit(struct code *code, uint64_t ip, struct culprit *culprit)
 {
 	const struct isa *isa = code->text.isa;
-	int ret = step_back(code, ip, &culprit->body);
-	size_t back = MAX(ret, 0);
-	struct bytes before = fetch(code, ip - back, culprit->buffer, back + MAX_INSTRUCTION_BYTES);
+	struct bytes before;
+	size_t back;
+	int ret;
 
+	walk_start(&culprit->walk, &code->text, 0, 0);
+	ret = step_back(code, ip, &culprit->body, &culprit->walk);
+	back = MAX(ret, 0);
+	before = walk_look_back(&culprit->walk, ip - back);
+	if (ret < 0 || !before.size)
+		before = fetch(code, ip - back, culprit->buffer, back + MAX_INSTRUCTION_BYTES);
 	if (before.size <= back)
 		return -ENOENT;
 	culprit->bytes = (struct bytes){ before.at + back, before.size - back, ip };
@@ -325,9 +332,10 @@ int code_disassemble(struct code *code, uint64_t address, struct instruction *in
 uint64_t code_rewind(struct code *code, uint64_t address, unsigned int count)
 {
 	struct body *body;
+	struct walk walk;
 	int back;
 
-	while (count-- && (back = step_back(code, address, &body)) > 0)
+	while (count-- && (back = step_back(code, address, &body, &walk)) > 0)
 		address -= back;
 	return address;
 }

@@ -6,8 +6,10 @@
 #include "util/array.h"
 
 #define TABLE_CHUNK_BYTES 512
-/* What a look-up or a small read takes from the allowance, beyond its bytes. */
-#define LOOKUP_COST 64
+/* Reads of tables and look-ups of functions in one survey. In the kernel each is a system call. */
+#define MAX_PROBES 512
+/* Larger code that is entered only at its start is no cold part, but a tail call or a thunk. */
+#define MAX_COLD_BLOCK_BYTES 4096
 
 struct addresses {
 	uint64_t *items;
@@ -21,6 +23,7 @@ struct survey {
 	struct addresses exits;	     /* where it jumps to, outside itself */
 	struct addresses references; /* perhaps jump tables */
 	unsigned int tables_needed, tables_found;
+	unsigned int probes;
 	bool leaves;
 	uint64_t loops_start, loops_end; /* what its backward jumps span */
 };
@@ -55,12 +58,9 @@ static bool mark(struct survey *survey, uint64_t address)
 	return true;
 }
 
-static bool spend(struct text *text, uint64_t bytes)
+static bool may_probe(struct survey *survey)
 {
-	if (text->allowance < bytes)
-		return false;
-	text->allowance -= bytes;
-	return true;
+	return survey->probes++ < MAX_PROBES;
 }
 
 /*
@@ -112,11 +112,11 @@ static int survey_table(struct survey *survey, uint64_t table, enum table_kind k
 	const struct code_source *source = &survey->text->source;
 	unsigned int size = kind == TABLE_OFFSETS ? 4 : survey->text->isa->pointer_size;
 	uint8_t chunk[TABLE_CHUNK_BYTES];
-	uint64_t start, end;
+	uint64_t start = 0, end = 0;
 	ssize_t got = sizeof(chunk);
 
 	for (uint64_t at = table; got == sizeof(chunk); at += sizeof(chunk)) {
-		if (!spend(survey->text, sizeof(chunk)))
+		if (!may_probe(survey))
 			return -ENODATA;
 		got = source->read(source->ctx, at, chunk, sizeof(chunk));
 		for (ssize_t i = 0; i + size <= got; i += size) {
@@ -126,10 +126,12 @@ static int survey_table(struct survey *survey, uint64_t table, enum table_kind k
 				survey->tables_found |= kind;
 				continue;
 			}
-			if (!spend(survey->text, LOOKUP_COST))
-				return -ENODATA;
-			if (source->function(source->ctx, target, &start, &end))
-				return 0;
+			if (target < start || target >= end) {
+				if (!may_probe(survey))
+					return -ENODATA;
+				if (source->function(source->ctx, target, &start, &end))
+					return 0;
+			}
 			/* A case that was moved to the cold part, which may jump back. */
 			if (kind == TABLE_OFFSETS && remember(&survey->exits, target))
 				return -ENOMEM;
@@ -182,8 +184,13 @@ static int survey_neighbours(struct survey *survey)
 	for (size_t i = 0; !ret && i < survey->exits.count; i++) {
 		uint64_t address = survey->exits.items[i];
 
-		if (address < done || source->function(source->ctx, address, &start, &end) ||
-		    address < start || address >= end)
+		if (address < done || (i && address == survey->exits.items[i - 1]))
+			continue;
+		if (!may_probe(survey))
+			return -ENODATA;
+		/* The kernel's return thunk, which every function jumps to, spans a megabyte. */
+		if (source->function(source->ctx, address, &start, &end) || address < start ||
+		    address >= end || (address == start && end - start > MAX_COLD_BLOCK_BYTES))
 			continue;
 		done = end;
 		ret = end - start > MAX_SURVEYED_BYTES ? -ENODATA :
