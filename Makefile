@@ -47,8 +47,9 @@ build/gen/sampler.bpf.o: bpf/sampler.bpf.c $(wildcard bpf/*.h include/*.h vmlinu
 	$(CLANG) $(BPF_LANGUAGE) -Wall -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c $< -o $@
 	llvm-strip -g $@
 
+# Generated code is not ours to lint.
 $(SKELETON): build/gen/sampler.bpf.o
-	$(BPFTOOL) gen skeleton $< name sampler_bpf >$@
+	{ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name sampler_bpf && echo "// NOLINTEND"; } >$@
 
 # -MMD leaves out system headers, and the generated skeleton is included as one.
 $(OUT)/src/source/live/program.o: $(SKELETON)

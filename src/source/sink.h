@@ -2,7 +2,7 @@
 /* What a source, live or recorded, hands to the next stage. Pointers last for one call. */
 #pragma once
 
-#include "classify.h"
+#include "cell.h"
 #include "recipe.h"
 #include "source/counter.h"
 #include "util/base.h"
@@ -43,7 +43,7 @@ enum sample_flag {
 	SAMPLE_COLD = BIT(4),	  /* .address is the start of the COLD_SPAN bytes that hold it */
 };
 
-#define COLD_SPAN (1ULL << 21)
+#define COLD_SPAN (1ULL << COLD_SHIFT)
 
 /* One or more samples that agree in everything that the view needs. */
 struct sample {

@@ -17,7 +17,7 @@ int main(int argc, char **argv)
 					 .value_size = VALUE_BYTES,
 					 .max_entries = 1 };
 	static union bpf_attr lookup;
-	uint32_t key = 0;
+	static uint32_t key;
 
 	if (argc != 2)
 		return 2;

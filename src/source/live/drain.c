@@ -9,8 +9,6 @@
 /* Small enough to stay in cache, and to blind this CPU's sampling only briefly. */
 #define BATCH_BYTES 32768
 
-_Static_assert(COLD_SPAN == 1ULL << COLD_SHIFT, "BPF and its readers agree on cold spans");
-
 struct drain {
 	struct program *program;
 	struct hashset kept[TWIN_COUNT]; /* stacks and cgroup paths of this drain, by their keys */
