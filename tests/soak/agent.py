@@ -55,13 +55,19 @@ class Agent:
             self.log.rename(self.logs / "moved")
         self.signal(signal.SIGHUP)
 
+    def is_strangers(self, target):
+        """The files of the machine's other programs come and go at a pace that is not ours."""
+        return target.startswith("/") and not target.startswith(
+            (str(self.logs.parent.parent), str(BUILD), "/proc", "/sys", "/dev"))
+
     def take_reading(self):
         assert self.process.poll() is None, f"{self.name} ended with {self.process.returncode}"
         proc = pathlib.Path(f"/proc/{self.process.pid}")
         infos = []
-        for path in (proc / "fdinfo").iterdir():
+        for path in (proc / "fd").iterdir():
             with contextlib.suppress(FileNotFoundError):
-                infos.append(path.read_text())
+                if not self.is_strangers(os.readlink(path)):
+                    infos.append((proc / "fdinfo" / path.name).read_text())
         maps = dict(re.search(r"memlock:\s*(\d+).*map_id:\s*(\d+)", info, re.S).groups()[::-1]
                     for info in infos if "map_type:" in info)
         self.readings.append({

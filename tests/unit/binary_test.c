@@ -69,9 +69,21 @@ static void a_new_date_is_harmless_but_a_new_build_is_not(void **state)
 	binary_free(binary);
 }
 
+static void other_files_are_refused(void **state)
+{
+	static const char starts[][128] = { "#!/bin/sh\n", "!<arch>\n", "\177ELF\3\1\1",
+					    "\177ELF\2\2\1" };
+	struct binary *binary;
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		assert_int_equal(binary_new(memfile(starts[i], sizeof(starts[i])), NULL, &binary),
+				 -ENOEXEC);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(other_files_are_refused),
 		cmocka_unit_test(truncation_keeps_only_the_names_already_read),
 		cmocka_unit_test(a_new_date_is_harmless_but_a_new_build_is_not),
 	};

@@ -40,8 +40,8 @@ static int make_copy(struct elffile *file, struct copy **out, size_t *size)
 							      elf_memory((char *)&raw, sizeof(raw));
 	bool valid = gelf_getehdr(elf, &header) && header.e_ident[EI_DATA] == ELFDATA2LSB;
 
-	segment_size = gelf_fsize(elf, ELF_T_PHDR, 1, EV_CURRENT);
-	section_size = gelf_fsize(elf, ELF_T_SHDR, 1, EV_CURRENT);
+	segment_size = valid ? gelf_fsize(elf, ELF_T_PHDR, 1, EV_CURRENT) : 0;
+	section_size = valid ? gelf_fsize(elf, ELF_T_SHDR, 1, EV_CURRENT) : 0;
 	elf_end(elf);
 	if (!valid || header.e_phnum > MAX_SEGMENTS)
 		return -ENOEXEC;
