@@ -305,6 +305,12 @@ static void without_a_way_out_only_loops_are_trusted(void **state)
 	assert_true(has_address(image, 6));
 	assert_true(has_address(image, 8));
 	unload(image);
+
+	/* Cleanup code: two loads, a call, a jump back to share it, and a last call. */
+	image = load(EM_X86_64, CODE(TWO_LOADS "\xff\xd0\x74\xf8\xff\xd0"));
+	image->function_size--;
+	assert_false(has_address(image, 2));
+	unload(image);
 }
 
 static void a_large_thunk_is_not_searched(void **state)

@@ -16,6 +16,10 @@ struct addresses {
 	size_t count, capacity;
 };
 
+struct span {
+	uint64_t start, end;
+};
+
 struct survey {
 	struct text *text;
 	uint64_t start, end;
@@ -25,7 +29,9 @@ struct survey {
 	unsigned int tables_needed, tables_found;
 	unsigned int probes;
 	bool leaves;
-	uint64_t loops_start, loops_end; /* what its backward jumps span */
+	struct span loops,
+		tight_loops; /* from the first target of a backward jump to the last jump */
+	uint64_t after_call; /* the end of the last call */
 };
 
 static int remember(struct addresses *list, uint64_t address)
@@ -63,6 +69,22 @@ static bool may_probe(struct survey *survey)
 	return survey->probes++ < MAX_PROBES;
 }
 
+static void extend(struct span *span, uint64_t start, uint64_t end)
+{
+	*span = (struct span){ span->end ? MIN(span->start, start) : start, end };
+}
+
+static void note_loop(struct survey *survey, const struct flow *flow, uint64_t next)
+{
+	if (flow->call)
+		survey->after_call = next;
+	if (flow->call || flow->target < survey->start || flow->target >= next)
+		return;
+	extend(&survey->loops, flow->target, next);
+	if (flow->target >= survey->after_call)
+		extend(&survey->tight_loops, flow->target, next);
+}
+
 /*
  * An unwinder enters a landing pad, which no instruction names. But a pad takes its arguments
  * from the unwinder, so code never falls into one: it follows a jump, a return or a call.
@@ -85,11 +107,7 @@ static int survey_body(struct survey *survey)
 		if (flow.reference && !mark(survey, flow.reference) &&
 		    remember(&survey->references, flow.reference))
 			return -ENOMEM;
-		if (!flow.call && flow.target >= survey->start &&
-		    flow.target <= walk.bytes.address) {
-			survey->loops_start = MIN(survey->loops_start, flow.target);
-			survey->loops_end = walk.bytes.address + flow.length;
-		}
+		note_loop(survey, &flow, walk.bytes.address + flow.length);
 		survey->tables_needed |= flow.table;
 		survey->leaves |= flow.leaves;
 	}
@@ -205,16 +223,19 @@ static int survey_neighbours(struct survey *survey)
  */
 static void doubt_dead_end(struct survey *survey)
 {
+	/* Where the last call does not return, a jump back over any call may be no loop. */
+	struct span loops = survey->after_call == survey->end ? survey->tight_loops : survey->loops;
+
 	if (survey->leaves || survey->exits.count || survey->tables_needed)
 		return;
 	for (uint64_t at = survey->start; at < survey->end; at++)
-		if (at < survey->loops_start || at >= survey->loops_end)
+		if (at < loops.start || at >= loops.end)
 			mark(survey, at);
 }
 
 int targets_find(struct text *text, uint64_t start, uint64_t end, uint8_t *targets)
 {
-	struct survey survey = { text, start, end, targets, .loops_start = end };
+	struct survey survey = { text, start, end, targets };
 	int ret = survey_body(&survey);
 
 	if (!ret)
