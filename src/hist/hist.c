@@ -42,7 +42,7 @@ void hist_clear(struct hist *hist)
 {
 	hashset_clear(&hist->entries, free_entry);
 	lines_clear(&hist->lines);
-	*hist = (struct hist){ .shape = hist->shape };
+	*hist = (struct hist){ .shape = hist->shape, .unmeasured = hist->unmeasured };
 }
 
 void hist_free(struct hist *hist)
@@ -50,6 +50,11 @@ void hist_free(struct hist *hist)
 	if (hist)
 		hist_clear(hist);
 	free(hist);
+}
+
+void hist_measure_only(struct hist *hist, unsigned int measured)
+{
+	hist->unmeasured = ~measured;
 }
 
 void rows_drop(struct hist *hist, struct hist_entry *entry)
@@ -135,15 +140,18 @@ int rows_merge_details(struct hist *hist, struct hist_entry *into, const struct 
 	return 0;
 }
 
-static void tally_add_place(struct tally *tally, const struct place *place)
+static void tally_add_place(struct tally *tally, const struct place *place, unsigned int groups)
 {
 	double cost = (double)place->sample->cost;
 
 	tally->samples += (double)place->sample->samples;
 	tally->period += (double)place->sample->period;
 	tally->cost += cost;
-	for (int group = 0; group < GROUP_COUNT; group++)
+	for (; groups; groups &= groups - 1) {
+		int group = __builtin_ctz(groups);
+
 		tally->bucket[group][place->access.bucket[group]] += cost;
+	}
 }
 
 static int touch_line(struct hist *hist, const struct place *place)
@@ -162,6 +170,7 @@ int hist_add(struct hist *hist, const struct place *place)
 {
 	struct hist_entry *entry = rows_shed(hist) ? NULL : rows_get(hist, place->keys);
 	struct hist_entry *parts[DETAIL_COUNT] = { NULL };
+	unsigned int groups = ALL_GROUPS & ~hist->unmeasured;
 	int ret = 0;
 
 	if (!entry)
@@ -181,16 +190,16 @@ int hist_add(struct hist *hist, const struct place *place)
 			drop_if_empty(inner, parts[detail]);
 			hist->detail_rows += hist_size(inner);
 		} else if (parts[detail]) {
-			tally_add_place(&parts[detail]->tally, place);
-			tally_add_place(&inner->total, place);
+			tally_add_place(&parts[detail]->tally, place, groups);
+			tally_add_place(&inner->total, place, groups);
 		}
 	}
 	if (ret) {
 		drop_if_empty(hist, entry);
 		return ret;
 	}
-	tally_add_place(&entry->tally, place);
-	tally_add_place(&hist->total, place);
+	tally_add_place(&entry->tally, place, groups);
+	tally_add_place(&hist->total, place, groups);
 	return 0;
 }
 

@@ -36,6 +36,9 @@ int hist_new(struct hist_shape shape, struct hist **out);
 void hist_free(struct hist *hist);
 void hist_clear(struct hist *hist);
 
+/* Lets hist_add() pass over the groups outside @measured: each is a cache miss a sample. */
+void hist_measure_only(struct hist *hist, unsigned int measured);
+
 /* These copy what they keep. On -ENOMEM nothing of the place or row was added. */
 int hist_add(struct hist *hist, const struct place *place);
 int hist_add_row(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally);

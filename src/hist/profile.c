@@ -44,6 +44,7 @@ int profile_event(struct profile *profile, const struct event *event)
 	if (array_reserve(&profile->dumps, &profile->capacity, profile->count + 1, sizeof(dump)) ||
 	    hist_new(profile->shape, &dump.hist))
 		return -ENOMEM;
+	hist_measure_only(dump.hist, event->measured);
 	profile->dumps[profile->count] = dump;
 	return (int)profile->count++;
 }

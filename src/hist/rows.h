@@ -6,6 +6,7 @@
 
 struct hist {
 	struct hist_shape shape;
+	unsigned int unmeasured; /* GROUP_BIT()s */
 	struct hashset entries;
 	struct lines lines;
 	struct tally total, rest;

@@ -11,7 +11,7 @@
 /* Doubles, so that fading keeps proportions. Whole numbers are exact up to 2^53. */
 struct tally {
 	double samples, period, cost;
-	double bucket[GROUP_COUNT][MAX_BUCKETS]; /* cost; each group sums to .cost */
+	double bucket[GROUP_COUNT][MAX_BUCKETS]; /* cost; each measured group sums to .cost */
 };
 
 struct bucket_desc {

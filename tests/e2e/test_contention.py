@@ -8,8 +8,10 @@ from harness import parse_dumps, select, total, workload
 
 
 def sample(memlens, mode, *args):
+    # Few samples stand behind the store of a plain increment, so that takes longer to prove.
+    seconds = 0.6 if mode == "false" else 0.2
     return memlens.run("run", "--source", "timer", "--format", "json", "--max-cpu", 0, *args,
-                       "--", workload("sharing"), mode, 0.5).stdout
+                       "--", workload("sharing"), mode, seconds).stdout
 
 
 @pytest.mark.parametrize("mode, verdict", [
