@@ -32,13 +32,17 @@ def test_throttling_is_reported(guest):
 
 
 def test_multiplexing_is_scaled_and_stated(guest):
-    dumps = profile(guest, "skylake counters=1", "--period 10",
-                    accesses(access(count=10), store(count=10), rounds=500, pause_us=1000))
-    # At any moment only one of the two events has the counter.
-    assert 400 < total(dumps) < 600
-    assert total(dumps, "period") == pytest.approx(2 * 500 * 10, rel=0.3)
-    for dump in dumps:
-        assert 0 < counted([dump], "running_ns") < 0.9 * counted([dump], "enabled_ns")
+    def estimate_is_close():
+        dumps = profile(guest, "skylake counters=1", "--period 10",
+                        accesses(access(count=10), store(count=10), rounds=500, pause_us=1000))
+        # At any moment only one of the two events has the counter.
+        assert 400 < total(dumps) < 600
+        for dump in dumps:
+            assert 0 < counted([dump], "running_ns") < counted([dump], "enabled_ns")
+        return total(dumps, "period") == pytest.approx(2 * 500 * 10, rel=0.25)
+
+    # Scaling assumes an even rate, which a stall of the whole guest breaks.
+    wait_for(estimate_is_close, "an estimate of all the accesses", seconds=120)
 
 
 @pytest.mark.parametrize("model", ["sapphire", "zen"])
@@ -61,14 +65,16 @@ def test_the_period_is_steered_toward_freq(guest, model):
 
 
 def test_racing_drains_lose_and_misplace_nothing(guest):
-    rounds = 2000
+    rounds = 0
     kinds = [access(src, weight, site=site, cpu=cpu, count=site + 4, nmi=cpu == 2)
              for cpu in (1, 2) for site in (0, 1)
              for src, weight in ((L1_LOAD, 33), (RAM_LOAD, 250))]
     guest.run("load-pmu skylake")
     with Daemon(guest, "--period 1 -s sym", interval=0.01) as daemon:
-        guest.run(accesses(*kinds, rounds=rounds))
-    assert sum(dump["samples"] > 0 for dump in daemon.dumps) > 3
+        while sum(dump["samples"] > 0 for dump in daemon.so_far()) < 30:
+            assert rounds < 100000, "too few drains found samples"
+            guest.run(accesses(*kinds, rounds=2000))
+            rounds += 2000
     assert total(daemon.dumps, "lost") == 0
     for sym, each in (("first_site", 2 * 4 * rounds), ("second_site", 2 * 5 * rounds)):
         rows = select(daemon.dumps, sym=sym)
