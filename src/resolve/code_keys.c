@@ -80,7 +80,7 @@ void code_keys_fill(struct atlas *atlas, unsigned int keys, enum ip_rule rule, s
 		location.dso = name->dso;
 	values[KEY_DSO].text = location.dso ?: NAME_UNKNOWN;
 	values[KEY_OBJECT].number = site ? location.object->number : NUMBER_UNKNOWN;
-	values[KEY_INSTRUCTION].number = site ? (int64_t)location.address : NUMBER_UNKNOWN;
+	values[KEY_INSTRUCTION].number = (int64_t)location.address;
 	if (keys & KEY_BIT(KEY_SRCLINE))
 		values[KEY_SRCLINE].text =
 			(site ? site_srcline(location.object, site) : NULL) ?: NAME_UNKNOWN;

@@ -9,6 +9,9 @@
 
 /* Dropping fewer sites than this would cost more time than it gives memory. */
 #define SITES_WORTH_DROPPING (64 << 10)
+/* Two tables that take turns in one place would be read again and again. Then one must wait. */
+#define FREE_EVICTIONS 2
+#define REST_ROUNDS 30
 
 struct objects {
 	struct hashset by_number, by_content;
@@ -136,6 +139,18 @@ void object_unload(struct object *object)
 	object_forget(object);
 }
 
+static void evict(struct object *object)
+{
+	if (++object->evictions > FREE_EVICTIONS)
+		object->rests_until = object->store->round + REST_ROUNDS;
+	object_unload(object);
+}
+
+static bool is_resting(const struct object *object)
+{
+	return object->store->round < object->rests_until;
+}
+
 /* Unloads the least recently used object, unless it was used after @limit. */
 static bool evict_one(struct objects *objects, const struct object *spared, uint64_t limit)
 {
@@ -147,7 +162,7 @@ static bool evict_one(struct objects *objects, const struct object *spared, uint
 		    (!oldest || object->used < oldest->used))
 			oldest = object;
 	if (oldest)
-		object_unload(oldest);
+		evict(oldest);
 	return oldest;
 }
 
@@ -191,9 +206,13 @@ static void make_room(struct object *object, size_t bytes)
 
 bool object_reserve(struct object *object, size_t bytes)
 {
+	const struct objects *objects = object->store;
+
 	object_touch(object);
 	book(object);
-	if (bytes > attainable(object->store)) {
+	if (bytes <= objects->max_memory - MIN(objects->memory, objects->max_memory))
+		return true;
+	if (is_resting(object) || bytes > attainable(objects)) {
 		object->denied = MAX(object->denied, bytes);
 		return false;
 	}
@@ -232,9 +251,9 @@ void objects_settle(struct objects *objects)
 
 	/* An object that went without gets another chance once there is room for it. */
 	while ((object = hashset_next(&objects->by_number, &cursor))) {
-		if (object->denied && object->denied <= room) {
+		if (object->denied && object->denied <= room && !is_resting(object)) {
 			room -= object->denied;
-			object_unload(object);
+			evict(object);
 		}
 	}
 	objects->round++;

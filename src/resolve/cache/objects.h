@@ -8,9 +8,6 @@
 
 #define IP_RULE_COUNT (IP_FAULT + 1)
 
-/* The architecture of the running kernel, and of code that is compiled at run time. */
-#define CODE_HOST_MACHINE EM_X86_64
-
 struct objects;
 
 /* How to ask one kind of table. The functions return 0 or -errno; read() returns a size. */
@@ -41,6 +38,8 @@ struct object {
 	uint64_t content; /* equal for files with the same bytes; 0 if it is not shared */
 	int64_t number;
 	size_t charged;
+	unsigned int evictions;
+	uint64_t rests_until; /* the round from which it may push others out again */
 	unsigned int refs;
 	char name[]; /* escaped */
 };

@@ -73,11 +73,6 @@ static const struct table_ops jit_ops = {
 	.free = jit_free,
 };
 
-static bool is_running(const struct tracker *tracker, const struct process *process)
-{
-	return tracker->has_procfs && !process->replaced && !process->leader_gone;
-}
-
 /* /tmp is open to all, and keeps the maps of earlier processes that had this PID. */
 static bool belongs(const struct tracker *tracker, const struct process *process,
 		    const struct stat *st)
@@ -96,7 +91,7 @@ static int open_map(struct tracker *tracker, struct process *process, struct sta
 	char path[32];
 	int fd;
 
-	if (is_running(tracker, process)) {
+	if (finder_task(tracker, process)) {
 		procfs_identity(process->pid, &state->own_pid, &state->uid);
 		finder_update_root(tracker, process);
 	}
@@ -110,11 +105,12 @@ static int open_map(struct tracker *tracker, struct process *process, struct sta
 
 static int open_memory(const struct tracker *tracker, const struct process *process)
 {
+	int32_t task = finder_task(tracker, process);
 	char path[32];
 
-	if (!is_running(tracker, process))
+	if (!task)
 		return -1;
-	snprintf(path, sizeof(path), "/proc/%d/mem", process->pid);
+	snprintf(path, sizeof(path), "/proc/%d/mem", task);
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 

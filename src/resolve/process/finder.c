@@ -12,6 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "resolve/process/procfs.h"
 #include "resolve/process/safe_open.h"
 #include "util/clock.h"
 
@@ -19,14 +20,25 @@
 /* With xino, overlayfs puts the number of the layer into an inode number's top bits. */
 #define OVERLAY_INODE_MASK ((1ULL << 48) - 1)
 
+int32_t finder_task(const struct tracker *tracker, const struct process *process)
+{
+	if (!tracker->has_procfs || process->replaced)
+		return 0;
+	if (!process->leader_gone)
+		return process->pid;
+	/* A leader that has exited shows no memory and no root. */
+	return process->counted && process->threads <= 0 ? 0 : procfs_other_thread(process->pid);
+}
+
 void finder_update_root(struct tracker *tracker, struct process *process)
 {
+	int32_t task = finder_task(tracker, process);
 	struct root *root;
 	char path[32];
 
-	if (!tracker->has_procfs || process->replaced)
+	if (!task)
 		return;
-	snprintf(path, sizeof(path), "/proc/%d/root", process->pid);
+	snprintf(path, sizeof(path), "/proc/%d/root", task);
 	root = roots_open(&tracker->roots, path);
 	if (root) {
 		root_put(process->root);
@@ -82,17 +94,18 @@ static int verified(int handle, const struct file *file, bool mapped_there)
 static int find_in_process(const struct tracker *tracker, const struct process *process,
 			   const struct mapping *mapping)
 {
+	int32_t task = finder_task(tracker, process);
 	char path[96];
 	int handle;
 
-	if (!tracker->has_procfs || process->replaced)
+	if (!task)
 		return -ESRCH;
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->pid,
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task,
 		 mapping->start, mapping->end);
 	handle = verified(open(path, O_PATH | O_CLOEXEC), mapping->file, true);
 	if (handle >= 0)
 		return handle;
-	snprintf(path, sizeof(path), "/proc/%d/exe", process->pid);
+	snprintf(path, sizeof(path), "/proc/%d/exe", task);
 	return verified(open(path, O_PATH | O_CLOEXEC), mapping->file, true);
 }
 
@@ -209,7 +222,7 @@ int finder_open(struct tracker *tracker, const struct process *process,
 	if (file->handle >= 0 && !changed_at(file, file->handle))
 		return safe_reopen(file->handle);
 	/* What is still mapped is what runs, whatever its dates say. */
-	handle = process->leader_gone ? -ESRCH : find_in_process(tracker, process, mapping);
+	handle = find_in_process(tracker, process, mapping);
 	if (handle < 0) {
 		handle = find_by_path(tracker, process, file);
 		if (handle < 0)

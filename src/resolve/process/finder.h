@@ -4,6 +4,9 @@
 
 #include "resolve/process/tracker.h"
 
+/* The number under which /proc still shows the process, or 0. */
+int32_t finder_task(const struct tracker *tracker, const struct process *process);
+
 /* Notes the root that the process has now, if it still runs. */
 void finder_update_root(struct tracker *tracker, struct process *process);
 

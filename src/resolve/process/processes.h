@@ -23,6 +23,9 @@ struct process {
 	struct jit_state *jit;
 	uint64_t scanned; /* live: when /proc/PID/maps was last read, or 0 */
 	uint64_t ended;	  /* when a thread last exited */
+	/* From its exec until its heap is found: the program, and where that ends. */
+	bool awaits_heap;
+	uint64_t program_inode, program_end;
 	int threads;
 	bool counted;	  /* .threads has them all */
 	bool leader_gone; /* its other threads may run on */

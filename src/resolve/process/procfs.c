@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -31,6 +32,25 @@ void procfs_each_process(void (*visit)(void *ctx, int32_t pid), void *ctx)
 			visit(ctx, pid);
 	}
 	closedir(dir);
+}
+
+int32_t procfs_other_thread(int32_t pid)
+{
+	const struct dirent *entry;
+	int32_t tid = 0;
+	char path[32];
+	struct stat st;
+	DIR *dir;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	/* The link count spares us the listing: it is two more than the number of threads. */
+	dir = !stat(path, &st) && st.st_nlink > 3 ? opendir(path) : NULL;
+	if (!dir)
+		return 0;
+	while ((!tid || tid == pid) && (entry = readdir(dir)))
+		tid = (int32_t)strtol(entry->d_name, NULL, 10);
+	closedir(dir);
+	return tid == pid ? 0 : tid;
 }
 
 static bool take_number(char **at, int base, char separator, uint64_t *number)

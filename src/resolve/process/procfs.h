@@ -9,6 +9,9 @@ bool procfs_is_ours(void);
 
 void procfs_each_process(void (*visit)(void *ctx, int32_t pid), void *ctx);
 
+/* A thread other than the leader, or 0. */
+int32_t procfs_other_thread(int32_t pid);
+
 /* Gives each mapping as the kernel would have announced it. 0 or -errno. */
 int procfs_each_mapping(int32_t pid, bool with_data,
 			void (*visit)(void *ctx, const struct sideband *record), void *ctx);

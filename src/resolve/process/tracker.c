@@ -13,6 +13,8 @@
 #define EXIT_NS (100 * NS_PER_MS)
 /* Reading a large process's maps takes milliseconds, and its mmap lock. */
 #define RESCAN_NS NS_PER_SECOND
+/* How far behind the program the kernel may put the heap. */
+#define MAX_HEAP_GAP ((1ULL << 30) + 4096)
 
 struct mapping mapping_of(const struct sideband *record)
 {
@@ -54,12 +56,48 @@ static bool is_findable(const struct tracker *tracker, const struct mapping *map
 	       mapping->file->kind == FILE_REGULAR;
 }
 
+/*
+ * Newer kernels announce the heap before they move the break, so they call it anonymous until it
+ * grows again. It is the first such mapping that stands a little apart behind the program.
+ */
+static bool starts_heap(struct process *process, const struct sideband *record)
+{
+	const struct sideband_mapping *new = &record->mapping;
+	uint64_t end = new->start + new->size;
+
+	if (new->inode) {
+		if (!process->program_inode)
+			process->program_inode = new->inode;
+		if (new->inode == process->program_inode)
+			process->program_end = MAX(process->program_end, end);
+		/* Its libraries are elsewhere, and any later mapping of it is plain data. */
+		else
+			process->program_inode = UINT64_MAX;
+		return false;
+	}
+	if (!strcmp(record->name, "[heap]"))
+		return true;
+	if (!process->program_end || new->executable || strcmp(record->name, "//anon"))
+		return false;
+	if (new->start > process->program_end)
+		return new->start - process->program_end <= MAX_HEAP_GAP;
+	process->program_end = MAX(process->program_end, end); /* .bss */
+	return false;
+}
+
 static void on_mmap(struct tracker *tracker, struct process *process, const struct sideband *record)
 {
 	struct mapping mapping = mapping_of(record);
+	struct sideband heap;
 
 	if (!mapping.executable && !tracker->with_data)
 		return;
+	if (process->awaits_heap && starts_heap(process, record)) {
+		process->awaits_heap = false;
+		heap = *record;
+		heap.name = "[heap]";
+		record = &heap;
+	}
 	mapping.file = file_of(tracker, process, record, record->time);
 	if (is_findable(tracker, &mapping) &&
 	    finder_hold(tracker, process, &mapping, record->time) == -ESTALE) {
@@ -132,9 +170,15 @@ static bool missed_records(const struct tracker *tracker, const struct process *
 static int scan_process(struct tracker *tracker, struct process *process)
 {
 	struct scan scan = { tracker, process, now_ns(), true, missed_records(tracker, process) };
+	int32_t task = finder_task(tracker, process);
 
 	process->scanned = scan.now;
-	return procfs_each_mapping(process->pid, tracker->with_data, on_scanned, &scan);
+	return task ? procfs_each_mapping(task, tracker->with_data, on_scanned, &scan) : -ESRCH;
+}
+
+static bool is_gone(int32_t pid)
+{
+	return getpgid(pid) < 0 && errno == ESRCH;
 }
 
 /* A process whose start we did not see. */
@@ -142,9 +186,13 @@ static struct process *adopt(struct tracker *tracker, int32_t pid)
 {
 	struct process *process = processes_start(&tracker->processes, pid, 0);
 
-	/* A kernel thread or a process that is gone: is_over() will find out which. */
-	if (process && tracker->has_procfs && scan_process(tracker, process))
+	if (!process || !tracker->live || !scan_process(tracker, process))
+		return process;
+	/* It shows no memory. If that is since its leader has exited, no record will say so. */
+	if (is_gone(pid) || (tracker->has_procfs && procfs_other_thread(pid))) {
 		process->leader_gone = true;
+		scan_process(tracker, process);
+	}
 	return process;
 }
 
@@ -196,6 +244,7 @@ static void on_exec(struct tracker *tracker, const struct sideband *record)
 	process->threads = 1;
 	process->counted = true;
 	process->root = root;
+	process->awaits_heap = tracker->with_data;
 	finder_update_root(tracker, process);
 }
 
@@ -253,11 +302,6 @@ void tracker_sideband(struct tracker *tracker, const struct sideband *record)
 	}
 }
 
-static bool can_scan(const struct tracker *tracker, const struct process *process)
-{
-	return tracker->has_procfs && !process->replaced && !process->leader_gone;
-}
-
 struct process *tracker_process(struct tracker *tracker, int32_t pid, uint64_t time)
 {
 	struct process *process = processes_find(&tracker->processes, pid, time);
@@ -266,7 +310,7 @@ struct process *tracker_process(struct tracker *tracker, int32_t pid, uint64_t t
 		return process;
 	if (!process)
 		return processes_latest(&tracker->processes, pid) ? NULL : adopt(tracker, pid);
-	if (missed_records(tracker, process) && can_scan(tracker, process))
+	if (missed_records(tracker, process))
 		scan_process(tracker, process);
 	return process;
 }
@@ -277,8 +321,7 @@ const struct mapping *tracker_mapping(struct tracker *tracker, struct process *p
 	const struct mapping *mapping = mappings_find(process->mappings, address, time);
 
 	/* No record tells of mremap(). */
-	if (mapping || !can_scan(tracker, process) ||
-	    (process->scanned && process->scanned + RESCAN_NS > time))
+	if (mapping || !tracker->live || (process->scanned && process->scanned + RESCAN_NS > time))
 		return mapping;
 	scan_process(tracker, process);
 	return mappings_find(process->mappings, address, time);
@@ -295,7 +338,7 @@ static bool is_over(void *ctx, struct process *process, uint64_t time)
 		return process->leader_gone && process->threads <= 0 && time > process->ended &&
 		       time - process->ended > EXIT_NS;
 	/* Records cannot tell, so ask. It goes next time, when its last samples are in. */
-	if ((lossy || process->leader_gone) && getpgid(process->pid) < 0 && errno == ESRCH) {
+	if ((lossy || process->leader_gone) && is_gone(process->pid)) {
 		process->counted = process->leader_gone = true;
 		process->threads = 0;
 		process->ended = now_ns();
