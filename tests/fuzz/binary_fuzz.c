@@ -4,8 +4,10 @@
 
 #include "../unit/memfile.h"
 #include "resolve/symbols/binary.h"
+#include "util/hashset.h"
 
 #define PROBES 48
+#define DWARF_EVERY 64 /* inputs: its child processes take as long as that many */
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -25,7 +27,7 @@ static void check(const struct symbol *symbol, uint64_t address)
 		abort();
 }
 
-static void probe(struct binary *binary, uint64_t address)
+static void probe(struct binary *binary, uint64_t address, bool dwarf)
 {
 	struct symbol symbol;
 	uint64_t start, end;
@@ -39,8 +41,10 @@ static void probe(struct binary *binary, uint64_t address)
 		check(&symbol, address);
 	if (!binary_function(binary, address, &start, &end) && (address < start || address >= end))
 		abort();
-	binary_srcline(binary, address, &text, &line);
-	binary_data_member(binary, address, &text);
+	if (dwarf) {
+		binary_srcline(binary, address, &text, &line);
+		binary_data_member(binary, address, &text);
+	}
 	binary_read(binary, address, code, sizeof(code));
 }
 
@@ -48,6 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfile(data, size);
 	struct binary_origin origin = { "/bin/fuzzed", open_same, reserve, &fd };
+	bool dwarf = hash_bytes(data, size, 0) % DWARF_EVERY == 0;
 	uint64_t start, end, address;
 	struct binary *binary;
 
@@ -56,9 +61,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < PROBES; i++) {
 		/* Code is near the start of a small file, and variables are at the end. */
 		if (!binary_address(binary, 0x200 + 40 * i, true, &address))
-			probe(binary, address);
+			probe(binary, address, dwarf);
 		if (i < 8 && !binary_extent(binary, &start, &end))
-			probe(binary, end - 1 - 12 * i);
+			probe(binary, end - 1 - 12 * i, dwarf);
 	}
 	binary_free(binary);
 	return 0;
