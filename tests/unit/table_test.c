@@ -153,6 +153,41 @@ static void a_row_keeps_its_id_in_another_order(void **state)
 	view_free(view);
 }
 
+static void touch(struct dump *dump, int tid, uint64_t address, int op, int snoop)
+{
+	struct sample sample = {
+		.flags = SAMPLE_ADDRESS, .tid = tid, .address = address, .samples = 1, .cost = 1
+	};
+	struct place place = { &sample, .keys[KEY_CACHELINE].text = "0x0 pid 1",
+			       .access.bucket = { [GROUP_OP] = op, [GROUP_SNOOP] = snoop } };
+
+	assert_int_equal(hist_add(dump->hist, &place), 0);
+}
+
+/* By the loads alone it would be true sharing, and by the stores alone none. */
+static void loads_and_stores_give_one_verdict(void **state)
+{
+	struct view *view =
+		new_view((struct view_options){ .sort = "cacheline", .contention = true });
+	struct profile *profile = new_profile(view_shape(view), 0, 0);
+
+	assert_int_equal(profile_event(profile, &(struct event){ "stores", "pmu", ALL_GROUPS }), 1);
+	touch(&profile->dumps[0], 1, 0, OP_LOAD, SNOOP_HITM);
+	touch(&profile->dumps[0], 2, 0, OP_LOAD, SNOOP_OTHER);
+	touch(&profile->dumps[1], 2, 8, OP_STORE, SNOOP_OTHER);
+	for (size_t i = 0; i < profile->count; i++) {
+		struct table *table;
+
+		assert_int_equal(table_new(view, profile, &profile->dumps[i], NULL, &table), 0);
+		assert_false(table->root.children->is_rest);
+		assert_int_equal(table->root.children->line->sharing, SHARING_FALSE);
+		assert_int_equal(table->root.children->line->threads.count, 2);
+		table_free(table);
+	}
+	profile_free(profile);
+	view_free(view);
+}
+
 static void a_failed_add_leaves_nothing_behind(void **state)
 {
 	struct hist_shape shape = { KEY_BIT(KEY_CACHELINE), BIT(DETAIL_COUNT) - 1 };
@@ -217,6 +252,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(children_sum_to_their_parent_whatever_is_cut_or_faded),
 		cmocka_unit_test(a_row_keeps_its_id_in_another_order),
+		cmocka_unit_test(loads_and_stores_give_one_verdict),
 		cmocka_unit_test(a_failed_add_leaves_nothing_behind),
 		cmocka_unit_test(a_format_without_memory_fails_or_is_right),
 	};
