@@ -142,10 +142,10 @@ def test_a_huge_function_shows_its_hot_regions(memlens, tmp_path):
     assert "... 988 bytes without samples" in memlens.run("annotate", "main", path).stdout
 
 
-def test_without_code_the_counts_remain(memlens, tmp_path):
+def test_without_code_addresses_and_counts_remain(memlens, tmp_path):
     path = record(tmp_path / "perf.data", [(tmp_path / "gone", 0x1234, LOADS, L1_LOAD, 5)])
     text = memlens.run("annotate", "[unknown]", path).stdout
-    assert "cannot be read" in text and re.search(r"100\.00% +1 ", text, re.M)
+    assert "cannot be read" in text and re.search(r"100\.00% +1 .* 1234:$", text, re.M)
 
 
 def test_refusals_say_why(memlens, recording, tmp_path):
