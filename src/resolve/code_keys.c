@@ -67,8 +67,10 @@ void code_keys_fill(struct atlas *atlas, unsigned int keys, enum ip_rule rule, s
 		return;
 	}
 	atlas_locate(atlas, sample, sample->ip, kernel, &location);
-	if (location.object)
+	if (location.object && (rule != IP_AS_IS || keys & KEY_BIT(KEY_SRCLINE)))
 		site = site_get(location.object, location.address, rule);
+	else if (location.object && (keys & NAME_KEYS || kernel))
+		name = sites_name_at(location.object, location.address);
 	apply_blame(site ? &site->blame : &(struct blame){ .op = OP_OTHER }, rule, &place->access);
 	if (site) {
 		location.address = site->blame.address;
@@ -79,7 +81,7 @@ void code_keys_fill(struct atlas *atlas, unsigned int keys, enum ip_rule rule, s
 	if (name && name->dso)
 		location.dso = name->dso;
 	values[KEY_DSO].text = location.dso ?: NAME_UNKNOWN;
-	values[KEY_OBJECT].number = site ? location.object->number : NUMBER_UNKNOWN;
+	values[KEY_OBJECT].number = location.object ? location.object->number : NUMBER_UNKNOWN;
 	values[KEY_INSTRUCTION].number = (int64_t)location.address;
 	if (keys & KEY_BIT(KEY_SRCLINE))
 		values[KEY_SRCLINE].text =
@@ -93,12 +95,10 @@ static void add_frame(struct atlas *atlas, const struct sample *sample, uint64_t
 {
 	const struct function_name *name = NULL;
 	struct location location;
-	struct site *site;
 
 	atlas_locate(atlas, sample, address, kernel, &location);
-	site = location.object ? site_get(location.object, location.address, IP_AS_IS) : NULL;
-	if (site)
-		name = site_name(location.object, site);
+	if (location.object)
+		name = sites_name_at(location.object, location.address);
 	if (name) {
 		phrase_add_bytes(text, name->text, name->length);
 	} else if (!location.dso || *location.dso == '[') {

@@ -31,6 +31,7 @@ struct object {
 	size_t denied;	      /* the bytes that the budget refused it, or 0 */
 	/* What sites.c has worked out so far. */
 	struct hashset sites[IP_RULE_COUNT], names;
+	struct hashset blocks; /* the same names, by each block of code that they were seen in */
 	struct code *code;
 	size_t site_bytes;
 

@@ -11,6 +11,7 @@
 
 /* What the allocator and a half-full hash set add to each item. */
 #define ITEM_OVERHEAD 48
+#define BLOCK_SHIFT 8
 
 int sites_code(struct object *object, struct code **code)
 {
@@ -68,7 +69,9 @@ static const struct function_name *intern_name(struct object *object, const stru
 	name = malloc(size);
 	if (!name)
 		return NULL;
-	*name = (struct function_name){ .start = symbol->start, .length = length };
+	*name = (struct function_name){ .start = symbol->start,
+					.end = symbol->solid ? symbol->end : symbol->start,
+					.length = length };
 	memcpy(name->text, symbol->name, length + 1);
 	if (symbol->module) {
 		name->dso = name->text + length + 1;
@@ -91,6 +94,31 @@ const struct function_name *site_name(struct object *object, struct site *site)
 	}
 	object_charge(object);
 	return site->name;
+}
+
+static bool holds(const void *item, const void *key)
+{
+	const struct function_name *name = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address >= name->start && address < name->end;
+}
+
+const struct function_name *sites_name_at(struct object *object, uint64_t address)
+{
+	uint64_t hash = hash_number(address >> BLOCK_SHIFT);
+	const struct function_name *name = hashset_find(&object->blocks, hash, holds, &address);
+	struct symbol symbol;
+
+	if (name)
+		return name;
+	object_trim(object);
+	if (!object->ops->symbol(object->table, address, &symbol))
+		name = intern_name(object, &symbol);
+	if (name && holds(name, &address) && !hashset_add(&object->blocks, hash, (void *)name))
+		object->site_bytes += ITEM_OVERHEAD;
+	object_charge(object);
+	return name;
 }
 
 const char *site_srcline(struct object *object, struct site *site)
@@ -127,6 +155,7 @@ void sites_clear(struct object *object)
 {
 	for (int rule = 0; rule < IP_RULE_COUNT; rule++)
 		hashset_clear(&object->sites[rule], free_site);
+	hashset_clear(&object->blocks, NULL);
 	hashset_clear(&object->names, free);
 	code_free(object->code);
 	object->code = NULL;

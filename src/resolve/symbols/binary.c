@@ -342,7 +342,8 @@ static int describe(struct catalog *catalog, const struct span *span, uint64_t e
 
 	if (!name)
 		return -ENOENT;
-	*symbol = (struct symbol){ .name = name, .start = span->start, .end = end };
+	*symbol = (struct symbol){ name, NULL, span->start, end,
+				   spans_solid(&catalog->spans, span, end) };
 	return 0;
 }
 

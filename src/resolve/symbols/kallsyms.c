@@ -174,7 +174,7 @@ static int find_listed(struct kallsyms *kallsyms, uint64_t address, char kind,
 		      MIN(end - span->start, 2 * PAGE_BYTES - span->start % PAGE_BYTES);
 	if (address >= end)
 		return -ENOENT;
-	*symbol = (struct symbol){ .start = span->start, .end = end };
+	*symbol = (struct symbol){ .start = span->start, .end = end, .solid = true };
 	present(kallsyms, record + 1, symbol);
 	return 0;
 }

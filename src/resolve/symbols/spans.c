@@ -182,3 +182,10 @@ uint64_t spans_end(const struct spans *spans, const struct span *span)
 
 	return next < spans->count ? MIN(end, spans->items[next].start) : end;
 }
+
+bool spans_solid(const struct spans *spans, const struct span *span, uint64_t end)
+{
+	size_t next = first_after(spans, span->start);
+
+	return !span->open && (next == spans->count || spans->items[next].start >= end);
+}

@@ -32,6 +32,9 @@ void spans_clear(struct spans *spans);
 const struct span *spans_find(const struct spans *spans, uint64_t address);
 uint64_t spans_end(const struct spans *spans, const struct span *span);
 
+/* Whether spans_find() gives this start for every address up to @end. */
+bool spans_solid(const struct spans *spans, const struct span *span, uint64_t end);
+
 static inline size_t spans_memory(const struct spans *spans)
 {
 	return spans->capacity * sizeof(*spans->items);

@@ -9,4 +9,5 @@ struct symbol {
 	const char *name;
 	const char *module; /* kernel symbols: the module, or "bpf"; NULL for the kernel itself */
 	uint64_t start, end;
+	bool solid; /* known to have no other symbol within it */
 };
