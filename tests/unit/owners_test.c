@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "unit.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "resolve/owner/owners.h"
+
+#define SHORT "0123456789ab"
+#define ID SHORT "cdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define OUTER "ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff"
+#define UID "5f1c9f0e-6f0b-4d0c-9a55-0e4f3c2b1a00"
+#define SLICE "kubepods-burstable-pod5f1c9f0e_6f0b_4d0c_9a55_0e4f3c2b1a00.slice"
+#define SHORT_UID "5f1c9f0e-6f0"
+#define IN_POD "/kubepods/burstable/pod" UID "/" ID
+
+static const struct example {
+	const char *path, *container, *pod;
+	const char *file, *contents; /* what the node has */
+} examples[] = {
+	{ "/", NAME_NONE, NAME_NONE },
+	{ "/system.slice/docker.service", NAME_NONE, NAME_NONE },
+	{ "/docker/" ID, SHORT, NAME_NONE },
+	{ "/docker/" ID "0", NAME_NONE, NAME_NONE },
+	{ "/system.slice/docker-" ID ".scope/init.scope", SHORT, NAME_NONE },
+	{ "/libpod_parent/libpod-" ID, SHORT, NAME_NONE },
+	{ "/machine.slice/libpod-conmon-" ID ".scope", NAME_NONE, NAME_NONE },
+	{ "/machine.slice/machine-my\\x2dbox.scope/payload", "my-box", NAME_NONE },
+	{ "/lxc.payload.box/system.slice", "box", NAME_NONE },
+	{ IN_POD, SHORT, SHORT_UID },
+	{ "/kubepods/pod" UID "/crio-" ID, SHORT, SHORT_UID },
+	{ "/kubepods.slice/" SLICE "/crio-conmon-" ID ".scope", NAME_NONE, SHORT_UID },
+	{ "/kubepods.slice/" SLICE "/cri-containerd-" ID ".scope", SHORT, SHORT_UID },
+	{ "/system.slice/containerd.service/" SLICE ":cri-containerd:" ID, SHORT, SHORT_UID },
+	{ "/docker/" OUTER "/kubelet.slice/kubelet-" SLICE "/crio-" ID ".scope", SHORT, SHORT_UID },
+	{ "/docker/" OUTER "/kubepods/pod" UID, NAME_NONE, SHORT_UID },
+	{ IN_POD, SHORT, "shop/cart", "var/log/pods/shop_cart_" UID, "" },
+	{ IN_POD, "web-1", "shop/cart", "var/log/containers/cart_shop_web-1-" ID ".log", "" },
+	{ IN_POD, "web", "shop/cart",
+	  "run/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/config.json",
+	  "{\"limit\":18446744073709551615,\"annotations\":{"
+	  "\"io.kubernetes.cri.container-name\":\"web\",\"io.kubernetes.cri.sandbox-name\":\"cart\","
+	  "\"io.kubernetes.cri.sandbox-namespace\":\"shop\"}}" },
+	{ "/docker/" ID, "d\\x0ab", NAME_NONE, "var/lib/docker/containers/" ID "/config.v2.json",
+	  "{\"Name\":\"/d\\nb\"}" },
+	{ "/docker/" ID, SHORT, NAME_NONE, "var/lib/docker/containers/" ID "/config.v2.json",
+	  "{\"Name\":\"/torn" },
+	{ "/machine.slice/libpod-" ID ".scope", "db", NAME_NONE,
+	  "var/lib/containers/storage/overlay-containers/containers.json",
+	  "[{\"id\":\"" OUTER "\",\"names\":[\"no\"]},3,{\"id\":\"" ID "\",\"names\":[\"db\"]}]" },
+};
+
+static void write_file(int root_fd, const char *path, const char *contents)
+{
+	char folder[PATH_MAX];
+	int fd;
+
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		snprintf(folder, sizeof(folder), "%.*s", (int)(slash - path), path);
+		mkdirat(root_fd, folder, 0700);
+	}
+	fd = openat(root_fd, path, O_WRONLY | O_CREAT, 0600);
+	assert_int_equal(write(fd, contents, strlen(contents)), strlen(contents));
+	close(fd);
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *walk)
+{
+	return walk->level ? remove(path) : 0;
+}
+
+static char root[] = "/tmp/memlens-owners-XXXXXX";
+
+static const union value *fill(struct owners *owners, const char *unified, const char *v1)
+{
+	static struct sample sample;
+	static struct place place = { &sample };
+
+	sample = (struct sample){ .cgroup = unified, .cgroup_v1 = v1 };
+	owners_fill(owners, OWNER_KEYS, &place);
+	return place.keys;
+}
+
+static void paths_and_files_give_names(void **state)
+{
+	struct owners *owners = *state;
+
+	for (const struct example *e = examples; e < examples + ARRAY_SIZE(examples); e++) {
+		if (e->file)
+			write_file(owners->root_fd, e->file, e->contents);
+		assert_string_equal(fill(owners, e->path, NULL)[KEY_CONTAINER].text, e->container);
+		assert_string_equal(fill(owners, "/", e->path)[KEY_POD].text, e->pod);
+		owners_clear(owners);
+		nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	}
+}
+
+static void the_telling_hierarchy_is_chosen(void **state)
+{
+	assert_string_equal(fill(*state, "/a", "/b")[KEY_CGROUP].text, "/a");
+	assert_string_equal(fill(*state, "/", "/b")[KEY_CGROUP].text, "/b");
+	assert_string_equal(fill(*state, "/a", "/docker/" ID)[KEY_CGROUP].text, "/docker/" ID);
+	assert_string_equal(fill(*state, NULL, NULL)[KEY_CGROUP].text, NAME_UNKNOWN);
+	owners_clear(*state);
+}
+
+static void late_names_are_found_and_idle_cgroups_released(void **state)
+{
+	struct owners *owners = *state;
+
+	owners->live = true;
+	assert_string_equal(fill(owners, IN_POD, NULL)[KEY_CONTAINER].text, SHORT);
+	write_file(owners->root_fd, "var/log/containers/cart_shop_web-" ID ".log", "");
+	owners_settle(owners, NS_PER_SECOND);
+	assert_string_equal(fill(owners, IN_POD, NULL)[KEY_CONTAINER].text, "web");
+	owners_settle(owners, 60 * NS_PER_SECOND);
+	assert_int_equal(owners->set.count, 0);
+	owners_clear(owners);
+}
+
+static int set_up(void **state)
+{
+	static struct owners owners;
+
+	*state = &owners;
+	owners.root_fd = mkdtemp(root) ? open(root, O_PATH) : -1;
+	return owners.root_fd < 0;
+}
+
+static int tear_down(void **state)
+{
+	return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS) || rmdir(root);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(paths_and_files_give_names),
+		cmocka_unit_test(the_telling_hierarchy_is_chosen),
+		cmocka_unit_test(late_names_are_found_and_idle_cgroups_released),
+	};
+
+	return cmocka_run_group_tests(tests, set_up, tear_down);
+}
