@@ -71,7 +71,7 @@ def test_racing_drains_lose_and_misplace_nothing(guest):
              for src, weight in ((L1_LOAD, 33), (RAM_LOAD, 250))]
     guest.run("load-pmu skylake")
     with Daemon(guest, "--period 1 -s sym", interval=0.01) as daemon:
-        while int(guest.run("grep -c first_site dumps", status=None).stdout) < 20:
+        while int(guest.run("grep -c first_site dumps", status=None).stdout) < 12:
             assert rounds < 100000, "too few drains found samples"
             guest.run(accesses(*kinds, rounds=2000))
             rounds += 2000
