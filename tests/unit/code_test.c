@@ -336,11 +336,13 @@ static void a_huge_function_is_read_once_and_within_limits(void **state)
 	image = load(EM_X86_64, bytes, size);
 	free(bytes);
 	assert_int_equal(code_blame(image->code, BASE + 600, IP_AFTER).op, OP_LOAD);
-	assert_in_range(image->bytes_read, 600, 700);
+	assert_in_range(image->bytes_read, 64, 100);
 	assert_int_equal(code_blame(image->code, BASE + size, IP_AFTER).op, OP_OTHER);
-	for (size_t at = far; at; at -= 6 << 10)
+	for (size_t at = far; at; at -= 6 << 10) {
+		assert_int_equal(code_rewind(image->code, BASE + at, 1), BASE + at - 6);
 		assert_int_equal(code_blame(image->code, BASE + at, IP_AFTER).address,
 				 BASE + at - 6);
+	}
 	assert_false(has_address(image, far));
 	assert_in_range(image->bytes_read, far, far + far / 100);
 	assert_in_range(code_memory(image->code), far / 8, far / 3);

@@ -14,6 +14,10 @@
 #define MAX_SWEPT_BYTES (32U << 20)	/* into one function */
 #define OBJECT_ALLOWANCE (128ULL << 20) /* over all of them */
 #define MAX_VERDICTS (1U << 16)
+#define RUN_UP_BYTES 64
+
+/* Where decoding may begin. The op of a timer sample is an estimate; its data address is not. */
+enum rigour { FROM_NEARBY, FROM_START };
 
 /* What is known of one function. */
 struct body {
@@ -178,17 +182,43 @@ static struct bytes fetch(struct code *code, uint64_t address, uint8_t *buffer, 
 	return (struct bytes){ buffer, MAX(got, 0), address };
 }
 
+/*
+ * Decoding that starts inside an instruction falls into step within a few more, so a short run-up
+ * that ends exactly at @ip saves sweeping a long function. Returns the last length, or 0 in doubt.
+ */
+static int run_up(struct code *code, const struct body *body, uint64_t ip, struct walk *walk)
+{
+	unsigned int length = 0;
+
+	walk_start(walk, &code->text, ip - RUN_UP_BYTES,
+		   ip + MIN(body->end - ip, MAX_INSTRUCTION_BYTES));
+	while (walk->bytes.address < ip && walk_ready(walk)) {
+		length = lengths_get(&code->lengths, code->text.isa, &walk->bytes);
+		if (!length && ip - walk->bytes.address < RUN_UP_BYTES - MAX_INSTRUCTION_BYTES)
+			return 0;
+		walk_advance(walk, length ?: 1);
+	}
+	return walk->bytes.address == ip ? (int)length : 0;
+}
+
 /* The length of the instruction that ends at @ip; 0 at the function's start, or -errno. */
-static int step_back(struct code *code, uint64_t ip, struct body **body, struct walk *walk)
+static int step_back(struct code *code, uint64_t ip, enum rigour rigour, struct body **body,
+		     struct walk *walk)
 {
 	int back = 1, ret = body_around(code, ip, body);
 	uint64_t offset;
 
-	if (!ret)
-		ret = sweep(code, *body, ip, walk);
 	if (ret)
 		return ret;
 	offset = ip - (*body)->start;
+	if (rigour == FROM_NEARBY && offset > (*body)->swept + 2 * RUN_UP_BYTES) {
+		ret = run_up(code, *body, ip, walk);
+		if (ret)
+			return ret;
+	}
+	ret = sweep(code, *body, ip, walk);
+	if (ret)
+		return ret;
 	/* The CPU ran an instruction that we did not see, so data among the code has misled us. */
 	if (!bit_test((*body)->starts, offset))
 		return -EILSEQ;
@@ -200,7 +230,7 @@ static int step_back(struct code *code, uint64_t ip, struct body **body, struct 
 }
 
 /* A timer interrupt is taken when the slow instruction retires, so the IP stands behind it. */
-static int find_culprit(struct code *code, uint64_t ip, struct culprit *culprit)
+static int find_culprit(struct code *code, uint64_t ip, enum rigour rigour, struct culprit *culprit)
 {
 	const struct isa *isa = code->text.isa;
 	struct bytes before;
@@ -208,7 +238,7 @@ static int find_culprit(struct code *code, uint64_t ip, struct culprit *culprit)
 	int ret;
 
 	walk_start(&culprit->walk, &code->text, 0, 0);
-	ret = step_back(code, ip, &culprit->body, &culprit->walk);
+	ret = step_back(code, ip, rigour, &culprit->body, &culprit->walk);
 	back = MAX(ret, 0);
 	before = walk_look_back(&culprit->walk, ip - back);
 	if (ret < 0 || !before.size)
@@ -242,7 +272,7 @@ static int judge(struct code *code, uint64_t ip, enum ip_rule rule, union verdic
 	int ret;
 
 	if (rule == IP_AFTER) {
-		ret = find_culprit(code, ip, &culprit);
+		ret = find_culprit(code, ip, FROM_NEARBY, &culprit);
 	} else {
 		culprit.bytes = fetch(code, ip, culprit.buffer, MAX_INSTRUCTION_BYTES);
 		ret = code->text.isa->effect(code->text.isa, culprit.bytes, &culprit.effect);
@@ -301,7 +331,7 @@ struct recipe code_recipe(struct code *code, uint64_t ip)
 	const struct isa *isa = code->text.isa;
 	struct culprit culprit;
 
-	if (find_culprit(code, ip, &culprit))
+	if (find_culprit(code, ip, FROM_START, &culprit))
 		return unknown;
 	unknown.code_size = culprit.effect.length;
 	unknown.code_start = (int8_t)(culprit.bytes.address - ip);
@@ -335,7 +365,7 @@ uint64_t code_rewind(struct code *code, uint64_t address, unsigned int count)
 	struct walk walk;
 	int back;
 
-	while (count-- && (back = step_back(code, address, &body, &walk)) > 0)
+	while (count-- && (back = step_back(code, address, FROM_START, &body, &walk)) > 0)
 		address -= back;
 	return address;
 }
