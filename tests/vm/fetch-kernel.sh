@@ -27,7 +27,10 @@ cd "$work"
 
 echo "Downloading linux-image-$flavour and its headers into $target"
 # The package lists may be missing, or name a kernel that an update has replaced.
-download || { apt-get update -qq && download; }
+download 2>/dev/null || { apt-get update -qq && download; } || {
+	echo "apt cannot fetch linux-image-$flavour. Its sources need bookworm and bookworm-security." >&2
+	exit 1
+}
 for package in ./*.deb; do
 	dpkg-deb -x "$package" .
 	rm "$package"
