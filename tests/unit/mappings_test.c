@@ -43,15 +43,15 @@ static void every_moment_matches_a_model(void **state)
 		struct files files = { 0 };
 
 		for (uint64_t time = 1; time <= STEPS; time++) {
-			struct mapping new = random_mapping(&files, &seed, time);
+			struct mapping added = random_mapping(&files, &seed, time);
 
-			mappings_add(&mappings, &new, time);
+			mappings_add(&mappings, &added, time);
 			for (uint64_t i = 0; i < PAGES; i++)
 				model[time][i] =
-					i < new.start || i >= new.end ?
+					i < added.start || i >= added.end ?
 						model[time - 1][i] :
-						(struct page){ new.file,
-							       i - new.start + new.offset };
+						(struct page){ added.file,
+							       i - added.start + added.offset };
 			if (time == STEPS / 2)
 				child = mappings_share(mappings);
 		}

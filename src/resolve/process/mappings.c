@@ -197,15 +197,16 @@ static void retire(struct mappings *mappings, struct mapping mapping, uint64_t t
 }
 
 /* Heaps and stacks are announced anew each time they grow, which needs no history. */
-static bool extends(const struct mapping *new, const struct mapping *old)
+static bool extends(const struct mapping *added, const struct mapping *old)
 {
-	return new->file == old->file &&new->file->kind == FILE_ANON &&new->executable ==
-	       old->executable &&new->start <= old->start &&new->end >= old->end;
+	return added->file && added->file == old->file && added->file->kind == FILE_ANON &&
+	       added->executable == old->executable && added->start <= old->start &&
+	       added->end >= old->end;
 }
 
-static int replace(struct mappings *mappings, const struct mapping *new, uint64_t time)
+static int replace(struct mappings *mappings, const struct mapping *added, uint64_t time)
 {
-	size_t first = index_below(mappings, new->end - 1), last = first, count = 0;
+	size_t first = index_below(mappings, added->end - 1), last = first, count = 0;
 	struct mapping pieces[3], *current;
 	bool grown;
 
@@ -213,27 +214,28 @@ static int replace(struct mappings *mappings, const struct mapping *new, uint64_
 			  sizeof(*current)))
 		return -ENOMEM;
 	current = mappings->current;
-	while (last < mappings->count && current[last].end > new->start)
+	while (last < mappings->count && current[last].end > added->start)
 		last++;
-	if (first < last && current[first].end > new->end)
-		pieces[count++] = clip(current[first], new->end, UINT64_MAX);
-	if (new->file)
-		pieces[count++] = *new;
+	if (first < last && current[first].end > added->end)
+		pieces[count++] = clip(current[first], added->end, UINT64_MAX);
+	if (added->file)
+		pieces[count++] = *added;
 	/* Unless the part that it grows into was something else not long ago. */
-	grown = last - first == 1 && extends(new, &current[first]) &&
+	grown = last - first == 1 && extends(added, &current[first]) &&
 		first_retired_after(mappings, current[first].since) == mappings->retired_count;
 	if (grown) {
-		current[first] = (struct mapping){ new->start,		 new->end,  new->offset,
-						   current[first].since, new->file, new->executable,
-						   new->shared };
+		current[first] =
+			(struct mapping){ added->start,		added->end,  added->offset,
+					  current[first].since, added->file, added->executable,
+					  added->shared };
 		return 0;
 	}
-	if (first < last && current[last - 1].start < new->start)
-		pieces[count++] = clip(current[last - 1], 0, new->start);
+	if (first < last && current[last - 1].start < added->start)
+		pieces[count++] = clip(current[last - 1], 0, added->start);
 	for (size_t i = 0; i < count; i++)
 		pieces[i].file->refs++;
 	for (size_t i = first; i < last; i++)
-		retire(mappings, clip(current[i], new->start, new->end), time);
+		retire(mappings, clip(current[i], added->start, added->end), time);
 	memmove(current + first + count, current + last,
 		(mappings->count - last) * sizeof(*current));
 	memcpy(current + first, pieces, count * sizeof(*current));

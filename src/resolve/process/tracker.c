@@ -62,13 +62,13 @@ static bool is_findable(const struct tracker *tracker, const struct mapping *map
  */
 static bool starts_heap(struct process *process, const struct sideband *record)
 {
-	const struct sideband_mapping *new = &record->mapping;
-	uint64_t end = new->start + new->size;
+	const struct sideband_mapping *added = &record->mapping;
+	uint64_t end = added->start + added->size;
 
-	if (new->inode) {
+	if (added->inode) {
 		if (!process->program_inode)
-			process->program_inode = new->inode;
-		if (new->inode == process->program_inode)
+			process->program_inode = added->inode;
+		if (added->inode == process->program_inode)
 			process->program_end = MAX(process->program_end, end);
 		/* Its libraries are elsewhere, and any later mapping of it is plain data. */
 		else
@@ -77,10 +77,10 @@ static bool starts_heap(struct process *process, const struct sideband *record)
 	}
 	if (!strcmp(record->name, "[heap]"))
 		return true;
-	if (!process->program_end || new->executable || strcmp(record->name, "//anon"))
+	if (!process->program_end || added->executable || strcmp(record->name, "//anon"))
 		return false;
-	if (new->start > process->program_end)
-		return new->start - process->program_end <= MAX_HEAP_GAP;
+	if (added->start > process->program_end)
+		return added->start - process->program_end <= MAX_HEAP_GAP;
 	process->program_end = MAX(process->program_end, end); /* .bss */
 	return false;
 }
