@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -172,8 +173,8 @@ static struct metric *find_for(const struct catalog *catalog, const struct metri
 	return any && own && own->origin == any->origin ? own : any;
 }
 
-void catalog_suggest(const struct catalog *catalog, const char *name, const struct metric *user,
-		     struct error *err)
+size_t catalog_nearest(const struct catalog *catalog, const char *name, const struct metric *user,
+		       char nearest[MAX_METRIC_NAME + 1])
 {
 	struct suggestion suggestion = { .typed = name };
 	char variable[MAX_VARIABLE_NAME];
@@ -183,9 +184,19 @@ void catalog_suggest(const struct catalog *catalog, const char *name, const stru
 	for (size_t i = 0; !certain && i < catalog->count; i++)
 		if (catalog->metrics[i] != user)
 			suggestion_offer(&suggestion, catalog->metrics[i]->name);
+	snprintf(nearest, MAX_METRIC_NAME + 1, "%s", suggestion.best);
+	return certain ? 0 : suggestion.distance;
+}
+
+void catalog_suggest(const struct catalog *catalog, const char *name, const struct metric *user,
+		     struct error *err)
+{
+	char nearest[MAX_METRIC_NAME + 1];
+
+	catalog_nearest(catalog, name, user, nearest);
 	error_format(err, true,
 		     "unknown name '%.80s'; did you mean '%s'? See `memlens list metrics`", name,
-		     suggestion.best);
+		     nearest);
 }
 
 static int resolve(struct catalog *catalog, struct metric *metric, struct expr *expr,

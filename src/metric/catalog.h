@@ -61,3 +61,7 @@ void catalog_suggest(const struct catalog *catalog, const char *name, const stru
 
 /* A hash of @name that ignores letter case. */
 uint64_t name_hash(const char *name, uint64_t seed);
+
+/* Copies the known name nearest to @name, other than @user's, and returns how far off it is. */
+size_t catalog_nearest(const struct catalog *catalog, const char *name, const struct metric *user,
+		       char nearest[MAX_METRIC_NAME + 1]);

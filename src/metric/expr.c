@@ -125,6 +125,9 @@ static int advance(struct parser *parser)
 		parser->end = at + number;
 		return isinf(parser->number) ? refuse(parser, "this number is too large") : 0;
 	}
+	if (!strncmp(at, "&&", 2) || !strncmp(at, "||", 2))
+		return refuse(parser,
+			      "unexpected character: & and | are logical already; write one");
 	for (size_t i = 0; i < ARRAY_SIZE(binaries); i++) {
 		if (!strncmp(at, binaries[i].text, strlen(binaries[i].text))) {
 			parser->token = TOKEN_BINARY;
@@ -382,6 +385,10 @@ int expr_parse(const char *text, struct literals *literals, struct expr *expr, s
 	ret = advance(&parser) ?: parse_choice(&parser);
 	if (ret)
 		return ret;
+	if (*parser.start == ',')
+		return refuse(
+			&parser,
+			"expected an operator; define one metric at a time, or write \\, in a name");
 	if (parser.token != TOKEN_END)
 		return refuse(&parser, *parser.start == ')' ? "this ')' closes nothing" :
 							      "expected an operator");

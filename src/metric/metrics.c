@@ -13,6 +13,7 @@
 #include "util/array.h"
 
 #define BLANKS " \t\r\n"
+#define MAX_SLIP 2U /* letters */
 
 static const char command_line[] = "-m";
 
@@ -28,15 +29,32 @@ struct metrics {
 	uint64_t row; /* counts the rows, to tell this one's values from stale ones */
 };
 
+/* A file's unknown name is taken for a counter, but one this close to a known name is a slip. */
+static bool find_slip(const struct catalog *catalog, const struct metric *metric,
+		      char nearest[MAX_METRIC_NAME + 1])
+{
+	return catalog_nearest(catalog, metric->lacks, metric, nearest) <=
+	       MIN(MAX_SLIP, strlen(metric->lacks) / 3);
+}
+
+static int refuse_lacking(const struct catalog *catalog, const struct metric *metric,
+			  struct error *err)
+{
+	char nearest[MAX_METRIC_NAME + 1];
+
+	error_format(err, true, "metric '%s' needs the counter %.200s, which memlens lacks",
+		     metric->shown, metric->lacks);
+	if (find_slip(catalog, metric, nearest))
+		return fail_usage(err, "%s; did you mean '%s'?", err->text, nearest);
+	return fail_usage(err, "%s; `memlens list metrics` marks such metrics", err->text);
+}
+
 static int add_column(struct metrics *metrics, struct metric *metric, struct error *err)
 {
 	if (metric->column >= 0)
 		return metric->column;
 	if (metric->lacks)
-		return fail_usage(
-			err,
-			"metric '%s' needs the counter %.200s, which memlens lacks; `memlens list metrics` marks such metrics",
-			metric->shown, metric->lacks);
+		return refuse_lacking(&metrics->catalog, metric, err);
 	if (metric->flaw)
 		return fail(err, -EINVAL, "%s: threshold of metric '%s': %s", metric->origin,
 			    metric->shown, metric->flaw);
@@ -181,7 +199,9 @@ static int select_asked(struct metrics *metrics, const char *asked, struct error
 /* A file shows all that it can, unless -m picked from it. */
 static int select_file(struct metrics *metrics, const char *path, struct error *err)
 {
+	const struct metric *example = NULL;
 	size_t defined = 0, lacking = 0;
+	struct error why;
 	int ret;
 
 	for (size_t i = 0; i < metrics->count; i++)
@@ -193,15 +213,18 @@ static int select_file(struct metrics *metrics, const char *path, struct error *
 		if (metric->origin != path)
 			continue;
 		defined++;
-		lacking += !!metric->lacks;
+		if (metric->lacks && !lacking++)
+			example = metric;
 		if (is_usable(metrics, metric) && (ret = add_column(metrics, metric, err)) < 0)
 			return ret;
 	}
 	if (!defined)
 		notice("%s defines no metric: no entry has both MetricName and MetricExpr", path);
-	else if (lacking)
-		notice("%s: %zu of %zu metrics need counters that memlens lacks; `memlens list metrics` marks them",
-		       path, lacking, defined);
+	if (example) {
+		refuse_lacking(&metrics->catalog, example, &why);
+		notice("%s: left out %zu of %zu metrics. The first: %s", path, lacking, defined,
+		       why.text);
+	}
 	return 0;
 }
 

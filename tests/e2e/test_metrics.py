@@ -62,6 +62,13 @@ def test_latency_is_undefined_without_weights(memlens):
     assert {row["metrics"]["avg_latency"] for row in dump["rows"]} == {None}
 
 
+def test_latency_is_undefined_for_an_event_that_carries_none(memlens, data):
+    dumps = memlens.dumps("report", data / "recordings/intel-coffeelake-perfmem.perf.data",
+                          "-s", "comm", "-m", "avg_latency")
+    assert [dump["rows"][0]["metrics"]["avg_latency"] for dump in dumps] == [
+        pytest.approx(9922 / 204), None]
+
+
 @pytest.mark.parametrize("form", [{}, {"encoding": "utf-8-sig", "newline": "\r\n"}])
 def test_a_file_shows_all_that_it_can(memlens, log, save, form):
     assert values(memlens, log, *save(ENTRIES, **form)) == {"ram": 60, "local": 60, "guarded": 4}
@@ -72,6 +79,16 @@ def test_a_file_is_picked_from_and_overridden(memlens, log, save):
     assert values(memlens, log, *save({"Metrics": ENTRIES}), "-m", "RAM", "-m", "local=2") == {
         "ram": 1, "local": 2}
     assert "INST.ANY" in memlens.run("report", log, *save(ENTRIES), "-m", "ipc", status=2).stderr
+
+
+def test_a_slip_in_a_file_is_told_from_a_counter(memlens, log, save):
+    for name, meant in (("cach.l1", "cache.l1"), ("remote_ram", "memory.remote_ram"),
+                        ("INST_RETIRED.ANY", None), ("clks", None)):
+        options = save([{"MetricName": "a", "MetricExpr": f"{name} / cost"}])
+        for result in (memlens.run("report", log, *options),
+                       memlens.run("report", log, *options, "-m", "a", status=2)):
+            assert name in result.stderr
+            assert re.findall("did you mean '(.*)'", result.stderr) == ([meant] if meant else [])
 
 
 def test_each_pmu_means_its_own_metrics(memlens, log, save):
@@ -102,6 +119,7 @@ def test_vendor_files_parse(memlens, data):
 def test_mistakes_in_options(memlens, log):
     for asked, words in ((["avg_latancy"], "did you mean 'avg_latency'"),
                          (["x=cost $ 2"], "\n  cost $ 2\n       ^\n"),
+                         (["x=1 && 2"], "write one"), (["a=1,b=2"], "one metric at a time"),
                          (["m1=m2", "m2=m1"], "m1 -> m2 -> m1"),
                          (["cost/samples"], "NAME=EXPR"), (["cost>=1"], "NAME=EXPR"),
                          (["cost=1"], "another name"), (["a=1", "A=2"], "twice")):

@@ -123,7 +123,7 @@ static void mistakes_are_pointed_at(void **state)
 	check_error("cost $ 2", "unknown character\n  cost $ 2\n       ^");
 	check_error("cost\n\xc3\x97 2", "\n  cost \xc3\x97 2\n       ^");
 	check_error("cost +", "or '('\n  cost +\n        ^");
-	check_error("cost && 1", "\n  cost && 1\n        ^");
+	check_error("cost && 1", "\n  cost && 1\n       ^");
 	check_error("", "expected a number");
 	check_error("!cost", "unknown character");
 	check_error("cost = 1", "compare with ==");
