@@ -95,6 +95,19 @@ def test_bars_at_80_columns_become_numbers_on_a_wide_screen(screen, recording):
     screen.press("q").ended(0)
 
 
+def test_names_stay_in_sight_among_many_columns(screen, recording):
+    screen.start(recording, "-H", "-s", "comm,sym", "-m", "Shares")
+    screen.until(r"dram_share(.|\n)*80\.00%.* find_session$(.|\n)*more columns: Right",
+                 without="Samples")
+    screen.press(*["Right"] * 12)
+    screen.until(r"memory_bound(.|\n)* find_session$", without="more columns")
+
+
+def test_a_long_event_name_does_not_hide_the_losses(screen, data):
+    screen.start(data / "recordings/intel-skylake-sp-loadlat-weightstruct.perf.data")
+    screen.until(r" 0\slost(.|\n)*unnamed")
+
+
 def test_no_color(screen, recording):
     screen.start(recording, env=["NO_COLOR=1"])
     screen.until(r"R+\.+ .*find_session")
@@ -105,7 +118,8 @@ def test_sort_filter_groups_events_and_help(screen, recording):
     screen.start(recording, "-m", "avg_latency", columns=160)
     screen.until(r"133\.33 .*find_session\n.*sign_reply")
     screen.press(">").until(r"sign_reply\n.*find_session(.|\n)*sort: Samples")
-    screen.press("<").until(r"find_session\n.*sign_reply(.|\n)*sort: Overhead")
+    screen.press(">").until(r"find_session\n.*sign_reply(.|\n)*sort: cost in op\.load")
+    screen.press("<", "<").until(r"find_session\n.*sign_reply(.|\n)*sort: Overhead")
     screen.press("3").until("no memory", without="RAM")
     screen.press("3").until("RAM")
     screen.press("/", "SIGNx", "BSpace", "Enter")

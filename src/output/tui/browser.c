@@ -7,8 +7,8 @@
 #include "output/tui/state.h"
 #include "util/text.h"
 
-#define SUMMARY_LINES 2
-#define ROOMY_SCREEN 12 /* lines; a lower one gets one line of summary */
+#define ROOMY_SCREEN 12 /* lines; a lower one gets one line for a message */
+#define SUMMARY_SHARE 6 /* the summary may take one line in so many */
 #define HINT "? help  q quit"
 
 int browser_new(const struct browser_options *options, struct browser **out)
@@ -173,7 +173,7 @@ static int draw_summary(const struct browser *browser)
 	else
 		summary_write(out, table->profile, table->dump, table->layout->keys);
 	fclose(out);
-	return draw_paragraph(text, 0, LINES < ROOMY_SCREEN ? 1 : SUMMARY_LINES);
+	return draw_paragraph(text, 0, MAX(LINES / SUMMARY_SHARE, 1));
 }
 
 static void draw_setting(struct pen *pen, const char *label, const char *value)
@@ -181,6 +181,18 @@ static void draw_setting(struct pen *pen, const char *label, const char *value)
 	pen_text(pen, label, A_NORMAL);
 	pen_text(pen, value, A_BOLD);
 	pen->x += 2;
+}
+
+/* A bucket's title does not tell its group, nor that cost orders the rows and not the share. */
+static void draw_order(struct pen *pen, const struct column *column)
+{
+	struct field field = column->field;
+	char text[sizeof(column->title) + 32];
+
+	if (field.kind == FIELD_BUCKET)
+		snprintf(text, sizeof(text), "cost in %s.%s", group_descs[field.index].name,
+			 group_descs[field.index].buckets[field.bucket].name);
+	draw_setting(pen, "sort: ", field.kind == FIELD_BUCKET ? text : column->title);
 }
 
 static void draw_settings(const struct browser *browser, struct pen *pen, const char *filter)
@@ -201,7 +213,7 @@ static void draw_settings(const struct browser *browser, struct pen *pen, const 
 	}
 	for (size_t i = 0; table && browser->ordered && i < table->column_count; i++)
 		if (field_equal(table->columns[i].field, browser->order))
-			draw_setting(pen, "sort: ", table->columns[i].title);
+			draw_order(pen, &table->columns[i]);
 	if (*filter)
 		draw_setting(pen, "filter: ", filter);
 	for (int group = 0; group < GROUP_COUNT; group++)
@@ -222,6 +234,8 @@ static void draw_status(struct browser *browser)
 		return;
 	}
 	draw_settings(browser, &pen, filter);
+	if (browser_pane(browser)->left_out)
+		draw_setting(&pen, "more columns: ", "Right");
 	if (pen.x + (int)strlen(HINT) <= COLS)
 		pen_cell(&pen, browser_pane(browser) == &browser->rows ? HINT : "? help  q back",
 			 COLS - pen.x, false, A_NORMAL);
@@ -243,9 +257,8 @@ int browser_draw(struct browser *browser)
 		bottom -= lines;
 		draw_paragraph(memcpy(message, browser->message, sizeof(message)), bottom, lines);
 	}
-	browser->bars =
-		pane_draw(browser_pane(browser), top, bottom, browser->style,
-			  browser->ordered && !browser->annotating ? &browser->order : NULL);
+	pane_draw(browser_pane(browser), top, bottom, browser->style,
+		  browser->ordered && !browser->annotating ? &browser->order : NULL);
 	draw_status(browser);
 	refresh();
 	return 0;

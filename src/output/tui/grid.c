@@ -10,6 +10,7 @@
 #define NARROWEST_TEXT 8
 #define NARROWEST_SHARING 14 /* the verdict itself stays whole */
 #define LAST_KEY_ROOM 24
+#define LEAST_NAME_ROOM 16
 
 static bool is_group(const struct slot *slot)
 {
@@ -85,15 +86,38 @@ static bool narrow(struct grid *grid, size_t count, bool bar, int least)
 	return widest;
 }
 
-/* The last resort: Overhead says much the same. */
-static void drop_samples(struct grid *grid)
+static bool is_ordered_by(const struct slot *slot, const struct field *order)
 {
-	size_t kept = 0;
+	for (size_t i = 0; order && i < slot->count; i++)
+		if (field_equal(slot->columns[i].field, *order))
+			return true;
+	return false;
+}
 
-	for (size_t i = 0; i < grid->count; i++)
-		if (!i || !grid->bars || grid->slots[i].columns->field.kind != FIELD_SAMPLES)
-			grid->slots[kept++] = grid->slots[i];
-	grid->count = kept;
+/* Leaves out slots of @kind, from the right, until the first @count take at most @room. */
+static void leave_out(struct grid *grid, size_t *count, int room, enum field_kind kind,
+		      const struct field *order)
+{
+	for (size_t i = *count; i-- > 1 && total_width(grid, *count) > room;) {
+		struct slot *slot = &grid->slots[i];
+
+		if (slot->columns->field.kind != kind || is_ordered_by(slot, order))
+			continue;
+		memmove(slot, slot + 1, (--grid->count - i) * sizeof(*slot));
+		--*count;
+		grid->left_out++;
+	}
+}
+
+/* The last resort, since numbers are of no use without the names behind them. */
+static void make_room_for_names(struct grid *grid, size_t count, int room,
+				const struct field *order)
+{
+	/* Overhead says much the same. */
+	leave_out(grid, &count, room, FIELD_SAMPLES, order);
+	room = MAX(room, COLS - LEAST_NAME_ROOM);
+	leave_out(grid, &count, room, FIELD_BUCKET, order);
+	leave_out(grid, &count, room, FIELD_METRIC, order);
 }
 
 void grid_fit(struct grid *grid, const struct table *table, enum grid_style style, int tail,
@@ -131,8 +155,8 @@ void grid_fit(struct grid *grid, const struct table *table, enum grid_style styl
 		while ((steps[i].bar || !whole) && total_width(grid, count) > room &&
 		       narrow(grid, count, steps[i].bar, steps[i].least))
 			;
-	if (!whole && total_width(grid, count) > room && !(order && order->kind == FIELD_SAMPLES))
-		drop_samples(grid);
+	if (!whole && (grid->bars || !any_group))
+		make_room_for_names(grid, count, room, order);
 	grid->width = total_width(grid, grid->count);
 }
 

@@ -20,7 +20,7 @@ struct slot {
 struct grid {
 	const struct table *table;
 	struct slot slots[MAX_FIELDS];
-	size_t count;
+	size_t count, left_out;
 	bool bars;
 	int width; /* of all slots, with their gaps */
 };

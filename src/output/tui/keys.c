@@ -102,7 +102,8 @@ static int toggle_group(struct browser *browser, int group)
 
 static int toggle_bars(struct browser *browser, int unused)
 {
-	bool bars = browser->style == GRID_AUTO ? browser->bars : browser->style == GRID_BARS;
+	bool bars = browser->style == GRID_AUTO ? browser_pane(browser)->bars :
+						  browser->style == GRID_BARS;
 
 	browser->style = bars ? GRID_NUMBERS : GRID_BARS;
 	return 0;

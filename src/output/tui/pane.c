@@ -218,7 +218,7 @@ static void fit(struct pane *pane, struct grid *grid, enum grid_style style,
 	pane->scroll = MAX(0, MIN(pane->scroll, width - COLS));
 }
 
-bool pane_draw(struct pane *pane, int top, int bottom, enum grid_style style,
+void pane_draw(struct pane *pane, int top, int bottom, enum grid_style style,
 	       const struct field *order)
 {
 	const struct item *selected;
@@ -242,5 +242,6 @@ bool pane_draw(struct pane *pane, int top, int bottom, enum grid_style style,
 	if (legend)
 		grid_draw_legend(&grid, bottom,
 				 selected && selected->row ? selected->row : &pane->table->root);
-	return grid.bars;
+	pane->bars = grid.bars;
+	pane->left_out = grid.left_out;
 }

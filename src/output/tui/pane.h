@@ -24,6 +24,9 @@ struct pane {
 	int scroll;
 	uint64_t cursor_id;
 	bool follows; /* the user has put the cursor on cursor_id */
+	/* As it was last drawn. */
+	bool bars;
+	size_t left_out; /* columns */
 };
 
 /* Which rows hide what is below them. All zero hides nothing. */
@@ -47,6 +50,6 @@ void pane_release(struct pane *pane);
 void pane_move(struct pane *pane, long lines);
 const struct item *pane_selected(const struct pane *pane); /* NULL if it is empty */
 
-/* Draws on lines @top to @bottom, which is not included. Returns whether there are bars. */
-bool pane_draw(struct pane *pane, int top, int bottom, enum grid_style style,
+/* Draws on lines @top to @bottom, which is not included. */
+void pane_draw(struct pane *pane, int top, int bottom, enum grid_style style,
 	       const struct field *order);

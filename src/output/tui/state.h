@@ -23,7 +23,6 @@ struct browser {
 	enum grid_style style;
 	uint64_t annotated_row;
 	bool annotating, helping, typing, paused, done;
-	bool bars; /* were drawn last */
 	char message[MAX_MESSAGE];
 
 	/* Made from the above by browser_rebuild(). */
