@@ -113,6 +113,7 @@ static int annotate_main(const struct options *options, struct error *err)
 	if (options->operand_count > 1 && options->command)
 		return fail_usage(err, "give annotate a FILE or a COMMAND, not both");
 	ret = page_writer_find(options->view.format, &annotate.write_page, err);
+	ret = ret ?: write_check(options->output.path, err);
 	ret = ret ?: collect(&annotate, options, err);
 	if (!ret)
 		ret = symbol_match(annotate.source.view, annotate.source.profile, wanted,

@@ -15,6 +15,9 @@ struct writer_options {
 /* Replaces the file with @bytes, and waits until they are written. */
 int write_whole(const char *path, const void *bytes, size_t size, struct error *err);
 
+/* Whether write_whole() is likely to work: better to hear of a mistyped path before sampling. */
+int write_check(const char *path, struct error *err);
+
 /* A log that is appended to. Opens the file now; no thread runs before the first dump. */
 int writer_new(const struct writer_options *options, struct writer **out, struct error *err);
 

@@ -2,6 +2,7 @@
 #include "output/writer_file.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
@@ -46,6 +47,7 @@ static int fail_file(const struct log_file *file, const char *verb, int code, st
 		{ EPIPE, "; its reader is gone" },
 		{ ENXIO, "; nothing reads from it" },
 		{ ENOENT, "; create its folder" },
+		{ EISDIR, "; name a file in it" },
 		{ EACCES, "; choose a place that this user may write to" },
 		{ EROFS, "; choose a place that can be written to" },
 	};
@@ -352,4 +354,21 @@ int write_whole(const char *path, const void *bytes, size_t size, struct error *
 		ret = fail_file(&file, "write to", -errno, err);
 	free(member);
 	return ret;
+}
+
+int write_check(const char *path, struct error *err)
+{
+	const struct log_file file = { .path = (char *)path };
+	char folder[PATH_MAX];
+	struct stat status;
+
+	if (is_standard_output(path))
+		return 0;
+	if (!stat(path, &status) && S_ISDIR(status.st_mode))
+		return fail_file(&file, "write to", -EISDIR, err);
+	snprintf(folder, sizeof(folder), "%s", path);
+	if (!faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) ||
+	    (errno == ENOENT && !faccessat(AT_FDCWD, dirname(folder), W_OK, AT_EACCESS)))
+		return 0;
+	return fail_file(&file, "write to", -errno, err);
 }

@@ -154,3 +154,9 @@ def test_refusals_say_why(memlens, recording, tmp_path):
     assert "no instructions" in memlens.run("annotate", "find_session", log, status=1).stderr
     assert "not both" in memlens.run("annotate", "f", recording, "--", "true", status=2).stderr
     assert "json or csv" in memlens.run("annotate", "f", "--format", "pprof", status=2).stderr
+
+
+def test_a_bad_output_is_refused_before_sampling(memlens, tmp_path):
+    for path, remedy in ((tmp_path / "no/file", "create its folder"), (tmp_path, "name a file")):
+        result = memlens.run("annotate", "f", "-o", path, "--", "touch", tmp_path / "ran", status=1)
+        assert remedy in result.stderr and not (tmp_path / "ran").exists()

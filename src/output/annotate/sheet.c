@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "output/annotate/sheet.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,7 +97,8 @@ int sheet_new(const struct view *view, const struct table *table, const struct l
 
 void sheet_write_title(FILE *out, const struct table *table, const struct listing *listing)
 {
-	fprintf(out, "%s in %s: %.0f samples, %.2f%% of %s%s", listing->name, listing->dso,
-		listing->total.samples, percent(listing->total.cost, table->root.tally.cost),
-		table->dump->event.name, listing->readable ? "" : "; its code cannot be read");
+	fprintf(out, "%s in %s: %.0f sample%s, %.2f%% of %s%s", listing->name, listing->dso,
+		listing->total.samples, round(listing->total.samples) == 1 ? "" : "s",
+		percent(listing->total.cost, table->root.tally.cost), table->dump->event.name,
+		listing->readable ? "" : "; its code cannot be read");
 }
