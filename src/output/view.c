@@ -7,19 +7,19 @@
 #include "output/formats.h"
 #include "util/text.h"
 
-#define TOP_FOR_PEOPLE 30
-#define TOP_FOR_PROGRAMS 500
-
 struct view {
 	const struct format *format;
 	struct layout layout;
 	unsigned int details;
 };
 
+/* The tools that read stacks prune for themselves, and could not unfold a [rest]. */
 static const struct format formats[] = {
-	{ "text", "a table to read", .appends = true, .decays = true, .write = text_write },
-	{ "json", "one line per event and interval", .appends = true, .write = json_write },
-	{ "csv", "a record per row and a column per bucket", .write = csv_write },
+	{ "text", "a table to read", .appends = true, .decays = true, .top = 30,
+	  .write = text_write },
+	{ "json", "one line per event and interval", .appends = true, .top = 500,
+	  .write = json_write },
+	{ "csv", "a record per row and a column per bucket", .top = 500, .write = csv_write },
 	{ "folded", "stacks for flame graphs", .stacks = true, .write = folded_write },
 	{ "pprof", "stacks for pprof, Pyroscope and Parca", .stacks = true, .write = pprof_write },
 };
@@ -51,7 +51,7 @@ int view_new(const struct view_options *options, struct view **out, struct error
 		return fail_memory(err);
 	view->format = format;
 	view->layout = (struct layout){
-		.top = format->write == text_write ? TOP_FOR_PEOPLE : TOP_FOR_PROGRAMS,
+		.top = options->top >= 0 ? (size_t)options->top : format->top,
 		.percent_limit = MAX(options->percent_limit, 0),
 		.hierarchy = options->hierarchy || options->contention,
 		.breakdown_total = options->breakdown_total,
@@ -61,8 +61,6 @@ int view_new(const struct view_options *options, struct view **out, struct error
 	};
 	view->details = (view->layout.stacks ? BIT(DETAIL_STACKS) : 0) |
 			(options->instructions ? BIT(DETAIL_INSTRUCTIONS) : 0);
-	if (options->top >= 0)
-		view->layout.top = options->top;
 	ret = metrics_new(&options->metrics, &view->layout.metrics, err);
 	ret = ret ?: layout_parse(&view->layout, options, err);
 	if (ret)

@@ -28,6 +28,7 @@ struct format {
 	bool appends; /* dumps can follow one another; otherwise `run` writes one, at its end */
 	bool decays;  /* `run` shows the faded sum rather than each interval's own counts */
 	bool stacks;  /* implies -g */
+	size_t top;   /* rows kept without --top; 0 is all */
 	int (*write)(FILE *out, struct view *view, const struct profile *profile);
 };
 

@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Verdicts on real threads, through the timer."""
+"""Verdicts on real threads through the timer, and on recordings like those of perf c2c."""
 import json
 
 import pytest
 
 from harness import parse_dumps, select, total, workload
+from perfdata import L1_LOAD, Event, file_form, pipe_form
+
+# data_src words of a Skylake.
+HITM_LOAD, HIT_LOAD, L1_STORE = 0x10668800842, 0x10668200842, 0x1e05080144
 
 
 def sample(memlens, mode, *args):
@@ -46,6 +50,50 @@ def test_the_preset_names_the_members_and_survives_a_log(memlens, tmp_path):
     assert "false_sharing (inferred)" in memlens.run("report", "--contention", log).stdout
     assert ",false_sharing,inferred," in memlens.run("report", "-s", "cacheline", "--format", "csv",
                                                      log).stdout
+
+
+def c2c_recording(form):
+    """Lines 0x8000, 0x8040 and so on, each used in another way by the threads of process 7."""
+    fields = "identifier ip tid time addr cpu weight data_src"
+    loads = Event("cpu/mem-loads,ldlat=30/P", fields, id=1)
+    stores = Event("cpu/mem-stores/P", fields, id=2)
+    uses = [  # process, thread, address, data_src, latency
+        (7, 7, 0x8000, HITM_LOAD, 300), (7, 7, 0x8000, L1_STORE, 0),  # a counter each
+        (7, 8, 0x8008, HITM_LOAD, 200), (7, 8, 0x8008, L1_STORE, 0),
+        (7, 7, 0x8040, HITM_LOAD, 400), (7, 8, 0x8040, L1_STORE, 0),  # reader and writer
+        (7, 7, 0x8080, HITM_LOAD, 100), (7, 8, 0x8080, HIT_LOAD, 50),  # a constant by a counter
+        (7, 8, 0x80b8, L1_STORE, 0),
+        (7, 7, 0x80c0, HIT_LOAD, 900), (7, 8, 0x80c8, HIT_LOAD, 900),  # read-only
+        (7, 7, 0x8100, L1_LOAD, 5), (7, 7, 0x8100, L1_STORE, 0),  # private
+        (9, 9, 0x8000, L1_LOAD, 5), (9, 9, 0x8000, L1_STORE, 0)]  # the same address elsewhere
+    records = [loads.comm("app", pid) for pid in (7, 9)]
+    for time, (pid, tid, addr, data_src, weight) in enumerate(uses * 10, 1):
+        records.append((stores if data_src == L1_STORE else loads).sample(
+            time=time, tid=pid | tid << 32, cpu=tid - 7, addr=addr, data_src=data_src,
+            weight=weight))
+    return form([loads, stores], records)
+
+
+@pytest.mark.parametrize("form", [file_form, pipe_form])
+def test_hitm_in_a_recording(memlens, tmp_path, form):
+    recording, log = tmp_path / "perf.data", tmp_path / "log.json"
+    recording.write_bytes(c2c_recording(form))
+    loads, stores = dumps = memlens.dumps("report", "--contention", recording)
+    assert loads["sharing_evidence"] == "hitm"
+    assert [(row["keys"]["cacheline"], row["sharing"], row["cost"], row["threads"], row["cpus"])
+            for row in loads["rows"]] == [("0x8000 pid 7", "false_sharing", 5000, [7, 8], [0, 1]),
+                                          ("0x8040 pid 7", "true_sharing", 4000, [7, 8], [0, 1]),
+                                          ("0x8080 pid 7", "false_sharing", 1500, [7, 8], [0, 1])]
+    assert [(part["keys"]["data_offset"], part["threads"])
+            for part in loads["rows"][0]["children"]] == [(0, [7]), (8, [8])]
+    assert [row["sharing"] for row in stores["rows"]] == [row["sharing"] for row in loads["rows"]]
+    assert (loads["rest"]["cost"], stores["rest"]["samples"]) == (18100, 20)
+
+    text = memlens.run("report", "--contention", recording).stdout
+    assert "judged by HitM" in text and "false_sharing" in text and "inferred" not in text
+    log.write_text("".join(json.dumps(dump) + "\n" for dump in dumps))
+    assert [dump["rows"] for dump in memlens.dumps("report", "--contention", log)] == [
+        dump["rows"] for dump in dumps]
 
 
 def test_faults_cannot_tell(memlens):

@@ -234,6 +234,15 @@ def test_the_real_pprof_reads_it(report, tmp_path, name):
     assert "comm" in tags and "avg_latency" in tags
 
 
+def test_stack_formats_cut_nothing_unasked(report, tmp_path):
+    dumps = [dump([row("db", f"f{i}", 1000 - i, stacks=[]) for i in range(600)])]
+    assert report("--format", "folded", dumps=dumps).splitlines()[599:] == ["db;f599 401"]
+    assert report("--format", "folded", "--top", 598, dumps=dumps).endswith("\n[rest] 803\n")
+    report("--format", "pprof", "-o", tmp_path / "p", dumps=dumps)
+    assert " f599" in pprof(tmp_path / "p", "-traces")
+    assert len(parse_dumps(report("--format", "json", dumps=dumps))[0]["rows"]) == 500
+
+
 def test_an_interval_without_samples_is_still_a_dump(memlens, spawn):
     sleeper = spawn("sleep", "600")
     dumps = memlens.dumps("run", "--source", "faults", "--kernel", "-p", sleeper.pid,
