@@ -3,8 +3,14 @@
 
 #include <stdlib.h>
 
+#define BLOCK_OVERHEAD 16 /* malloc()'s own, which matters for blocks this small */
+
 /* jansson's allocator takes no context. */
-static _Thread_local enum { IDLE, PARSING, STARVED } state;
+static _Thread_local struct {
+	bool active;
+	int refusal;
+	size_t taken;
+} parser;
 
 /*
  * When jansson's lexer cannot grow its buffer, it drops the character and goes on. Refusing every
@@ -12,25 +18,30 @@ static _Thread_local enum { IDLE, PARSING, STARVED } state;
  */
 static void *allocate(size_t size)
 {
-	void *block = state == STARVED ? NULL : malloc(size);
+	void *block;
 
-	if (!block && state == PARSING)
-		state = STARVED;
+	if (!parser.active)
+		return malloc(size);
+	parser.taken += size + BLOCK_OVERHEAD;
+	if (!parser.refusal && parser.taken > MAX_PARSED_BYTES)
+		parser.refusal = -E2BIG;
+	if (parser.refusal)
+		return NULL;
+	block = malloc(size);
+	if (!block)
+		parser.refusal = -ENOMEM;
 	return block;
 }
 
 int json_parse(const char *text, size_t size, size_t flags, json_t **out, json_error_t *error)
 {
-	bool starved;
-
 	json_set_alloc_funcs(allocate, free);
-	state = PARSING;
+	parser = (typeof(parser)){ .active = true };
 	*out = json_loadb(text, size, flags, error);
-	starved = state == STARVED;
-	state = IDLE;
-	if (!starved)
+	parser.active = false;
+	if (!parser.refusal)
 		return *out ? 0 : -EINVAL;
 	json_decref(*out);
 	*out = NULL;
-	return -ENOMEM;
+	return parser.refusal;
 }

@@ -103,6 +103,20 @@ static void guess_format(struct log *log, struct text_line line)
 			log->looks_like = guesses[i].text;
 }
 
+static int read_failed(const struct log *log, int code, struct error *err)
+{
+	if (code == -ENOMEM)
+		return fail_memory(err);
+	if (code == -E2BIG)
+		return fail(
+			err, code,
+			"%s, line %" PRIu64
+			": past the limit of %u MiB of text, or of %u MiB once parsed; if this is a log, write it with a lower --top",
+			log->input->name, log->line_number, MAX_LINE_BYTES >> 20,
+			MAX_PARSED_BYTES >> 20);
+	return fail(err, code, "cannot read %s: %s", log->input->name, strerror(-code));
+}
+
 static int next_line(struct log *log, struct error *err)
 {
 	int result;
@@ -115,16 +129,8 @@ static int next_line(struct log *log, struct error *err)
 		if (result > 0)
 			result = unwrap(&log->unwrapper, &log->left);
 	} while (!result);
-	if (result == -ENOMEM)
-		return fail_memory(err);
-	if (result == -E2BIG)
-		return fail(
-			err, result,
-			"%s, line %" PRIu64
-			": longer than the limit of %u MiB; if this is a log, write it with a lower --top",
-			log->input->name, log->line_number, MAX_LINE_BYTES >> 20);
 	if (result < 0)
-		return fail(err, result, "cannot read %s: %s", log->input->name, strerror(-result));
+		return read_failed(log, result, err);
 	if (log->progress.due_ns)
 		progress_update(&log->progress, lseek(log->input->fd, 0, SEEK_CUR));
 	guess_format(log, log->left);
@@ -185,6 +191,7 @@ static int parse_object(struct log *log)
 	const char *start = log->unmarked ? NULL : line_find(log->left, DUMP_START);
 	struct text_line before = { log->left.text, start ? start - log->left.text : 0 };
 	json_error_t error = { 0 };
+	int result;
 
 	log->unmarked = !start;
 	if (is_torn_dump(before))
@@ -197,10 +204,10 @@ static int parse_object(struct log *log)
 		pass_over(log);
 		return 0;
 	}
-	if (json_parse(log->left.text, log->left.size,
-		       JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &log->json,
-		       &error) == -ENOMEM)
-		return -ENOMEM;
+	result = json_parse(log->left.text, log->left.size,
+			    JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &log->json, &error);
+	if (result && result != -EINVAL)
+		return result;
 	if (log->json) {
 		move_to(&log->left, log->left.text + MIN((size_t)error.position, log->left.size));
 		return 0;
@@ -299,8 +306,9 @@ int log_next(struct log *log, struct logged_dump *dump, struct error *err)
 			if (result <= 0)
 				return result ?: end_of_log(log, err);
 		}
-		if (parse_object(log))
-			return fail_memory(err);
+		result = parse_object(log);
+		if (result)
+			return read_failed(log, result, err);
 		result = log->json ? judge_object(log, dump, err) : 0;
 	}
 	return result;

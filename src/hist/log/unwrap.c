@@ -53,14 +53,15 @@ static int open_envelope(struct unwrapper *unwrapper, struct text_line *line)
 	json_t *envelope, *docker, *text;
 	struct text_line piece;
 	const char *stream;
-	int result = 1;
+	int result = json_parse(line->text, line->size, 0, &envelope, NULL);
 
-	if (json_parse(line->text, line->size, 0, &envelope, NULL) == -ENOMEM)
-		return -ENOMEM;
+	if (result)
+		return result == -EINVAL ? 1 : result;
 	docker = json_object_get(envelope, "log");
 	text = docker ?: json_object_get(envelope, "MESSAGE");
 	stream = json_string_value(json_object_get(envelope, "stream"));
 	piece = (struct text_line){ json_string_value(text), json_string_length(text) };
+	result = 1;
 	if (piece.size && !(stream && !strcmp(stream, "stderr")))
 		result = join(unwrapper, piece,
 			      docker && stream ? piece.text[piece.size - 1] == '\n' :

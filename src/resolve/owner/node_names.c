@@ -3,14 +3,15 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "resolve/process/safe_open.h"
+#include "util/json_parse.h"
 
 #define MAX_JSON_BYTES (4 << 20)
 
@@ -113,20 +114,17 @@ static json_t *read_json(int root_fd, const char *path)
 {
 	int fd = safe_open(root_fd, path);
 	json_t *json = NULL;
+	char *text = NULL;
 	struct stat st;
-	FILE *stream;
 
 	if (fd < 0)
 		return NULL;
-	/* json_loadfd() would read it a byte at a time. */
-	stream = fdopen(fd, "r");
-	if (!stream) {
-		close(fd);
-		return NULL;
-	}
 	if (!fstat(fd, &st) && st.st_size <= MAX_JSON_BYTES)
-		json = json_loadf(stream, JSON_DECODE_INT_AS_REAL, NULL);
-	fclose(stream);
+		text = malloc(st.st_size + 1);
+	if (text && read(fd, text, st.st_size) == st.st_size)
+		json_parse(text, st.st_size, JSON_DECODE_INT_AS_REAL, &json, NULL);
+	free(text);
+	close(fd);
 	return json;
 }
 
