@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "metric/file.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/array.h"
+#include "util/json_parse.h"
 
 #define MAX_FILE_BYTES (8 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -79,14 +79,13 @@ static int parse(struct catalog *catalog, const char *origin, const char *bytes,
 
 	if (size < mark || memcmp(bytes, BYTE_ORDER_MARK, mark))
 		mark = 0;
-	errno = 0;
-	root = json_loadb(bytes + mark, size - mark, JSON_DECODE_INT_AS_REAL, &problem);
-	/* jansson can drop a byte that it has no room for, and carry on. */
-	if (errno == ENOMEM) {
-		json_decref(root);
+	ret = json_parse(bytes + mark, size - mark, JSON_DECODE_INT_AS_REAL, &root, &problem);
+	if (ret == -ENOMEM)
 		return fail_memory(err);
-	}
-	if (!root)
+	if (ret == -E2BIG)
+		return fail(err, ret, "%s holds too many values for a metric file; split it",
+			    origin);
+	if (ret)
 		return fail(
 			err, -EINVAL,
 			"%s: line %d, column %d: %s\nA metric file is a JSON array, saved as UTF-8.",
