@@ -6,6 +6,7 @@
 #include "cli/show.h"
 #include "output/annotate/match.h"
 #include "output/annotate/print.h"
+#include "resolve/symbols/demangle.h"
 
 #define MAX_NAMESAKES 16
 
@@ -106,7 +107,9 @@ static int collect(struct annotate *annotate, const struct options *options, str
 
 static int annotate_main(const struct options *options, struct error *err)
 {
-	const struct symbol_name wanted = { options->dso, options->operands[0] };
+	char plain[MAX_NAME];
+	const struct symbol_name wanted = { options->dso, demangle(&(struct demangler){ 0 },
+								   options->operands[0], plain) };
 	struct annotate annotate = { 0 };
 	int ret, status;
 

@@ -100,12 +100,16 @@ def test_dso_chooses_among_namesakes(memlens, tmp_path):
 
 def test_a_short_name_finds_a_method(memlens, tmp_path):
     source = tmp_path / "table.c"
-    source.write_text('int find(int *p) asm("_ZN5store5Table4findEi");\n'
+    source.write_text('int find(int *p) asm("_ZN5store5TableISt4pairIiiEE4findEi");\n'
                       "int find(int *p) { return *p; } int main(void) { return 0; }")
-    path = record_entries(tmp_path / "perf.data", "_ZN5store5Table4findEi",
+    path = record_entries(tmp_path / "perf.data", "_ZN5store5TableISt4pairIiiEE4findEi",
                           build(tmp_path / "table", source))
-    for typed in ("find", "Table::find"):
-        assert listings(memlens, typed, path)[0]["sym"].startswith("store::Table::find")
+    for typed in ("find", "Table::find", "store::Table::find(int) const",
+                  "_ZN5store5TableISt4pairIiiEE4findEi"):
+        listing, = listings(memlens, typed, path)
+        assert listing["sym"] == "store::Table<std::pair<int, int> >::find"
+    for typed in ("pair", "fin", "finder", "Table::fin(int)"):
+        memlens.run("annotate", typed, path, status=1)
 
 
 def test_source_is_untrusted(memlens, tmp_path):

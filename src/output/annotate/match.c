@@ -21,15 +21,35 @@ static struct symbol_name name_of(const struct row *row)
 	return (struct symbol_name){ row_key(row, KEY_DSO).text, row_key(row, KEY_SYM).text };
 }
 
-/* As `find` is for store::Table::find(int), main.(*Table).find and find.constprop.0 */
+static const char *skip_template_arguments(const char *at)
+{
+	int depth = 0;
+
+	do
+		depth += (*at == '<') - (*at == '>');
+	while (*++at && depth);
+	return at;
+}
+
+static bool starts_as(const char *typed, const char *name)
+{
+	for (; *typed && *name; typed++, name++) {
+		if (*typed == ':' && *name == '<')
+			name = skip_template_arguments(name);
+		if (*typed != *name)
+			return false;
+	}
+	/* A debugger's name has parameters, and ours have none. */
+	return *typed ? *typed == '(' : !!strchr("(<.@[", *name);
+}
+
+/* As `find` and `Table::find` are for store::Table<int>::find, and `find` for find.constprop.0 */
 static bool is_short_for(const char *typed, const char *name)
 {
-	size_t length = strlen(typed);
 	int depth = 0; /* within parameters, a name is a type's */
 
-	for (const char *at = name; length && *at; at++) {
-		if (!depth && (at == name || strchr(":./ ", at[-1])) &&
-		    !strncmp(at, typed, length) && strchr("(<.@[", at[length]))
+	for (const char *at = name; *typed && *at; at++) {
+		if (!depth && (at == name || strchr(":./ ", at[-1])) && starts_as(typed, at))
 			return true;
 		depth += (*at == '(' || *at == '<') - (depth && (*at == ')' || *at == '>'));
 	}
