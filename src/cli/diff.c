@@ -41,6 +41,22 @@ static int load_side(const struct options *options, enum side side, struct loade
 	return result;
 }
 
+static int check_costs(const struct profile *before, const struct profile *after, struct error *err)
+{
+	for (size_t i = 0; i < before->count; i++) {
+		const struct event *event = &before->dumps[i].event;
+		const struct dump *other = diff_find_event(after, event);
+
+		if (other && diff_find_event(before, event) &&
+		    !event_costs_alike(event, &other->event))
+			return fail(
+				err, -EINVAL,
+				"the sides weigh event %s in different ways, so its costs cannot be compared; make both with the same --weight, or perf's -W and -d",
+				event->name);
+	}
+	return 0;
+}
+
 /* Without -s each side came with its own keys. The one that has fewer decides. */
 static const struct view *common_view(const struct loaded sides[SIDE_COUNT])
 {
@@ -69,6 +85,7 @@ static int diff(const struct options *options, struct error *err)
 		result = fail(err, -ENOKEY,
 			      "%s and %s have different keys; name those that they share with -s",
 			      options->operands[BEFORE], options->operands[AFTER]);
+	result = result ?: check_costs(sides[BEFORE].profile, sides[AFTER].profile, err);
 	result = result ?: show_with(options, write_sides, sides, err);
 	for (int side = 0; side < SIDE_COUNT; side++)
 		loaded_release(&sides[side]);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "hist/coverage.h"
@@ -130,6 +131,11 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 {
 	int result = 0, event;
 
+	if (dump->event.weighted && !loader->options->sampler.weigh)
+		return fail(
+			loader->err, -EINVAL,
+			"%s was logged with latency weights, which cannot be taken out; leave out --weight count, or log with it",
+			name);
 	if (loader->loaded->profile->shape.keys & ~dump->keys)
 		result = adopt_keys(loader, dump);
 	result = result ?: check_keys(loader, name, log, dump);
@@ -236,6 +242,14 @@ static int read_head(struct opened *file)
 	return 0;
 }
 
+static bool is_same_file(int fd, const char *path)
+{
+	struct stat opened, named;
+
+	return path && !fstat(fd, &opened) && S_ISREG(opened.st_mode) && !stat(path, &named) &&
+	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
 static int load_file(struct loader *loader, const char *path)
 {
 	bool is_stdin = !strcmp(path, "-");
@@ -244,7 +258,11 @@ static int load_file(struct loader *loader, const char *path)
 	int result = file.fd < 0 ? -errno : read_head(&file);
 	bool recorded = !result && perfdata_recognise(file.head, file.head_size);
 
-	if (recorded && isatty(STDERR_FILENO) && lseek(file.fd, 0, SEEK_CUR) < 0)
+	if (is_same_file(file.fd, loader->options->output.path))
+		result = fail_usage(loader->err,
+				    "-o would overwrite %s, which is an input; name another file",
+				    file.name);
+	else if (recorded && isatty(STDERR_FILENO) && lseek(file.fd, 0, SEEK_CUR) < 0)
 		result = load_piped_recording(loader, &file);
 	else if (recorded || result == -EISDIR)
 		result = load_recording(loader, &file);
@@ -272,6 +290,14 @@ static int parse_limit(const char *option, const char *text, uint64_t now, uint6
 	return 0;
 }
 
+static void warn_of_mixed_costs(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->count; i++)
+		if (profile->dumps[i].mixed_costs)
+			notice("warning: event %s was weighed in different ways (--weight, or perf's -W and -d), so its costs do not add up; read such files apart",
+			       profile->dumps[i].event.name);
+}
+
 static int load_all(struct loader *loader, char *const *paths, size_t count)
 {
 	const struct options *options = loader->options;
@@ -290,8 +316,10 @@ static int load_all(struct loader *loader, char *const *paths, size_t count)
 	if (!result && !loader->used)
 		notice("none of the %" PRIu64 " dumps lies within --since and --until",
 		       loader->outside);
-	if (!result)
+	if (!result) {
 		coverage_apply(&loader->coverage, loader->loaded->profile);
+		warn_of_mixed_costs(loader->loaded->profile);
+	}
 	coverage_release(&loader->coverage);
 	return result;
 }

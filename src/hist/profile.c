@@ -27,6 +27,12 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
+/* A recorded event that measures no group costs its period; one that does, 1 or its latency. */
+bool event_costs_alike(const struct event *a, const struct event *b)
+{
+	return a->weighted == b->weighted && !a->measured == !b->measured;
+}
+
 int profile_event(struct profile *profile, const struct event *event)
 {
 	struct dump dump = { .event = *event };
@@ -35,6 +41,7 @@ int profile_event(struct profile *profile, const struct event *event)
 		struct event *known = &profile->dumps[i].event;
 
 		if (!strcmp(known->name, event->name) && !strcmp(known->source, event->source)) {
+			profile->dumps[i].mixed_costs |= !event_costs_alike(known, event);
 			/* Files may differ. The sum has only what all of its parts measured. */
 			known->measured &= event->measured;
 			known->weighted &= event->weighted;
@@ -91,6 +98,7 @@ int profile_fold(struct profile *into, const struct profile *from, double decay)
 
 		if (index < 0 || hist_merge(into->dumps[index].hist, part->hist))
 			return -ENOMEM;
+		into->dumps[index].mixed_costs |= part->mixed_costs;
 		into->dumps[index].seconds += part->seconds;
 		for (int counter = 0; counter < COUNTER_COUNT; counter++)
 			into->dumps[index].counters[counter] += part->counters[counter];

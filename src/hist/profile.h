@@ -10,8 +10,11 @@ struct dump {
 	struct event event;
 	struct hist *hist;
 	uint64_t counters[COUNTER_COUNT];
-	double seconds; /* if not the profile's, as in merged logs; else 0 */
+	double seconds;	  /* if not the profile's, as in merged logs; else 0 */
+	bool mixed_costs; /* of parts whose costs are not in one unit */
 };
+
+bool event_costs_alike(const struct event *a, const struct event *b);
 
 struct profile {
 	struct hist_shape shape;

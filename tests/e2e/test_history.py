@@ -182,6 +182,7 @@ def test_other_files_are_refused_by_cause(memlens, tmp_path):
         ('{"version":3,"layout":"new"}', "format version 3, which is newer"),
         (memlens.run("report", FIXTURE).stdout, "--format json"),
         (memlens.run("report", "--format=csv", FIXTURE).stdout, "CSV"),
+        (memlens.run("diff", "--format=json", FIXTURE, FIXTURE).stdout, "output of `memlens diff`"),
         ("hello\n", "neither"), ("", "empty"), (line(dump())[:99], "torn"),
     ]:
         path.write_text(content)
@@ -197,6 +198,25 @@ def test_other_files_are_refused_by_cause(memlens, tmp_path):
 def test_a_short_line_cannot_take_much_memory(memlens, tmp_path, start):
     (tmp_path / "log").write_text(line(dump()) + start + "{}," * 1_500_000 + "{}]}\n")
     assert "line 2: past the limit" in memlens.run("report", tmp_path / "log", status=1).stderr
+
+
+def test_the_output_never_replaces_an_input(memlens, tmp_path):
+    path = write_log(tmp_path / "log", dump())
+    (tmp_path / "link").symlink_to(path)
+    for command in ("report", "diff"):
+        result = memlens.run(command, "-o", tmp_path / "link", FIXTURE, path, status=2)
+        assert "is an input" in result.stderr
+    assert path.read_text() == line(dump())
+
+
+def test_costs_in_different_units_never_mix_unnoticed(memlens, tmp_path):
+    timed, counted = (write_log(tmp_path / str(weighted), dump(weighted=weighted))
+                      for weighted in (True, False))
+    for pair in ((timed, counted), (counted, timed)):
+        assert "do not add up" in memlens.run("report", *pair).stderr
+        assert "cannot be compared" in memlens.run("diff", *pair, status=1).stderr
+    assert "latency weights" in memlens.run("report", "--weight=count", timed, status=1).stderr
+    assert memlens.run("report", "--weight=count", counted, counted).stderr == ""
 
 
 def test_edited_names_stay_text(memlens, tmp_path):

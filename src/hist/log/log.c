@@ -238,6 +238,11 @@ static int judge_object(struct log *log, struct logged_dump *dump, struct error 
 	double version = json_number_value(json_object_get(log->json, "version"));
 	const char *flaw;
 
+	if (has(log, "before") && has(log, "moved")) {
+		log->looks_like =
+			"the output of `memlens diff`; read the two files that it compared";
+		return 0;
+	}
 	/* Other programs log a "version" too. */
 	if (!has(log, "version") ||
 	    !(has(log, "measured") || (has(log, "rows") && has(log, "event")))) {

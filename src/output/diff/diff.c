@@ -46,7 +46,7 @@ static bool has_samples(const struct dump *dump)
 	return hist_total(dump->hist)->samples > 0;
 }
 
-static const struct dump *find_event(const struct profile *profile, const struct event *event)
+const struct dump *diff_find_event(const struct profile *profile, const struct event *event)
 {
 	for (size_t i = 0; i < profile->count; i++) {
 		const struct dump *dump = &profile->dumps[i];
@@ -85,8 +85,10 @@ int diff_write(FILE *out, const struct view *view, const struct profile *const p
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		for (size_t i = 0; i < profiles[side]->count && !result; i++) {
 			const struct event *event = &profiles[side]->dumps[i].event;
-			const struct dump *const dumps[] = { find_event(profiles[BEFORE], event),
-							     find_event(profiles[AFTER], event) };
+			const struct dump *const dumps[] = {
+				diff_find_event(profiles[BEFORE], event),
+				diff_find_event(profiles[AFTER], event)
+			};
 
 			if (dumps[side] && (side == BEFORE || !dumps[BEFORE]))
 				result = write_event(out, view, profiles, dumps, !written++);
