@@ -23,18 +23,31 @@
 #define MIN_STORE_MEETINGS 2
 #define MIN_STORE_SHARE_OF_CHANCE (1.0 / 3)
 
-/* A thread with less than this of the busiest writer's stores merely initialised the line. */
-#define MIN_WRITER_SHARE (1.0 / 16)
+/* Less than this of the usual traffic merely initialises a field, or looks at it now and then. */
+#define MIN_SHARE (1.0 / 16)
+#define MAX_SPOTS 4
 
 const char *const sharing_names[SHARING_COUNT] = { "none", "true_sharing", "false_sharing" };
 const char *const evidence_names[EVIDENCE_COUNT] = { "none", "hitm", "inferred" };
 
+/* What one user did to some bytes of the line. */
+struct spot {
+	uint64_t bytes; /* a bit for each; 0 if the spot is free */
+	double samples, stores, hitms;
+};
+
 /* One thread on one CPU. */
 struct user {
 	int32_t tid, cpu;
-	double samples, stores, hitms;
-	uint64_t offsets, touched, written, hitm_bytes; /* a bit per byte of the line */
-	uint64_t active[2], storing[2];			/* a bit per slot of the open windows */
+	double samples, stores;
+	uint64_t offsets;		/* a bit per byte at which an access began */
+	uint64_t active[2], storing[2]; /* a bit per slot of the open windows */
+	struct spot spots[MAX_SPOTS];
+};
+
+/* The bytes that a user makes a habit of. */
+struct habit {
+	uint64_t touched, written;
 };
 
 struct meetings {
@@ -102,6 +115,46 @@ static struct user *find_user(struct line *line, int32_t tid, int32_t cpu)
 	return &line->users[at];
 }
 
+/* With no spot free, the quietest one widens, so that the busy ones stay exact. */
+static void add_spot(struct user *user, const struct spot *part)
+{
+	struct spot *spot = user->spots;
+
+	for (struct spot *at = user->spots; at < user->spots + MAX_SPOTS; at++) {
+		if (at->bytes == part->bytes) {
+			spot = at;
+			break;
+		}
+		if (at->samples < spot->samples)
+			spot = at;
+	}
+	spot->bytes |= part->bytes;
+	spot->samples += part->samples;
+	spot->stores += part->stores;
+	spot->hitms += part->hitms;
+}
+
+static struct habit habit_of(const struct user *user)
+{
+	struct habit habit = { 0 };
+
+	for (const struct spot *spot = user->spots; spot < user->spots + MAX_SPOTS; spot++) {
+		if (spot->samples > user->samples * MIN_SHARE)
+			habit.touched |= spot->bytes;
+		if (spot->stores > user->stores * MIN_SHARE)
+			habit.written |= spot->bytes;
+	}
+	return habit;
+}
+
+static enum sharing kind_of_sharing(const struct user *a, const struct user *b)
+{
+	struct habit one = habit_of(a), other = habit_of(b);
+	bool same_bytes = (one.written & other.touched) || (other.written & one.touched);
+
+	return same_bytes ? SHARING_TRUE : SHARING_FALSE;
+}
+
 /* Each CPU's idle task has thread id 0. */
 static bool other_thread(const struct user *a, const struct user *b)
 {
@@ -130,16 +183,17 @@ static void judge_window(const struct line *line, int window, struct timing *tim
 	span = WINDOW_SLOTS - __builtin_clzll(active) - __builtin_ctzll(active);
 	for (const struct user *a = line->users; a < end; a++) {
 		for (const struct user *b = a + 1; a->active[window] && b < end; b++) {
-			bool same_bytes = (a->written & b->touched) || (b->written & a->touched);
+			double seen;
 
 			if (!other_thread(a, b) || a->cpu == b->cpu)
 				continue;
 			meet(&timing->any, a->active[window], b->active[window], span);
-			timing->votes[same_bytes ? SHARING_TRUE : SHARING_FALSE] +=
-				meet(&timing->with_store, a->storing[window], b->active[window],
-				     span) +
-				meet(&timing->with_store, b->storing[window], a->active[window],
-				     span);
+			seen = meet(&timing->with_store, a->storing[window], b->active[window],
+				    span) +
+			       meet(&timing->with_store, b->storing[window], a->active[window],
+				    span);
+			if (seen)
+				timing->votes[kind_of_sharing(a, b)] += seen;
 		}
 	}
 }
@@ -195,7 +249,7 @@ int line_touch(struct line *line, const struct place *place)
 	const struct access *access = &place->access;
 	unsigned int offset = sample->address % CACHELINE_BYTES;
 	unsigned int size = MIN(MAX(access->size, 1), CACHELINE_BYTES);
-	uint64_t bytes = UINT64_MAX >> (CACHELINE_BYTES - size) << offset;
+	struct spot spot = { UINT64_MAX >> (CACHELINE_BYTES - size) << offset, sample->samples };
 	bool stores = access->bucket[GROUP_OP] == OP_STORE ||
 		      access->bucket[GROUP_OP] == OP_LOAD_STORE || access->locked == LOCKED_YES;
 	struct user *user = find_user(line, sample->tid, sample->cpu);
@@ -206,15 +260,12 @@ int line_touch(struct line *line, const struct place *place)
 		mark_slots(line, user, sample, stores);
 	user->samples += sample->samples;
 	user->offsets |= 1ULL << offset;
-	user->touched |= bytes;
-	if (stores) {
-		user->stores += sample->samples;
-		user->written |= bytes;
-	}
-	if (access->bucket[GROUP_SNOOP] == SNOOP_HITM) {
-		user->hitms += sample->samples;
-		user->hitm_bytes |= bytes;
-	}
+	if (stores)
+		spot.stores = spot.samples;
+	if (access->bucket[GROUP_SNOOP] == SNOOP_HITM)
+		spot.hitms = spot.samples;
+	user->stores += spot.stores;
+	add_spot(user, &spot);
 	return 0;
 }
 
@@ -263,11 +314,9 @@ int line_merge(struct line *into, const struct line *from)
 			return -ENOMEM;
 		user->samples += part->samples;
 		user->stores += part->stores;
-		user->hitms += part->hitms;
 		user->offsets |= part->offsets;
-		user->touched |= part->touched;
-		user->written |= part->written;
-		user->hitm_bytes |= part->hitm_bytes;
+		for (int j = 0; j < MAX_SPOTS; j++)
+			add_spot(user, &part->spots[j]);
 	}
 	add_timing(&into->timing, &timing, 1);
 	for (int i = 0; i < SHARING_COUNT; i++)
@@ -292,35 +341,51 @@ void line_decay(struct line *line, double factor)
 
 		user.samples *= factor;
 		user.stores *= factor;
-		user.hitms *= factor;
+		for (struct spot *spot = user.spots; spot < user.spots + MAX_SPOTS; spot++)
+			*spot = (struct spot){ spot->bytes, spot->samples * factor,
+					       spot->stores * factor, spot->hitms * factor };
 		if (user.samples >= FADED_SAMPLES)
 			line->users[kept++] = user;
 	}
 	line->count = kept;
 }
 
+/* The bytes that threads other than @user write. 0 if there is no other thread. */
+static uint64_t written_by_others(const struct line *line, const struct user *user)
+{
+	const struct user *end = line->users + line->count;
+	struct habit all = { 0 };
+	double most_stores = 0;
+
+	for (const struct user *other = line->users; other < end; other++)
+		most_stores = MAX(most_stores, other->stores);
+	for (const struct user *other = line->users; other < end; other++) {
+		struct habit habit = habit_of(other);
+
+		if (!other_thread(user, other))
+			continue;
+		all.touched |= habit.touched;
+		if (other->stores >= most_stores * MIN_SHARE)
+			all.written |= habit.written;
+	}
+	/* A HitM proves a writer. If no store was sampled, any other access may be it. */
+	return all.written ?: all.touched;
+}
+
 /* Each HitM votes by whether another thread writes the very bytes that it was after. */
 static void vote_by_hitm(const struct line *line, double votes[SHARING_COUNT])
 {
-	const struct user *end = line->users + line->count;
-	double most_stores = 0;
+	for (const struct user *user = line->users; user < line->users + line->count; user++) {
+		uint64_t written = 0;
 
-	for (const struct user *a = line->users; a < end; a++)
-		most_stores = MAX(most_stores, a->stores);
-	for (const struct user *a = line->users; a < end; a++) {
-		uint64_t written = 0, touched = 0, suspects;
-
-		for (const struct user *b = line->users; a->hitms && b < end; b++) {
-			if (!other_thread(a, b))
-				continue;
-			touched |= b->touched;
-			if (b->stores >= most_stores * MIN_WRITER_SHARE)
-				written |= b->written;
+		for (const struct spot *spot = user->spots; spot < user->spots + MAX_SPOTS;
+		     spot++) {
+			if (spot->hitms && !written)
+				written = written_by_others(line, user);
+			if (written)
+				votes[written & spot->bytes ? SHARING_TRUE : SHARING_FALSE] +=
+					spot->hitms;
 		}
-		/* The HitM proves a writer. If no store was sampled, any other access may be it. */
-		suspects = written ?: touched;
-		if (suspects)
-			votes[suspects & a->hitm_bytes ? SHARING_TRUE : SHARING_FALSE] += a->hitms;
 	}
 }
 

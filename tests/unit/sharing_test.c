@@ -87,6 +87,35 @@ static void writing_first_and_reading_together_later_is_no_contention(void **sta
 	line_free(line);
 }
 
+/* Each thread mostly adds to its own counter, and with @percent to any of the line's eight. */
+static enum sharing verdict_when_straying(unsigned int percent)
+{
+	struct line *line = line_new();
+	enum sharing verdict;
+	uint64_t seed = 1;
+
+	for (int tick = 0; tick < 2 * TICKS; tick++) {
+		struct sample sample = { .tid = 100 + tick % 2,
+					 .cpu = tick % 2,
+					 .address = tick % 2 * 8,
+					 .first_slot = tick / 2 / TICKS_PER_SLOT,
+					 .slots = 1 };
+
+		if (next_random(&seed) % 100 < percent)
+			sample.address = next_random(&seed) % 8 * 8;
+		touch(line, sample, OP_LOAD_STORE, SNOOP_OTHER, 8);
+	}
+	verdict = line_verdict(line);
+	line_free(line);
+	return verdict;
+}
+
+static void a_rare_visit_to_the_other_field_does_not_decide(void **state)
+{
+	assert_int_equal(verdict_when_straying(3), SHARING_FALSE);
+	assert_int_equal(verdict_when_straying(100), SHARING_TRUE);
+}
+
 static void slots_may_start_over(void **state)
 {
 	struct line *line = play((struct scene){ { 0, 8 }, { 0, 1 }, 100, 0 }, 1);
@@ -137,6 +166,11 @@ static void hitm_is_the_evidence_of_a_pmu(void **state)
 		/* A third thread zeroed it once. */
 		{ SHARING_FALSE,
 		  { { 1, 0, LD, HITM, 9 }, { 2, 8, ST, HIT, 99 }, { 3, 0, ST, HIT, 1 } } },
+		/* One thread reads the other's counter now and then. */
+		{ SHARING_FALSE,
+		  { { 1, 0, LD, HITM, 99 }, { 2, 8, ST, HIT, 99 }, { 1, 8, LD, HITM, 1 } } },
+		{ SHARING_FALSE,
+		  { { 1, 0, LD, HITM, 99 }, { 2, 8, LD, HITM, 99 }, { 1, 8, LD, HITM, 1 } } },
 		{ SHARING_NONE, { { 1, 0, LD, HIT, 9 }, { 2, 0, LD, HIT, 9 } } },
 		{ SHARING_NONE, { { 1, 0, ST, HIT, 9 }, { 2, 8, ST, HIT, 9 } } },
 		{ SHARING_NONE, { { 1, 0, LD, HITM, 9 }, { 1, 8, ST, HIT, 9 } } },
@@ -148,7 +182,7 @@ static void hitm_is_the_evidence_of_a_pmu(void **state)
 		for (int j = 0; cases[i].touches[j].tid; j++)
 			touch(line,
 			      (struct sample){ .tid = cases[i].touches[j].tid,
-					       .cpu = j,
+					       .cpu = cases[i].touches[j].tid,
 					       .address = cases[i].touches[j].offset,
 					       .samples = cases[i].touches[j].samples },
 			      cases[i].touches[j].op, cases[i].touches[j].snoop, 0);
@@ -177,6 +211,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_timer_tells_contention_from_its_look_alikes),
 		cmocka_unit_test(writing_first_and_reading_together_later_is_no_contention),
+		cmocka_unit_test(a_rare_visit_to_the_other_field_does_not_decide),
 		cmocka_unit_test(slots_may_start_over),
 		cmocka_unit_test(a_verdict_fades),
 		cmocka_unit_test(hitm_is_the_evidence_of_a_pmu),
