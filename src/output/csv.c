@@ -73,6 +73,18 @@ static bool has_metrics(const struct sheet *sheet)
 	return metrics_count(sheet->layout->metrics);
 }
 
+bool csv_is_own_column(const char *name)
+{
+	static const char *const names[] = {
+		"level", "sharing_evidence", "crossed", "source", "event", "time", "seconds", "lost"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strcasecmp(name, names[i]))
+			return true;
+	return false;
+}
+
 static void write_header(const struct sheet *sheet)
 {
 	FILE *out = sheet->out;
@@ -138,9 +150,9 @@ static void write_field(FILE *out, const struct table *table, const struct row *
 		fprintf(out, field.kind == FIELD_METRIC ? "%.15g" : "%.0f", value + 0.0);
 }
 
-/* The names of the metrics whose threshold is crossed, with spaces between. */
-static int write_crossed(FILE *out, const struct metrics *metrics, const struct row *row)
+int csv_write_crossed(FILE *out, const struct table *table, const struct row *row)
 {
+	const struct metrics *metrics = table->layout->metrics;
 	size_t size = 1;
 	char *names, *end;
 
@@ -154,7 +166,6 @@ static int write_crossed(FILE *out, const struct metrics *metrics, const struct 
 			end = stpcpy(stpcpy(end, end > names ? " " : ""),
 				     metrics_column(metrics, i)->name);
 	csv_write_text(out, names);
-	fputc(',', out);
 	free(names);
 	return 0;
 }
@@ -171,8 +182,9 @@ static int write_row(const struct sheet *sheet, const struct table *table, const
 		write_field(out, table, row, sheet->fields[i]);
 		fputc(',', out);
 	}
-	if (has_metrics(sheet) && write_crossed(out, sheet->layout->metrics, row))
+	if (has_metrics(sheet) && csv_write_crossed(out, table, row))
 		return -ENOMEM;
+	fputs(has_metrics(sheet) ? "," : "", out);
 	csv_write_text(out, table->dump->event.source);
 	fputc(',', out);
 	csv_write_text(out, table->dump->event.name);

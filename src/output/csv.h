@@ -2,9 +2,15 @@
 /* Fields as RFC 4180 has them. */
 #pragma once
 
-#include <stdio.h>
+#include "output/table.h"
 
 #define CSV_LINE_END "\r\n"
 
 /* Quotes where needed, and puts an apostrophe before what a spreadsheet would run. */
 void csv_write_text(FILE *out, const char *text);
+
+/* The names of the metrics whose threshold is crossed, with spaces between. 0 or -ENOMEM. */
+int csv_write_crossed(FILE *out, const struct table *table, const struct row *row);
+
+/* Whether CSV has a column of this name that is no field of the view. */
+bool csv_is_own_column(const char *name);

@@ -99,6 +99,14 @@ static void put_metrics(struct encoder *encoder, json_t *object, const struct ro
 		json_decref(crossed);
 }
 
+int json_put_metrics(json_t *object, const struct table *table, const struct row *row)
+{
+	struct encoder encoder = { .table = table };
+
+	put_metrics(&encoder, object, row);
+	return encoder.failed ? -ENOMEM : 0;
+}
+
 static json_t *encode_ids(struct encoder *encoder, struct row_ids list)
 {
 	json_t *array = json_array();

@@ -14,3 +14,6 @@ int json_put_keys(json_t *object, const struct table *table, const struct row *r
 
 /* Sets samples, period, cost, and the groups in the GROUP_BIT()s @measured. 0 or -ENOMEM. */
 int json_put_tally(json_t *object, const struct tally *tally, unsigned int measured);
+
+/* Sets "metrics", and "crossed" if a threshold is. 0 or -ENOMEM. */
+int json_put_metrics(json_t *object, const struct table *table, const struct row *row);

@@ -87,7 +87,8 @@ static int find_bucket(const struct parser *parser, const char *name, struct fie
 	return -ENOENT;
 }
 
-static int find_field(const struct parser *parser, const char *name, struct field *field)
+/* A field, key or group. */
+static bool find_builtin(const char *name, struct field *field)
 {
 	int found;
 
@@ -97,15 +98,29 @@ static int find_field(const struct parser *parser, const char *name, struct fiel
 		*field = (struct field){ kind };
 		if (!strcasecmp(name, desc->name) ||
 		    (desc->alias && !strcasecmp(name, desc->alias)))
-			return 0;
+			return true;
 	}
 	found = key_find(name);
 	*field = (struct field){ FIELD_KEY, found };
 	if (found >= 0)
-		return 0;
+		return true;
 	found = group_find(name);
 	*field = (struct field){ FIELD_GROUP, found };
-	if (found >= 0)
+	return found >= 0;
+}
+
+bool layout_has_name(const char *name)
+{
+	struct field field;
+
+	return find_builtin(name, &field);
+}
+
+static int find_field(const struct parser *parser, const char *name, struct field *field)
+{
+	int found;
+
+	if (find_builtin(name, field))
 		return 0;
 	found = metrics_select(parser->metrics, name, parser->err);
 	*field = (struct field){ FIELD_METRIC, found };

@@ -30,3 +30,6 @@ struct layout {
 int layout_parse(struct layout *layout, const struct view_options *options, struct error *err);
 
 const struct layout *view_layout(const struct view *view);
+
+/* Whether -s and -F take @name for a key, field or group, and so never for a metric. */
+bool layout_has_name(const char *name);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "output/csv.h"
 #include "output/formats.h"
 #include "util/text.h"
 
@@ -38,6 +39,22 @@ static int find_format(const char *name, const struct format **format, struct er
 			  nearest.best);
 }
 
+/* Two columns of one name would let a reader take either for the other. */
+static int check_metric_names(const struct view *view, struct error *err)
+{
+	for (size_t i = 0; i < metrics_count(view->layout.metrics); i++) {
+		const char *name = metrics_column(view->layout.metrics, i)->name;
+
+		if (layout_has_name(name) ||
+		    (view->format->write == csv_write && csv_is_own_column(name)))
+			return fail_usage(
+				err,
+				"metric '%s' has the name of another column; give it one of its own",
+				name);
+	}
+	return 0;
+}
+
 int view_new(const struct view_options *options, struct view **out, struct error *err)
 {
 	const struct format *format;
@@ -63,6 +80,7 @@ int view_new(const struct view_options *options, struct view **out, struct error
 			(options->instructions ? BIT(DETAIL_INSTRUCTIONS) : 0);
 	ret = metrics_new(&options->metrics, &view->layout.metrics, err);
 	ret = ret ?: layout_parse(&view->layout, options, err);
+	ret = ret ?: check_metric_names(view, err);
 	if (ret)
 		view_free(view);
 	else

@@ -136,6 +136,8 @@ def test_values_in_sort_order_the_rows(report, sort, order):
     (["-s", "memory.rom"], "did you mean 'memory.ram'"), (["-s", "op,sym"], "-F +op"),
     (["-s", "{comm,sym"], "pairs"), (["-s", "{comm,{sym}}"], "nest"), (["-s", ","], "nothing"),
     (["-s", "{comm,samples}"], "is a value"), (["-F", "+sharing"], "cacheline key"),
+    (["-m", "Overhead=2"], "another column"), (["-m", "sym=1"], "another column"),
+    (["-m", "lost=1", "--format", "csv"], "another column"),
     (["-s", "x" * 300], "255 bytes"), (["--format", "jsno"], "did you mean 'json'")])
 def test_a_wrong_view_is_refused_with_its_reason(memlens, log, args, message):
     result = memlens.run("report", *args, log(), status=2)
