@@ -162,6 +162,15 @@ def test_file_rewritten_in_place_never_lends_its_names(memlens, build, tmp_path)
     assert spinners(dumps, comm="b") == {"spin_b"}
 
 
+@pytest.mark.parametrize("copy", ["cp", "cp -p"])
+def test_file_rewritten_again_and_again(memlens, build, tmp_path, copy):
+    app = tmp_path / "app"
+    turns = "; ".join(f"{copy} {build(name)} {app}; {app} name {name} spin 10" for name in "ab")
+    dumps, _ = profile(memlens, tmp_path, "sh", "-c", f"for i in $(seq 12); do {turns}; done")
+    assert spinners(dumps, comm="a") <= {"spin_a"}
+    assert spinners(dumps, comm="b") == {"spin_b"}
+
+
 @pytest.mark.parametrize("mount", [
     "mount --bind {lower} {at}",
     "mount -t tmpfs none {at} && cp {lower}/app {at}",

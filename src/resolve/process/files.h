@@ -30,10 +30,12 @@ struct file {
 	uint64_t failed_round;
 	uint64_t idle_since;
 	/* Live only. */
-	int handle;	  /* keeps the file reachable once it is deleted; -1 if there is none */
-	uint64_t stamp;	  /* of its size and modification time; 0 until it is found */
-	uint64_t mapped;  /* when it was first seen mapped */
-	uint64_t checked; /* when it was last seen unchanged, or sought */
+	int handle;	    /* keeps the file reachable once it is deleted; -1 if there is none */
+	uint64_t stamp;	    /* of its size and modification time; 0 until it is found */
+	uint64_t touched;   /* its change time when it was stamped */
+	uint64_t mapped;    /* when it was first seen mapped */
+	uint64_t checked;   /* when it was last seen unchanged, or sought */
+	uint64_t rewritten; /* when it was written, if that came before we found it */
 
 	struct file_id id;
 	char path[]; /* raw, as the process sees it */

@@ -168,22 +168,40 @@ static uint64_t monotonic(struct statx_timestamp date)
 	return age < now ? now - age : 0;
 }
 
-/* When the inode got other contents than those that were first mapped, or 0 if it has not. */
-static uint64_t changed_at(struct file *file, int handle)
+/*
+ * From when on a mapping of the inode needs an entry of its own, or 0 if the inode still has the
+ * contents that were first mapped. Its dates tell only of the last write, and there may have been
+ * others: what was mapped between two looks, and before that write, cannot be known.
+ *
+ * `cp -p` puts the modification time back and leaves only the change time as a trace. A rename or
+ * a chmod sets that too, so it counts only where the caller must be @wary.
+ */
+static uint64_t changed_at(struct file *file, int handle, bool wary)
 {
 	struct statx st = { 0 };
-	uint64_t stamp, written;
+	uint64_t stamp, touched, written;
 
+	if (file->rewritten)
+		return file->rewritten;
 	if (statx(handle, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &st))
 		return UINT64_MAX;
 	stamp = hash_bytes(&st.stx_mtime, sizeof(st.stx_mtime), st.stx_size) | 1;
+	touched = st.stx_ctime.tv_sec * NS_PER_SECOND + st.stx_ctime.tv_nsec;
+	/* An unlink is no write. */
+	wary = wary && st.stx_nlink;
+	if (file->stamp && stamp == file->stamp && (!wary || touched == file->touched))
+		return 0;
 	if (file->stamp)
-		return stamp == file->stamp ? 0 : MAX(monotonic(st.stx_ctime), 1);
+		return MAX(file->checked, 1);
+	file->touched = touched;
 	written = MAX(monotonic(st.stx_mtime), monotonic(st.stx_btime));
+	if (wary)
+		written = MAX(written, monotonic(st.stx_ctime));
 	if (written > file->mapped)
-		return written;
-	file->stamp = stamp;
-	return 0;
+		file->rewritten = written;
+	else
+		file->stamp = stamp;
+	return file->rewritten;
 }
 
 int finder_hold(struct tracker *tracker, const struct process *process,
@@ -191,7 +209,7 @@ int finder_hold(struct tracker *tracker, const struct process *process,
 {
 	struct file *file = mapping->file;
 	/* Records come in batches, and one look at the file does for a whole batch. */
-	bool looked = time < file->checked;
+	bool looked = time < file->checked, by_path;
 	int handle = file->handle;
 	uint64_t changed;
 
@@ -199,13 +217,16 @@ int finder_hold(struct tracker *tracker, const struct process *process,
 		return 0;
 	if (handle < 0)
 		handle = find_in_process(tracker, process, mapping);
-	if (handle < 0 && !looked)
+	by_path = handle < 0;
+	if (by_path && !looked)
 		handle = find_by_path(tracker, process, file);
 	if (handle < 0) {
 		file->checked = now_ns();
 		return handle;
 	}
-	changed = changed_at(file, handle);
+	/* Only a process that still has the file vouches for it. One seen before may have gone and
+	 * come back. */
+	changed = changed_at(file, handle, by_path || file->stamp);
 	if (!changed)
 		file->checked = now_ns();
 	if (handle != file->handle)
@@ -219,7 +240,7 @@ int finder_open(struct tracker *tracker, const struct process *process,
 	struct file *file = mapping->file;
 	int handle, fd;
 
-	if (file->handle >= 0 && !changed_at(file, file->handle))
+	if (file->handle >= 0 && !changed_at(file, file->handle, false))
 		return safe_reopen(file->handle);
 	/* What is still mapped is what runs, whatever its dates say. */
 	handle = find_in_process(tracker, process, mapping);
@@ -229,12 +250,12 @@ int finder_open(struct tracker *tracker, const struct process *process,
 			handle = find_anywhere(tracker, file);
 		if (handle < 0)
 			return handle;
-		if (changed_at(file, handle)) {
+		if (changed_at(file, handle, !file->stamp)) {
 			close(handle);
 			return -ESTALE;
 		}
 	}
-	changed_at(file, handle);
+	changed_at(file, handle, false);
 	fd = safe_reopen(handle);
 	files_hold(&tracker->files, file, handle);
 	return fd;
