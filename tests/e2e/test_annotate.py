@@ -69,6 +69,17 @@ def test_every_instruction_has_its_own_numbers(memlens, recording):
     assert re.search(r"sessions\.c:\d+  while \(session->id != id\)", text)
 
 
+def test_a_crossed_threshold_is_marked_in_every_format(memlens, recording):
+    args = "find_session", recording, "-m", "dram_share"
+    listing, = listings(memlens, *args)
+    assert [line.get("crossed") for line in listing["instructions"] if line["samples"]] == [
+        None, ["dram_share"]]
+    rows = csv.DictReader(io.StringIO(memlens.run("annotate", "--format", "csv", *args).stdout))
+    assert [(row["cost"], row["crossed"]) for row in rows if row["crossed"]] == [
+        ("600", "dram_share")]
+    assert memlens.run("annotate", *args).stdout.count("!100.00") == 1
+
+
 def test_events_stay_apart_and_csv_has_one_header(memlens, recording):
     text = memlens.run("annotate", "sign_reply", "--format", "csv", recording).stdout
     rows = [row for row in csv.DictReader(io.StringIO(text)) if row["samples"] != "0"]

@@ -101,22 +101,6 @@ static json_t *encode_address(uint64_t address)
 	return address == ADDRESS_UNKNOWN ? json_null() : json_sprintf("0x%" PRIx64, address);
 }
 
-static json_t *encode_metrics(const struct metrics *metrics, const struct row *row)
-{
-	json_t *object = json_object();
-
-	for (size_t i = 0; i < metrics_count(metrics); i++) {
-		double value = row->metrics[i].value;
-
-		if (json_object_set_new(object, metrics_column(metrics, i)->name,
-					isfinite(value) ? json_real(value) : json_null())) {
-			json_decref(object);
-			return NULL;
-		}
-	}
-	return object;
-}
-
 static json_t *encode_instruction(const struct page *page, size_t index,
 				  const struct listing_line *source)
 {
@@ -130,8 +114,7 @@ static json_t *encode_instruction(const struct page *page, size_t index,
 		json_put_tally(object, &row->tally, line->tally ? sheet->dump->event.measured : 0);
 
 	if (line->tally)
-		failed |= json_object_set_new(object, "metrics",
-					      encode_metrics(sheet->layout->metrics, row)) != 0;
+		failed |= json_put_metrics(object, sheet, row) != 0;
 	if (source)
 		failed |= json_object_update_new(object,
 						 json_pack("{ss sI ss*}", "file", source->file,
@@ -208,7 +191,6 @@ static void write_csv_numbers(FILE *out, const struct table *sheet, const struct
 		else if (row->tally.samples > 0 && isfinite(row->metrics[i].value))
 			fprintf(out, "%.15g", row->metrics[i].value);
 	}
-	fputs(CSV_LINE_END, out);
 }
 
 static int write_csv(FILE *out, const struct page *page)
@@ -220,6 +202,7 @@ static int write_csv(FILE *out, const struct page *page)
 	if (page->first) {
 		fputs("event,dso,sym,text,file,line,address,percent,samples,period,cost", out);
 		write_csv_numbers(out, sheet, NULL);
+		fputs(",crossed" CSV_LINE_END, out);
 	}
 	for (size_t i = 0; find_instruction(listing, &i, &source); i++) {
 		const char *texts[] = { sheet->dump->event.name, listing->dso, listing->name,
@@ -238,6 +221,10 @@ static int write_csv(FILE *out, const struct page *page)
 		fprintf(out, ",%.4f,%.0f,%.0f,%.0f", percent(row->tally.cost, listing->total.cost),
 			row->tally.samples, row->tally.period, row->tally.cost);
 		write_csv_numbers(out, sheet, row);
+		fputc(',', out);
+		if (csv_write_crossed(out, sheet, row))
+			return -ENOMEM;
+		fputs(CSV_LINE_END, out);
 	}
 	return 0;
 }
