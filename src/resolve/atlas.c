@@ -43,7 +43,8 @@ int atlas_init(struct atlas *atlas, const struct resolver_options *options, stru
 	    kernel_new(options, atlas->objects, &tracker->files, &atlas->elf.build_ids,
 		       &atlas->kernel))
 		return fail_memory(err);
-	atlas->elf = (struct elf_loader){ tracker, atlas->objects, .has_symfs = options->symfs };
+	atlas->elf = (struct elf_loader){ tracker, atlas->objects, atlas->kernel,
+					  .has_symfs = options->symfs };
 	atlas->jit = (struct jit_loader){ tracker, atlas->objects, max_memory / 4 };
 	if (options->live)
 		tracker_seed(tracker);

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """What the installed perf records, against what it reports."""
 import collections
+import contextlib
+import fcntl
 import pathlib
 import shutil
 import subprocess
@@ -10,6 +12,7 @@ import pytest
 
 from harness import select, total, wait_for, workload
 
+FS_IOC_GETVERSION = 0x80087601
 LOOPS = ("locked_adds", "arithmetic")
 
 
@@ -98,6 +101,30 @@ def test_only_the_recorded_build_gives_names(memlens, tmp_path):
     assert all("0x" in name for name in names())
     assert "arithmetic" in names("--symfs", root)
     assert "arithmetic" in names(home=tmp_path)
+
+
+def has_generation(path):
+    with open(path) as file, contextlib.suppress(OSError):
+        return any(fcntl.ioctl(file, FS_IOC_GETVERSION, bytes(8)))
+
+
+def test_without_build_ids_a_rebuilt_file_gives_no_names(memlens, tmp_path):
+    program = tmp_path / "app"
+    shutil.copy(workload("patterns"), program)
+    path = record(tmp_path, "-B", program=program)
+    assert select(memlens.dumps("report", path), sym="arithmetic")
+    program.unlink()
+    shutil.copy(workload("patterns"), program)
+    # Only a filesystem that shows generations can tell a reused inode from its first use.
+    if has_generation(program):
+        assert not select(memlens.dumps("report", path), sym="arithmetic")
+
+
+def test_without_build_ids_this_boots_vdso_is_named(memlens, tmp_path):
+    source = b"#include <time.h>\nint main(void) { for (int i = 0; i < 2e7; i++) time(0); }"
+    subprocess.run(["gcc", "-xc", "-", "-o", tmp_path / "app"], input=source, check=True)
+    path = record(tmp_path, "-B", program=tmp_path / "app")
+    assert select(memlens.dumps("report", path), dso="[vdso]", sym="__vdso_time")
 
 
 def test_a_killed_perf_leaves_a_readable_file(memlens, spawn, tmp_path):

@@ -2,9 +2,11 @@
 #include "resolve/loader/elf.h"
 
 #include <elf.h>
+#include <linux/fs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -210,6 +212,15 @@ static int load_live(struct elf_loader *loader, const struct process *process,
 		    NULL);
 }
 
+/* A linker unlinks its old output, and the new one tends to get the same inode number. */
+static bool is_reused(int fd, const struct file *file)
+{
+	unsigned long generation = 0;
+
+	return file->id.generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
+	       (uint32_t)generation != (uint32_t)file->id.generation;
+}
+
 /* Without one build id to go by, the inode may still show that the file has been replaced. */
 static int open_by_path(const struct elf_loader *loader, const struct file *file,
 			const struct build_id *id)
@@ -221,7 +232,7 @@ static int open_by_path(const struct elf_loader *loader, const struct file *file
 	if (fd < 0 || (id->size && !id->ambiguous))
 		return fd;
 	same_device = !fstat(fd, &st) && st.st_dev == file->id.device;
-	if (same_device && st.st_ino == file->id.inode)
+	if (same_device && st.st_ino == file->id.inode && !is_reused(fd, file))
 		return fd;
 	if (!id->ambiguous && (!same_device || loader->has_symfs))
 		return fd;
@@ -237,7 +248,7 @@ static int load_recorded(struct elf_loader *loader, struct file *file)
 
 	if (!id.size)
 		id = build_ids_find(&loader->build_ids, file->path);
-	if (vdso && (!id.size || file->id.scope))
+	if (vdso && (file->id.scope || (!id.size && !kernel_is_this_boot(loader->kernel))))
 		return -ENOENT;
 	err = load(loader, file, NULL, vdso ? open_own_vdso() : open_by_path(loader, file, &id),
 		   id.ambiguous ? NULL : &id);

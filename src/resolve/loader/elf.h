@@ -3,12 +3,14 @@
 #pragma once
 
 #include "resolve/loader/build_ids.h"
+#include "resolve/loader/kernel.h"
 #include "resolve/process/tracker.h"
 #include "resolve/symbols/binary.h"
 
 struct elf_loader {
 	struct tracker *tracker;
 	struct objects *objects;
+	struct kernel *kernel;
 	struct build_ids build_ids;
 	bool has_symfs;
 };

@@ -33,6 +33,7 @@ struct kernel {
 	struct mapping image; /* .offset is where the symbol .anchor was */
 	char anchor[32];
 	struct build_id build_id;
+	bool this_boot;	     /* known only where it has no build id */
 	uint64_t relocation; /* from the recording's boot to that of .symbols */
 };
 
@@ -270,7 +271,8 @@ static void load_recorded(struct kernel *kernel)
 	if (!id.size)
 		id = build_ids_find(kernel->build_ids, KERNEL_DSO);
 	if (!id.size) {
-		if (!read_running(kernel) && !is_this_boot(kernel))
+		kernel->this_boot = !read_running(kernel) && is_this_boot(kernel);
+		if (!kernel->this_boot)
 			drop_symbols(kernel);
 		return;
 	}
@@ -317,6 +319,11 @@ static bool has_symbols(struct kernel *kernel, uint64_t address)
 	if (kernel->symbols)
 		object_load(kernel->object, &kernel_ops, kernel, machine_of(kernel));
 	return kernel->symbols;
+}
+
+bool kernel_is_this_boot(struct kernel *kernel)
+{
+	return has_symbols(kernel, 0) && kernel->this_boot;
 }
 
 static struct object *program_object(struct kernel *kernel, const struct mapping *mapping)

@@ -20,5 +20,8 @@ void kernel_free(struct kernel *kernel);
 void kernel_sideband(struct kernel *kernel, const struct sideband *record);
 void kernel_settle(struct kernel *kernel, uint64_t time);
 
+/* For a recording without build ids: whether the kernel that runs now made it. */
+bool kernel_is_this_boot(struct kernel *kernel);
+
 void kernel_locate(struct kernel *kernel, uint64_t ip, uint64_t time, struct location *location);
 int kernel_data_symbol(struct kernel *kernel, uint64_t address, struct symbol *symbol);
