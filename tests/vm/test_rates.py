@@ -45,15 +45,15 @@ def test_multiplexing_is_scaled_and_stated(guest):
     wait_for(estimate_is_close, "an estimate of all the accesses", seconds=120)
 
 
-@pytest.mark.parametrize("model", ["sapphire", "zen"])
-def test_the_period_is_steered_toward_freq(guest, model):
+@pytest.mark.parametrize("model,loads", [("sapphire", 200000), ("zen", 3000000)])
+def test_the_period_is_steered_toward_freq(guest, model, loads):
     def settled():
         dumps = daemon.so_far()
         latest = [of_event(dumps, event)[-2:] for event in {dump["event"] for dump in dumps}]
         return all(60 < total(last) / total(last, "seconds") < 160 for last in latest)
 
-    # With the first periods, loads come far too often, and stores and IBS far too seldom.
-    workload = accesses(access(count=500000), store(count=300000), rounds=0, pause_us=5000)
+    # Far from what the first periods suit, yet above steering's floor at five rounds a second.
+    workload = accesses(access(count=loads), store(count=1000000), rounds=0, pause_us=5000)
     guest.run(f"load-pmu {model}")
     with Daemon(guest, "--freq 100 --max-cpu 0", interval=0.3) as daemon:
         pid = guest.run(f"{workload} >/dev/null 2>&1 & echo $!").stdout
