@@ -49,5 +49,5 @@ static __always_inline void timer_describe_address(const struct bpf_perf_event_d
 	}
 	key->address = arch_follow_recipe(recipe, BPF_CORE_READ(kern, regs), key->ip);
 	key->access.size = recipe->size;
-	key->flags |= CELL_ADDRESS;
+	key->flags |= CELL_ADDRESS | (recipe->flags & RECIPE_UPDATE ? CELL_UPDATE : 0);
 }

@@ -33,6 +33,7 @@ enum cell_flag {
 	CELL_NO_RECIPE = 1 << 4, /* userspace has yet to decode this IP */
 	CELL_STACK_CUT = 1 << 5,
 	CELL_GUEST = 1 << 6,
+	CELL_UPDATE = 1 << 7, /* see RECIPE_UPDATE */
 };
 
 /*

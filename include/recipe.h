@@ -12,6 +12,7 @@ enum recipe_flag {
 	RECIPE_FROM_IP = 1 << 1, /* add the sampled IP, so the load address does not matter */
 	RECIPE_FS = 1 << 2,	 /* add the thread's FS base */
 	RECIPE_ADDR32 = 1 << 3,	 /* the sum, before FS, wraps at 32 bits */
+	RECIPE_UPDATE = 1 << 4,	 /* a load, after which the code stores to the same address */
 };
 
 /* address = base + (index << shift) + displacement */

@@ -16,7 +16,7 @@
 /*
  * Threads that use a line independently meet in as many slots as chance predicts. Threads that
  * hand it over meet only at the hand-over, far less often. Stores get the laxer test because a
- * timer sees few of them: it lands behind the load of a plain increment 30 times as often.
+ * timer sees few of them: they wait in the store buffer, and stall nothing until it is full.
  */
 #define MIN_MEETINGS 3
 #define MIN_SHARE_OF_CHANCE (2.0 / 3)
@@ -251,7 +251,8 @@ int line_touch(struct line *line, const struct place *place)
 	unsigned int size = MIN(MAX(access->size, 1), CACHELINE_BYTES);
 	struct spot spot = { UINT64_MAX >> (CACHELINE_BYTES - size) << offset, sample->samples };
 	bool stores = access->bucket[GROUP_OP] == OP_STORE ||
-		      access->bucket[GROUP_OP] == OP_LOAD_STORE || access->locked == LOCKED_YES;
+		      access->bucket[GROUP_OP] == OP_LOAD_STORE || access->locked == LOCKED_YES ||
+		      (sample->flags & SAMPLE_UPDATE);
 	struct user *user = find_user(line, sample->tid, sample->cpu);
 
 	if (!user)

@@ -41,6 +41,7 @@ enum sample_flag {
 	SAMPLE_OVERFLOW = BIT(2), /* the map was full: there is no IP, and maybe no owner */
 	SAMPLE_ADDRESS = BIT(3),  /* .address is the byte that was touched */
 	SAMPLE_COLD = BIT(4),	  /* .address is the start of the COLD_SPAN bytes that hold it */
+	SAMPLE_UPDATE = BIT(5),	  /* a load, after which the code stores to .address */
 };
 
 #define COLD_SPAN (1ULL << COLD_SHIFT)

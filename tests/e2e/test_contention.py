@@ -12,10 +12,8 @@ HITM_LOAD, HIT_LOAD, L1_STORE = 0x10668800842, 0x10668200842, 0x1e05080144
 
 
 def sample(memlens, mode, *args):
-    # Few samples stand behind the store of a plain increment, so that takes longer to prove.
-    seconds = 0.6 if mode == "false" else 0.2
     return memlens.run("run", "--source", "timer", "--format", "json", "--max-cpu", 0, *args,
-                       "--", workload("sharing"), mode, seconds).stdout
+                       "--", workload("sharing"), mode, 0.2).stdout
 
 
 @pytest.mark.parametrize("mode, verdict", [

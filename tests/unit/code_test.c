@@ -175,6 +175,33 @@ static void what_cannot_be_decoded_is_other(void **state)
 	unload(image);
 }
 
+static void a_load_that_is_written_back_is_an_update(void **state)
+{
+	static const struct {
+		const char *bytes;
+		size_t length, load_length;
+		bool updates;
+	} cases[] = {
+		{ CODE("\x8b\x07\xff\xc0\x89\x07"), 2, true },		   /* (%rdi), inc, (%rdi) */
+		{ CODE("\x8b\x07\xf0\x0f\xb1\x0f"), 2, true },		   /* then lock cmpxchg */
+		{ CODE("\x8b\x05\x16\0\0\0\x89\x05\x10\0\0\0"), 6, true }, /* one global */
+		{ CODE("\x8b\x05\x16\0\0\0\x89\x05\x16\0\0\0"), 6 },	   /* two globals */
+		{ CODE("\x8b\x07\x89\x47\x04"), 2 },			   /* stored next to it */
+		{ CODE("\x8b\x07\x8b\x0f"), 2 },			   /* loaded again */
+		{ CODE("\x8b\x07\x48\xff\xc7\x89\x07"), 2 },		   /* %rdi moves on */
+		{ CODE("\x8b\x07\x74\x02\x89\x07"), 2 },		   /* je over the store */
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct image *image = load(EM_X86_64, cases[i].bytes, cases[i].length);
+		struct recipe recipe = code_recipe(image->code, BASE + cases[i].load_length);
+
+		assert_int_equal(recipe.flags & (RECIPE_VALID | RECIPE_UPDATE),
+				 RECIPE_VALID | (cases[i].updates ? RECIPE_UPDATE : 0));
+		unload(image);
+	}
+}
+
 static void recipes_name_the_registers(void **state)
 {
 	static const struct {
@@ -397,6 +424,7 @@ int main(void)
 		cmocka_unit_test(blames_no_memory_after_a_transfer),
 		cmocka_unit_test(faults_and_repeats_stay_in_place),
 		cmocka_unit_test(what_cannot_be_decoded_is_other),
+		cmocka_unit_test(a_load_that_is_written_back_is_an_update),
 		cmocka_unit_test(recipes_name_the_registers),
 		cmocka_unit_test(addresses_are_never_guessed),
 		cmocka_unit_test(branch_targets_are_in_doubt),

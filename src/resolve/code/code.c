@@ -15,6 +15,7 @@
 #define OBJECT_ALLOWANCE (128ULL << 20) /* over all of them */
 #define MAX_VERDICTS (1U << 16)
 #define RUN_UP_BYTES 64
+#define UPDATE_BYTES 32 /* room for a load, some arithmetic and a store */
 
 /* Where decoding may begin. The op of a timer sample is an estimate; its data address is not. */
 enum rigour { FROM_NEARBY, FROM_START };
@@ -329,6 +330,7 @@ struct recipe code_recipe(struct code *code, uint64_t ip)
 {
 	struct recipe recipe, unknown = { .base = RECIPE_NO_REGISTER, .index = RECIPE_NO_REGISTER };
 	const struct isa *isa = code->text.isa;
+	uint8_t ahead[UPDATE_BYTES];
 	struct culprit culprit;
 
 	if (find_culprit(code, ip, FROM_START, &culprit))
@@ -340,6 +342,9 @@ struct recipe code_recipe(struct code *code, uint64_t ip)
 	    isa->recipe(isa, culprit.bytes, !culprit.body, &recipe) ||
 	    (culprit.body && !has_one_way_in(code, culprit.body, ip)))
 		return unknown;
+	if (culprit.effect.op == OP_LOAD &&
+	    isa->updates(isa, fetch(code, culprit.bytes.address, ahead, sizeof(ahead))))
+		recipe.flags |= RECIPE_UPDATE;
 	recipe.code_size = unknown.code_size;
 	recipe.code_start = unknown.code_start;
 	memcpy(recipe.code, unknown.code, sizeof(recipe.code));

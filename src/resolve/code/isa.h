@@ -54,6 +54,8 @@ struct isa {
 	unsigned int (*length)(const struct isa *isa, struct bytes bytes, unsigned int *head);
 	/* A quick test: false if the instruction is certainly not EFFECT_REPEAT. */
 	bool (*may_repeat)(struct bytes bytes);
+	/* Whether the bytes start with a load, and store to its address before any branch. */
+	bool (*updates)(const struct isa *isa, struct bytes bytes);
 
 	/* The rest return 0, or -EILSEQ if the bytes start no instruction. */
 

@@ -384,6 +384,38 @@ static int x86_recipe(const struct isa *isa, struct bytes bytes, bool in_place,
 	return 0;
 }
 
+static bool same_address(const ZydisDecodedOperandMem *a, const ZydisDecodedOperandMem *b)
+{
+	return a->segment == b->segment && a->base == b->base && a->index == b->index &&
+	       a->scale == b->scale && a->disp.value == b->disp.value;
+}
+
+static bool x86_updates(const struct isa *isa, struct bytes bytes)
+{
+	const ZydisDecodedOperand *access;
+	ZydisDecodedOperandMem loaded;
+	struct decoded decoded;
+
+	access = decode(isa, bytes, &decoded) ? main_access(&decoded) : NULL;
+	if (!access)
+		return false;
+	loaded = access->mem;
+	while (kind_of(&decoded.insn) == EFFECT_PLAIN && !overwrites(&decoded, loaded.base) &&
+	       !overwrites(&decoded, loaded.index)) {
+		bytes.at += decoded.insn.length;
+		bytes.size -= decoded.insn.length;
+		if (!decode(isa, bytes, &decoded))
+			break;
+		if (loaded.base == ZYDIS_REGISTER_RIP)
+			loaded.disp.value -= decoded.insn.length;
+		access = main_access(&decoded);
+		if (access && (access->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
+		    same_address(&access->mem, &loaded))
+			return true;
+	}
+	return false;
+}
+
 /* Intel syntax: Zydis 4.0's AT&T style invents suffixes and drops the star of indirect jumps. */
 static int x86_describe(const struct isa *isa, struct bytes bytes, struct instruction *instruction)
 {
@@ -412,9 +444,11 @@ static int x86_describe(const struct isa *isa, struct bytes bytes, struct instru
 }
 
 const struct isa isa_x86_64 = {
-	EM_X86_64, 8, x86_length, x86_may_repeat, x86_effect, x86_flow, x86_recipe, x86_describe,
+	EM_X86_64,  8,	      x86_length, x86_may_repeat, x86_updates,
+	x86_effect, x86_flow, x86_recipe, x86_describe,
 };
 
 const struct isa isa_i386 = {
-	EM_386, 4, x86_length, x86_may_repeat, x86_effect, x86_flow, x86_recipe, x86_describe,
+	EM_386,	    4,	      x86_length, x86_may_repeat, x86_updates,
+	x86_effect, x86_flow, x86_recipe, x86_describe,
 };

@@ -97,7 +97,8 @@ static unsigned int sample_flags(unsigned int flags)
 {
 	return (flags & CELL_KERNEL ? SAMPLE_KERNEL : 0) | (flags & CELL_GUEST ? SAMPLE_GUEST : 0) |
 	       (flags & CELL_OVERFLOW ? SAMPLE_OVERFLOW : 0) |
-	       (flags & CELL_ADDRESS ? SAMPLE_ADDRESS : 0) | (flags & CELL_COLD ? SAMPLE_COLD : 0);
+	       (flags & CELL_ADDRESS ? SAMPLE_ADDRESS : 0) | (flags & CELL_COLD ? SAMPLE_COLD : 0) |
+	       (flags & CELL_UPDATE ? SAMPLE_UPDATE : 0);
 }
 
 static void visit(const struct drain *drain, const struct cell_key *key, const struct cell *cell,
