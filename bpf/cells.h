@@ -10,6 +10,7 @@
 enum room {
 	ROOM_ANY_ADDRESS = 8,
 	ROOM_REPEATED_ADDRESS = 12,
+	ROOM_COLD_ADDRESS = 13,
 	ROOM_PLACE = 14,
 	ROOM_OWNER = 15,
 	ROOM_ALL = 16,
@@ -59,6 +60,14 @@ static __always_inline struct cell *cell_find(void *map, __u32 side, struct cell
 			return cell;
 		key->address = key->address >> COLD_SHIFT << COLD_SHIFT;
 		key->flags = (key->flags & ~CELL_ADDRESS) | CELL_COLD;
+		cell = cell_get(map, side, key, ROOM_COLD_ADDRESS);
+		if (cell)
+			return cell;
+		/* Copy-on-write faults change the layout each time, so spans alone do not merge
+		 * them. */
+		key->address = 0;
+		if (key->fixed_code && !settings.want_stack)
+			key->layout = 0;
 	}
 	cell = cell_get(map, side, key, ROOM_PLACE);
 	if (cell)
@@ -66,7 +75,7 @@ static __always_inline struct cell *cell_find(void *map, __u32 side, struct cell
 
 	key->flags = (key->flags & CELL_KERNEL) | CELL_OVERFLOW;
 	key->ip = key->stack = key->address = 0;
-	key->layout = key->page_shift = key->access.size = 0;
+	key->layout = key->fixed_code = key->page_shift = key->access.size = 0;
 	cell = cell_get(map, side, key, ROOM_OWNER);
 	if (cell)
 		return cell;

@@ -83,10 +83,9 @@ static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
 	bpf_get_current_comm(key->comm, sizeof(key->comm));
 	if (mm) {
 		key->image = arch_image(mm);
-		/* The kernel and the main program stay put; anything else may be unmapped. */
-		if (settings.want_address || settings.want_stack ||
-		    (!(key->flags & CELL_KERNEL) &&
-		     key->ip - mm->start_code >= mm->end_code - mm->start_code))
+		key->fixed_code = (key->flags & CELL_KERNEL) ||
+				  key->ip - mm->start_code < mm->end_code - mm->start_code;
+		if (settings.want_address || settings.want_stack || !key->fixed_code)
 			key->layout = arch_layout(mm);
 	}
 	if (settings.want_tid)

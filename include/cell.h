@@ -50,7 +50,7 @@ struct cell_key {
 	__u8 stream;
 	__u8 flags;
 	__u8 page_shift;
-	__u8 pad;
+	__u8 fixed_code; /* the IP is in the kernel or the main program, which stay put */
 	__u64 cgroup;
 	__u64 cgroup_v1; /* with the hierarchy's number in its top byte */
 	__s32 tid;

@@ -248,7 +248,7 @@ const struct option_desc option_descs[] = {
 	{ "breakdown", 0, "B", OPTIONS_VIEW, as_breakdown, AT(view.breakdown_total), 0, 0,
 	  "row or total", "row: a group sums to 100%; total: to the row's overhead (row)" },
 	{ "top", 0, "N", OPTIONS_LIMITS, as_count, AT(view.top), 0, UNLIMITED,
-	  "a whole number", "rows to keep, the rest summed in one; 0 is all (text 30, else 500)" },
+	  "a whole number", "rows to keep, the rest summed in one; 0 is all (text 30; json and csv 500)" },
 	{ "percent-limit", 0, "P", OPTIONS_LIMITS, as_percent, AT(view.percent_limit), 0, 100,
 	  "a percentage from 0 to 100", "sum the rows below this overhead in one" },
 	{ "decay", 0, "F", OPTIONS_DECAY, as_fraction, AT(decay), 0, 1,

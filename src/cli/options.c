@@ -152,6 +152,9 @@ static int check(const struct command *command, const struct options *options, s
 		return fail_usage(err, "--freq and --period both set the rate; give only one");
 	if (options->output.rotate_size && !options->output.path)
 		return fail_usage(err, "--rotate-size needs a file to rotate; add -o FILE");
+	if (options->output.rotate_keep != option_defaults.output.rotate_keep &&
+	    !options->output.rotate_size)
+		notice("--rotate-keep has no effect without --rotate-size");
 	if ((options->exporter.labels || options->exporter.max_series) && !options->exporter.listen)
 		return fail_usage(err,
 				  "--labels and --max-series shape /metrics; add --listen PORT");

@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens run */
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "cli/commands.h"
 #include "cli/live.h"
 #include "cli/show.h"
@@ -24,21 +18,6 @@ struct run {
 	double decay;
 };
 
-/* Better to hear of a mistyped path now than when the samples are in. */
-static int check_writable(const char *path, struct error *err)
-{
-	char folder[PATH_MAX];
-
-	if (!path || !strcmp(path, "-") || !faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
-		return 0;
-	snprintf(folder, sizeof(folder), "%s", path);
-	if (errno == ENOENT && !faccessat(AT_FDCWD, dirname(folder), W_OK, AT_EACCESS))
-		return 0;
-	return fail(err, -errno,
-		    "cannot write %s: %s\nCheck that its folder exists and is writable.", path,
-		    strerror(errno));
-}
-
 static int open_outputs(struct run *run, uint64_t interval_ns, struct error *err)
 {
 	const struct options *options = run->options;
@@ -56,7 +35,7 @@ static int open_outputs(struct run *run, uint64_t interval_ns, struct error *err
 		return ret;
 	if (format->appends)
 		return writer_new(&options->output, &run->writer, err);
-	return check_writable(options->output.path, err);
+	return write_check(options->output.path, err);
 }
 
 static int start(struct run *run, struct error *err)

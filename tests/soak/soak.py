@@ -46,16 +46,21 @@ def soak(agents, churn, seconds):
         if second % 60 == 0:
             print(f"{second // 60:3} min", *(f"{a.name} {a.readings[-1]}" for a in agents),
                   flush=True)
+        second_end = time.monotonic() + 1
         for _ in range(STEPS_A_SECOND):
             step_end = time.monotonic() + 1 / STEPS_A_SECOND
             if second % CYCLE_SECONDS < CHURN_SECONDS:
                 churn.step()
             time.sleep(max(step_end - time.monotonic(), 0))
+            # On a busy machine a slow churn must not stretch the time for which agents are stopped.
+            if time.monotonic() > second_end:
+                break
     for agent in agents:
         agent.signal(signal.SIGCONT)
 
 
 def check_flat(agent):
+    yield not agent.bad_answers, f"{agent.name}: {agent.bad_answers} scrapes failed"
     third = len(agent.readings) // 3
     for name, (summary, slack) in MEASURES.items():
         middle, last = (summary(reading[name] for reading in part)

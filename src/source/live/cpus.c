@@ -290,14 +290,13 @@ static struct probe_change account_probe(struct cpus *cpus, unsigned int stream,
 	return change;
 }
 
-/*
- * A new event rather than PERF_EVENT_IOC_PERIOD, after which software events go on reporting
- * the old period with each sample. On failure the old event simply stays.
- */
+/* Where the period cannot be set in place, a new event takes over. On failure the old one stays. */
 static void change_period(struct cpus *cpus, unsigned int cpu, unsigned int stream, uint64_t period)
 {
 	struct probe *probe = &cpus->cpu[cpu].probes[stream], fresh = *probe;
 
+	if (!probe_set_period(probe, period))
+		return;
 	if (open_probe(cpus, cpu, stream, period, &fresh))
 		return;
 	probe_enable(probe, false);

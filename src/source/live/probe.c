@@ -74,6 +74,23 @@ int probe_enable(struct probe *probe, bool on)
 	return 0;
 }
 
+static bool is_software(const struct probe *probe)
+{
+	return probe->stream->attr.type == PERF_TYPE_SOFTWARE;
+}
+
+int probe_set_period(struct probe *probe, uint64_t period)
+{
+	/* A software event would go on reporting the old period with its samples. */
+	if (is_software(probe) || probe->failed)
+		return -ENOTSUP;
+	if (ioctl(probe->fd, PERF_EVENT_IOC_PERIOD, &period))
+		return -errno;
+	probe->discarded = probe->period;
+	probe->period = period;
+	return 0;
+}
+
 void probe_read(struct probe *probe)
 {
 	/* BPF counts a timer's losses itself, which saves interrupting its CPU here. */
@@ -88,6 +105,9 @@ static uint64_t skipped_samples(struct probe *probe, const struct probe_change *
 	int64_t whole;
 
 	probe->unseen += (int64_t)(change->events - change->period);
+	if (probe->unseen > 0)
+		probe->unseen -= MIN(probe->unseen, (int64_t)probe->discarded);
+	probe->discarded = 0;
 	/* While it runs, one sample may be between the counter and the program. */
 	whole = probe->unseen / (int64_t)probe->period - !stopped;
 	if (whole <= 0)
@@ -115,7 +135,7 @@ struct probe_change probe_account(struct probe *probe, const struct stream_stats
 
 	if (kind != STREAM_TIMER)
 		change.counters[COUNTER_SKIPPED] = skipped_samples(probe, &change, stopped);
-	if (kind != STREAM_TIMER && kind != STREAM_FAULTS) {
+	if (!is_software(probe)) {
 		change.counters[COUNTER_ENABLED_NS] = change.enabled;
 		change.counters[COUNTER_RUNNING_NS] = change.running;
 	}
@@ -141,5 +161,9 @@ uint64_t probe_steer(const struct probe *probe, const struct probe_change *chang
 		return probe->period;
 	period = (uint64_t)MIN(ideal, (double)stream->max_period);
 	period = MAX(period, stream->attr.sample_period / IDLE_PERIOD_DIVISOR);
-	return MAX(period - period % stream->period_step, stream->min_period);
+	period /= stream->period_step;
+	/* An odd number of steps does not fall into step with an unrolled loop. */
+	if (!(period % 2) && period > 2)
+		period--;
+	return MAX(period * stream->period_step, stream->min_period);
 }

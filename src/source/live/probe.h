@@ -16,6 +16,7 @@ struct probe {
 	/* As of the last probe_account(), or of opening. */
 	struct perf_reading accounted;
 	struct stream_stats seen;
+	uint64_t discarded; /* the most that a change of period may have thrown away since */
 	int64_t unseen; /* counted by the event, and neither shown to BPF nor reported as lost */
 };
 
@@ -38,6 +39,9 @@ int probe_open(struct probe *probe, const struct stream *stream, uint64_t period
 	       const struct probe_target *target);
 void probe_close(struct probe *probe);
 int probe_enable(struct probe *probe, bool on);
+
+/* -ENOTSUP if only a new event will do. */
+int probe_set_period(struct probe *probe, uint64_t period);
 
 /* Read the event first and BPF's totals second, or samples in between would look lost. */
 void probe_read(struct probe *probe);
