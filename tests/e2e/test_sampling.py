@@ -71,7 +71,8 @@ def test_faults_tell_reads_and_fetches(memlens):
 def test_a_fixed_period_scales_the_cost(memlens):
     dumps = memlens.dumps("run", "--source", "faults", "--period", 100, "--", TOUCH, 50_000)
     rows = select(dumps, sym="write_pages")
-    assert abs(total(rows) - 500) <= 2 * os.cpu_count()
+    # The count runs through every process's faults, so others take some of the samples.
+    assert 400 <= total(rows) <= 600
     assert total(rows, "cost") == 100 * total(rows)
 
 

@@ -242,7 +242,7 @@ static int find_culprit(struct code *code, uint64_t ip, enum rigour rigour, stru
 	ret = step_back(code, ip, rigour, &culprit->body, &culprit->walk);
 	back = MAX(ret, 0);
 	before = walk_look_back(&culprit->walk, ip - back);
-	if (ret < 0 || !before.size)
+	if (ret < 0 || before.size < back + MAX_INSTRUCTION_BYTES)
 		before = fetch(code, ip - back, culprit->buffer, back + MAX_INSTRUCTION_BYTES);
 	if (before.size <= back)
 		return -ENOENT;
