@@ -154,6 +154,12 @@ def test_members_behind_a_torn_one_are_found(memlens, tmp_path):
         assert "torn" in result.stderr
 
 
+def test_gzip_behind_text_is_not_lost_in_silence(memlens, tmp_path):
+    text = line(dump()).encode()
+    (tmp_path / "log").write_bytes(text + gzip.compress(text))
+    assert "zcat -f" in memlens.run("report", tmp_path / "log").stderr
+
+
 def test_a_member_still_being_written(memlens, tmp_path):
     packer, path = zlib.compressobj(wbits=31), tmp_path / "log.gz"
     unfinished = packer.compress(line(dump()).encode() * 2) + packer.flush(zlib.Z_SYNC_FLUSH)

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "hist/log/gunzip.h"
 #include "hist/log/unwrap.h"
 #include "util/json_parse.h"
 #include "util/progress.h"
@@ -29,7 +30,7 @@ struct log {
 	uint64_t line_number, dumps, outside, skipped;
 	const char *looks_like; /* what the file is, if it turns out to have no dump */
 	double newer_version;	/* claimed by an object that did not look like a dump */
-	bool has_text;
+	bool has_text, met_gzip;
 	struct progress progress;
 };
 
@@ -134,6 +135,7 @@ static int next_line(struct log *log, struct error *err)
 	if (log->progress.due_ns)
 		progress_update(&log->progress, lseek(log->input->fd, 0, SEEK_CUR));
 	guess_format(log, log->left);
+	log->met_gzip |= gunzip_recognise(log->left.text, log->left.size);
 	return 1;
 }
 
@@ -284,6 +286,9 @@ static int end_of_log(struct log *log, struct error *err)
 		       log->skipped);
 	if (line_reader_met_damage(log->reader))
 		notice("warning: %s: a gzip member is torn or damaged; read what surrounds it",
+		       name);
+	if (log->met_gzip)
+		notice("warning: %s: skipped gzip data amid its text; name each file, or join them with zcat -f",
 		       name);
 	if (log->dumps || log->outside || log->skipped || !log->has_text)
 		return 0;

@@ -59,6 +59,11 @@ int container_fail(const struct perfdata_input *input, int code, const char *dam
 			err, code,
 			"%s is damaged or past a limit (%u events, %u event ids, %u MiB a header section); record fewer events",
 			input->name, MAX_EVENTS, MAX_EVENT_IDS, MAX_SECTION_BYTES >> 20);
+	case -ENOBUFS:
+		return fail(
+			err, code,
+			"%s is past the limit of %u MiB of process and mapping records in one round; record without --threads, or for less time",
+			input->name, MAX_QUEUED_BYTES >> 20);
 	default:
 		return fail(err, code, "cannot read %s: %s", input->name, strerror(-code));
 	}

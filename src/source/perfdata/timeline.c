@@ -16,6 +16,7 @@
 struct queued {
 	struct sideband record;
 	uint64_t sequence;
+	size_t size;
 	char name[];
 };
 
@@ -43,7 +44,7 @@ struct arrival {
 struct timeline {
 	const struct sink *sink;
 	struct queued **queue; /* sorted from .head on, while a round lasts */
-	size_t head, count, capacity;
+	size_t head, count, capacity, queued_bytes;
 	uint64_t sequence, late;
 	uint64_t due;	    /* no queued record is older */
 	uint64_t delivered; /* the time of the last record handed over */
@@ -79,6 +80,8 @@ int timeline_queue(struct timeline *timeline, const struct sideband *record)
 	size_t name_size = record->name ? strlen(record->name) + 1 : 0;
 	struct queued *item;
 
+	if (timeline->queued_bytes > MAX_QUEUED_BYTES)
+		return -ENOBUFS;
 	if (array_reserve(&timeline->queue, &timeline->capacity, timeline->count + 1,
 			  sizeof(void *)))
 		return -ENOMEM;
@@ -86,6 +89,8 @@ int timeline_queue(struct timeline *timeline, const struct sideband *record)
 	if (!item)
 		return -ENOMEM;
 	item->record = *record;
+	item->size = sizeof(*item) + name_size;
+	timeline->queued_bytes += item->size;
 	item->sequence = timeline->sequence++;
 	if (record->name)
 		item->record.name = memcpy(item->name, record->name, name_size);
@@ -139,6 +144,7 @@ static void deliver_until(struct timeline *timeline, uint64_t time)
 			*process_changed(timeline, record->pid) = record->time;
 		timeline->sink->sideband(timeline->sink->ctx, record);
 		timeline->unsettled++;
+		timeline->queued_bytes -= item->size;
 		free(item);
 	}
 	timeline->due = UINT64_MAX;

@@ -7,12 +7,15 @@
 
 #include "source/sink.h"
 
+/* The size of a compressed file is no bound. */
+#define MAX_QUEUED_BYTES (512U << 20)
+
 struct timeline;
 
 int timeline_new(struct timeline **out);
 void timeline_free(struct timeline *timeline);
 
-/* Keeps a copy of @record for later. 0 or -ENOMEM. */
+/* Keeps a copy of @record for later. 0, -ENOBUFS past MAX_QUEUED_BYTES, or -ENOMEM. */
 int timeline_queue(struct timeline *timeline, const struct sideband *record);
 
 /* Says that the queue has all that precedes the samples up to the next timeline_end_round(). */
