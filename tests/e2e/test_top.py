@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """memlens top, driven through a tmux server of the test's own."""
+import contextlib
 import os
 import re
 import select
@@ -73,6 +74,10 @@ def screen(memlens):
     with tempfile.TemporaryDirectory() as folder:
         screen = Screen(memlens, folder)
         yield screen
+        # Not by a hang-up; see test_it_ends_when_the_terminal_goes.
+        for shell in screen.tmux("list-panes", "-a", "-F", "#{pane_pid}", check=False).split():
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(int(shell), signal.SIGKILL)
         screen.tmux("kill-server", check=False)
 
 
@@ -188,7 +193,8 @@ def test_it_needs_a_terminal(screen, memlens, recording):
 
 
 def test_it_ends_when_the_terminal_goes(screen, recording):
-    screen.start(recording)
+    # A hang-up's SIGCONT can cancel the SIGSTOP that the leak check at exit then waits for.
+    screen.start(recording, env=["ASAN_OPTIONS=detect_leaks=0"])
     screen.until("find_session")
     process = os.pidfd_open(screen.pid())
     screen.tmux("kill-server")
