@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "metric/variable.h"
 #include "output/csv.h"
 #include "output/formats.h"
 #include "util/text.h"
@@ -45,6 +46,9 @@ static int check_metric_names(const struct view *view, struct error *err)
 	for (size_t i = 0; i < metrics_count(view->layout.metrics); i++) {
 		const char *name = metrics_column(view->layout.metrics, i)->name;
 
+		/* `-m cost` can only be that very number. */
+		if (variable_find(name) >= 0)
+			continue;
 		if (layout_has_name(name) ||
 		    (view->format->write == csv_write && csv_is_own_column(name)))
 			return fail_usage(

@@ -155,6 +155,11 @@ def test_metrics_are_in_every_format(report):
     assert (first["dram_share"], first["crossed"], second["odd"]) == ("80", "dram_share", "")
 
 
+def test_a_variable_may_be_asked_for_as_a_metric(report):
+    [result] = parse_dumps(report("-m", "cost", "-m", "samples", "--format", "json"))
+    assert result["metrics"] == {"cost": 1000, "samples": 85}
+
+
 def test_long_and_wide_names_keep_the_columns(report):
     names = ["std::vector<" + "x" * 300 + ">::at", "関数" * 40, "x関" * 40, "e\u0301", "f"]
     lines = body(report("-F", "sym,samples,comm",
