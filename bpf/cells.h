@@ -5,6 +5,8 @@
 #include "maps.h"
 
 #define LINE_SHIFT 6
+/* Bounds the wake-ups that a storm of new programs, or two that share a slot, can cause. */
+#define PROGRAMS_PER_DRAIN 100
 
 /* How full the map may be, in sixteenths, for a new cell of each kind. */
 enum room {
@@ -21,6 +23,25 @@ static __always_inline bool has_room(__u32 side, enum room room)
 	return twin_used(side, TWIN_CELLS) < settings.capacity[TWIN_CELLS] / ROOM_ALL * room;
 }
 
+/*
+ * A program's file can be opened only while it exists or runs, and both may end before the next
+ * drain. So the first sample in a file not seen lately has userspace read its records at once.
+ */
+__noinline int announce_program(__u32 side)
+{
+	const struct task_struct *task = (void *)bpf_get_current_task();
+	const struct inode *inode = BPF_CORE_READ(task, mm, exe_file, f_inode);
+	__u64 tag = mix((__u64)inode + BPF_CORE_READ(inode, i_generation));
+	struct side_state *state = &control.sides[side & 1];
+	__u64 *known = &known_programs[tag % KNOWN_PROGRAMS];
+
+	if (*known == tag || state->programs >= PROGRAMS_PER_DRAIN || !wake(WAKE_PROGRAM))
+		return 0;
+	*known = tag;
+	state->programs++;
+	return 0;
+}
+
 static __noinline struct cell *cell_get(void *map, __u32 side, const struct cell_key *key,
 					enum room room)
 {
@@ -30,6 +51,8 @@ static __noinline struct cell *cell_get(void *map, __u32 side, const struct cell
 		return cell;
 	fresh.time = bpf_ktime_get_ns();
 	twin_insert(map, side, TWIN_CELLS, key, &fresh);
+	if (!(key->flags & CELL_KERNEL))
+		announce_program(side);
 	return bpf_map_lookup_elem(map, key);
 }
 

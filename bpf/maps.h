@@ -14,9 +14,12 @@
 #include "kernel.h"
 #include "recipe.h"
 
+#define KNOWN_PROGRAMS 1024
+
 const volatile struct settings settings;
 struct control control __attribute__((aligned(64)));
 struct peek peeked;
+__u64 known_programs[KNOWN_PROGRAMS];
 
 /* Preallocated, as an NMI cannot allocate, and shared by all CPUs, so memory does not multiply. */
 struct {

@@ -108,12 +108,13 @@ struct control {
 	struct side_state {
 		__u32 used[TWIN_COUNT];
 		__u32 woken;
-		__u64 slot_ns; /* follows the period, and is constant while the side fills */
+		__u64 programs; /* new ones announced */
+		__u64 slot_ns;	/* follows the period, and is constant while the side fills */
 	} sides[2];
 };
 
 /* Why BPF woke userspace. */
-enum wake_reason { WAKE_FILLING, WAKE_BURST };
+enum wake_reason { WAKE_FILLING, WAKE_BURST, WAKE_PROGRAM };
 
 /* What the peek program leaves for its caller. */
 struct peek {

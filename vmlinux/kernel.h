@@ -90,7 +90,16 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct inode {
+	__u32 i_generation;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
 struct mm_struct {
+	struct file *exe_file;
 	unsigned long start_code, end_code;
 	struct {
 		__u64 ctx_id;

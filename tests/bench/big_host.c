@@ -119,7 +119,7 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	for (uint64_t i = 0; i < samples; i++) {
 		inject(&host, i % keys);
-		if (i % CHECK_EVERY == 0 && program_wakeups(host.program))
+		if (i % CHECK_EVERY == 0 && (program_wakeups(host.program) & BIT(WAKE_FILLING)))
 			drain(&host);
 	}
 	drain(&host);

@@ -182,3 +182,10 @@ def test_max_cpu_lowers_the_rate_and_costs_stay_in_nanoseconds(memlens, spawn):
         if 1e6 in periods:
             break
     assert {5e5, 1e6} <= periods
+
+
+def test_brief_programs_whose_files_vanish_are_named(memlens, tmp_path):
+    script = f"for i in $(seq 15); do cp {PATTERNS} job; ./job arithmetic 0.08; rm job; done"
+    dumps = memlens.dumps("run", "--source", "timer", "--user", "--", "sh", "-c", script,
+                          cwd=tmp_path)
+    assert total(select(dumps, sym="arithmetic")) > 0.75 * total(select(dumps, dso="job")) > 0

@@ -233,7 +233,7 @@ static void a_full_map_coarsens_and_then_counts(void **state)
 
 	for (uint64_t i = 0; i < 1000; i++)
 		inject(rig, (struct raw_sample){ .ip = USER_IP + i });
-	assert_int_equal(program_wakeups(rig->program), BIT(WAKE_FILLING));
+	assert_int_equal(program_wakeups(rig->program), BIT(WAKE_FILLING) | BIT(WAKE_PROGRAM));
 	drain(rig);
 	assert_int_equal(samples_with(rig, 0), 1000);
 	assert_int_equal(samples_with(rig, SAMPLE_OVERFLOW), 1000 - 56);

@@ -253,7 +253,8 @@ uint64_t sampler_deadline(const struct sampler *sampler)
 
 int sampler_work(struct sampler *sampler, struct error *err)
 {
-	if (program_wakeups(sampler->program) || now_ns() >= sampler->next_drain)
+	if ((program_wakeups(sampler->program) & ~BIT(WAKE_PROGRAM)) ||
+	    now_ns() >= sampler->next_drain)
 		return sampler_drain(sampler, err);
 	cpus_read_rings(sampler->cpus);
 	return 0;
