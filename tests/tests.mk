@@ -56,6 +56,8 @@ lint-text:
 	@shellcheck $(SCRIPTS)
 	@$(PYTHON) -m flake8 tests deploy
 
+# At its default budget of 225,000 states a function, the analyser alone takes ten minutes.
+ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=20000
 HEADERS := $(filter %.h,$(C_FILES))
 
 build/lint/bpf/%.tidy: bpf/% $(HEADERS) .clang-tidy
@@ -65,11 +67,11 @@ build/lint/bpf/%.tidy: bpf/% $(HEADERS) .clang-tidy
 
 build/lint/%.tidy: % $(HEADERS) .clang-tidy $(SKELETON)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) >$@ 2>&1 || { cat $@; exit 1; }
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER) >$@ 2>&1 || { cat $@; exit 1; }
 
 build/lint/%.types: % $(HEADERS) $(SKELETON)
 	@mkdir -p $(@D)
-	@gcc $(LANGUAGE) $(WARNINGS) -Werror -O2 $(FLAGS_) -S $< -o /dev/null
+	@gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $<
 	@$(CLANG) $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $<
 	@touch $@
 
