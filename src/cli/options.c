@@ -125,7 +125,11 @@ static int parse_variables(struct parser *parser)
 		if (ret)
 			return ret;
 	}
-	/* These two are one choice, and the command line makes it. */
+	/* Each pair is one choice, and the command line makes it. */
+	if (typed.user || typed.kernel) {
+		sampler->user = typed.user;
+		sampler->kernel = typed.kernel;
+	}
 	if (typed.freq || typed.period) {
 		sampler->freq = typed.freq;
 		sampler->period = typed.period;

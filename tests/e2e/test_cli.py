@@ -194,3 +194,9 @@ def test_the_installed_binary_needs_no_checkout(tmp_path):
 def test_make_run_shows_its_workload_and_ends():
     output = make("run", timeout=300)
     assert output.count("Overhead") == 3 and "pointer_chase" in output
+
+
+def test_kernel_on_the_command_line_overrules_a_user_variable(memlens):
+    dumps = memlens.dumps("run", "--source", "faults", "--period", 1, "--kernel", "--",
+                          workload("touch_pages"), 100, env={"MEMLENS_USER": "1"})
+    assert total(dumps) > 0 and not select(dumps, sym="write_pages")
