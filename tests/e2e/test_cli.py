@@ -71,7 +71,7 @@ def test_wrong_usage_is_status_2_with_a_remedy(memlens, args, message):
     ("-p 2147483647", "No such process"),
     ("--cgroup /no/such", "no such cgroup"),
     ("-C 8000", "no CPU can be sampled"),
-    ("--format csv -o /no/such/file", "cannot write /no/such/file"),
+    ("--format csv -o /no/such/file", "cannot write to /no/such/file"),
 ])
 def test_a_missing_target_is_status_1(memlens, args, message):
     assert message in memlens.run("run", *TIMER, *args.split(), status=1).stderr
