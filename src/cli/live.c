@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/live.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@
 #include "util/text.h"
 
 #define NEVER UINT64_MAX
+#define TRIM_NS (30 * NS_PER_SECOND)
 #define NO_EVENT (LIVE_INPUT + 1)
 
 enum { POLL_SIGNALS, POLL_SAMPLER, POLL_INPUT, POLL_WATCHED };
@@ -31,7 +33,7 @@ struct live {
 	int ending_signal;  /* 0 unless one ended the run */
 	bool signal_shared; /* the terminal sent it, so the command has it too */
 	unsigned int machine_cpus;
-	uint64_t interval_start, interval_end, end;
+	uint64_t interval_start, interval_end, end, next_trim;
 };
 
 static int catch_signals(struct live *live, struct error *err)
@@ -64,6 +66,7 @@ static void start_clocks(struct live *live, const struct options *options)
 	live->interval_start = now;
 	live->interval_end = live->options.interval_ns ? now + live->options.interval_ns : NEVER;
 	live->end = options->duration_ns ? now + options->duration_ns : NEVER;
+	live->next_trim = now + TRIM_NS;
 	live->machine_cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	live->budget = (struct budget){ .limit = options->max_cpu / 100,
 					.asked_freq = freq,
@@ -158,6 +161,11 @@ static int finish_interval(struct live *live, enum live_event event, struct erro
 	profile->cpus = status.cpus;
 	profile->cpus_missing = status.cpus_missing;
 	live->interval_start = now;
+	/* The allocator would keep, for good, whatever the worst burst of processes once needed. */
+	if (now >= live->next_trim) {
+		malloc_trim(0);
+		live->next_trim = now + TRIM_NS;
+	}
 	/* Stay on the grid, but after a stall make one long interval and not a run of empty ones.
 	 */
 	if (event == LIVE_INTERVAL) {
