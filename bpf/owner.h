@@ -80,7 +80,9 @@ static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
 	    (settings.descendants && !is_descendant()) || (settings.cgroup_id && !is_in_cgroup()))
 		return false;
 
-	bpf_get_current_comm(key->comm, sizeof(key->comm));
+	/* Two loads in place of a helper call. The kernel pads the name with zeros. */
+	((__u64 *)key->comm)[0] = ((const __u64 *)task->comm)[0];
+	((__u64 *)key->comm)[1] = ((const __u64 *)task->comm)[1];
 	if (mm) {
 		key->image = arch_image(mm);
 		key->fixed_code = (key->flags & CELL_KERNEL) ||

@@ -99,9 +99,14 @@ static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
 static __always_inline void read_flagged(struct bpf_perf_event_data *ctx, struct raw_sample *raw)
 {
 	const struct bpf_perf_event_data_kern *kern = (void *)ctx;
-	const struct perf_sample_data *data = BPF_CORE_READ(kern, data);
-	__u64 flags = BPF_CORE_READ(data, sample_flags);
+	const struct perf_sample_data *data;
+	__u64 flags;
 
+	/* Reading the flags takes two calls, so spare them where no field could change the cell. */
+	if (!is_hardware() && !settings.want_address && !arch_is_fetch(raw->ip, ctx->addr))
+		return;
+	data = BPF_CORE_READ(kern, data);
+	flags = BPF_CORE_READ(data, sample_flags);
 	if (flags & PERF_SAMPLE_ADDR)
 		raw->address = ctx->addr;
 	if (settings.want_page_size && (flags & PERF_SAMPLE_DATA_PAGE_SIZE))

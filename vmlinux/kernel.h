@@ -112,6 +112,7 @@ struct mm_struct {
 struct task_struct {
 	unsigned int flags;
 	int pid, tgid;
+	char comm[16];
 	struct mm_struct *mm;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
