@@ -79,13 +79,22 @@ def beside(tool_argv: Argv | None, *argv: object) -> Usage:
     return usage
 
 
-def interrupt_ns(bench: Bench, freq: int, *tools: Argv) -> list[list[float]]:
-    """Per tool, the time that each timer sample takes from a workload, the interrupt included."""
-    def stolen(tool: Argv | None) -> Callable[[], float]:
-        return lambda: float(beside(tool, workload("stolen"), 2).output)
+def interrupt_ns(bench: Bench, freq: int) -> list[list[float]]:
+    """What a timer sample takes from a workload, the interrupt included: ours, then perf's."""
+    def stolen(*tool: object) -> Callable[[], float]:
+        return lambda: float(beside(tool, workload("stolen"), 1, 10**9 // freq).output)
 
-    alone, *sampled = bench.repeat(stolen(None), *map(stolen, tools))
-    return [[(value - statistics.median(alone)) / freq for value in values] for values in sampled]
+    return bench.repeat(stolen(*TIMER, "--freq", freq),
+                        stolen("perf", "record", "-a", "-e", "cpu-clock", "-F", freq, "-B", "-N",
+                               "-o", bench.folder / "tick"))
+
+
+def interrupts(bench: Bench) -> None:
+    """time that the timer takes from a workload"""
+    show(f"ns per sample at {FREQ} Hz", *interrupt_ns(bench, FREQ))
+    ours, perf = interrupt_ns(bench, DEFAULT_FREQ)
+    show(f"ns per sample at {DEFAULT_FREQ} Hz", ours, perf)
+    show("% of each CPU by default", [ns * DEFAULT_FREQ / 1e7 for ns in ours], most=0.1)
 
 
 def continuous(bench: Bench) -> None:
@@ -107,9 +116,7 @@ def continuous(bench: Bench) -> None:
     show("peak MB of perf record + report", [usage.memory for usage, _ in record])
     show("peak MB of perf top", [usage.memory for usage in top])
     show("MB written", [size for _, size in ours], [size for _, size in record], 0.005)
-    our_ns, perf_ns = interrupt_ns(bench, FREQ, [*TIMER, "--freq", FREQ],
-                                   ["perf", "record", *PERF_TIMER, "-o", bench.folder / "tick"])
-    show("ns per timer sample, interrupt included", our_ns, perf_ns)
+    our_ns, perf_ns = interrupt_ns(bench, FREQ)
     samples = 2 * FREQ * bench.seconds
     show(f"CPU s in {bench.seconds} s, interrupts included",
          [value + samples * statistics.median(our_ns) / 1e9 for value in cpu(ours)],
@@ -122,7 +129,8 @@ def faults(bench: Bench) -> None:
     pages = 1_000_000
 
     def per_fault(tool: Argv | None) -> Callable[[], float]:
-        return lambda: beside(tool, workload("touch_pages"), pages).cpu / pages * 1e9
+        # Reads map the zero page. Allocating one would add more noise than there is signal.
+        return lambda: beside(tool, workload("touch_pages"), pages, "read").cpu / pages * 1e9
 
     alone, ours, perf = bench.repeat(
         per_fault(None), per_fault([MEMLENS, "run", "--source", "faults", "--period", 1]),
@@ -164,9 +172,6 @@ def defaults(bench: Bench) -> None:
 
     with background(BUSY):
         show("agent, % of one CPU once started", *bench.repeat(agent_share), most=0.2)
-    (each,) = interrupt_ns(bench, DEFAULT_FREQ, [MEMLENS, "run"])
-    show("ns per sample, interrupt included", each)
-    show("% taken from each CPU", [ns * DEFAULT_FREQ / 1e7 for ns in each], most=0.1)
 
 
 def growth(bench: Bench) -> None:
@@ -203,7 +208,8 @@ def growth(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (continuous, faults, report, defaults, growth)}
+    parts = {part.__name__: part for part in
+             (continuous, interrupts, faults, report, defaults, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=3)

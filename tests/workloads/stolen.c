@@ -1,13 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Spins on the clock, and prints how many nanoseconds a second interrupts took from it. */
+/*
+ * Spins on the clock, and prints the median time that a periodic interrupt takes from it, in ns.
+ * Usage: stolen SECONDS PERIOD_NS
+ *
+ * Such an interrupt always comes at the same phase of its period, and other interruptions do not.
+ * That tells them apart even on a machine that is too noisy to compare totals.
+ */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
-/* Shorter gaps are the loop itself; longer ones are another task or the hypervisor. */
-#define SHORTEST_GAP_NS 400
-#define LONGEST_GAP_NS 100000
+#define SHORTEST_GAP_NS 400 /* less is the loop itself */
+#define JITTER_NS 30000
+#define MAX_GAPS 20000
+
+struct gap {
+	uint64_t phase, length;
+};
 
 static uint64_t now(void)
 {
@@ -17,20 +27,51 @@ static uint64_t now(void)
 	return time.tv_sec * 1000000000ULL + time.tv_nsec;
 }
 
+static int by_phase(const void *a, const void *b)
+{
+	const struct gap *left = a, *right = b;
+
+	return (left->phase > right->phase) - (left->phase < right->phase);
+}
+
+static int by_length(const void *a, const void *b)
+{
+	const struct gap *left = a, *right = b;
+
+	return (left->length > right->length) - (left->length < right->length);
+}
+
 int main(int argc, char **argv)
 {
-	double seconds = argc == 2 ? strtod(argv[1], NULL) : 0;
-	uint64_t last = now(), end = last + (uint64_t)(seconds * 1e9), stolen = 0;
+	static struct gap gaps[MAX_GAPS];
+	uint64_t period = argc == 3 ? strtoull(argv[2], NULL, 10) : 0;
+	uint64_t start = now(), last = start, end;
+	size_t count = 0, best = 0, most = 0;
 
-	if (seconds <= 0)
+	if (!period)
 		return 2;
-	while (last < end) {
-		uint64_t gap = now() - last;
+	end = start + (uint64_t)(strtod(argv[1], NULL) * 1e9);
+	while (last < end && count < MAX_GAPS) {
+		uint64_t length = now() - last;
 
-		if (gap >= SHORTEST_GAP_NS && gap <= LONGEST_GAP_NS)
-			stolen += gap;
-		last += gap;
+		if (length >= SHORTEST_GAP_NS)
+			gaps[count++] = (struct gap){ last % period, length };
+		last += length;
 	}
-	printf("%.0f\n", (double)stolen / seconds);
+	qsort(gaps, count, sizeof(*gaps), by_phase);
+	for (size_t first = 0, past = 0; first < count; first++) {
+		while (past < count && gaps[past].phase - gaps[first].phase < JITTER_NS)
+			past++;
+		if (past - first > most) {
+			best = first;
+			most = past - first;
+		}
+	}
+	if (!most || 2 * most < (last - start) / period) {
+		fputs("no interrupt of that period stands out\n", stderr);
+		return 1;
+	}
+	qsort(gaps + best, most, sizeof(*gaps), by_length);
+	printf("%llu\n", (unsigned long long)gaps[best + most / 2].length);
 	return 0;
 }
