@@ -20,7 +20,10 @@ KERNELS = ("6.1", "6.12")
 PATIENCE = 300  # seconds; it only ends a hang
 
 # Three CPUs give one in the middle to take offline. The last has a NUMA node to itself.
-MACHINE = """-accel tcg -cpu Nehalem -smp 3,sockets=3 -m 1G -nodefaults -display none -no-reboot
+# They share one thread: with a thread each, QEMU 7.2 can keep a stale translation of code that
+# another CPU has patched, and the kernel then dies on an int3 that is no longer there.
+MACHINE = """-accel tcg,thread=single -cpu Nehalem -smp 3,sockets=3 -m 1G
+    -nodefaults -display none -no-reboot
     -object memory-backend-ram,id=near,size=512M -numa node,nodeid=0,cpus=0-1,memdev=near
     -object memory-backend-ram,id=far,size=512M -numa node,nodeid=1,cpus=2,memdev=far
     -device nvme,drive=root,serial=root""".split()
