@@ -59,33 +59,32 @@ void code_keys_fill(struct atlas *atlas, unsigned int keys, enum ip_rule rule, s
 	bool kernel = sample->flags & SAMPLE_KERNEL;
 	const struct function_name *name = NULL;
 	union value *values = place->keys;
+	struct blame blame = { .op = OP_OTHER };
+	const char *srcline = NULL;
 	struct location location;
-	struct site *site = NULL;
 
 	if (sample->flags & SAMPLE_OVERFLOW) {
 		fill_overflow(rule, place);
 		return;
 	}
 	atlas_locate(atlas, sample, sample->ip, kernel, &location);
-	if (location.object && (rule != IP_AS_IS || keys & KEY_BIT(KEY_SRCLINE)))
-		site = site_get(location.object, location.address, rule);
-	else if (location.object && (keys & NAME_KEYS || kernel))
-		name = sites_name_at(location.object, location.address);
-	apply_blame(site ? &site->blame : &(struct blame){ .op = OP_OTHER }, rule, &place->access);
-	if (site) {
-		location.address = site->blame.address;
+	if (location.object) {
+		object_trim(location.object);
+		blame = sites_blame(location.object, location.address, rule);
+		location.address = blame.address;
 		/* Only its symbol tells which module a live kernel address is in. */
 		if (keys & NAME_KEYS || kernel)
-			name = site_name(location.object, site);
+			name = sites_name(location.object, location.address);
+		if (keys & KEY_BIT(KEY_SRCLINE))
+			srcline = sites_srcline(location.object, location.address);
 	}
+	apply_blame(&blame, rule, &place->access);
 	if (name && name->dso)
 		location.dso = name->dso;
 	values[KEY_DSO].text = location.dso ?: NAME_UNKNOWN;
 	values[KEY_OBJECT].number = location.object ? location.object->number : NUMBER_UNKNOWN;
 	values[KEY_INSTRUCTION].number = (int64_t)location.address;
-	if (keys & KEY_BIT(KEY_SRCLINE))
-		values[KEY_SRCLINE].text =
-			(site ? site_srcline(location.object, site) : NULL) ?: NAME_UNKNOWN;
+	values[KEY_SRCLINE].text = srcline ?: NAME_UNKNOWN;
 	if (keys & NAME_KEYS)
 		fill_names(keys, &location, name, text, place);
 }
@@ -97,8 +96,10 @@ static void add_frame(struct atlas *atlas, const struct sample *sample, uint64_t
 	struct location location;
 
 	atlas_locate(atlas, sample, address, kernel, &location);
-	if (location.object)
-		name = sites_name_at(location.object, location.address);
+	if (location.object) {
+		object_trim(location.object);
+		name = sites_name(location.object, location.address);
+	}
 	if (name) {
 		phrase_add_bytes(text, name->text, name->length);
 	} else if (!location.dso || *location.dso == '[') {

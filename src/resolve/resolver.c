@@ -152,13 +152,12 @@ int resolver_function(struct resolver *resolver, int64_t object_number, uint64_t
 		      struct function *function)
 {
 	struct object *object = loaded_object(resolver, object_number);
-	struct site *site = object ? site_get(object, address, IP_AS_IS) : NULL;
 	const struct function_name *name;
 
-	if (!site ||
+	if (!object ||
 	    object->ops->function(object->table, address, &function->start, &function->end))
 		return -ENOENT;
-	name = site_name(object, site);
+	name = sites_name(object, address);
 	function->name = name ? name->text : NAME_UNKNOWN;
 	function->dso = name && name->dso ? name->dso : object->name;
 	if (sites_code(object, &function->code))

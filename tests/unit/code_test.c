@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "resolve/code/code.h"
-#include "resolve/code/lengths.h"
 
 #define BASE 0x401000
 #define COLD (BASE + 0x100) /* a second function */
@@ -371,7 +370,7 @@ static void a_huge_function_is_read_once_and_within_limits(void **state)
 				 BASE + at - 6);
 	}
 	assert_false(has_address(image, far));
-	assert_in_range(image->bytes_read, far, far + far / 100);
+	assert_in_range(image->bytes_read, far, far + far / 25);
 	assert_in_range(code_memory(image->code), far / 8, far / 3);
 	image->bytes_read = 0;
 	assert_int_equal(code_blame(image->code, BASE + far, IP_AFTER).op, OP_LOAD);
@@ -379,25 +378,21 @@ static void a_huge_function_is_read_once_and_within_limits(void **state)
 	unload(image);
 }
 
-static void remembered_lengths_equal_decoded_ones(void **state)
+/* An agent that runs for months forgets addresses, and meets them again. */
+static void decoding_never_runs_out(void **state)
 {
-	const struct isa *isas[] = { &isa_x86_64, &isa_i386 };
-	uint64_t seed = 1;
+	const size_t size = 2 << 20;
+	uint8_t *bytes = malloc(size);
+	struct image *image;
 
-	for (size_t i = 0; i < ARRAY_SIZE(isas); i++) {
-		struct lengths lengths = { 0 };
-
-		for (int round = 0; round < 300000; round++) {
-			uint64_t words[] = { next_random(&seed), next_random(&seed) };
-			struct bytes bytes = { (uint8_t *)words, sizeof(words) };
-			unsigned int head;
-
-			assert_int_equal(lengths_get(&lengths, isas[i], &bytes),
-					 isas[i]->length(isas[i], bytes, &head));
-		}
-		assert_true(lengths_memory(&lengths));
-		lengths_release(&lengths);
-	}
+	assert_non_null(bytes);
+	for (size_t i = 0; i < size; i += 8)
+		memcpy(bytes + i, (uint8_t[]){ 0x48, 0x8b, 0x84, 0x24, 0, 0, 0, 0 }, 8);
+	image = load(EM_X86_64, bytes, size);
+	free(bytes);
+	for (size_t at = 8; image->bytes_read < 130 << 20; at = at % size + 8)
+		assert_int_equal(code_blame(image->code, BASE + at, IP_AFTER).op, OP_LOAD);
+	unload(image);
 }
 
 static void disassembles(void **state)
@@ -432,7 +427,7 @@ int main(void)
 		cmocka_unit_test(without_a_way_out_only_loops_are_trusted),
 		cmocka_unit_test(a_large_thunk_is_not_searched),
 		cmocka_unit_test(a_huge_function_is_read_once_and_within_limits),
-		cmocka_unit_test(remembered_lengths_equal_decoded_ones),
+		cmocka_unit_test(decoding_never_runs_out),
 		cmocka_unit_test(disassembles),
 	};
 

@@ -32,14 +32,13 @@ static void compare_function(struct binary *binary, uint64_t start, uint64_t end
 
 	assert_int_equal(code_new(&source, &swept), 0);
 	assert_int_equal(code_new(&source, &nearby), 0);
-	code_rewind(swept, end - 1, 1);
 	for (uint64_t ip = start; ip < end && !code_disassemble(swept, ip, &instruction);
 	     ip += instruction.size) {
-		struct blame expected = code_blame(swept, ip, IP_AFTER);
+		struct recipe expected = code_recipe(swept, ip);
 		struct blame got = code_blame(nearby, ip, IP_AFTER);
 
 		score->compared++;
-		score->differing += got.address != expected.address || got.op != expected.op;
+		score->differing += got.address != ip + expected.code_start;
 	}
 	code_free(swept);
 	code_free(nearby);

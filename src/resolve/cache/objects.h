@@ -6,8 +6,6 @@
 #include "resolve/symbols/symbol.h"
 #include "util/hashset.h"
 
-#define IP_RULE_COUNT (IP_FAULT + 1)
-
 struct objects;
 
 /* How to ask one kind of table. The functions return 0 or -errno; read() returns a size. */
@@ -30,8 +28,9 @@ struct object {
 	uint64_t used;	      /* the store's clock at the last use */
 	size_t denied;	      /* the bytes that the budget refused it, or 0 */
 	/* What sites.c has worked out so far. */
-	struct hashset sites[IP_RULE_COUNT], names;
+	struct hashset srclines, names;
 	struct hashset blocks; /* the same names, by each block of code that they were seen in */
+	const struct function_name *last_name;
 	struct code *code;
 	size_t site_bytes;
 

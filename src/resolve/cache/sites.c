@@ -38,22 +38,16 @@ static int remember(struct object *object, struct hashset *set, uint64_t address
 	return 0;
 }
 
-struct site *site_get(struct object *object, uint64_t ip, enum ip_rule rule)
+struct blame sites_blame(struct object *object, uint64_t ip, enum ip_rule rule)
 {
-	struct site *site = hashset_find(&object->sites[rule], hash_number(ip), NULL, NULL);
+	struct blame blame = { .address = ip, .op = OP_OTHER };
 	struct code *code;
 
-	if (site)
-		return site;
-	object_trim(object);
-	site = calloc(1, sizeof(*site));
-	if (!site || remember(object, &object->sites[rule], ip, site, sizeof(*site)))
-		return NULL;
-	site->blame = (struct blame){ .address = ip, .op = OP_OTHER };
-	if (rule != IP_AS_IS && !sites_code(object, &code))
-		site->blame = code_blame(code, ip, rule);
-	object_charge(object);
-	return site;
+	if (rule != IP_AS_IS && !sites_code(object, &code)) {
+		blame = code_blame(code, ip, rule);
+		object_charge(object);
+	}
+	return blame;
 }
 
 static const struct function_name *intern_name(struct object *object, const struct symbol *symbol)
@@ -80,22 +74,6 @@ static const struct function_name *intern_name(struct object *object, const stru
 	return remember(object, &object->names, symbol->start, name, size) ? NULL : name;
 }
 
-const struct function_name *site_name(struct object *object, struct site *site)
-{
-	struct symbol symbol;
-
-	if (site->sought_name)
-		return site->name;
-	if (object->ops->symbol(object->table, site->blame.address, &symbol)) {
-		site->sought_name = true;
-	} else {
-		site->name = intern_name(object, &symbol);
-		site->sought_name = site->name;
-	}
-	object_charge(object);
-	return site->name;
-}
-
 static bool holds(const void *item, const void *key)
 {
 	const struct function_name *name = item;
@@ -104,60 +82,60 @@ static bool holds(const void *item, const void *key)
 	return address >= name->start && address < name->end;
 }
 
-const struct function_name *sites_name_at(struct object *object, uint64_t address)
+const struct function_name *sites_name(struct object *object, uint64_t address)
 {
+	const struct function_name *name = object->last_name;
 	uint64_t hash = hash_number(address >> BLOCK_SHIFT);
-	const struct function_name *name = hashset_find(&object->blocks, hash, holds, &address);
 	struct symbol symbol;
 
-	if (name)
+	if (name && holds(name, &address))
 		return name;
-	object_trim(object);
-	if (!object->ops->symbol(object->table, address, &symbol))
-		name = intern_name(object, &symbol);
-	if (name && holds(name, &address) && !hashset_add(&object->blocks, hash, (void *)name))
-		object->site_bytes += ITEM_OVERHEAD;
-	object_charge(object);
+	name = hashset_find(&object->blocks, hash, holds, &address);
+	if (!name) {
+		if (!object->ops->symbol(object->table, address, &symbol))
+			name = intern_name(object, &symbol);
+		if (name && holds(name, &address) &&
+		    !hashset_add(&object->blocks, hash, (void *)name))
+			object->site_bytes += ITEM_OVERHEAD;
+		object_charge(object);
+	}
+	object->last_name = name;
 	return name;
 }
 
-const char *site_srcline(struct object *object, struct site *site)
+/* Empty if it is not known, so that this is remembered too. */
+static char *find_srcline(struct object *object, uint64_t address)
 {
-	char escaped[4 * NAME_MAX + 1];
+	char escaped[4 * NAME_MAX + 1], *text;
 	const char *file;
 	unsigned int line;
-	int length;
 
-	if (site->sought_srcline || !object->ops->srcline)
-		return site->srcline;
-	site->sought_srcline = true;
-	if (!object->ops->srcline(object->table, site->blame.address, &file, &line)) {
-		text_escape(basename(file), TEXT_NAME, escaped, sizeof(escaped));
-		length = asprintf(&site->srcline, "%s:%u", escaped, line);
-		if (length < 0)
-			site->srcline = NULL;
-		else
-			object->site_bytes += length + ITEM_OVERHEAD;
-	}
-	object_charge(object);
-	return site->srcline;
+	if (object->ops->srcline(object->table, address, &file, &line))
+		return strdup("");
+	text_escape(basename(file), TEXT_NAME, escaped, sizeof(escaped));
+	return asprintf(&text, "%s:%u", escaped, line) < 0 ? NULL : text;
 }
 
-static void free_site(void *item)
+const char *sites_srcline(struct object *object, uint64_t address)
 {
-	struct site *site = item;
+	char *text = hashset_find(&object->srclines, hash_number(address), NULL, NULL);
 
-	free(site->srcline);
-	free(site);
+	if (!text && object->ops->srcline) {
+		text = find_srcline(object, address);
+		if (text && remember(object, &object->srclines, address, text, strlen(text)))
+			text = NULL;
+		object_charge(object);
+	}
+	return text && *text ? text : NULL;
 }
 
 void sites_clear(struct object *object)
 {
-	for (int rule = 0; rule < IP_RULE_COUNT; rule++)
-		hashset_clear(&object->sites[rule], free_site);
+	hashset_clear(&object->srclines, free);
 	hashset_clear(&object->blocks, NULL);
 	hashset_clear(&object->names, free);
 	code_free(object->code);
 	object->code = NULL;
+	object->last_name = NULL;
 	object->site_bytes = 0;
 }

@@ -11,24 +11,16 @@ struct function_name {
 	char text[];
 };
 
-struct site {
-	struct blame blame;
-	const struct function_name *name; /* NULL if it has none */
-	char *srcline;
-	bool sought_name, sought_srcline;
-};
+/* All take a loaded object. What they return lasts until object_trim(), or until it is evicted. */
 
-/* For a loaded object. NULL without memory. Valid until the next call for any object. */
-struct site *site_get(struct object *object, uint64_t ip, enum ip_rule rule);
+/* OP_OTHER, at @ip, if the code cannot be read. */
+struct blame sites_blame(struct object *object, uint64_t ip, enum ip_rule rule);
 
 /* Each gives NULL if the object does not say. */
-const struct function_name *site_name(struct object *object, struct site *site);
-const char *site_srcline(struct object *object, struct site *site);
+const struct function_name *sites_name(struct object *object, uint64_t address);
+const char *sites_srcline(struct object *object, uint64_t address);
 
-/* Without a site: for addresses that need no decoding, of which a recording has millions. */
-const struct function_name *sites_name_at(struct object *object, uint64_t address);
-
-/* The decoder for a loaded object. -ENOTSUP if its code can never be read. */
+/* The decoder. -ENOTSUP if its code can never be read. */
 int sites_code(struct object *object, struct code **code);
 
 void sites_clear(struct object *object);

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "resolve/code/lengths.h"
+#include "resolve/code/forms.h"
 #include "resolve/code/targets.h"
 #include "util/hashset.h"
 
 /* Objects are untrusted: these bound the work that a huge function, or many, can cause. */
 #define MAX_SWEPT_BYTES (32U << 20)	/* into one function */
-#define OBJECT_ALLOWANCE (128ULL << 20) /* over all of them */
+#define OBJECT_ALLOWANCE (128ULL << 20) /* swept, over all of them */
 #define MAX_VERDICTS (1U << 16)
 #define RUN_UP_BYTES 64
 #define UPDATE_BYTES 32 /* room for a load, some arithmetic and a store */
@@ -45,7 +45,7 @@ union verdict {
 
 struct code {
 	struct text text;
-	struct lengths lengths;
+	struct forms forms;
 	struct hashset bodies;	       /* by start */
 	struct hashset after, faulted; /* verdicts by IP, for each rule */
 	size_t body_memory;
@@ -53,11 +53,10 @@ struct code {
 
 /* The instruction that a timer sample belongs to. */
 struct culprit {
-	uint8_t buffer[2 * MAX_INSTRUCTION_BYTES];
-	struct walk walk; /* if it had to be swept to, its bytes are here already */
+	uint8_t buffer[RUN_UP_BYTES + MAX_INSTRUCTION_BYTES];
 	struct bytes bytes;
 	struct effect effect;
-	struct body *body; /* NULL if the instruction is the one at the IP */
+	struct body *body; /* FROM_START only; NULL if the instruction is the one at the IP */
 };
 
 int code_new(const struct code_source *source, struct code **out)
@@ -94,7 +93,7 @@ void code_free(struct code *code)
 	hashset_clear(&code->bodies, body_free);
 	hashset_clear(&code->after, NULL);
 	hashset_clear(&code->faulted, NULL);
-	lengths_release(&code->lengths);
+	forms_release(&code->forms);
 	free(code);
 }
 
@@ -102,7 +101,7 @@ size_t code_memory(const struct code *code)
 {
 	size_t slots = code->bodies.capacity + code->after.capacity + code->faulted.capacity;
 
-	return sizeof(*code) + code->body_memory + lengths_memory(&code->lengths) +
+	return sizeof(*code) + code->body_memory + forms_memory(&code->forms) +
 	       slots * sizeof(struct hashset_slot);
 }
 
@@ -113,26 +112,21 @@ static bool same_extent(const void *item, const void *key)
 	return body->start == wanted->start && body->end == wanted->end;
 }
 
-static int body_around(struct code *code, uint64_t ip, struct body **out)
+static struct body *get_body(struct code *code, const struct body *wanted)
 {
-	const struct code_source *source = &code->text.source;
-	struct body wanted = { 0 }, *body;
+	uint64_t hash = hash_number(wanted->start);
+	struct body *body = hashset_find(&code->bodies, hash, same_extent, wanted);
 
-	if (source->function(source->ctx, ip, &wanted.start, &wanted.end) || ip < wanted.start ||
-	    ip >= wanted.end || ip - wanted.start > MAX_SWEPT_BYTES)
-		return -ENOENT;
-	body = hashset_find(&code->bodies, hash_number(wanted.start), same_extent, &wanted);
-	if (!body) {
-		body = malloc(sizeof(*body));
-		if (!body || hashset_add(&code->bodies, hash_number(wanted.start), body)) {
-			free(body);
-			return -ENOMEM;
-		}
-		*body = wanted;
-		code->body_memory += sizeof(*body);
+	if (body)
+		return body;
+	body = malloc(sizeof(*body));
+	if (!body || hashset_add(&code->bodies, hash, body)) {
+		free(body);
+		return NULL;
 	}
-	*out = body;
-	return 0;
+	*body = *wanted;
+	code->body_memory += sizeof(*body);
+	return body;
 }
 
 static int grow_starts(struct code *code, struct body *body, uint64_t offset)
@@ -154,21 +148,21 @@ static int grow_starts(struct code *code, struct body *body, uint64_t offset)
 }
 
 /* Finds the instructions that start at or before @address, going on from the last call. */
-static int sweep(struct code *code, struct body *body, uint64_t address, struct walk *walk)
+static int sweep(struct code *code, struct body *body, uint64_t address)
 {
 	uint64_t offset = address - body->start, at = body->swept;
+	struct walk walk;
 
 	if (offset < body->swept)
 		return 0;
 	if (grow_starts(code, body, offset))
 		return -ENOMEM;
-	walk_start(walk, &code->text, body->start + body->swept,
+	walk_start(&walk, &code->text, body->start + body->swept,
 		   address + MIN(body->end - address, MAX_INSTRUCTION_BYTES));
-	while (at <= offset && walk_ready(walk)) {
-		unsigned int length =
-			lengths_get(&code->lengths, code->text.isa, &walk->bytes) ?: 1;
+	while (at <= offset && walk_ready(&walk)) {
+		unsigned int length = forms_length(&code->forms, code->text.isa, &walk.bytes) ?: 1;
 
-		walk_advance(walk, length);
+		walk_advance(&walk, length);
 		bit_set(body->starts, at);
 		at += length;
 	}
@@ -183,48 +177,55 @@ static struct bytes fetch(struct code *code, uint64_t address, uint8_t *buffer, 
 	return (struct bytes){ buffer, MAX(got, 0), address };
 }
 
+static struct bytes skip(struct bytes bytes, size_t count)
+{
+	return (struct bytes){ bytes.at + count, bytes.size - count, bytes.address + count };
+}
+
 /*
  * Decoding that starts inside an instruction falls into step within a few more, so a short run-up
  * that ends exactly at @ip saves sweeping a long function. Returns the last length, or 0 in doubt.
  */
-static int run_up(struct code *code, const struct body *body, uint64_t ip, struct walk *walk)
+static int run_up(struct code *code, struct bytes bytes, uint64_t ip)
 {
+	uint64_t in_step = bytes.address + MAX_INSTRUCTION_BYTES;
 	unsigned int length = 0;
 
-	walk_start(walk, &code->text, ip - RUN_UP_BYTES,
-		   ip + MIN(body->end - ip, MAX_INSTRUCTION_BYTES));
-	while (walk->bytes.address < ip && walk_ready(walk)) {
-		length = lengths_get(&code->lengths, code->text.isa, &walk->bytes);
-		if (!length && ip - walk->bytes.address < RUN_UP_BYTES - MAX_INSTRUCTION_BYTES)
+	for (; bytes.address < ip; bytes = skip(bytes, length ?: 1)) {
+		length = forms_length(&code->forms, code->text.isa, &bytes);
+		if (!length && bytes.address > in_step)
 			return 0;
-		walk_advance(walk, length ?: 1);
 	}
-	return walk->bytes.address == ip ? (int)length : 0;
+	return bytes.address == ip ? (int)length : 0;
+}
+
+static int find_function(struct code *code, uint64_t ip, struct body *function)
+{
+	const struct code_source *source = &code->text.source;
+
+	*function = (struct body){ 0 };
+	if (source->function(source->ctx, ip, &function->start, &function->end) ||
+	    ip < function->start || ip >= function->end || ip - function->start > MAX_SWEPT_BYTES)
+		return -ENOENT;
+	return 0;
 }
 
 /* The length of the instruction that ends at @ip; 0 at the function's start, or -errno. */
-static int step_back(struct code *code, uint64_t ip, enum rigour rigour, struct body **body,
-		     struct walk *walk)
+static int step_back(struct code *code, const struct body *function, uint64_t ip,
+		     struct body **body)
 {
-	int back = 1, ret = body_around(code, ip, body);
-	uint64_t offset;
+	uint64_t offset = ip - function->start;
+	int back = 1, ret;
 
-	if (ret)
-		return ret;
-	offset = ip - (*body)->start;
-	if (rigour == FROM_NEARBY && offset > (*body)->swept + 2 * RUN_UP_BYTES) {
-		ret = run_up(code, *body, ip, walk);
-		if (ret)
-			return ret;
-	}
-	ret = sweep(code, *body, ip, walk);
+	if (!offset)
+		return 0;
+	*body = get_body(code, function);
+	ret = *body ? sweep(code, *body, ip) : -ENOMEM;
 	if (ret)
 		return ret;
 	/* The CPU ran an instruction that we did not see, so data among the code has misled us. */
 	if (!bit_test((*body)->starts, offset))
 		return -EILSEQ;
-	if (!offset)
-		return 0;
 	while (!bit_test((*body)->starts, offset - back))
 		back++;
 	return back;
@@ -234,35 +235,34 @@ static int step_back(struct code *code, uint64_t ip, enum rigour rigour, struct 
 static int find_culprit(struct code *code, uint64_t ip, enum rigour rigour, struct culprit *culprit)
 {
 	const struct isa *isa = code->text.isa;
-	struct bytes before;
-	size_t back;
-	int ret;
+	struct body function;
+	int back = find_function(code, ip, &function);
+	size_t lead = back ? 0 : MIN(ip - function.start, RUN_UP_BYTES);
+	struct bytes around = fetch(code, ip - lead, culprit->buffer, lead + MAX_INSTRUCTION_BYTES);
 
-	walk_start(&culprit->walk, &code->text, 0, 0);
-	ret = step_back(code, ip, rigour, &culprit->body, &culprit->walk);
-	back = MAX(ret, 0);
-	before = walk_look_back(&culprit->walk, ip - back);
-	if (ret < 0 || before.size < back + MAX_INSTRUCTION_BYTES)
-		before = fetch(code, ip - back, culprit->buffer, back + MAX_INSTRUCTION_BYTES);
-	if (before.size <= back)
+	culprit->body = NULL;
+	if (around.size <= lead)
 		return -ENOENT;
-	culprit->bytes = (struct bytes){ before.at + back, before.size - back, ip };
+	culprit->bytes = skip(around, lead);
 	if (isa->may_repeat(culprit->bytes) &&
-	    !isa->effect(isa, culprit->bytes, &culprit->effect) &&
-	    culprit->effect.kind == EFFECT_REPEAT) {
-		culprit->body = NULL;
+	    !forms_effect(&code->forms, isa, &culprit->bytes, &culprit->effect) &&
+	    culprit->effect.kind == EFFECT_REPEAT)
 		return 0;
-	}
-	if (ret < 0)
-		return ret;
-	if (back && (isa->effect(isa, before, &culprit->effect) || culprit->effect.length != back))
+	if (!back && rigour == FROM_NEARBY)
+		back = run_up(code, around, ip);
+	back = back ?: step_back(code, &function, ip, &culprit->body);
+	if (back < 0)
+		return back;
+	around = skip(around, lead - back);
+	if (back && (forms_effect(&code->forms, isa, &around, &culprit->effect) ||
+		     culprit->effect.length != (unsigned int)back))
 		return -EILSEQ;
 	if (!back || culprit->effect.kind == EFFECT_TRANSFER ||
 	    culprit->effect.kind == EFFECT_PADDING) {
 		culprit->effect = (struct effect){ .op = OP_NONE, .locked = LOCKED_NO };
 		culprit->body = NULL;
 	} else {
-		culprit->bytes = before;
+		culprit->bytes = around;
 	}
 	return 0;
 }
@@ -276,7 +276,7 @@ static int judge(struct code *code, uint64_t ip, enum ip_rule rule, union verdic
 		ret = find_culprit(code, ip, FROM_NEARBY, &culprit);
 	} else {
 		culprit.bytes = fetch(code, ip, culprit.buffer, MAX_INSTRUCTION_BYTES);
-		ret = code->text.isa->effect(code->text.isa, culprit.bytes, &culprit.effect);
+		ret = forms_effect(&code->forms, code->text.isa, &culprit.bytes, &culprit.effect);
 		/* Something was touched, or there would be no fault. */
 		if (!ret && culprit.effect.op == OP_NONE)
 			culprit.effect.op = OP_OTHER;
@@ -366,11 +366,11 @@ int code_disassemble(struct code *code, uint64_t address, struct instruction *in
 
 uint64_t code_rewind(struct code *code, uint64_t address, unsigned int count)
 {
-	struct body *body;
-	struct walk walk;
+	struct body function, *body;
 	int back;
 
-	while (count-- && (back = step_back(code, address, FROM_START, &body, &walk)) > 0)
+	while (count-- && !find_function(code, address, &function) &&
+	       (back = step_back(code, &function, address, &body)) > 0)
 		address -= back;
 	return address;
 }

@@ -27,6 +27,12 @@ struct effect {
 	uint8_t op, locked, size; /* as in struct blame */
 };
 
+/* Instructions of one form have the same effect, and the same length but for their own bytes. */
+struct form {
+	uint32_t number; /* below 2^24; 0 if the instruction has no form */
+	uint32_t own_bytes;
+};
+
 enum table_kind {
 	TABLE_OFFSETS = BIT(0),	 /* 32-bit distances from the table's start */
 	TABLE_POINTERS = BIT(1), /* addresses */
@@ -47,11 +53,10 @@ struct flow {
 struct isa {
 	unsigned int machine;
 	unsigned int pointer_size;
-	/*
-	 * The instruction's length, or 0 if there is none. *@head is how many of its first bytes
-	 * decide that length.
-	 */
-	unsigned int (*length)(const struct isa *isa, struct bytes bytes, unsigned int *head);
+	/* The instruction's length, or 0 if there is none. */
+	unsigned int (*length)(const struct isa *isa, struct bytes bytes);
+	/* May be NULL. */
+	struct form (*form)(const struct bytes *bytes);
 	/* A quick test: false if the instruction is certainly not EFFECT_REPEAT. */
 	bool (*may_repeat)(struct bytes bytes);
 	/* Whether the bytes start with a load, and store to its address before any branch. */

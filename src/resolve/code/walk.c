@@ -31,12 +31,3 @@ bool walk_refill(struct walk *walk)
 	/* After a short read, an instruction that was cut must not pass for an invalid one. */
 	return bytes->size >= MAX_INSTRUCTION_BYTES || (size_t)got == wanted;
 }
-
-struct bytes walk_look_back(const struct walk *walk, uint64_t address)
-{
-	uint64_t back = walk->bytes.address - address;
-
-	if (back > (size_t)(walk->bytes.at - walk->buffer))
-		return (struct bytes){ walk->buffer, 0, address };
-	return (struct bytes){ walk->bytes.at - back, walk->bytes.size + back, address };
-}

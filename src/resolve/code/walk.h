@@ -21,9 +21,6 @@ struct walk {
 void walk_start(struct walk *walk, struct text *text, uint64_t start, uint64_t end);
 bool walk_refill(struct walk *walk);
 
-/* The buffered bytes from @address on, which the walk has passed; none if they are gone. */
-struct bytes walk_look_back(const struct walk *walk, uint64_t address);
-
 /* Buffers the current instruction. False at the end, or if no more can or may be read. */
 static inline bool walk_ready(struct walk *walk)
 {

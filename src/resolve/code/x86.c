@@ -4,7 +4,7 @@
 #include <elf.h>
 #include <string.h>
 
-#include "resolve/code/isa.h"
+#include "resolve/code/x86_form.h"
 
 struct decoded {
 	ZydisDecodedInstruction insn;
@@ -53,21 +53,11 @@ static bool decode(const struct isa *isa, struct bytes bytes, struct decoded *de
 						   decoded->operands));
 }
 
-static unsigned int x86_length(const struct isa *isa, struct bytes bytes, unsigned int *head)
+static unsigned int x86_length(const struct isa *isa, struct bytes bytes)
 {
 	ZydisDecodedInstruction insn;
 
-	if (!decode_minimal(isa, bytes, &insn))
-		return 0;
-	*head = insn.length;
-	/* 3DNow! keeps its opcode in the last byte. */
-	if (insn.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
-		return insn.length;
-	if (insn.raw.disp.size)
-		*head = insn.raw.disp.offset;
-	else if (insn.raw.imm[0].size)
-		*head = insn.raw.imm[0].offset;
-	return insn.length;
+	return decode_minimal(isa, bytes, &insn) ? insn.length : 0;
 }
 
 static bool x86_may_repeat(struct bytes bytes)
@@ -444,11 +434,11 @@ static int x86_describe(const struct isa *isa, struct bytes bytes, struct instru
 }
 
 const struct isa isa_x86_64 = {
-	EM_X86_64,  8,	      x86_length, x86_may_repeat, x86_updates,
-	x86_effect, x86_flow, x86_recipe, x86_describe,
+	EM_X86_64,   8,		 x86_length, x86_64_form, x86_may_repeat,
+	x86_updates, x86_effect, x86_flow,   x86_recipe,  x86_describe,
 };
 
 const struct isa isa_i386 = {
-	EM_386,	    4,	      x86_length, x86_may_repeat, x86_updates,
-	x86_effect, x86_flow, x86_recipe, x86_describe,
+	EM_386,	     4,		 x86_length, NULL,	 x86_may_repeat,
+	x86_updates, x86_effect, x86_flow,   x86_recipe, x86_describe,
 };

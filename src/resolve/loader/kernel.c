@@ -338,8 +338,9 @@ static struct object *program_object(struct kernel *kernel, const struct mapping
 	program = malloc(sizeof(*program));
 	if (!program)
 		return NULL;
-	*program = (struct program){ kernel,
-				     { file->name, NULL, file->id.inode, file->id.generation } };
+	*program = (struct program){
+		kernel, { file->name, NULL, file->id.inode, file->id.generation, .solid = true }
+	};
 	object_load(file->object, &program_ops, program, machine_of(kernel));
 	return file->object;
 }

@@ -15,9 +15,8 @@
 
 #define PAGE_BYTES 4096
 #define RETRY_NS (30 * NS_PER_SECOND)
-#define CHECK_NS NS_PER_MS
-#define RECENT_BYTES 256
 #define MAX_STUB_NS NS_PER_SECOND
+#define STUB_SUFFIX "@plt"
 
 enum part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_DWARF, PART_COUNT };
 
@@ -28,10 +27,7 @@ struct binary {
 	struct catalog functions, variables;
 	struct frames frames;
 	struct debuginfo *info; /* or NULL */
-	/* A decoder reads up to an address, and then the last instruction again. */
-	struct region recent;
-	uint8_t recent_bytes[RECENT_BYTES];
-	uint64_t check_time; /* until which code is read without asking whether the file changed */
+	struct readahead text;
 	struct plt plt;
 	struct names stub_names;
 	uint64_t stub_ns; /* CPU time spent naming stubs: each takes a search of the relocations */
@@ -148,37 +144,15 @@ int binary_extent(const struct binary *binary, uint64_t *start, uint64_t *end)
 	return 0;
 }
 
-/* A drain decodes thousands of addresses in a row, and a check costs as much as a read. */
-static int check_now_and_then(struct binary *binary)
-{
-	uint64_t now = now_ns();
-	int ret = now < binary->check_time ? 0 : elffile_check(binary->file);
-
-	if (!ret && now >= binary->check_time)
-		binary->check_time = now + CHECK_NS;
-	return ret;
-}
-
 ssize_t binary_read(struct binary *binary, uint64_t address, void *buf, size_t size)
 {
-	struct region region = elffile_region_at(binary->file, address), *recent = &binary->recent;
-	uint64_t skipped = address - recent->address;
-	int ret;
+	struct region region = elffile_region_at(binary->file, address);
 
 	if (!region.size)
 		return -ENOENT;
 	size = MIN(size, region.size);
-	if (skipped < recent->size && size <= recent->size - skipped) {
-		memcpy(buf, binary->recent_bytes + skipped, size);
-		return (ssize_t)size;
-	}
-	ret = elffile_peek(binary->file, region.offset, buf, size) ?: check_now_and_then(binary);
-	if (ret)
-		return ret;
-	recent->size = MIN(size, RECENT_BYTES);
-	recent->address = address + size - recent->size;
-	memcpy(binary->recent_bytes, (uint8_t *)buf + size - recent->size, recent->size);
-	return (ssize_t)size;
+	return readahead_read(&binary->text, binary->file, region.offset, buf, size) ?:
+										       (ssize_t)size;
 }
 
 static int open_separate(struct binary *binary)
@@ -310,18 +284,19 @@ static int name_callee(struct binary *binary, const struct plt_stub *stub, char 
 static const char *name_stub(struct binary *binary, const struct plt_stub *stub)
 {
 	const char *name = names_find(&binary->stub_names, stub->start);
-	char callee[MAX_NAME], full[MAX_NAME + sizeof("@plt")];
+	char callee[MAX_NAME], full[MAX_NAME + sizeof(STUB_SUFFIX)];
 	uint64_t began;
 
-	if (name || binary->stub_ns > MAX_STUB_NS)
-		return name;
-	began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	if (!name_callee(binary, stub, callee)) {
-		snprintf(full, sizeof(full), "%.*s@plt", (int)strcspn(callee, "@"), callee);
+	if (!name && binary->stub_ns <= MAX_STUB_NS) {
+		began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		if (name_callee(binary, stub, callee))
+			callee[0] = '\0';
+		snprintf(full, sizeof(full), "%.*s" STUB_SUFFIX, (int)strcspn(callee, "@"), callee);
 		name = names_add(&binary->stub_names, stub->start, full);
+		binary->stub_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
 	}
-	binary->stub_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
-	return name;
+	/* The suffix alone remembers a search that found nothing. */
+	return name && strcmp(name, STUB_SUFFIX) ? name : NULL;
 }
 
 static int find_stub(struct binary *binary, uint64_t address, struct symbol *symbol)
@@ -331,7 +306,7 @@ static int find_stub(struct binary *binary, uint64_t address, struct symbol *sym
 
 	if (!name)
 		return -ENOENT;
-	*symbol = (struct symbol){ .name = name, .start = stub.start, .end = stub.end };
+	*symbol = (struct symbol){ name, NULL, stub.start, stub.end, .solid = true };
 	return 0;
 }
 

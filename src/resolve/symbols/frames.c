@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "resolve/symbols/budget.h"
+
 #define MAX_FRAME_BYTES (256 << 20)
 #define RECORD_HEAD 64 /* bytes of a record that hold all that we read */
 #define SPANS_A_STEP 4096
@@ -57,14 +58,15 @@ static uint64_t take_pointer(struct cursor *cursor, uint8_t encoding)
 	}
 }
 
-static struct cursor read_head(const struct elffile *file, struct region region, uint64_t at,
+static struct cursor read_head(struct frames *frames, struct region region, uint64_t at,
 			       uint8_t bytes[RECORD_HEAD])
 {
 	size_t size = at < region.size ? MIN(RECORD_HEAD, region.size - at) : 0;
 
-	if (elffile_peek(file, region.offset + at, bytes, size))
+	if (readahead_read(&frames->ahead, frames->file, region.offset + at, bytes, size))
 		size = 0;
-	return (struct cursor){ bytes, 0, size, region.address + at, elffile_word_size(file) };
+	return (struct cursor){ bytes, 0, size, region.address + at,
+				elffile_word_size(frames->file) };
 }
 
 /* How the FDEs that belong to a CIE write their addresses. */
@@ -112,7 +114,7 @@ static uint8_t encoding_of(struct frames *frames, uint64_t cie_at)
 	slot = frames->cies_read++ % KNOWN_CIES;
 	frames->cie_at[slot] = cie_at;
 	frames->cie_encoding[slot] =
-		parse_encoding(read_head(frames->file, frames->records, cie_at, bytes));
+		parse_encoding(read_head(frames, frames->records, cie_at, bytes));
 	return frames->cie_encoding[slot];
 }
 
@@ -163,21 +165,20 @@ static int scan_records(struct frames *frames, const struct binary_origin *origi
 	return ret;
 }
 
-int frames_load(struct frames *frames, const struct elffile *file,
-		const struct binary_origin *origin)
+static int load(struct frames *frames, const struct binary_origin *origin)
 {
+	const struct elffile *file = frames->file;
 	const Elf64_Phdr *segment = elffile_segment(file, PT_GNU_EH_FRAME);
 	struct region index =
 		segment ? elffile_region_at(file, segment->p_vaddr) : (struct region){ 0 };
 	uint8_t bytes[RECORD_HEAD];
-	struct cursor header = read_head(file, index, 0, bytes);
+	struct cursor header = read_head(frames, index, 0, bytes);
 	/* A version, then how the address of the records, the count and the table are written. */
 	uint32_t encodings = take(&header, 4);
 	uint64_t records = take_pointer(&header, encodings >> 8);
 	uint64_t count = take_pointer(&header, encodings >> 16);
 	size_t size = count * sizeof(*frames->index);
 
-	frames->file = file;
 	frames->records = records ? elffile_region_at(file, records) :
 				    section_region(elffile_section(file, ".eh_frame"));
 	if (encodings >> 24 != INDEX_ENCODING || !count || count > MAX_SPANS)
@@ -190,6 +191,13 @@ int frames_load(struct frames *frames, const struct elffile *file,
 	frames->base = index.address;
 	frames->count = count;
 	return 0;
+}
+
+int frames_load(struct frames *frames, const struct elffile *file,
+		const struct binary_origin *origin)
+{
+	frames->file = file;
+	return load(frames, origin);
 }
 
 void frames_clear(struct frames *frames)
@@ -212,8 +220,7 @@ static struct region read_entry(struct frames *frames, struct frame_entry *entry
 	struct region function;
 
 	if (!(entry->record & 1)) {
-		function =
-			parse_record(frames, read_head(frames->file, frames->records, at, bytes));
+		function = parse_record(frames, read_head(frames, frames->records, at, bytes));
 		/* A file that was rewritten meanwhile would not agree with its old index. */
 		entry->record =
 			function.address == start ? MIN(function.size, INT32_MAX / 2) * 2 + 1 : 1;

@@ -2,7 +2,7 @@
 /* The bounds of functions from .eh_frame, which stripping leaves in place. */
 #pragma once
 
-#include "resolve/symbols/elffile.h"
+#include "resolve/symbols/readahead.h"
 #include "resolve/symbols/spans.h"
 
 #define KNOWN_CIES 8
@@ -11,6 +11,7 @@
 struct frames {
 	const struct elffile *file;
 	struct region records;
+	struct readahead ahead;
 	/* The linker's sorted table in .eh_frame_hdr, whose numbers count from @base; or else: */
 	struct frame_entry *index;
 	uint64_t base, count;

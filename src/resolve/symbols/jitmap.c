@@ -185,6 +185,6 @@ int jitmap_symbol(struct jitmap *jitmap, uint64_t address, struct symbol *symbol
 
 	if (!range)
 		return -ENOENT;
-	*symbol = (struct symbol){ .name = range->name, .start = range->start, .end = range->end };
+	*symbol = (struct symbol){ range->name, NULL, range->start, range->end, .solid = true };
 	return 0;
 }

@@ -199,7 +199,9 @@ static int parse_answer(char text[MAX_RECORD], uint64_t address, struct symbol *
 	memmove(plus, rest, strlen(rest) + 1);
 	if (*plus)
 		*plus = '\t';
-	*symbol = (struct symbol){ .start = address - offset, .end = address - offset + size };
+	*symbol = (struct symbol){ .start = address - offset,
+				   .end = address - offset + size,
+				   .solid = true };
 	return kind_of('t', text) == KIND_END ? -ENOENT : 0;
 }
 
@@ -228,7 +230,8 @@ static int find_live(struct kallsyms *kallsyms, uint64_t address, struct symbol 
 
 	if (span) {
 		*symbol = (struct symbol){ .start = span->start,
-					   .end = spans_end(&kallsyms->spans, span) };
+					   .end = spans_end(&kallsyms->spans, span),
+					   .solid = true };
 		present(kallsyms, kallsyms->records + span->tag + 1, symbol);
 		return 0;
 	}
