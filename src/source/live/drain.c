@@ -5,14 +5,19 @@
 #include <string.h>
 
 #include "util/hashset.h"
+#include "util/rank.h"
 
 /* Small enough to stay in cache, and to blind this CPU's sampling only briefly. */
 #define BATCH_BYTES 32768
+/* Cells that are put in order together. */
+#define SORTED_CELLS 8192
 
 struct drain {
 	struct program *program;
 	struct hashset kept[TWIN_COUNT]; /* stacks and cgroup paths of this drain, by their keys */
-	uint64_t keys[BATCH_BYTES / sizeof(uint64_t)], values[BATCH_BYTES / sizeof(uint64_t)];
+	uint64_t keys[SORTED_CELLS * sizeof(struct cell_key) / sizeof(uint64_t)];
+	uint64_t values[SORTED_CELLS * sizeof(struct cell) / sizeof(uint64_t)];
+	struct ranked order[SORTED_CELLS], spare[SORTED_CELLS];
 };
 
 int drain_new(struct program *program, struct drain **out)
@@ -62,12 +67,19 @@ static void *copy_cgroup_path(const void *value)
 	return text;
 }
 
-static ssize_t take(struct drain *drain, enum twin twin, uint64_t *cursor)
+static size_t batch_size(struct twin_shape shape)
+{
+	return BATCH_BYTES / MAX(shape.key_size, shape.value_size);
+}
+
+/* Puts one batch behind the @held entries that are in the buffers. */
+static ssize_t take(struct drain *drain, enum twin twin, uint64_t *cursor, size_t held)
 {
 	struct twin_shape shape = program_shape(drain->program, twin);
 
-	return program_take(drain->program, twin, cursor, drain->keys, drain->values,
-			    BATCH_BYTES / MAX(shape.key_size, shape.value_size));
+	return program_take(drain->program, twin, cursor,
+			    (char *)drain->keys + held * shape.key_size,
+			    (char *)drain->values + held * shape.value_size, batch_size(shape));
 }
 
 static int keep_all(struct drain *drain, enum twin twin, void *(*copy)(const void *value))
@@ -76,7 +88,7 @@ static int keep_all(struct drain *drain, enum twin twin, void *(*copy)(const voi
 	uint64_t cursor = 0;
 	ssize_t count;
 
-	while ((count = take(drain, twin, &cursor)) > 0) {
+	while ((count = take(drain, twin, &cursor, 0)) > 0) {
 		for (ssize_t i = 0; i < count; i++) {
 			void *item = copy((const char *)drain->values + i * value_size);
 
@@ -139,22 +151,43 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
 	visitor->cell(visitor->ctx, key, &sample);
 }
 
-static int visit_all(struct drain *drain, const struct drain_visitor *visitor)
+/*
+ * The agent sleeps for seconds and wakes to cold caches. In order of address, a cell finds the
+ * symbols, code and row that it needs where the one before it left them.
+ */
+static void visit_in_order(struct drain *drain, size_t count, const struct drain_visitor *visitor)
 {
 	struct twin_shape shape = program_shape(drain->program, TWIN_CELLS);
+	const char *keys = (char *)drain->keys, *values = (char *)drain->values;
 	struct cell_key key = { 0 };
 	struct cell cell = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		memcpy(&key.ip, keys + i * shape.key_size, sizeof(key.ip));
+		drain->order[i] = (struct ranked){ (uint32_t)key.ip, i };
+	}
+	rank_sort(drain->order, drain->spare, count);
+	for (const struct ranked *next = drain->order; next < drain->order + count; next++) {
+		memcpy(&key, keys + next->index * shape.key_size, shape.key_size);
+		memcpy(&cell, values + next->index * shape.value_size, shape.value_size);
+		visit(drain, &key, &cell, visitor);
+	}
+}
+
+static int visit_all(struct drain *drain, const struct drain_visitor *visitor)
+{
+	size_t batch = batch_size(program_shape(drain->program, TWIN_CELLS)), held = 0;
 	uint64_t cursor = 0;
 	ssize_t count;
 
-	while ((count = take(drain, TWIN_CELLS, &cursor)) > 0) {
-		for (ssize_t i = 0; i < count; i++) {
-			memcpy(&key, (char *)drain->keys + i * shape.key_size, shape.key_size);
-			memcpy(&cell, (char *)drain->values + i * shape.value_size,
-			       shape.value_size);
-			visit(drain, &key, &cell, visitor);
+	do {
+		count = take(drain, TWIN_CELLS, &cursor, held);
+		held += MAX(count, 0);
+		if (count <= 0 || held + batch > SORTED_CELLS) {
+			visit_in_order(drain, held, visitor);
+			held = 0;
 		}
-	}
+	} while (count > 0);
 	return (int)count;
 }
 
