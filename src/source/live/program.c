@@ -7,10 +7,12 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "sampler.skel.h"
 #include "source/live/explain.h"
+#include "source/live/kernel_types.h"
 #include "util/clock.h"
 #include "util/sysfile.h"
 
@@ -154,9 +156,27 @@ static int check_descriptors(void)
 	return ret;
 }
 
+static int open_and_load(struct program *program, bool injectable, int types_fd)
+{
+	char types_path[32];
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
+	struct sampler_bpf *skeleton;
+
+	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", types_fd);
+	program->skeleton = skeleton = sampler_bpf__open_opts(&options);
+	if (!skeleton)
+		return -errno;
+	memcpy((void *)&skeleton->rodata->settings, &program->settings, sizeof(program->settings));
+	skeleton->bss->control.sides[0].slot_ns = program->settings.slot_ns;
+	size_maps(program);
+	bpf_program__set_autoload(skeleton->progs.memlens_inject, injectable);
+	return kernel_types_write(bpf_object__btf(skeleton->obj), types_fd) ?:
+		       sampler_bpf__load(skeleton);
+}
+
 static int load(struct program *program, bool injectable)
 {
-	int ret = check_descriptors() ?: libbpf_num_possible_cpus();
+	int types_fd, ret = check_descriptors() ?: libbpf_num_possible_cpus();
 
 	if (ret < 0)
 		return ret;
@@ -164,15 +184,12 @@ static int load(struct program *program, bool injectable)
 	program->stats = calloc(program->possible_cpus, sizeof(*program->stats));
 	if (!program->stats)
 		return -ENOMEM;
-	program->skeleton = sampler_bpf__open();
-	if (!program->skeleton)
+	types_fd = memfd_create("kernel-types", MFD_CLOEXEC);
+	if (types_fd < 0)
 		return -errno;
-	memcpy((void *)&program->skeleton->rodata->settings, &program->settings,
-	       sizeof(program->settings));
-	program->skeleton->bss->control.sides[0].slot_ns = program->settings.slot_ns;
-	size_maps(program);
-	bpf_program__set_autoload(program->skeleton->progs.memlens_inject, injectable);
-	ret = sampler_bpf__load(program->skeleton) ?: make_twins(program) ?: locate_self(program);
+	ret = open_and_load(program, injectable, types_fd);
+	close(types_fd);
+	ret = ret ?: make_twins(program) ?: locate_self(program);
 	if (ret)
 		return ret;
 	program->wakeups = ring_buffer__new(bpf_map__fd(program->skeleton->maps.wakeups),
