@@ -354,6 +354,11 @@ size_t hist_size(const struct hist *hist)
 	return hist->entries.count;
 }
 
+unsigned int hist_keys(const struct hist *hist)
+{
+	return hist->shape.keys;
+}
+
 const struct hist_entry *hist_find(const struct hist *hist, const union value keys[KEY_COUNT])
 {
 	struct lookup lookup = { hist->shape.keys, keys };

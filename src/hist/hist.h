@@ -63,6 +63,7 @@ void hist_decay(struct hist *hist, double factor);
 const struct tally *hist_total(const struct hist *hist); /* rows and rest */
 const struct tally *hist_rest(const struct hist *hist);
 size_t hist_size(const struct hist *hist);
+unsigned int hist_keys(const struct hist *hist);
 
 const struct hist_entry *hist_find(const struct hist *hist, const union value keys[KEY_COUNT]);
 

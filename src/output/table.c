@@ -9,6 +9,8 @@
 #include "output/columns.h"
 #include "util/hashset.h"
 
+#define COST_EXPONENTS 64
+
 /* A row that may yet be cut. Small, since there is one for every row of the hist. */
 struct candidate {
 	struct row_entry *entries;
@@ -184,15 +186,23 @@ static int compare_candidates(const void *left, const void *right, void *ctx)
 					  builder->level_keys);
 }
 
-/* Brings the entries of @parent that agree in @keys together. Returns how many runs there are. */
-static size_t group(struct row *parent, unsigned int keys, struct candidate *candidates)
+static unsigned int cost_exponent(const struct candidate *candidate)
 {
+	return candidate->cost >= 1 ? MIN(ilogb(candidate->cost), COST_EXPONENTS - 1) : 0;
+}
+
+/* Brings the entries of @parent that agree in @keys together. Returns how many runs there are. */
+static size_t group(struct row *parent, unsigned int keys, const struct hist *hist,
+		    struct candidate *candidates)
+{
+	bool all_differ = !(hist_keys(hist) & ~(parent->keys | keys));
 	struct row_entry *entries = parent->entries;
 	size_t count = 0;
 
 	for (size_t i = 0; i < parent->entry_count; i++)
 		entries[i].id = hist_entry_hash(entries[i].entry, keys, parent->id);
-	qsort_r(entries, parent->entry_count, sizeof(*entries), compare_entries, &keys);
+	if (!all_differ)
+		qsort_r(entries, parent->entry_count, sizeof(*entries), compare_entries, &keys);
 	for (size_t i = 0; i < parent->entry_count; i++) {
 		if (!i || compare_entries(&entries[i - 1], &entries[i], &keys))
 			candidates[count++] = (struct candidate){ &entries[i] };
@@ -200,6 +210,30 @@ static size_t group(struct row *parent, unsigned int keys, struct candidate *can
 		candidates[count - 1].cost += hist_entry_tally(entries[i].entry)->cost;
 	}
 	return count;
+}
+
+/*
+ * Moves to the front the candidates that can be among the @top costliest, and returns how many.
+ * Most rows are cut, and most of those tie in cost, which would have their names compared.
+ */
+static size_t shortlist(struct candidate *candidates, size_t count, size_t top)
+{
+	size_t by_exponent[COST_EXPONENTS] = { 0 }, kept = 0;
+	unsigned int least = COST_EXPONENTS;
+
+	for (size_t i = 0; i < count; i++)
+		by_exponent[cost_exponent(&candidates[i])]++;
+	for (size_t above = 0; least && above < top;)
+		above += by_exponent[--least];
+	for (size_t i = 0; i < count; i++) {
+		struct candidate candidate = candidates[i];
+
+		if (cost_exponent(&candidate) >= least) {
+			candidates[i] = candidates[kept];
+			candidates[kept++] = candidate;
+		}
+	}
+	return kept;
 }
 
 /* Makes rows of the candidates that the limits let through, and a rest of the others. */
@@ -240,19 +274,22 @@ static int unfold(struct builder *builder, struct row *parent, const struct tall
 {
 	struct candidate *candidates = calloc(parent->entry_count + 1, sizeof(*candidates));
 	double *ranks = calloc(parent->entry_count * builder->order_count + 1, sizeof(*ranks));
-	size_t count;
+	size_t count, sorted;
 	int ret = -ENOMEM;
 
 	if (!candidates || !ranks)
 		goto out;
 	builder->level_keys = builder->layout->levels[parent->depth];
-	count = group(parent, builder->level_keys, candidates);
+	count = group(parent, builder->level_keys, builder->table->dump->hist, candidates);
 	for (size_t i = 0; i < count && builder->order_count; i++) {
 		candidates[i].ranks = &ranks[i * builder->order_count];
 		if (rank(builder, parent, &candidates[i]))
 			goto out;
 	}
-	qsort_r(candidates, count, sizeof(*candidates), compare_candidates, builder);
+	sorted = builder->top && !builder->order_count ?
+			 shortlist(candidates, count, builder->top) :
+			 count;
+	qsort_r(candidates, sorted, sizeof(*candidates), compare_candidates, builder);
 	ret = cut(builder, parent, candidates, count, unlisted);
 out:
 	free(candidates);

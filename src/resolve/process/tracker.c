@@ -245,7 +245,9 @@ static void on_exec(struct tracker *tracker, const struct sideband *record)
 	process->counted = true;
 	process->root = root;
 	process->awaits_heap = tracker->with_data;
-	finder_update_root(tracker, process);
+	/* Most have ended by now, and /proc takes ten times as long to say so. */
+	if (tracker->live && !is_gone(process->pid))
+		finder_update_root(tracker, process);
 }
 
 /* A recording lists the threads that it found running; live, only those born since are seen. */
