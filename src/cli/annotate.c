@@ -6,6 +6,7 @@
 #include "cli/show.h"
 #include "output/annotate/match.h"
 #include "output/annotate/print.h"
+#include "output/writer/whole.h"
 #include "resolve/symbols/demangle.h"
 
 #define MAX_NAMESAKES 16

@@ -4,7 +4,7 @@
 
 #include "output/prometheus/exporter.h"
 #include "output/view.h"
-#include "output/writer.h"
+#include "output/writer/log_file.h"
 #include "source/live/sampler.h"
 
 #define EXIT_USAGE 2

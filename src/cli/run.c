@@ -3,6 +3,8 @@
 #include "cli/commands.h"
 #include "cli/live.h"
 #include "cli/show.h"
+#include "output/writer/whole.h"
+#include "output/writer/writer.h"
 
 #define DEFAULT_INTERVAL_NS (10 * NS_PER_SECOND)
 

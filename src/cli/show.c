@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "output/writer/whole.h"
 #include "util/array.h"
 
 struct buffer {

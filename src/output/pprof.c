@@ -10,7 +10,7 @@
 #include "output/protobuf.h"
 #include "output/stacks.h"
 #include "output/summary.h"
-#include "output/writer_gzip.h"
+#include "output/writer/gzip.h"
 #include "util/hashset.h"
 
 /* Field numbers. */

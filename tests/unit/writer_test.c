@@ -12,9 +12,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "output/writer.h"
-#include "output/writer_file.h"
-#include "output/writer_gzip.h"
+#include "output/writer/gzip.h"
+#include "output/writer/whole.h"
+#include "output/writer/writer.h"
 
 #define ONE "{\"version\":1,\"rows\":[\"one\"]}\n"
 #define TWO "{\"version\":1,\"rows\":[\"two\"]}\n"

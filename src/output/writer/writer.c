@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A bounded queue of dumps, and the thread that alone waits for the file. */
-#include "output/writer.h"
+#include "output/writer/writer.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -10,7 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "output/writer_file.h"
 #include "util/clock.h"
 
 /* The queue is full once it exceeds both. */
@@ -92,7 +91,7 @@ static void unlock_and_report(struct writer *writer)
 	if (recovered)
 		error_format(&report, false,
 			     "writing to %s resumed; dumps dropped so far: %" PRIu64,
-			     log_file_name(&writer->file), writer->dropped);
+			     target_name(&writer->file.target), writer->dropped);
 	else
 		error_format(&report, false, "%s. Sampling goes on; dumps dropped so far: %" PRIu64,
 			     writer->cause.text, writer->dropped);
@@ -124,7 +123,7 @@ static void *write_dumps(void *data)
 		pthread_mutex_unlock(&writer->lock);
 
 		/* A FIFO's reader would take the close for the end. */
-		if (reopen && writer->file.regular)
+		if (reopen && writer->file.target.regular)
 			log_file_close(&writer->file);
 		ret = log_file_append(&writer->file, dump->bytes, dump->size, &err);
 		queued_free(dump);
@@ -188,14 +187,14 @@ static int start_thread(struct writer *writer, struct error *err)
 /* The oldest dumps give way, so that whenever the reader returns it gets the newest. */
 static void shed(struct writer *writer)
 {
-	uint64_t since = writer->file.waiting_since;
+	uint64_t since = writer->file.target.waiting_since;
 	bool stalled = since && now_ns() - since > STALL_NS;
 	struct error cause;
 
 	while (writer->first->next &&
 	       (stalled || (writer->queued > QUEUE_DUMPS && writer->queued_bytes > QUEUE_BYTES))) {
 		queued_free(dequeue(writer));
-		error_format(&cause, false, "%s is %s", log_file_name(&writer->file),
+		error_format(&cause, false, "%s is %s", target_name(&writer->file.target),
 			     stalled ? "blocked; its reader takes nothing" :
 				       "too slow; lengthen --interval or lower --top");
 		count_drop(writer, &cause);
@@ -262,7 +261,7 @@ static bool flush(struct writer *writer)
 	if (isatty(STDERR_FILENO))
 		patience = UINT64_MAX;
 	while (writer->first || writer->writing) {
-		uint64_t since = writer->file.waiting_since, now = now_ns();
+		uint64_t since = writer->file.target.waiting_since, now = now_ns();
 		uint64_t moved = MAX(start, MAX(since, writer->finished_ns));
 		struct timespec until = { (now + GLANCE_NS) / NS_PER_SECOND,
 					  (now + GLANCE_NS) % NS_PER_SECOND };
@@ -290,7 +289,7 @@ int writer_close(struct writer *writer, struct error *err)
 		while (writer->first)
 			queued_free(dequeue(writer));
 		error_format(&writer->cause, false, "%s is blocked; gave up waiting for it",
-			     log_file_name(&writer->file));
+			     target_name(&writer->file.target));
 	}
 	if (!flushed || writer->failing)
 		ret = fail(err, -EIO,

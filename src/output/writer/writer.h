@@ -1,24 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Where rendered dumps go: standard output or a file, compressed if its name ends in .gz. */
+/* Appends dumps to a log without ever making the sampler wait. */
 #pragma once
 
-#include "util/error.h"
+#include "output/writer/log_file.h"
 
 struct writer;
 
-struct writer_options {
-	const char *path;     /* NULL or "-" is standard output */
-	uint64_t rotate_size; /* 0 never rotates */
-	unsigned int rotate_keep;
-};
-
-/* Replaces the file with @bytes, and waits until they are written. */
-int write_whole(const char *path, const void *bytes, size_t size, struct error *err);
-
-/* Whether write_whole() is likely to work: better to hear of a mistyped path before sampling. */
-int write_check(const char *path, struct error *err);
-
-/* A log that is appended to. Opens the file now; no thread runs before the first dump. */
+/* Opens the file now; no thread runs before the first dump. */
 int writer_new(const struct writer_options *options, struct writer **out, struct error *err);
 
 /*

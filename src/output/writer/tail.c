@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "output/writer_tail.h"
+#include "output/writer/tail.h"
 
 #include <jansson.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "output/writer_gzip.h"
+#include "output/writer/gzip.h"
 
 #define JSON_SIGNATURE "{\"version\":"
 #define BLOCK_SIZE 16384

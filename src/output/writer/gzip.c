@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "output/writer_gzip.h"
+#include "output/writer/gzip.h"
 
 #include <limits.h>
 #include <stdlib.h>

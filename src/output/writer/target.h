@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The file, pipe or device that -o names. Every call may block; one thread at a time. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "util/error.h"
+
+struct target {
+	char *path; /* NULL for standard output */
+	int fd;	    /* -1 while closed */
+	bool regular;
+	/* For other threads: since when one write has waited for a reader, or 0. */
+	_Atomic uint64_t waiting_since;
+};
+
+bool is_standard_output(const char *path);
+bool target_is_compressed(const struct target *target);
+const char *target_name(const struct target *target);
+
+/* Opens or creates .path with open()'s @flags, and closes it to other users. */
+int target_open(struct target *target, int flags, struct error *err);
+void target_adopt_standard_output(struct target *target);
+
+/* A regular file gets all of @bytes or none. 0 or -errno. */
+int target_write(struct target *target, const char *bytes, size_t size);
+
+/* Words the failure to @verb the target, with its remedy. Returns @code. */
+int target_fail(const struct target *target, const char *verb, int code, struct error *err);
