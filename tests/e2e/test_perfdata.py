@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 
-from harness import parse_dumps, total, wait_for
+from harness import ROOT, parse_dumps, total, wait_for
 from perfdata import (CONTEXT_KERNEL, CONTEXT_USER, FIELDS, KERNEL, L1_LOAD, POISON, RAM_LOAD,
                       ROUND, Event, compressed, file_form, padded, pipe_form, record, string, words)
 
@@ -220,6 +220,24 @@ def test_a_cut_off_file_gives_what_is_there(report, form):
         assert "cut off" in result.stderr
     for size in (9, 20, 110):
         assert "cut off" in report(content[:size], status=1).stderr
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize("form", FORMS)
+def test_joined_recordings_are_not_lost_in_silence(report, form, piped):
+    event = Event()
+    first = form([event], [event.sample()] * 3)
+    for second in FORMS:
+        result = report(first + second([event], [event.sample()]), piped=piped)
+        assert result.events["cycles"]["samples"] == 3
+        assert f"goes on at byte {len(first)}" in result.stderr
+    assert report(first, piped=piped).stderr == ""
+
+
+def test_a_log_behind_a_recording_is_not_lost_in_silence(report):
+    recording, log = file_form([Event()], [Event().sample()]), ROOT / "tests/fixtures/log-v1.json"
+    assert "name each" in report(recording + log.read_bytes()).stderr
+    assert report(recording + bytes(4)).stderr == ""
 
 
 def test_a_killed_writer_left_no_size(report):

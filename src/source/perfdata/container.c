@@ -17,6 +17,8 @@
 #define FEATURE_BITS 256
 #define FEATURE_DIRECTORY 24
 #define MAX_SECTION_BYTES (64U << 20)
+/* Some files of perf's own end in a few bytes of no section. No recording or dump is so short. */
+#define MAX_STRAY_BYTES 64
 
 struct file_header {
 	char magic[PERFDATA_MAGIC_BYTES];
@@ -32,6 +34,7 @@ struct file {
 	int fd;
 	bool seekable;
 	uint64_t base, size;
+	uint64_t end; /* of the farthest part that the header leads to */
 	struct file_header header;
 };
 
@@ -94,12 +97,23 @@ static int file_read(const struct file *file, uint64_t offset, void *buf, size_t
 	return 0;
 }
 
+/* Counts @section as part of the recording. False if the file does not hold all of it. */
+static bool file_claim(struct file *file, struct section section)
+{
+	if (section.offset > file->size || section.size > file->size - section.offset)
+		return false;
+	file->end = MAX(file->end, section.offset + section.size);
+	return true;
+}
+
 /* The caller frees *@bytes whatever the result. */
-static int file_load(const struct file *file, struct section section, char **bytes)
+static int file_load(struct file *file, struct section section, char **bytes)
 {
 	*bytes = NULL;
 	if (section.size > MAX_SECTION_BYTES)
 		return -E2BIG;
+	if (!file_claim(file, section))
+		return -ENODATA;
 	*bytes = malloc(section.size + 1);
 	return *bytes ? file_read(file, section.offset, *bytes, section.size) : -ENOMEM;
 }
@@ -171,7 +185,7 @@ static int add_extent(struct container *container, const struct file *file, uint
 	return 0;
 }
 
-static int read_attr(const struct file *file, const char *entry, struct events *events)
+static int read_attr(struct file *file, const char *entry, struct events *events)
 {
 	size_t attr_size = file->header.attr_size - sizeof(struct section);
 	struct section where;
@@ -186,7 +200,7 @@ static int read_attr(const struct file *file, const char *entry, struct events *
 	return result;
 }
 
-static int read_attrs(const struct file *file, struct events *events)
+static int read_attrs(struct file *file, struct events *events)
 {
 	const struct file_header *header = &file->header;
 	char *table;
@@ -207,7 +221,7 @@ static bool has_feature(const struct file *file, unsigned int feature)
 	return file->header.features[feature / 64] >> (feature % 64) & 1;
 }
 
-static int read_feature(const struct file *file, unsigned int feature, uint64_t entry_offset,
+static int read_feature(struct file *file, unsigned int feature, uint64_t entry_offset,
 			struct metadata *metadata)
 {
 	struct section where;
@@ -216,7 +230,7 @@ static int read_feature(const struct file *file, unsigned int feature, uint64_t 
 
 	if (result)
 		return result;
-	if (where.offset > file->size || where.size > file->size - where.offset)
+	if (!file_claim(file, where))
 		return -ENODATA;
 	if (!metadata_wants_feature(feature))
 		return 0;
@@ -228,8 +242,7 @@ static int read_feature(const struct file *file, unsigned int feature, uint64_t 
 }
 
 /* Right behind the data is a table with one entry for each feature that the header announces. */
-static int read_features(struct container *container, const struct file *file,
-			 struct metadata *metadata)
+static int read_features(struct container *container, struct file *file, struct metadata *metadata)
 {
 	uint64_t entry_offset = file->header.data.offset + file->header.data.size;
 
@@ -269,6 +282,9 @@ static int open_file_form(struct container *container, struct file *file, struct
 	container->unfinished = !header->data.size;
 	if (!result && !container->unfinished)
 		result = read_features(container, file, metadata);
+	if (file_claim(file, header->data) && !container->unfinished && !container->cut &&
+	    file->size - file->end > MAX_STRAY_BYTES)
+		container->excess_at = file->end;
 	return result ?:
 			add_extent(container, file, header->data.offset,
 				   header->data.size ?: SIZE_UNKNOWN);

@@ -12,6 +12,7 @@ struct container {
 	size_t count, capacity;
 	int own_fd;	    /* a temporary copy, or a directory's first file; else -1 */
 	uint64_t data_size; /* of all extents; 0 for a pipe */
+	uint64_t excess_at; /* where bytes start that are no part of the recording, or 0 */
 	bool unfinished;    /* its writer never came back to complete the header */
 	bool cut;	    /* the descriptions behind the data are missing */
 };

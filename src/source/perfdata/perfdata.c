@@ -122,6 +122,10 @@ static int scout(struct perfdata *perfdata, struct round *round, struct error *e
 
 	round->samples = round->kept_size = 0;
 	result = scout_records(perfdata, round);
+	if (result == -EBADMSG && perfdata->scout.damage && stream_at_header(&perfdata->scout)) {
+		perfdata->container.excess_at = stream_offset(&perfdata->scout);
+		result = 0;
+	}
 	/* What a killed writer or a crash leaves at the end need not be records. */
 	if (result == -EBADMSG && perfdata->container.unfinished)
 		result = 0;
@@ -291,6 +295,10 @@ static void note_gaps(const struct perfdata *perfdata)
 	else if (perfdata->container.cut)
 		notice("warning: %s is cut off (truncated) behind its samples; event names and build ids may be missing",
 		       name);
+	if (perfdata->container.excess_at)
+		notice("warning: %s goes on at byte %" PRIu64
+		       ", behind its recording, and that is not read; if it joins several files, name each of them",
+		       name, perfdata->container.excess_at);
 	if (metadata->garbled)
 		notice("warning: %s is damaged: its host, nodes or event names are garbled", name);
 	if (metadata->has_aux)

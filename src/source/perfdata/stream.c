@@ -5,6 +5,8 @@
 #include <unistd.h>
 #include <zstd_errors.h>
 
+#include "source/perfdata/perfdata.h"
+
 /* Room for a record and a good read, yet small enough to stay in the L2 cache. */
 #define WINDOW_BYTES (2 * MAX_RECORD_BYTES)
 
@@ -31,6 +33,11 @@ static size_t window_left(const struct window *window)
 uint64_t stream_offset(const struct stream *stream)
 {
 	return stream->extent->offset + stream->fetched - window_left(&stream->raw);
+}
+
+bool stream_at_header(const struct stream *stream)
+{
+	return perfdata_recognise(stream->raw.bytes + stream->raw.start, window_left(&stream->raw));
 }
 
 static void window_compact(struct window *window)

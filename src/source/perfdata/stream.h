@@ -39,6 +39,9 @@ void stream_close(struct stream *stream);
 /* The offset in the current file up to which records have been taken. */
 uint64_t stream_offset(const struct stream *stream);
 
+/* Whether what comes next is the header of another recording, as in `cat a.data b.data`. */
+bool stream_at_header(const struct stream *stream);
+
 int stream_next_slow(struct stream *stream, struct record *record);
 
 /* Takes the next record if it is whole, and the kernel's: these need no further care. */
