@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Logs read back: whole, torn, wrapped by other programs, and from several hosts."""
+import bz2
 import datetime
 import gzip
 import json
+import lzma
 import zlib
 
 import pytest
 
 from harness import ROOT, parse_dumps, select, total
 from logs import dump, line, row, write_log
+from perfdata import Event, file_form
 
 FIXTURE = ROOT / "tests" / "fixtures" / "log-v1.json"
 # Long enough for every runtime to split it.
@@ -154,10 +157,15 @@ def test_members_behind_a_torn_one_are_found(memlens, tmp_path):
         assert "torn" in result.stderr
 
 
-def test_gzip_behind_text_is_not_lost_in_silence(memlens, tmp_path):
+@pytest.mark.parametrize("pack, remedy", [
+    (gzip.compress, "zcat -f"), (lzma.compress, "xzcat"), (bz2.compress, "bzcat"),
+    (lambda text: b"\x28\xb5\x2f\xfd", "zstdcat"),
+    (lambda text: text.decode().encode("utf-16"), "UTF-16"),
+    (lambda text: file_form([Event()], [Event().sample()]), "perf.data")])
+def test_another_format_behind_text_is_not_lost_in_silence(memlens, tmp_path, pack, remedy):
     text = line(dump()).encode()
-    (tmp_path / "log").write_bytes(text + gzip.compress(text))
-    assert "zcat -f" in memlens.run("report", tmp_path / "log").stderr
+    (tmp_path / "log").write_bytes(text * 20 + pack(text))
+    assert remedy in memlens.run("report", tmp_path / "log").stderr
 
 
 def test_a_member_still_being_written(memlens, tmp_path):

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "hist/log/gunzip.h"
+#include "hist/log/foreign.h"
 #include "hist/log/unwrap.h"
 #include "util/json_parse.h"
 #include "util/progress.h"
@@ -18,6 +18,7 @@
 #define OUR_START DUMP_START ":1,\"time\":\""
 #define MAX_FAILURES_PER_LINE 16
 #define MAX_WARNINGS 5
+#define GUESSED_LINES 16
 
 struct log {
 	const struct log_input *input;
@@ -30,7 +31,8 @@ struct log {
 	uint64_t line_number, dumps, outside, skipped;
 	const char *looks_like; /* what the file is, if it turns out to have no dump */
 	double newer_version;	/* claimed by an object that did not look like a dump */
-	bool has_text, met_gzip;
+	const char *joined;	/* what a file is that was joined to it */
+	bool has_text;
 	struct progress progress;
 };
 
@@ -79,31 +81,6 @@ static void skip(struct log *log, const char *state, const char *why)
 		       log->line_number, state, why);
 }
 
-static void guess_format(struct log *log, struct text_line line)
-{
-	static const struct {
-		const char *mark, *text;
-	} guesses[] = {
-		{ "# Overhead", "a table for people to read; write logs with --format json" },
-		{ "source timer, event ",
-		  "a text log, which cannot be read back; log with --format json" },
-		{ "PERFILE2",
-		  "a packed or altered perf.data; unpack it, or copy it in binary mode" },
-		{ ",samples,", "CSV, which cannot be read back; log with --format json" },
-		{ "\x28\xb5\x2f\xfd",
-		  "compressed with zstd; pipe it in: zstdcat FILE | memlens report -" },
-		{ "\xfd"
-		  "7zXZ",
-		  "compressed with xz; pipe it in: xzcat FILE | memlens report -" },
-		{ "1AY&SY", "compressed with bzip2; pipe it in: bzcat FILE | memlens report -" },
-	};
-
-	log->has_text |= line.size > 0;
-	for (size_t i = 0; i < ARRAY_SIZE(guesses) && !log->looks_like; i++)
-		if (log->line_number < 16 && line_find(line, guesses[i].mark))
-			log->looks_like = guesses[i].text;
-}
-
 static int read_failed(const struct log *log, int code, struct error *err)
 {
 	if (code == -ENOMEM)
@@ -134,8 +111,10 @@ static int next_line(struct log *log, struct error *err)
 		return read_failed(log, result, err);
 	if (log->progress.due_ns)
 		progress_update(&log->progress, lseek(log->input->fd, 0, SEEK_CUR));
-	guess_format(log, log->left);
-	log->met_gzip |= gunzip_recognise(log->left.text, log->left.size);
+	log->has_text |= log->left.size > 0;
+	if (!log->looks_like && log->line_number < GUESSED_LINES)
+		log->looks_like = foreign_guess(log->left);
+	log->joined = log->joined ?: foreign_start(log->left);
 	return 1;
 }
 
@@ -287,9 +266,8 @@ static int end_of_log(struct log *log, struct error *err)
 	if (line_reader_met_damage(log->reader))
 		notice("warning: %s: a gzip member is torn or damaged; read what surrounds it",
 		       name);
-	if (log->met_gzip)
-		notice("warning: %s: skipped gzip data amid its text; name each file, or join them with zcat -f",
-		       name);
+	if (log->joined && (log->dumps || log->outside || log->joined != log->looks_like))
+		notice("warning: %s: skipped a part that is %s", name, log->joined);
 	if (log->dumps || log->outside || log->skipped || !log->has_text)
 		return 0;
 	if (log->newer_version > FORMAT_VERSION)
