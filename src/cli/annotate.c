@@ -139,6 +139,7 @@ const struct command annotate_command = {
 		    "  memlens annotate memcpy --dso libc.so.6 perf.data",
 	.option_sets = OPTIONS_SAMPLING | OPTIONS_WEIGHT | OPTIONS_METRICS | OPTIONS_OUTPUT |
 		       OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO,
+	.unlisted_sets = OPTIONS_INTERVAL,
 	.min_operands = 1,
 	.max_operands = 2,
 	.launches = true,

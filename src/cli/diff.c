@@ -100,6 +100,7 @@ const struct command diff_command = {
 		    "  memlens diff -s sym perf.data.old perf.data",
 	.option_sets = OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_LIMITS | OPTIONS_OUTPUT |
 		       OPTIONS_SYMBOLS | OPTIONS_FILES,
+	.unlisted_sets = OPTIONS_NESTING,
 	.min_operands = 2,
 	.max_operands = 2,
 	.run = diff,

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "util/parse.h"
+#include "util/text.h"
 
 #define AT(field) offsetof(struct options, field)
 #define UNLIMITED 0x1p62
@@ -78,6 +79,17 @@ static int as_text(const struct option_desc *desc, const char *text, struct opti
 {
 	*(const char **)field(desc, options) = text;
 	return *text ? 0 : -EINVAL;
+}
+
+/* The limit is on the name as dumps hold it. */
+static int as_host(const struct option_desc *desc, const char *text, struct options *options,
+		   struct error *err)
+{
+	char escaped[2 * MAX_HOST_NAME];
+
+	if (strlen(text_escape(text, TEXT_NAME, escaped, sizeof(escaped))) >= MAX_HOST_NAME)
+		return -ERANGE;
+	return as_text(desc, text, options, err);
 }
 
 static int as_source(const struct option_desc *desc, const char *text, struct options *options,
@@ -212,7 +224,7 @@ const struct option_desc option_descs[] = {
 	{ "ldlat", 0, "CYCLES", OPTIONS_SAMPLING, as_count, AT(sampler.ldlat), 0, 65535,
 	  "a whole number of cycles up to 65535",
 	  "Intel: sample only loads slower than this (30)" },
-	{ "interval", 0, "T", OPTIONS_SAMPLING, as_duration, AT(interval_ns), NS_PER_MS, UNLIMITED,
+	{ "interval", 0, "T", OPTIONS_INTERVAL, as_duration, AT(interval_ns), NS_PER_MS, UNLIMITED,
 	  A_DURATION, "time between dumps, such as 500ms or 5m (10s; 2s for top)" },
 	{ "duration", 'd', "T", OPTIONS_SAMPLING, as_duration, AT(duration_ns), NS_PER_MS, UNLIMITED,
 	  A_DURATION, "stop after this long (until a signal)" },
@@ -239,13 +251,13 @@ const struct option_desc option_descs[] = {
 	{ "fields", 'F', "LIST", OPTIONS_VIEW, as_text, AT(view.fields), 0, 0,
 	  "fields, such as overhead,cache,sym",
 	  "columns; +LIST adds to the default; see `memlens list fields`" },
-	{ "hierarchy", 'H', NULL, OPTIONS_VIEW, as_switch, AT(view.hierarchy), 0, 0,
+	{ "hierarchy", 'H', NULL, OPTIONS_NESTING, as_switch, AT(view.hierarchy), 0, 0,
 	  A_SWITCH, "one level per key; {a,b} puts two on a level" },
-	{ "call-graph", 'g', NULL, OPTIONS_VIEW, as_switch, AT(view.call_graph), 0, 0,
+	{ "call-graph", 'g', NULL, OPTIONS_NESTING, as_switch, AT(view.call_graph), 0, 0,
 	  A_SWITCH, "collect call stacks" },
-	{ "contention", 0, NULL, OPTIONS_VIEW, as_switch, AT(view.contention), 0, 0,
+	{ "contention", 0, NULL, OPTIONS_NESTING, as_switch, AT(view.contention), 0, 0,
 	  A_SWITCH, "contended cache lines, each with its variables and code" },
-	{ "breakdown", 0, "B", OPTIONS_VIEW, as_breakdown, AT(view.breakdown_total), 0, 0,
+	{ "breakdown", 0, "B", OPTIONS_NESTING, as_breakdown, AT(view.breakdown_total), 0, 0,
 	  "row or total", "row: a group sums to 100%; total: to the row's overhead (row)" },
 	{ "top", 0, "N", OPTIONS_LIMITS, as_count, AT(view.top), 0, UNLIMITED,
 	  "a whole number", "rows to keep, the rest summed in one; 0 is all (text 30; json and csv 500)" },
@@ -262,8 +274,8 @@ const struct option_desc option_descs[] = {
 	  "a format", "text, json or csv; for run and report also folded or pprof (text)" },
 	{ "output", 'o', "FILE", OPTIONS_OUTPUT, as_text, AT(output.path), 0, 0,
 	  "a path", "write here, compressed if the name ends in .gz (standard output)" },
-	{ "host", 0, "NAME", OPTIONS_DAEMON, as_text, AT(host), 0, 0,
-	  "a name", "what dumps call this machine (its host name)" },
+	{ "host", 0, "NAME", OPTIONS_DAEMON, as_host, AT(host), 0, 0,
+	  "a name of up to 255 bytes", "what dumps call this machine (its host name)" },
 	{ "rotate-size", 0, "SIZE", OPTIONS_DAEMON, as_size, AT(output.rotate_size), 0, UNLIMITED,
 	  "a size such as 64M", "start a new file at a size such as 64M (never)" },
 	{ "rotate-keep", 0, "N", OPTIONS_DAEMON, as_small_count, AT(output.rotate_keep), 0, 1000,
@@ -279,11 +291,12 @@ const struct option_desc option_descs[] = {
 	{ "symfs", 0, "DIR", OPTIONS_FILES, as_text, AT(symfs), 0, 0,
 	  "a folder", "look for a recording's programs under this folder" },
 	{ "since", 0, "TIME", OPTIONS_FILES, as_text, AT(since), 0, 0,
-	  "a time", "logs: from this time, in RFC 3339 or as an age such as 2h" },
+	  "a time", "read from this time, in RFC 3339 or as an age such as 2h" },
 	{ "until", 0, "TIME", OPTIONS_FILES, as_text, AT(until), 0, 0,
-	  "a time", "logs: up to this time" },
+	  "a time", "read up to this time" },
 	{ "dso", 0, "NAME", OPTIONS_DSO, as_text, AT(dso), 0, 0,
 	  "a name", "the program or library, where several have the symbol" },
 	{ NULL },
 };
 /* clang-format on */
+_Static_assert(ARRAY_SIZE(option_descs) <= MAX_OPTIONS, "lists by option have room for all");

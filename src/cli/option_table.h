@@ -4,6 +4,8 @@
 
 #include "cli/options.h"
 
+#define MAX_OPTIONS 64
+
 struct option_desc {
 	const char *name;
 	char letter;	      /* 0 if there is none */

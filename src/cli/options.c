@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "cli/option_table.h"
+#include "cli/variables.h"
 
-#define MAX_OPTIONS 64
 #define FIRST_LONG_KEY 0x100
 
 /* Their order is that of --help. */
@@ -17,8 +17,9 @@ static const struct heading {
 	unsigned int sets;
 	const char *title;
 } headings[] = {
-	{ OPTIONS_SAMPLING | OPTIONS_WEIGHT, "Samples:" },
-	{ OPTIONS_VIEW | OPTIONS_LIMITS | OPTIONS_DECAY | OPTIONS_METRICS, "Rows and columns:" },
+	{ OPTIONS_SAMPLING | OPTIONS_INTERVAL | OPTIONS_WEIGHT, "Samples:" },
+	{ OPTIONS_VIEW | OPTIONS_NESTING | OPTIONS_LIMITS | OPTIONS_DECAY | OPTIONS_METRICS,
+	  "Rows and columns:" },
 	{ OPTIONS_OUTPUT | OPTIONS_DAEMON, "Output:" },
 	{ OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO, "Names and files:" },
 };
@@ -80,16 +81,22 @@ static int parse_words(struct parser *parser, int argc, char **argv)
 	int ret;
 
 	for (int group = 1; group <= (int)ARRAY_SIZE(headings); group++) {
-		unsigned int sets = headings[group - 1].sets & command->option_sets;
+		unsigned int sets =
+			headings[group - 1].sets & (command->option_sets | command->unlisted_sets);
 
-		if (sets)
+		if (sets & command->option_sets)
 			*next++ = (struct argp_option){ .doc = headings[group - 1].title,
 							.group = group };
 		for (const struct option_desc *desc = option_descs; desc->name; desc++)
 			if (desc->set & sets)
-				*next++ = (struct argp_option){ desc->name,	key_of(desc),
-								desc->argument, 0,
-								desc->help,	group };
+				*next++ = (struct argp_option){
+					desc->name,
+					key_of(desc),
+					desc->argument,
+					desc->set & command->unlisted_sets ? OPTION_HIDDEN : 0,
+					desc->help,
+					group
+				};
 	}
 	snprintf(
 		doc, sizeof(doc), "%c%s.\v%s%s%s", toupper(command->summary[0]),
@@ -110,17 +117,14 @@ static int parse_variables(struct parser *parser)
 	struct sampler_options *sampler = &parser->options->sampler, typed = *sampler;
 
 	for (const struct option_desc *desc = option_descs; desc->name; desc++) {
-		char name[48];
+		char name[VARIABLE_NAME_SIZE];
 		const char *text;
 		int ret;
 
 		if (parser->given[desc - option_descs] ||
 		    !(desc->set & parser->command->option_sets))
 			continue;
-		snprintf(name, sizeof(name), "MEMLENS_%s", desc->name);
-		for (char *c = name; *c; c++)
-			*c = *c == '-' ? '_' : (char)toupper(*c);
-		text = getenv(name);
+		text = getenv(variable_name(desc, name));
 		ret = text && *text ? apply(parser, desc, name, text) : 0;
 		if (ret)
 			return ret;
@@ -165,6 +169,20 @@ static int check(const struct command *command, const struct options *options, s
 	return 0;
 }
 
+/* A filter that is ignored gives numbers that look right. Variables serve many commands. */
+static void warn_of_idle_options(const struct parser *parser)
+{
+	const struct command *command = parser->command;
+	bool reads_file = parser->options->operand_count > command->min_operands;
+	unsigned int idle = reads_file ? OPTIONS_SAMPLING | OPTIONS_INTERVAL :
+					 OPTIONS_FILES | command->unlisted_sets;
+
+	for (const struct option_desc *desc = option_descs; command->launches && desc->name; desc++)
+		if (parser->given[desc - option_descs] && (desc->set & idle))
+			notice("warning: --%s has no effect %s", desc->name,
+			       reads_file ? "on a file" : "here");
+}
+
 static bool wants_color(const struct options *options)
 {
 	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
@@ -190,7 +208,11 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 	}
 	ret = parse_words(&parser, argc, argv) ?: parse_variables(&parser);
 	options->view.color = wants_color(options);
-	return ret ?: check(command, options, err);
+	variables_warn_of_unknown();
+	ret = ret ?: check(command, options, err);
+	if (!ret)
+		warn_of_idle_options(&parser);
+	return ret;
 }
 
 void options_release(struct options *options)

@@ -11,9 +11,9 @@
 
 /* Each command takes some of these sets of options. */
 enum option_set {
-	OPTIONS_SAMPLING = BIT(0), /* source, rate, filters, --interval, --duration, --max-cpu */
+	OPTIONS_SAMPLING = BIT(0), /* source, rate, filters, --duration, --max-cpu */
 	OPTIONS_WEIGHT = BIT(1),
-	OPTIONS_VIEW = BIT(2),	 /* -s, -F, -H, -g, --contention, --breakdown */
+	OPTIONS_VIEW = BIT(2),	 /* -s, -F */
 	OPTIONS_LIMITS = BIT(3), /* --top, --percent-limit */
 	OPTIONS_DECAY = BIT(4),
 	OPTIONS_METRICS = BIT(5),
@@ -22,6 +22,8 @@ enum option_set {
 	OPTIONS_SYMBOLS = BIT(8), /* --max-memory */
 	OPTIONS_FILES = BIT(9),	  /* --symfs, --since, --until */
 	OPTIONS_DSO = BIT(10),
+	OPTIONS_NESTING = BIT(11), /* -H, -g, --contention, --breakdown */
+	OPTIONS_INTERVAL = BIT(12),
 };
 
 struct options {
@@ -49,6 +51,8 @@ struct command {
 	const char *summary;
 	const char *examples; /* shown after the options; may be NULL */
 	unsigned int option_sets;
+	/* Of no use to it, so neither in --help nor read from variables; parsed to say so. */
+	unsigned int unlisted_sets;
 	size_t min_operands, max_operands;
 	bool launches; /* takes "-- COMMAND" */
 	/* Returns the exit status, or -errno with @err filled. */

@@ -150,9 +150,9 @@ const struct command run_command = {
 		    "  memlens run -d 30s                        the whole machine\n"
 		    "  memlens run -s sym,srcline -- ./server    one program and its children\n"
 		    "  memlens run --format json -o log.json.gz --listen 9477",
-	.option_sets = OPTIONS_SAMPLING | OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_LIMITS |
-		       OPTIONS_DECAY | OPTIONS_METRICS | OPTIONS_OUTPUT | OPTIONS_DAEMON |
-		       OPTIONS_SYMBOLS,
+	.option_sets = OPTIONS_SAMPLING | OPTIONS_INTERVAL | OPTIONS_WEIGHT | OPTIONS_VIEW |
+		       OPTIONS_NESTING | OPTIONS_LIMITS | OPTIONS_DECAY | OPTIONS_METRICS |
+		       OPTIONS_OUTPUT | OPTIONS_DAEMON | OPTIONS_SYMBOLS,
 	.launches = true,
 	.run = run_main,
 };

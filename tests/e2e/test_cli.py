@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from harness import ROOT, parse_dumps, select, total, wait_for, workload
+from programs import record_sessions
 
 COMMANDS = ("run", "top", "report", "annotate", "diff", "doctor", "list")
 TIMER = ("--source", "timer")
@@ -85,6 +86,45 @@ def test_variables_set_options_and_the_command_line_wins(memlens):
     assert all(row["keys"].keys() == {"dso"} for row in dump["rows"]) and dump["rows"]
     result = memlens.run("run", env={"MEMLENS_MAX_CPU": "lots"}, status=2)
     assert "MEMLENS_MAX_CPU takes" in result.stderr
+
+
+@pytest.mark.parametrize("name, value, advice", [
+    ("MEMLENS_INTERVALL", "5s", "did you mean MEMLENS_INTERVAL?"),
+    ("MEMLENS_MAXMEMORY", "1M", "did you mean MEMLENS_MAX_MEMORY?"),
+    ("memlens_sort", "sym", "did you mean MEMLENS_SORT?"),
+    ("MEMLENS_DEBGU", "1", "did you mean MEMLENS_DEBUG?"),
+    ("MEMLENS_PORT", "9477", "is no option")])
+def test_a_misspelt_variable_is_named(memlens, name, value, advice):
+    stderr = memlens.run("list", "keys", env={name: value}).stderr
+    assert name in stderr and advice in stderr
+
+
+def test_other_variables_pass_in_silence(memlens):
+    env = {"MEMLENS_DEBUG": "1", "MEMLENS_TEST_DATA": "/", "MEMLENS_SORT": "sym", "MEMLENS_X": ""}
+    for service in ("MEMLENS", "MEMLENS_METRICS"):
+        env |= {service + name: value for name, value in {
+            "_SERVICE_HOST": "10.0.0.1", "_SERVICE_PORT": "9477", "_SERVICE_PORT_HTTP": "9477",
+            "_PORT": "tcp://10.0.0.1:9477", "_PORT_9477_TCP": "tcp://10.0.0.1:9477",
+            "_PORT_9477_TCP_PROTO": "tcp", "_PORT_9477_TCP_ADDR": "10.0.0.1"}.items()}
+    assert memlens.run("list", "keys", env=env).stderr == ""
+
+
+def test_a_host_is_whole_or_refused(memlens):
+    (dump,) = memlens.dumps("run", *TIMER, "--host", "h" * 255, "--", "true")
+    assert dump["host"] == "h" * 255
+    for host in ("h" * 256, "h" * 253 + "\t", "é" * 128):
+        assert "255 bytes" in memlens.run("run", "--host", host, "--", "true", status=2).stderr
+
+
+def test_an_option_without_effect_is_named(memlens, tmp_path):
+    recording = record_sessions(tmp_path / "perf.data")
+    result = memlens.run("annotate", "no_such", "-p", 1, recording, status=1,
+                         env={"MEMLENS_FREQ": "99"})
+    assert "--pid has no effect on a file" in result.stderr and "--freq" not in result.stderr
+    result = memlens.run("annotate", "no_such", *TIMER, "--since=1h", "--interval=1", "--", "true",
+                         status=1)
+    assert "--since has no effect" in result.stderr and "--interval has no" in result.stderr
+    assert "--interval" not in memlens.run("annotate", "--help").stdout
 
 
 @pytest.mark.parametrize("script, status", [("exit 7", 7), ("kill -USR1 $$", 138)])
