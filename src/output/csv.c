@@ -35,6 +35,16 @@ void csv_write_text(FILE *out, const char *text)
 	fputs(quoted ? "\"" : "", out);
 }
 
+void csv_write_key(FILE *out, const struct row *row, enum key key)
+{
+	union value value = row_key(row, key);
+
+	if (!key_descs[key].numeric)
+		csv_write_text(out, value.text);
+	else if (value.number != NUMBER_UNKNOWN)
+		fprintf(out, "%" PRId64, value.number);
+}
+
 static void add_field(struct sheet *sheet, struct field field)
 {
 	for (size_t i = 0; i < sheet->count; i++)
@@ -115,10 +125,8 @@ static void write_key(FILE *out, const struct table *table, const struct row *ro
 
 	if (!(row->keys & KEY_BIT(key)))
 		fputs(cut ? NAME_REST : "", out);
-	else if (!key_descs[key].numeric)
-		csv_write_text(out, row_key(row, key).text);
-	else if (row_key(row, key).number != NUMBER_UNKNOWN)
-		fprintf(out, "%" PRId64, row_key(row, key).number);
+	else
+		csv_write_key(out, row, key);
 }
 
 static void write_ids(FILE *out, struct row_ids list)

@@ -9,6 +9,9 @@
 /* Quotes where needed, and puts an apostrophe before what a spreadsheet would run. */
 void csv_write_text(FILE *out, const char *text);
 
+/* An unknown number is an empty field. */
+void csv_write_key(FILE *out, const struct row *row, enum key key);
+
 /* The names of the metrics whose threshold is crossed, with spaces between. 0 or -ENOMEM. */
 int csv_write_crossed(FILE *out, const struct table *table, const struct row *row);
 

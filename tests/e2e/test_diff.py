@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 
@@ -66,6 +67,24 @@ def test_different_events_are_never_subtracted(memlens, sides, tmp_path):
     assert [(item["event"], item["change"]) for item in diff(memlens, sides[0], other)] == [
         ("cpu-clock", -130), ("page-faults", 1)]
     assert "has samples only after" in memlens.run("diff", sides[0], other).stderr
+
+
+def test_an_unknown_number_is_an_empty_cell(memlens, tmp_path):
+    log = write_log(tmp_path / "log", dump(rows=[row(1, cpu=-1)]))
+    (found,) = csv.DictReader(io.StringIO(memlens.run("diff", "--format=csv", log, log).stdout))
+    assert found["cpu"] == ""
+
+
+def test_help_lists_only_what_is_taken(memlens, sides, tmp_path):
+    values = {"W": "count", "KEYS": "sym", "LIST": "+op", "B": "total", "N": 1, "P": 1,
+              "FORMAT": "csv", "FILE": tmp_path / "out", "SIZE": "1M", "DIR": "/",
+              "TIME": "2026-01-05T14:00:10Z"}
+    listed = re.findall(r"^  (?:-., |    )(--[a-z-]+)=?(\w*)", memlens.run("diff", "-h").stdout,
+                        re.MULTILINE)
+    assert ("--sort", "KEYS") in listed
+    for option, value in listed:
+        memlens.run("diff", option, *([values[value]] if value else []), *sides)
+    memlens.run("diff", "--breakdown=row", *sides, env={"MEMLENS_HIERARCHY": "1"})
 
 
 def test_refusals(memlens, sides, tmp_path):

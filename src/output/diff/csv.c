@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "output/csv.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "output/diff/formats.h"
@@ -35,15 +34,11 @@ static void write_change(FILE *out, const struct comparison *comparison,
 	fputc(',', out);
 	csv_write_text(out, comparison->event->name);
 	for (size_t i = 0; i < comparison->key_count; i++) {
-		enum key key = comparison->keys[i];
-
 		fputc(',', out);
-		if (!change->row)
-			fputs(NAME_REST, out);
-		else if (key_descs[key].numeric)
-			fprintf(out, "%" PRId64, row_key(change->row, key).number);
+		if (change->row)
+			csv_write_key(out, change->row, comparison->keys[i]);
 		else
-			csv_write_text(out, row_key(change->row, key).text);
+			fputs(NAME_REST, out);
 	}
 	write_number(out, change_delta(change));
 	write_number(out, change_percent(change));
