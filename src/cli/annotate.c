@@ -133,8 +133,7 @@ const struct command annotate_command = {
 	.name = "annotate",
 	.operands = "SYMBOL [FILE | -- COMMAND...]",
 	.summary = "show a function's source and instructions, each with its share of the cost",
-	.examples = "Examples:\n"
-		    "  memlens annotate find_session -p 4242 -d 10s    a running process\n"
+	.examples = "  memlens annotate find_session -p 4242 -d 10s    a running process\n"
 		    "  memlens annotate find_session -- ./server       a program, to its end\n"
 		    "  memlens annotate memcpy --dso libc.so.6 perf.data",
 	.option_sets = OPTIONS_SAMPLING | OPTIONS_WEIGHT | OPTIONS_METRICS | OPTIONS_OUTPUT |

@@ -99,8 +99,9 @@ static int parse_words(struct parser *parser, int argc, char **argv)
 				};
 	}
 	snprintf(
-		doc, sizeof(doc), "%c%s.\v%s%s%s", toupper(command->summary[0]),
-		command->summary + 1, command->examples ?: "", command->examples ? "\n\n" : "",
+		doc, sizeof(doc), "%c%s.\v%s%s%s%s", toupper(command->summary[0]),
+		command->summary + 1, command->examples ? "Examples:\n" : "",
+		command->examples ?: "", command->examples ? "\n\n" : "",
 		command->option_sets ?
 			"An option can also be set as a variable: MEMLENS_MAX_MEMORY for --max-memory." :
 			"");

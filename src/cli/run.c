@@ -146,8 +146,7 @@ const struct command run_command = {
 	.name = "run",
 	.operands = "[-- COMMAND...]",
 	.summary = "sample, and print a dump per interval or at the end of a COMMAND",
-	.examples = "Examples:\n"
-		    "  memlens run -d 30s                        the whole machine\n"
+	.examples = "  memlens run -d 30s                        the whole machine\n"
 		    "  memlens run -s sym,srcline -- ./server    one program and its children\n"
 		    "  memlens run --format json -o log.json.gz --listen 9477",
 	.option_sets = OPTIONS_SAMPLING | OPTIONS_INTERVAL | OPTIONS_WEIGHT | OPTIONS_VIEW |

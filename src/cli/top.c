@@ -168,8 +168,7 @@ const struct command top_command = {
 	.name = "top",
 	.operands = "[FILE | -- COMMAND...]",
 	.summary = "browse the table in the terminal, live or from a file; ? lists the keys",
-	.examples = "Examples:\n"
-		    "  memlens top                       the whole machine\n"
+	.examples = "  memlens top                       the whole machine\n"
 		    "  memlens top -H -s container,sym   functions under their containers\n"
 		    "  memlens top perf.data             a recording, or a memlens log",
 	.option_sets = OPTIONS_SAMPLING | OPTIONS_INTERVAL | OPTIONS_WEIGHT | OPTIONS_VIEW |

@@ -109,6 +109,19 @@ const char *table_rest_label(const struct table *table, const struct row *row,
 	return cell->text;
 }
 
+size_t columns_span(const struct table *table, size_t first, unsigned int *width)
+{
+	const struct column *columns = &table->columns[first];
+	size_t count = 1;
+
+	*width = columns->width;
+	while (first + count < table->column_count && columns->field.kind == FIELD_BUCKET &&
+	       columns[count].field.kind == FIELD_BUCKET &&
+	       columns[count].field.index == columns->field.index)
+		*width += columns[count++].width;
+	return count;
+}
+
 void table_measure(struct table *table)
 {
 	for (size_t i = 0; i < table->column_count; i++) {

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "output/look.h"
 #include "output/table.h"
 
 /* Where perf turns a percentage green, and red. */
@@ -178,7 +179,7 @@ const struct field_desc field_descs[FIELD_COUNT] = {
 	[FIELD_CPUS] = { "cpus", NULL, "CPUs",
 			 "the CPUs that touched the line; needs the cacheline key", .left = true,
 			 .of_line = true, .value = line_value, .show = show_ids },
-	[FIELD_BUCKET] = { .width = 7, .value = bucket_cost, .show = show_bucket },
+	[FIELD_BUCKET] = { .width = BUCKET_WIDTH, .value = bucket_cost, .show = show_bucket },
 	[FIELD_METRIC] = { .width = 8, .value = metric, .show = show_metric },
 	[FIELD_KEY] = { .left = true, .show = show_key },
 };

@@ -2,7 +2,9 @@
 /* Tables for people, in perf's look. */
 #include <string.h>
 
+#include "output/columns.h"
 #include "output/formats.h"
+#include "output/look.h"
 #include "output/stacks.h"
 #include "output/summary.h"
 
@@ -67,7 +69,6 @@ static void print_shortened(struct printer *printer, const char *text, unsigned 
 static void print_cell(struct printer *printer, const struct column *column, const char *text,
 		       enum heat heat)
 {
-	static const char *const colors[] = { [HEAT_WARM] = "\033[32m", [HEAT_HOT] = "\033[31m" };
 	const struct table *table = printer->table;
 	bool colored = heat != HEAT_NONE && table->layout->color;
 	unsigned int width = display_width(text), spare = column->width - MIN(width, column->width);
@@ -77,24 +78,10 @@ static void print_cell(struct printer *printer, const struct column *column, con
 		return;
 	}
 	printer->blanks += column->left ? 0 : spare;
-	print(printer, colored ? colors[heat] : "");
+	print(printer, colored ? heat_color(heat) : "");
 	print(printer, text);
-	print(printer, colored ? "\033[0m" : "");
+	print(printer, colored ? ANSI_PLAIN : "");
 	printer->blanks += column->left ? spare : 0;
-}
-
-/* How many columns from @first on stand under one title, and their width. */
-static size_t span(const struct table *table, size_t first, unsigned int *width)
-{
-	const struct column *columns = &table->columns[first];
-	size_t count = 1;
-
-	*width = columns->width;
-	while (first + count < table->column_count && columns->field.kind == FIELD_BUCKET &&
-	       columns[count].field.kind == FIELD_BUCKET &&
-	       columns[count].field.index == columns->field.index)
-		*width += columns[count++].width;
-	return count;
 }
 
 static bool is_level_key(const struct table *table, const struct column *column)
@@ -123,23 +110,14 @@ static void print_group_titles(struct printer *printer)
 	printer->blanks = 1 + deepest_indent(table);
 	for (size_t i = 0, count; i < table->column_count; i += count) {
 		struct field field = table->columns[i].field;
-		const char *title =
-			field.kind == FIELD_BUCKET ? group_descs[field.index].title : "";
-		unsigned int length = strlen(title);
+		char title[SPANNING_TITLE_SIZE];
 
-		count = span(table, i, &width);
-		if (count == 1) {
-			printer->blanks += width - length;
-			print(printer, title);
-		} else {
-			unsigned int before = (width - length) / 2 - 1;
-
-			repeat(printer, "-", before);
-			printer->blanks++;
-			print(printer, title);
-			printer->blanks++;
-			repeat(printer, "-", width - before - length - 2);
-		}
+		count = columns_span(table, i, &width);
+		if (field.kind == FIELD_BUCKET)
+			print(printer,
+			      spanning_title(group_descs[field.index].title, (int)width, title));
+		else
+			printer->blanks += width;
 		printer->blanks += GAP;
 	}
 	end_line(printer);
@@ -178,7 +156,7 @@ static void print_header(struct printer *printer)
 	print(printer, "#");
 	printer->blanks = 1 + deepest_indent(table);
 	for (size_t i = 0, count; i < table->column_count; i += count) {
-		count = span(table, i, &width);
+		count = columns_span(table, i, &width);
 		if (is_level_key(table, &table->columns[i]))
 			continue;
 		for (size_t j = i; j < i + count; j++)
@@ -191,7 +169,7 @@ static void print_header(struct printer *printer)
 	print(printer, "# ");
 	repeat(printer, ".", deepest_indent(table));
 	for (size_t i = 0, count; i < table->column_count; i += count) {
-		count = span(table, i, &width);
+		count = columns_span(table, i, &width);
 		if (is_level_key(table, &table->columns[i]))
 			continue;
 		repeat(printer, ".", width);
@@ -213,7 +191,7 @@ static void print_row(struct printer *printer, const struct row *row)
 	for (size_t i = 0, count; i < table->column_count; i += count) {
 		const struct column *column = &table->columns[i];
 
-		count = span(table, i, &width);
+		count = columns_span(table, i, &width);
 		if (column->field.kind == FIELD_KEY) {
 			if (!(own_keys & KEY_BIT(column->field.index)))
 				continue;

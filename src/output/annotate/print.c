@@ -5,51 +5,41 @@
 #include <math.h>
 #include <string.h>
 
+#include "output/columns.h"
 #include "output/csv.h"
 #include "output/json.h"
+#include "output/look.h"
 #include "output/summary.h"
 
 #define GAP 2
 
-static bool continues_group(const struct table *sheet, size_t i)
-{
-	const struct column *column = &sheet->columns[i];
-
-	return i && column->field.kind == FIELD_BUCKET && column[-1].field.kind == FIELD_BUCKET &&
-	       column[-1].field.index == column->field.index;
-}
-
-/* The column's width with the gap before it. */
+/* The column's width with the gap before it. The buckets of a group have none between them. */
 static int step(const struct table *sheet, size_t i)
 {
-	return (int)sheet->columns[i].width + (continues_group(sheet, i) ? 0 : GAP);
+	unsigned int width;
+
+	return (int)sheet->columns[i].width +
+	       (i && columns_span(sheet, i - 1, &width) > 1 ? 0 : GAP);
 }
 
 static void print_group_titles(FILE *out, const struct table *sheet)
 {
-	static const char dashes[] = "--------------------------------";
 	int blanks = -1;
 
 	fputc('#', out);
 	for (size_t i = 0; i < sheet->column_count;) {
 		struct field field = sheet->columns[i].field;
-		int width = step(sheet, i++) - GAP, spare;
-		const char *title;
+		char title[SPANNING_TITLE_SIZE];
+		unsigned int width;
 
-		while (i < sheet->column_count && continues_group(sheet, i))
-			width += step(sheet, i++);
+		i += columns_span(sheet, i, &width);
 		blanks += GAP;
 		if (field.kind != FIELD_BUCKET) {
-			blanks += width;
+			blanks += (int)width;
 			continue;
 		}
-		title = group_descs[field.index].title;
-		spare = width - (int)strlen(title) - 2;
-		if (spare < 2)
-			fprintf(out, "%*s", blanks + width, title);
-		else
-			fprintf(out, "%*s%.*s %s %.*s", blanks, "", spare / 2, dashes, title,
-				spare - spare / 2, dashes);
+		fprintf(out, "%*s%s", blanks, "",
+			spanning_title(group_descs[field.index].title, (int)width, title));
 		blanks = 0;
 	}
 	fputc('\n', out);
@@ -65,8 +55,8 @@ static void print_numbers(FILE *out, const struct table *sheet, const struct row
 			table_cell(sheet, row, sheet->columns[i].field, &cell);
 		colored = sheet->layout->color && cell.heat != HEAT_NONE;
 		if (colored)
-			fputs(cell.heat == HEAT_HOT ? "\033[31m" : "\033[32m", out);
-		fprintf(out, "%*s%s", step(sheet, i), cell.text, colored ? "\033[0m" : "");
+			fputs(heat_color(cell.heat), out);
+		fprintf(out, "%*s%s", step(sheet, i), cell.text, colored ? ANSI_PLAIN : "");
 	}
 }
 

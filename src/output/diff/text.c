@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "output/diff/formats.h"
+#include "output/look.h"
 #include "output/summary.h"
 #include "output/width.h"
 
 #define RATE_WIDTH 9
-#define BUCKET_WIDTH 7
 #define WIDEST_PADDING 64
 #define SMALLEST_MOVE 0.05 /* in points; less would print as zero */
 
@@ -67,14 +67,14 @@ static void print_delta(FILE *out, const struct comparison *comparison, const st
 	bool colored = comparison->layout->color && delta != 0;
 
 	if (colored)
-		fputs(delta > 0 ? "\033[31m" : "\033[32m", out);
+		fputs(delta > 0 ? ANSI_RED : ANSI_GREEN, out);
 	print_rate(out, delta, true);
 	if (isnan(relative) || change->rate[AFTER] == 0)
 		fprintf(out, " %*s", RATE_WIDTH, delta > 0 ? "new" : delta < 0 ? "gone" : "-");
 	else
 		fprintf(out, relative < 1e5 ? " %+*.1f%%" : " %+*.1e%%", RATE_WIDTH - 1, relative);
 	if (colored)
-		fputs("\033[0m", out);
+		fputs(ANSI_PLAIN, out);
 }
 
 static void print_change(FILE *out, const struct comparison *comparison,
@@ -107,26 +107,19 @@ static void print_change(FILE *out, const struct comparison *comparison,
 	fputc('\n', out);
 }
 
-static void print_spanning(FILE *out, const char *title, int width)
-{
-	static const char dashes[] = "------------------------------";
-	int spare = width - (int)strlen(title) - 2;
-
-	if (spare < 2)
-		fprintf(out, "  %*s", width, title);
-	else
-		fprintf(out, "  %.*s %s %.*s", spare / 2, dashes, title, spare - spare / 2, dashes);
-}
-
 static void print_header(FILE *out, const struct comparison *comparison,
 			 const struct columns *columns)
 {
-	fputc('#', out);
-	print_spanning(out, "Cost per second", 4 * (RATE_WIDTH + 1) - 2);
-	for (int group = 0; group < GROUP_COUNT; group++)
-		if (columns->buckets[group])
-			print_spanning(out, group_descs[group].title,
-				       __builtin_popcount(columns->buckets[group]) * BUCKET_WIDTH);
+	char title[SPANNING_TITLE_SIZE];
+
+	fprintf(out, "#  %s", spanning_title("Cost per second", 4 * (RATE_WIDTH + 1) - 2, title));
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		int width = __builtin_popcount(columns->buckets[group]) * BUCKET_WIDTH;
+
+		if (width)
+			fprintf(out, "  %s",
+				spanning_title(group_descs[group].title, width, title));
+	}
 	fprintf(out, "\n# %*s %*s %*s %*s", RATE_WIDTH, "Change", RATE_WIDTH, "Percent", RATE_WIDTH,
 		"Before", RATE_WIDTH, "After");
 	for (int group = 0; group < GROUP_COUNT; group++) {

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-#define BUCKET_WIDTH 7
+#include "output/look.h"
+
 #define WIDEST_BAR 20
 #define NARROWEST_BAR 6 /* the longest title of a group */
 #define COMFORTABLE_TEXT 20
@@ -160,23 +161,6 @@ void grid_fit(struct grid *grid, const struct table *table, enum grid_style styl
 	grid->width = total_width(grid, grid->count);
 }
 
-static void draw_group_title(struct pen *pen, const struct slot *slot)
-{
-	const char *title = group_descs[slot->columns->field.index].title;
-	int end = pen->x + slot->width;
-
-	if (slot->count == 1) {
-		pen_cell(pen, title, slot->width, false, A_NORMAL);
-		return;
-	}
-	for (int dashes = (slot->width - (int)strlen(title)) / 2 - 1; dashes > 0; dashes--)
-		pen_text(pen, "-", A_NORMAL);
-	pen->x++;
-	pen_text(pen, title, A_NORMAL);
-	for (pen->x++; pen->x < end;)
-		pen_text(pen, "-", A_NORMAL);
-}
-
 struct pen grid_draw_header(const struct grid *grid, int y, int scroll, const struct field *order)
 {
 	struct pen upper = pen_start(y, scroll, A_NORMAL), lower = pen_start(y + 1, scroll, A_BOLD);
@@ -190,7 +174,10 @@ struct pen grid_draw_header(const struct grid *grid, int y, int scroll, const st
 				 A_NORMAL);
 			column += slot->count;
 		} else if (is_group(slot)) {
-			draw_group_title(&upper, slot);
+			char title[SPANNING_TITLE_SIZE];
+
+			spanning_title(group_descs[column->field.index].title, slot->width, title);
+			pen_text(&upper, title, A_NORMAL);
 		}
 		for (; column < slot->columns + slot->count; column++)
 			pen_cell(&lower, column->title, slot->width / (int)slot->count,
