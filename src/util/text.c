@@ -50,39 +50,53 @@ char *text_escape(const char *raw, enum text_kind kind, char *buf, size_t size)
 	return buf;
 }
 
-static bool same_letter(char a, char b)
+static size_t copy_lower(const char *name, char lower[LONGEST_SUGGESTED])
 {
-	return tolower((unsigned char)a) == tolower((unsigned char)b);
+	size_t size = strnlen(name, LONGEST_SUGGESTED);
+
+	for (size_t i = 0; i < size; i++)
+		lower[i] = (char)tolower((unsigned char)name[i]);
+	return size;
 }
 
-/* Edit distance in which swapping two neighbours, the commonest slip, counts once. */
-static size_t distance(const char *a, const char *b)
+/*
+ * Edit distance in which swapping two neighbours, the commonest slip, counts once. Gives @limit
+ * as soon as it cannot be less.
+ */
+static size_t distance(const char *typed, const char *name, size_t limit)
 {
-	size_t rows[3][LONGEST_SUGGESTED + 1] = { 0 };
-	size_t a_size = strnlen(a, LONGEST_SUGGESTED), b_size = strnlen(b, LONGEST_SUGGESTED);
+	uint8_t rows[3][LONGEST_SUGGESTED + 1] = { 0 };
+	char a[LONGEST_SUGGESTED], b[LONGEST_SUGGESTED];
+	size_t a_size = copy_lower(typed, a), b_size = copy_lower(name, b);
 
+	if (MAX(a_size, b_size) - MIN(a_size, b_size) >= limit)
+		return limit;
 	for (size_t j = 0; j <= b_size; j++)
 		rows[0][j] = j;
 	for (size_t i = 1; i <= a_size; i++) {
-		size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *older = rows[(i + 1) % 3];
+		uint8_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *older = rows[(i + 1) % 3];
+		size_t least = i;
 
 		row[0] = i;
 		for (size_t j = 1; j <= b_size; j++) {
-			size_t best = above[j - 1] + !same_letter(a[i - 1], b[j - 1]);
+			size_t best = above[j - 1] + (a[i - 1] != b[j - 1]);
 
-			best = MIN(best, MIN(above[j], row[j - 1]) + 1);
-			if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
-			    same_letter(a[i - 2], b[j - 1]))
-				best = MIN(best, older[j - 2] + 1);
+			best = MIN(best, MIN(above[j], row[j - 1]) + 1U);
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				best = MIN(best, older[j - 2] + 1U);
 			row[j] = best;
+			least = MIN(least, best);
 		}
+		if (least >= limit)
+			return limit;
 	}
 	return rows[a_size % 3][b_size];
 }
 
 void suggestion_offer(struct suggestion *suggestion, const char *name)
 {
-	size_t d = distance(suggestion->typed, name);
+	size_t d = distance(suggestion->typed, name,
+			    suggestion->best ? suggestion->distance : SIZE_MAX);
 
 	if (!suggestion->best || d < suggestion->distance) {
 		suggestion->best = name;

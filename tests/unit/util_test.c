@@ -88,6 +88,20 @@ static bool drop_every_third(void *item, void *present)
 	return *(bool *)item = ((bool *)item - (bool *)present) % 3;
 }
 
+static void the_nearest_name_wins_in_any_order(void **state)
+{
+	static const char *const names[] = { "x", "data_symbol", "symoff", "sym", "dso" };
+
+	for (size_t first = 0; first < ARRAY_SIZE(names); first++) {
+		struct suggestion nearest = { "YSM" };
+
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+			suggestion_offer(&nearest, names[(first + i) % ARRAY_SIZE(names)]);
+		assert_string_equal(nearest.best, "sym");
+		assert_int_equal(nearest.distance, 1);
+	}
+}
+
 static void the_hash_set_agrees_with_an_array(void **state)
 {
 	struct hashset set = { 0 };
@@ -146,6 +160,7 @@ int main(void)
 		cmocka_unit_test(numbers_read_as_typed),
 		cmocka_unit_test(fractions_and_cpu_lists),
 		cmocka_unit_test(names_become_harmless_and_stay_distinct),
+		cmocka_unit_test(the_nearest_name_wins_in_any_order),
 		cmocka_unit_test(the_hash_set_agrees_with_an_array),
 		cmocka_unit_test(the_budget_ignores_a_spike_and_recovers),
 	};

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/array.h"
 #include "util/text.h"
 #include "util/timestamp.h"
 
@@ -231,7 +232,8 @@ struct adder {
 	struct hist_shape shape;
 	union value keys[KEY_COUNT];
 	char names[KEY_PUBLIC_COUNT][MAX_NAME_BYTES];
-	char stack[MAX_STACK_BYTES];
+	char *stack;
+	size_t stack_capacity;
 };
 
 /* Returns the KEY_BIT()s that it set. */
@@ -260,15 +262,19 @@ static unsigned int take_keys(struct adder *adder, json_t *keys)
 static int add_stack(struct adder *adder, json_t *stack, struct tally *row)
 {
 	json_t *frames = json_object_get(stack, "frames");
-	char *at = adder->stack, *end = at + MAX_STACK_BYTES - MAX_NAME_BYTES - 1;
 	struct tally tally;
+	size_t used = 0;
 
 	if (!json_array_size(frames))
 		return 0;
-	for (size_t i = 0; i < json_array_size(frames) && at < end; i++) {
+	for (size_t i = 0; i < json_array_size(frames) && used < MAX_STACK_BYTES; i++) {
+		if (array_reserve(&adder->stack, &adder->stack_capacity, used + 1 + MAX_NAME_BYTES,
+				  1))
+			return -ENOMEM;
 		if (i)
-			*at++ = '\n';
-		at += strlen(copy_text(json_array_get(frames, i), at, MAX_NAME_BYTES));
+			adder->stack[used++] = '\n';
+		used += strlen(
+			copy_text(json_array_get(frames, i), adder->stack + used, MAX_NAME_BYTES));
 	}
 	adder->keys[KEY_STACK].text = adder->stack;
 	read_tally(stack, &tally);
@@ -358,9 +364,12 @@ int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
 		return -ENOMEM;
 	adder->hist = profile->dumps[index].hist;
 	adder->shape = profile->shape;
+	adder->stack = NULL;
+	adder->stack_capacity = 0;
 	adder->keys[KEY_HOST].text = dump->host[0] ? dump->host : NAME_UNKNOWN;
 	result =
 		add_rows(adder, dump->json, json_object_get(dump->json, "rows"), KEY_BIT(KEY_HOST));
+	free(adder->stack);
 	free(adder);
 	for (int i = 0; i < COUNTER_COUNT; i++)
 		profile->dumps[index].counters[i] += dump->counters[i];

@@ -6,6 +6,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "util/array.h"
+
 #define MAGIC "\x1f\x8b\x08"
 #define MAGIC_BYTES 3
 #define GZIP_ONLY (MAX_WBITS + 16)
@@ -23,7 +25,8 @@ struct gunzip {
 	size_t resume;	/* where to search on if this member fails */
 	bool in_member, guessing, at_eof, damage;
 	unsigned int failures;
-	unsigned char bytes[2 * LOOK_BACK_BYTES + READ_BYTES];
+	unsigned char *bytes;
+	size_t capacity;
 };
 
 bool gunzip_recognise(const void *head, size_t size)
@@ -35,8 +38,9 @@ int gunzip_new(int fd, const void *head, size_t head_size, struct gunzip **out)
 {
 	struct gunzip *gunzip = calloc(1, sizeof(*gunzip));
 
-	if (!gunzip || inflateInit2(&gunzip->zlib, GZIP_ONLY) != Z_OK) {
-		free(gunzip);
+	if (!gunzip || inflateInit2(&gunzip->zlib, GZIP_ONLY) != Z_OK ||
+	    array_reserve(&gunzip->bytes, &gunzip->capacity, head_size, 1)) {
+		gunzip_free(gunzip);
 		return -ENOMEM;
 	}
 	gunzip->fd = fd;
@@ -48,8 +52,10 @@ int gunzip_new(int fd, const void *head, size_t head_size, struct gunzip **out)
 
 void gunzip_free(struct gunzip *gunzip)
 {
-	if (gunzip)
-		inflateEnd(&gunzip->zlib);
+	if (!gunzip)
+		return;
+	inflateEnd(&gunzip->zlib);
+	free(gunzip->bytes);
 	free(gunzip);
 }
 
@@ -62,13 +68,15 @@ static int fetch(struct gunzip *gunzip)
 {
 	ssize_t got;
 
-	if (gunzip->end + READ_BYTES > sizeof(gunzip->bytes)) {
+	if (gunzip->end > 2 * LOOK_BACK_BYTES) {
 		memmove(gunzip->bytes, gunzip->bytes + LOOK_BACK_BYTES,
 			gunzip->end - LOOK_BACK_BYTES);
 		gunzip->at -= LOOK_BACK_BYTES;
 		gunzip->end -= LOOK_BACK_BYTES;
 		gunzip->resume -= MIN(gunzip->resume, LOOK_BACK_BYTES);
 	}
+	if (array_reserve(&gunzip->bytes, &gunzip->capacity, gunzip->end + READ_BYTES, 1))
+		return -ENOMEM;
 	got = TEMP_FAILURE_RETRY(read(gunzip->fd, gunzip->bytes + gunzip->end, READ_BYTES));
 	if (got < 0)
 		return -errno;

@@ -109,7 +109,9 @@ static int refill(struct line_reader *reader)
 		reader->start = 0;
 	}
 	reader->searched = reader->end;
-	if (array_reserve(&reader->text, &reader->capacity, reader->end + 2 * CHUNK_BYTES, 1))
+	/* UTF-16 may grow by half. */
+	if (array_reserve(&reader->text, &reader->capacity,
+			  reader->end + 2 * reader->chunk_size + 1, 1))
 		return -ENOMEM;
 	if (reader->from_utf16)
 		return convert_chunk(reader);

@@ -8,14 +8,15 @@
 #include "source/perfdata/perfdata.h"
 
 /* Room for a record and a good read, yet small enough to stay in the L2 cache. */
+#ifndef WINDOW_BYTES
 #define WINDOW_BYTES (2 * MAX_RECORD_BYTES)
+#endif
 
 int stream_open(struct stream *stream, const struct extent *extents, size_t count)
 {
 	*stream = (struct stream){ .extent = extents, .last = extents + count - 1 };
 	stream->raw.bytes = malloc(WINDOW_BYTES);
-	stream->unpacked.bytes = malloc(WINDOW_BYTES);
-	return stream->raw.bytes && stream->unpacked.bytes ? 0 : -ENOMEM;
+	return stream->raw.bytes ? 0 : -ENOMEM;
 }
 
 void stream_close(struct stream *stream)
@@ -119,10 +120,10 @@ static int start_unpacking(struct stream *stream, const struct record *record)
 	stream->packed = (ZSTD_inBuffer){ cursor_take(&body, size, 1), size };
 	if (body.overrun)
 		return damaged(stream, "a compressed record is shorter than its contents");
-	if (!stream->zstd)
-		stream->zstd = ZSTD_createDStream();
+	stream->zstd = stream->zstd ?: ZSTD_createDStream();
+	stream->unpacked.bytes = stream->unpacked.bytes ?: malloc(WINDOW_BYTES);
 	stream->unpacking = size;
-	return stream->zstd ? 0 : -ENOMEM;
+	return stream->zstd && stream->unpacked.bytes ? 0 : -ENOMEM;
 }
 
 static void skip_payload(struct stream *stream)

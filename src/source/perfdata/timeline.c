@@ -7,7 +7,9 @@
 #include "util/array.h"
 #include "util/hashset.h"
 
+#ifndef SUM_BITS
 #define SUM_BITS 13
+#endif
 #define ARRIVALS 4
 #define PROCESS_SLOTS 4096
 /* Settling empties the sums, so it waits until there is history worth releasing. */
