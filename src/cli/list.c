@@ -3,17 +3,39 @@
 #include <strings.h>
 
 #include "cli/commands.h"
+#include "output/field.h"
 #include "util/text.h"
+
+static void list_name(const char *name, const char *alias, const char *help)
+{
+	printf("  %-12s  %s", name, help);
+	if (alias)
+		printf(" (also %s)", alias);
+	putchar('\n');
+}
 
 static int list_keys(const struct options *options, struct error *err)
 {
-	view_list_keys(stdout);
+	puts("Keys, for -s and -F:");
+	for (int key = 0; key < KEY_PUBLIC_COUNT; key++)
+		list_name(key_descs[key].name, key_descs[key].alias, key_descs[key].help);
 	return 0;
 }
 
 static int list_fields(const struct options *options, struct error *err)
 {
-	view_list_fields(stdout);
+	puts("Fields, for -F; in -s, all but whole groups order the rows:");
+	for (int kind = 0; kind < FIELD_NAMED_COUNT; kind++)
+		list_name(field_descs[kind].name, field_descs[kind].alias, field_descs[kind].help);
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		const struct group_desc *desc = &group_descs[group];
+
+		list_name(desc->name, NULL, desc->help);
+		printf("%15s", "");
+		for (unsigned int bucket = 0; bucket < desc->count; bucket++)
+			printf(" %s.%s", desc->name, desc->buckets[bucket].name);
+		putchar('\n');
+	}
 	return 0;
 }
 

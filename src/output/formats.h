@@ -4,6 +4,9 @@
 
 #include "output/table.h"
 
+/* A NULL @name is the default. */
+int format_find(const char *name, const struct format **format, struct error *err);
+
 int text_write(FILE *out, struct view *view, const struct profile *profile);
 int json_write(FILE *out, struct view *view, const struct profile *profile);
 int csv_write(FILE *out, struct view *view, const struct profile *profile);

@@ -24,7 +24,7 @@ struct view_options {
 };
 
 struct format {
-	const char *name, *help;
+	const char *name;
 	bool appends; /* dumps can follow one another; otherwise `run` writes one, at its end */
 	bool decays;  /* `run` shows the faded sum rather than each interval's own counts */
 	bool stacks;  /* implies -g */
@@ -38,7 +38,3 @@ void view_free(struct view *view);
 /* What a hist must at least keep to be shown in this view. */
 struct hist_shape view_shape(const struct view *view);
 const struct format *view_format(const struct view *view);
-
-/* Print what `memlens list` shows. */
-void view_list_keys(FILE *out);
-void view_list_fields(FILE *out);

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "output/table.h"
 #include "util/array.h"
 
-#define NAME_REST "[rest]"
 /* A newcomer with this share of an interval's cost may displace a workload of half its heat. */
 #define DISPLACING_SHARE 0.01
 #define COOLING (7.0 / 8)
