@@ -8,9 +8,10 @@ struct budget {
 	double limit;	   /* as a share of the machine; 0 is none */
 	double asked_freq; /* never exceeded */
 	double freq;
-	double share;		  /* used in the latest window */
-	uint64_t since, used;	  /* the start of the window, and our CPU time then */
-	unsigned int over, under; /* windows in a row */
+	double share;	      /* used in the latest window */
+	uint64_t since, used; /* the start of the window, and our CPU time then */
+	unsigned int over;    /* windows in a row */
+	uint64_t under_ns;    /* how long it has been well below */
 };
 
 /* Takes the time and our CPU time so far, on a machine of @cpus. True if .freq changed. */

@@ -200,8 +200,15 @@ static void keep_budget(struct live *live)
 {
 	struct budget *budget = &live->budget;
 	double before = budget->freq;
+	bool changed;
 
-	if (!budget_update(budget, now_ns(), cpu_used(live), live->machine_cpus))
+	/* Most of the cost falls in the drains, so only whole gaps between them can be judged. */
+	if (sampler_status(live->sampler).drained <= budget->since)
+		return;
+	changed = budget_update(budget, now_ns(), cpu_used(live), live->machine_cpus);
+	if (budget->over || changed)
+		sampler_hurry(live->sampler);
+	if (!changed)
 		return;
 	sampler_set_freq(live->sampler, budget->freq);
 	notice("using %.2g%% of the machine, against --max-cpu %g%%: %s the rate from %.0f to %.0f Hz",

@@ -65,6 +65,13 @@ static void on_settle(void *ctx, uint64_t time)
 	resolver_settle(pipeline->resolver, time);
 }
 
+static bool has_news(void *ctx)
+{
+	struct pipeline *pipeline = ctx;
+
+	return resolver_take_news(pipeline->resolver);
+}
+
 static int on_recipe(void *ctx, const struct sample *sample, struct recipe *recipe)
 {
 	struct pipeline *pipeline = ctx;
@@ -82,7 +89,7 @@ int pipeline_new(const struct options *options, struct profile *profile, struct 
 	pipeline->options = options;
 	pipeline->profile = profile;
 	pipeline->sink = (struct sink){ pipeline, on_event,  on_sideband, on_sample,
-					on_count, on_settle, on_recipe };
+					on_count, on_settle, has_news,	  on_recipe };
 	*out = pipeline;
 	return 0;
 }

@@ -48,6 +48,11 @@ static void on_settle(void *ctx, uint64_t time)
 {
 }
 
+static bool has_news(void *ctx)
+{
+	return false;
+}
+
 static int on_recipe(void *ctx, const struct sample *sample, struct recipe *recipe)
 {
 	return -ENOTSUP;
@@ -83,7 +88,7 @@ int trial_run(struct trial *trial, const char *source, struct error *err)
 						   .pids = { getpid() },
 						   .pid_count = 1 };
 	trial->sink = (struct sink){ trial,    on_event,  on_sideband, on_sample,
-				     on_count, on_settle, on_recipe };
+				     on_count, on_settle, has_news,    on_recipe };
 	ret = sampler_new(&trial->options, &trial->sink, &trial->sampler, err) ?:
 		      sampler_start(trial->sampler, err);
 	if (ret)

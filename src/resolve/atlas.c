@@ -59,16 +59,28 @@ void atlas_release(struct atlas *atlas)
 	objects_free(atlas->objects);
 }
 
-static void notice_jit(struct atlas *atlas, const struct sideband *record)
+/* .NET and others compile into a memfd, so as to map it once to write and once to run. */
+static bool may_be_compiled(const struct file *file)
+{
+	return file->kind == FILE_ANON || file->kind == FILE_SHM ||
+	       !strncmp(file->path, "/memfd:", strlen("/memfd:"));
+}
+
+static void notice_code(struct atlas *atlas, const struct sideband *record)
 {
 	struct process *process = processes_latest(&atlas->tracker.processes, record->pid);
-	const struct mapping *mapping;
+	const struct mapping *mapping =
+		process ? mappings_find(process->mappings, record->mapping.start, record->time) :
+			  NULL;
+	const struct file *file = mapping ? mapping->file : NULL;
 
-	if (!process || process->jit)
+	if (!file)
 		return;
-	mapping = mappings_find(process->mappings, record->mapping.start, record->time);
-	if (mapping && mapping->file->kind == FILE_ANON)
+	if (file->kind == FILE_ANON)
 		jit_notice(&atlas->jit, process);
+	/* A file that is held can still be rewritten, and a new one is the likeliest to be. */
+	atlas->has_news |= may_be_compiled(file) || file->mapped == record->time ||
+			   (file->kind == FILE_REGULAR && file->handle < 0 && !file->object);
 }
 
 void atlas_sideband(struct atlas *atlas, const struct sideband *record)
@@ -80,10 +92,11 @@ void atlas_sideband(struct atlas *atlas, const struct sideband *record)
 	} else if (record->kind == SIDEBAND_KSYMBOL || record->kind == SIDEBAND_KSYMBOL_GONE ||
 		   (mmap && record->pid == -1)) {
 		kernel_sideband(atlas->kernel, record);
+		atlas->has_news = true;
 	} else {
 		tracker_sideband(&atlas->tracker, record);
 		if (mmap && record->mapping.executable && atlas->tracker.live)
-			notice_jit(atlas, record);
+			notice_code(atlas, record);
 	}
 }
 
@@ -92,13 +105,6 @@ void atlas_settle(struct atlas *atlas, uint64_t time)
 	kernel_settle(atlas->kernel, time);
 	tracker_settle(&atlas->tracker, time);
 	objects_settle(atlas->objects);
-}
-
-/* .NET and others compile into a memfd, so as to map it once to write and once to run. */
-static bool may_be_compiled(const struct file *file)
-{
-	return file->kind == FILE_ANON || file->kind == FILE_SHM ||
-	       !strncmp(file->path, "/memfd:", strlen("/memfd:"));
 }
 
 void atlas_locate(struct atlas *atlas, const struct sample *sample, uint64_t ip, bool kernel,
@@ -126,6 +132,8 @@ void atlas_locate(struct atlas *atlas, const struct sample *sample, uint64_t ip,
 		location->address = ip - mapping->start + mapping->offset;
 	object = elf_object(&atlas->elf, process, mapping);
 	location->refused = mapping->file->refused;
+	/* JIT code moves, a file may yet be found, and memory is shared out anew at each drain. */
+	atlas->has_news |= !object || object->denied;
 	if (object) {
 		if (binary_address(elf_binary(object), location->address, true, &address))
 			return;

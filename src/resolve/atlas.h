@@ -12,6 +12,7 @@ struct atlas {
 	struct elf_loader elf;
 	struct jit_loader jit;
 	struct kernel *kernel;
+	bool has_news; /* see resolver_take_news() */
 };
 
 /* @atlas is all zero. Keeps @options. Call atlas_release() after a failure too. */

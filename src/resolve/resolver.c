@@ -66,6 +66,14 @@ void resolver_settle(struct resolver *resolver, uint64_t time)
 	data_keys_settle(&resolver->data, time);
 }
 
+bool resolver_take_news(struct resolver *resolver)
+{
+	bool news = resolver->atlas.has_news;
+
+	resolver->atlas.has_news = false;
+	return news;
+}
+
 static const char *comm_of(struct resolver *resolver, const struct sample *sample)
 {
 	struct threads *threads = &resolver->atlas.tracker.threads;

@@ -36,6 +36,9 @@ void resolver_sideband(struct resolver *resolver, const struct sideband *record)
 /* Releases what only samples older than @time could need. */
 void resolver_settle(struct resolver *resolver, uint64_t time);
 
+/* Whether, since the last call, code has appeared whose names may be lost by waiting. */
+bool resolver_take_news(struct resolver *resolver);
+
 /* Cannot fail: what has no name, for whatever reason, gets NAME_UNKNOWN. */
 void resolver_resolve(struct resolver *resolver, const struct sample *sample, enum ip_rule rule,
 		      struct place *place);

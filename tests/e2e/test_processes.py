@@ -162,6 +162,15 @@ def test_file_rewritten_in_place_never_lends_its_names(memlens, build, tmp_path)
     assert spinners(dumps, comm="b") == {"spin_b"}
 
 
+def test_a_new_library_is_named_while_drains_are_rare(memlens, build, tmp_path):
+    """By 3.3 s the next drain is 3 s away, and the library would be overwritten before it."""
+    library = shutil.copy(build("a", "library"), tmp_path / "plugin")
+    script = (f"{workload('lifecycle')} spin 3300 dlopen {library} 2000; "
+              f"echo gone >{library}")
+    dumps, _ = profile(memlens, tmp_path, "sh", "-c", script)
+    assert spinners(dumps, dso="plugin") == {"spin_a"}
+
+
 @pytest.mark.parametrize("copy", ["cp", "cp -p"])
 def test_file_rewritten_again_and_again(memlens, build, tmp_path, copy):
     app = tmp_path / "app"

@@ -133,6 +133,28 @@ static void children_sum_to_their_parent_whatever_is_cut_or_faded(void **state)
 	}
 }
 
+static void the_top_rows_are_the_first_of_all(void **state)
+{
+	for (int top = 1; top < 40; top++) {
+		struct view *view =
+			new_view((struct view_options){ .sort = "cpu,sym", .top = top });
+		struct profile *profile = new_profile(view_shape(view), (uint64_t)top << 32, 200);
+		struct table *some, *all;
+
+		assert_int_equal(table_new(view, profile, profile->dumps, NULL, &some), 0);
+		assert_int_equal(table_new(view, profile, profile->dumps,
+					   &(struct table_options){ .all_rows = true }, &all),
+				 0);
+		assert_int_equal(some->root.child_count, top + 1);
+		for (int i = 0; i < top; i++)
+			assert_int_equal(some->root.children[i].id, all->root.children[i].id);
+		table_free(some);
+		table_free(all);
+		profile_free(profile);
+		view_free(view);
+	}
+}
+
 static void a_row_keeps_its_id_in_another_order(void **state)
 {
 	struct view *view = new_view((struct view_options){ .sort = "cpu" });
@@ -251,6 +273,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(children_sum_to_their_parent_whatever_is_cut_or_faded),
+		cmocka_unit_test(the_top_rows_are_the_first_of_all),
 		cmocka_unit_test(a_row_keeps_its_id_in_another_order),
 		cmocka_unit_test(loads_and_stores_give_one_verdict),
 		cmocka_unit_test(a_failed_add_leaves_nothing_behind),

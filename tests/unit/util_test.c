@@ -6,6 +6,7 @@
 #include "cli/budget.h"
 #include "unit.h"
 #include "util/parse.h"
+#include "util/rank.h"
 #include "util/text.h"
 
 #define REFUSED UINT64_MAX
@@ -129,6 +130,19 @@ static void the_hash_set_agrees_with_an_array(void **state)
 	hashset_clear(&set, NULL);
 }
 
+static void ranks_sort_and_equal_ones_keep_their_order(void **state)
+{
+	struct ranked items[1000], spare[ARRAY_SIZE(items)];
+	uint64_t seed = 1;
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(items); i++)
+		items[i] = (struct ranked){ next_random(&seed) & 0x83018103, i };
+	rank_sort(items, spare, ARRAY_SIZE(items));
+	for (const struct ranked *item = items + 1; item < items + ARRAY_SIZE(items); item++)
+		assert_true(item[-1].rank < item->rank ||
+			    (item[-1].rank == item->rank && item[-1].index < item->index));
+}
+
 static void spend(struct budget *budget, int seconds, double share)
 {
 	while (seconds--)
@@ -162,6 +176,7 @@ int main(void)
 		cmocka_unit_test(names_become_harmless_and_stay_distinct),
 		cmocka_unit_test(the_nearest_name_wins_in_any_order),
 		cmocka_unit_test(the_hash_set_agrees_with_an_array),
+		cmocka_unit_test(ranks_sort_and_equal_ones_keep_their_order),
 		cmocka_unit_test(the_budget_ignores_a_spike_and_recovers),
 	};
 

@@ -11,16 +11,13 @@
 
 #include "source/live/cpus.h"
 #include "source/live/drain.h"
+#include "source/live/pace.h"
 #include "source/live/recipes.h"
 #include "source/live/settings.h"
 #include "util/clock.h"
 
 #define EVENT_SOURCES "/sys/bus/event_source/devices"
 
-/* A file must be opened while a process still holds it, so names cannot wait for a dump. */
-#define DRAIN_NS NS_PER_SECOND
-/* The first drains come sooner, to correct the first period and catch what ends early. */
-#define FIRST_DRAIN_NS (50 * NS_PER_MS)
 /* A hot instruction gets its recipe at the drain after its first sample. */
 #define RECIPE_DRAIN_NS (40 * NS_PER_MS)
 #define RECIPE_DRAIN_SLOTS 4
@@ -51,7 +48,8 @@ struct sampler {
 	int epoll_fd;
 	double freq;
 	bool running;
-	uint64_t drain_gap, next_drain, next_hotplug;
+	struct pace pace;
+	uint64_t next_hotplug;
 	uint64_t map_bytes;
 };
 
@@ -66,6 +64,7 @@ static void pass_sideband(void *ctx, const struct sideband *record)
 {
 	struct sampler *sampler = ctx;
 
+	sampler->pace.records++;
 	recipes_follow(sampler->recipes, record);
 	sampler->sink->sideband(sampler->sink->ctx, record);
 }
@@ -217,11 +216,15 @@ void sampler_free(struct sampler *sampler)
 
 static void schedule_drain(struct sampler *sampler)
 {
-	uint64_t slot_ns = program_settings(sampler->program)->slot_ns;
-	uint64_t learning_gap = MIN(MAX(RECIPE_DRAIN_NS, RECIPE_DRAIN_SLOTS * slot_ns), DRAIN_NS);
+	const struct settings *settings = program_settings(sampler->program);
+	struct pace *pace = &sampler->pace;
 
-	sampler->drain_gap = MIN(MAX(2 * sampler->drain_gap, FIRST_DRAIN_NS), DRAIN_NS);
-	sampler->next_drain = now_ns() + (slot_ns ? learning_gap : sampler->drain_gap);
+	/* Data is mapped and unmapped far more often than code. */
+	pace->longest = settings->want_address ? PACE_LOOK_NS : PACE_LONGEST_NS;
+	pace_drained(pace, now_ns());
+	if (settings->slot_ns)
+		pace->gap = MIN(MAX(RECIPE_DRAIN_NS, RECIPE_DRAIN_SLOTS * settings->slot_ns),
+				PACE_LOOK_NS);
 }
 
 int sampler_start(struct sampler *sampler, struct error *err)
@@ -248,15 +251,47 @@ int sampler_fd(const struct sampler *sampler)
 
 uint64_t sampler_deadline(const struct sampler *sampler)
 {
-	return sampler->next_drain;
+	return pace_deadline(&sampler->pace);
+}
+
+void sampler_hurry(struct sampler *sampler)
+{
+	pace_hurry(&sampler->pace);
+}
+
+static void heed_news(struct sampler *sampler)
+{
+	if (sampler->sink->has_news(sampler->sink->ctx))
+		sampler_hurry(sampler);
+}
+
+static void follow_hotplug(struct sampler *sampler)
+{
+	if (sampler->running && now_ns() >= sampler->next_hotplug) {
+		cpus_follow_hotplug(sampler->cpus);
+		sampler->next_hotplug = now_ns() + HOTPLUG_NS;
+	}
 }
 
 int sampler_work(struct sampler *sampler, struct error *err)
 {
-	if ((program_wakeups(sampler->program) & ~BIT(WAKE_PROGRAM)) ||
-	    now_ns() >= sampler->next_drain)
+	unsigned int reasons = program_wakeups(sampler->program);
+	int ret;
+
+	if (reasons & ~BIT(WAKE_PROGRAM))
 		return sampler_drain(sampler, err);
 	cpus_read_rings(sampler->cpus);
+	heed_news(sampler);
+	if (reasons)
+		sampler_hurry(sampler);
+	if (now_ns() < pace_deadline(&sampler->pace))
+		return 0;
+	if (pace_look(&sampler->pace, now_ns()))
+		return sampler_drain(sampler, err);
+	ret = cpus_account(sampler->cpus, sampler->freq);
+	if (ret)
+		return fail(err, ret, "cannot read the BPF maps: %s", strerror(-ret));
+	follow_hotplug(sampler);
 	return 0;
 }
 
@@ -315,11 +350,9 @@ int sampler_drain(struct sampler *sampler, struct error *err)
 		return fail(err, ret, "cannot drain the BPF maps: %s", strerror(-ret));
 	recipes_learn(sampler->recipes, sampler->sink);
 	sampler->sink->settle(sampler->sink->ctx, cut);
-	if (sampler->running && now_ns() >= sampler->next_hotplug) {
-		cpus_follow_hotplug(sampler->cpus);
-		sampler->next_hotplug = now_ns() + HOTPLUG_NS;
-	}
+	follow_hotplug(sampler);
 	schedule_drain(sampler);
+	heed_news(sampler);
 	return 0;
 }
 
@@ -335,7 +368,9 @@ void sampler_set_freq(struct sampler *sampler, double freq)
 
 struct sampler_status sampler_status(const struct sampler *sampler)
 {
-	struct sampler_status status = { .freq = sampler->freq, .map_bytes = sampler->map_bytes };
+	struct sampler_status status = { .freq = sampler->freq,
+					 .map_bytes = sampler->map_bytes,
+					 .drained = sampler->pace.drained };
 
 	cpus_status(sampler->cpus, &status);
 	return status;

@@ -32,6 +32,7 @@ struct sampler_status {
 	double freq;	  /* aimed at now; 0 with a fixed period */
 	uint64_t busy_ns; /* spent in the BPF program since the start */
 	uint64_t map_bytes;
+	uint64_t drained; /* when the last drain ended */
 };
 
 #define DEFAULT_LDLAT 30
@@ -55,6 +56,9 @@ int sampler_work(struct sampler *sampler, struct error *err);
 
 /* Hands everything sampled so far to the sink. */
 int sampler_drain(struct sampler *sampler, struct error *err);
+
+/* Has the next drain come within a second. */
+void sampler_hurry(struct sampler *sampler);
 
 /* Aims at another rate. A fixed period is left alone. */
 void sampler_set_freq(struct sampler *sampler, double freq);
