@@ -126,9 +126,8 @@ void explain_load_failure(int code, struct error *err)
 			"Boot with lockdown=integrity.");
 	else if (code == -ESRCH)
 		error_format(err, false,
-			     "%s: cannot parse " KERNEL_BTF
-			     ": it is damaged, too new for this libbpf, or memory ran out\n"
-			     "MEMLENS_DEBUG=1 shows which.",
+			     "%s: cannot parse " KERNEL_BTF "\n"
+			     "It is damaged, or of a newer format than this memlens reads.",
 			     call);
 	else if (code == -ENOMEM || code == -E2BIG)
 		error_format(err, false, "%s: out of memory\nRaise the limit or lower --map-size.",

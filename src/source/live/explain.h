@@ -2,17 +2,15 @@
 /* Turns the kernel's refusals into a cause and a remedy, by looking rather than guessing. */
 #pragma once
 
+#include "source/live/kernel_types.h"
 #include "util/error.h"
-
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 bool has_capability(int capability);
 
 /* The sysctl kernel.@name; 0 if it cannot be read. */
 long kernel_setting(const char *name);
 
-/* Debian has a level of perf_event_paranoid, its default, at which CAP_PERFMON counts for nothing.
- */
+/* At Debian's default level of perf_event_paranoid, CAP_PERFMON counts for nothing. */
 bool perf_needs_admin(void);
 
 /* Each takes the -errno of the failed call. */

@@ -4,8 +4,11 @@
 
 #include <bpf/btf.h>
 
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
 /*
- * Writes them to @fd as BTF, for libbpf to relocate against. Given the kernel's own, libbpf would
- * search all 140,000 types once for each struct in @wanted. 0 or -errno.
+ * Copies the structs that @wanted names from the BTF file at @path to @fd, for libbpf to relocate
+ * against. Given all 140,000 types, libbpf would copy them twice and search them once for each
+ * struct, which is most of our start-up. 0 or -errno; -ESRCH if the file makes no sense.
  */
-int kernel_types_write(const struct btf *wanted, int fd);
+int kernel_types_write(const char *path, const struct btf *wanted, int fd);

@@ -170,7 +170,7 @@ static int open_and_load(struct program *program, bool injectable, int types_fd)
 	skeleton->bss->control.sides[0].slot_ns = program->settings.slot_ns;
 	size_maps(program);
 	bpf_program__set_autoload(skeleton->progs.memlens_inject, injectable);
-	return kernel_types_write(bpf_object__btf(skeleton->obj), types_fd) ?:
+	return kernel_types_write(KERNEL_BTF, bpf_object__btf(skeleton->obj), types_fd) ?:
 		       sampler_bpf__load(skeleton);
 }
 
