@@ -59,6 +59,7 @@ void hist_measure_only(struct hist *hist, unsigned int measured)
 
 void rows_drop(struct hist *hist, struct hist_entry *entry)
 {
+	hist->last = NULL;
 	hist->address_rows -= entry_has_address(entry);
 	for (int detail = 0; detail < DETAIL_COUNT; detail++)
 		if (entry->details[detail])
@@ -69,18 +70,23 @@ void rows_drop(struct hist *hist, struct hist_entry *entry)
 struct hist_entry *rows_get(struct hist *hist, const union value *values)
 {
 	struct lookup lookup = { hist->shape.keys, values };
-	uint64_t hash = lookup_hash(&lookup, 0);
-	struct hist_entry *entry = hashset_find(&hist->entries, hash, entry_matches, &lookup);
+	struct hist_entry *entry;
+	uint64_t hash;
 
-	if (entry)
-		return entry;
-	entry = entry_new(&lookup);
-	if (!entry || hashset_add(&hist->entries, hash, entry)) {
-		free(entry);
-		return NULL;
+	/* Live samples come in order of address, so that those of one function come together. */
+	if (hist->last && entry_matches(hist->last, &lookup))
+		return hist->last;
+	hash = lookup_hash(&lookup, 0);
+	entry = hashset_find(&hist->entries, hash, entry_matches, &lookup);
+	if (!entry) {
+		entry = entry_new(&lookup);
+		if (!entry || hashset_add(&hist->entries, hash, entry)) {
+			free(entry);
+			return NULL;
+		}
+		hist->address_rows += entry_has_address(entry);
 	}
-	hist->address_rows += entry_has_address(entry);
-	return entry;
+	return hist->last = entry;
 }
 
 /* After a failure, takes back a row that was made for it. */

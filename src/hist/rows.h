@@ -8,6 +8,7 @@ struct hist {
 	struct hist_shape shape;
 	unsigned int unmeasured; /* GROUP_BIT()s */
 	struct hashset entries;
+	struct hist_entry *last; /* the row last asked for, or NULL */
 	struct lines lines;
 	struct tally total, rest;
 	size_t address_rows, detail_rows;

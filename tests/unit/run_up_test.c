@@ -27,21 +27,24 @@ static void compare_function(struct binary *binary, uint64_t start, uint64_t end
 			     struct score *score)
 {
 	const struct code_source source = { EM_X86_64, function_of, read_of, binary };
-	struct code *swept, *nearby;
+	struct code *swept;
 	struct instruction instruction;
 
 	assert_int_equal(code_new(&source, &swept), 0);
-	assert_int_equal(code_new(&source, &nearby), 0);
 	for (uint64_t ip = start; ip < end && !code_disassemble(swept, ip, &instruction);
 	     ip += instruction.size) {
 		struct recipe expected = code_recipe(swept, ip);
-		struct blame got = code_blame(nearby, ip, IP_AFTER);
+		struct code *nearby;
+		struct blame got;
 
+		/* A decoder that had seen the instruction before would start there. */
+		assert_int_equal(code_new(&source, &nearby), 0);
+		got = code_blame(nearby, ip, IP_AFTER);
+		code_free(nearby);
 		score->compared++;
 		score->differing += got.address != ip + expected.code_start;
 	}
 	code_free(swept);
-	code_free(nearby);
 }
 
 static void a_run_up_agrees_with_the_sweep(void **path)

@@ -49,6 +49,7 @@ struct code {
 	struct hashset bodies;	       /* by start */
 	struct hashset after, faulted; /* verdicts by IP, for each rule */
 	size_t body_memory;
+	uint64_t last_ip; /* the latest that was decoded up to */
 };
 
 /* The instruction that a timer sample belongs to. */
@@ -239,6 +240,7 @@ static int find_culprit(struct code *code, uint64_t ip, enum rigour rigour, stru
 	int back = find_function(code, ip, &function);
 	size_t lead = back ? 0 : MIN(ip - function.start, RUN_UP_BYTES);
 	struct bytes around = fetch(code, ip - lead, culprit->buffer, lead + MAX_INSTRUCTION_BYTES);
+	uint64_t known;
 
 	culprit->body = NULL;
 	if (around.size <= lead)
@@ -248,8 +250,11 @@ static int find_culprit(struct code *code, uint64_t ip, enum rigour rigour, stru
 	    !forms_effect(&code->forms, isa, &culprit->bytes, &culprit->effect) &&
 	    culprit->effect.kind == EFFECT_REPEAT)
 		return 0;
+	/* Samples come in order of address, and the CPU showed that an instruction starts at each.
+	 */
+	known = code->last_ip - around.address;
 	if (!back && rigour == FROM_NEARBY)
-		back = run_up(code, around, ip);
+		back = run_up(code, skip(around, known < lead ? known : 0), ip);
 	back = back ?: step_back(code, &function, ip, &culprit->body);
 	if (back < 0)
 		return back;
@@ -274,6 +279,7 @@ static int judge(struct code *code, uint64_t ip, enum ip_rule rule, union verdic
 
 	if (rule == IP_AFTER) {
 		ret = find_culprit(code, ip, FROM_NEARBY, &culprit);
+		code->last_ip = ret ? 0 : ip;
 	} else {
 		culprit.bytes = fetch(code, ip, culprit.buffer, MAX_INSTRUCTION_BYTES);
 		ret = forms_effect(&code->forms, code->text.isa, &culprit.bytes, &culprit.effect);

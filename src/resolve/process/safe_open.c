@@ -58,7 +58,11 @@ int safe_reopen(int handle)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
 	/* Without O_NONBLOCK, the holder of a lease could keep us waiting. */
 	fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	if (fd < 0)
+		return -errno;
+	/* Where we may, we leave no trace in access times, which also makes each read cheaper. */
+	fcntl(fd, F_SETFL, O_NONBLOCK | O_NOATIME);
+	return fd;
 }
 
 static int reopen_and_close(int handle)
