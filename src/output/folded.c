@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "output/columns.h"
 #include "output/formats.h"
 #include "output/stacks.h"
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "output/columns.h"
 #include "output/formats.h"
 #include "output/protobuf.h"
 #include "output/stacks.h"

@@ -81,14 +81,3 @@ union value row_key(const struct row *row, enum key key);
 
 /* Sums a detail over the entries behind @row, into a hist that the caller frees. */
 int row_detail(const struct row *row, enum detail detail, struct hist **out);
-
-/* What a person sees. Keys that the row does not have are empty. Returns cell->text. */
-const char *table_cell(const struct table *table, const struct row *row, struct field field,
-		       struct cell_text *cell);
-
-/* What stands in place of a rest's keys, such as "[rest] 12 rows". Returns cell->text. */
-const char *table_rest_label(const struct table *table, const struct row *row,
-			     struct cell_text *cell);
-
-/* Sets the width of each column. */
-void table_measure(struct table *table);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "output/columns.h"
 #include "output/diff/formats.h"
 #include "output/look.h"
 #include "output/summary.h"

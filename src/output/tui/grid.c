@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "output/columns.h"
 #include "output/look.h"
 
 #define WIDEST_BAR 20
