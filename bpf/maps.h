@@ -22,44 +22,23 @@ struct peek peeked;
 __u64 known_programs[KNOWN_PROGRAMS];
 
 /* Preallocated, as an NMI cannot allocate, and shared by all CPUs, so memory does not multiply. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-	__uint(max_entries, 2);
-	__type(key, __u32);
-	__array(
-		values, struct {
-			__uint(type, BPF_MAP_TYPE_HASH);
-			__uint(max_entries, 1);
-			__uint(key_size, sizeof(struct cell_key));
-			__uint(value_size, sizeof(struct cell));
-		});
-} cells SEC(".maps");
+#define TWINS_OF(key_type, value_type)                                  \
+	struct {                                                        \
+		__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);               \
+		__uint(max_entries, 2);                                 \
+		__type(key, __u32);                                     \
+		__array(                                                \
+			values, struct {                                \
+				__uint(type, BPF_MAP_TYPE_HASH);        \
+				__uint(max_entries, 1);                 \
+				__uint(key_size, sizeof(key_type));     \
+				__uint(value_size, sizeof(value_type)); \
+			});                                             \
+	}
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-	__uint(max_entries, 2);
-	__type(key, __u32);
-	__array(
-		values, struct {
-			__uint(type, BPF_MAP_TYPE_HASH);
-			__uint(max_entries, 1);
-			__uint(key_size, sizeof(__u64));
-			__uint(value_size, sizeof(struct stack));
-		});
-} stacks SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-	__uint(max_entries, 2);
-	__type(key, __u32);
-	__array(
-		values, struct {
-			__uint(type, BPF_MAP_TYPE_HASH);
-			__uint(max_entries, 1);
-			__uint(key_size, sizeof(__u64));
-			__uint(value_size, sizeof(struct cgroup_path));
-		});
-} cgroups SEC(".maps");
+TWINS_OF(struct cell_key, struct cell) cells SEC(".maps");
+TWINS_OF(__u64, struct stack) stacks SEC(".maps");
+TWINS_OF(__u64, struct cgroup_path) cgroups SEC(".maps");
 
 /* perf_event programs never nest on a CPU, so per-CPU data needs no atomics. */
 struct {

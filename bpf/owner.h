@@ -83,7 +83,9 @@ static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
 	/* Two loads in place of a helper call. The kernel pads the name with zeros. */
 	((__u64 *)key->comm)[0] = ((const __u64 *)task->comm)[0];
 	((__u64 *)key->comm)[1] = ((const __u64 *)task->comm)[1];
-	if (mm) {
+	if (settings.pool_kernel && (key->flags & CELL_KERNEL)) {
+		key->pid = -1;
+	} else if (mm) {
 		key->image = arch_image(mm);
 		key->fixed_code = (key->flags & CELL_KERNEL) ||
 				  key->ip - mm->start_code < mm->end_code - mm->start_code;

@@ -138,6 +138,7 @@ struct settings {
 	__u8 descendants; /* filter: only what control.launcher started */
 	__u8 exclude_user, exclude_kernel;
 	__u8 weigh;
+	__u8 pool_kernel; /* kernel code has the same cells in every process */
 	__u8 want_tid, want_cpu, want_cgroup, want_cgroup_v1;
 	__u8 want_address, want_page_size, want_stack;
 };

@@ -8,7 +8,7 @@
 const struct key_desc key_descs[KEY_COUNT] = {
 	[KEY_HOST] = { "host", NULL, "Host", "the machine that took the sample", false, 0 },
 	[KEY_COMM] = { "comm", NULL, "Command", "the thread's name", false, 0 },
-	[KEY_PID] = { "pid", "tgid", "Pid", "the process", true, 0 },
+	[KEY_PID] = { "pid", "tgid", "Pid", "the process", true, NEED_PID },
 	[KEY_TID] = { "tid", NULL, "Tid", "the thread", true, NEED_TID },
 	[KEY_DSO] = { "dso", NULL, "Shared Object", "the program, library or module", false, 0 },
 	[KEY_SYM] = { "sym", "symbol", "Symbol", "the function", false, 0 },

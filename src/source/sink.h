@@ -10,7 +10,7 @@
 #define MAX_BUILD_ID 20
 #define MAX_EVENT_NAME 256
 
-/* What a view asks of a source beyond process, name and IP. Each costs cells or time. */
+/* What a view asks of a source beyond name and IP. Each costs cells or time. */
 enum need {
 	NEED_TID = BIT(0),
 	NEED_CPU = BIT(1),
@@ -18,6 +18,7 @@ enum need {
 	NEED_ADDRESS = BIT(3),
 	NEED_PAGE_SIZE = BIT(4),
 	NEED_STACK = BIT(5),
+	NEED_PID = BIT(6), /* also where the IP is the kernel's */
 };
 
 /* Where the sampled IP stands, relative to the instruction to blame. */
@@ -51,7 +52,7 @@ struct sample {
 	unsigned int event; /* what sink.event() returned */
 	unsigned int flags;
 	uint64_t time;	       /* of any one of them: all saw the same mappings */
-	int32_t pid, tid;      /* -1 if unknown or outside our PID namespace */
+	int32_t pid, tid;      /* -1 if unknown, not needed, or outside our PID namespace */
 	int32_t cpu, node;     /* -1 if unknown */
 	const char *comm;      /* raw bytes; NULL if sideband records tell */
 	const char *cgroup;    /* raw path in the unified hierarchy, or NULL */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "hist/tally.h"
@@ -124,6 +125,27 @@ static void worked_cases_land_in_their_buckets(void **state)
 	assert_true(cases >= 40);
 	fclose(file);
 	rig_free(rig);
+}
+
+static void processes_share_the_cells_of_kernel_code(void **state)
+{
+	const struct raw_sample in_kernel = { .ip = 0xffffffff81000000, .kernel = true };
+	struct settings settings = plain_settings(64);
+
+	for (settings.pool_kernel = 0; settings.pool_kernel < 2; settings.pool_kernel++) {
+		struct rig *rig = rig_new(settings);
+		pid_t child = fork();
+
+		inject(rig, in_kernel);
+		inject(rig, (struct raw_sample){ .ip = USER_IP });
+		if (!child)
+			_exit(0);
+		assert_int_equal(waitpid(child, NULL, 0), child);
+		drain(rig);
+		assert_int_equal(rig->count, 4 - settings.pool_kernel);
+		assert_int_equal(samples_with(rig, SAMPLE_KERNEL), 2);
+		rig_free(rig);
+	}
 }
 
 /* The documented rules, in their order and in other terms than the classifier's. */
@@ -334,6 +356,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(worked_cases_land_in_their_buckets),
+		cmocka_unit_test(processes_share_the_cells_of_kernel_code),
 		cmocka_unit_test(random_words_agree_with_the_rules),
 		cmocka_unit_test(cost_is_period_times_weight),
 		cmocka_unit_test(a_store_event_overrules_the_label),

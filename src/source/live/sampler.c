@@ -120,7 +120,7 @@ static int open_source(struct sampler *sampler, const struct source *source, str
 	int ret = source->plan(&request, &sampler->plan, err);
 
 	if (!ret)
-		ret = settings_make(options, &sampler->plan, &settings, err);
+		ret = settings_make(options, &request, &sampler->plan, &settings, err);
 	if (!ret)
 		ret = program_new(&settings, false, &sampler->program, err);
 	if (ret)

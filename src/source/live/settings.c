@@ -99,13 +99,11 @@ static int set_filters(const struct sampler_options *options, struct settings *s
 	settings->pid_count = options->pid_count;
 	memcpy(settings->pids, options->pids, sizeof(settings->pids));
 	settings->descendants = options->descendants;
-	settings->exclude_user = options->kernel && !options->user;
-	settings->exclude_kernel = options->user && !options->kernel;
 	return options->cgroup ? find_cgroup(options->cgroup, settings, err) : 0;
 }
 
-int settings_make(const struct sampler_options *options, const struct plan *plan,
-		  struct settings *settings, struct error *err)
+int settings_make(const struct sampler_options *options, const struct plan_request *request,
+		  const struct plan *plan, struct settings *settings, struct error *err)
 {
 	const struct stream *first = &plan->streams[0];
 	unsigned int needs = options->needs;
@@ -116,6 +114,9 @@ int settings_make(const struct sampler_options *options, const struct plan *plan
 			needs & NEED_STACK ? options->map_size / CELLS_PER_STACK : 0,
 		.capacity[TWIN_CGROUPS] = needs & NEED_CGROUP ? CGROUPS_PER_DRAIN : 0,
 		.weigh = options->weigh,
+		.exclude_user = request->exclude_user,
+		.exclude_kernel = request->exclude_kernel,
+		.pool_kernel = !(needs & (NEED_PID | NEED_ADDRESS | NEED_STACK)),
 		.want_tid = !!(needs & NEED_TID),
 		.want_cpu = !!(needs & NEED_CPU),
 		.want_cgroup = !!(needs & NEED_CGROUP),

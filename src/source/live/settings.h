@@ -8,5 +8,5 @@
 /* So that a slot holds a tick of every CPU, whatever their phases. */
 #define PERIODS_PER_SLOT 2
 
-int settings_make(const struct sampler_options *options, const struct plan *plan,
-		  struct settings *settings, struct error *err);
+int settings_make(const struct sampler_options *options, const struct plan_request *request,
+		  const struct plan *plan, struct settings *settings, struct error *err);
