@@ -128,17 +128,19 @@ def faults(bench: Bench) -> None:
     """time added to each sample, with every page fault sampled"""
     pages = 1_000_000
 
-    def per_fault(tool: Argv | None) -> Callable[[], float]:
-        # Reads map the zero page. Allocating one would add more noise than there is signal.
-        return lambda: beside(tool, workload("touch_pages"), pages, "read").cpu / pages * 1e9
+    def per_fault(kind: str, tool: Argv | None) -> Callable[[], float]:
+        return lambda: beside(tool, workload("touch_pages"), pages, kind).cpu / pages * 1e9
 
-    alone, ours, perf = bench.repeat(
-        per_fault(None), per_fault([MEMLENS, "run", "--source", "faults", "--period", 1]),
-        per_fault(["perf", "record", "-a", "-e", "page-faults", "-c", 1, "-d", "-B", "-N",
-                   "-o", bench.folder / "faults.data"]), times=2)
-    show("ns per fault, unsampled", alone)
-    show("ns added", *([value - statistics.median(alone) for value in values]
-                       for values in (ours, perf)), 0.6)
+    # A read maps the zero page. A write allocates one, which takes longer and varies more.
+    for kind in ("read", "write"):
+        alone, ours, perf = bench.repeat(
+            per_fault(kind, None),
+            per_fault(kind, [MEMLENS, "run", "--source", "faults", "--period", 1]),
+            per_fault(kind, ["perf", "record", "-a", "-e", "page-faults", "-c", 1, "-d", "-B", "-N",
+                             "-o", bench.folder / "faults.data"]), times=3)
+        show(f"ns per {kind} fault, unsampled", alone)
+        show("ns added", *([value - statistics.median(alone) for value in values]
+                           for values in (ours, perf)), 0.6)
     bench.written("faults.data*")
 
 
@@ -176,9 +178,9 @@ def defaults(bench: Bench) -> None:
 
 def growth(bench: Bench) -> None:
     """ten times the input, and a 256-CPU host"""
-    def agent(freq: int, *argv: object) -> Callable[[], float]:
+    def agent(freq: int, *argv: object, filters: Argv = ()) -> Callable[[], float]:
         def measure() -> float:
-            tool = Tool([*TIMER, "--freq", freq])
+            tool = Tool([*TIMER, "--freq", freq, *filters])
             time.sleep(SETTLE_SECONDS)
             before = tool.cpu_so_far()
             run(*argv)
@@ -191,9 +193,10 @@ def growth(bench: Bench) -> None:
     def big_host(samples: int, keys: int) -> Callable[[], float]:
         return lambda: float(run(BUILD / "tests/bench/big_host", samples, keys).output.split()[0])
 
-    spin = (workload("patterns"), "arithmetic", 3)
-    show("agent CPU s, ten times the samples on the same keys",
-         *bench.repeat(agent(10 * FREQ, *spin), agent(FREQ, *spin)), 10, "a tenth")
+    with background(f"{workload('patterns')} arithmetic 100000"):
+        show("agent CPU s, ten times the samples of one loop",
+             *bench.repeat(agent(10 * FREQ, "sleep", 9, filters=["--user"]),
+                           agent(FREQ, "sleep", 9, filters=["--user"])), other="a tenth")
     show("agent CPU s, ten times the processes",
          *bench.repeat(*(agent(FREQ, "sh", "-c", f"for i in $(seq {count}); do /bin/true; done")
                          for count in (5000, 500))), 10, "a tenth")
