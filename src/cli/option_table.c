@@ -234,7 +234,7 @@ const struct option_desc option_descs[] = {
 	{ "cgroup", 0, "PATH", OPTIONS_SAMPLING, as_text, AT(sampler.cgroup), 0, 0,
 	  "a path", "only this cgroup and those below it" },
 	{ "cpu", 'C', "LIST", OPTIONS_SAMPLING, as_cpus, 0, 0, 0,
-	  "a list such as 0-3,8", "only these CPUs, such as 0-3,8" },
+	  "a list of CPUs from 0 to 8191, such as 0-3,8", "only these CPUs, such as 0-3,8" },
 	{ "user", 0, NULL, OPTIONS_SAMPLING, as_switch, AT(sampler.user), 0, 0,
 	  A_SWITCH, "only user code" },
 	{ "kernel", 0, NULL, OPTIONS_SAMPLING, as_switch, AT(sampler.kernel), 0, 0,

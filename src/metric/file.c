@@ -83,8 +83,8 @@ static int parse(struct catalog *catalog, const char *origin, const char *bytes,
 	if (ret == -ENOMEM)
 		return fail_memory(err);
 	if (ret == -E2BIG)
-		return fail(err, ret, "%s holds too many values for a metric file; split it",
-			    origin);
+		return fail(err, ret, "%s is past the limit of %u MiB once parsed; split it",
+			    origin, MAX_PARSED_BYTES >> 20);
 	if (ret)
 		return fail(
 			err, -EINVAL,

@@ -208,12 +208,6 @@ def test_other_files_are_refused_by_cause(memlens, tmp_path):
     assert memlens.dumps("report", path, FIXTURE)
 
 
-@pytest.mark.parametrize("start", ['{"version":1,"rows":[', '{"log":['])
-def test_a_short_line_cannot_take_much_memory(memlens, tmp_path, start):
-    (tmp_path / "log").write_text(line(dump()) + start + "{}," * 1_500_000 + "{}]}\n")
-    assert "line 2: past the limit" in memlens.run("report", tmp_path / "log", status=1).stderr
-
-
 def test_the_output_never_replaces_an_input(memlens, tmp_path):
     path = write_log(tmp_path / "log", dump())
     (tmp_path / "link").symlink_to(path)

@@ -279,17 +279,6 @@ def test_bad_files_are_refused_by_cause(report):
         assert cause in result.stderr and "perf.data" in result.stderr and not result.stdout
 
 
-def test_a_small_compressed_file_cannot_take_much_memory(report):
-    def block(content, size, repeated=False):
-        return (size << 3 | repeated << 1).to_bytes(3, "little") + content
-
-    event, path = Event(), "a" * 60_000
-    head, tail = event.mmap(path).split(path.encode())
-    packed = block(head, len(head)) + block(b"a", len(path), True) + block(tail, len(tail))
-    records = [record(81, b"\x28\xb5\x2f\xfd\x00\x38"), *[record(81, packed)] * 10_000]
-    assert "limit of 512 MiB" in report(file_form([event], records), status=1).stderr
-
-
 def peak_kib(memlens, path, piped):
     with open(path, "rb") as source:
         feeder = subprocess.Popen(["cat"], stdin=source, stdout=subprocess.PIPE) if piped else None

@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Input past each limit is refused by name, under a cap on memory and on CPU time."""
+import gzip
+import json
+import os
+
+import pytest
+
+from logs import dump, line, row
+from perfdata import Event, file_form, pipe_form, record, words
+
+MIB = 1 << 20
+CPU_SECONDS = 5
+
+
+def metrics(**expressions):
+    return json.dumps([{"MetricName": name, "MetricExpr": text}
+                       for name, text in expressions.items()]).encode()
+
+
+def chain_of_metrics():
+    return metrics(**{f"m{n}": f"m{n + 1}" for n in range(20_000)}, m20000="1")
+
+
+def many_event_ids():
+    event = Event()
+    ids = [words(*range(start, start + 8000)) for start in range(1, 2_200_000, 8000)]
+    return pipe_form([], [record(64, event.attr + some) for some in ids])
+
+
+def huge_section():
+    content = file_form([Event()], [Event().sample()])
+    size_at = int.from_bytes(content[40:48], "little") + int.from_bytes(content[48:56], "little")
+    return content[:size_at + 8] + words(1 << 39) + content[size_at + 16:]
+
+
+def compressed_mappings():
+    def block(content, size, repeated=False):
+        return (size << 3 | repeated << 1).to_bytes(3, "little") + content
+
+    event, path = Event(), "a" * 60_000
+    head, tail = event.mmap(path).split(path.encode())
+    packed = block(head, len(head)) + block(b"a", len(path), True) + block(tail, len(tail))
+    return file_form([event], [record(81, b"\x28\xb5\x2f\xfd\x00\x38"),
+                               *[record(81, packed)] * 100_000])
+
+
+def many_objects(start):
+    return lambda: (line(dump()) + start + "{}," * 5_000_000 + "{}]}\n").encode()
+
+
+def one_dump():
+    return line(dump()).encode()
+
+
+REPORT, LIST = ["report", "FILE"], ["list", "metrics", "--metrics", "FILE"]
+# The input, the arguments, the MiB that it may take, and what the refusal says.
+CASES = {
+    "endless metric file": (bytes, [*LIST[:-1], "/dev/zero"], 32, "limit of 8 MiB"),
+    "metric file once parsed": (lambda: b"[" + b"{}," * 2_500_000 + b"{}]", LIST, 320, "256 MiB"),
+    "expression": (lambda: metrics(a="1+" * MIB + "1"), LIST, 32, "limit of 1 MiB"),
+    "parentheses": (lambda: metrics(a="(" * 500_000), LIST, 32, "limit of 1000"),
+    "chain of metrics": (chain_of_metrics, LIST, 64, "limit of 1000"),
+    "name of a metric": (lambda: metrics(**{"a" * MIB: "1"}), LIST, 32, "limit of 255 bytes"),
+    "endless line": (bytes, ["report", "/dev/zero"], 128, "limit of 64 MiB"),
+    "gzip bomb": (lambda: gzip.compress(b"a" * MIB) * 4096, REPORT, 128, "limit of 64 MiB"),
+    "dump once parsed": (many_objects('{"version":1,"rows":['), REPORT, 320,
+                         "line 2: past the limit"),
+    "wrapped line once parsed": (many_objects('{"log":['), REPORT, 320, "line 2: past the limit"),
+    "events in logs": (lambda: "".join(line(dump(rows=[row(1, comm="a", dso="a", sym="f")],
+                                                 event=f"e{n}")) for n in range(5000)).encode(),
+                       REPORT, 32, "limit of 1024"),
+    "events in a recording": (lambda: pipe_form([Event(id=n) for n in range(20_000)], []),
+                              REPORT, 32, "past a limit"),
+    "event ids": (many_event_ids, REPORT, 128, "past a limit"),
+    "section of a header": (huge_section, REPORT, 32, "past a limit"),
+    "mapping records": (compressed_mappings, REPORT, 576, "limit of 512 MiB"),
+    "fields": (one_dump, [*REPORT, *(f"-mm{n}=1" for n in range(3000))], 32, "at most 2048 fields"),
+    "name of a key": (one_dump, [*REPORT, "-s", "a" * 100_000], 32, "longer than 255 bytes"),
+    "processes": (bytes, ["run", "-p", ",".join(map(str, range(1, 10_000)))], 32, "64"),
+    "CPUs": (bytes, ["run", "-C", "0-4000000000"], 32, "8191"),
+    "cells": (bytes, ["run", "--map-size", "4000000000"], 32, "4194304"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_input_past_a_limit_is_refused(memlens, tmp_path, case):
+    content, args, mib, refusal = CASES[case]
+    path = tmp_path / "input"
+    path.write_bytes(content())
+    if content is huge_section:
+        os.truncate(path, 1 << 40)
+    # ASan's shadow memory and slowness would break both caps.
+    caps = ["prlimit", f"--data={mib * MIB}", f"--cpu={CPU_SECONDS}"]
+    process = memlens.start(*(path if arg == "FILE" else arg for arg in args),
+                            prefix=caps if memlens.variant == "plain" else ())
+    stdout, stderr = process.communicate(timeout=120)
+    path.unlink()
+    assert process.returncode in (1, 2) and refusal in stderr and not stdout, stderr[:500]
