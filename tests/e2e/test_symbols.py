@@ -51,6 +51,14 @@ def test_bounds_and_aliases(memlens, tmp_path):
     assert names(memlens, library, [start + at for at in expected]) == list(expected.values())
 
 
+@pytest.mark.parametrize("order", [("head", "whole"), ("whole", "head")], ids="-".join)
+def test_symbols_with_one_start_keep_their_own_names(memlens, tmp_path, order):
+    library = build(tmp_path / "library", "-shared", "-nostdlib", source="shapes.s")
+    start = addresses(library)["whole"]
+    wanted = [start + {"head": 4, "whole": 12}[name] for name in order]
+    assert names(memlens, library, wanted) == list(order)
+
+
 class Stripped:
     """A stripped program whose main is in .dynsym and whose touch_pages is not."""
 

@@ -50,6 +50,14 @@ struct blame sites_blame(struct object *object, uint64_t ip, enum ip_rule rule)
 	return blame;
 }
 
+static bool has_size_of(const void *item, const void *key)
+{
+	const struct function_name *name = item;
+	const struct symbol *symbol = key;
+
+	return name->size == symbol->end - symbol->start;
+}
+
 static const struct function_name *intern_name(struct object *object, const struct symbol *symbol)
 {
 	struct function_name *name;
@@ -57,7 +65,7 @@ static const struct function_name *intern_name(struct object *object, const stru
 	size_t dso_size = symbol->module ? strlen(symbol->module) + sizeof("[]") : 0;
 	size_t size = sizeof(*name) + length + 1 + dso_size;
 
-	name = hashset_find(&object->names, hash_number(symbol->start), NULL, NULL);
+	name = hashset_find(&object->names, hash_number(symbol->start), has_size_of, symbol);
 	if (name)
 		return name;
 	name = malloc(size);
@@ -65,6 +73,7 @@ static const struct function_name *intern_name(struct object *object, const stru
 		return NULL;
 	*name = (struct function_name){ .start = symbol->start,
 					.end = symbol->solid ? symbol->end : symbol->start,
+					.size = symbol->end - symbol->start,
 					.length = length };
 	memcpy(name->text, symbol->name, length + 1);
 	if (symbol->module) {

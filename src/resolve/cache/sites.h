@@ -6,6 +6,7 @@
 
 struct function_name {
 	uint64_t start, end; /* equal unless all between them is known to be this function */
+	uint64_t size;	     /* the symbol's, as two may share a start */
 	const char *dso;     /* a kernel module's, else NULL */
 	size_t length;
 	char text[];

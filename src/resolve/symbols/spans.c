@@ -187,5 +187,8 @@ bool spans_solid(const struct spans *spans, const struct span *span, uint64_t en
 {
 	size_t next = first_after(spans, span->start);
 
-	return !span->open && (next == spans->count || spans->items[next].start >= end);
+	if (span->open || (next < spans->count && spans->items[next].start < end))
+		return false;
+	/* A shorter one with the same start would win there. */
+	return spans_find(spans, span->start) == span;
 }

@@ -25,3 +25,12 @@ sizeless:
 \name:
 	.endr
 	.fill 8, 1, 0x90
+
+	/* An entry point that falls through into the rest of a function. */
+	.type whole, @function
+	.type head, @function
+whole:
+head:	.fill 8, 1, 0x90
+	.size head, 8
+	.fill 8, 1, 0x90
+	.size whole, 16
