@@ -105,6 +105,8 @@ void atlas_settle(struct atlas *atlas, uint64_t time)
 	kernel_settle(atlas->kernel, time);
 	tracker_settle(&atlas->tracker, time);
 	objects_settle(atlas->objects);
+	/* A runtime that is idle now may wake and reuse an address, and no record will tell. */
+	atlas->has_news |= atlas->jit.loaded > 0;
 }
 
 void atlas_locate(struct atlas *atlas, const struct sample *sample, uint64_t ip, bool kernel,

@@ -162,6 +162,27 @@ static void lost_records_are_made_up_from_proc(void **state)
 	assert_string_equal(text_at(KEY_SYM, now_ns(), getpid(), ip), "stop");
 }
 
+static void a_perf_map_is_news_while_its_process_lasts(void **state)
+{
+	char path[32];
+	FILE *file;
+
+	resolver_settle(resolver, now_ns());
+	assert_false(resolver_take_news(resolver));
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	file = fopen(path, "we");
+	assert_non_null(file);
+	fclose(file);
+	map(SIDEBAND_MMAP, now_ns(), getpid(), "//anon", 0x1000);
+	unlink(path);
+	assert_true(resolver_take_news(resolver));
+	resolver_settle(resolver, now_ns());
+	assert_true(resolver_take_news(resolver));
+	task(SIDEBAND_EXEC, now_ns(), getpid(), getpid(), 0, "next");
+	resolver_settle(resolver, now_ns());
+	assert_false(resolver_take_news(resolver));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -177,6 +198,8 @@ int main(void)
 						stop),
 		cmocka_unit_test_setup_teardown(lost_records_are_made_up_from_proc, start_live,
 						stop),
+		cmocka_unit_test_setup_teardown(a_perf_map_is_news_while_its_process_lasts,
+						start_live, stop),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,6 +20,7 @@
 #define DATE_SLACK_NS (20 * NS_PER_MS)
 
 struct jit {
+	struct jit_loader *loader;
 	struct jitmap *map;
 	ino_t inode;
 	int memory_fd; /* -1 if the code cannot be read */
@@ -59,6 +60,7 @@ static void jit_free(void *table)
 {
 	struct jit *jit = table;
 
+	jit->loader->loaded--;
 	jitmap_free(jit->map);
 	if (jit->memory_fd >= 0)
 		close(jit->memory_fd);
@@ -140,6 +142,8 @@ static void load(struct jit_loader *loader, struct process *process)
 		free(jit);
 		return;
 	}
+	loader->loaded++;
+	jit->loader = loader;
 	jit->inode = st.st_ino;
 	jit->memory_fd = open_memory(loader->tracker, process);
 	object_load(state->object, &jit_ops, jit, jit->memory_fd < 0 ? EM_NONE : host_machine());

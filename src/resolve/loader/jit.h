@@ -8,6 +8,7 @@ struct jit_loader {
 	struct tracker *tracker;
 	struct objects *objects;
 	size_t max_memory; /* for one process */
+	size_t loaded;	   /* maps */
 };
 
 /* For a process that has just mapped such code: finds its map while the process still runs. */
