@@ -180,6 +180,17 @@ def test_file_rewritten_again_and_again(memlens, build, tmp_path, copy):
     assert spinners(dumps, comm="b") == {"spin_b"}
 
 
+def test_reproducible_builds_never_lend_their_names(memlens, build, tmp_path):
+    """They have one size and one date."""
+    app = tmp_path / "app"
+    for name in "ab":
+        os.utime(shutil.copy(build(name), tmp_path / name), (1, 1))
+    turns = "; ".join(f"cp -p {tmp_path / name} {app}; {app} name {name} spin 30" for name in "ab")
+    dumps, _ = profile(memlens, tmp_path, "sh", "-c", f"for i in $(seq 12); do {turns}; done")
+    assert spinners(dumps, comm="a") <= {"spin_a"}
+    assert spinners(dumps, comm="b") == {"spin_b"}
+
+
 @pytest.mark.parametrize("mount", [
     "mount --bind {lower} {at}",
     "mount -t tmpfs none {at} && cp {lower}/app {at}",

@@ -69,6 +69,26 @@ static void a_new_date_is_harmless_but_a_new_build_is_not(void **state)
 	binary_free(binary);
 }
 
+static void a_new_build_with_the_old_date_gives_no_names(void **state)
+{
+	struct binary *binary;
+	int fd = load_copy(&binary);
+	char head[4096], *found;
+	const uint8_t *id;
+	size_t size = binary_build_id(binary, &id);
+	struct stat old;
+
+	assert_int_equal(fstat(fd, &old), 0);
+	assert_int_equal(pread(fd, head, sizeof(head), 0), sizeof(head));
+	found = memmem(head, sizeof(head), id, size);
+	assert_non_null(found);
+	usleep(20000); /* dates come from a coarse clock */
+	assert_int_equal(pwrite(fd, "new build", 9, found - head), 9);
+	assert_int_equal(futimens(fd, (struct timespec[2]){ old.st_atim, old.st_mtim }), 0);
+	assert_string_equal(name_of(binary, name_of), "");
+	binary_free(binary);
+}
+
 static void other_files_are_refused(void **state)
 {
 	static const char starts[][128] = { "#!/bin/sh\n", "!<arch>\n", "\177ELF\3\1\1",
@@ -86,6 +106,7 @@ int main(void)
 		cmocka_unit_test(other_files_are_refused),
 		cmocka_unit_test(truncation_keeps_only_the_names_already_read),
 		cmocka_unit_test(a_new_date_is_harmless_but_a_new_build_is_not),
+		cmocka_unit_test(a_new_build_with_the_old_date_gives_no_names),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

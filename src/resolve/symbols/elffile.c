@@ -10,7 +10,15 @@
 
 #define MAX_DYNAMIC_BYTES 16384
 
-/* A new date alone, as touch gives, is no change if the build id is still in its place. */
+static bool same_time(struct timespec a, struct timespec b)
+{
+	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/*
+ * A new date alone, as touch gives, is no change if the build id is still in its place. The old
+ * date, as cp -p gives to a reproducible build, is one if it is not.
+ */
 static bool is_unchanged(const struct elffile *file)
 {
 	ssize_t id_size = file->build_id_size;
@@ -19,8 +27,8 @@ static bool is_unchanged(const struct elffile *file)
 
 	if (fstat(file->fd, &now) || (uint64_t)now.st_size != file->size)
 		return false;
-	if (now.st_mtim.tv_sec == file->modified.tv_sec &&
-	    now.st_mtim.tv_nsec == file->modified.tv_nsec)
+	if (same_time(now.st_mtim, file->modified) &&
+	    (!id_size || same_time(now.st_ctim, file->changed)))
 		return true;
 	return id_size && pread(file->fd, id, id_size, file->build_id_offset) == id_size &&
 	       !memcmp(id, file->build_id, id_size);
@@ -104,6 +112,7 @@ int elffile_new(int fd, struct elffile **out)
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode)) {
 		file.size = status.st_size;
 		file.modified = status.st_mtim;
+		file.changed = status.st_ctim;
 	}
 	return load(&file, out);
 }

@@ -22,7 +22,7 @@ struct elffile {
 	int fd;		/* or -1, and then: */
 	uint8_t *bytes; /* the whole file */
 	uint64_t size;
-	struct timespec modified;
+	struct timespec modified, changed;
 	bool wide; /* 64-bit */
 	unsigned int machine;
 	Elf64_Phdr *segments;
