@@ -11,7 +11,7 @@
 
 bool budget_update(struct budget *budget, uint64_t now, uint64_t used, unsigned int cpus)
 {
-	double before = budget->freq;
+	double before = budget->freq, lowest = MIN(LOWEST_FREQ, budget->asked_freq);
 
 	if (!budget->limit || !budget->asked_freq || now - budget->since < WINDOW_NS)
 		return false;
@@ -21,9 +21,9 @@ bool budget_update(struct budget *budget, uint64_t now, uint64_t used, unsigned 
 				   0;
 	budget->since = now;
 	budget->used = used;
-	budget->over = budget->share > budget->limit ? budget->over + 1 : 0;
+	budget->over = budget->share > budget->limit && before > lowest ? budget->over + 1 : 0;
 	if (budget->over >= WINDOWS_TO_LOWER)
-		budget->freq = MAX(budget->freq / 2, MIN(LOWEST_FREQ, budget->asked_freq));
+		budget->freq = MAX(budget->freq / 2, lowest);
 	else if (budget->under_ns >= RAISE_AFTER_NS)
 		budget->freq = MIN(budget->freq * 2, budget->asked_freq);
 	else

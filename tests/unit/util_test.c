@@ -168,6 +168,20 @@ static void the_budget_ignores_a_spike_and_recovers(void **state)
 	assert_int_equal(fixed_period.freq, 0);
 }
 
+/* Being over hastens the drains, which only costs more once there is nothing left to decide. */
+static void the_lowest_rate_is_never_over(void **state)
+{
+	struct budget budget = { .limit = 0.01, .asked_freq = 20, .freq = 20 };
+
+	for (uint64_t second = 1; second <= 9; second++) {
+		uint64_t now = second * NS_PER_SECOND;
+
+		assert_int_equal(budget_update(&budget, now, now, 1), second == 3);
+		assert_int_equal(budget.over, second < 3 ? second : 0);
+	}
+	assert_true(budget.freq == 10);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -178,6 +192,7 @@ int main(void)
 		cmocka_unit_test(the_hash_set_agrees_with_an_array),
 		cmocka_unit_test(ranks_sort_and_equal_ones_keep_their_order),
 		cmocka_unit_test(the_budget_ignores_a_spike_and_recovers),
+		cmocka_unit_test(the_lowest_rate_is_never_over),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
