@@ -13,14 +13,18 @@
 
 #include "resolve/process/finder.h"
 #include "resolve/process/safe_open.h"
+#include "util/clock.h"
 
 #define DEBUG_BY_BUILD_ID "/usr/lib/debug/.build-id/"
+#define SCAN_BYTES (512ULL << 20)
+#define SCAN_SPAN_NS (60 * NS_PER_SECOND)
+#define FREE_SCAN_BYTES (4 << 20)
 
 struct elf {
 	struct binary *binary;
 	struct object *object;
 	struct root *root; /* where its debug and source files are */
-	const struct tracker *tracker;
+	struct elf_loader *loader;
 	char path[];
 };
 
@@ -97,7 +101,7 @@ static int open_debug_file(void *ctx, const char *path)
 	    strstr(path, ".."))
 		return fd;
 	fd = safe_open_trusted("%s", path);
-	if (fd >= 0 || elf->tracker->live || !elf->binary)
+	if (fd >= 0 || elf->loader->tracker->live || !elf->binary)
 		return fd;
 	id = id_of(elf->binary);
 	return build_id_open_cached(&id, "debug");
@@ -108,6 +112,23 @@ static bool reserve(void *ctx, size_t bytes)
 	struct elf *elf = ctx;
 
 	return !elf->object || object_reserve(elf->object, bytes);
+}
+
+/* A sparse file costs its owner nothing, so a limit for each file would not bound our time. */
+static bool may_scan(void *ctx, uint64_t bytes)
+{
+	struct elf_loader *loader = ((struct elf *)ctx)->loader;
+
+	if (!loader->tracker->live || bytes <= FREE_SCAN_BYTES)
+		return true;
+	if (now_ns() >= loader->scans_until) {
+		loader->scans_until = now_ns() + SCAN_SPAN_NS;
+		loader->scanned = 0;
+	}
+	if (bytes > SCAN_BYTES - loader->scanned)
+		return false;
+	loader->scanned += bytes;
+	return true;
 }
 
 /*
@@ -148,7 +169,9 @@ static int attach(struct elf_loader *loader, struct file *file, struct elf *elf,
 static int load(struct elf_loader *loader, struct file *file, struct root *root, int fd,
 		const struct build_id *wanted)
 {
-	struct binary_origin origin = { .open = open_debug_file, .reserve = reserve };
+	struct binary_origin origin = { .open = open_debug_file,
+					.reserve = reserve,
+					.may_scan = may_scan };
 	size_t path_size = strlen(file->path) + 1;
 	struct build_id id;
 	struct elf *elf;
@@ -164,7 +187,7 @@ static int load(struct elf_loader *loader, struct file *file, struct root *root,
 		return -ENOMEM;
 	}
 	elf->root = root_get(root ?: loader->tracker->own_root);
-	elf->tracker = loader->tracker;
+	elf->loader = loader;
 	origin.path = memcpy(elf->path, file->path, path_size);
 	origin.ctx = elf;
 	err = binary_new(fd, &origin, &elf->binary);

@@ -13,6 +13,7 @@ struct elf_loader {
 	struct kernel *kernel;
 	struct build_ids build_ids;
 	bool has_symfs;
+	uint64_t scanned, scans_until; /* live: bytes in the span of time that ends then */
 };
 
 /* The loaded object of an executable mapping, or NULL. */

@@ -15,6 +15,8 @@ struct binary_origin {
 	int (*open)(void *ctx, const char *path);
 	/* Asked before each large allocation; false means do without that table. May be NULL. */
 	bool (*reserve)(void *ctx, size_t bytes);
+	/* Likewise before reading through bytes that are not kept. May be NULL. */
+	bool (*may_scan)(void *ctx, uint64_t bytes);
 	void *ctx;
 };
 

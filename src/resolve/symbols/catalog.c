@@ -19,18 +19,19 @@ int catalog_load(struct catalog *catalog, const struct elffile *file, const stru
 		 bool data, const struct binary_origin *origin)
 {
 	struct spans *spans = &catalog->spans;
-	int full = 0, dynamic = 0;
+	int full = 0, go = 0, dynamic = 0;
 
 	if (!symtab_find(debug ?: file, SHT_SYMTAB, &catalog->full))
 		full = symtab_collect(&catalog->full, data, TABLE_FULL * MAX_SPANS, origin, spans);
-	if (!data && !spans->count && !gotab_find(file, &catalog->go))
-		full = gotab_collect(&catalog->go, TABLE_GO * MAX_SPANS, origin, spans) ?: full;
+	if (!data && !spans->count)
+		go = gotab_find(file, origin, &catalog->go) ?:
+			     gotab_collect(&catalog->go, TABLE_GO * MAX_SPANS, origin, spans);
 	/* MiniDebugInfo, and strip with a list of symbols to keep, leave out what .dynsym has. */
 	if (!symtab_find(file, SHT_DYNSYM, &catalog->dynamic))
 		dynamic = symtab_collect(&catalog->dynamic, data, TABLE_DYNAMIC * MAX_SPANS, origin,
 					 spans);
 	spans_sort(spans);
-	return full ?: dynamic;
+	return go == -ENOMEM ? go : full ?: dynamic;
 }
 
 void catalog_clear(struct catalog *catalog)

@@ -28,8 +28,6 @@ static bool has_crc(const struct elffile *file, uint32_t wanted)
 	struct window window;
 	uint32_t crc = 0;
 
-	if (file->size > MAX_CHECKSUMMED)
-		return false;
 	window_init(&window, file, (struct region){ .size = file->size });
 	for (uint64_t at = 0; at < file->size; at += WINDOW_BYTES) {
 		size_t size = MIN(WINDOW_BYTES, file->size - at);
@@ -42,12 +40,25 @@ static bool has_crc(const struct elffile *file, uint32_t wanted)
 	return crc == wanted;
 }
 
-static bool matches(const struct elffile *file, const struct identity *identity)
+/* 0, -ENOENT if it is another file, or -ENOMEM. */
+static int verify(const struct elffile *file, const struct identity *identity,
+		  const struct binary_origin *origin)
 {
+	/* A debuglink may bear the stripped file's own name, and so lead back to it. */
+	if (!elffile_section_of_type(file, SHT_SYMTAB) && !elffile_section(file, ".debug_info") &&
+	    !elffile_section(file, ".debug_str"))
+		return -ENOENT;
 	if (identity->build_id_size && file->build_id_size)
 		return identity->build_id_size == file->build_id_size &&
-		       !memcmp(identity->build_id, file->build_id, file->build_id_size);
-	return identity->has_crc && has_crc(file, identity->crc);
+				       !memcmp(identity->build_id, file->build_id,
+					       file->build_id_size) ?
+			       0 :
+			       -ENOENT;
+	if (!identity->has_crc || file->size > MAX_CHECKSUMMED)
+		return -ENOENT;
+	if (!budget_allows_scan(origin, file->size))
+		return -ENOMEM;
+	return has_crc(file, identity->crc) ? 0 : -ENOENT;
 }
 
 static int try_path(const struct binary_origin *origin, const char *path,
@@ -59,15 +70,12 @@ static int try_path(const struct binary_origin *origin, const char *path,
 
 	if (ret)
 		return ret == -ENOMEM ? ret : -ENOENT;
-	/* A debuglink may bear the stripped file's own name, and so lead back to it. */
-	if (!(elffile_section_of_type(file, SHT_SYMTAB) || elffile_section(file, ".debug_info") ||
-	      elffile_section(file, ".debug_str")) ||
-	    !matches(file, identity)) {
+	ret = verify(file, identity, origin);
+	if (ret)
 		elffile_free(file);
-		return -ENOENT;
-	}
-	*out = file;
-	return 0;
+	else
+		*out = file;
+	return ret;
 }
 
 static int try_build_id(const struct binary_origin *origin, const struct identity *identity,

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "resolve/symbols/gotab.h"
 
+#include "resolve/symbols/budget.h"
+
 #include "resolve/symbols/relocations.h"
 
 #define HEADER_START 8 /* magic, two zeros, instruction size, pointer size */
@@ -76,12 +78,15 @@ static int parse_header(const struct elffile *file, struct region table, struct 
 }
 
 /* An external linker merges the table of a PIE into a section with other data. */
-static int search(const struct elffile *file, struct region data, struct gotab *go)
+static int search(const struct elffile *file, struct region data,
+		  const struct binary_origin *origin, struct gotab *go)
 {
 	unsigned int tries_left = 4;
 	struct window window;
 	const uint8_t *header;
 
+	if (!budget_allows_scan(origin, MIN(data.size, MAX_SEARCHED)))
+		return -ENOMEM;
 	window_init(&window, file, data);
 	for (uint64_t at = 0; tries_left && at < MAX_SEARCHED; at += 8) {
 		struct region rest = { data.offset + at, data.size - at, data.address + at };
@@ -98,7 +103,7 @@ static int search(const struct elffile *file, struct region data, struct gotab *
 	return -ENOENT;
 }
 
-int gotab_find(const struct elffile *file, struct gotab *go)
+int gotab_find(const struct elffile *file, const struct binary_origin *origin, struct gotab *go)
 {
 	const Elf64_Shdr *section = elffile_section(file, ".gopclntab") ?:
 					    elffile_section(file, ".data.rel.ro.gopclntab");
@@ -107,7 +112,7 @@ int gotab_find(const struct elffile *file, struct gotab *go)
 		return parse_header(file, section_region(section), go);
 	if (!elffile_section(file, ".go.buildinfo") && !elffile_section(file, ".note.go.buildid"))
 		return -ENOENT;
-	return search(file, section_region(elffile_section(file, ".data.rel.ro")), go);
+	return search(file, section_region(elffile_section(file, ".data.rel.ro")), origin, go);
 }
 
 /* The table holds pairs of address and record position, and then the end of the last function. */
