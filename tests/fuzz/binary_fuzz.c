@@ -51,7 +51,7 @@ static void probe(struct binary *binary, uint64_t address, bool dwarf)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfile(data, size);
-	struct binary_origin origin = { "/bin/fuzzed", open_same, reserve, &fd };
+	struct binary_origin origin = { "/bin/fuzzed", open_same, reserve, .ctx = &fd };
 	bool dwarf = hash_bytes(data, size, 0) % DWARF_EVERY == 0;
 	uint64_t start, end, address;
 	struct binary *binary;
