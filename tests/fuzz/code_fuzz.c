@@ -49,10 +49,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		     &code))
 		return 0;
 	for (uint64_t ip = BASE; ip <= BASE + image.size; ip++) {
-		struct blame blame = code_blame(code, ip, IP_AFTER);
-		struct recipe recipe = code_recipe(code, ip);
 		struct instruction instruction;
+		struct recipe recipe;
+		struct blame blame;
 
+		code_blame(code, ip, IP_AFTER);
+		recipe = code_recipe(code, ip);
+		blame = code_blame(code, ip, IP_AFTER);
 		/* A recipe describes the instruction that is blamed, by its own bytes. */
 		if ((recipe.flags & RECIPE_VALID) &&
 		    (blame.address != ip + recipe.code_start || blame.op == OP_NONE ||

@@ -378,6 +378,22 @@ static void a_huge_function_is_read_once_and_within_limits(void **state)
 	unload(image);
 }
 
+/* These bytes decode as well from an even address as from an odd one, until the last five. */
+static void a_recipe_corrects_a_run_up(void **state)
+{
+	uint8_t bytes[101];
+	struct image *image;
+
+	/* add eax, [rbx], many times; push 0x7899090, which ends like mov [rdi], eax */
+	memset(bytes, 0x03, 96);
+	memcpy(bytes + 96, (uint8_t[]){ 0x68, 0x90, 0x90, 0x89, 0x07 }, 5);
+	image = load(EM_X86_64, bytes, sizeof(bytes));
+	assert_int_equal(code_blame(image->code, BASE + 101, IP_AFTER).address, BASE + 99);
+	code_recipe(image->code, BASE + 101);
+	assert_int_equal(code_blame(image->code, BASE + 101, IP_AFTER).address, BASE + 96);
+	unload(image);
+}
+
 /* An agent that runs for months forgets addresses, and meets them again. */
 static void decoding_never_runs_out(void **state)
 {
@@ -427,6 +443,7 @@ int main(void)
 		cmocka_unit_test(without_a_way_out_only_loops_are_trusted),
 		cmocka_unit_test(a_large_thunk_is_not_searched),
 		cmocka_unit_test(a_huge_function_is_read_once_and_within_limits),
+		cmocka_unit_test(a_recipe_corrects_a_run_up),
 		cmocka_unit_test(decoding_never_runs_out),
 		cmocka_unit_test(disassembles),
 	};

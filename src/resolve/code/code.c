@@ -272,6 +272,17 @@ static int find_culprit(struct code *code, uint64_t ip, enum rigour rigour, stru
 	return 0;
 }
 
+static union verdict verdict_on(const struct culprit *culprit, uint64_t ip)
+{
+	union verdict verdict = { .item = NULL };
+
+	verdict.back = ip - culprit->bytes.address;
+	verdict.op = culprit->effect.op;
+	verdict.locked = VERDICT_SET | culprit->effect.locked;
+	verdict.size = culprit->effect.size;
+	return verdict;
+}
+
 static int judge(struct code *code, uint64_t ip, enum ip_rule rule, union verdict *verdict)
 {
 	struct culprit culprit;
@@ -287,11 +298,23 @@ static int judge(struct code *code, uint64_t ip, enum ip_rule rule, union verdic
 		if (!ret && culprit.effect.op == OP_NONE)
 			culprit.effect.op = OP_OTHER;
 	}
-	verdict->op = ret ? OP_OTHER : culprit.effect.op;
-	verdict->locked = VERDICT_SET | (ret ? LOCKED_UNKNOWN : culprit.effect.locked);
-	verdict->size = ret ? 0 : culprit.effect.size;
-	verdict->back = ret ? 0 : ip - culprit.bytes.address;
+	if (ret) {
+		culprit.bytes.address = ip;
+		culprit.effect = (struct effect){ .op = OP_OTHER, .locked = LOCKED_UNKNOWN };
+	}
+	*verdict = verdict_on(&culprit, ip);
 	return ret;
+}
+
+/* Without room, the address is only decoded again. */
+static void remember(struct hashset *verdicts, uint64_t ip, union verdict verdict)
+{
+	uint64_t hash = hash_number(ip);
+
+	hashset_remove(verdicts, hash, hashset_find(verdicts, hash, NULL, NULL));
+	if (verdicts->count == MAX_VERDICTS)
+		hashset_clear(verdicts, NULL);
+	hashset_add(verdicts, hash, verdict.item);
 }
 
 struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule)
@@ -302,12 +325,8 @@ struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule)
 	if (rule == IP_AS_IS)
 		return (struct blame){ ip, OP_OTHER };
 	verdict.item = hashset_find(verdicts, hash_number(ip), NULL, NULL);
-	if (!verdict.item && judge(code, ip, rule, &verdict) != -ENOMEM) {
-		if (verdicts->count == MAX_VERDICTS)
-			hashset_clear(verdicts, NULL);
-		/* Without room, the address is only decoded again. */
-		hashset_add(verdicts, hash_number(ip), verdict.item);
-	}
+	if (!verdict.item && judge(code, ip, rule, &verdict) != -ENOMEM)
+		remember(verdicts, ip, verdict);
 	return (struct blame){ ip - verdict.back, verdict.op, verdict.locked & ~VERDICT_SET,
 			       verdict.size };
 }
@@ -341,6 +360,9 @@ struct recipe code_recipe(struct code *code, uint64_t ip)
 
 	if (find_culprit(code, ip, FROM_START, &culprit))
 		return unknown;
+	/* A run-up may have blamed another instruction than the one whose address BPF will compute.
+	 */
+	remember(&code->after, ip, verdict_on(&culprit, ip));
 	unknown.code_size = culprit.effect.length;
 	unknown.code_start = (int8_t)(culprit.bytes.address - ip);
 	memcpy(unknown.code, culprit.bytes.at, unknown.code_size);
