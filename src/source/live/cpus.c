@@ -305,14 +305,24 @@ static void change_period(struct cpus *cpus, unsigned int cpu, unsigned int stre
 	*probe = fresh;
 }
 
-static int account_stream(struct cpus *cpus, unsigned int stream, double freq)
+/* BPF's totals, read after the events. NULL with errno set on failure. */
+static const struct stream_stats *read_stream(struct cpus *cpus, unsigned int stream)
 {
-	const struct stream_stats *stats;
+	const struct stream_stats *stats = program_stats(cpus->setup.program, stream);
 
+	/* BPF counts a timer's losses itself, which saves interrupting each CPU here. */
+	if (!stats || cpus->setup.plan->streams[stream].kind == STREAM_TIMER)
+		return stats;
 	for (unsigned int cpu = 0; cpu < cpus->count; cpu++)
 		if (cpus->cpu[cpu].probes[stream].stream)
-			probe_read(&cpus->cpu[cpu].probes[stream]);
-	stats = program_stats(cpus->setup.program, stream);
+			probe_read(&cpus->cpu[cpu].probes[stream], &stats[cpu]);
+	return program_stats(cpus->setup.program, stream);
+}
+
+static int account_stream(struct cpus *cpus, unsigned int stream, double freq)
+{
+	const struct stream_stats *stats = read_stream(cpus, stream);
+
 	if (!stats)
 		return -errno;
 	for (unsigned int cpu = 0; cpu < cpus->count; cpu++) {

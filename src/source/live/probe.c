@@ -91,22 +91,24 @@ int probe_set_period(struct probe *probe, uint64_t period)
 	return 0;
 }
 
-void probe_read(struct probe *probe)
+void probe_read(struct probe *probe, const struct stream_stats *stats)
 {
-	/* BPF counts a timer's losses itself, which saves interrupting its CPU here. */
-	if (probe->stream->kind != STREAM_TIMER)
-		probe->failed = !perf_read(probe->fd, &probe->reading);
+	probe->period_before = stats->period;
+	probe->failed = !perf_read(probe->fd, &probe->reading);
 }
 
 /* The kernel skips the program during any other BPF work on its CPU, and keeps no count. */
 static uint64_t skipped_samples(struct probe *probe, const struct probe_change *change,
 				bool stopped)
 {
-	int64_t whole;
+	int64_t whole, most;
 
+	/* What a change of period threw away must not hide behind samples newer than the count. */
+	most = probe->unseen +
+	       (int64_t)(change->events - (probe->period_before - probe->seen.period));
 	probe->unseen += (int64_t)(change->events - change->period);
-	if (probe->unseen > 0)
-		probe->unseen -= MIN(probe->unseen, (int64_t)probe->discarded);
+	if (most > 0)
+		probe->unseen -= MIN(most, (int64_t)probe->discarded);
 	probe->discarded = 0;
 	/* While it runs, one sample may be between the counter and the program. */
 	whole = probe->unseen / (int64_t)probe->period - !stopped;

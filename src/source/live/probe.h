@@ -12,6 +12,7 @@ struct probe {
 	uint64_t id, leader_id;
 	uint64_t period;
 	struct perf_reading reading; /* the latest */
+	uint64_t period_before;	     /* BPF's total just before it */
 	bool failed;		     /* it cannot be read: a pinned event lost its counter */
 	/* As of the last probe_account(), or of opening. */
 	struct perf_reading accounted;
@@ -43,8 +44,11 @@ int probe_enable(struct probe *probe, bool on);
 /* -ENOTSUP if only a new event will do. */
 int probe_set_period(struct probe *probe, uint64_t period);
 
-/* Read the event first and BPF's totals second, or samples in between would look lost. */
-void probe_read(struct probe *probe);
+/*
+ * Samples come while we read, so each call takes BPF's totals as they are then: the first before
+ * the event is read, the second after.
+ */
+void probe_read(struct probe *probe, const struct stream_stats *stats);
 struct probe_change probe_account(struct probe *probe, const struct stream_stats *stats,
 				  bool stopped);
 
