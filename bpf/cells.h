@@ -42,18 +42,24 @@ __noinline int announce_program(__u32 side)
 	return 0;
 }
 
-static __noinline struct cell *cell_get(void *map, __u32 side, const struct cell_key *key,
-					enum room room)
+static __noinline struct cell *cell_make(void *map, __u32 side, const struct cell_key *key,
+					 enum room room)
 {
-	struct cell *cell = bpf_map_lookup_elem(map, key), fresh = { 0 };
+	struct cell fresh = { 0 };
 
-	if (cell || !has_room(side, room))
-		return cell;
+	if (!has_room(side, room))
+		return NULL;
 	fresh.time = bpf_ktime_get_ns();
 	twin_insert(map, side, TWIN_CELLS, key, &fresh);
 	if (!(key->flags & CELL_KERNEL))
 		announce_program(side);
 	return bpf_map_lookup_elem(map, key);
+}
+
+static __always_inline struct cell *cell_get(void *map, __u32 side, const struct cell_key *key,
+					     enum room room)
+{
+	return bpf_map_lookup_elem(map, key) ?: cell_make(map, side, key, room);
 }
 
 static __always_inline bool line_is_repeated(const struct cell_key *key)

@@ -82,6 +82,12 @@ struct {
 	__uint(max_entries, 4096);
 } wakeups SEC(".maps");
 
+/* A call that the verifier keeps even if the result goes unused, so make it where it is needed. */
+static __always_inline const struct task_struct *current_task(void)
+{
+	return bpf_get_current_task_btf();
+}
+
 static __always_inline bool is_hardware(void)
 {
 	return settings.kinds & ~(1 << STREAM_TIMER | 1 << STREAM_FAULTS);

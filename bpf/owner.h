@@ -57,12 +57,12 @@ __noinline int is_listed(int pid)
 
 __noinline int is_in_cgroup(void)
 {
-	return cgroup_filter_passes(bpf_get_current_task_btf());
+	return cgroup_filter_passes(current_task());
 }
 
 __noinline __u64 remember_cgroup_v1(__u32 side)
 {
-	struct cgroup *cgroup = cgroup_v1_of(bpf_get_current_task_btf(), DEEPEST_V1);
+	struct cgroup *cgroup = cgroup_v1_of(current_task(), DEEPEST_V1);
 
 	return cgroup ? cgroup_remember((__u64)cgroup, side) : 0;
 }
@@ -70,7 +70,7 @@ __noinline __u64 remember_cgroup_v1(__u32 side)
 /* Fills the key's owner fields. False if a filter refuses the sample. */
 static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = current_task();
 	const struct mm_struct *mm = task->mm;
 
 	key->pid = settings.pid_namespace ?

@@ -63,7 +63,6 @@ static __always_inline struct stream_stats *count_seen(const struct raw_sample *
 static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
 				      struct stream_stats *totals)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
 	/* Read once: a drain waits for every program that could have seen the old side. */
 	__u32 side = *(volatile __u32 *)&control.side;
 	__u64 weight = settings.weigh && raw->weight ? raw->weight : 1;
@@ -79,7 +78,7 @@ static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
 		return;
 	key.access = access_of(raw);
 	/* IBS cannot leave guests out, and a guest's addresses are not the host's. */
-	if (is_kind(raw, STREAM_OPS) && (task->flags & PF_VCPU))
+	if (is_kind(raw, STREAM_OPS) && (current_task()->flags & PF_VCPU))
 		key.flags |= CELL_GUEST;
 	if (settings.want_address && raw->address) {
 		key.address = raw->address;
@@ -121,13 +120,13 @@ static __always_inline void read_flagged(struct bpf_perf_event_data *ctx, struct
 static __always_inline bool read_sample(struct bpf_perf_event_data *ctx, struct raw_sample *raw,
 					struct stream_stats *totals)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
-
 	raw->kernel = arch_is_kernel(raw->ip);
 	if (is_kind(raw, STREAM_TIMER)) {
 		/* Not exclude_idle: ticks that we never saw would pass for skipped ones. */
-		timer_count_missed((void *)ctx, totals, raw->period, !task->pid);
-		return task->pid;
+		bool idle = !current_task()->pid;
+
+		timer_count_missed((void *)ctx, totals, raw->period, idle);
+		return !idle;
 	}
 	read_flagged(ctx, raw);
 	if (is_kind(raw, STREAM_OPS) && classify_op(raw->data_src & 0x1f) == OP_OTHER) {

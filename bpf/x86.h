@@ -47,7 +47,7 @@ static __always_inline __u64 arch_register(const struct pt_regs *regs, __u8 inde
 static __always_inline __u64 arch_follow_recipe(const struct recipe *recipe,
 						const struct pt_regs *regs, __u64 ip)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = current_task();
 	__u64 address = recipe->displacement + arch_register(regs, recipe->base) +
 			(arch_register(regs, recipe->index) << (recipe->shift & 3));
 
