@@ -4,7 +4,7 @@
 
 #include "resolve/symbols/elffile.h"
 
-#define READAHEAD_BYTES 2048
+#define READAHEAD_BYTES 1024
 
 /* For one file. All zero is empty. */
 struct readahead {

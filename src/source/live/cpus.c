@@ -350,22 +350,32 @@ int cpus_account(struct cpus *cpus, double freq)
 	return ret;
 }
 
+/* Closes what died with its CPU. Returns whether every possible CPU still has all that it needs. */
+static bool close_dead(struct cpus *cpus)
+{
+	bool complete = true;
+
+	for (struct cpu *cpu = cpus->cpu; cpu < cpus->cpu + cpus->count; cpu++) {
+		if (cpu->ring && !ring_is_alive(cpu->ring)) {
+			cpus_read_rings(cpus);
+			close_cpu(cpu);
+		}
+		complete &= cpu->ring && !cpu->missing;
+	}
+	return complete;
+}
+
 void cpus_follow_hotplug(struct cpus *cpus)
 {
 	struct cpu_set online;
 	bool gap = false;
 
-	if (read_cpu_set(&online, SYS_CPU, ".", "online"))
+	if (close_dead(cpus) || read_cpu_set(&online, SYS_CPU, ".", "online"))
 		return;
 	for (unsigned int i = 0; i < cpus->count; i++) {
 		struct cpu *cpu = &cpus->cpu[i];
-		bool had_ring;
+		bool had_ring = cpu->ring;
 
-		if (cpu->ring && !ring_is_alive(cpu->ring)) {
-			cpus_read_rings(cpus);
-			close_cpu(cpu);
-		}
-		had_ring = cpu->ring;
 		/* A failure shows as a missing CPU in every dump, and is tried again. */
 		if (cpu_set_has(&online, i) && (!cpu->ring || cpu->missing))
 			open_cpu(cpus, i, NULL);
