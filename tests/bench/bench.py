@@ -126,21 +126,24 @@ def continuous(bench: Bench) -> None:
 
 def faults(bench: Bench) -> None:
     """time added to each sample, with every page fault sampled"""
-    pages = 1_000_000
+    pages = 200_000
 
-    def per_fault(kind: str, tool: Argv | None) -> Callable[[], float]:
-        return lambda: beside(tool, workload("touch_pages"), pages, kind).cpu / pages * 1e9
+    def per_fault(kind: str, tool: Argv | None) -> float:
+        return beside(tool, workload("touch_pages"), pages, kind).cpu / pages * 1e9
+
+    def added(kind: str, *tool: object) -> Callable[[], float]:
+        """Over the runs just before and after, as a shared machine's speed drifts."""
+        def measure() -> float:
+            before, sampled, after = (per_fault(kind, argv) for argv in (None, tool, None))
+            return sampled - (before + after) / 2
+        return measure
 
     # A read maps the zero page. A write allocates one, which takes longer and varies more.
     for kind in ("read", "write"):
-        alone, ours, perf = bench.repeat(
-            per_fault(kind, None),
-            per_fault(kind, [MEMLENS, "run", "--source", "faults", "--period", 1]),
-            per_fault(kind, ["perf", "record", "-a", "-e", "page-faults", "-c", 1, "-d", "-B", "-N",
-                             "-o", bench.folder / "faults.data"]), times=3)
-        show(f"ns per {kind} fault, unsampled", alone)
-        show("ns added", *([value - statistics.median(alone) for value in values]
-                           for values in (ours, perf)), 0.6)
+        show(f"ns added to a {kind} fault", *bench.repeat(
+            added(kind, MEMLENS, "run", "--source", "faults", "--period", 1),
+            added(kind, "perf", "record", "-a", "-e", "page-faults", "-c", 1, "-d", "-B", "-N",
+                  "-o", bench.folder / "faults.data"), times=4), 0.6)
     bench.written("faults.data*")
 
 
