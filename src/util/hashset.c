@@ -66,7 +66,7 @@ void hashset_remove(struct hashset *set, uint64_t hash, const void *item)
 	if (!set->count)
 		return;
 	for (size_t i = hash & mask; set->slots[i].item; i = (i + 1) & mask) {
-		if (set->slots[i].item == item) {
+		if (set->slots[i].hash == hash && set->slots[i].item == item) {
 			remove_at(set, i);
 			return;
 		}

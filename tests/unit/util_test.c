@@ -130,6 +130,19 @@ static void the_hash_set_agrees_with_an_array(void **state)
 	hashset_clear(&set, NULL);
 }
 
+static void one_item_under_two_hashes_is_removed_by_its_hash(void **state)
+{
+	struct hashset set = { 0 };
+
+	/* They start at one slot. */
+	assert_int_equal(hashset_add(&set, 1ULL << 32, &set), 0);
+	assert_int_equal(hashset_add(&set, 2ULL << 32, &set), 0);
+	hashset_remove(&set, 2ULL << 32, &set);
+	assert_non_null(hashset_find(&set, 1ULL << 32, NULL, NULL));
+	assert_null(hashset_find(&set, 2ULL << 32, NULL, NULL));
+	hashset_clear(&set, NULL);
+}
+
 static void ranks_sort_and_equal_ones_keep_their_order(void **state)
 {
 	struct ranked items[1000], spare[ARRAY_SIZE(items)];
@@ -190,6 +203,7 @@ int main(void)
 		cmocka_unit_test(names_become_harmless_and_stay_distinct),
 		cmocka_unit_test(the_nearest_name_wins_in_any_order),
 		cmocka_unit_test(the_hash_set_agrees_with_an_array),
+		cmocka_unit_test(one_item_under_two_hashes_is_removed_by_its_hash),
 		cmocka_unit_test(ranks_sort_and_equal_ones_keep_their_order),
 		cmocka_unit_test(the_budget_ignores_a_spike_and_recovers),
 		cmocka_unit_test(the_lowest_rate_is_never_over),

@@ -360,8 +360,7 @@ struct recipe code_recipe(struct code *code, uint64_t ip)
 
 	if (find_culprit(code, ip, FROM_START, &culprit))
 		return unknown;
-	/* A run-up may have blamed another instruction than the one whose address BPF will compute.
-	 */
+	/* A run-up may have blamed another instruction than the one whose address BPF computes. */
 	remember(&code->after, ip, verdict_on(&culprit, ip));
 	unknown.code_size = culprit.effect.length;
 	unknown.code_start = (int8_t)(culprit.bytes.address - ip);
