@@ -240,7 +240,7 @@ int finder_open(struct tracker *tracker, const struct process *process,
 	struct file *file = mapping->file;
 	int handle, fd;
 
-	if (file->handle >= 0 && !changed_at(file, file->handle, file->superseded))
+	if (file->handle >= 0 && !changed_at(file, file->handle, true))
 		return safe_reopen(file->handle);
 	/* What is still mapped is what runs, whatever its dates say. */
 	handle = find_in_process(tracker, process, mapping);
@@ -250,7 +250,7 @@ int finder_open(struct tracker *tracker, const struct process *process,
 			handle = find_anywhere(tracker, file);
 		if (handle < 0)
 			return handle;
-		if (changed_at(file, handle, !file->stamp || file->superseded)) {
+		if (changed_at(file, handle, true)) {
 			close(handle);
 			return -ESTALE;
 		}
