@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Being killed, and allocations and writes that fail: nothing stays behind, no number is wrong."""
+import contextlib
 import collections
 import gzip
 import os
@@ -20,7 +21,11 @@ EVERY_FAULT = ["run", "--source", "faults", "--period", "1", "--format", "json",
 
 def bpf_objects(pid):
     """Each program, map and link that a process holds, as bpftool names them."""
-    infos = "".join(path.read_text() for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir())
+    infos = ""
+    for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir():
+        # The agent opens and closes the files of new programs meanwhile.
+        with contextlib.suppress(FileNotFoundError):
+            infos += path.read_text()
     return set(re.findall(r"^(prog|map|link)_id:\s*(\d+)", infos, re.M))
 
 
