@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "hist/profile.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +28,18 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
+bool event_equal(const struct event *a, const struct event *b)
+{
+	return !strcmp(a->name, b->name) && !strcmp(a->source, b->source) &&
+	       !strcmp(a->pmu, b->pmu);
+}
+
+char *event_title(const struct event *event, char buf[EVENT_TITLE_SIZE])
+{
+	snprintf(buf, EVENT_TITLE_SIZE, "%s%s%s", event->pmu, *event->pmu ? "/" : "", event->name);
+	return buf;
+}
+
 /* A recorded event that measures no group costs its period; one that does, 1 or its latency. */
 bool event_costs_alike(const struct event *a, const struct event *b)
 {
@@ -40,7 +53,7 @@ int profile_event(struct profile *profile, const struct event *event)
 	for (size_t i = 0; i < profile->count; i++) {
 		struct event *known = &profile->dumps[i].event;
 
-		if (!strcmp(known->name, event->name) && !strcmp(known->source, event->source)) {
+		if (event_equal(known, event)) {
 			profile->dumps[i].mixed_costs |= !event_costs_alike(known, event);
 			/* Files may differ. The sum has only what all of its parts measured. */
 			known->measured &= event->measured;

@@ -14,7 +14,13 @@ struct dump {
 	bool mixed_costs; /* of parts whose costs are not in one unit */
 };
 
+/* Whether samples of the two belong in one table. */
+bool event_equal(const struct event *a, const struct event *b);
 bool event_costs_alike(const struct event *a, const struct event *b);
+
+/* For formats with room for one name only: "mem-loads", or "cpu_atom/mem-loads". Returns @buf. */
+#define EVENT_TITLE_SIZE (MAX_PMU_NAME + MAX_EVENT_NAME)
+char *event_title(const struct event *event, char buf[EVENT_TITLE_SIZE]);
 
 struct profile {
 	struct hist_shape shape;
@@ -36,7 +42,7 @@ static inline double dump_seconds(const struct profile *profile, const struct du
 int profile_new(struct hist_shape shape, struct profile **out);
 void profile_free(struct profile *profile);
 
-/* The index in .dumps of the event with this name and source, added if new, or -ENOMEM. */
+/* The index in .dumps of this event, added if new, or -ENOMEM. */
 int profile_event(struct profile *profile, const struct event *event);
 
 /* Zeroes rows, counters and seconds. The events and their indexes stay. */

@@ -86,7 +86,8 @@ static bool has_metrics(const struct sheet *sheet)
 bool csv_is_own_column(const char *name)
 {
 	static const char *const names[] = {
-		"level", "sharing_evidence", "crossed", "source", "event", "time", "seconds", "lost"
+		"level", "sharing_evidence", "crossed", "source", "event",
+		"time",	 "seconds",	     "lost",	"pmu"
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
@@ -116,7 +117,7 @@ static void write_header(const struct sheet *sheet)
 		fputs(field.kind == FIELD_SHARING ? ",sharing_evidence," : ",", out);
 	}
 	fputs(has_metrics(sheet) ? "crossed," : "", out);
-	fputs("source,event,time,seconds,lost" CSV_LINE_END, out);
+	fputs("source,event,time,seconds,lost,pmu" CSV_LINE_END, out);
 }
 
 static void write_key(FILE *out, const struct table *table, const struct row *row, enum key key)
@@ -199,7 +200,9 @@ static int write_row(const struct sheet *sheet, const struct table *table, const
 	fprintf(out, ",%s,", summary_time(table->profile, when));
 	if (seconds > 0)
 		fprintf(out, "%.6f", seconds);
-	fprintf(out, ",%" PRIu64 CSV_LINE_END, counters_lost(table->dump->counters));
+	fprintf(out, ",%" PRIu64 ",", counters_lost(table->dump->counters));
+	csv_write_text(out, table->dump->event.pmu);
+	fputs(CSV_LINE_END, out);
 	return 0;
 }
 

@@ -67,10 +67,11 @@ static void write_stack(void *ctx, const struct row *row, const struct stack_sha
 {
 	struct folder *folder = ctx;
 	const char *end = stack->frames + strlen(stack->frames);
+	char title[EVENT_TITLE_SIZE];
 
 	folder->in_line = false;
 	if (folder->names_event)
-		write_name(folder, folder->table->dump->event.name);
+		write_name(folder, event_title(&folder->table->dump->event, title));
 	write_keys(folder, row);
 	end -= end > stack->frames && end[-1] == '\n';
 	for (const char *before; (before = memrchr(stack->frames, '\n', end - stack->frames));
@@ -85,12 +86,13 @@ static int write_table(void *ctx, struct table *table)
 {
 	struct folder *folder = ctx;
 	uint64_t lost = counters_lost(table->dump->counters);
+	char title[EVENT_TITLE_SIZE];
 
 	/* Their cost is unknown, so they cannot be a line. */
 	if (lost)
 		notice("%s: %" PRIu64
 		       " samples were lost and are in no stack; --format text says why",
-		       table->dump->event.name, lost);
+		       event_title(&table->dump->event, title), lost);
 	folder->table = table;
 	return for_each_stack(table, write_stack, folder);
 }

@@ -219,6 +219,8 @@ static json_t *encode_head(struct encoder *encoder)
 	put(encoder, head, "host", json_string(profile->host));
 	put(encoder, head, "source", json_string(event->source));
 	put(encoder, head, "event", json_string(event->name));
+	if (*event->pmu)
+		put(encoder, head, "pmu", json_string(event->pmu));
 	for (int group = 0; group < GROUP_COUNT; group++)
 		if (event->measured & GROUP_BIT(group))
 			append(encoder, measured, json_string(group_descs[group].name));

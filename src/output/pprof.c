@@ -129,10 +129,11 @@ static size_t count_types(const struct event *event)
 static uint64_t add_type(struct pprof *pprof, unsigned int field, const char *name,
 			 const char *bucket, const char *unit)
 {
-	const char *event = pprof->names_event ? pprof->table->dump->event.name : "";
-	char full[MAX_EVENT_NAME + 64];
+	char event[EVENT_TITLE_SIZE] = "", full[EVENT_TITLE_SIZE + 64];
 	struct message type = { 0 };
 
+	if (pprof->names_event)
+		event_title(&pprof->table->dump->event, event);
 	snprintf(full, sizeof(full), "%s%s%s%s%s", event, *event ? ":" : "", name,
 		 *bucket ? "." : "", bucket);
 	message_number(&type, TYPE_NAME, string_index(pprof, full));

@@ -91,12 +91,12 @@ void summary_write(FILE *out, const struct profile *profile, const struct dump *
 		   unsigned int keys)
 {
 	double samples = hist_total(dump->hist)->samples, seconds = dump_seconds(profile, dump);
-	char when[TIME_TEXT_SIZE];
+	char when[TIME_TEXT_SIZE], title[EVENT_TITLE_SIZE];
 
 	if (*summary_time(profile, when))
 		fprintf(out, "%s ", when);
-	fprintf(out, "source %s, event %s: %.0f samples", dump->event.source, dump->event.name,
-		round(samples));
+	fprintf(out, "source %s, event %s: %.0f samples", dump->event.source,
+		event_title(&dump->event, title), round(samples));
 	if (profile->faded)
 		fputs(" (decayed sum)", out);
 	else if (seconds > 0)

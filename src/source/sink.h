@@ -9,6 +9,7 @@
 
 #define MAX_BUILD_ID 20
 #define MAX_EVENT_NAME 256
+#define MAX_PMU_NAME 32
 
 /* What a view asks of a source beyond name and IP. Each costs cells or time. */
 enum need {
@@ -34,6 +35,8 @@ struct event {
 	unsigned int measured; /* GROUP_BIT() of each group that the source fills */
 	enum ip_rule ip_rule;
 	bool weighted; /* cost includes the latency, so cost / period is its mean */
+	/* Where each kind of core has its own PMU, such as cpu_atom; else empty. */
+	char pmu[MAX_PMU_NAME];
 };
 
 enum sample_flag {
@@ -104,7 +107,7 @@ struct sideband {
 
 struct sink {
 	void *ctx;
-	/* Declares an event and returns its number, or -errno. Equal names share a number. */
+	/* Declares an event and returns its number, or -errno. Equal events share a number. */
 	int (*event)(void *ctx, const struct event *event);
 	void (*sideband)(void *ctx, const struct sideband *record);
 	void (*sample)(void *ctx, const struct sample *sample);

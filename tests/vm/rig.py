@@ -36,6 +36,10 @@ def of_event(dumps, event):
     return [dump for dump in dumps if dump["event"] == event]
 
 
+def table_of(dump):
+    return dump.get("pmu"), dump["event"]
+
+
 def counted(dumps, counter):
     return sum(dump.get(field, {}).get(counter, 0)
                for dump in dumps for field in ("counters", "lost_by"))
@@ -70,7 +74,7 @@ class Daemon:
     def wait_intervals(self, count):
         def finished():
             dumps = self.so_far()
-            return len(dumps and of_event(dumps, dumps[0]["event"]))
+            return sum(table_of(dump) == table_of(dumps[0]) for dump in dumps)
 
         goal = finished() + count
         wait_for(lambda: finished() >= goal, "the next dump", seconds=120)

@@ -60,11 +60,11 @@ def expected(cases, period):
     return row
 
 
-def check_sites(dump, cases, period):
+def check_sites(dump, cases, period, sites=("first_site", "second_site")):
     assert (dump["source"], dump["measured"], dump["lost"]) == ("pmu", GROUPS, 0)
     want = expected(cases, period)
     assert {row["keys"]["sym"]: {field: row[field] for field in want} for row in dump["rows"]} \
-        == {"first_site": want, "second_site": want}
+        == dict.fromkeys(sites, want)
 
 
 # On Alder Lake, CPU 2 is an E-core: another PMU, other encodings, and stores that say "load".
@@ -77,9 +77,14 @@ def test_pebs_costs_are_exact(guest, model):
     for place in PLACES:
         kinds += spell(INTEL_LOADS, 7, **place) + spell(INTEL_STORES, 7, store=True, **place)
     dumps = profile(guest, model, "--period 7", accesses(*kinds))
-    assert [dump["event"] for dump in dumps] == ["mem-loads", "mem-stores"]
-    check_sites(dumps[0], INTEL_LOADS, 7)
-    check_sites(dumps[1], INTEL_STORES, 7)
+    tables = {None: ["first_site", "second_site"]}
+    if model == "alderlake":
+        tables = {"cpu_atom": ["second_site"], "cpu_core": ["first_site"]}
+    assert [(dump.get("pmu"), dump["event"]) for dump in dumps] \
+        == [(pmu, event) for pmu in tables for event in ("mem-loads", "mem-stores")]
+    for dump in dumps:
+        cases = INTEL_LOADS if dump["event"] == "mem-loads" else INTEL_STORES
+        check_sites(dump, cases, 7, tables[dump.get("pmu")])
 
 
 def test_cores_without_a_pmu_are_owned_up_to(guest):

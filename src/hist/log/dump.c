@@ -185,6 +185,7 @@ static void read_event(json_t *json, struct event *event)
 
 	copy_text(json_object_get(json, "event"), event->name, sizeof(event->name));
 	copy_text(json_object_get(json, "source"), event->source, sizeof(event->source));
+	copy_text(json_object_get(json, "pmu"), event->pmu, sizeof(event->pmu));
 	for (size_t i = 0; i < json_array_size(measured); i++) {
 		int group = group_find(json_string_value(json_array_get(measured, i)) ?: "");
 

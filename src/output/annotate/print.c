@@ -139,8 +139,9 @@ static int write_json(FILE *out, const struct page *page)
 	const struct dump *dump = page->sheet->dump;
 	const struct listing_line *source = NULL;
 	json_t *instructions = json_array();
-	json_t *head = json_pack("{si ss ss sI ss ss so so}", "version", JSON_FORMAT_VERSION,
-				 "source", dump->event.source, "event", dump->event.name, "lost",
+	json_t *head = json_pack("{si ss ss ss* sI ss ss so so}", "version", JSON_FORMAT_VERSION,
+				 "source", dump->event.source, "event", dump->event.name, "pmu",
+				 *dump->event.pmu ? dump->event.pmu : NULL, "lost",
 				 (json_int_t)counters_lost(dump->counters), "dso", listing->dso,
 				 "sym", listing->name, "start", encode_address(listing->start),
 				 "end", encode_address(listing->end));
@@ -192,7 +193,7 @@ static int write_csv(FILE *out, const struct page *page)
 	if (page->first) {
 		fputs("event,dso,sym,text,file,line,address,percent,samples,period,cost", out);
 		write_csv_numbers(out, sheet, NULL);
-		fputs(",crossed" CSV_LINE_END, out);
+		fputs(",crossed,pmu" CSV_LINE_END, out);
 	}
 	for (size_t i = 0; find_instruction(listing, &i, &source); i++) {
 		const char *texts[] = { sheet->dump->event.name, listing->dso, listing->name,
@@ -214,6 +215,8 @@ static int write_csv(FILE *out, const struct page *page)
 		fputc(',', out);
 		if (csv_write_crossed(out, sheet, row))
 			return -ENOMEM;
+		fputc(',', out);
+		csv_write_text(out, sheet->dump->event.pmu);
 		fputs(CSV_LINE_END, out);
 	}
 	return 0;

@@ -97,8 +97,11 @@ int sheet_new(const struct view *view, const struct table *table, const struct l
 
 void sheet_write_title(FILE *out, const struct table *table, const struct listing *listing)
 {
+	char title[EVENT_TITLE_SIZE];
+
 	fprintf(out, "%s in %s: %.0f sample%s, %.2f%% of %s%s", listing->name, listing->dso,
 		listing->total.samples, round(listing->total.samples) == 1 ? "" : "s",
-		percent(listing->total.cost, table->root.tally.cost), table->dump->event.name,
+		percent(listing->total.cost, table->root.tally.cost),
+		event_title(&table->dump->event, title),
 		listing->readable ? "" : "; its code cannot be read");
 }

@@ -15,7 +15,7 @@ int diff_write_csv_header(FILE *out, const struct comparison *comparison)
 		for (unsigned int bucket = 0; bucket < group_descs[group].count; bucket++)
 			fprintf(out, ",%s.%s", group_descs[group].name,
 				group_descs[group].buckets[bucket].name);
-	fputs(CSV_LINE_END, out);
+	fputs(",pmu" CSV_LINE_END, out);
 	return 0;
 }
 
@@ -51,6 +51,8 @@ static void write_change(FILE *out, const struct comparison *comparison,
 			write_number(out, comparison->groups & GROUP_BIT(group) ?
 						  change_moved(change, group, bucket) :
 						  NAN);
+	fputc(',', out);
+	csv_write_text(out, comparison->event->pmu);
 	fputs(CSV_LINE_END, out);
 }
 

@@ -51,8 +51,7 @@ const struct dump *diff_find_event(const struct profile *profile, const struct e
 	for (size_t i = 0; i < profile->count; i++) {
 		const struct dump *dump = &profile->dumps[i];
 
-		if (has_samples(dump) && !strcmp(dump->event.name, event->name) &&
-		    !strcmp(dump->event.source, event->source))
+		if (has_samples(dump) && event_equal(&dump->event, event))
 			return dump;
 	}
 	return NULL;
@@ -63,12 +62,13 @@ static int write_event(FILE *out, const struct view *view,
 		       const struct dump *const dumps[SIDE_COUNT], bool first)
 {
 	const struct diff_format *format = find_format(view);
+	char title[EVENT_TITLE_SIZE];
 	struct comparison comparison;
 	int result = comparison_init(&comparison, view, profiles, dumps);
 
 	if (!result && (!dumps[BEFORE] || !dumps[AFTER]))
 		notice("warning: event %s (source %s) has samples only %s; costs of different events are not compared",
-		       comparison.event->name, comparison.event->source,
+		       event_title(comparison.event, title), comparison.event->source,
 		       side_names[dumps[BEFORE] ? BEFORE : AFTER]);
 	if (!result && first && format->write_header)
 		result = format->write_header(out, &comparison);

@@ -101,6 +101,8 @@ int diff_write_json(FILE *out, const struct comparison *comparison)
 
 	head = with(head, "source", json_string(comparison->event->source));
 	head = with(head, "event", json_string(comparison->event->name));
+	if (*comparison->event->pmu)
+		head = with(head, "pmu", json_string(comparison->event->pmu));
 	written = write_after(out, "{", with_change(head, comparison, &comparison->total),
 			      JSON_EMBED);
 	fputs(",\"rows\":[", out);

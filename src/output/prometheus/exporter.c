@@ -246,8 +246,7 @@ static struct series *find_series(struct exporter *exporter, const struct event 
 
 	for (size_t i = 0; i < exporter->count; i++) {
 		series = &exporter->events[i];
-		if (!strcmp(series->event.name, event->name) &&
-		    !strcmp(series->event.source, event->source))
+		if (event_equal(&series->event, event))
 			return series;
 	}
 	if (array_reserve(&exporter->events, &exporter->capacity, exporter->count + 1,

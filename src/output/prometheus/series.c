@@ -95,6 +95,8 @@ int series_init(struct series *series, const struct event *event, struct series_
 			series->size += group_descs[group].count;
 	page_label(&labels, "source", event->source);
 	page_label(&labels, "event", event->name);
+	if (*event->pmu)
+		page_label(&labels, "pmu", event->pmu);
 	page_string(&labels);
 	series->labels = labels.bytes;
 	if (!labels.failed && spell_labels(series, budget->keys, NULL, &scratch))

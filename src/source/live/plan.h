@@ -12,7 +12,7 @@
 /* One attr, opened once on each of its CPUs. Hybrid PMUs give several streams per event. */
 struct stream {
 	const char *event; /* mem-loads, mem-stores, ibs_op, cpu-clock or page-faults */
-	char pmu[32];
+	char pmu[MAX_PMU_NAME];
 	enum stream_kind kind;
 	/* Disabled, with the period to start from. The sampler adds read_format and the clock. */
 	struct perf_event_attr attr;

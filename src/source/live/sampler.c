@@ -84,6 +84,7 @@ static void close_source(struct sampler *sampler)
 static int declare_events(struct sampler *sampler, const struct source *source, struct error *err)
 {
 	for (size_t i = 0; i < sampler->plan.count; i++) {
+		const struct stream *stream = &sampler->plan.streams[i];
 		struct event event = {
 			.measured = source->measured,
 			.ip_rule = source->ip_rule,
@@ -91,8 +92,11 @@ static int declare_events(struct sampler *sampler, const struct source *source, 
 		};
 		int ret;
 
-		snprintf(event.name, sizeof(event.name), "%s", sampler->plan.streams[i].event);
+		snprintf(event.name, sizeof(event.name), "%s", stream->event);
 		snprintf(event.source, sizeof(event.source), "%s", source->name);
+		/* Kinds of core differ in their events, thresholds and cycles. */
+		if (stream->has_cpus)
+			memcpy(event.pmu, stream->pmu, sizeof(event.pmu));
 		ret = sampler->sink->event(sampler->sink->ctx, &event);
 		if (ret < 0)
 			return fail_memory(err);
