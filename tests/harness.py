@@ -78,9 +78,10 @@ class Memlens:
         return self.started[-1]
 
     def finish(self, process, status=0, timeout=120):
-        """Waits for a started process and checks its exit status; None allows 0 and 1."""
+        """Waits for a process and checks its exit status: one, a range, or None for 0 or 1."""
         stdout, stderr = process.communicate(timeout=timeout)
-        assert process.returncode in ((0, 1) if status is None else (status,)), stderr
+        allowed = (0, 1) if status is None else (status,) if isinstance(status, int) else status
+        assert process.returncode in allowed, stderr
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def run(self, *args, status=0, timeout=120, **kwargs):
