@@ -12,6 +12,8 @@
 #include "util/array.h"
 #include "util/text.h"
 
+#define MAX_SHOWN_CYCLE 64
+
 static void metric_free(struct metric *metric)
 {
 	expr_release(&metric->expr);
@@ -23,6 +25,7 @@ static void metric_free(struct metric *metric)
 	free(metric->pmu);
 	free(metric->description);
 	free(metric->flaw);
+	free(metric->threshold_flaw);
 	free(metric);
 }
 
@@ -73,6 +76,27 @@ static int blame(const struct metric *metric, int code, struct error *err)
 	return code;
 }
 
+/* Keeps the text of @err until somebody asks for the metric. 0 or -ENOMEM. */
+static int mark_broken(struct metric *metric, int code, struct error *err)
+{
+	metric->flaw = code == -ENOMEM ? NULL : strdup(err->text);
+	metric->flaw_code = code;
+	metric->broken = metric;
+	return metric->flaw ? 0 : fail_memory(err);
+}
+
+int metric_explain(const struct metric *metric, struct error *err)
+{
+	const struct metric *broken = metric->broken;
+
+	error_format(err, false, "%s", broken->flaw);
+	blame(broken, broken->flaw_code, err);
+	if (broken != metric)
+		error_format(err, metric->typed || broken->typed, "metric '%s' needs '%s': %s",
+			     metric->shown, broken->shown, err->text);
+	return broken->flaw_code;
+}
+
 static char *copy_escaped(const char *raw)
 {
 	char text[4 * MAX_METRIC_NAME + 1];
@@ -116,8 +140,8 @@ static int parse_threshold(struct catalog *catalog, struct metric *metric, const
 		return ret;
 	expr_release(&metric->threshold);
 	metric->threshold = (struct expr){ 0 };
-	metric->flaw = strdup(err.text);
-	return metric->flaw ? 0 : -ENOMEM;
+	metric->threshold_flaw = strdup(err.text);
+	return metric->threshold_flaw ? 0 : -ENOMEM;
 }
 
 static int check_name(const struct definition *definition, struct error *err)
@@ -125,25 +149,27 @@ static int check_name(const struct definition *definition, struct error *err)
 	const char *name = definition->name;
 
 	if (strlen(name) > MAX_METRIC_NAME)
-		error_format(err, definition->typed,
-			     "%s: the name '%.40s...' is longer than the limit of %d bytes",
-			     definition->origin, name, MAX_METRIC_NAME);
-	else if (variable_find(name) >= 0 && strcmp(name, definition->expression))
-		error_format(err, definition->typed,
-			     "%s: '%s' already names a row's own number; choose another name",
-			     definition->origin, name);
-	else
-		return 0;
-	return -EINVAL;
+		return fail(err, -EINVAL, "the name is longer than the limit of %d bytes",
+			    MAX_METRIC_NAME);
+	if (variable_find(name) >= 0 && strcmp(name, definition->expression))
+		return fail(err, -EINVAL,
+			    "that already names a row's own number; choose another name");
+	return 0;
+}
+
+static int parse_formula(struct catalog *catalog, struct metric *metric,
+			 const struct definition *definition, struct error *err)
+{
+	if (definition->mistyped)
+		return fail(err, -EINVAL, "%s must be a string; quote it", definition->mistyped);
+	return expr_parse(definition->expression, &catalog->literals, &metric->expr, err);
 }
 
 int catalog_define(struct catalog *catalog, const struct definition *definition, struct error *err)
 {
-	int ret = check_name(definition, err);
 	struct metric *metric;
+	int ret;
 
-	if (ret)
-		return ret;
 	if (array_reserve(&catalog->metrics, &catalog->capacity, catalog->count + 1,
 			  sizeof(struct metric *)))
 		return fail_memory(err);
@@ -151,15 +177,17 @@ int catalog_define(struct catalog *catalog, const struct definition *definition,
 	if (!metric)
 		return fail_memory(err);
 	catalog->metrics[catalog->count++] = metric;
-	ret = expr_parse(definition->expression, &catalog->literals, &metric->expr, err);
-	if (ret)
-		return blame(metric, ret, err);
-	if (parse_threshold(catalog, metric, definition->threshold) ||
-	    enter(&catalog->by_name, name_hash(metric->name, 0), metric) ||
-	    enter(&catalog->by_name_and_pmu, name_hash(metric->name, name_hash(metric->pmu, 0)),
-		  metric))
+	ret = check_name(definition, err);
+	if (!ret && (enter(&catalog->by_name, name_hash(metric->name, 0), metric) ||
+		     enter(&catalog->by_name_and_pmu,
+			   name_hash(metric->name, name_hash(metric->pmu, 0)), metric)))
 		return fail_memory(err);
-	return 0;
+	ret = ret ?: parse_formula(catalog, metric, definition, err);
+	if (!ret)
+		return parse_threshold(catalog, metric, definition->threshold) ? fail_memory(err) :
+										 0;
+	metric->expr.name_count = 0; /* half a formula needs nothing */
+	return metric->typed ? blame(metric, ret, err) : mark_broken(metric, ret, err);
 }
 
 /* A hybrid CPU's file defines a name once for each kind of core, and each means its own. */
@@ -182,8 +210,8 @@ size_t catalog_nearest(const struct catalog *catalog, const char *name, const st
 
 	suggestion_offer(&suggestion, variable);
 	for (size_t i = 0; !certain && i < catalog->count; i++)
-		if (catalog->metrics[i] != user)
-			suggestion_offer(&suggestion, catalog->metrics[i]->name);
+		if (catalog->metrics[i] != user && !catalog->metrics[i]->broken)
+			suggestion_offer(&suggestion, catalog->metrics[i]->shown);
 	snprintf(nearest, MAX_METRIC_NAME + 1, "%s", suggestion.best);
 	return certain ? 0 : suggestion.distance;
 }
@@ -218,21 +246,39 @@ static int resolve(struct catalog *catalog, struct metric *metric, struct expr *
 }
 
 /* @last refers back to @first, which is among its callers. The path is built from its end. */
-static int refuse_cycle(const struct metric *first, const struct metric *last, struct error *err)
+static int describe_cycle(const struct metric *first, const struct metric *last, struct error *err)
 {
-	struct error path;
-	bool typed = first->typed, cut = false;
+	error_format(err, false, "%s", first->shown);
+	for (int shown = 0; last != first && shown < MAX_SHOWN_CYCLE &&
+			    strlen(err->text) + strlen(last->shown) < sizeof(err->text) / 2;
+	     last = last->caller, shown++)
+		error_format(err, false, "%s -> %s", last->shown, err->text);
+	return fail(err, -ELOOP, "metrics refer to each other in a cycle: %s -> %s%s", first->shown,
+		    last != first ? "... -> " : "", err->text);
+}
 
-	error_format(&path, false, "%s", first->shown);
-	for (; last != first; last = last->caller) {
-		typed |= last->typed;
-		cut |= strlen(path.text) + strlen(last->shown) > sizeof(path.text) * 3 / 4;
-		if (!cut)
-			error_format(&path, false, "%s -> %s", last->shown, path.text);
+/* Takes over what stands in the way of @name, which is checked or among the callers. */
+static int inherit(struct metric *metric, const struct expr_name *name, struct error *err)
+{
+	const struct metric *used = name->metric;
+
+	if (!metric->lacks && !name->dead && name->variable < 0)
+		metric->lacks = used ? used->lacks : name->text;
+	if (!used || metric->broken)
+		return 0;
+	if (used->state == METRIC_OPEN)
+		return mark_broken(metric, describe_cycle(used, metric, err), err);
+	if (used->broken) {
+		metric->broken = name->dead ? NULL : used->broken;
+		return 0;
 	}
-	error_format(err, typed, "%s: metrics refer to each other in a cycle: %s -> %s%s",
-		     first->origin, first->shown, cut ? "... -> " : "", path.text);
-	return -ELOOP;
+	metric->depth = MAX(metric->depth, used->depth + 1);
+	if (metric->depth <= MAX_NESTING)
+		return 0;
+	error_format(err, false,
+		     "nesting of metrics is deeper than the limit of %d; shorten the chain",
+		     MAX_NESTING);
+	return mark_broken(metric, -ELOOP, err);
 }
 
 /* Walks depth first from @metric, and learns on the way back what each metric lacks. */
@@ -250,25 +296,14 @@ static int check(struct metric *metric, struct error *err)
 		}
 		name = &metric->expr.names[metric->checked_names];
 		used = name->metric;
-		if (used && used->state == METRIC_OPEN)
-			return refuse_cycle(used, metric, err);
 		if (used && used->state == METRIC_NEW) {
 			used->caller = metric;
 			metric = used;
 			continue;
 		}
 		metric->checked_names++;
-		if (!metric->lacks && !name->dead && name->variable < 0)
-			metric->lacks = used ? used->lacks : name->text;
-		if (used)
-			metric->depth = MAX(metric->depth, used->depth + 1);
-		if (metric->depth > MAX_NESTING) {
-			error_format(
-				err, false,
-				"nesting of metrics is deeper than the limit of %d; shorten the chain",
-				MAX_NESTING);
-			return blame(metric, -ELOOP, err);
-		}
+		if (inherit(metric, name, err))
+			return -ENOMEM;
 	}
 	return 0;
 }

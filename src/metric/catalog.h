@@ -14,7 +14,8 @@ struct definition {
 	const char *origin; /* lasts as long as the catalog, and is one pointer for one file */
 	const char *name, *expression;
 	const char *threshold, *scale_unit, *groups, *pmu, *description;
-	bool typed; /* on the command line, where a mistake is wrong usage */
+	const char *mistyped; /* a member of its entry that is no string */
+	bool typed;	      /* on the command line, where a mistake is wrong usage */
 };
 
 struct metric {
@@ -26,8 +27,11 @@ struct metric {
 	double scale;
 	struct expr expr, threshold;
 	const char *lacks; /* a counter that it needs, directly or not, and we do not have */
-	char *flaw; /* why its threshold does not parse; an error only once it is to be shown */
-	int column; /* -1 if it has none */
+	const struct metric *broken; /* itself or one that it needs, if that has a .flaw */
+	char *flaw;		     /* what is wrong with its definition */
+	int flaw_code;
+	char *threshold_flaw; /* why its threshold does not parse */
+	int column;	      /* -1 if it has none */
 
 	/* Walks over references keep their state here: with no cycle, none meets a metric twice. */
 	struct metric *caller;
@@ -48,12 +52,18 @@ struct catalog {
 
 void catalog_release(struct catalog *catalog);
 
-/* A name means its first definition in the last origin that has one. */
+/*
+ * A name means its first definition in the last origin that has one. A mistake fails only if it
+ * was typed: in a file it leaves the metric .broken.
+ */
 int catalog_define(struct catalog *catalog, const struct definition *definition, struct error *err);
 struct metric *catalog_find(const struct catalog *catalog, const char *name);
 
-/* Resolves the names of the metrics defined so far; refuses cycles and deep chains. */
+/* Resolves the names of the metrics defined so far; cycles and deep chains become .broken. */
 int catalog_link(struct catalog *catalog, struct error *err);
+
+/* Says why @metric is .broken, and returns the code for it. */
+int metric_explain(const struct metric *metric, struct error *err);
 
 /* Says that @name is unknown, and which one is nearest. @user, if any, is never offered. */
 void catalog_suggest(const struct catalog *catalog, const char *name, const struct metric *user,

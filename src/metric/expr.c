@@ -86,13 +86,17 @@ size_t expr_scan_number(const char *text, double *value)
 	return end - text;
 }
 
+/* Between the two @ of an event, perf's own files leave = unescaped, and its build mends them. */
 static size_t word_length(const char *text)
 {
 	const char *at = text + (*text == '#');
 
-	for (;; at++) {
+	for (bool in_event = false;; at++) {
+		in_event ^= *at == '@';
 		if (at[0] == '\\' && at[1] && strchr("-,=", at[1]))
 			at++;
+		else if (in_event && at[0] == '=' && at[1] != '=')
+			continue;
 		else if (!*at || !isascii(*at) || !(isalnum(*at) || strchr("_.:@?", *at)))
 			return at - text;
 	}

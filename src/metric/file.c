@@ -47,11 +47,13 @@ static int read_entry(struct catalog *catalog, const char *origin, const json_t 
 		const char *text = json_string_value(value);
 
 		if (value && !text && !json_is_null(value))
-			return fail(err, -EINVAL,
-				    "%s: metric '%.80s': %s must be a string; quote it", origin,
-				    definition.name ?: "", members[i].key);
+			definition.mistyped = members[i].key;
 		if (text && text[strspn(text, " \t\r\n")])
 			*(const char **)((char *)&definition + members[i].offset) = text;
+	}
+	if (definition.mistyped) {
+		definition.name = definition.name ?: "?";
+		definition.expression = "";
 	}
 	if (!definition.name || !definition.expression)
 		return 0;

@@ -64,18 +64,26 @@ static void print_names(FILE *out, const char *label, const struct expr *expr, b
 static void print_metric(FILE *out, const struct catalog *catalog, const struct metric *metric)
 {
 	fprintf(out, "%s", metric->shown);
-	if (metric->lacks)
+	if (metric->broken == metric)
+		fputs("  [unavailable: its definition has a mistake]", out);
+	else if (metric->broken)
+		fprintf(out, "  [unavailable: needs %s, which has a mistake]",
+			metric->broken->shown);
+	else if (metric->lacks)
 		fputs("  [unavailable: needs counters that memlens lacks]", out);
 	else if (catalog_find(catalog, metric->name) != metric)
 		fputs("  [hidden by another of this name]", out);
 	fputc('\n', out);
 	print_detail(out, "", metric->description);
 	print_detail(out, "formula:   ", metric->expr.text);
+	if (metric->flaw)
+		print_detail(out,
+			     "mistake:   ", strndupa(metric->flaw, strcspn(metric->flaw, "\n")));
 	if (*metric->unit || metric->scale != 1)
 		fprintf(out, "    scale:     %g%s%s\n", metric->scale, *metric->unit ? " " : "",
 			metric->unit);
-	print_detail(out,
-		     "threshold: ", metric->flaw ? "(does not parse)" : metric->threshold.text);
+	print_detail(out, "threshold: ",
+		     metric->threshold_flaw ? "(does not parse)" : metric->threshold.text);
 	print_detail(out, "groups:    ", metric->groups);
 	print_detail(out, "pmu:       ", metric->pmu);
 	print_names(out, "    needs:    ", &metric->expr, false);

@@ -49,15 +49,22 @@ static int refuse_lacking(const struct catalog *catalog, const struct metric *me
 	return fail_usage(err, "%s; `memlens list metrics` marks such metrics", err->text);
 }
 
+static bool is_available(const struct metric *metric)
+{
+	return !metric->broken && !metric->lacks;
+}
+
 static int add_column(struct metrics *metrics, struct metric *metric, struct error *err)
 {
 	if (metric->column >= 0)
 		return metric->column;
+	if (metric->broken)
+		return metric_explain(metric, err);
 	if (metric->lacks)
 		return refuse_lacking(&metrics->catalog, metric, err);
-	if (metric->flaw)
-		return fail(err, -EINVAL, "%s: threshold of metric '%s': %s", metric->origin,
-			    metric->shown, metric->flaw);
+	if (metric->threshold_flaw)
+		notice("warning: %s: ignoring the threshold of metric '%s': %s", metric->origin,
+		       metric->shown, metric->threshold_flaw);
 	if (array_reserve(&metrics->columns, &metrics->capacity, metrics->count + 1,
 			  sizeof(*metrics->columns)))
 		return fail_memory(err);
@@ -77,7 +84,8 @@ int metrics_select(struct metrics *metrics, const char *name, struct error *err)
 void metrics_suggest(const struct metrics *metrics, struct suggestion *suggestion)
 {
 	for (size_t i = 0; i < metrics->catalog.count; i++)
-		suggestion_offer(suggestion, metrics->catalog.metrics[i]->name);
+		if (!metrics->catalog.metrics[i]->broken)
+			suggestion_offer(suggestion, metrics->catalog.metrics[i]->shown);
 }
 
 /* Copies @length bytes without the blanks around them. One byte over the limit is kept. */
@@ -125,7 +133,7 @@ static int define_typed(struct metrics *metrics, const char *asked, struct error
 
 static bool is_usable(const struct metrics *metrics, const struct metric *metric)
 {
-	return !metric->lacks && catalog_find(&metrics->catalog, metric->name) == metric;
+	return is_available(metric) && catalog_find(&metrics->catalog, metric->name) == metric;
 }
 
 static bool is_in_group(const struct metric *metric, const char *name)
@@ -145,7 +153,7 @@ static bool is_in_group(const struct metric *metric, const char *name)
 /* Adds the members that can be computed. If there is none, the last one explains why. */
 static int select_group(struct metrics *metrics, const char *name, struct error *err)
 {
-	struct metric *lacking = NULL;
+	struct metric *unavailable = NULL;
 	int ret = -ENOENT;
 
 	for (size_t i = 0; i < metrics->catalog.count && (ret >= 0 || ret == -ENOENT); i++) {
@@ -155,10 +163,10 @@ static int select_group(struct metrics *metrics, const char *name, struct error 
 			continue;
 		if (is_usable(metrics, metric))
 			ret = add_column(metrics, metric, err);
-		else if (metric->lacks)
-			lacking = metric;
+		else if (!is_available(metric))
+			unavailable = metric;
 	}
-	return ret == -ENOENT && lacking ? add_column(metrics, lacking, err) : ret;
+	return ret == -ENOENT && unavailable ? add_column(metrics, unavailable, err) : ret;
 }
 
 /* @name is a metric, a group of them, or one of a row's own numbers. */
@@ -199,8 +207,8 @@ static int select_asked(struct metrics *metrics, const char *asked, struct error
 /* A file shows all that it can, unless -m picked from it. */
 static int select_file(struct metrics *metrics, const char *path, struct error *err)
 {
-	const struct metric *example = NULL;
-	size_t defined = 0, lacking = 0;
+	const struct metric *example = NULL, *mistaken = NULL;
+	size_t defined = 0, lacking = 0, broken = 0;
 	struct error why;
 	int ret;
 
@@ -213,13 +221,20 @@ static int select_file(struct metrics *metrics, const char *path, struct error *
 		if (metric->origin != path)
 			continue;
 		defined++;
-		if (metric->lacks && !lacking++)
+		if (metric->broken && !broken++)
+			mistaken = metric;
+		if (!metric->broken && metric->lacks && !lacking++)
 			example = metric;
 		if (is_usable(metrics, metric) && (ret = add_column(metrics, metric, err)) < 0)
 			return ret;
 	}
 	if (!defined)
 		notice("%s defines no metric: no entry has both MetricName and MetricExpr", path);
+	if (mistaken) {
+		metric_explain(mistaken, &why);
+		notice("warning: mistakes leave out %zu of %zu metrics. The first: %s", broken,
+		       defined, why.text);
+	}
 	if (example) {
 		refuse_lacking(&metrics->catalog, example, &why);
 		notice("%s: left out %zu of %zu metrics. The first: %s", path, lacking, defined,
@@ -283,8 +298,10 @@ static struct metric *resume(const struct metrics *metrics, const struct metric_
 
 		if (name->variable >= 0)
 			program_supply(&expr->program, variable_value(name->variable, row));
-		else if (!name->metric || name->metric->row == metrics->row)
-			program_supply(&expr->program, name->metric ? name->metric->value : NAN);
+		else if (!name->metric || name->metric->broken)
+			program_supply(&expr->program, NAN);
+		else if (name->metric->row == metrics->row)
+			program_supply(&expr->program, name->metric->value);
 		else
 			return name->metric;
 	}

@@ -127,14 +127,50 @@ def test_mistakes_in_options(memlens, log):
         assert words in memlens.run("report", log, *options, status=2).stderr
 
 
+def test_an_event_may_hold_an_unescaped_equals_sign(memlens, save):
+    listed = listing(memlens, *save([
+        {"MetricName": "busy", "MetricExpr": r"atom@REF@==1 | msr@tsc\,cpu=atom@ / cost"}]))
+    assert "lacks:     atom@REF@ msr@tsc,cpu=atom@\n" in listed["busy"]
+
+
+@pytest.mark.parametrize("entry, words", [
+    ({"MetricExpr": "good +"}, "metrics.json: metric 'a': expected"),
+    ({"MetricExpr": "#new_literal"}, "unknown literal"),
+    ({"MetricExpr": "x@y@=1"}, "compare with =="),
+    ({"MetricExpr": 1}, "MetricExpr must be a string"),
+    ({"MetricExpr": "a"}, "a -> a"),
+    ({"MetricExpr": "user"}, "a -> user -> a")])
+def test_a_bad_formula_costs_only_the_metrics_that_need_it(memlens, log, save, entry, words):
+    options = save([{"MetricName": "a", "MetricGroup": "All", **entry},
+                    {"MetricName": "user", "MetricExpr": "good + a"},
+                    {"MetricName": "good", "MetricExpr": "cost", "MetricThreshold": "a",
+                     "MetricGroup": "All"},
+                    {"MetricName": "guarded", "MetricExpr": "a if 0 else 2"}])
+    assert values(memlens, log, *options) == {"good": 200, "guarded": 2}
+    assert values(memlens, log, *options, "-m", "all") == {"good": 200}
+    warning = memlens.run("report", log, *options).stderr
+    assert "leave out 2 of 4 metrics" in warning and words in warning
+    for asked in ("a", "user"):
+        assert words in memlens.run("report", log, *options, "-m", asked, status=1).stderr
+    assert words in memlens.run("report", log, *options, "-m", "x=user", status=2).stderr
+    assert {name for name, text in listing(memlens, *options).items() if "mistake]" in text} == {
+        "a", "user"}
+
+
+def test_other_mistakes_in_an_entry_spare_the_rest(memlens, log, save):
+    chain = [{"MetricName": f"m{n}", "MetricExpr": f"m{n - 1} + cycles"} for n in range(1002)]
+    for entries, words in (([{"MetricName": "Cost", "MetricExpr": "1"}], "another name"),
+                           ([{"MetricName": "n" * 256, "MetricExpr": "1"}], "limit of 255"),
+                           ([{"MetricName": 1, "MetricExpr": "1"}], "MetricName must be a string"),
+                           (chain, "limit of 1000"),
+                           ([{"MetricName": "good", "MetricExpr": "cost", "MetricThreshold": ">"}],
+                            "ignoring the threshold")):
+        options = save([*entries, {"MetricName": "good", "MetricExpr": "cost"}])
+        assert values(memlens, log, *options) == {"good": 200}
+        assert words in memlens.run("report", log, *options).stderr
+
+
 def test_mistakes_in_files(memlens, log, save, tmp_path):
-    for entry, words in (({"MetricExpr": "1 +"}, "metrics.json: metric 'a': expected"),
-                         ({"MetricExpr": 1}, "MetricExpr must be a string"),
-                         ({"MetricExpr": "a"}, "a -> a"),
-                         ({"MetricName": "Cost", "MetricExpr": "1"}, "another name"),
-                         ({"MetricExpr": "1", "MetricThreshold": "a >"}, "threshold of metric")):
-        options = save([{"MetricName": "a", **entry}])
-        assert words in memlens.run("report", log, *options, status=1).stderr
     (tmp_path / "cut").write_text('[\n{"MetricName"')
     for path, words in ((tmp_path / "cut", "line 2"), ("/dev/zero", "limit of 8 MiB"),
                         (tmp_path, "Is a directory"), (tmp_path / "none", "No such file")):
