@@ -11,7 +11,7 @@ SAMPLE_ORDER = ("identifier ip tid time addr id stream_id cpu period read callch
                 "phys_addr cgroup page_size code_page_size aux").split()
 TRAILER_ORDER = "tid time id stream_id cpu identifier".split()
 KERNEL, USER = 1, 2
-CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
+CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
 SAMPLE_ID_ALL = 1 << 18
 L1_LOAD, RAM_LOAD = 2 | 1 << 33, 2 | 13 << 33
 POISON = 0x7a7a7a7a7a7a7a7a
@@ -22,7 +22,8 @@ def words(*values):
 
 
 def padded(text):
-    raw = text.encode() + b"\0"
+    """Bytes that are no UTF-8 are written as Python writes them in file names."""
+    raw = text.encode(errors="surrogateescape") + b"\0"
     return raw + bytes(-len(raw) % 8)
 
 
@@ -71,6 +72,30 @@ class Event:
     def exit(self, pid, time):
         return self.other(4, struct.pack("<4IQ", pid, 1, pid, 1, time), time=time)
 
+    def user_frames(self, cookie, *frames):
+        return self.other(22, words(cookie, len(frames), *frames))
+
+
+def tracing_data(systems):
+    """perf's copy of tracefs, from {system: {name: id}}."""
+    def sized(text):
+        return words(len(padded(text))) + padded(text)
+
+    def ended(text):
+        return padded(text).rstrip(b"\0") + b"\0"
+
+    def formats(ids):
+        return struct.pack("<I", len(ids)) + b"".join(
+            sized(f"name: {name}\nID: {id}\nformat:\n" + "\tfield:int pid;\n" * 50)
+            for name, id in ids.items())
+
+    others = {system: ids for system, ids in systems.items() if system != "ftrace"}
+    data = b"".join([b"\x17\x08Dtracing0.6\0", struct.pack("<BBI", 0, 8, 4096),
+                     ended("header_page"), sized("page"), ended("header_event"), sized("event"),
+                     formats(systems.get("ftrace", {})), struct.pack("<I", len(others)),
+                     *(ended(system) + formats(ids) for system, ids in others.items())])
+    return data + bytes(16 - len(data) % 8)
+
 
 def event_names(events):
     return struct.pack("<II", len(events), len(events[0].attr)) + b"".join(
@@ -96,7 +121,8 @@ def file_form(events, records, features=None):
 
 def pipe_form(events, records, features=None):
     head = [record(64, event.attr + words(event.id)) for event in events]
-    head += [record(80, words(bit) + body) for bit, body in (features or {}).items()]
+    head += [record(66, words(len(body))) + body if bit == 1 else record(80, words(bit) + body)
+             for bit, body in (features or {}).items()]
     head += [record(78, words(2, event.id) + padded(event.name)) for event in events]
     return b"".join([b"PERFILE2", words(16), *head, *records])
 

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import random
+import re
 import signal
 import struct
 import subprocess
@@ -12,8 +13,9 @@ import subprocess
 import pytest
 
 from harness import ROOT, parse_dumps, total, wait_for
-from perfdata import (CONTEXT_KERNEL, CONTEXT_USER, FIELDS, KERNEL, L1_LOAD, POISON, RAM_LOAD,
-                      ROUND, Event, compressed, file_form, padded, pipe_form, record, string, words)
+from perfdata import (CONTEXT_DEFERRED, CONTEXT_KERNEL, CONTEXT_USER, FIELDS, KERNEL, L1_LOAD,
+                      POISON, RAM_LOAD, ROUND, Event, compressed, file_form, padded, pipe_form,
+                      record, string, tracing_data, words)
 
 FORMS = [file_form, pipe_form]
 
@@ -175,6 +177,86 @@ def test_call_stacks(report):
     assert "inner" in stack["frames"][1] and "outer" in stack["frames"][2]
 
 
+def stacks(result):
+    """The samples of each stack, as the objects of its frames, innermost first."""
+    found = collections.Counter()
+    for row in result.events["cycles"]["rows"]:
+        for stack in row.get("stacks", []):
+            found[" ".join(re.search("kernel|lib.|$", frame)[0] or "?"
+                           for frame in stack["frames"])] += stack["samples"]
+    return found
+
+
+@pytest.mark.parametrize("form, piped", [(file_form, False), (pipe_form, True)])
+def test_deferred_user_frames_join_their_samples(report, form, piped):
+    event, ip = Event(fields="ip tid time callchain"), 2**64 - 2**20
+    a, b, c = 0x1100, 0x2100, 0x3100
+
+    def in_kernel(cookie):
+        return event.sample(KERNEL, ip=ip, time=5,
+                            callchain=words(4, CONTEXT_KERNEL, ip, CONTEXT_DEFERRED, cookie))
+
+    def busy_round(time):
+        return [*[event.comm("other", 8, time)] * 4200, *[record(200, bytes(65000))] * 16, ROUND]
+
+    records = [event.mmap("/liba"), event.mmap("/libb", 0x2000), event.mmap("/libc", 0x3000),
+               event.sample(callchain=words(2, CONTEXT_DEFERRED, 1)), event.user_frames(1, a, b),
+               in_kernel(2), in_kernel(2), event.user_frames(2, a), event.user_frames(2, a),
+               in_kernel(3), in_kernel(4), event.user_frames(5, c, b), *busy_round(10),
+               # This sample's ring was emptied a round after that of its frames.
+               in_kernel(5), event.mmap("/libz", 0x2000, time=15),
+               # The thread sleeps, and its frames must be named as they were at the sample.
+               *busy_round(20), *busy_round(30), *busy_round(40), event.user_frames(3, b, c)]
+    result = report(form([event], records), "-g", piped=piped)
+    assert stacks(result) == {"liba libb": 1, "kernel liba": 2, "kernel libb libc": 1,
+                              "kernel libc libb": 1, "kernel": 1}
+    assert result.events["cycles"]["counters"]["stack_cut"] == 1
+    assert "user frames of 1 samples were not found" in result.stderr
+
+
+def test_deferred_user_frames_are_limited_and_checked(report):
+    event = Event(fields="ip tid time callchain")
+    sample = event.sample(callchain=words(2, CONTEXT_DEFERRED, 1))
+    result = report(file_form([event], [sample, event.user_frames(1, *[0x1100] * 1025)]), "-g")
+    assert result.events["cycles"]["counters"]["stack_cut"] == 1
+    assert "too short" in report(file_form([event], [sample, record(22, words(1, 2**61))]), "-g",
+                                 status=1).stderr
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_records_of_unknown_types_are_skipped(report, form):
+    event = Event()
+    unknown = [record(kind, bytes(size)) for kind, size in (
+        (63, 8), (255, 0), (256, 8), (32775, 32), (32772, 65527), (2**32 - 1, 16))]
+    records = [part for other in unknown for part in (other, event.sample())]
+    for body in (records, list(compressed(records, 81))):
+        result = report(form([event], body))
+        assert result.events["cycles"]["samples"] == 6
+        assert "skipped 4 records" in result.stderr and "warning" not in result.stderr
+
+
+@pytest.mark.parametrize("form, piped", [(file_form, False), (pipe_form, False), (pipe_form, True)])
+def test_tracepoints_are_named_from_the_tracing_data(report, form, piped):
+    given = [("", 2, 301), ("", 2, 5), ("", 2, 301), ("mine", 2, 302), ("", 2, 9), ("", 1, 5)]
+    events = [Event(name, "ip id", id, type, config)
+              for id, (name, type, config) in enumerate(given, 1)]
+    data = tracing_data({"ftrace": {"print": 5}, "many": {f"e{n}": 1000 + n for n in range(400)},
+                         "sched": {"sched_waking": 302, "sched_switch": 301}})
+    result = report(form(events, [event.sample() for event in events], {1: data}), piped=piped)
+    assert {name: dump["samples"] for name, dump in result.events.items()} == {
+        "sched:sched_switch": 2, "ftrace:print": 1, "mine": 1, "tracepoint 9": 1, "minor-faults": 1}
+
+
+def test_tracepoints_are_named_from_the_old_list_of_types(report):
+    event = Event("", type=2, config=301)
+    entry = words(301) + b"sched:sched_switch".ljust(64, b"\0")
+    content = file_form([event], [event.sample()])
+    for old in (content[:56] + words(len(content), 2 * 72) + content[72:] + bytes(72) + entry,
+                pipe_form([event], [record(65, entry[:32]), event.sample()])):
+        result = report(old)
+        assert (list(result.events), result.stderr) == (["sched:sched_switch"], "")
+
+
 def test_each_loss_is_counted_once(report):
     event = Event(read_format=16)
     records = [event.sample(), event.other(2, words(1, 40)), event.other(13, words(2), time=5),
@@ -267,6 +349,7 @@ def test_bad_files_are_refused_by_cause(report):
         (good[:16] + words(0) + good[24:], "table of events"),
         (good[:32] + words(144 << 40) + good[40:], "past a limit"),
         (file_form([event], [bytes(8)]), "shorter than its own header"),
+        (file_form([event], [b"no record" * 5000]), "impossible type"),
         (file_form([event], [record(9, words(1))]), "a sample is shorter"),
         (file_form([event], [record(1, words(1))]), "too short for its type"),
         (file_form([event], [event.sample()[:-8]]), "past the end of the data"),

@@ -216,6 +216,17 @@ static int read_attrs(struct file *file, struct events *events)
 	return file_fail(file, result, "");
 }
 
+/* Only old files fill this section, and no sample depends on it. */
+static void read_event_types(struct file *file, struct metadata *metadata)
+{
+	struct section where = file->header.event_types;
+	char *types = NULL;
+
+	if (where.size && !file_load(file, where, &types))
+		metadata_event_types(metadata, (struct cursor){ types, where.size });
+	free(types);
+}
+
 static bool has_feature(const struct file *file, unsigned int feature)
 {
 	return file->header.features[feature / 64] >> (feature % 64) & 1;
@@ -279,6 +290,7 @@ static int open_file_form(struct container *container, struct file *file, struct
 	    (header->data.offset | header->data.size) > INT64_MAX / 4)
 		return file_fail(file, -EBADMSG, "its header puts the data in an impossible place");
 	result = read_attrs(file, &metadata->events);
+	read_event_types(file, metadata);
 	container->unfinished = !header->data.size;
 	if (!result && !container->unfinished)
 		result = read_features(container, file, metadata);

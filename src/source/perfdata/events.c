@@ -26,6 +26,16 @@ static int add_ids(struct events *events, struct recorded_event *event, struct c
 	return 0;
 }
 
+static int add_tracepoint(struct events *events, struct recorded_event *event)
+{
+	uint64_t hash = hash_number(event->attr.config);
+
+	event->same_tracepoint = hashset_find(&events->tracepoints, hash, NULL, NULL);
+	if (event->same_tracepoint)
+		hashset_remove(&events->tracepoints, hash, event->same_tracepoint);
+	return hashset_add(&events->tracepoints, hash, event);
+}
+
 int events_add(struct events *events, const void *attr, size_t attr_size, struct cursor ids)
 {
 	struct recorded_event *event;
@@ -50,6 +60,8 @@ int events_add(struct events *events, const void *attr, size_t attr_size, struct
 	if (!event->attr.sample_id_all || !(type & PERF_SAMPLE_TIME))
 		events->timed = false;
 	events->list[events->count++] = event;
+	if (event->attr.type == PERF_TYPE_TRACEPOINT && add_tracepoint(events, event))
+		return -ENOMEM;
 	return add_ids(events, event, ids);
 }
 
@@ -59,6 +71,7 @@ void events_release(struct events *events)
 		free(events->list[i]);
 	free(events->list);
 	hashset_clear(&events->by_id, NULL);
+	hashset_clear(&events->tracepoints, NULL);
 	hashset_clear(&events->readings, free);
 }
 

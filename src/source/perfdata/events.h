@@ -11,9 +11,10 @@
 
 struct recorded_event {
 	struct perf_event_attr attr;
-	char name[MAX_EVENT_NAME]; /* empty if the recording gives none */
+	char name[MAX_EVENT_NAME]; /* raw bytes; empty if the recording gives none */
 	unsigned int number;	   /* the sink's */
-	bool sampled;
+	bool sampled, tracepoint_named;
+	struct recorded_event *same_tracepoint; /* the next event that has it too */
 	uint64_t counters[COUNTER_COUNT];
 	uint64_t ring_lost;  /* records that found the ring full, as told when it had room again */
 	uint64_t final_lost; /* the same losses, as perf 6.1 and later sum them up at the end */
@@ -24,8 +25,9 @@ struct events {
 	struct recorded_event **list;
 	size_t count, capacity;
 	struct hashset by_id;
-	struct hashset readings; /* each counter's last value, for PERF_SAMPLE_READ */
-	unsigned int id_word;	 /* where a sample has its id */
+	struct hashset tracepoints; /* the newest event of each, by config */
+	struct hashset readings;    /* each counter's last value, for PERF_SAMPLE_READ */
+	unsigned int id_word;	    /* where a sample has its id */
 	bool has_id;
 	bool timed; /* every record has a time */
 };

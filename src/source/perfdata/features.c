@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The optional descriptions that follow a file's data, or precede a pipe's. */
 #include "source/perfdata/metadata.h"
+#include "source/perfdata/tracepoints.h"
 
 enum {
+	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
 	FEATURE_EVENT_DESC = 12,
@@ -13,6 +15,12 @@ enum {
 static void take_string(struct cursor *body, char *buf, size_t size)
 {
 	cursor_text(body, cursor_u32(body), buf, size);
+}
+
+static int read_tracing_data(struct metadata *metadata, struct cursor *body)
+{
+	tracepoints_read(&metadata->events, *body);
+	return 0;
 }
 
 static int read_build_ids(struct metadata *metadata, struct cursor *body)
@@ -43,11 +51,14 @@ static int read_event_names(struct metadata *metadata, struct cursor *body)
 
 	for (size_t i = 0; i < MIN(count, metadata->events.count); i++) {
 		struct recorded_event *event = metadata->events.list[i];
+		char name[MAX_EVENT_NAME];
 		uint32_t id_count;
 
 		cursor_take(body, attr_size, 1);
 		id_count = cursor_u32(body);
-		take_string(body, event->name, sizeof(event->name));
+		take_string(body, name, sizeof(name));
+		if (name[0])
+			memcpy(event->name, name, strlen(name) + 1);
 		cursor_take(body, id_count, sizeof(uint64_t));
 	}
 	return 0;
@@ -92,7 +103,7 @@ static int read_clock(struct metadata *metadata, struct cursor *body)
 static int (*const readers[])(struct metadata *, struct cursor *) = {
 	[FEATURE_BUILD_ID] = read_build_ids,	 [FEATURE_HOSTNAME] = read_hostname,
 	[FEATURE_EVENT_DESC] = read_event_names, [FEATURE_NUMA_TOPOLOGY] = read_nodes,
-	[FEATURE_CLOCK_DATA] = read_clock,
+	[FEATURE_CLOCK_DATA] = read_clock,	 [FEATURE_TRACING_DATA] = read_tracing_data,
 };
 
 bool metadata_wants_feature(uint64_t feature)

@@ -130,19 +130,22 @@ bool fields_next_reading(const struct perf_event_attr *attr, struct fields *fiel
 	return true;
 }
 
-bool fields_stack(const struct fields *fields, uint64_t frames[MAX_RECORDED_DEPTH],
-		  struct sample *sample)
+enum stack_state fields_stack(struct cursor chain, uint64_t context,
+			      uint64_t frames[MAX_RECORDED_DEPTH], struct sample *sample,
+			      uint64_t *cookie)
 {
-	uint64_t context = sample->flags & SAMPLE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-	struct cursor chain = fields->callchain;
-	unsigned int depth = 0;
+	unsigned int depth = sample->kernel_depth + sample->user_depth;
 
 	sample->stack = frames;
 	while (chain.left) {
 		uint64_t frame = cursor_u64(&chain);
 
-		if (frame == CONTEXT_USER_DEFERRED || depth == MAX_RECORDED_DEPTH)
-			return false;
+		if (depth == MAX_RECORDED_DEPTH)
+			return STACK_CUT;
+		if (frame == CONTEXT_USER_DEFERRED) {
+			*cookie = cursor_u64(&chain);
+			return STACK_DEFERRED;
+		}
 		if (frame >= PERF_CONTEXT_MAX) {
 			context = frame;
 		} else if (context == PERF_CONTEXT_USER) {
@@ -153,5 +156,5 @@ bool fields_stack(const struct fields *fields, uint64_t frames[MAX_RECORDED_DEPT
 			sample->kernel_depth++;
 		}
 	}
-	return true;
+	return STACK_WHOLE;
 }

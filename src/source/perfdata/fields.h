@@ -22,6 +22,12 @@ bool fields_parse(const struct perf_event_attr *attr, struct cursor body, struct
 bool fields_next_reading(const struct perf_event_attr *attr, struct fields *fields, uint64_t *id,
 			 uint64_t *value);
 
-/* Gives @sample its stack, kept in @frames. False if the stack is incomplete. */
-bool fields_stack(const struct fields *fields, uint64_t frames[MAX_RECORDED_DEPTH],
-		  struct sample *sample);
+enum stack_state { STACK_WHOLE, STACK_CUT, STACK_DEFERRED };
+
+/*
+ * Adds @chain, which starts in @context, to the stack of @sample, kept in @frames. Sets @cookie if
+ * the user frames are deferred.
+ */
+enum stack_state fields_stack(struct cursor chain, uint64_t context,
+			      uint64_t frames[MAX_RECORDED_DEPTH], struct sample *sample,
+			      uint64_t *cookie);

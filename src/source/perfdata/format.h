@@ -9,8 +9,9 @@
 
 #define MAX_RECORD_BYTES 65536
 
-/* Records that the perf tool adds to the kernel's. */
+/* The kernel's records that are newer than our headers, then those that the perf tool adds. */
 enum {
+	RECORD_CALLCHAIN_DEFERRED = 22,
 	RECORD_ATTR = 64,
 	RECORD_EVENT_TYPE = 65,
 	RECORD_TRACING_DATA = 66,
@@ -22,7 +23,7 @@ enum {
 	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
 	RECORD_COMPRESSED2 = 83,
-	RECORD_TYPE_LIMIT = 256, /* far above any in use: beyond it lies damage, not news */
+	RECORD_TYPE_LIMIT = 256, /* other tools, such as simpleperf, number theirs above this */
 };
 
 struct section {

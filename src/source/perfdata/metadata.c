@@ -4,12 +4,14 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "source/perfdata/tracepoints.h"
 #include "source/record.h"
 
 #define MISC_BUILD_ID_SIZE BIT(15)
 #define MISC_FILTERED BIT(15) /* of lost samples: the user's own --filter dropped them */
 #define BUILD_ID_FIELD 24
 #define UPDATE_NAME 2
+#define EVENT_TYPE_NAME 64
 
 int metadata_init(struct metadata *metadata)
 {
@@ -105,20 +107,21 @@ static int read_attr(struct metadata *metadata, const struct record *record)
 	return events_add(&metadata->events, attr, size, body);
 }
 
-/* Old pipes name every event this way, by its config alone; only for a tracepoint is it unique. */
+/* Old recordings name every event by its config alone; only for a tracepoint is that unique. */
+void metadata_event_types(struct metadata *metadata, struct cursor types)
+{
+	while (types.left) {
+		uint64_t config = cursor_u64(&types);
+		char name[EVENT_TYPE_NAME + 1];
+
+		cursor_text(&types, MIN(types.left, EVENT_TYPE_NAME), name, sizeof(name));
+		tracepoint_name(&metadata->events, config, name);
+	}
+}
+
 static int read_event_type(struct metadata *metadata, const struct record *record)
 {
-	struct cursor body = record_body(record);
-	uint64_t config = cursor_u64(&body);
-
-	for (size_t i = 0; i < metadata->events.count; i++) {
-		struct recorded_event *event = metadata->events.list[i];
-
-		if (event->attr.type == PERF_TYPE_TRACEPOINT && event->attr.config == config) {
-			cursor_text(&body, body.left, event->name, sizeof(event->name));
-			break;
-		}
-	}
+	metadata_event_types(metadata, record_body(record));
 	return 0;
 }
 
@@ -128,7 +131,7 @@ static int read_event_update(struct metadata *metadata, const struct record *rec
 	uint64_t kind = cursor_u64(&body);
 	struct recorded_event *event = events_find(&metadata->events, cursor_u64(&body));
 
-	if (kind == UPDATE_NAME && event)
+	if (kind == UPDATE_NAME && event && body.left && *body.at)
 		cursor_text(&body, body.left, event->name, sizeof(event->name));
 	return 0;
 }
@@ -214,6 +217,10 @@ static int (*const readers[RECORD_TYPE_LIMIT])(struct metadata *, const struct r
 
 int metadata_record(struct metadata *metadata, const struct record *record)
 {
+	if (record->header.type >= RECORD_TYPE_LIMIT) {
+		metadata->foreign++;
+		return 0;
+	}
 	return (readers[record->header.type] ?: read_sideband)(metadata, record);
 }
 

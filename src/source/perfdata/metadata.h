@@ -20,6 +20,7 @@ struct metadata {
 	uint64_t samples; /* how many came before the record at hand */
 	uint64_t newest;  /* the time of the newest sideband record */
 	uint64_t sideband_count;
+	uint64_t foreign; /* records of types that are not perf's */
 };
 
 int metadata_init(struct metadata *metadata);
@@ -30,6 +31,7 @@ int metadata_record(struct metadata *metadata, const struct record *record);
 int metadata_feature(struct metadata *metadata, uint64_t feature, struct cursor body);
 int metadata_build_id(struct metadata *metadata, const struct record *record);
 
+void metadata_event_types(struct metadata *metadata, struct cursor types);
 bool metadata_wants_feature(uint64_t feature);
 
 /* NULL if unknown. */

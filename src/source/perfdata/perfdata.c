@@ -14,11 +14,14 @@
 
 #include "source/perfdata/container.h"
 #include "source/perfdata/samples.h"
+#include "source/perfdata/tracepoints.h"
 #include "util/array.h"
 #include "util/progress.h"
 
 /* Short rounds are joined, which also forgives a record that is later than perf promises. */
 #define MIN_ROUND_BYTES (1U << 20)
+
+#define MAX_TRACING_BYTES (64U << 20)
 
 /* A round that would hold more than this is ended by force. */
 static const struct round_limit {
@@ -83,6 +86,39 @@ static int scout_sample(struct perfdata *perfdata, struct round *round, const st
 	return 0;
 }
 
+static int scout_tracing_data(struct perfdata *perfdata)
+{
+	size_t size = 0, capacity = 0;
+	const char *piece;
+	char *data = NULL;
+	ssize_t got = 0;
+
+	while (size < MAX_TRACING_BYTES && (got = stream_payload(&perfdata->scout, &piece)) > 0) {
+		if (array_reserve(&data, &capacity, size + got, 1)) {
+			got = -ENOMEM;
+			break;
+		}
+		memcpy(data + size, piece, got);
+		size += got;
+	}
+	if (size)
+		tracepoints_read(&perfdata->metadata.events, (struct cursor){ data, size });
+	free(data);
+	return (int)MIN(got, 0);
+}
+
+static int scout_record(struct perfdata *perfdata, struct round *round, const struct record *record)
+{
+	if (record->header.type == PERF_RECORD_SAMPLE)
+		return scout_sample(perfdata, round, record);
+	if (record->header.type == RECORD_TRACING_DATA)
+		return scout_tracing_data(perfdata);
+	if (record->header.type == RECORD_CALLCHAIN_DEFERRED &&
+	    (perfdata->input->needs & NEED_STACK))
+		return deferred_add_chain(&perfdata->samples.deferred, record);
+	return metadata_record(&perfdata->metadata, record);
+}
+
 /* Returns 1 if another round follows, 0 at the end, or -errno. */
 static int scout_records(struct perfdata *perfdata, struct round *round)
 {
@@ -97,9 +133,7 @@ static int scout_records(struct perfdata *perfdata, struct round *round)
 		const struct round_limit *limit;
 
 		bytes += record.header.size;
-		result = record.header.type == PERF_RECORD_SAMPLE ?
-				 scout_sample(perfdata, round, &record) :
-				 metadata_record(metadata, &record);
+		result = scout_record(perfdata, round, &record);
 		if (result)
 			return result;
 		if (record.header.type == RECORD_FINISHED_ROUND) {
@@ -173,9 +207,11 @@ static int follow_file(struct perfdata *perfdata, const struct round *round)
 static int follow(struct perfdata *perfdata, const struct sink *sink, struct error *err)
 {
 	const struct round *round = &perfdata->current;
+	struct timeline *timeline = perfdata->metadata.timeline;
 	int result = samples_declare(&perfdata->samples, sink);
+	uint64_t held;
 
-	timeline_begin_round(perfdata->metadata.timeline, sink);
+	timeline_begin_round(timeline, sink);
 	if (!result)
 		result = is_pipe(perfdata) ? follow_kept(perfdata, round) :
 					     follow_file(perfdata, round);
@@ -183,8 +219,9 @@ static int follow(struct perfdata *perfdata, const struct sink *sink, struct err
 		return read_failed(perfdata,
 				   is_pipe(perfdata) ? &perfdata->scout : &perfdata->follower,
 				   result, "a sample is shorter than its event's fields", err);
+	held = deferred_end_round(&perfdata->samples.deferred, timeline, round->last);
 	if (!round->last)
-		timeline_end_round(perfdata->metadata.timeline, round->newest_sideband);
+		timeline_end_round(timeline, round->newest_sideband, held);
 	return 0;
 }
 
@@ -246,6 +283,7 @@ void perfdata_free(struct perfdata *perfdata)
 	stream_close(&perfdata->scout);
 	stream_close(&perfdata->follower);
 	container_close(&perfdata->container);
+	deferred_release(&perfdata->samples.deferred);
 	metadata_release(&perfdata->metadata);
 	free(perfdata);
 }
@@ -306,6 +344,13 @@ static void note_gaps(const struct perfdata *perfdata)
 		       name,
 		       aux_kinds[metadata->aux_kind < ARRAY_SIZE(aux_kinds) ? metadata->aux_kind :
 									      0]);
+	if (metadata->foreign)
+		notice("%s: skipped %" PRIu64 " records of types that are not perf's", name,
+		       metadata->foreign);
+	if (perfdata->samples.deferred.unmatched)
+		notice("warning: %s: the deferred user frames of %" PRIu64
+		       " samples were not found; record with --call-graph fp, without defer",
+		       name, perfdata->samples.deferred.unmatched);
 	if (perfdata->samples.orphans)
 		notice("warning: %s: %" PRIu64
 		       " samples belong to none of its events and count as lost",

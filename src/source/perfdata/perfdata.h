@@ -21,7 +21,7 @@ struct perfdata_input {
 
 /* What a recording says of itself; empty or 0 where it does not. */
 struct recording {
-	char host[256];
+	char host[256];	 /* raw bytes */
 	uint64_t end_ns; /* wall clock */
 	double seconds;
 	unsigned int *events; /* the sink's numbers of those with samples, each once */

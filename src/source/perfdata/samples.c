@@ -2,6 +2,7 @@
 #include "source/perfdata/samples.h"
 
 #include "source/perfdata/attrname.h"
+#include "util/text.h"
 
 int samples_declare(struct samples *samples, const struct sink *sink)
 {
@@ -15,7 +16,7 @@ int samples_declare(struct samples *samples, const struct sink *sink)
 
 		if (!recorded->name[0])
 			attr_name(&recorded->attr, recorded->name, sizeof(recorded->name));
-		memcpy(event.name, recorded->name, sizeof(event.name));
+		text_escape(recorded->name, TEXT_NAME, event.name, sizeof(event.name));
 		if (type & PERF_SAMPLE_DATA_SRC) {
 			event.measured = ALL_GROUPS;
 			event.weighted = samples->input->weigh && (type & PERF_SAMPLE_WEIGHT_TYPE);
@@ -43,8 +44,7 @@ static unsigned int mode_flags(const struct record *record)
 }
 
 /* What the view does not need is left out, so that more samples are equal. */
-static void add_needed(struct samples *samples, struct recorded_event *event,
-		       const struct fields *fields, struct sample *sample)
+static void add_needed(struct samples *samples, const struct fields *fields, struct sample *sample)
 {
 	unsigned int needs = samples->input->needs;
 
@@ -61,9 +61,22 @@ static void add_needed(struct samples *samples, struct recorded_event *event,
 	}
 	if (needs & NEED_PAGE_SIZE)
 		sample->page_size = fields->page_size;
-	if ((needs & NEED_STACK) && fields->callchain.left &&
-	    !fields_stack(fields, samples->frames, sample))
+}
+
+static void add_with_stack(struct samples *samples, struct recorded_event *event,
+			   struct cursor chain, struct sample *sample)
+{
+	uint64_t context = sample->flags & SAMPLE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+	struct timeline *timeline = samples->metadata->timeline;
+	uint64_t cookie = 0;
+	enum stack_state state = fields_stack(chain, context, samples->frames, sample, &cookie);
+
+	if (state == STACK_CUT)
 		event->counters[COUNTER_STACK_CUT]++;
+	if (state == STACK_DEFERRED)
+		deferred_add_sample(&samples->deferred, timeline, event, sample, cookie);
+	else
+		timeline_sample(timeline, sample);
 }
 
 static bool within_limits(const struct samples *samples, uint64_t time)
@@ -100,13 +113,16 @@ static void add_one(struct samples *samples, struct recorded_event *event,
 		sample.period = sample.cost = fields->period;
 	}
 	if (samples->input->needs)
-		add_needed(samples, event, fields, &sample);
+		add_needed(samples, fields, &sample);
 	if (fields->time && fields->time != UINT64_MAX) {
 		samples->first = MIN(samples->first ?: UINT64_MAX, fields->time);
 		samples->last = MAX(samples->last, fields->time);
 	}
 	event->sampled = true;
-	timeline_sample(samples->metadata->timeline, &sample);
+	if ((samples->input->needs & NEED_STACK) && fields->callchain.left)
+		add_with_stack(samples, event, fields->callchain, &sample);
+	else
+		timeline_sample(samples->metadata->timeline, &sample);
 }
 
 /* A leader samples for its group: each counter that moved gets a sample, as large as the move. */

@@ -2,12 +2,14 @@
 /* Turns sample records into what a sink takes, counting as perf's own reports do. */
 #pragma once
 
+#include "source/perfdata/deferred.h"
 #include "source/perfdata/fields.h"
 #include "source/perfdata/metadata.h"
 
 struct samples {
 	const struct perfdata_input *input;
 	struct metadata *metadata;
+	struct deferred deferred;
 	size_t declared; /* how many of the events the sink knows */
 	uint64_t seen;
 	uint64_t orphans;     /* samples whose id is that of no event */

@@ -62,8 +62,9 @@ static int window_take(struct stream *stream, struct window *window, struct reco
 	*record = record_at(window->bytes + window->start);
 	if (record->header.size < sizeof(record->header))
 		return damaged(stream, "a record is shorter than its own header");
-	if (record->header.type >= RECORD_TYPE_LIMIT)
-		return damaged(stream, "a record has an impossible type");
+	/* Any type may be new, but a huge one with a ragged size is text or noise. */
+	if (record->header.type > UINT16_MAX && record->header.size % sizeof(uint64_t))
+		return damaged(stream, "a record has an impossible type and size");
 	if (record->header.size > window_left(window))
 		return 0;
 	window->start += record->header.size;
@@ -126,12 +127,13 @@ static int start_unpacking(struct stream *stream, const struct record *record)
 	return stream->zstd && stream->unpacked.bytes ? 0 : -ENOMEM;
 }
 
-static void skip_payload(struct stream *stream)
+static size_t skip_payload(struct stream *stream)
 {
 	size_t size = MIN(stream->to_skip, window_left(&stream->raw));
 
 	stream->raw.start += size;
 	stream->to_skip -= size;
+	return size;
 }
 
 /* Two kinds of record are followed by bytes that their header's size leaves out. */
@@ -142,6 +144,16 @@ static uint64_t payload_size(const struct record *record)
 	if (record->header.type == RECORD_AUXTRACE)
 		return cursor_u64(&body);
 	return record->header.type == RECORD_TRACING_DATA ? cursor_u32(&body) : 0;
+}
+
+ssize_t stream_payload(struct stream *stream, const char **bytes)
+{
+	ssize_t size = stream->to_skip && !window_left(&stream->raw) ? fetch(stream) : 0;
+
+	if (size < 0)
+		return size;
+	*bytes = stream->raw.bytes + stream->raw.start;
+	return skip_payload(stream);
 }
 
 /* Returns 1 if another extent follows, 0 if not, or -EBADMSG. */
@@ -168,12 +180,12 @@ static int end_extent(struct stream *stream)
 static int next_raw(struct stream *stream, struct record *record)
 {
 	for (;;) {
-		ssize_t result = window_take(stream, &stream->raw, record);
+		ssize_t result;
 
-		if (result > 0) {
+		skip_payload(stream);
+		result = window_take(stream, &stream->raw, record);
+		if (result > 0)
 			stream->to_skip = payload_size(record);
-			skip_payload(stream);
-		}
 		if (result)
 			return result;
 		result = fetch(stream);
@@ -181,7 +193,6 @@ static int next_raw(struct stream *stream, struct record *record)
 			result = end_extent(stream);
 		if (result <= 0)
 			return result;
-		skip_payload(stream);
 	}
 }
 

@@ -42,6 +42,12 @@ uint64_t stream_offset(const struct stream *stream);
 /* Whether what comes next is the header of another recording, as in `cat a.data b.data`. */
 bool stream_at_header(const struct stream *stream);
 
+/*
+ * Gives the next piece of the payload that trails the last record, which that record does not
+ * outlast. Returns its size, 0 at the end, or -errno. What is not asked for is skipped.
+ */
+ssize_t stream_payload(struct stream *stream, const char **bytes);
+
 int stream_next_slow(struct stream *stream, struct record *record);
 
 /* Takes the next record if it is whole, and the kernel's: these need no further care. */
@@ -62,7 +68,8 @@ static inline bool window_take_plain(struct window *window, struct record *recor
 /* 1 with a record that lasts until the next call, 0 at the end, -EBADMSG with .damage, -errno. */
 static inline int stream_next(struct stream *stream, struct record *record)
 {
-	if (window_take_plain(stream->unpacking ? &stream->unpacked : &stream->raw, record))
+	if (!stream->to_skip &&
+	    window_take_plain(stream->unpacking ? &stream->unpacked : &stream->raw, record))
 		return 1;
 	return stream_next_slow(stream, record);
 }

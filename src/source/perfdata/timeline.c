@@ -259,13 +259,14 @@ void timeline_sample(struct timeline *timeline, const struct sample *sample)
 }
 
 /* Nothing that follows a round is older than the newest record of the round before it. */
-void timeline_end_round(struct timeline *timeline, uint64_t newest)
+void timeline_end_round(struct timeline *timeline, uint64_t newest, uint64_t held)
 {
 	newest = MAX(newest, timeline->newest_sample);
 	deliver_until(timeline, newest);
 	if (timeline->unsettled >= SETTLE_AFTER_RECORDS && timeline->newest_before_round) {
 		emit_all(timeline);
-		timeline->sink->settle(timeline->sink->ctx, timeline->newest_before_round);
+		timeline->sink->settle(timeline->sink->ctx,
+				       MIN(timeline->newest_before_round, held));
 		timeline->unsettled = 0;
 	}
 	timeline->newest_before_round = MAX(timeline->newest_before_round, newest);

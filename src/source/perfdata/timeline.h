@@ -24,8 +24,9 @@ void timeline_begin_round(struct timeline *timeline, const struct sink *sink);
 /* sample->cgroup must stay valid until timeline_finish(). */
 void timeline_sample(struct timeline *timeline, const struct sample *sample);
 
-/* @newest is the time of the round's newest sideband record. */
-void timeline_end_round(struct timeline *timeline, uint64_t newest);
+/* @newest is the time of the round's newest sideband record; @held, of the oldest sample to come.
+ */
+void timeline_end_round(struct timeline *timeline, uint64_t newest, uint64_t held);
 
 void timeline_finish(struct timeline *timeline);
 
