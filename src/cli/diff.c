@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* memlens diff: what changed between two logs or recordings. */
+/* memlens diff: what changed between two logs, recordings or folders. */
 #include "output/diff/diff.h"
 
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/inputs.h"
 #include "cli/load.h"
 #include "cli/show.h"
 
@@ -81,6 +82,7 @@ static int diff(const struct options *options, struct error *err)
 
 	for (int side = 0; side < SIDE_COUNT && !result; side++)
 		result = load_side(options, side, &sides[side], err);
+	inputs_hint_rotated(options->operands, SIDE_COUNT);
 	if (!result && !common_view(sides))
 		result = fail(err, -ENOKEY,
 			      "%s and %s have different keys; name those that they share with -s",
@@ -95,8 +97,8 @@ static int diff(const struct options *options, struct error *err)
 const struct command diff_command = {
 	.name = "diff",
 	.operands = "BEFORE AFTER",
-	.summary = "rank rows by their change in cost per second between two files",
-	.examples = "  memlens diff monday.json.gz tuesday.json.gz\n"
+	.summary = "rank rows by their change in cost per second between two files or folders",
+	.examples = "  memlens diff logs/web-1 logs/web-2\n"
 		    "  memlens diff -s sym perf.data.old perf.data",
 	.option_sets = OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_LIMITS | OPTIONS_OUTPUT |
 		       OPTIONS_SYMBOLS | OPTIONS_FILES,

@@ -8,8 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/inputs.h"
 #include "hist/coverage.h"
 #include "hist/log/log.h"
+#include "hist/repeats.h"
 #include "source/perfdata/perfdata.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -17,6 +19,7 @@
 
 #define KEY_LIST_BYTES 256
 #define MAX_LOGGED_EVENTS 1024
+#define MAX_NAMED_STRAYS 5
 
 struct loader {
 	const struct options *options;
@@ -24,6 +27,9 @@ struct loader {
 	struct error *err;
 	uint64_t since_ns, until_ns;
 	struct coverage coverage;
+	struct inputs inputs;
+	struct repeats repeats;
+	uint64_t strays;	/* files in folders that are neither logs nor recordings */
 	uint64_t used, outside; /* dumps and recordings */
 	bool said_no_stacks;
 };
@@ -129,8 +135,10 @@ static int check_keys(struct loader *loader, const char *name, const struct log 
 static int add_dump(struct loader *loader, const char *name, const struct log *log,
 		    const struct logged_dump *dump)
 {
-	int result = 0, event;
+	int result = repeats_check_dump(&loader->repeats, dump), event;
 
+	if (result)
+		return result < 0 ? fail_memory(loader->err) : 0;
 	if (dump->event.weighted && !loader->options->sampler.weigh)
 		return fail(
 			loader->err, -EINVAL,
@@ -163,6 +171,7 @@ static int load_log(struct loader *loader, const struct opened *file)
 
 	if (result)
 		return result;
+	repeats_begin_file(&loader->repeats);
 	while (!result && (result = log_next(log, &dump, loader->err)) > 0)
 		result = add_dump(loader, file->name, log, &dump);
 	loader->outside += log_outside(log);
@@ -203,6 +212,14 @@ static int load_recording(struct loader *loader, const struct opened *file)
 
 	if (result)
 		return result;
+	result = loader->inputs.count > 1 ? repeats_check_recording(&loader->repeats, file->fd) : 0;
+	if (result) {
+		perfdata_free(perfdata);
+		if (result < 0)
+			return fail_memory(loader->err);
+		notice("%s repeats a recording that was read already; it counts once", file->name);
+		return 0;
+	}
 	host = perfdata_recording(perfdata)->host;
 	result = pipeline_begin(pipeline, NULL, *host ? host : NULL, loader->err);
 	result = result ?: perfdata_read(perfdata, pipeline_sink(pipeline), loader->err);
@@ -250,18 +267,34 @@ static bool is_same_file(int fd, const char *path)
 	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
-static int load_file(struct loader *loader, const char *path)
+static int refuse_output(struct loader *loader, const char *name)
 {
+	return fail_usage(loader->err,
+			  "-o would overwrite %s, which is an input; name another file", name);
+}
+
+/* A folder holds other files too. One of them is no reason to withhold the logs beside it. */
+static int skip_stray(struct loader *loader, bool unreadable)
+{
+	if (unreadable || ++loader->strays <= MAX_NAMED_STRAYS)
+		notice("warning: skipped a file: %s", loader->err->text);
+	return 0;
+}
+
+static int load_file(struct loader *loader, const struct input *input)
+{
+	const char *path = input->path;
 	bool is_stdin = !strcmp(path, "-");
-	struct opened file = { is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC),
+	struct opened file = { is_stdin ? STDIN_FILENO :
+					  open(path, O_RDONLY | O_CLOEXEC |
+							     (input->found ? O_NONBLOCK : 0)),
 			       is_stdin ? "standard input" : path };
 	int result = file.fd < 0 ? -errno : read_head(&file);
 	bool recorded = !result && perfdata_recognise(file.head, file.head_size);
+	bool is_output = is_same_file(file.fd, loader->options->output.path);
 
-	if (is_same_file(file.fd, loader->options->output.path))
-		result = fail_usage(loader->err,
-				    "-o would overwrite %s, which is an input; name another file",
-				    file.name);
+	if (is_output && !input->found)
+		result = refuse_output(loader, file.name);
 	else if (recorded && isatty(STDERR_FILENO) && lseek(file.fd, 0, SEEK_CUR) < 0)
 		result = load_piped_recording(loader, &file);
 	else if (recorded || result == -EISDIR)
@@ -272,8 +305,12 @@ static int load_file(struct loader *loader, const char *path)
 			     result == -EACCES ? "; ask its owner for access, or use sudo" : "");
 	else if (file.head_size)
 		result = load_log(loader, &file);
-	else
+	else if (!input->found)
 		notice("warning: %s is empty", file.name);
+	if (is_output && !result && file.head_size)
+		result = refuse_output(loader, file.name);
+	else if (input->found && (result == -ENOMSG || result == -EILSEQ || file.fd < 0))
+		result = is_output ? 0 : skip_stray(loader, file.fd < 0);
 	if (!is_stdin && file.fd >= 0)
 		close(file.fd);
 	return result;
@@ -309,8 +346,12 @@ static int load_all(struct loader *loader, char *const *paths, size_t count)
 	if (!result && loader->until_ns && loader->since_ns > loader->until_ns)
 		return fail_usage(err, "--since %s is later than --until %s; swap them",
 				  options->since, options->until);
-	for (size_t i = 0; i < count && !result; i++)
-		result = load_file(loader, paths[i]);
+	result = result ?: inputs_list(&loader->inputs, paths, count, err);
+	for (size_t i = 0; i < loader->inputs.count && !result; i++)
+		result = load_file(loader, &loader->inputs.at[i]);
+	if (loader->strays > MAX_NAMED_STRAYS)
+		notice("warning: skipped %" PRIu64 " files in all that are no logs or recordings",
+		       loader->strays);
 	if (!result && !loader->used && !loader->outside)
 		result = fail(err, -ENODATA, "found no whole dump and no recording to read");
 	if (!result && !loader->used)
@@ -319,7 +360,10 @@ static int load_all(struct loader *loader, char *const *paths, size_t count)
 	if (!result) {
 		coverage_apply(&loader->coverage, loader->loaded->profile);
 		warn_of_mixed_costs(loader->loaded->profile);
+		repeats_report(&loader->repeats);
 	}
+	inputs_release(&loader->inputs);
+	repeats_release(&loader->repeats);
 	coverage_release(&loader->coverage);
 	return result;
 }

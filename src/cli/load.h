@@ -4,7 +4,10 @@
 
 #include "cli/pipeline.h"
 
-/* Adds the files ("-" is standard input) to the pipeline's profile, within --since and --until. */
+/*
+ * Adds the files and folders ("-" is standard input) to the pipeline's profile, within --since and
+ * --until. What is given twice counts once.
+ */
 int load_files(const struct options *options, char *const *paths, size_t count,
 	       struct pipeline *pipeline, struct error *err);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens report: the tables of recordings and logs. */
 #include "cli/commands.h"
+#include "cli/inputs.h"
 #include "cli/load.h"
 #include "cli/show.h"
 
@@ -9,6 +10,7 @@ static int report(const struct options *options, struct error *err)
 	struct loaded loaded;
 	int result = load_view(options, options->operands, options->operand_count, &loaded, err);
 
+	inputs_hint_rotated(options->operands, options->operand_count);
 	result = result ?: show(options, loaded.view, loaded.profile, err);
 	loaded_release(&loaded);
 	return result;
@@ -17,10 +19,10 @@ static int report(const struct options *options, struct error *err)
 const struct command report_command = {
 	.name = "report",
 	.operands = "FILE...",
-	.summary = "show perf.data files or memlens logs; - is standard input",
+	.summary = "show perf.data files, memlens logs or folders of them; - is standard input",
 	.examples = "  memlens report perf.data\n"
 		    "  perf mem record -o - ./app | memlens report -\n"
-		    "  memlens report --since 2h -s host,sym logs/*.json.gz",
+		    "  memlens report --since 2h -s host,sym /var/log/memlens",
 	.option_sets = OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_NESTING | OPTIONS_LIMITS |
 		       OPTIONS_METRICS | OPTIONS_OUTPUT | OPTIONS_SYMBOLS | OPTIONS_FILES,
 	.min_operands = 1,

@@ -230,8 +230,10 @@ static json_t *encode_head(struct encoder *encoder)
 	put_counters(encoder, head, "lost_by", true);
 	put_counters(encoder, head, "counters", false);
 	put(encoder, head, "weighted", json_boolean(event->weighted));
-	if (profile->cpus)
+	if (profile->cpus) {
+		put(encoder, head, "nanoseconds", count((double)(profile->end_ns % NS_PER_SECOND)));
 		put(encoder, head, "cpus", json_integer(profile->cpus));
+	}
 	if (profile->cpus_missing)
 		put(encoder, head, "cpus_missing", json_integer(profile->cpus_missing));
 	if (table->layout->keys & KEY_BIT(KEY_CACHELINE))

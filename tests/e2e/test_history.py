@@ -112,6 +112,17 @@ WRAPPED = {
     "journal": pieces(49152, lambda text, last: f"Jan 05 14:00:10 web-1 memlens[81]: {text}"),
     "journal-cat": pieces(49152, lambda text, last: text),
     "journal-json": pieces(49152, lambda text, last: json.dumps({"_PID": "8", "MESSAGE": text})),
+    "docker-stamps": b"".join(f"{STAMP} ".encode() + LONG.encode()[at:at + 16384]
+                              for at in range(0, len(LONG.encode()), 16384)),
+    "journal-shared": pieces(49152, lambda text, last: "\n".join([
+        f"Jan 05 14:00:10 web-1 memlens[81]: {text}", "Jan 05 14:00:10 web-1 cron[7]: hello",
+        "Jan 05 14:00:10 web-2 memlens[81]: " + "x" * 49152, "Jan 05 14:00:11 web-1 kernel: oops",
+        "Jan 05 14:00:11 web-1 memlens[81]: memlens: a notice", "     a second line"])),
+    "journal-cat-shared": pieces(49152, lambda text, last: text + '\nhi "you\n{"a":{}}\n{\n}'),
+    "journal-json-shared": pieces(49152, lambda text, last: "\n".join(
+        json.dumps({"_PID": pid, "MESSAGE": said}) for pid, said in (("8", text), ("9", "hi")))),
+    "journal-no-host": pieces(49152, lambda text, last: f"14:00:1{last:d} memlens[81]: {text}"),
+    "journal-of-docker": pieces(16384, lambda text, last: f"Jan 05 14:00:10 web-1 c0de[5]: {text}"),
     "mixed": b'{"version":7,"msg":"hi"}\nx={y} \xff\n\n{a} ' + LONG.encode() + b"{\nbye\n",
     "windows": b"\xef\xbb\xbf" + LONG.replace("\n", "\r\n").encode(),
     "utf-16": LONG.replace("\n", "\r\n").encode("utf-16"),
@@ -135,12 +146,45 @@ def test_wrapping_changes_nothing(memlens, tmp_path, kind):
     assert result.stderr == ""
 
 
+def test_wrapped_copies_count_once(memlens, tmp_path):
+    for kind, content in WRAPPED.items():
+        (tmp_path / kind).write_bytes(content)
+    result = memlens.run("report", "--format=json", tmp_path)
+    # One dump has names with an accent, and one has them without.
+    assert total(parse_dumps(result.stdout)) == 2 * json.loads(LONG)["samples"]
+    assert f"repeats left out: {len(WRAPPED) - 2}\n" in result.stderr
+
+
+def test_two_agents_may_alternate_in_the_journal(memlens, tmp_path):
+    one, two = (pieces(49152, lambda text, last: f"Jan 05 14:00:10 web-1 memlens[{pid}]: {text}")
+                .replace(b"cpu-clock", b"event-%03d" % pid).splitlines(True) for pid in (1, 2))
+    (tmp_path / "log").write_bytes(b"".join(a + b for a, b in zip(one, two)))
+    assert [item["samples"] for item in memlens.dumps("report", tmp_path / "log")] == [720600] * 2
+
+
+def test_a_torn_dump_in_the_bare_journal_costs_only_itself(memlens, tmp_path):
+    whole = WRAPPED["journal-cat"]
+    (tmp_path / "log").write_bytes(whole[:49153] + line(dump()).encode() + whole)
+    result = memlens.run("report", "--format=json", tmp_path / "log")
+    assert total(parse_dumps(result.stdout)) == 720610 and "torn" in result.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_8_behind_utf_16_is_read(memlens, tmp_path, encoding):
+    first = ("\ufeff" + line(dump(10))).encode(encoding)
+    # The join falls on either side of the end of a read.
+    for size in (len(first), *range(65_520, 65_540, 2)):
+        padding = "\n".encode(encoding) * ((size - len(first)) // 2)
+        (tmp_path / "log").write_bytes(first + padding + (line(dump(20)) + LONG).encode())
+        assert total(memlens.dumps("report", tmp_path / "log")) == 720620
+
+
 def test_a_tear_anywhere_costs_one_dump(memlens, tmp_path):
     whole, path = line(dump()), tmp_path / "log"
     cuts = range(2, len(whole) - 1)
     for kind, torn in {"line": lambda cut: whole[:cut] + "\n", "run-on": lambda cut: whole[:cut],
                        "tail": lambda cut: whole[cut:]}.items():
-        path.write_text("".join(torn(cut) + whole for cut in cuts) + whole[:50])
+        path.write_text("".join(torn(cut) + line(dump(host=f"{cut}")) for cut in cuts) + whole[:50])
         result = memlens.run("report", "--format=json", path)
         assert total(parse_dumps(result.stdout)) == 10 * len(cuts), kind
         assert "log, line 1: skipped a torn dump" in result.stderr
@@ -151,7 +195,8 @@ def test_members_behind_a_torn_one_are_found(memlens, tmp_path):
     for level in (0, 6):
         victim = gzip.compress(LONG.replace("cpu-clock", "victim").encode(), level)
         cuts = [*range(1, 40), *range(40, len(victim), len(victim) // 12)]
-        path.write_bytes(whole + b"".join(victim[:cut] + whole for cut in cuts))
+        path.write_bytes(whole + b"".join(
+            victim[:cut] + gzip.compress(line(dump(host=f"{cut}")).encode()) for cut in cuts))
         result = memlens.run("report", "--format=json", path)
         assert summary(parse_dumps(result.stdout))[0][:2] == ("cpu-clock", 10 * (len(cuts) + 1))
         assert "torn" in result.stderr
@@ -169,12 +214,16 @@ def test_another_format_behind_text_is_not_lost_in_silence(memlens, tmp_path, pa
 
 
 def test_a_member_still_being_written(memlens, tmp_path):
-    packer, path = zlib.compressobj(wbits=31), tmp_path / "log.gz"
-    unfinished = packer.compress(line(dump()).encode() * 2) + packer.flush(zlib.Z_SYNC_FLUSH)
-    path.write_bytes(unfinished)
+    def unfinished(second):
+        packer = zlib.compressobj(wbits=31)
+        text = line(dump(second)) + line(dump(second + 1))
+        return packer.compress(text.encode()) + packer.flush(zlib.Z_SYNC_FLUSH)
+
+    path = tmp_path / "log.gz"
+    path.write_bytes(unfinished(10))
     result = memlens.run("report", "--format=json", path)
     assert (total(parse_dumps(result.stdout)), result.stderr) == (20, "")
-    path.write_bytes(unfinished * 3)
+    path.write_bytes(unfinished(10) + unfinished(20) + unfinished(30))
     assert total(memlens.dumps("report", path)) == 60
 
 
@@ -202,8 +251,7 @@ def test_other_files_are_refused_by_cause(memlens, tmp_path):
         path.write_text(content)
         assert cause in memlens.run("report", path, status=1).stderr
     assert "No such file" in memlens.run("report", tmp_path / "none", status=1).stderr
-    assert "directory" in memlens.run("report", tmp_path, status=1).stderr
-    assert "limit of 64 MiB" in memlens.run("report", "/dev/zero", status=1).stderr
+    assert "no whole dump" in memlens.run("report", tmp_path, status=1).stderr
     path.write_text("")
     assert memlens.dumps("report", path, FIXTURE)
 
@@ -224,7 +272,7 @@ def test_costs_in_different_units_never_mix_unnoticed(memlens, tmp_path):
         assert "do not add up" in memlens.run("report", *pair).stderr
         assert "cannot be compared" in memlens.run("diff", *pair, status=1).stderr
     assert "latency weights" in memlens.run("report", "--weight=count", timed, status=1).stderr
-    assert memlens.run("report", "--weight=count", counted, counted).stderr == ""
+    assert memlens.run("report", "--weight=count", counted).stderr == ""
 
 
 def test_edited_names_stay_text(memlens, tmp_path):

@@ -46,7 +46,7 @@ def compressed_mappings():
 
 
 def many_objects(start):
-    return lambda: (line(dump()) + start + "{}," * 5_000_000 + "{}]}\n").encode()
+    return lambda: (start + "{}," * 5_000_000 + "{}]}\n").encode()
 
 
 def one_dump():
@@ -62,11 +62,11 @@ CASES = {
     "parentheses": (lambda: metrics(a="(" * 500_000), LIST, 32, "limit of 1000"),
     "chain of metrics": (chain_of_metrics, LIST, 64, "limit of 1000"),
     "name of a metric": (lambda: metrics(**{"a" * MIB: "1"}), LIST, 32, "limit of 255 bytes"),
-    "endless line": (bytes, ["report", "/dev/zero"], 128, "limit of 64 MiB"),
-    "gzip bomb": (lambda: gzip.compress(b"a" * MIB) * 4096, REPORT, 128, "limit of 64 MiB"),
+    "endless line": (bytes, ["report", "/dev/zero"], 128, "seems to have no end"),
+    "gzip bomb": (lambda: gzip.compress(b"a" * MIB) * 1024, REPORT, 128, "limit is 64 MiB"),
     "dump once parsed": (many_objects('{"version":1,"rows":['), REPORT, 320,
-                         "line 2: past the limit"),
-    "wrapped line once parsed": (many_objects('{"log":['), REPORT, 320, "line 2: past the limit"),
+                         "line 1: skipped a line"),
+    "wrapped line once parsed": (many_objects('{"log":['), REPORT, 320, "line 1: skipped a line"),
     "events in logs": (lambda: "".join(line(dump(rows=[row(1, comm="a", dso="a", sym="f")],
                                                  event=f"e{n}")) for n in range(5000)).encode(),
                        REPORT, 32, "limit of 1024"),

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "hist/log/log.h"
+#include "hist/repeats.h"
 #include "input.h"
 
 #define HEAD_BYTES 8
@@ -36,14 +37,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct log_input input = { open_input(data + head, size - head), "input", data, head,
 					 .since_ns = size % 5 ? 0 : 1767621615 * NS_PER_SECOND };
 	struct logged_dump dump;
+	struct repeats repeats = { 0 };
 	struct log *log = NULL;
 
 	if (!log_new(&input, &log, NULL)) {
 		while (log_next(log, &dump, NULL) > 0) {
+			repeats_check_dump(&repeats, &dump);
 			add(&dump, ~0U);
 			add(&dump, KEY_BIT(KEY_HOST));
 		}
 	}
+	repeats_release(&repeats);
 	log_free(log);
 	close(input.fd);
 	return 0;

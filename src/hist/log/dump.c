@@ -10,8 +10,6 @@
 #include "util/timestamp.h"
 
 #define MAX_LEVELS KEY_COUNT
-#define MAX_NAME_BYTES 4096
-#define MAX_STACK_BYTES (256U << 10)
 /* Beyond 2^53 the writer's sums were rounded, so its parts may exceed their whole by a hair. */
 #define ROUNDING 1e-15
 
@@ -232,10 +230,24 @@ struct adder {
 	struct hist *hist;
 	struct hist_shape shape;
 	union value keys[KEY_COUNT];
-	char names[KEY_PUBLIC_COUNT][MAX_NAME_BYTES];
-	char *stack;
-	size_t stack_capacity;
+	struct {
+		char *bytes;
+		size_t capacity;
+	} texts[KEY_COUNT];
+	bool failed;
 };
+
+/* Makes @value the text of @key from byte @at on, whatever its length. Returns where it ends. */
+static size_t take_text(struct adder *adder, enum key key, size_t at, json_t *value)
+{
+	size_t room = json_string_length(value) * strlen("\\x00") + 1;
+
+	adder->failed |= array_reserve(&adder->texts[key].bytes, &adder->texts[key].capacity,
+				       at + room, 1) != 0;
+	adder->keys[key].text = adder->failed ? NAME_UNKNOWN : adder->texts[key].bytes;
+	return adder->failed ? 0 :
+			       at + strlen(copy_text(value, adder->texts[key].bytes + at, room));
+}
 
 /* Returns the KEY_BIT()s that it set. */
 static unsigned int take_keys(struct adder *adder, json_t *keys)
@@ -255,7 +267,7 @@ static unsigned int take_keys(struct adder *adder, json_t *keys)
 			adder->keys[key].number =
 				number >= 0 && number < 0x1p62 ? (int64_t)number : NUMBER_UNKNOWN;
 		else
-			adder->keys[key].text = copy_text(value, adder->names[key], MAX_NAME_BYTES);
+			take_text(adder, key, 0, value);
 	}
 	return taken;
 }
@@ -268,16 +280,11 @@ static int add_stack(struct adder *adder, json_t *stack, struct tally *row)
 
 	if (!json_array_size(frames))
 		return 0;
-	for (size_t i = 0; i < json_array_size(frames) && used < MAX_STACK_BYTES; i++) {
-		if (array_reserve(&adder->stack, &adder->stack_capacity, used + 1 + MAX_NAME_BYTES,
-				  1))
-			return -ENOMEM;
+	for (size_t i = 0; i < json_array_size(frames) && !adder->failed; i++) {
 		if (i)
-			adder->stack[used++] = '\n';
-		used += strlen(
-			copy_text(json_array_get(frames, i), adder->stack + used, MAX_NAME_BYTES));
+			adder->texts[KEY_STACK].bytes[used++] = '\n';
+		used = take_text(adder, KEY_STACK, used, json_array_get(frames, i));
 	}
-	adder->keys[KEY_STACK].text = adder->stack;
 	read_tally(stack, &tally);
 	deduct(row, &tally);
 	return hist_add_stack(adder->hist, adder->keys, &tally);
@@ -359,18 +366,18 @@ static int add_rows(struct adder *adder, json_t *parent, json_t *rows, unsigned 
 int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
 {
 	int index = profile_event(profile, &dump->event), result;
-	struct adder *adder = index < 0 ? NULL : malloc(sizeof(*adder));
+	struct adder *adder = index < 0 ? NULL : calloc(1, sizeof(*adder));
 
 	if (!adder)
 		return -ENOMEM;
 	adder->hist = profile->dumps[index].hist;
 	adder->shape = profile->shape;
-	adder->stack = NULL;
-	adder->stack_capacity = 0;
 	adder->keys[KEY_HOST].text = dump->host[0] ? dump->host : NAME_UNKNOWN;
 	result =
 		add_rows(adder, dump->json, json_object_get(dump->json, "rows"), KEY_BIT(KEY_HOST));
-	free(adder->stack);
+	result = adder->failed ? -ENOMEM : result;
+	for (int key = 0; key < KEY_COUNT; key++)
+		free(adder->texts[key].bytes);
 	free(adder);
 	for (int i = 0; i < COUNTER_COUNT; i++)
 		profile->dumps[index].counters[i] += dump->counters[i];

@@ -14,8 +14,7 @@
 #include "util/timestamp.h"
 
 #define FORMAT_VERSION 1
-#define DUMP_START "{\"version\""
-#define OUR_START DUMP_START ":1,\"time\":\""
+#define DATED_START OUR_START "\""
 #define MAX_FAILURES_PER_LINE 16
 #define MAX_WARNINGS 5
 #define GUESSED_LINES 16
@@ -28,7 +27,7 @@ struct log {
 	unsigned int failures; /* to parse, in this line */
 	bool unmarked;	       /* .left has no DUMP_START, so it need not be searched again */
 	json_t *json;
-	uint64_t line_number, dumps, outside, skipped;
+	uint64_t line_number, dumps, outside, skipped, too_long;
 	const char *looks_like; /* what the file is, if it turns out to have no dump */
 	double newer_version;	/* claimed by an object that did not look like a dump */
 	const char *joined;	/* what a file is that was joined to it */
@@ -81,17 +80,21 @@ static void skip(struct log *log, const char *state, const char *why)
 		       log->line_number, state, why);
 }
 
+static int skip_long(struct log *log)
+{
+	progress_end(&log->progress);
+	if (++log->too_long <= MAX_WARNINGS)
+		notice("warning: %s, line %" PRIu64
+		       ": skipped a line that is too long; the limit is %u MiB, or %u MiB once parsed, and for a dump as memlens wrote it, what this machine's memory holds",
+		       log->input->name, log->line_number, MAX_LINE_BYTES >> 20,
+		       MAX_PARSED_BYTES >> 20);
+	return 0;
+}
+
 static int read_failed(const struct log *log, int code, struct error *err)
 {
 	if (code == -ENOMEM)
 		return fail_memory(err);
-	if (code == -E2BIG)
-		return fail(
-			err, code,
-			"%s, line %" PRIu64
-			": past the limit of %u MiB of text, or of %u MiB once parsed; if this is a log, write it with a lower --top",
-			log->input->name, log->line_number, MAX_LINE_BYTES >> 20,
-			MAX_PARSED_BYTES >> 20);
 	return fail(err, code, "cannot read %s: %s", log->input->name, strerror(-code));
 }
 
@@ -103,9 +106,17 @@ static int next_line(struct log *log, struct error *err)
 		result = line_reader_next(log->reader, &log->left);
 		if (!result)
 			return unwrap_rest(&log->unwrapper, &log->left);
+		if (result == -EFBIG) {
+			notice("warning: %s, line %" PRIu64
+			       " seems to have no end; read no further",
+			       log->input->name, log->line_number);
+			return 0;
+		}
 		log->line_number++;
 		if (result > 0)
 			result = unwrap(&log->unwrapper, &log->left);
+		if (result == -E2BIG)
+			result = skip_long(log);
 	} while (!result);
 	if (result < 0)
 		return read_failed(log, result, err);
@@ -129,11 +140,11 @@ static bool is_outside(const struct log *log, uint64_t end_ns)
 /* Parsing is nearly all the work, so a dump of another time is known by its first bytes. */
 static bool starts_outside(const struct log *log, struct text_line text)
 {
-	size_t start = strlen(OUR_START);
+	size_t start = strlen(DATED_START);
 	char time[40] = "";
 	uint64_t end_ns;
 
-	if (text.size < start + sizeof(time) || !line_starts(text, OUR_START))
+	if (text.size < start + sizeof(time) || !line_starts(text, DATED_START))
 		return false;
 	memcpy(time, text.text + start, sizeof(time) - 1);
 	*strchrnul(time, '"') = '\0';
@@ -172,6 +183,7 @@ static int parse_object(struct log *log)
 	const char *start = log->unmarked ? NULL : line_find(log->left, DUMP_START);
 	struct text_line before = { log->left.text, start ? start - log->left.text : 0 };
 	json_error_t error = { 0 };
+	size_t limit = MAX_PARSED_BYTES;
 	int result;
 
 	log->unmarked = !start;
@@ -185,12 +197,20 @@ static int parse_object(struct log *log)
 		pass_over(log);
 		return 0;
 	}
-	result = json_parse(log->left.text, log->left.size,
-			    JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &log->json, &error);
+	if (line_starts(log->left, OUR_START))
+		limit = MAX(limit, 2 * line_limit(log->left));
+	result = json_parse_within(limit, log->left.text, log->left.size,
+				   JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &log->json,
+				   &error);
+	if (result == -E2BIG) {
+		pass_over(log);
+		return skip_long(log);
+	}
 	if (result && result != -EINVAL)
 		return result;
 	if (log->json) {
-		move_to(&log->left, log->left.text + MIN((size_t)error.position, log->left.size));
+		move_to(&log->left,
+			log->left.text + MIN((unsigned int)error.position, log->left.size));
 		return 0;
 	}
 	if (is_torn_dump(pass_over(log)))
@@ -200,10 +220,10 @@ static int parse_object(struct log *log)
 	return 0;
 }
 
-static int too_new(const struct log *log, double version, struct error *err)
+static int too_new(const struct log *log, double version, int code, struct error *err)
 {
 	return fail(
-		err, -ENOTSUP,
+		err, code,
 		"%s has format version %g, which is newer than this memlens reads (version %d); upgrade memlens",
 		log->input->name, version, FORMAT_VERSION);
 }
@@ -235,7 +255,7 @@ static int judge_object(struct log *log, struct logged_dump *dump, struct error 
 		return 0;
 	}
 	if (version > FORMAT_VERSION)
-		return too_new(log, version, err);
+		return too_new(log, version, -ENOTSUP, err);
 	flaw = version == FORMAT_VERSION ? logged_dump_check(log->json, dump) :
 					   "its version is not the number 1";
 	if (flaw) {
@@ -263,19 +283,21 @@ static int end_of_log(struct log *log, struct error *err)
 	if (log->skipped > MAX_WARNINGS)
 		notice("warning: %s: skipped %" PRIu64 " torn or damaged dumps in all", name,
 		       log->skipped);
+	if (log->too_long > MAX_WARNINGS)
+		notice("warning: %s: skipped %" PRIu64 " long lines in all", name, log->too_long);
 	if (line_reader_met_damage(log->reader))
 		notice("warning: %s: a gzip member is torn or damaged; read what surrounds it",
 		       name);
 	if (log->joined && (log->dumps || log->outside || log->joined != log->looks_like))
 		notice("warning: %s: skipped a part that is %s", name, log->joined);
-	if (log->dumps || log->outside || log->skipped || !log->has_text)
+	if (log->dumps || log->outside || log->skipped || log->too_long || !log->has_text)
 		return 0;
 	if (log->newer_version > FORMAT_VERSION)
-		return too_new(log, log->newer_version, err);
+		return too_new(log, log->newer_version, -ENOMSG, err);
 	if (log->looks_like)
-		return fail(err, -ENOTSUP, "%s is %s", name, log->looks_like);
+		return fail(err, -ENOMSG, "%s is %s", name, log->looks_like);
 	return fail(
-		err, -ENOTSUP,
+		err, -ENOMSG,
 		"%s is neither a perf.data file nor a memlens log; make one with `perf record` or `memlens run --format json`",
 		name);
 }

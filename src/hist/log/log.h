@@ -21,8 +21,9 @@ int log_new(const struct log_input *input, struct log **out, struct error *err);
 void log_free(struct log *log);
 
 /*
- * 1 with a dump that lasts until the next call, 0 at the end, or -errno. Torn and damaged dumps
- * are passed over with a warning. A file that has other text and no trace of a dump is an error.
+ * 1 with a dump that lasts until the next call, 0 at the end, or -errno. Torn and damaged dumps,
+ * and lines that are too long, are passed over with a warning. A file that has other text and no
+ * trace of a dump gives -ENOMSG.
  */
 int log_next(struct log *log, struct logged_dump *dump, struct error *err);
 

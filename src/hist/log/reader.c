@@ -4,6 +4,7 @@
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +12,8 @@
 #include "util/array.h"
 
 #define CHUNK_BYTES (64U << 10)
+#define HELD_BYTES 512	  /* of UTF-16, until what follows shows that they are */
+#define SKIPPED_LIMITS 16 /* a pipe or a device may never end its line */
 
 struct line_reader {
 	int fd;
@@ -19,9 +22,24 @@ struct line_reader {
 	bool started, ended, finite;
 	char *text;
 	size_t start, searched, end, capacity;
+	size_t limit;	  /* of the current line; 0 while it is short */
+	size_t skippable; /* while a line is skipped: how much more of it may be */
 	size_t chunk_size;
 	char chunk[CHUNK_BYTES]; /* read, but not yet moved to .text */
 };
+
+size_t line_limit(struct text_line start)
+{
+	struct rlimit data = { RLIM_INFINITY }, space = data;
+	size_t memory;
+
+	if (!line_find(start, OUR_START))
+		return MAX_LINE_BYTES;
+	memory = (size_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	getrlimit(RLIMIT_DATA, &data);
+	getrlimit(RLIMIT_AS, &space);
+	return MAX(MIN(memory, MIN(data.rlim_cur, space.rlim_cur)) / 4, MAX_LINE_BYTES);
+}
 
 int line_reader_new(int fd, const void *head, size_t head_size, struct line_reader **out)
 {
@@ -31,8 +49,8 @@ int line_reader_new(int fd, const void *head, size_t head_size, struct line_read
 	if (!reader)
 		return -ENOMEM;
 	reader->fd = fd;
+	reader->finite = !fstat(fd, &status) && S_ISREG(status.st_mode);
 	if (!gunzip_recognise(head, head_size)) {
-		reader->finite = !fstat(fd, &status) && S_ISREG(status.st_mode);
 		reader->chunk_size = head_size;
 		memcpy(reader->chunk, head, head_size);
 	} else if (gunzip_new(fd, head, head_size, &reader->gunzip)) {
@@ -83,17 +101,37 @@ static int read_chunk(struct line_reader *reader)
 	return 0;
 }
 
-/* Half a character may be left over for the next chunk. */
+static void copy_chunk(struct line_reader *reader)
+{
+	memcpy(reader->text + reader->end, reader->chunk, reader->chunk_size);
+	reader->end += reader->chunk_size;
+	reader->chunk_size = 0;
+}
+
+/* A log that was appended in UTF-8 would pass for Chinese. It begins behind the last NUL. */
 static int convert_chunk(struct line_reader *reader)
 {
 	char *from = reader->chunk, *to = reader->text + reader->end;
-	size_t room = reader->capacity - reader->end;
+	const char *plain = line_find((struct text_line){ from, reader->chunk_size }, "version");
+	size_t room = reader->capacity - reader->end, size = reader->chunk_size;
 
-	if (iconv(reader->from_utf16, &from, &reader->chunk_size, &to, &room) == (size_t)-1 &&
-	    errno != EINVAL)
+	if (plain) {
+		while (plain > from && plain[-1])
+			plain--;
+		size = plain - from;
+	} else if (!reader->ended) {
+		size -= MIN(size, HELD_BYTES);
+	}
+	if (iconv(reader->from_utf16, &from, &size, &to, &room) == (size_t)-1 && errno != EINVAL)
 		return -errno;
+	reader->chunk_size -= from - reader->chunk;
 	memmove(reader->chunk, from, reader->chunk_size);
 	reader->end = to - reader->text;
+	if (plain) {
+		iconv_close(reader->from_utf16);
+		reader->from_utf16 = NULL;
+		copy_chunk(reader);
+	}
 	return 0;
 }
 
@@ -115,9 +153,7 @@ static int refill(struct line_reader *reader)
 		return -ENOMEM;
 	if (reader->from_utf16)
 		return convert_chunk(reader);
-	memcpy(reader->text + reader->end, reader->chunk, reader->chunk_size);
-	reader->end += reader->chunk_size;
-	reader->chunk_size = 0;
+	copy_chunk(reader);
 	return 0;
 }
 
@@ -125,7 +161,8 @@ static int refill(struct line_reader *reader)
 static const char *find_end(struct line_reader *reader)
 {
 	/* Truncating a file under a writer that does not append leaves a hole of any size. */
-	while (reader->finite && reader->start < reader->end && !reader->text[reader->start])
+	while (reader->finite && !reader->gunzip && reader->start < reader->end &&
+	       !reader->text[reader->start])
 		reader->start++;
 	reader->searched = MAX(reader->searched, reader->start);
 	if (reader->start == reader->end)
@@ -134,23 +171,68 @@ static const char *find_end(struct line_reader *reader)
 		       (reader->ended ? reader->text + reader->end : NULL);
 }
 
-int line_reader_next(struct line_reader *reader, struct text_line *line)
+static struct text_line unread(const struct line_reader *reader)
 {
-	const char *end;
+	return (struct text_line){ reader->text + reader->start, reader->end - reader->start };
+}
 
-	while (!(end = find_end(reader))) {
+/* Goes to the next line, or to a dump that a restarted writer put on this one. */
+static int skip_line(struct line_reader *reader)
+{
+	while (reader->skippable) {
+		struct text_line left = unread(reader);
+		const char *end = memchr(left.text, '\n', left.size), *dump;
+		size_t passed = left.size - (reader->ended ? 0 : MIN(left.size, strlen(OUR_START)));
 		int result;
 
-		if (reader->ended)
+		left.size = end ? (size_t)(end - left.text) : left.size;
+		dump = line_find(left, OUR_START);
+		if (dump || end || reader->ended) {
+			reader->start += dump ? (size_t)(dump - left.text) : left.size + !!end;
+			reader->searched = reader->skippable = 0;
 			return 0;
-		result = reader->end - reader->start > MAX_LINE_BYTES ? -E2BIG : refill(reader);
+		}
+		if (passed >= reader->skippable)
+			return -EFBIG;
+		reader->start += passed;
+		reader->skippable -= passed;
+		result = refill(reader);
 		if (result)
 			return result;
 	}
+	return 0;
+}
+
+static int grow_line(struct line_reader *reader)
+{
+	struct text_line line = unread(reader);
+
+	if (!reader->limit && line.size > MAX_LINE_BYTES)
+		reader->limit = line_limit(line);
+	if (!reader->limit || line.size <= reader->limit)
+		return refill(reader);
+	reader->skippable = reader->finite ? SIZE_MAX : SKIPPED_LIMITS * reader->limit;
+	reader->start = reader->end - strlen(OUR_START);
+	return -E2BIG;
+}
+
+int line_reader_next(struct line_reader *reader, struct text_line *line)
+{
+	int result = skip_line(reader);
+	const char *end = NULL;
+
+	reader->limit = 0;
+	while (!result && !(end = find_end(reader))) {
+		if (reader->ended)
+			return 0;
+		result = grow_line(reader);
+	}
+	if (result)
+		return result;
 	line->text = reader->text + reader->start;
 	line->size = end - line->text;
 	reader->start = MIN(reader->start + line->size + 1, reader->end);
 	while (line->size && line->text[line->size - 1] == '\r')
 		line->size--;
-	return line->size > MAX_LINE_BYTES ? -E2BIG : 1;
+	return 1;
 }

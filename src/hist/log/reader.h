@@ -6,7 +6,9 @@
 
 #include "util/base.h"
 
-#define MAX_LINE_BYTES (64U << 20)
+#define DUMP_START "{\"version\""
+#define OUR_START DUMP_START ":1,\"time\":" /* as memlens itself writes it */
+#define MAX_LINE_BYTES (64U << 20)	    /* without OUR_START */
 
 struct line_reader;
 
@@ -25,11 +27,20 @@ static inline const char *line_find(struct text_line line, const char *text)
 	return memmem(line.text, line.size, text, strlen(text));
 }
 
+/*
+ * How long a line may be that begins with @start. The writer bounds a dump only by its memory, so
+ * the reader does the same.
+ */
+size_t line_limit(struct text_line start);
+
 /* @head is what was already read from @fd: 16 bytes at most. 0 or -ENOMEM. */
 int line_reader_new(int fd, const void *head, size_t head_size, struct line_reader **out);
 void line_reader_free(struct line_reader *reader);
 
-/* 1 with a line that lasts until the next call, 0 at the end, -E2BIG if too long, or -errno. */
+/*
+ * 1 with a line that lasts until the next call, 0 at the end, or -errno. After -E2BIG, the next
+ * call goes on behind the line that was too long. -EFBIG says that no end of it could be found.
+ */
 int line_reader_next(struct line_reader *reader, struct text_line *line);
 
 bool line_reader_met_damage(const struct line_reader *reader);
