@@ -35,16 +35,26 @@ def flat_rows(rows):
         yield from flat_rows(row.get("children", []))
 
 
+def parts_of(whole, name):
+    return whole[name] + ([whole["rest"]] if "rest" in whole else [])
+
+
+def check_sums(whole, name):
+    for field in ("samples", "period", "cost"):
+        assert total(parts_of(whole, name), field) == whole[field], (field, whole)
+
+
 def parse_dumps(text):
     """JSON Lines as a list of dumps, each checked against the sums that the format promises."""
     dumps = [json.loads(line) for line in text.splitlines()]
     for dump in dumps:
-        rows = dump["rows"] + ([dump["rest"]] if "rest" in dump else [])
-        for field in ("samples", "period", "cost"):
-            assert sum(row[field] for row in rows) == dump[field], (field, dump)
-        for row in flat_rows(rows):
+        check_sums(dump, "rows")
+        for row in flat_rows(parts_of(dump, "rows")):
             for group in dump["measured"]:
                 assert sum(row[group].values()) == row["cost"], (group, row)
+            if "children" in row:
+                check_sums(row, "children")
+            assert total(row.get("stacks", [])) <= row["samples"], row
     return dumps
 
 

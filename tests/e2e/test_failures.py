@@ -5,6 +5,7 @@ import collections
 import gzip
 import os
 import pathlib
+import random
 import re
 import subprocess
 
@@ -16,6 +17,7 @@ from harness import SANITIZER_ENV, parse_dumps, select, total, wait_for, workloa
 FOREVER = 10**9
 # How many allocations of a run are tried as the failing one. Raise it for a thorough sweep.
 TRIES = int(os.environ.get("FAILURE_TRIES", 10))
+SURVIVORS = 3
 EVERY_FAULT = ["run", "--source", "faults", "--period", "1", "--format", "json", "--top", "0"]
 
 
@@ -65,17 +67,31 @@ def shim(tmp_path_factory):
 
 
 def starved(memlens, shim, tmp_path, *args):
-    """The dumps of runs in which one allocation fails, or all from it on, and their status."""
+    """The dumps and result of a sound run, then of runs in which one allocation fails, or all
+    from it on. Most of those end in an error, so it goes on until some have come through."""
     tally = tmp_path / "tally"
-    memlens.run(*args, env={**shim, "FAIL_TALLY": str(tally)})
+
+    def run(first, count, status=None):
+        print("FAIL_ALLOCATIONS", first, count)
+        result = memlens.run(*args, status=status, env={
+            **shim, "FAIL_TALLY": str(tally), "FAIL_ALLOCATIONS": f"{first} {count}"})
+        dumps = parse_dumps(re.sub(r"^\d+\n", "", result.stdout, flags=re.M))
+        if result.returncode:
+            assert "memlens: " in result.stderr
+        else:
+            assert len(dumps) == 1, result.stderr
+        return dumps, result
+
+    runs, survived = [run(0, 0, status=0)], 0
     count = int(tally.read_text())
     for n, first in enumerate(range(count - 1, -1, -max(count // TRIES, 1))):
-        plan = f"{first} {FOREVER if n % 2 else 1}"
-        print("FAIL_ALLOCATIONS", plan)
-        result = memlens.run(*args, env={**shim, "FAIL_ALLOCATIONS": plan}, status=None)
-        dumps = parse_dumps(re.sub(r"^\d+\n", "", result.stdout, flags=re.M))
-        assert (dumps and not result.returncode) or "memlens: " in result.stderr
-        yield dumps, result
+        runs.append(run(first, FOREVER if n % 2 else 1))
+    for first in random.Random(1).sample(range(count), min(count, 300)):
+        runs.append(run(first, 1))
+        survived += not runs[-1][1].returncode and int(tally.read_text()) > first
+        if survived == SURVIVORS:
+            return runs
+    pytest.fail("almost any failed allocation costs the whole result")
 
 
 def test_report_short_of_memory(memlens, shim, tmp_path):
@@ -83,16 +99,20 @@ def test_report_short_of_memory(memlens, shim, tmp_path):
     at = addresses(program)
     wanted = ["main"] * 30 + ["touch_pages"] * 20
     (tmp_path / "data").write_bytes(recording([program], [at[name] for name in wanted], program))
-    for dumps, result in starved(memlens, shim, tmp_path, "report", "--format", "json", "--top",
-                                 "0", "-s", "tid,sym,srcline", tmp_path / "data"):
+    runs = starved(memlens, shim, tmp_path, "report", "--format", "json", "--top", "0", "-s",
+                   "tid,sym,srcline", tmp_path / "data")
+    assert collections.Counter(row["keys"]["sym"] for row in select(runs[0][0])
+                               ) == collections.Counter(wanted)
+    for dumps, result in runs:
         found = collections.Counter(row["keys"]["sym"] for row in select(dumps))
         assert all(n <= wanted.count(name) for name, n in found.items() if name != UNKNOWN)
         assert result.returncode or total(dumps) + total(dumps, "lost") == len(wanted)
 
 
 def test_run_short_of_memory(memlens, shim, tmp_path):
-    for dumps, result in starved(memlens, shim, tmp_path, *EVERY_FAULT, "--",
-                                 workload("paced_faults"), 20):
+    runs = starved(memlens, shim, tmp_path, *EVERY_FAULT, "--", workload("paced_faults"), 20)
+    assert total(select(runs[0][0], sym="paced_touch")) == 2000
+    for dumps, _ in runs:
         named = total(select(dumps, sym="paced_touch"))
         assert named <= 2000
         for dump in dumps:
@@ -106,9 +126,10 @@ def test_failed_writes_drop_whole_dumps_and_resume(memlens, shim, tmp_path, name
                           workload("paced_faults"), stdin=subprocess.PIPE,
                           env={**shim, "FAIL_WRITES": "2 4"})
     assert any("No space left" in line for line in agent.stderr)
+    assert any("resumed; dumps dropped so far: " in line for line in agent.stderr)
     size = log.stat().st_size
-    wait_for(lambda: log.stat().st_size > size + 2000, "writing to resume")
-    generated = int(memlens.finish(agent, status=None).stdout)
+    wait_for(lambda: log.stat().st_size > size + 2000, "the log to grow")
+    generated = int(memlens.finish(agent).stdout)
     content = gzip.decompress(log.read_bytes()) if name.endswith(".gz") else log.read_bytes()
     dumps = parse_dumps(content.decode())
     assert len(dumps) > 2 and 0 < total(select(dumps, sym="paced_touch")) <= generated

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* An ELF file, which is also offered as every debug file that it asks for. */
+#include <signal.h>
 #include <string.h>
 
 #include "../unit/memfile.h"
@@ -8,6 +9,7 @@
 
 #define PROBES 48
 #define DWARF_EVERY 64 /* inputs: its child processes take as long as that many */
+#define DWARF_FIRST 16 /* inputs: the seeds, or a finding that is run again */
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -19,6 +21,13 @@ static int open_same(void *ctx, const char *path)
 static bool reserve(void *ctx, size_t bytes)
 {
 	return bytes < 16 << 20;
+}
+
+/* DWARF is read in a child, whose crash memlens survives. Only its limit on CPU time may end it. */
+static void check_child(int number, siginfo_t *info, void *context)
+{
+	if (info->si_status != (info->si_code == CLD_EXITED ? 0 : SIGPROF))
+		abort();
 }
 
 static void check(const struct symbol *symbol, uint64_t address)
@@ -50,12 +59,16 @@ static void probe(struct binary *binary, uint64_t address, bool dwarf)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	const struct sigaction on_child = { .sa_sigaction = check_child,
+					    .sa_flags = SA_SIGINFO | SA_NOCLDSTOP | SA_RESTART };
+	static size_t inputs;
 	int fd = memfile(data, size);
 	struct binary_origin origin = { "/bin/fuzzed", open_same, reserve, .ctx = &fd };
-	bool dwarf = hash_bytes(data, size, 0) % DWARF_EVERY == 0;
+	bool dwarf = inputs++ < DWARF_FIRST || hash_bytes(data, size, 0) % DWARF_EVERY == 0;
 	uint64_t start, end, address;
 	struct binary *binary;
 
+	sigaction(SIGCHLD, &on_child, NULL);
 	if (binary_new(fd, &origin, &binary))
 		return 0;
 	for (size_t i = 0; i < PROBES; i++) {
