@@ -11,6 +11,7 @@ import tempfile
 import pytest
 
 from harness import select, total, wait_for, workload
+from perfdata import words
 
 FS_IOC_GETVERSION = 0x80087601
 LOOPS = ("locked_adds", "arithmetic")
@@ -103,9 +104,9 @@ def test_only_the_recorded_build_gives_names(memlens, tmp_path):
     assert "arithmetic" in names(home=tmp_path)
 
 
-def has_generation(path):
+def generation(path):
     with open(path) as file, contextlib.suppress(OSError):
-        return any(fcntl.ioctl(file, FS_IOC_GETVERSION, bytes(8)))
+        return int.from_bytes(fcntl.ioctl(file, FS_IOC_GETVERSION, bytes(8)), "little")
 
 
 def test_without_build_ids_a_rebuilt_file_gives_no_names(memlens, tmp_path):
@@ -113,10 +114,15 @@ def test_without_build_ids_a_rebuilt_file_gives_no_names(memlens, tmp_path):
     shutil.copy(workload("patterns"), program)
     path = record(tmp_path, "-B", program=program)
     assert select(memlens.dumps("report", path), sym="arithmetic")
+    # Whether a new file gets the old inode is chance, so a copy of the recording claims it did.
+    if now := generation(program):
+        inode, reused = program.stat().st_ino, tmp_path / "reused.data"
+        reused.write_bytes(path.read_bytes().replace(words(inode, now), words(inode, now + 1)))
+        assert not select(memlens.dumps("report", reused), sym="arithmetic")
     program.unlink()
     shutil.copy(workload("patterns"), program)
     # Only a filesystem that shows generations can tell a reused inode from its first use.
-    if has_generation(program):
+    if generation(program):
         assert not select(memlens.dumps("report", path), sym="arithmetic")
 
 

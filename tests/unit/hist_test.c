@@ -135,14 +135,16 @@ static void merging_ignores_order_and_conserves_totals(void **state)
 static void fading_keeps_proportions_and_ends(void **state)
 {
 	struct hist *hist = new_hist(NAMES, BOTH_DETAILS);
-	double before;
+	struct tally before;
 	int rounds = 0;
 
 	for (uint64_t i = 0; i < PLACES; i++)
 		add_random(hist, i << 16);
-	before = hist_total(hist)->cost;
+	before = *hist_total(hist);
 	hist_decay(hist, 0.875);
-	assert_close(hist_total(hist)->cost, before * 0.875);
+	assert_close(hist_total(hist)->samples, before.samples * 0.875);
+	assert_close(hist_total(hist)->period, before.period * 0.875);
+	assert_close(hist_total(hist)->cost, before.cost * 0.875);
 	for (; hist_size(hist); rounds++) {
 		hist_decay(hist, 0.875);
 		assert_sums(hist);
