@@ -159,7 +159,8 @@ static bool was_missed(const struct hashset *named, char *path)
 	if (!*suffix || stat(path, &status) || !S_ISREG(status.st_mode) || has_file(named, &status))
 		return false;
 	*suffix = '\0';
-	return !stat(path, &status) && has_file(named, &status) && !is_recording(path, "");
+	return !stat(path, &status) && S_ISREG(status.st_mode) && has_file(named, &status) &&
+	       !is_recording(path, "");
 }
 
 static size_t count_missed(const struct hashset *named, const char *folder)
@@ -188,9 +189,9 @@ void inputs_hint_rotated(char *const *paths, size_t count)
 	int result = 0;
 
 	for (size_t i = 0; i < count && !result; i++)
-		if (!stat(paths[i], &status) && S_ISREG(status.st_mode))
+		if (!stat(paths[i], &status))
 			result = add_file(&named, &status);
-	/* Folders join the set as they are searched, so that each is searched once. */
+	/* A folder in the set was named whole, or has been searched. */
 	for (size_t i = 0; i < count && !result; i++) {
 		char path[PATH_MAX];
 		const char *folder;

@@ -155,6 +155,14 @@ def test_wrapped_copies_count_once(memlens, tmp_path):
     assert f"repeats left out: {len(WRAPPED) - 2}\n" in result.stderr
 
 
+def test_docker_may_spoil_a_character_that_it_splits(memlens, tmp_path):
+    text = line(dump(rows=[row(7, sym="€" * 20_000)])).encode()
+    (tmp_path / "log").write_text("".join(
+        f"{STAMP} {text[at:at + 16384].decode(errors='replace')}"
+        for at in range(0, len(text), 16384)))
+    assert total(memlens.dumps("report", tmp_path / "log")) == 7
+
+
 def test_two_agents_may_alternate_in_the_journal(memlens, tmp_path):
     one, two = (pieces(49152, lambda text, last: f"Jan 05 14:00:10 web-1 memlens[{pid}]: {text}")
                 .replace(b"cpu-clock", b"event-%03d" % pid).splitlines(True) for pid in (1, 2))

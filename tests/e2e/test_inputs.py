@@ -131,6 +131,7 @@ def test_rotated_files_that_were_not_named_get_a_hint(memlens, fleet):
     assert f"not read: 2; to read them too, name their folder: {log.parent}\n" in said
     assert "not read: 6;" in memlens.run("diff", log, fleet / "web-2" / log.name).stderr
     assert report(memlens, *log.parent.iterdir()) == (15, "")
+    assert "not read" not in report(memlens, log, log.parent)[1]
     assert report(memlens, f"{log}.1") == (2, "")
 
 
