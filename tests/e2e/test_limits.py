@@ -6,6 +6,7 @@ import os
 
 import pytest
 
+from harness import ROOT
 from logs import dump, line, row
 from perfdata import Event, file_form, pipe_form, record, words
 
@@ -54,16 +55,17 @@ def one_dump():
 
 
 REPORT, LIST = ["report", "FILE"], ["list", "metrics", "--metrics", "FILE"]
+# A bad metric is an error only where it is used.
+USE = ["report", ROOT / "tests" / "fixtures" / "log-v1.json", "--metrics", "FILE", "-m"]
 # The input, the arguments, the MiB that it may take, and what the refusal says.
 CASES = {
     "endless metric file": (bytes, [*LIST[:-1], "/dev/zero"], 32, "limit of 8 MiB"),
     "metric file once parsed": (lambda: b"[" + b"{}," * 2_500_000 + b"{}]", LIST, 320, "256 MiB"),
-    "expression": (lambda: metrics(a="1+" * MIB + "1"), LIST, 32, "limit of 1 MiB"),
-    "parentheses": (lambda: metrics(a="(" * 500_000), LIST, 32, "limit of 1000"),
-    "chain of metrics": (chain_of_metrics, LIST, 64, "limit of 1000"),
-    "name of a metric": (lambda: metrics(**{"a" * MIB: "1"}), LIST, 32, "limit of 255 bytes"),
+    "expression": (lambda: metrics(a="1+" * MIB + "1"), [*USE, "a"], 32, "limit of 1 MiB"),
+    "parentheses": (lambda: metrics(a="(" * 500_000), [*USE, "a"], 32, "limit of 1000"),
+    "chain of metrics": (chain_of_metrics, [*USE, "m0"], 64, "limit of 1000"),
     "endless line": (bytes, ["report", "/dev/zero"], 128, "seems to have no end"),
-    "gzip bomb": (lambda: gzip.compress(b"a" * MIB) * 1024, REPORT, 128, "limit is 64 MiB"),
+    "gzip bomb": (lambda: gzip.compress(b"a" * MIB) * 256, REPORT, 128, "limit is 64 MiB"),
     "dump once parsed": (many_objects('{"version":1,"rows":['), REPORT, 320,
                          "line 1: skipped a line"),
     "wrapped line once parsed": (many_objects('{"log":['), REPORT, 320, "line 1: skipped a line"),
@@ -97,3 +99,9 @@ def test_input_past_a_limit_is_refused(memlens, tmp_path, case):
     stdout, stderr = process.communicate(timeout=120)
     path.unlink()
     assert process.returncode in (1, 2) and refusal in stderr and not stdout, stderr[:500]
+
+
+def test_a_metric_with_too_long_a_name_is_left_out(memlens, tmp_path):
+    (tmp_path / "input").write_bytes(metrics(**{"a" * MIB: "1"}))
+    result = memlens.run(*LIST[:-1], tmp_path / "input")
+    assert "limit of 255 bytes" in result.stderr and "aaaa" not in result.stdout
