@@ -104,4 +104,4 @@ def test_input_past_a_limit_is_refused(memlens, tmp_path, case):
 def test_a_metric_with_too_long_a_name_is_left_out(memlens, tmp_path):
     (tmp_path / "input").write_bytes(metrics(**{"a" * MIB: "1"}))
     result = memlens.run(*LIST[:-1], tmp_path / "input")
-    assert "limit of 255 bytes" in result.stderr and "aaaa" not in result.stdout
+    assert "limit of 255 bytes" in result.stderr and "unavailable" in result.stdout

@@ -205,11 +205,11 @@ static int skip_line(struct line_reader *reader)
 
 static int grow_line(struct line_reader *reader)
 {
-	struct text_line line = unread(reader);
+	size_t size = reader->end - reader->start;
 
-	if (!reader->limit && line.size > MAX_LINE_BYTES)
-		reader->limit = line_limit(line);
-	if (!reader->limit || line.size <= reader->limit)
+	if (!reader->limit && size > MAX_LINE_BYTES)
+		reader->limit = line_limit(unread(reader));
+	if (!reader->limit || size <= reader->limit)
 		return refill(reader);
 	reader->skippable = reader->finite ? SIZE_MAX : SKIPPED_LIMITS * reader->limit;
 	reader->start = reader->end - strlen(OUR_START);
