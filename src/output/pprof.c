@@ -142,14 +142,26 @@ static uint64_t add_type(struct pprof *pprof, unsigned int field, const char *na
 	return string_index(pprof, full);
 }
 
+static const char *cost_unit(const struct dump *dump)
+{
+	const struct tally *total = hist_total(dump->hist);
+	const struct event *event = &dump->event;
+	bool only_stores = total->cost > 0 && total->bucket[GROUP_OP][OP_STORE] >= total->cost;
+
+	/* Many CPUs give stores no latency, and each then costs 1. */
+	if (event->weighted)
+		return only_stores && total->cost <= total->period ? "count" : "cycles";
+	if (strstr(event->name, "cpu-clock") || strstr(event->name, "task-clock"))
+		return "nanoseconds";
+	return !event->measured && strstr(event->name, "cycles") ? "cycles" : "count";
+}
+
 static void add_types(struct pprof *pprof)
 {
 	const struct event *event = &pprof->table->dump->event;
-	const char *unit = event->weighted ? "cycles" : "count";
+	const char *unit = cost_unit(pprof->table->dump);
 	uint64_t cost;
 
-	if (!strcmp(event->source, "timer"))
-		unit = "nanoseconds";
 	add_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "", "count");
 	cost = add_type(pprof, PROFILE_SAMPLE_TYPE, "cost", "", unit);
 	for (int group = 0; group < GROUP_COUNT; group++) {

@@ -241,6 +241,20 @@ def test_the_real_pprof_reads_it(report, tmp_path, name):
     assert "comm" in tags and "avg_latency" in tags
 
 
+@pytest.mark.parametrize("unit, op, cost, fields", [
+    ("cycles", "load", 10, {}),
+    ("cycles", "store", 140, {"event": "mem-stores"}),
+    ("count", "store", 10, {"event": "mem-stores"}),  # ten stores without a latency
+    ("count", "load", 10, {"weighted": False}),
+    ("nanoseconds", "load", 10, {"event": "cpu-clock:u", "weighted": False, "measured": []}),
+    ("cycles", "load", 10, {"event": "cycles:P", "weighted": False, "measured": []}),
+])
+def test_pprof_gives_each_event_its_unit(report, tmp_path, unit, op, cost, fields):
+    report("--format", "pprof", "-o", tmp_path / "p",
+           dumps=[dump([row("db", "f", cost, op={op: cost})], **fields)])
+    assert f"cost/{unit}" in pprof(tmp_path / "p", "-raw")
+
+
 def test_stack_formats_cut_nothing_unasked(report, tmp_path):
     dumps = [dump([row("db", f"f{i}", 1000 - i, stacks=[]) for i in range(600)])]
     assert report("--format", "folded", dumps=dumps).splitlines()[599:] == ["db;f599 401"]
