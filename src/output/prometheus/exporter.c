@@ -239,26 +239,23 @@ int exporter_start(struct exporter *exporter, struct error *err)
 	return publish(exporter) ? fail_memory(err) : server_start(exporter->server, err);
 }
 
-/* Added if new; NULL if there is no memory for that. */
-static struct series *find_series(struct exporter *exporter, const struct event *event)
+/* The index in .events, added if new, or -ENOMEM. */
+static ssize_t find_series(struct exporter *exporter, const struct event *event)
 {
 	struct series *series;
 
-	for (size_t i = 0; i < exporter->count; i++) {
-		series = &exporter->events[i];
-		if (event_equal(&series->event, event))
-			return series;
-	}
+	for (size_t i = 0; i < exporter->count; i++)
+		if (event_equal(&exporter->events[i].event, event))
+			return (ssize_t)i;
 	if (array_reserve(&exporter->events, &exporter->capacity, exporter->count + 1,
 			  sizeof(*series)))
-		return NULL;
+		return -ENOMEM;
 	series = &exporter->events[exporter->count];
 	if (series_init(series, event, &exporter->budget)) {
 		series_release(series);
-		return NULL;
+		return -ENOMEM;
 	}
-	exporter->count++;
-	return series;
+	return (ssize_t)exporter->count++;
 }
 
 void exporter_add(struct exporter *exporter, const struct profile *profile,
@@ -273,10 +270,10 @@ void exporter_add(struct exporter *exporter, const struct profile *profile,
 	for (size_t i = 0; i < profile->count; i++)
 		find_series(exporter, &profile->dumps[i].event);
 	for (size_t i = 0; i < profile->count; i++) {
-		struct series *series = find_series(exporter, &profile->dumps[i].event);
+		ssize_t index = find_series(exporter, &profile->dumps[i].event);
 
-		if (series)
-			series_add(series, &profile->dumps[i], &exporter->budget);
+		if (index >= 0)
+			series_add(&exporter->events[index], &profile->dumps[i], &exporter->budget);
 		else
 			exporter->failures++;
 	}
