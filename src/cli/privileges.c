@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/privileges.h"
 
+#include <bpf/bpf.h>
 #include <string.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
@@ -15,17 +16,40 @@ void privileges_report(void)
 		notice("without CAP_CHECKPOINT_RESTORE, functions of deleted libraries are [unknown]");
 }
 
+/* Before Linux 5.19, unprivileged_bpf_disabled also bars the maps that a process already holds. */
+static bool maps_need_privilege(void)
+{
+	const cap_value_t either[] = { CAP_BPF, CAP_SYS_ADMIN };
+	cap_t held = cap_get_proc(), lowered = cap_dup(held);
+	bool needed = true;
+
+	if (lowered &&
+	    !cap_set_flag(lowered, CAP_EFFECTIVE, ARRAY_SIZE(either), either, CAP_CLEAR) &&
+	    !cap_set_proc(lowered)) {
+		/* A kernel that allows the call gets as far as the bad descriptor. */
+		needed = bpf_map_lookup_elem(-1, NULL, NULL) == -EPERM;
+		cap_set_proc(held);
+	}
+	cap_free(lowered);
+	cap_free(held);
+	return needed;
+}
+
 static bool is_needed(cap_value_t capability, const struct options *options)
 {
 	switch (capability) {
-	case CAP_PERFMON: /* events are opened again on hotplug and on a change of period */
+	case CAP_PERFMON:  /* events are opened again on hotplug and on a change of period */
+	case CAP_IPC_LOCK: /* and so are rings */
 	case CAP_SYS_PTRACE:
 	case CAP_CHECKPOINT_RESTORE:
 	case CAP_DAC_READ_SEARCH:
 		return true;
+	case CAP_BPF:
+		return maps_need_privilege();
 	case CAP_SYS_ADMIN:
 		return perf_needs_admin() || !has_capability(CAP_PERFMON) ||
-		       !has_capability(CAP_CHECKPOINT_RESTORE);
+		       !has_capability(CAP_CHECKPOINT_RESTORE) ||
+		       (!has_capability(CAP_BPF) && maps_need_privilege());
 	case CAP_DAC_OVERRIDE:
 		return options->output.path || !has_capability(CAP_DAC_READ_SEARCH);
 	case CAP_KILL: /* the command may have changed its user */

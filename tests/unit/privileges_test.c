@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Which capabilities outlive the start, on kernels with either rule for map calls. */
+#include <bpf/bpf.h>
+#include <sys/capability.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/privileges.h"
+#include "source/live/explain.h"
+#include "unit.h"
+
+static bool old_kernel;
+
+/* Takes the place of libbpf's. */
+int bpf_map_lookup_elem(int fd, const void *key, void *value)
+{
+	bool capable = has_capability(CAP_BPF) || has_capability(CAP_SYS_ADMIN);
+
+	return old_kernel && !capable ? -EPERM : -EBADF;
+}
+
+static bool keeps_bpf(void)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child)
+		_exit(privileges_drop(&(struct options){ 0 }, NULL) ? 2 : has_capability(CAP_BPF));
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_true(WIFEXITED(status) && WEXITSTATUS(status) < 2);
+	return WEXITSTATUS(status);
+}
+
+static void cap_bpf_stays_only_where_maps_need_it(void **state)
+{
+	assert_false(keeps_bpf());
+	old_kernel = true;
+	assert_true(keeps_bpf());
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(cap_bpf_stays_only_where_maps_need_it),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
