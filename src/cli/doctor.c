@@ -22,7 +22,6 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-#define OLDEST_KERNEL "6.1"
 #define HOST_PID_NAMESPACE 0xeffffffc /* its inode number is fixed */
 #define TITLE_WIDTH 16
 
@@ -43,28 +42,36 @@ static int check_kernel(struct doctor *doctor, struct error *said)
 	struct utsname system;
 
 	uname(&system);
-	if (strverscmp(system.release, OLDEST_KERNEL) < 0 || strcmp(system.machine, "x86_64"))
+	if (strcmp(system.machine, "x86_64"))
 		return fail(said, -ENOTSUP,
 			    "Linux %s on %s is not supported\n"
-			    "Boot Linux " OLDEST_KERNEL " or later on x86-64.",
+			    "Use an x86-64 machine.",
 			    system.release, system.machine);
 	return pass(said, "Linux %s on %s", system.release, system.machine);
 }
 
+/* Distributions backport features, so the types say more than the version does. */
 static int check_btf(struct doctor *doctor, struct error *said)
 {
 	libbpf_print_fn_t printer = libbpf_set_print(NULL);
 	struct btf *btf = btf__parse_raw(KERNEL_BTF);
-	int ret = btf ? pass(said, "%u types in " KERNEL_BTF, btf__type_cnt(btf) - 1) : -errno;
+	int ret = btf ? 0 : -errno;
 
-	btf__free(btf);
 	libbpf_set_print(printer);
-	if (!ret)
-		return 0;
-	return fail(said, ret,
-		    "cannot read " KERNEL_BTF ": %s\n"
-		    "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y; in a container, mount /sys.",
-		    strerror(-ret));
+	if (ret)
+		return fail(
+			said, ret,
+			"cannot read " KERNEL_BTF ": %s\n"
+			"Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y; in a container, mount /sys.",
+			strerror(-ret));
+	if (btf__find_by_name_kind(btf, "bpf_perf_link", BTF_KIND_STRUCT) < 0)
+		ret = fail(said, -ENOTSUP,
+			   "this kernel cannot link a BPF program to a perf event\n"
+			   "Boot a newer one: the feature came with Linux 5.15.");
+	else
+		ret = pass(said, "%u types in " KERNEL_BTF, btf__type_cnt(btf) - 1);
+	btf__free(btf);
+	return ret;
 }
 
 static int try_bpf(struct error *said)

@@ -55,9 +55,9 @@ def test_missing_btf(memlens):
     assert "CONFIG_DEBUG_INFO_BTF" in failed["BTF"] and "privileges" in passed
 
 
-def test_an_old_kernel_is_pointed_out_but_still_tried(memlens):
-    passed, failed = doctor(memlens, prefix=["setarch", "--uname-2.6"])
-    assert "6.1 or later" in failed["kernel"] and "source timer" in passed
+def test_a_kernel_is_not_judged_by_its_version(memlens):
+    passed, _ = doctor(memlens, prefix=["setarch", "--uname-2.6"])
+    assert "Linux 2.6" in passed["kernel"] and {"BTF", "source timer"} <= set(passed)
 
 
 def test_a_pid_namespace_is_pointed_out(memlens):
