@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The timer and fault sources on workloads whose behaviour is known, and the kernel's filters."""
+import json
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -12,6 +14,17 @@ PATTERNS = workload("patterns")
 TOUCH = workload("touch_pages")
 EVERY_FAULT = ("--source", "faults", "--period", 1)
 JSON = ("--format", "json", "--top", 0)
+USAGE = """import json, os, sys
+usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], {}), 0)[2]
+print(json.dumps([usage.ru_utime + usage.ru_stime, usage.ru_nvcsw + usage.ru_nivcsw]),
+      file=sys.stderr)"""
+
+
+def measured_run(memlens, options, *command):
+    """The dumps, and the command's own CPU seconds and context switches as the kernel counts."""
+    result = memlens.run("run", *JSON, *options, "--", sys.executable, "-Sc", USAGE, *command)
+    usage, = (line for line in result.stderr.splitlines() if line.startswith("["))
+    return parse_dumps(result.stdout), *json.loads(usage)
 
 
 def waiting_toucher(spawn, *args):
@@ -41,7 +54,8 @@ def test_timer_names_the_operation(memlens, pattern, function, op):
     dumps = memlens.dumps("run", "--source", "timer", "--", PATTERNS, pattern, 0.8)
     rows = select(dumps, sym=function, dso="patterns", comm="patterns")
     assert len(dumps) == 1 and dumps[0]["measured"] == ["op"]
-    assert total(rows) > 100
+    # The loop runs for 0.8 s of its own CPU time, on a machine of any speed.
+    assert total(rows, "cost") == pytest.approx(0.8e9, rel=0.3)
     assert total(rows, f"op.{op}") >= 0.9 * total(rows, "cost")
     assert not {"cache", "memory", "snoop", "dtlb"} & rows[0].keys()
 
@@ -54,11 +68,12 @@ def test_text_names_what_was_not_measured(memlens):
 
 def test_half_a_million_faults_are_all_accounted_for(memlens):
     pages = 500_000
-    dumps = memlens.dumps("run", *EVERY_FAULT, "--interval", 0.05, "--", TOUCH, pages)
+    script = f"{TOUCH} {pages // 2}; sleep 0.15; {TOUCH} {pages // 2}"
+    dumps = memlens.dumps("run", *EVERY_FAULT, "--interval", 0.05, "--", "sh", "-c", script)
     rows = select(dumps, sym="write_pages")
-    assert len(dumps) > 2
-    assert 0.999 * pages <= total(rows) <= pages
-    assert total(rows) + total(dumps, "lost") >= pages
+    assert sum(bool(select([dump], sym="write_pages")) for dump in dumps) > 1
+    assert pages - total(dumps, "lost") <= total(rows) <= pages
+    assert all(set(dump.get("lost_by", {})) <= {"skipped"} for dump in dumps)
     assert total(rows, "op.store") == total(rows, "cost") == total(rows)
 
 
@@ -69,19 +84,26 @@ def test_faults_tell_reads_and_fetches(memlens):
 
 
 def test_a_fixed_period_scales_the_cost(memlens):
-    dumps = memlens.dumps("run", "--source", "faults", "--period", 100, "--", TOUCH, 50_000)
+    dumps, _, switches = measured_run(memlens, ("--source", "faults", "--period", 100),
+                                      TOUCH, 50_000)
     rows = select(dumps, sym="write_pages")
-    # The count runs through every process's faults, so others take some of the samples.
-    assert 400 <= total(rows) <= 600
+    # The count runs through every process's faults, so each switch can move one sample.
+    assert abs(total(rows) - 500) <= 1 + switches + total(dumps, "lost")
     assert total(rows, "cost") == 100 * total(rows)
 
 
 def test_the_fault_period_is_steered_and_the_cost_stays_true(memlens):
-    pages = 300_000
-    dumps = memlens.dumps("run", "--source", "faults", "--freq", 500, "--", TOUCH, pages)
+    pages, freq = 300_000, 5000
+    dumps, seconds, switches = measured_run(
+        memlens, ("--source", "faults", "--freq", freq, "--max-cpu", 0), TOUCH, pages)
     rows = select(dumps, sym="write_pages")
-    assert total(rows) < pages / 2
-    assert 0.95 * pages <= total(rows, "cost") <= 1.02 * pages
+    assert total(rows) < total(rows, "cost")
+    # A steering step, a switch or a loss can each misplace one period. Steps come with time, and
+    # after bursts.
+    steps = 5 + total(dumps, "seconds") + total(dumps) / freq
+    period = pages / seconds / freq
+    slack = 2 * period * (steps + switches + total(dumps, "lost"))
+    assert total(rows, "cost") == pytest.approx(pages, abs=slack)
 
 
 def test_a_tiny_map_keeps_the_totals(memlens):
@@ -89,7 +111,7 @@ def test_a_tiny_map_keeps_the_totals(memlens):
     dumps = memlens.dumps("run", *EVERY_FAULT, "--map-size", 64, "--", TOUCH, pages, "scatter")
     overflow = total(select(dumps, sym="[overflow]"))
     assert overflow > 0 and dumps[0]["counters"]["overflow"] == overflow
-    assert pages <= total(dumps) + total(dumps, "lost") <= pages + 1000
+    assert pages - total(dumps, "lost") <= total(dumps) <= pages + 1000
 
 
 def test_kernel_code_is_named_and_decoded(memlens):
@@ -148,8 +170,10 @@ def test_a_command_includes_its_orphans_and_no_bystander(memlens, spawn):
 
 def test_ticks_that_bpf_never_saw_are_counted(memlens):
     """The kernel skips our program while any process is inside a BPF map call."""
-    dumps = memlens.dumps("run", "--source", "timer", "--", workload("map_hog"), 0.5)
-    assert dumps[0]["lost_by"]["skipped"] > 50
+    dumps, seconds, _ = measured_run(memlens, ("--source", "timer", "--period", 10**6),
+                                     workload("map_hog"), 0.5)
+    unseen = 1000 * seconds - total(select(dumps, comm="map_hog"))
+    assert dumps[0]["lost_by"]["skipped"] > 0.7 * unseen > 0
     assert dumps[0]["lost"] == sum(dumps[0]["lost_by"].values())
 
 
