@@ -94,18 +94,25 @@ static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
 		totals->dropped++;
 }
 
+static __always_inline bool has_sample_flags(void)
+{
+	return bpf_core_field_exists(struct perf_sample_data, sample_flags);
+}
+
 /* The sample lives on the kernel's stack: a field that is not flagged holds leftovers. */
 static __always_inline void read_flagged(struct bpf_perf_event_data *ctx, struct raw_sample *raw)
 {
 	const struct bpf_perf_event_data_kern *kern = (void *)ctx;
 	const struct perf_sample_data *data;
-	__u64 flags;
+	/* Kernels without the flags give these fields a default. */
+	__u64 flags = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_TYPE;
 
 	/* Reading the flags takes two calls, so spare them where no field could change the cell. */
 	if (!is_hardware() && !settings.want_address && !arch_is_fetch(raw->ip, ctx->addr))
 		return;
 	data = BPF_CORE_READ(kern, data);
-	flags = BPF_CORE_READ(data, sample_flags);
+	if (has_sample_flags())
+		flags = BPF_CORE_READ(data, sample_flags);
 	if (flags & PERF_SAMPLE_ADDR)
 		raw->address = ctx->addr;
 	if (settings.want_page_size && (flags & PERF_SAMPLE_DATA_PAGE_SIZE))
@@ -179,6 +186,7 @@ int memlens_peek(const __u64 *args)
 
 	peeked.time = bpf_ktime_get_ns();
 	peeked.pid = (__s32)(bpf_get_current_pid_tgid() >> 32);
+	peeked.has_sample_flags = has_sample_flags();
 	if (size > PEEK_BYTES)
 		return -EINVAL;
 	return (int)bpf_probe_read_kernel(peeked.bytes, size, (const void *)address);

@@ -25,6 +25,15 @@ static __always_inline __u64 stack_unwind(void *ctx, __u64 *frames, __u64 flags)
 	return bytes > 0 ? (__u64)bytes / FRAME_BYTES : 0;
 }
 
+static __always_inline bool stack_is_cut(__u64 kernel, __u64 user)
+{
+	/* A hardware event has one chain, and newer kernels count its markers toward the limit. */
+	if (is_hardware())
+		return kernel + !!kernel + user + !!user >= settings.max_stack;
+	return kernel >= settings.max_stack || user >= settings.max_stack ||
+	       kernel + user >= MAX_STACK_DEPTH;
+}
+
 /* Leaves key->stack 0 if the stack cannot be taken or kept; userspace counts those. */
 static __always_inline void describe_stack(void *ctx, struct cell_key *key, __u32 side)
 {
@@ -45,10 +54,10 @@ static __always_inline void describe_stack(void *ctx, struct cell_key *key, __u3
 	depth = kernel + stack_unwind(ctx, scratch->stack.frames + kernel, BPF_F_USER_STACK);
 	if (!depth)
 		return;
-	if (depth >= MAX_STACK_DEPTH) {
-		depth = MAX_STACK_DEPTH;
+	if (stack_is_cut(kernel, depth - kernel))
 		key->flags |= CELL_STACK_CUT;
-	}
+	if (depth > MAX_STACK_DEPTH)
+		depth = MAX_STACK_DEPTH;
 	/* A precise event is unwound from the later interrupt, not from the access. */
 	scratch->stack.frames[0] = key->ip;
 	scratch->stack.kernel_depth = kernel;

@@ -100,7 +100,7 @@ enum twin { TWIN_CELLS, TWIN_STACKS, TWIN_CGROUPS, TWIN_COUNT };
 /* Shared memory. What every sample reads has a cache line apart from what some samples write. */
 struct control {
 	__u32 side;
-	__u32 round;	   /* counts userspace's looks at the sampling rate */
+	__u32 round;	   /* counts userspace's steering steps */
 	__u64 launch_time; /* with settings.descendants: the launcher's older children do not count
 			    */
 	__s32 launcher;	   /* in the initial PID namespace */
@@ -120,7 +120,7 @@ enum wake_reason { WAKE_FILLING, WAKE_BURST, WAKE_PROGRAM };
 struct peek {
 	__u64 time; /* the kernel's clock, which a time namespace does not shift */
 	__s32 pid;  /* the caller's, in the initial namespace */
-	__u32 pad;
+	__u32 has_sample_flags;
 	__u8 bytes[PEEK_BYTES];
 };
 
@@ -138,6 +138,7 @@ struct settings {
 	__u8 descendants; /* filter: only what control.launcher started */
 	__u8 exclude_user, exclude_kernel;
 	__u8 weigh;
+	__u8 max_stack;	  /* the most entries that the kernel gives us of one call chain */
 	__u8 pool_kernel; /* kernel code has the same cells in every process */
 	__u8 want_tid, want_cpu, want_cgroup, want_cgroup_v1;
 	__u8 want_address, want_page_size, want_stack;

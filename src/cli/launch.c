@@ -19,6 +19,7 @@ void launch_prepare(struct launch *launch)
 
 	sigprocmask(SIG_SETMASK, NULL, &launch->mask);
 	getrlimit(RLIMIT_NOFILE, &launch->descriptors);
+	getrlimit(RLIMIT_MEMLOCK, &launch->locked_memory);
 	sigaction(SIGPIPE, &ignore, &launch->on_pipe);
 	sigaction(SIGXFSZ, &ignore, &launch->on_size);
 }
@@ -32,6 +33,7 @@ static _Noreturn void become_command(const struct launch *launch, char *const *a
 	sigaction(SIGPIPE, &launch->on_pipe, NULL);
 	sigaction(SIGXFSZ, &launch->on_size, NULL);
 	setrlimit(RLIMIT_NOFILE, &launch->descriptors);
+	setrlimit(RLIMIT_MEMLOCK, &launch->locked_memory);
 	sigprocmask(SIG_SETMASK, &launch->mask, NULL);
 	execvp(argv[0], argv);
 	_exit(write(report, &errno, sizeof(errno)) < 0 ? EXIT_NOT_EXECUTABLE : EXIT_NOT_FOUND);

@@ -14,7 +14,7 @@ struct launch {
 	/* What memlens was started with, and changes for itself. */
 	sigset_t mask;
 	struct sigaction on_pipe, on_size;
-	struct rlimit descriptors;
+	struct rlimit descriptors, locked_memory;
 };
 
 /* Notes what the command is to inherit; then ignores the signals of a failed write. */

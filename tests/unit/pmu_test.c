@@ -124,9 +124,11 @@ static void expect_pebs(const struct stream *stream, uint32_t type, uint64_t con
 {
 	assert_string_equal(stream->event, ldlat ? "mem-loads" : "mem-stores");
 	assert_int_equal(stream->kind, ldlat ? STREAM_LOADS : STREAM_STORES);
-	expect_attr(stream,
-		    (struct perf_event_attr){
-			    .type = type, .config = config, .config1 = ldlat, .precise_ip = 2 });
+	expect_attr(stream, (struct perf_event_attr){ .type = type,
+						      .config = config,
+						      .config1 = ldlat,
+						      .precise_ip = 2,
+						      .exclude_guest = 1 });
 }
 
 static void expect_ibs(struct machine *machine)
@@ -152,9 +154,11 @@ static void skylake(void **state)
 
 static void sapphire_rapids_loads_follow_a_leader(void **state)
 {
-	const struct perf_event_attr leader = {
-		.type = 4, .size = sizeof(leader), .config = 0x8203, .disabled = 1
-	};
+	const struct perf_event_attr leader = { .type = 4,
+						.size = sizeof(leader),
+						.config = 0x8203,
+						.disabled = 1,
+						.exclude_guest = 1 };
 	const struct stream *streams;
 
 	put_golden_cove(*state, "cpu");

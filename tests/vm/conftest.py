@@ -11,6 +11,9 @@ RESET = """
     echo 1 >/sys/devices/system/cpu/cpu1/online
     echo 3 >/proc/sys/kernel/perf_event_paranoid
     echo 10000000 >/proc/sys/kernel/perf_event_max_sample_rate
+    echo 516 >/proc/sys/kernel/perf_event_mlock_kb
+    echo 127 >/proc/sys/kernel/perf_event_max_stack
+    umount /sys/kernel/btf/vmlinux 2>/dev/null || true
     cat /proc/sys/kernel/tainted"""
 
 

@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Usage, in a guest: load-pmu none|skylake|sapphire|alderlake|pcores|zen [counters=N]
+# Usage, in a guest: load-pmu none|skylake|sapphire|alderlake|pcores|kvm|zen [counters=N|guests=0]
 set -eu
 
 [ ! -e /sys/module/testpmu ] || rmmod testpmu

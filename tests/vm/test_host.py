@@ -3,7 +3,7 @@
 import pytest
 
 from harness import parse_dumps, select, total
-from rig import JSON, Daemon, access, accesses, profile
+from rig import JSON, RAM_LOAD, Daemon, access, accesses, profile
 
 CAPABILITIES = "-all,+bpf,+perfmon"
 UNPRIVILEGED = (f"/usr/bin/setpriv --reuid 1000 --regid 1000 --clear-groups "
@@ -33,6 +33,40 @@ def test_paranoid_level_3_is_explained_and_2_suffices(guest):
     assert "perf_event_paranoid" in refusal and "CAP_SYS_ADMIN" in refusal
     result = guest.run(f"echo 2 >/proc/sys/kernel/perf_event_paranoid; {command}")
     assert total(parse_dumps(result.stdout)) > 0
+
+
+def test_rings_fit_into_the_locked_memory_that_is_left(guest):
+    def run(limits, status=0):
+        return guest.run(f"{limits}; {UNPRIVILEGED} memlens run {JSON} --source faults "
+                         "-- /bin/sh -c 'echo inherited $(ulimit -l) >&2'", status)
+
+    # The same as when another profiler of this user has taken the whole allowance.
+    guest.run("cd /proc/sys/kernel; echo 2 >perf_event_paranoid; echo 0 >perf_event_mlock_kb")
+    raised = run("ulimit -l 8192; ulimit -S -l 4").stderr
+    assert "locked memory" not in raised and "inherited 4\n" in raised
+    shrunk = run("ulimit -l 64")
+    assert "16 KiB a CPU instead of 256" in shrunk.stderr
+    assert parse_dumps(shrunk.stdout)[0]["cpus"] == 3
+    refusal = run("ulimit -l 16", status=1).stderr
+    assert all(word in refusal for word in ("perf_event_mlock_kb", "16 KiB", "CAP_IPC_LOCK"))
+
+
+def hide_from_btf(guest, *names):
+    """The kernel seems to lack these types or fields from now on."""
+    guest.run(f"""cat /sys/kernel/btf/vmlinux >btf
+        for at in $(strings -n 12 -t d btf | grep -E ' ({"|".join(names)})$' | tr -dc '0-9\\n'); do
+            printf X | dd of=btf bs=1 seek=$at conv=notrunc
+        done
+        mount --bind btf /sys/kernel/btf/vmlinux""")
+
+
+def test_kernels_are_judged_by_their_features(guest):
+    hide_from_btf(guest, "sample_flags", "bpf_perf_link")
+    loads, _ = profile(guest, "skylake", "--period 1", accesses(access(RAM_LOAD, 250, count=3)))
+    assert total(select([loads], sym="first_site"), "memory.ram") == 750
+    fallback = guest.run("load-pmu zen; memlens run -- /bin/true").stderr
+    assert "using the timer" in fallback and "IBS driver reports no data source" in fallback
+    assert "cannot link a BPF program" in guest.run("memlens doctor").stdout
 
 
 @pytest.mark.parametrize("mount", ["-t cgroup2", "-t cgroup -o cpu,cpuacct"], ids=["v2", "v1"])

@@ -119,7 +119,8 @@ def test_unflagged_fields_never_show(guest):
 def test_perf_mem_record_agrees_with_the_live_result(guest):
     workload = accesses(*spell(INTEL_LOADS, 1, offset=8), *spell(INTEL_STORES, 1, store=True),
                         *spell(INTEL_LOADS, 1, site=1, cpu=1, nmi=True), rounds=3)
-    live = profile(guest, "skylake", "--period 1",
+    # perf leaves exclude_guest clear.
+    live = profile(guest, "skylake guests=0", "--period 1",
                    f"perf mem record -a -c 1 -q -N --no-bpf-event -o recording {workload}")
     recorded = parse_dumps(guest.run(f"memlens report {JSON} recording").stdout)
     assert total(live) == 3 * (45 + 6 + 45)
@@ -142,6 +143,22 @@ def test_call_stacks_on_a_precise_event(guest, model, period):
     assert re.search(f";work;make_round;first_site {150 * period}$", folded, re.M)
     assert re.search(f";work;make_round;kernel_site;entry_SYSCALL_64.*;testpmu_site\\S* "
                      f"{40 * period}$", folded, re.M)
+
+
+@pytest.mark.parametrize("limit", [127, 40])
+def test_cut_stacks_are_counted(guest, limit):
+    guest.run(f"echo {limit} >/proc/sys/kernel/perf_event_max_stack")
+    loads, _ = profile(guest, "skylake", "--period 1 -g", accesses(
+        access(depth=limit - 25, count=1), access(depth=limit - 25, count=2, site=2),
+        access(depth=limit, count=4), access(depth=limit, count=8, site=2)))
+    assert (loads["samples"], counted([loads], "stack_cut")) == (15, 12)
+
+
+def test_a_guest_without_load_latency_falls_back(guest):
+    result = guest.run(f"load-pmu kvm; memlens run {JSON} -- /bin/true")
+    assert "using the timer" in result.stderr and "hypervisor withholds" in result.stderr
+    assert parse_dumps(result.stdout)[0]["source"] == "timer"
+    assert "--source timer" in guest.run("memlens run --source pmu -d 1", status=1).stderr
 
 
 def test_hitm_tells_false_from_true_sharing(guest):

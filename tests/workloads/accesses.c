@@ -18,15 +18,16 @@
 #define MAX_THREADS 8
 #define NOINLINE __attribute__((noinline))
 
-enum field { CPU, SITE, COUNT, SRC, WEIGHT, OFFSET, STORE, NMI, FIELDS };
+enum field { CPU, SITE, COUNT, SRC, WEIGHT, OFFSET, STORE, NMI, DEPTH, FIELDS };
 
 static char *const field_names[] = {
-	"cpu", "site", "count", "src", "weight", "offset", "store", "nmi", NULL,
+	"cpu", "site", "count", "src", "weight", "offset", "store", "nmi", "depth", NULL,
 };
 
 struct kind {
 	struct test_access access;
 	long (*site)(int fd, struct test_access *access);
+	unsigned int depth; /* extra frames above the site */
 };
 
 struct worker {
@@ -69,10 +70,20 @@ NOINLINE static long kernel_site(int fd, struct test_access *access)
 	return submit(fd, access, 0);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
+NOINLINE static long descend(int fd, struct kind *kind, unsigned int depth)
+{
+	volatile long ret =
+		depth > 1 ? descend(fd, kind, depth - 1) : kind->site(fd, &kind->access);
+
+	return ret;
+}
+
 NOINLINE static void make_round(int fd, struct worker *worker)
 {
-	for (size_t i = 0; i < worker->count; i++)
-		if (worker->kinds[i].site(fd, &worker->kinds[i].access) < 0)
+	for (struct kind *kind = worker->kinds; kind < worker->kinds + worker->count; kind++)
+		if ((kind->depth ? descend(fd, kind, kind->depth) : kind->site(fd, &kind->access)) <
+		    0)
 			errx(1, "the test PMU refused an access");
 }
 
@@ -112,6 +123,7 @@ static void add_kind(struct worker *workers, char *text)
 	worker = &workers[fields[CPU]];
 	worker->kinds[worker->count++] = (struct kind){
 		.site = sites[fields[SITE]],
+		.depth = fields[DEPTH],
 		.access.count = fields[COUNT],
 		.access.data_src = fields[SRC],
 		.access.weight = fields[WEIGHT],

@@ -8,12 +8,14 @@
 #include <sys/epoll.h>
 
 #include "source/live/explain.h"
-#include "source/live/probe.h"
+#include "source/live/steer.h"
 #include "source/record.h"
+#include "util/clock.h"
 #include "util/sysfile.h"
 
 #define SYS_CPU "/sys/devices/system/cpu"
-#define SMALLEST_RING (64 << 10)
+#define SMALLEST_RING (8 << 10) /* holds one record with the longest path */
+#define SMALL_RING (64 << 10)
 #define LARGEST_RING (256 << 10)
 #define ALL_RINGS_BYTES (4 << 20)
 
@@ -35,9 +37,12 @@ struct cpus {
 	struct cpu *cpu;
 	struct cpu **pending; /* those whose rings have records to merge */
 	unsigned int count;
+	size_t ring_bytes;
 	bool enabled;
+	bool throttled; /* some event was, since the last steering step */
 	uint64_t busy_ns, last_record_time;
 	struct stream_account accounts[MAX_STREAMS];
+	struct steering steerings[MAX_STREAMS];
 	uint64_t record[LARGEST_RECORD / sizeof(uint64_t)];
 };
 
@@ -80,12 +85,8 @@ static int open_ring(struct cpus *cpus, unsigned int number)
 	unsigned int needs = cpus->setup.options->needs;
 	struct epoll_event readable = { .events = EPOLLIN };
 	struct cpu *cpu = &cpus->cpu[number];
-	size_t bytes = LARGEST_RING;
-	int ret;
+	int ret = ring_new(number, cpus->ring_bytes, needs & NEED_ADDRESS, &cpu->ring);
 
-	while (bytes > SMALLEST_RING && bytes * cpus->count > ALL_RINGS_BYTES)
-		bytes /= 2;
-	ret = ring_new(number, bytes, needs & NEED_ADDRESS, &cpu->ring);
 	if (ret)
 		return ret;
 	cpu->node = needs & NEED_CPU ? find_node(number) : -1;
@@ -167,6 +168,32 @@ static int open_online(struct cpus *cpus, struct error *err)
 	return ret;
 }
 
+static bool shrink_rings(struct cpus *cpus)
+{
+	if (cpus->ring_bytes <= SMALLEST_RING)
+		return false;
+	cpus->ring_bytes /= 2;
+	return true;
+}
+
+/* Short of locked memory, all rings shrink alike: the first CPUs must leave some for the last. */
+static int open_within_limit(struct cpus *cpus, struct error *err)
+{
+	size_t wanted = LARGEST_RING;
+	int ret;
+
+	while (wanted > SMALL_RING && wanted * cpus->count > ALL_RINGS_BYTES)
+		wanted /= 2;
+	cpus->ring_bytes = wanted;
+	while ((ret = open_online(cpus, err)) == RING_OVER_LIMIT && shrink_rings(cpus))
+		for (unsigned int i = 0; i < cpus->count; i++)
+			close_cpu(&cpus->cpu[i]);
+	if (!ret && cpus->ring_bytes < wanted)
+		notice("locked memory is short, so process records get %zu KiB a CPU instead of %zu and may be lost; grant CAP_IPC_LOCK or raise `ulimit -l`",
+		       cpus->ring_bytes >> 10, wanted >> 10);
+	return ret;
+}
+
 int cpus_new(const struct cpus_setup *setup, struct cpus **out, struct error *err)
 {
 	struct cpus *cpus = calloc(1, sizeof(*cpus));
@@ -178,7 +205,7 @@ int cpus_new(const struct cpus_setup *setup, struct cpus **out, struct error *er
 	cpus->count = program_possible_cpus(setup->program);
 	cpus->cpu = calloc(cpus->count, sizeof(*cpus->cpu));
 	cpus->pending = calloc(cpus->count, sizeof(struct cpu *));
-	ret = cpus->cpu && cpus->pending ? open_online(cpus, err) : fail_memory(err);
+	ret = cpus->cpu && cpus->pending ? open_within_limit(cpus, err) : fail_memory(err);
 	if (ret)
 		cpus_free(cpus);
 	else
@@ -237,7 +264,8 @@ static void take_record(struct cpus *cpus, struct cpu *cpu)
 	ring_take(cpu->ring, cpus->record);
 	memcpy(&header, cpus->record, sizeof(header));
 	if (header.type == PERF_RECORD_THROTTLE) {
-		blame(cpus, cpu, words[2], COUNTER_THROTTLED);
+		blame(cpus, cpu, words[2], COUNTER_THROTTLED)->throttled = true;
+		cpus->throttled = true;
 	} else if (header.type == PERF_RECORD_SAMPLE) {
 		probe = blame(cpus, cpu, words[1], COUNTER_BYPASSED);
 		/* Or it would be counted again, as skipped. */
@@ -273,6 +301,11 @@ void cpus_read_rings(struct cpus *cpus)
 		if (cpus->pending[oldest]->next_time >= until)
 			cpus->pending[oldest] = cpus->pending[--pending];
 	}
+}
+
+bool cpus_were_throttled(const struct cpus *cpus)
+{
+	return cpus->throttled;
 }
 
 static struct probe_change account_probe(struct cpus *cpus, unsigned int stream,
@@ -322,9 +355,11 @@ static const struct stream_stats *read_stream(struct cpus *cpus, unsigned int st
 static int account_stream(struct cpus *cpus, unsigned int stream, double freq)
 {
 	const struct stream_stats *stats = read_stream(cpus, stream);
+	struct steering *steering = &cpus->steerings[stream];
 
 	if (!stats)
 		return -errno;
+	steering_advance(steering, now_ns());
 	for (unsigned int cpu = 0; cpu < cpus->count; cpu++) {
 		struct probe *probe = &cpus->cpu[cpu].probes[stream];
 		struct probe_change change;
@@ -333,7 +368,7 @@ static int account_stream(struct cpus *cpus, unsigned int stream, double freq)
 		if (!probe->stream)
 			continue;
 		change = account_probe(cpus, stream, probe, &stats[cpu]);
-		period = freq > 0 ? probe_steer(probe, &change, freq) : probe->period;
+		period = freq > 0 ? steering_period(steering, probe, &change, freq) : probe->period;
 		if (cpus->enabled && (period != probe->period || probe->failed))
 			change_period(cpus, cpu, stream, period);
 	}
@@ -344,6 +379,7 @@ int cpus_account(struct cpus *cpus, double freq)
 {
 	int ret = 0;
 
+	cpus->throttled = false;
 	program_next_round(cpus->setup.program);
 	for (unsigned int stream = 0; !ret && stream < cpus->setup.plan->count; stream++)
 		ret = account_stream(cpus, stream, freq);
@@ -377,8 +413,9 @@ void cpus_follow_hotplug(struct cpus *cpus)
 		bool had_ring = cpu->ring;
 
 		/* A failure shows as a missing CPU in every dump, and is tried again. */
-		if (cpu_set_has(&online, i) && (!cpu->ring || cpu->missing))
-			open_cpu(cpus, i, NULL);
+		if (cpu_set_has(&online, i) && (!cpu->ring || cpu->missing) &&
+		    open_cpu(cpus, i, NULL) == RING_OVER_LIMIT)
+			shrink_rings(cpus);
 		gap |= cpu->ring && !had_ring;
 	}
 	/* Processes may have started there before we had a ring. */

@@ -33,6 +33,9 @@ int cpus_enable(struct cpus *cpus, bool on);
 /* Hands over the sideband records up to now, in time order. */
 void cpus_read_rings(struct cpus *cpus);
 
+/* Whether the rings have told of throttling since the last cpus_account(). */
+bool cpus_were_throttled(const struct cpus *cpus);
+
 /* Takes stock of every event, and steers its period toward @freq unless that is 0. */
 int cpus_account(struct cpus *cpus, double freq);
 

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "source/live/ring.h"
 #include "util/sysfile.h"
 
 #define DEBIAN_PARANOID 3
@@ -136,8 +137,20 @@ void explain_load_failure(int code, struct error *err)
 		error_format(
 			err, false,
 			"%s: %s\n"
-			"memlens needs x86-64 Linux 6.1 or later with valid BTF. MEMLENS_DEBUG=1 shows the details.",
+			"`memlens doctor` checks the kernel's features, and MEMLENS_DEBUG=1 shows the details.",
 			call, strerror(-code));
+}
+
+static void explain_locked_memory(struct error *err)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	error_format(
+		err, false,
+		"no locked memory is left for perf's ring buffers: all profilers of this user share kernel.perf_event_mlock_kb (%ld KiB a CPU), and RLIMIT_MEMLOCK adds only %llu KiB\n"
+		"Grant CAP_IPC_LOCK, or raise the limit with `ulimit -l` or LimitMEMLOCK= in a systemd unit.",
+		kernel_setting("perf_event_mlock_kb"), (unsigned long long)limit.rlim_cur >> 10);
 }
 
 void explain_open_failure(int code, const char *event, unsigned int cpu, struct error *err)
@@ -146,6 +159,18 @@ void explain_open_failure(int code, const char *event, unsigned int cpu, struct 
 
 	if (explain_descriptors(code, call, err))
 		return;
+	if (code == RING_OVER_LIMIT) {
+		explain_locked_memory(err);
+		return;
+	}
+	if (code == -ENXIO) {
+		error_format(
+			err, false,
+			"the event %s needs a PMU register that the hypervisor withholds (ENXIO), as KVM does with the load latency threshold of PEBS\n"
+			"Use --source timer here, or run memlens on the host.",
+			event);
+		return;
+	}
 	if (code != -EPERM && code != -EACCES && code != -ENOSYS) {
 		error_format(err, false,
 			     "the kernel refuses the event %s on CPU %u: %s\n"

@@ -9,6 +9,9 @@
 #include "util/error.h"
 #include "util/parse.h"
 
+/* Samples that suffice to measure a rate. */
+#define ENOUGH_SAMPLES 64
+
 /* One attr, opened once on each of its CPUs. Hybrid PMUs give several streams per event. */
 struct stream {
 	const char *event; /* mem-loads, mem-stores, ibs_op, cpu-clock or page-faults */
@@ -20,6 +23,7 @@ struct stream {
 	struct perf_event_attr leader;
 	bool has_cpus; /* only the CPUs in the PMU's `cpus` file, which changes with hotplug */
 	uint64_t min_period, max_period, period_step; /* what the driver accepts */
+	uint64_t busy_rate; /* hardware: a guess at a busy core's events a second */
 };
 
 struct plan {

@@ -16,7 +16,7 @@
 struct hardware_event {
 	const char *name;
 	enum stream_kind kind;
-	uint64_t busy_rate; /* a guess at a busy core's events a second; steering corrects it */
+	uint64_t busy_rate;
 	uint64_t min_period, max_period, period_step;
 };
 
@@ -74,6 +74,7 @@ static struct stream new_stream(const struct plan_request *request, const struct
 		/* Otherwise PEBS batches its records, and BPF sees at most one of each batch. */
 		.attr.wakeup_events = 1,
 		.has_cpus = pmu_has(pmu, ".", "cpus"),
+		.busy_rate = event->busy_rate,
 		.min_period = event->min_period,
 		.max_period = event->max_period,
 		.period_step = event->period_step,
@@ -100,8 +101,9 @@ static int set_up_loads(const struct plan_request *request, const struct pmu *pm
 	stream->leader = (struct perf_event_attr){
 		.size = sizeof(struct perf_event_attr),
 		.disabled = 1,
-		.exclude_user = request->exclude_user,
-		.exclude_kernel = request->exclude_kernel,
+		.exclude_user = stream->attr.exclude_user,
+		.exclude_kernel = stream->attr.exclude_kernel,
+		.exclude_guest = stream->attr.exclude_guest,
 	};
 	return pmu_encode(pmu, AUX_EVENT, &stream->leader, err);
 }
@@ -128,6 +130,8 @@ static int add_pebs(const struct plan_request *request, const struct pmu *pmu, s
 		stream->attr.precise_ip = MIN(precise, EXACT_IP);
 		stream->attr.exclude_user = request->exclude_user;
 		stream->attr.exclude_kernel = request->exclude_kernel;
+		/* Some kernels leave PEBS on in a KVM guest, where it writes to a host address. */
+		stream->attr.exclude_guest = 1;
 		ret = pmu_encode(pmu, stream->event, &stream->attr, err);
 		if (!ret && stream->kind == STREAM_LOADS)
 			ret = set_up_loads(request, pmu, stream, err);

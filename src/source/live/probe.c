@@ -4,14 +4,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* A change of period discards the partial one, so small errors in the rate are left alone. */
-#define STEERING_TOLERANCE 1.25
-/* An idle CPU keeps this share of the first period, or its next burst would be an NMI storm. */
-#define IDLE_PERIOD_DIVISOR 64
-/* Less of both says nothing about the rate. */
-#define ENOUGH_NS (20 * NS_PER_MS)
-#define ENOUGH_SAMPLES 64
-
 /* Throttling leaves its only trace in a ring, under the id of the event or of its leader. */
 static int open_into_ring(struct perf_event_attr attr, int group_fd,
 			  const struct probe_target *target, int *fd, uint64_t *id)
@@ -133,6 +125,7 @@ struct probe_change probe_account(struct probe *probe, const struct stream_stats
 		.events = probe->reading.count - probe->accounted.count,
 		.enabled = probe->reading.enabled - probe->accounted.enabled,
 		.running = probe->reading.running - probe->accounted.running,
+		.throttled = probe->throttled,
 	};
 
 	if (kind != STREAM_TIMER)
@@ -141,31 +134,8 @@ struct probe_change probe_account(struct probe *probe, const struct stream_stats
 		change.counters[COUNTER_ENABLED_NS] = change.enabled;
 		change.counters[COUNTER_RUNNING_NS] = change.running;
 	}
+	probe->throttled = false;
 	probe->seen = *stats;
 	probe->accounted = probe->reading;
 	return change;
-}
-
-uint64_t probe_steer(const struct probe *probe, const struct probe_change *change, double freq)
-{
-	const struct stream *stream = probe->stream;
-	double ideal, now = (double)probe->period;
-	uint64_t period;
-
-	if (stream->kind == STREAM_TIMER)
-		return MAX((uint64_t)((double)NS_PER_SECOND / freq), stream->min_period);
-	/* No running time means no data, not no accesses. */
-	if (!change->running || (change->running < ENOUGH_NS && change->samples < ENOUGH_SAMPLES))
-		return probe->period;
-	ideal = (double)MAX(change->events, change->period) * NS_PER_SECOND /
-		(double)change->running / freq;
-	if (ideal < now * STEERING_TOLERANCE && ideal > now / STEERING_TOLERANCE)
-		return probe->period;
-	period = (uint64_t)MIN(ideal, (double)stream->max_period);
-	period = MAX(period, stream->attr.sample_period / IDLE_PERIOD_DIVISOR);
-	period /= stream->period_step;
-	/* An odd number of steps does not fall into step with an unrolled loop. */
-	if (!(period % 2) && period > 2)
-		period--;
-	return MAX(period * stream->period_step, stream->min_period);
 }

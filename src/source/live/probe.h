@@ -14,6 +14,8 @@ struct probe {
 	struct perf_reading reading; /* the latest */
 	uint64_t period_before;	     /* BPF's total just before it */
 	bool failed;		     /* it cannot be read: a pinned event lost its counter */
+	bool throttled;		     /* since the last probe_account() */
+	bool was_idle;		     /* the last steering step found under half the target rate */
 	/* As of the last probe_account(), or of opening. */
 	struct perf_reading accounted;
 	struct stream_stats seen;
@@ -27,6 +29,7 @@ struct probe_change {
 	uint64_t samples, period; /* that BPF saw */
 	uint64_t events;	  /* that the event counted */
 	uint64_t enabled, running, busy_ns;
+	bool throttled;
 };
 
 struct probe_target {
@@ -51,6 +54,3 @@ int probe_set_period(struct probe *probe, uint64_t period);
 void probe_read(struct probe *probe, const struct stream_stats *stats);
 struct probe_change probe_account(struct probe *probe, const struct stream_stats *stats,
 				  bool stopped);
-
-/* The period that would bring the rate to @freq, or the present one if that is near enough. */
-uint64_t probe_steer(const struct probe *probe, const struct probe_change *change, double freq);

@@ -84,21 +84,17 @@ static int make_twins(struct program *program)
 
 	for (int twin = 0; twin < TWIN_COUNT; twin++) {
 		const struct twin_shape *shape = &program->shapes[twin];
-		__u32 sides[] = { 0, 1 }, count = ARRAY_SIZE(sides);
+		int outer = bpf_map__fd(outer_map(program, twin));
 
-		if (!shape->capacity)
-			continue;
-		for (int side = 0; side < 2; side++) {
-			program->twins[twin][side] =
-				bpf_map_create(BPF_MAP_TYPE_HASH, names[twin], shape->key_size,
-					       shape->value_size, shape->capacity, NULL);
-			if (program->twins[twin][side] < 0)
+		for (__u32 side = 0; shape->capacity && side < 2; side++) {
+			int *fd = &program->twins[twin][side];
+
+			*fd = bpf_map_create(BPF_MAP_TYPE_HASH, names[twin], shape->key_size,
+					     shape->value_size, shape->capacity, NULL);
+			/* One at a time, since older kernels take no batch for a map of maps. */
+			if (*fd < 0 || bpf_map_update_elem(outer, &side, fd, BPF_ANY))
 				return -errno;
 		}
-		/* One call, since each waits for a grace period. */
-		if (bpf_map_update_batch(bpf_map__fd(outer_map(program, twin)), sides,
-					 program->twins[twin], &count, NULL))
-			return -errno;
 	}
 	return 0;
 }
@@ -237,6 +233,11 @@ void program_free(struct program *program)
 const struct settings *program_settings(const struct program *program)
 {
 	return &program->settings;
+}
+
+bool program_has_sample_flags(const struct program *program)
+{
+	return program->skeleton->bss->peeked.has_sample_flags;
 }
 
 struct twin_shape program_shape(const struct program *program, enum twin twin)

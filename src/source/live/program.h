@@ -24,6 +24,9 @@ const struct settings *program_settings(const struct program *program);
 struct twin_shape program_shape(const struct program *program, enum twin twin);
 uint64_t program_map_bytes(const struct program *program);
 
+/* Whether this kernel's drivers flag the fields of a sample that they have filled. */
+bool program_has_sample_flags(const struct program *program);
+
 /* The kernel's monotonic clock, on which samples and sideband records are stamped. */
 uint64_t program_time(const struct program *program);
 

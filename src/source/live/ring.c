@@ -65,7 +65,7 @@ int ring_new(unsigned int cpu, size_t bytes, bool with_data, struct ring **out)
 	mapping = mmap(NULL, ring->mapped, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
 	if (mapping == MAP_FAILED) {
 		/* EPERM here is the limit on locked memory, not a lack of privilege. */
-		ret = errno == EPERM ? -ENOMEM : -errno;
+		ret = errno == EPERM ? RING_OVER_LIMIT : -errno;
 		goto failed;
 	}
 	ring->page = mapping;

@@ -7,6 +7,8 @@
 #include "util/base.h"
 
 #define LARGEST_RECORD 65536
+/* From ring_new(): this user may lock no more memory. perf_event_open() never gives it. */
+#define RING_OVER_LIMIT (-EDQUOT)
 
 struct ring;
 

@@ -129,6 +129,13 @@ static int open_source(struct sampler *sampler, const struct source *source, str
 		ret = program_new(&settings, false, &sampler->program, err);
 	if (ret)
 		return ret;
+	/* The IBS driver began to fill in memory fields when drivers began to flag them. */
+	if (sampler->plan.streams[0].kind == STREAM_OPS &&
+	    !program_has_sample_flags(sampler->program))
+		return fail(
+			err, -EOPNOTSUPP,
+			"no usable memory PMU: this kernel's IBS driver reports no data source\n"
+			"Boot Linux 6.1 or later, or use --source timer.");
 	setup.program = sampler->program;
 	if (drain_new(setup.program, &sampler->drain) ||
 	    recipes_new(setup.program, &sampler->recipes) ||
@@ -172,14 +179,13 @@ static int open_named_source(struct sampler *sampler, struct error *err)
 	return ret;
 }
 
-/* Every CPU takes several descriptors, and the usual soft limit is 1,024. */
-static void raise_descriptor_limit(void)
+static void raise_soft_limit(int resource)
 {
 	struct rlimit limit;
 
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+	if (!getrlimit(resource, &limit)) {
 		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
+		setrlimit(resource, &limit);
 	}
 }
 
@@ -191,7 +197,9 @@ int sampler_new(const struct sampler_options *options, const struct sink *sink,
 
 	if (!sampler)
 		return fail_memory(err);
-	raise_descriptor_limit();
+	/* Every CPU takes several descriptors, and a ring in locked memory. */
+	raise_soft_limit(RLIMIT_NOFILE);
+	raise_soft_limit(RLIMIT_MEMLOCK);
 	sampler->options = options;
 	sampler->sink = sink;
 	sampler->freq = options->period ? 0 : (double)options->freq;
@@ -277,26 +285,34 @@ static void follow_hotplug(struct sampler *sampler)
 	}
 }
 
+static int steer(struct sampler *sampler, struct error *err)
+{
+	int ret = cpus_account(sampler->cpus, sampler->freq);
+
+	return ret ? fail(err, ret, "cannot read the BPF maps: %s", strerror(-ret)) : 0;
+}
+
 int sampler_work(struct sampler *sampler, struct error *err)
 {
 	unsigned int reasons = program_wakeups(sampler->program);
-	int ret;
+	int ret = 0;
 
-	if (reasons & ~BIT(WAKE_PROGRAM))
-		return sampler_drain(sampler, err);
 	cpus_read_rings(sampler->cpus);
+	/* Before any drain, which would first wait for a grace period. */
+	if ((reasons & BIT(WAKE_BURST)) || cpus_were_throttled(sampler->cpus))
+		ret = steer(sampler, err);
+	if (ret || (reasons & BIT(WAKE_FILLING)))
+		return ret ?: sampler_drain(sampler, err);
 	heed_news(sampler);
-	if (reasons)
+	if (reasons & BIT(WAKE_PROGRAM))
 		sampler_hurry(sampler);
 	if (now_ns() < pace_deadline(&sampler->pace))
 		return 0;
 	if (pace_look(&sampler->pace, now_ns()))
 		return sampler_drain(sampler, err);
-	ret = cpus_account(sampler->cpus, sampler->freq);
-	if (ret)
-		return fail(err, ret, "cannot read the BPF maps: %s", strerror(-ret));
+	ret = steer(sampler, err);
 	follow_hotplug(sampler);
-	return 0;
+	return ret;
 }
 
 static void pass_cell(void *ctx, const struct cell_key *key, struct sample *sample)

@@ -10,13 +10,17 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "source/live/explain.h"
 #include "util/sysfile.h"
 
 #define INITIAL_PID_NAMESPACE 0xEFFFFFFCU
 #define CGROUPS_PER_DRAIN 1024
 #define CELLS_PER_STACK 4
-#define BURST_SECONDS 3
-#define SHORTEST_BURST 256
+/*
+ * So many seconds' worth of samples bring the steering step forward. A sudden load takes two such
+ * steps, since idle time dilutes the first, which keeps that second within 4 times the target.
+ */
+#define BURST_SECONDS 1.5
 
 /* The number of the v1 hierarchy with one of the mount's controllers; any, if it is NULL. */
 static unsigned int find_hierarchy(const struct mntent *mount)
@@ -106,6 +110,7 @@ int settings_make(const struct sampler_options *options, const struct plan_reque
 		  const struct plan *plan, struct settings *settings, struct error *err)
 {
 	const struct stream *first = &plan->streams[0];
+	long max_stack = kernel_setting("perf_event_max_stack") ?: MAX_STACK_DEPTH;
 	unsigned int needs = options->needs;
 
 	*settings = (struct settings){
@@ -113,6 +118,7 @@ int settings_make(const struct sampler_options *options, const struct plan_reque
 		.capacity[TWIN_STACKS] =
 			needs & NEED_STACK ? options->map_size / CELLS_PER_STACK : 0,
 		.capacity[TWIN_CGROUPS] = needs & NEED_CGROUP ? CGROUPS_PER_DRAIN : 0,
+		.max_stack = MIN(max_stack, MAX_STACK_DEPTH),
 		.weigh = options->weigh,
 		.exclude_user = request->exclude_user,
 		.exclude_kernel = request->exclude_kernel,
@@ -130,6 +136,7 @@ int settings_make(const struct sampler_options *options, const struct plan_reque
 	if (first->kind == STREAM_TIMER && settings->want_address)
 		settings->slot_ns = PERIODS_PER_SLOT * first->attr.sample_period;
 	if (first->kind != STREAM_TIMER && !options->period)
-		settings->burst = MAX(BURST_SECONDS * options->freq, SHORTEST_BURST);
+		settings->burst =
+			MAX((uint64_t)(BURST_SECONDS * (double)options->freq), ENOUGH_SAMPLES);
 	return set_filters(options, settings, err);
 }

@@ -6,9 +6,14 @@
 #include "testpmu.h"
 
 #define IBS_CNT_CTL BIT_ULL(19)
+#define IBS_MAX_PERIOD (BIT_ULL(27) - 16)
 
 static char *model = "skylake";
 module_param(model, charp, 0444);
+
+/* As on a KVM host with a mediated PMU. An older one takes the event, and may crash its guests. */
+static bool guests = true;
+module_param(guests, bool, 0);
 
 static struct test_pmu pmus[] = {
 	{ "skylake", "cpu", PERF_TYPE_RAW, 0x1cd, 0x82d0 },
@@ -16,6 +21,7 @@ static struct test_pmu pmus[] = {
 	{ "alderlake", "cpu_core", PERF_TYPE_RAW, 0x1cd, 0x2cd, .aux = 0x8203, .cpus = 0x3 },
 	{ "alderlake", "cpu_atom", -1, 0x5d0, 0x6d0, .stores_say_load = true, .cpus = ~0x3UL },
 	{ "pcores", "cpu_core", PERF_TYPE_RAW, 0x1cd, 0x2cd, .cpus = 0x3 }, /* and no cpu_atom */
+	{ "kvm", "cpu", PERF_TYPE_RAW, 0x1cd, 0x82d0, .no_ldlat = true },
 	{ "zen", "ibs_op", -1, .ibs = true },
 };
 
@@ -83,17 +89,42 @@ static const struct attribute_group *folders[] = {
 /* The rules of the strictest kernel, whichever kernel this runs on. */
 static int check_period(struct perf_event *event, u64 period)
 {
-	return test_pmu_of(event)->ibs && (period < 144 || period % 16) ? -EINVAL : 0;
+	return test_pmu_of(event)->ibs && (period < 144 || period > IBS_MAX_PERIOD || period % 16) ?
+		       -EINVAL :
+		       0;
 }
 
+/* The core refuses every exclude bit, exclude_guest too, on behalf of PERF_PMU_CAP_NO_EXCLUDE. */
 static int check_ibs(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
 	/* Counting cycles and filtering are legal, but then periods no longer count operations. */
-	if (attr->config != IBS_CNT_CTL || attr->config1 || attr->precise_ip || attr->freq)
+	if (attr->config != IBS_CNT_CTL || attr->config1 || attr->config2 || attr->precise_ip ||
+	    attr->freq)
 		return -EINVAL;
 	return check_period(event, attr->sample_period);
+}
+
+static int check_loads(const struct test_pmu *pmu, struct perf_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr, *leader = &event->group_leader->attr;
+
+	if (pmu->no_ldlat)
+		return -ENXIO;
+	/* The threshold has 16 bits, and what the hardware does below 3 is undefined. */
+	if (attr->config1 < 3 || attr->config1 > 0xffff)
+		return -EINVAL;
+	if (!pmu->aux)
+		return 0;
+	if (attr->precise_ip == 3)
+		return -EINVAL;
+	/* The leader is of use only if it counts wherever the loads do. */
+	if ((attr->sample_type & PERF_SAMPLE_DATA_SRC) &&
+	    (leader->config != pmu->aux || leader->exclude_user > attr->exclude_user ||
+	     leader->exclude_kernel > attr->exclude_kernel))
+		return -ENODATA;
+	return 0;
 }
 
 static int check_pebs(const struct test_pmu *pmu, struct perf_event *event)
@@ -105,14 +136,9 @@ static int check_pebs(const struct test_pmu *pmu, struct perf_event *event)
 	if (!attr->config ||
 	    (attr->config != pmu->loads && attr->config != pmu->stores && attr->config != pmu->aux))
 		return -EINVAL;
-	if (attr->config != pmu->loads || !pmu->aux)
-		return 0;
-	if (attr->precise_ip == 3)
-		return -EINVAL;
-	if ((attr->sample_type & PERF_SAMPLE_DATA_SRC) &&
-	    event->group_leader->attr.config != pmu->aux)
-		return -ENODATA;
-	return 0;
+	if (guests && !attr->exclude_guest)
+		return -EBUSY;
+	return attr->config == pmu->loads ? check_loads(pmu, event) : 0;
 }
 
 static int event_init(struct perf_event *event)

@@ -12,6 +12,7 @@ struct test_pmu {
 	int type;
 	u64 loads, stores, aux; /* configs; none has any on IBS */
 	bool ibs;
+	bool no_ldlat;	      /* the hypervisor withholds the threshold's register */
 	bool stores_say_load; /* as E-cores do on many kernels */
 	unsigned long cpus;   /* a hybrid PMU's share; 0 is all */
 	struct pmu pmu;
