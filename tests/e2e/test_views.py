@@ -195,6 +195,10 @@ def test_csv_has_one_header_and_keeps_names_text(report):
         "mem-stores", "500", "", "2"]
 
 
+def test_csv_quotes_a_semicolon_for_spreadsheets_that_split_there(report):
+    assert ',"a;=1",' in report("--format", "csv", dumps=[dump([row("c", "a;=1", 1)])])
+
+
 def test_csv_hierarchy(report):
     text = report("--format", "csv", "-H", "-F", "cost,comm,sym", "--top", 1)
     assert [line.split(",")[:4] for line in text.splitlines()] == [
