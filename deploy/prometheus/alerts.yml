@@ -29,6 +29,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} cannot write its log. Check the disk or the pipe."
+      - alert: MemlensDumpsWaiting
+        expr: memlens_dumps_waiting > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} waits for its log. Check the disk or the log's reader."
       - alert: MemlensCpusMissing
         expr: memlens_cpus_missing > 0
         for: 15m

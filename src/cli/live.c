@@ -12,14 +12,16 @@
 #include "cli/launch.h"
 #include "cli/privileges.h"
 #include "cli/watch.h"
+#include "output/writer/target.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 #define NEVER UINT64_MAX
 #define TRIM_NS (30 * NS_PER_SECOND)
+#define AWAIT_STEP_MS 250
 #define NO_EVENT (LIVE_INPUT + 1)
 
-enum { POLL_SIGNALS, POLL_SAMPLER, POLL_INPUT, POLL_WATCHED };
+enum { POLL_SIGNALS, POLL_SAMPLER, POLL_INPUT, POLL_OUTPUT, POLL_WATCHED };
 
 struct live {
 	struct live_options options;
@@ -30,6 +32,8 @@ struct live {
 	struct watch watch;
 	struct budget budget;
 	int signal_fd;
+	int output_fd; /* -1 unless the output can close for good */
+	bool output_closed;
 	int ending_signal;  /* 0 unless one ended the run */
 	bool signal_shared; /* the terminal sent it, so the command has it too */
 	unsigned int machine_cpus;
@@ -117,6 +121,10 @@ int live_new(const struct options *options, const struct live_options *live_opti
 	live->sampler_options.needs = key_needs(hist_shape_keys(live->profile->shape));
 	live->sampler_options.descendants = options->command;
 	live->launch.silenced = live_options->owns_terminal;
+	/* Metrics are of use without the pipe, but nothing should outlive its terminal unasked. */
+	live->output_fd = live_options->owns_terminal ?
+				  -1 :
+				  target_watch(options->output.path, !options->exporter.listen);
 	launch_prepare(&live->launch);
 	ret = start(live, options, pipeline, err);
 	if (ret)
@@ -124,6 +132,41 @@ int live_new(const struct options *options, const struct live_options *live_opti
 	else
 		*out = live;
 	return ret;
+}
+
+static int take_signal(struct live *live)
+{
+	struct signalfd_siginfo info;
+
+	if (read(live->signal_fd, &info, sizeof(info)) != sizeof(info))
+		return NO_EVENT;
+	switch (info.ssi_signo) {
+	case SIGHUP:
+		/* A terminal tells only its session's leader, which the command would have been. */
+		if (info.ssi_code == SI_KERNEL && live->launch.pid && getsid(0) == getpid())
+			kill(live->launch.pid, SIGHUP);
+		return LIVE_HANGUP;
+	case SIGWINCH:
+		return LIVE_RESIZE;
+	case SIGCHLD:
+		return launch_reap(&live->launch) ? LIVE_END : NO_EVENT;
+	default:
+		live->ending_signal = (int)info.ssi_signo;
+		live->signal_shared = info.ssi_code == SI_KERNEL;
+		/* Nobody is at a keyboard. Left pending, this ends a last write that stalls. */
+		if (!live->signal_shared)
+			raise(SIGTERM);
+		return LIVE_END;
+	}
+}
+
+/* That nobody reads our output is no reason to end the command. */
+static void await_command(struct live *live)
+{
+	while (live->launch.pid && !live->ending_signal && now_ns() < live->end) {
+		poll(&(struct pollfd){ live->signal_fd, POLLIN }, 1, AWAIT_STEP_MS);
+		take_signal(live);
+	}
 }
 
 int live_free(struct live *live)
@@ -134,10 +177,14 @@ int live_free(struct live *live)
 	if (!live)
 		return 0;
 	sampler_free(live->sampler);
+	if (live->output_closed)
+		await_command(live);
 	cut_short = live->launch.pid && !live->ending_signal;
 	launch_end(&live->launch, live->signal_shared ? 0 : live->ending_signal ?: SIGTERM);
 	status = cut_short ? 0 : live->launch.status;
 	watch_close(&live->watch);
+	if (live->output_fd >= 0)
+		close(live->output_fd);
 	if (live->signal_fd >= 0)
 		close(live->signal_fd);
 	free(live);
@@ -176,26 +223,6 @@ static int finish_interval(struct live *live, enum live_event event, struct erro
 	return ret ?: (int)event;
 }
 
-static int take_signal(struct live *live)
-{
-	struct signalfd_siginfo info;
-
-	if (read(live->signal_fd, &info, sizeof(info)) != sizeof(info))
-		return NO_EVENT;
-	switch (info.ssi_signo) {
-	case SIGHUP:
-		return LIVE_HANGUP;
-	case SIGWINCH:
-		return LIVE_RESIZE;
-	case SIGCHLD:
-		return launch_reap(&live->launch) ? LIVE_END : NO_EVENT;
-	default:
-		live->ending_signal = (int)info.ssi_signo;
-		live->signal_shared = info.ssi_code == SI_KERNEL;
-		return LIVE_END;
-	}
-}
-
 static void keep_budget(struct live *live)
 {
 	struct budget *budget = &live->budget;
@@ -223,6 +250,7 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 		[POLL_SIGNALS] = { live->signal_fd, POLLIN },
 		[POLL_SAMPLER] = { sampler_fd(live->sampler), POLLIN },
 		[POLL_INPUT] = { live->options.input_fd, POLLIN },
+		[POLL_OUTPUT] = { live->output_fd },
 	};
 	uint64_t due = sampler_deadline(live->sampler), now = now_ns(), wake = MIN(due, deadline);
 	uint64_t left = wake > now ? wake - now : 0;
@@ -245,6 +273,9 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 			return LIVE_END;
 	if (fds[POLL_SIGNALS].revents)
 		return take_signal(live);
+	live->output_closed = fds[POLL_OUTPUT].revents;
+	if (live->output_closed)
+		return LIVE_END;
 	return fds[POLL_INPUT].revents ? LIVE_INPUT : NO_EVENT;
 }
 

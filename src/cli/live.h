@@ -19,7 +19,7 @@ struct live_options {
 
 enum live_event {
 	LIVE_INTERVAL, /* the profile holds one interval; clear it when done */
-	LIVE_END,      /* likewise, and it is the last: duration, signal or the COMMAND's exit */
+	LIVE_END,      /* likewise, and it is the last: duration, signal, closed output or exit */
 	LIVE_HANGUP,
 	LIVE_RESIZE,
 	LIVE_INPUT,
@@ -29,7 +29,10 @@ enum live_event {
 int live_new(const struct options *options, const struct live_options *live_options,
 	     struct pipeline *pipeline, struct live **out, struct error *err);
 
-/* Ends a COMMAND that still runs. Returns its exit status, or 0 if it was we who cut it short. */
+/*
+ * Ends a COMMAND that still runs, or waits for it if a closed output ended the sampling. Returns
+ * its exit status, or 0 if it was we who cut it short.
+ */
 int live_free(struct live *live);
 
 /* Works until something needs the caller. Returns an enum live_event, or -errno. */

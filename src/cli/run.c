@@ -85,8 +85,12 @@ static void append_dump(struct run *run, const struct profile *profile)
 static void export_interval(struct run *run)
 {
 	struct sampler_status sampler = live_status(run->live);
+	struct writer_status log =
+		run->writer ? writer_status(run->writer) : (struct writer_status){ 0 };
 	struct exporter_status status = {
-		.dumps_dropped = run->writer ? writer_dropped(run->writer) : 0,
+		.dumps_dropped = log.dropped,
+		.dumps_waiting = log.waiting,
+		.log_late = log.late,
 		.map_bytes = sampler.map_bytes,
 		.freq = sampler.freq,
 	};

@@ -110,14 +110,16 @@ static int browse(struct top *top, struct error *err)
 		if (browser_draw(top->browser))
 			return fail_memory(err);
 		event = top->live ? live_wait(top->live, err) : wait_for_user(top);
+		/* Left pending, it keeps a stalled terminal from holding up the exit. */
+		if (event == LIVE_HANGUP)
+			raise(SIGTERM);
 		if (event < 0 || event == LIVE_HANGUP || terminal_is_gone(top->terminal))
 			return MIN(event, 0);
 		if (event == LIVE_INTERVAL || event == LIVE_END) {
 			ret = browser_add_interval(top->browser, top->source.profile);
 			profile_clear(top->source.profile);
-		} else if (event == LIVE_RESIZE) {
-			terminal_resize(top->terminal);
 		}
+		terminal_resize(top->terminal, event == LIVE_RESIZE);
 		top->ran_out = event == LIVE_END;
 		if (ret || browser_read_keys(top->browser))
 			return fail_memory(err);

@@ -4,13 +4,17 @@ import datetime
 import fcntl
 import os
 import pathlib
+import pty
 import signal
+import socket
 import subprocess
+import termios
 import time
 
 import pytest
 
 from harness import parse_dumps, total, wait_for
+from programs import record_sessions
 
 RUN = ("run", "--source", "timer", "--interval", "20ms", "--format", "json", "--top", "3")
 NAMES = ["log.json", "log.json.gz"]
@@ -172,12 +176,124 @@ def test_a_late_reader_gets_the_last_dump_and_a_blocked_one_is_given_up(memlens)
     memlens.finish(process)
 
 
-def test_a_closed_pipe_is_reported_once(memlens):
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("kind", [fcntl.LOCK_SH, fcntl.LOCK_EX], ids=["shared", "exclusive"])
+def test_a_lock_holds_up_neither_mending_nor_writing(memlens, tmp_path, name, kind):
+    log = tmp_path / name
+    memlens.run(*RUN, "-o", log, "-d", "20ms")
+    with log.open("ab", buffering=0) as holder:
+        holder.write(log.read_bytes()[:30])
+        fcntl.flock(holder, kind)
+        process = memlens.start(*RUN, "-o", log)
+        wait_for_more(log, 5)
+        process.send_signal(signal.SIGHUP)
+        wait_for_more(log, 5)
+        said = stop(memlens, process).stderr
+    assert said.count("without the lock") == 1 and "dropped" not in said
+    assert "30 bytes of an unfinished dump" in said and len(read(log)) > 10
+
+
+def test_listening_outlasts_a_closed_pipe_which_is_reported_once(memlens):
     reader, writer = small_pipe()
     reader.close()
-    result = memlens.run(*RUN, "-d", "300ms", stdout=writer, status=1)
+    result = memlens.run(*RUN, "-d", "500ms", "--listen", "0", stdout=writer, status=1)
     os.close(writer)
-    assert 1 <= result.stderr.count("Broken pipe") <= 2
+    assert result.stderr.count("Broken pipe") == 2 and "1 of 1," not in result.stderr
+
+
+CHANNELS = {"terminal": pty.openpty, "pipe": os.pipe,
+            "socket": lambda: [end.detach() for end in socket.socketpair()]}
+
+
+@pytest.mark.parametrize("channel, form, named", [
+    ("terminal", "text", False), ("terminal", "csv", False), ("terminal", "json", True),
+    ("pipe", "json", False), ("pipe", "json", True), ("socket", "json", False)])
+def test_sampling_ends_when_the_output_closes(memlens, channel, form, named):
+    ours, theirs = CHANNELS[channel]()
+    output = ("-o", f"/dev/fd/{theirs}") if named else ()
+    process = memlens.start("run", "--source", "timer", "--interval", "1h", "--format", form,
+                            *output, stdout=None if named else theirs, pass_fds=[theirs])
+    os.close(theirs)
+    wait_for(lambda: is_sampling(process), "sampling")
+    os.close(ours)
+    assert "cannot write to" in memlens.finish(process, 1, timeout=30).stderr
+
+
+def is_sampling(process):
+    return any("perf_event" in os.path.realpath(fd)
+               for fd in pathlib.Path(f"/proc/{process.pid}/fd").iterdir())
+
+
+def test_a_command_outlasts_the_output_and_gets_its_hang_up(memlens, tmp_path):
+    ours, theirs = pty.openpty()
+    script = "trap 'touch hup' HUP; touch up; until [ -e end ]; do sleep 0.05; done; touch done"
+    process = memlens.start(*RUN, "--", "timeout", "--foreground", "60", "sh", "-c", script,
+                            stdin=theirs, stdout=theirs, prefix=("setsid", "--ctty"), cwd=tmp_path)
+    os.close(theirs)
+    wait_for((tmp_path / "up").exists, "the command")
+    os.close(ours)
+    wait_for((tmp_path / "hup").exists, "the hang-up")
+    wait_for(lambda: not is_sampling(process), "the end of sampling")
+    (tmp_path / "end").touch()
+    memlens.finish(process, 1)
+    assert (tmp_path / "done").exists()
+
+
+def test_a_log_outlasts_the_terminal(memlens, tmp_path):
+    ours, theirs = pty.openpty()
+    process = memlens.start(*RUN, "-o", tmp_path / "log", stdin=theirs, stdout=theirs,
+                            prefix=("setsid", "--ctty"))
+    os.close(theirs)
+    wait_for_more(tmp_path / "log")
+    os.close(ours)
+    wait_for_more(tmp_path / "log", 10)
+    stop(memlens, process)
+
+
+def test_one_sigterm_ends_a_last_write_that_stalls(memlens, tmp_path):
+    ours, theirs = pty.openpty()
+    termios.tcflow(theirs, termios.TCOOFF)
+    os.mkfifo(tmp_path / "fifo")
+    processes = [memlens.start(*RUN, *args, stdout=theirs, stderr=theirs) for args in
+                 ((), ("--format", "csv"), ("--format", "csv", "-o", tmp_path / "fifo"))]
+    for process in processes:
+        wait_for(lambda: is_sampling(process), "sampling")
+    time.sleep(0.5)
+    for process in processes:
+        process.terminate()
+    assert [process.wait(60) for process in processes] == [1, 1, 1]
+    os.close(ours)
+    os.close(theirs)
+
+
+@pytest.mark.parametrize("setup", ["true", "ln out other", "mv out other; ln -s other out",
+                                   "mount --bind out out"])
+def test_a_full_disk_leaves_the_earlier_file(memlens, tmp_path, setup):
+    recording = record_sessions(tmp_path / "perf.data")
+    (tmp_path / "disk").mkdir()
+    # The earlier file is one hole, so that any result at all needs space.
+    script = f"""mount -t tmpfs -o size=8k none disk; cd disk; umask 077
+        truncate -s 100 out; {setup}
+        cat /dev/zero >filler; before=$(ls -Al; cksum out)
+        "$@" -o out && exit 3; "$@" -o new && exit 4
+        [ "$before" = "$(ls -Al; cksum out)" ] || exit 5
+        rm filler; "$@" -o out && "$@" | cmp - out"""
+    result = memlens.run("report", recording, cwd=tmp_path,
+                         prefix=("unshare", "--mount", "sh", "-c", script, "sh"))
+    assert "cannot write to out: No space left on device" in result.stderr
+
+
+def test_a_file_in_a_closed_folder_and_an_open_descriptor_are_written_in_place(memlens, tmp_path):
+    recording = record_sessions(tmp_path / "perf.data")
+    expected = memlens.run("report", recording).stdout
+    with (tmp_path / "out").open("w+") as out:
+        memlens.run("report", recording, "-o", f"/dev/fd/{out.fileno()}", pass_fds=[out.fileno()])
+        assert out.read() == expected
+        out.write("more")
+    tmp_path.chmod(0o500)
+    memlens.run("report", recording, "-o", tmp_path / "out",
+                prefix=("setpriv", "--bounding-set", "-dac_override"))
+    assert (tmp_path / "out").read_text() == expected
 
 
 def test_a_fifo_may_gain_and_lose_readers(memlens, tmp_path):

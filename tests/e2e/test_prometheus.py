@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """--listen, as promtool, a real Prometheus and careless clients see it."""
 import collections
+import fcntl
 import json
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -224,6 +226,26 @@ def test_prometheus_answers_every_shipped_query(memlens, faulter, spawn, tmp_pat
     agent.stop()
 
 
+def test_dumps_that_wait_for_a_lease_are_reported_and_kept(memlens, tmp_path):
+    log = tmp_path / "log"
+    log.touch()
+    with log.open() as reader:
+        # The kernel asks for the lease back with a signal; this one does nothing.
+        fcntl.fcntl(reader, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(reader, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        agent = Agent(memlens, "--source", "timer", "--top", "3", "-o", log)
+        wait_for(lambda: get(agent.address, "/healthz") == (503, "dumps are waiting for the log\n"),
+                 "bad health")
+        page = agent.settle()
+        intervals = page["memlens_intervals_total"][""]
+        assert page["memlens_dumps_waiting"][""] == intervals - 1
+        assert any("dumps waiting: " in line for line in agent.process.stderr)
+    wait_for(lambda: get(agent.address, "/healthz") == (200, "ok\n"), "good health")
+    assert any("resumed; dumps dropped so far: 0" in line for line in agent.process.stderr)
+    agent.stop()
+    assert len(parse_dumps(log.read_text())) > intervals
+
+
 # For each alert: the series of a host that deserves it, and what they are on one that does not.
 TROUBLES = {
     "Down": [("up", "0x60", "1x60")],
@@ -231,6 +253,7 @@ TROUBLES = {
     "LosingSamples": [('memlens_lost_samples_total cause="map"', "0+20x60", "0+5x60"),
                       ("memlens_samples_total", "0+1000x60", "0+1000x60")],
     "DroppingDumps": [("memlens_dumps_dropped_total", "0+1x60", "7x60")],
+    "DumpsWaiting": [("memlens_dumps_waiting", "2x60", "0x60")],
     "CpusMissing": [("memlens_cpus_missing", "1x60", "0x60")],
     "CpuHigh": [("process_cpu_seconds_total", "0+3x60", "0+3x60"),
                 ("memlens_cpus_sampled", "4x60", "8x60")],

@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """memlens top, driven through a tmux server of the test's own."""
 import contextlib
+import fcntl
 import os
+import pty
 import re
 import select
 import shlex
 import signal
+import struct
 import subprocess
 import tempfile
+import termios
 
 import pytest
 
@@ -200,6 +204,64 @@ def test_it_ends_when_the_terminal_goes(screen, recording):
     screen.tmux("kill-server")
     assert select.select([process], [], [], 30)[0]
     os.close(process)
+
+
+@pytest.fixture
+def terminal():
+    """Both ends of a bare terminal, for the states that tmux cannot be put in."""
+    ends = pty.openpty()
+    yield ends
+    for end in ends:
+        os.close(end)
+
+
+def start_on(memlens, terminal, *args, **env):
+    return memlens.start("top", *args, stdin=terminal[1], stdout=terminal[1], stderr=terminal[1],
+                         env={"TERM": "xterm", **env})
+
+
+def read_until(terminal, text):
+    seen = b""
+    while text not in seen:
+        assert select.select(terminal[:1], [], [], 30)[0], seen[-500:]
+        seen += os.read(terminal[0], 65536)
+
+
+@pytest.mark.parametrize("live, number, status", [
+    (True, signal.SIGTERM, 0), (False, signal.SIGTERM, 0), (True, signal.SIGHUP, 0),
+    (False, signal.SIGUSR1, -signal.SIGUSR1)])
+def test_a_signal_ends_it_on_a_stalled_terminal(memlens, terminal, recording, live, number, status):
+    modes = termios.tcgetattr(terminal[1])
+    source = ("--source", "timer", "--interval", "20ms") if live else (recording,)
+    process = start_on(memlens, terminal, *source)
+    read_until(terminal, b"? help")
+    termios.tcflow(terminal[1], termios.TCOOFF)
+    if live:
+        process.send_signal(signal.SIGWINCH)
+        wait_for(lambda: open(f"/proc/{process.pid}/syscall").read().split()[1:2] == ["0x1"],
+                 "a call that waits for standard output")
+    process.send_signal(number)
+    assert process.wait(30) == status
+    assert termios.tcgetattr(terminal[1]) == modes
+
+
+@pytest.mark.parametrize("rows, columns, env", [
+    (65535, 80, {}), (24, 65535, {}), (32767, 32767, {}),
+    (24, 80, {"LINES": "65535", "COLUMNS": "65535"})])
+def test_a_huge_terminal(memlens, terminal, recording, rows, columns, env):
+    def resize(*size):
+        fcntl.ioctl(terminal[1], termios.TIOCSWINSZ, struct.pack("4H", *size, 0, 0))
+
+    resize(rows, columns)
+    process = start_on(memlens, terminal, recording, **env)
+    read_until(terminal, b"? help")
+    for size in ((24, 80), (65535, 65535)):
+        resize(*size)
+        process.send_signal(signal.SIGWINCH)
+        read_until(terminal, b"? help")
+    os.write(terminal[0], b"q")
+    read_until(terminal, b"\x1b[?1049l")
+    assert process.wait(30) == 0
 
 
 def test_live_pause_zero_callers_and_annotation(screen):

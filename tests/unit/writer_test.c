@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -226,8 +227,8 @@ static void a_blocked_reader_loses_the_oldest_and_all_are_counted(void **state)
 	assert_int_equal(writer_new(&(struct writer_options){ "fifo" }, &writer, &err), 0);
 	for (int i = 1; i <= DUMPS; i++)
 		writer_put(writer, memset(malloc(SIZE), i, SIZE), SIZE);
-	assert_in_range(writer_dropped(writer), DUMPS - 9, DUMPS - 1);
-	for (left = (DUMPS - writer_dropped(writer)) * SIZE; left; left -= sizeof(block))
+	assert_in_range(writer_status(writer).dropped, DUMPS - 9, DUMPS - 1);
+	for (left = (DUMPS - writer_status(writer).dropped) * SIZE; left; left -= sizeof(block))
 		assert_int_equal(read(reader, block, sizeof(block)), sizeof(block));
 	assert_int_equal(block[0], DUMPS);
 	assert_int_equal(writer_close(writer, &err), 0);
@@ -250,6 +251,34 @@ static void whole_files_are_replaced_and_compressed_once(void **state)
 	assert_int_equal(write_whole("/dev/full", ONE, strlen(ONE), &err), -ENOSPC);
 }
 
+static void a_replaced_file_keeps_its_attributes_and_links(void **state)
+{
+	struct stat before, after;
+	struct error err;
+	char value[8];
+	bool noted;
+
+	add_raw("out", ONE ONE, 2 * strlen(ONE));
+	assert_int_equal(chmod("out", 0640), 0);
+	assert_int_equal(geteuid() ? 0 : chown("out", 12, 34), 0);
+	noted = !setxattr("out", "user.note", "kept", 4, 0);
+	assert_int_equal(stat("out", &before), 0);
+	assert_int_equal(write_whole("out", TWO, strlen(TWO), &err), 0);
+	assert_int_equal(stat("out", &after), 0);
+	assert_int_not_equal(after.st_ino, before.st_ino);
+	assert_int_equal(after.st_mode, before.st_mode);
+	assert_int_equal(after.st_uid, before.st_uid);
+	assert_int_equal(after.st_gid, before.st_gid);
+	assert_int_equal(getxattr("out", "user.note", value, sizeof(value)), noted ? 4 : -1);
+
+	assert_int_equal(symlink("out", "soft"), 0);
+	assert_int_equal(write_whole("soft", NEW ONE, 2 * strlen(ONE), &err), 0);
+	expect_text("out", NEW ONE);
+	assert_int_equal(link("out", "hard"), 0);
+	assert_int_equal(write_whole("hard", TWO, strlen(TWO), &err), 0);
+	expect_text("out", TWO);
+}
+
 int main(void)
 {
 	struct CMUnitTest tests[] = {
@@ -262,6 +291,7 @@ int main(void)
 		cmocka_unit_test(a_burst_is_never_dropped),
 		cmocka_unit_test(a_blocked_reader_loses_the_oldest_and_all_are_counted),
 		cmocka_unit_test(whole_files_are_replaced_and_compressed_once),
+		cmocka_unit_test(a_replaced_file_keeps_its_attributes_and_links),
 	};
 
 	signal(SIGXFSZ, SIG_IGN);

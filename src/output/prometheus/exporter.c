@@ -180,6 +180,8 @@ static void print_figures(const struct exporter *exporter, struct page *page)
 		  exporter->intervals },
 		{ { "memlens_dumps_dropped_total", "counter", "Dumps that could not be written." },
 		  status->dumps_dropped },
+		{ { "memlens_dumps_waiting", "gauge", "Dumps of earlier intervals not yet written." },
+		  status->dumps_waiting },
 		{ { "memlens_export_failures_total", "counter",
 		    "Updates of these metrics that were late or incomplete for want of memory." },
 		  exporter->failures },
@@ -262,6 +264,8 @@ void exporter_add(struct exporter *exporter, const struct profile *profile,
 		  const struct exporter_status *status)
 {
 	exporter->status = *status;
+	server_set_trouble(exporter->server,
+			   status->log_late ? "dumps are waiting for the log\n" : NULL);
 	exporter->cpus = profile->cpus;
 	exporter->cpus_missing = profile->cpus_missing;
 	exporter->intervals++;

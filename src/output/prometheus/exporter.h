@@ -16,7 +16,8 @@ struct exporter_options {
 
 /* What only the caller knows of memlens itself. */
 struct exporter_status {
-	uint64_t dumps_dropped;
+	uint64_t dumps_dropped, dumps_waiting;
+	bool log_late; /* a dump has waited for too long */
 	uint64_t map_bytes;
 	double freq; /* the rate aimed at now; 0 with a fixed period */
 };

@@ -33,6 +33,7 @@ struct server {
 	pthread_mutex_t lock; /* held just long enough to take a reference */
 	struct MHD_Response *page;
 	uint64_t published_ns;
+	const char *trouble;
 };
 
 /* Splits the address in place. An empty host is every address. */
@@ -176,6 +177,13 @@ int server_publish(struct server *server, char *bytes, size_t size)
 	return 0;
 }
 
+void server_set_trouble(struct server *server, const char *trouble)
+{
+	pthread_mutex_lock(&server->lock);
+	server->trouble = trouble;
+	pthread_mutex_unlock(&server->lock);
+}
+
 static struct client *find_client(struct server *server, const struct MHD_Connection *connection)
 {
 	for (int i = 0; i < MAX_CLIENTS; i++)
@@ -239,15 +247,15 @@ static enum MHD_Result answer_metrics(struct server *server, struct MHD_Connecti
 
 static enum MHD_Result answer_health(struct server *server, struct MHD_Connection *connection)
 {
-	bool stale;
+	const char *trouble;
 
 	pthread_mutex_lock(&server->lock);
-	stale = server->stale_ns && now_ns() - server->published_ns > server->stale_ns;
+	trouble = server->trouble;
+	if (server->stale_ns && now_ns() - server->published_ns > server->stale_ns)
+		trouble = "intervals have stopped coming\n";
 	pthread_mutex_unlock(&server->lock);
-	if (stale)
-		return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
-			   "intervals have stopped coming\n");
-	return say(connection, MHD_HTTP_OK, "ok\n");
+	return say(connection, trouble ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK,
+		   trouble ?: "ok\n");
 }
 
 static enum MHD_Result answer(void *data, struct MHD_Connection *connection, const char *path,

@@ -14,5 +14,8 @@ void server_free(struct server *server);
 /* Takes over @bytes, from malloc(), as /metrics. Clients of an older page keep theirs. */
 int server_publish(struct server *server, char *bytes, size_t size);
 
+/* /healthz fails with the constant text @trouble, until that is set to NULL. */
+void server_set_trouble(struct server *server, const char *trouble);
+
 /* The port that was bound, which the kernel chooses if it was given as 0. */
 unsigned int server_port(const struct server *server);

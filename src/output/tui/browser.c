@@ -5,6 +5,7 @@
 #include "output/annotate/sheet.h"
 #include "output/summary.h"
 #include "output/tui/state.h"
+#include "output/tui/terminal.h"
 #include "util/text.h"
 
 #define ROOMY_SCREEN 12 /* lines; a lower one gets one line for a message */
@@ -260,6 +261,6 @@ int browser_draw(struct browser *browser)
 	pane_draw(browser_pane(browser), top, bottom, browser->style,
 		  browser->ordered && !browser->annotating ? &browser->order : NULL);
 	draw_status(browser);
-	refresh();
+	terminal_refresh();
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "output/tui/state.h"
+#include "output/tui/terminal.h"
 
 #define SCROLL_COLUMNS 8
 #define SCREEN_CHROME 8 /* the lines around a pane's items, at most */
@@ -317,7 +318,7 @@ int browser_read_keys(struct browser *browser)
 {
 	int key, ret = 0;
 
-	while (!ret && !browser->done && (key = getch()) != ERR)
+	while (!ret && !browser->done && (key = terminal_read_key()) != ERR)
 		if (key != KEY_RESIZE)
 			ret = press(browser, key);
 	return ret;

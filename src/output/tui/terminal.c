@@ -13,6 +13,12 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "output/writer/stall.h"
+
+/* ncurses allocates every cell several times over, and counts in shorts. */
+#define MAX_LINES 500
+#define MAX_COLUMNS 2000
+#define STALL_SECONDS 2
 #define ESCAPE_DELAY_MS 50
 #define MAX_HELD_BYTES (1 << 20)
 
@@ -20,10 +26,12 @@ struct terminal {
 	SCREEN *screen;
 	FILE *input;
 	struct termios modes; /* as they were found */
+	struct winsize size;  /* as last seen */
 	char farewell[256];   /* what leaves the program's screen */
 	sigset_t caught;
 	int held_fd, stderr_fd; /* -1 if standard error is not the terminal */
 	off_t held_seen;
+	volatile sig_atomic_t dying, stalled_seconds;
 };
 
 /* A signal handler has no other way to find it. */
@@ -38,8 +46,38 @@ static void release_stderr(const struct terminal *terminal)
 		return;
 	for (off_t at = 0; (got = pread(terminal->held_fd, chunk, sizeof(chunk), at)) > 0;
 	     at += got)
-		if (write(STDERR_FILENO, chunk, got) != got)
+		if (TEMP_FAILURE_RETRY(write(STDERR_FILENO, chunk, got)) != got)
 			break;
+}
+
+/* Once we are to end, a stalled terminal gets its modes back, and /dev/null the rest. */
+static void check_stall(int number)
+{
+	int saved = errno, null;
+	sigset_t pending;
+
+	if (!taken || sigpending(&pending) ||
+	    !(taken->dying || stop_is_pending() || sigismember(&pending, SIGHUP)) ||
+	    ++taken->stalled_seconds < STALL_SECONDS)
+		return;
+	tcsetattr(STDOUT_FILENO, TCSANOW, &taken->modes);
+	null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	if (null >= 0) {
+		dup2(null, STDOUT_FILENO);
+		if (taken->stderr_fd >= 0) {
+			dup2(null, taken->stderr_fd);
+			dup2(null, STDERR_FILENO);
+		}
+		close(null);
+	}
+	errno = saved;
+}
+
+/* Goes around every call that may write to the terminal. */
+static void watch_for_stall(bool on)
+{
+	taken->stalled_seconds = 0;
+	interrupt_each_second(on ? check_stall : NULL);
 }
 
 /* Without endwin(), which is not safe in a signal handler or with ncurses half way through. */
@@ -47,7 +85,9 @@ static void restore(void)
 {
 	if (!taken)
 		return;
-	if (write(STDOUT_FILENO, taken->farewell, strlen(taken->farewell)) >= 0)
+	taken->dying = true;
+	watch_for_stall(true);
+	if (TEMP_FAILURE_RETRY(write(STDOUT_FILENO, taken->farewell, strlen(taken->farewell))) >= 0)
 		tcsetattr(STDOUT_FILENO, TCSANOW, &taken->modes);
 	release_stderr(taken);
 }
@@ -107,6 +147,47 @@ int terminal_check(struct error *err)
 		"top needs a terminal, and standard output is none; for a pipe or a file, use 'memlens run' or 'memlens report'");
 }
 
+/* The terminal's size, cut to what we draw on; 0 where it does not tell. */
+static struct winsize usable_size(void)
+{
+	struct winsize size = { 0 };
+
+	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	size.ws_row = MIN(size.ws_row, MAX_LINES);
+	size.ws_col = MIN(size.ws_col, MAX_COLUMNS);
+	return size;
+}
+
+/* Only these variables keep ncurses from the terminal's own size. A COMMAND must not see ours. */
+static SCREEN *new_screen(FILE *input, struct winsize size)
+{
+	char **usual = environ, **ours, rows[32], width[32];
+	size_t count = 0;
+	SCREEN *screen;
+	long asked;
+
+	asked = strtol(getenv("LINES") ?: "", NULL, 10);
+	snprintf(rows, sizeof(rows), "LINES=%ld", asked > 0 ? MIN(asked, MAX_LINES) : size.ws_row);
+	asked = strtol(getenv("COLUMNS") ?: "", NULL, 10);
+	snprintf(width, sizeof(width), "COLUMNS=%ld",
+		 asked > 0 ? MIN(asked, MAX_COLUMNS) : size.ws_col);
+	while (usual[count])
+		count++;
+	ours = calloc(count + 3, sizeof(*ours));
+	if (!ours)
+		return NULL;
+	ours[0] = rows;
+	ours[1] = width;
+	memcpy(ours + 2, usual, (count + 1) * sizeof(*usual));
+	environ = ours;
+	screen = newterm(NULL, stdout, input);
+	environ = usual;
+	free(ours);
+	/* Or it would ask the terminal again after Ctrl-Z. */
+	use_env(false);
+	return screen;
+}
+
 static int start_screen(struct terminal *terminal, struct error *err)
 {
 	int ret = hold_stderr(terminal);
@@ -121,7 +202,8 @@ static int start_screen(struct terminal *terminal, struct error *err)
 		return fail_memory(err);
 	catch_fatal_signals(terminal);
 	setlocale(LC_CTYPE, "");
-	terminal->screen = newterm(NULL, stdout, terminal->input);
+	terminal->size = usable_size();
+	terminal->screen = new_screen(terminal->input, terminal->size);
 	if (!terminal->screen || !tigetstr("cup"))
 		return fail(
 			err, -ENOTTY,
@@ -157,15 +239,18 @@ void terminal_free(struct terminal *terminal)
 {
 	if (!terminal)
 		return;
+	if (taken)
+		watch_for_stall(true);
 	if (terminal->screen) {
 		endwin();
 		delscreen(terminal->screen);
 	}
+	release_stderr(terminal);
+	interrupt_each_second(NULL);
 	for (int number = 1; number < NSIG; number++)
 		if (sigismember(&terminal->caught, number) > 0)
 			signal(number, SIG_DFL);
 	taken = NULL;
-	release_stderr(terminal);
 	if (terminal->input && terminal->input != stdin)
 		fclose(terminal->input);
 	if (terminal->stderr_fd >= 0)
@@ -187,13 +272,33 @@ bool terminal_is_gone(const struct terminal *terminal)
 	return poll(&input, 1, 0) > 0;
 }
 
-void terminal_resize(struct terminal *terminal)
+void terminal_resize(struct terminal *terminal, bool signalled)
 {
-	struct winsize size;
+	struct winsize size = usable_size();
 
-	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_row && size.ws_col)
+	if (!signalled && !memcmp(&size, &terminal->size, sizeof(size)))
+		return;
+	terminal->size = size;
+	if (size.ws_row && size.ws_col)
 		resizeterm(size.ws_row, size.ws_col);
 	clearok(curscr, true);
+}
+
+void terminal_refresh(void)
+{
+	watch_for_stall(true);
+	refresh();
+	watch_for_stall(false);
+}
+
+int terminal_read_key(void)
+{
+	int key;
+
+	watch_for_stall(true);
+	key = getch();
+	watch_for_stall(false);
+	return key;
 }
 
 bool terminal_take_notice(struct terminal *terminal, char *buf, size_t size)

@@ -16,8 +16,12 @@ void terminal_free(struct terminal *terminal);
 int terminal_input_fd(const struct terminal *terminal);
 bool terminal_is_gone(const struct terminal *terminal);
 
-/* Tells ncurses the present size. */
-void terminal_resize(struct terminal *terminal);
+/* Tells ncurses the present size, which changes without a signal while we are suspended. */
+void terminal_resize(struct terminal *terminal, bool signalled);
+
+/* refresh() and getch(), except that a stalled terminal cannot hold off a signal to end. */
+void terminal_refresh(void);
+int terminal_read_key(void);
 
 /* Copies the last line that was held back since the call before, if there is one. */
 bool terminal_take_notice(struct terminal *terminal, char *buf, size_t size);

@@ -13,24 +13,54 @@
 #include "output/writer/gzip.h"
 #include "output/writer/tail.h"
 
-static int open_log(struct log_file *file, struct error *err)
-{
-	struct stat status;
-	/* Mending needs to read; but a FIFO that we could read would never lack a reader. */
-	bool special = !stat(file->target.path, &status) && !S_ISREG(status.st_mode);
+#define LOCK_TRIES 50
+#define LOCK_RETRY_US 5000
+#define SETTLE_US 250000
+#define MEND_TRIES 4
 
-	file->end = 0;
-	file->was_missing = false;
-	return target_open(&file->target, (special ? O_WRONLY : O_RDWR) | O_APPEND | O_NONBLOCK,
-			   err);
-}
-
-void log_file_close(struct log_file *file)
+static void log_file_close(struct log_file *file)
 {
 	if (!file->target.path || file->target.fd < 0)
 		return;
 	close(file->target.fd);
 	file->target.fd = -1;
+}
+
+/* Without O_NONBLOCK in @flags, waits until the kernel has broken another process's lease. */
+static int open_log(struct log_file *file, int flags, struct error *err)
+{
+	struct stat status;
+	/* Mending needs to read; but a FIFO that we could read would never lack a reader. */
+	bool special = !stat(file->target.path, &status) && !S_ISREG(status.st_mode);
+	int old = file->target.fd, ret;
+
+	file->end = 0;
+	file->was_missing = file->reopen = false;
+	file->target.fd = -1;
+	ret = target_open(&file->target,
+			  (special ? O_WRONLY | O_NONBLOCK : O_RDWR) | O_APPEND | flags, err);
+	/* Only now, since nobody can take a lease on a file that we have open. */
+	if (old >= 0)
+		close(old);
+	return ret;
+}
+
+/*
+ * The lock keeps two of us from taking each other's half-written dump for a torn one. But any
+ * reader can hold it for ever, so it is waited for briefly, and not again until it has been free.
+ */
+static void lock(struct log_file *file)
+{
+	int tries = file->lockless ? 1 : LOCK_TRIES;
+
+	while ((file->lockless =
+			flock(file->target.fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) &&
+	       --tries)
+		usleep(LOCK_RETRY_US);
+	if (file->lockless && !file->told_of_lock)
+		notice("another process has locked %s; writing on without the lock",
+		       file->target.path);
+	file->told_of_lock |= file->lockless;
 }
 
 void log_file_release(struct log_file *file)
@@ -48,7 +78,7 @@ static int set_aside(struct log_file *file, off_t start, struct error *err)
 	int ret;
 
 	snprintf(path, sizeof(path), "%s.damaged", file->target.path);
-	ret = open_log(&aside, err);
+	ret = open_log(&aside, O_NONBLOCK, err);
 	if (ret)
 		return ret;
 	for (; !ret && (got = pread(file->target.fd, block, sizeof(block), start)); start += got)
@@ -60,8 +90,8 @@ static int set_aside(struct log_file *file, off_t start, struct error *err)
 	return 0;
 }
 
-/* Makes the file end where a dump can start. It is open, regular and locked. */
-static int mend(struct log_file *file, struct error *err)
+/* Makes the file end where a dump can start. It is open and regular. */
+static int try_mend(struct log_file *file, struct error *err)
 {
 	off_t size = lseek(file->target.fd, 0, SEEK_END);
 	struct tail tail = { TAIL_WHOLE };
@@ -72,6 +102,12 @@ static int mend(struct log_file *file, struct error *err)
 			file->target.fd, size, &tail);
 	if (ret)
 		return target_fail(&file->target, "read", ret, err);
+	/* Without the lock, only time tells a torn dump from one that is being written. */
+	if (file->lockless && tail.kind != TAIL_WHOLE) {
+		usleep(SETTLE_US);
+		if (lseek(file->target.fd, 0, SEEK_END) != size)
+			return -EAGAIN;
+	}
 	if (tail.kind == TAIL_FOREIGN)
 		return fail(
 			err, -EINVAL,
@@ -90,6 +126,18 @@ static int mend(struct log_file *file, struct error *err)
 		       file->target.path, (long long)(size - tail.start));
 	file->end = lseek(file->target.fd, 0, SEEK_END);
 	return 0;
+}
+
+static int mend(struct log_file *file, struct error *err)
+{
+	int ret = -EAGAIN;
+
+	for (int tries = 0; ret == -EAGAIN && tries < MEND_TRIES; tries++)
+		ret = try_mend(file, err);
+	if (ret == -EAGAIN)
+		return fail(err, ret, "another process keeps writing to %s; choose another file",
+			    file->target.path);
+	return ret;
 }
 
 int log_file_open(struct log_file *file, const struct writer_options *options, struct error *err)
@@ -113,10 +161,11 @@ int log_file_open(struct log_file *file, const struct writer_options *options, s
 	file->target.path = strdup(options->path);
 	if (!file->target.path)
 		return fail_memory(err);
-	ret = open_log(file, err);
-	if (ret == -ENXIO && !stat(file->target.path, &status) && S_ISFIFO(status.st_mode))
+	ret = open_log(file, O_NONBLOCK, err);
+	if (ret == -EWOULDBLOCK ||
+	    (ret == -ENXIO && !stat(file->target.path, &status) && S_ISFIFO(status.st_mode)))
 		return 0;
-	/* If another memlens holds the lock, the first append mends instead. */
+	/* If another process holds the lock, the first append mends instead. */
 	if (ret || !file->target.regular || flock(file->target.fd, LOCK_EX | LOCK_NB))
 		return ret;
 	ret = mend(file, err);
@@ -168,16 +217,14 @@ static int prepare(struct log_file *file, struct error *err)
 {
 	int ret;
 
-	/* The lock keeps two of us from taking each other's half-written dump for a torn one. */
 	if (file->target.fd >= 0 && file->target.regular)
-		flock(file->target.fd, LOCK_EX);
-	if (file->target.fd < 0 || has_moved(file, !file->rotate_size)) {
-		log_file_close(file);
-		ret = open_log(file, err);
+		lock(file);
+	if (file->target.fd < 0 || file->reopen || has_moved(file, !file->rotate_size)) {
+		ret = open_log(file, 0, err);
 		if (ret)
 			return ret;
 		if (file->target.regular)
-			flock(file->target.fd, LOCK_EX);
+			lock(file);
 	}
 	return file->target.regular ? mend(file, err) : 0;
 }
@@ -192,7 +239,7 @@ static int make_room(struct log_file *file, size_t size, struct error *err)
 	ret = rotate(file);
 	if (ret)
 		return target_fail(&file->target, "rotate", ret, err);
-	log_file_close(file);
+	file->reopen = true;
 	return prepare(file, err);
 }
 
@@ -202,12 +249,13 @@ static int append(struct log_file *file, const char *bytes, size_t size, struct 
 
 	if (!ret && (ret = target_write(&file->target, bytes, size)))
 		ret = target_fail(&file->target, "write to", ret, err);
-	/* Closing also empties a FIFO of the half dump that its last reader left. */
-	if (ret) {
-		log_file_close(file);
-	} else if (file->target.path && file->target.regular) {
-		file->end += (off_t)size;
+	if (file->target.path && file->target.regular && file->target.fd >= 0) {
+		file->end += ret ? 0 : (off_t)size;
+		file->reopen = ret;
 		flock(file->target.fd, LOCK_UN);
+	} else if (ret) {
+		/* This empties a FIFO of the half dump that its last reader left. */
+		log_file_close(file);
 	}
 	return ret;
 }

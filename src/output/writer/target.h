@@ -4,12 +4,17 @@
 
 #include <stdatomic.h>
 
+#include "util/clock.h"
 #include "util/error.h"
+
+/* How long a reader may take nothing once we are to exit. */
+#define PATIENCE_NS (5 * NS_PER_SECOND)
 
 struct target {
 	char *path; /* NULL for standard output */
 	int fd;	    /* -1 while closed */
 	bool regular;
+	bool interruptible; /* a long wait ends with -EINTR if a stop is pending */
 	/* For other threads: since when one write has waited for a reader, or 0. */
 	_Atomic uint64_t waiting_since;
 };
@@ -21,6 +26,12 @@ const char *target_name(const struct target *target);
 /* Opens or creates .path with open()'s @flags, and closes it to other users. */
 int target_open(struct target *target, int flags, struct error *err);
 void target_adopt_standard_output(struct target *target);
+
+/*
+ * Gives a descriptor that polls as failed once nobody can ever read @path again, or -1 if that
+ * cannot happen. It can to a terminal; with @pipes, also to a socket and to a pipe without a name.
+ */
+int target_watch(const char *path, bool pipes);
 
 /* A regular file gets all of @bytes or none. 0 or -errno. */
 int target_write(struct target *target, const char *bytes, size_t size);

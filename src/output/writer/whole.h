@@ -4,7 +4,8 @@
 
 #include "util/error.h"
 
-/* Replaces the file with @bytes, and waits until they are written. */
+/* Replaces the file with @bytes, and waits until they are written. A full disk leaves it as it was.
+ */
 int write_whole(const char *path, const void *bytes, size_t size, struct error *err);
 
 /* Whether write_whole() is likely to work: better to hear of a mistyped path before sampling. */

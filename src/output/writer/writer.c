@@ -10,15 +10,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "util/clock.h"
+#include "output/writer/stall.h"
 
 /* The queue is full once it exceeds both. */
 #define QUEUE_DUMPS 8
 #define QUEUE_BYTES (4 << 20)
 /* A reader that takes nothing for this long is kept only the newest dump. */
 #define STALL_NS NS_PER_SECOND
+#define LATE_NS (2 * NS_PER_SECOND)
 #define REPORT_NS (60 * NS_PER_SECOND)
-#define PATIENCE_NS (5 * NS_PER_SECOND)
 #define SOLE_DUMP_PATIENCE_NS (30 * NS_PER_SECOND)
 #define GLANCE_NS (50 * NS_PER_MS)
 #define THREAD_STACK_BYTES (256 << 10)
@@ -27,6 +27,7 @@ struct queued {
 	struct queued *next;
 	char *bytes;
 	size_t size;
+	uint64_t put_ns;
 };
 
 struct writer {
@@ -40,10 +41,12 @@ struct writer {
 	size_t queued, queued_bytes;
 	bool writing, reopen, closing;
 	uint64_t offered, dropped;
+	uint64_t writing_put_ns; /* when the dump that is being written was queued */
+	uint64_t late_reported_ns;
 	uint64_t finished_ns;		/* when the thread was last done with a dump */
 	uint64_t reported, reported_ns; /* the drops that the user knows of, and since when */
 	bool failing;			/* the latest dump to meet its fate was dropped */
-	bool owes_recovery;		/* the user was told of drops, but not yet of their end */
+	bool owes_recovery;		/* the user was told of trouble, but not yet of its end */
 	struct error cause;		/* of the latest drop */
 };
 
@@ -76,15 +79,27 @@ static bool can_report(void)
 	return poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) == 1;
 }
 
-/* Unlocks, then tells of drops, at most once a minute, and of their end. */
+static bool is_late(const struct writer *writer)
+{
+	if (!writer->writing && !writer->first)
+		return false;
+	return now_ns() - (writer->writing ? writer->writing_put_ns : writer->first->put_ns) >
+	       LATE_NS;
+}
+
+/* Unlocks, then tells of drops and of dumps that wait, at most once a minute, and of their end. */
 static void unlock_and_report(struct writer *writer)
 {
 	bool due = writer->dropped > writer->reported &&
 		   (!writer->reported || now_ns() - writer->reported_ns >= REPORT_NS);
-	bool recovered = writer->owes_recovery && !writer->failing;
+	bool late = is_late(writer);
+	bool late_due =
+		late && !writer->failing &&
+		(!writer->late_reported_ns || now_ns() - writer->late_reported_ns >= REPORT_NS);
+	bool recovered = writer->owes_recovery && !writer->failing && !late;
 	struct error report;
 
-	if ((!due && !recovered) || !can_report()) {
+	if ((!due && !late_due && !recovered) || !can_report()) {
 		pthread_mutex_unlock(&writer->lock);
 		return;
 	}
@@ -92,12 +107,21 @@ static void unlock_and_report(struct writer *writer)
 		error_format(&report, false,
 			     "writing to %s resumed; dumps dropped so far: %" PRIu64,
 			     target_name(&writer->file.target), writer->dropped);
+	else if (!due)
+		error_format(
+			&report, false,
+			"%s is held up by its reader, a lease or the disk. Sampling goes on; dumps waiting: %zu",
+			target_name(&writer->file.target), writer->queued + writer->writing);
 	else
 		error_format(&report, false, "%s. Sampling goes on; dumps dropped so far: %" PRIu64,
 			     writer->cause.text, writer->dropped);
-	writer->owes_recovery = writer->failing;
-	writer->reported = writer->dropped;
-	writer->reported_ns = now_ns();
+	writer->owes_recovery = writer->failing || late;
+	if (late)
+		writer->late_reported_ns = now_ns();
+	if (due || recovered) {
+		writer->reported = writer->dropped;
+		writer->reported_ns = now_ns();
+	}
 	pthread_mutex_unlock(&writer->lock);
 	notice("%s", report.text);
 }
@@ -120,11 +144,12 @@ static void *write_dumps(void *data)
 		dump = dequeue(writer);
 		writer->reopen = false;
 		writer->writing = true;
+		writer->writing_put_ns = dump->put_ns;
 		pthread_mutex_unlock(&writer->lock);
 
 		/* A FIFO's reader would take the close for the end. */
 		if (reopen && writer->file.target.regular)
-			log_file_close(&writer->file);
+			writer->file.reopen = true;
 		ret = log_file_append(&writer->file, dump->bytes, dump->size, &err);
 		queued_free(dump);
 
@@ -214,7 +239,7 @@ void writer_put(struct writer *writer, char *bytes, size_t size)
 		free(bytes);
 		free(dump);
 	} else {
-		*dump = (struct queued){ NULL, bytes, size };
+		*dump = (struct queued){ NULL, bytes, size, now_ns() };
 		*(writer->first ? &writer->last->next : &writer->first) = dump;
 		writer->last = dump;
 		writer->queued++;
@@ -232,23 +257,25 @@ void writer_reopen(struct writer *writer)
 	pthread_mutex_unlock(&writer->lock);
 }
 
-uint64_t writer_dropped(struct writer *writer)
+struct writer_status writer_status(struct writer *writer)
 {
-	uint64_t dropped;
+	struct writer_status status;
 
 	pthread_mutex_lock(&writer->lock);
-	dropped = writer->dropped;
+	status = (struct writer_status){ writer->dropped, writer->queued + writer->writing,
+					 is_late(writer) };
 	pthread_mutex_unlock(&writer->lock);
-	return dropped;
+	return status;
 }
 
-/* Our caller blocks these signals, so one that has come since it last looked is pending. */
-static bool is_interrupted(void)
+/* Takes the SIGTERM that ended the run, if one did, so that a further one can be told from it. */
+static bool take_termination(void)
 {
-	sigset_t pending;
+	sigset_t set;
 
-	return !sigpending(&pending) &&
-	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
+	sigemptyset(&set);
+	sigaddset(&set, SIGTERM);
+	return sigtimedwait(&set, NULL, &(struct timespec){ 0 }) > 0;
 }
 
 /* Waits for the queue to empty, as long as something moves. False if it did not. */
@@ -257,8 +284,8 @@ static bool flush(struct writer *writer)
 	uint64_t patience = writer->offered == 1 ? SOLE_DUMP_PATIENCE_NS : PATIENCE_NS;
 	uint64_t start = now_ns();
 
-	/* Somebody is reading in a pager, and can press Ctrl-C. */
-	if (isatty(STDERR_FILENO))
+	/* Unless a program ended the run, somebody is reading in a pager, and can press Ctrl-C. */
+	if (!take_termination() && isatty(STDERR_FILENO))
 		patience = UINT64_MAX;
 	while (writer->first || writer->writing) {
 		uint64_t since = writer->file.target.waiting_since, now = now_ns();
@@ -266,7 +293,7 @@ static bool flush(struct writer *writer)
 		struct timespec until = { (now + GLANCE_NS) / NS_PER_SECOND,
 					  (now + GLANCE_NS) % NS_PER_SECOND };
 
-		if (now - moved > patience || (now - start > STALL_NS && is_interrupted()))
+		if (now - moved > patience || (now - start > STALL_NS && stop_is_pending()))
 			return false;
 		pthread_cond_clockwait(&writer->changed, &writer->lock, CLOCK_MONOTONIC, &until);
 	}

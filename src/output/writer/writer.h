@@ -18,10 +18,16 @@ void writer_put(struct writer *writer, char *bytes, size_t size);
 /* Opens the path again before the next dump. */
 void writer_reopen(struct writer *writer);
 
-uint64_t writer_dropped(struct writer *writer);
+struct writer_status {
+	uint64_t dropped;
+	uint64_t waiting; /* dumps that are neither written nor dropped yet */
+	bool late;	  /* the oldest of those has waited for too long */
+};
+
+struct writer_status writer_status(struct writer *writer);
 
 /*
- * Writes what is queued, and frees. Gives up on a reader that has stopped, or when a blocked
- * SIGINT or SIGTERM is pending. Fails if the last dump was dropped.
+ * Writes what is queued, and frees. Gives up on a reader that has stopped, or when a further
+ * SIGINT or SIGTERM comes. Fails if the last dump was dropped.
  */
 int writer_close(struct writer *writer, struct error *err);
