@@ -7,7 +7,7 @@
 #include "output/annotate/match.h"
 #include "output/annotate/print.h"
 #include "output/writer/whole.h"
-#include "resolve/symbols/demangle.h"
+#include "symbolize/demangle.h"
 
 #define MAX_NAMESAKES 16
 

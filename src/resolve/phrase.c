@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "resolve/key.h"
+#include "model/key.h"
 #include "util/array.h"
 
 void phrase_add_bytes(struct phrase *phrase, const char *bytes, size_t length)

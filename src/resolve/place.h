@@ -2,7 +2,7 @@
 /* A sample with names in place of numbers: what the resolver hands to a hist. */
 #pragma once
 
-#include "resolve/key.h"
+#include "model/key.h"
 #include "source/sink.h"
 
 #define CACHELINE_BYTES 64

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "../unit/memfile.h"
-#include "resolve/symbols/binary.h"
+#include "symbolize/binary.h"
 #include "util/hashset.h"
 
 #define PROBES 48

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "resolve/code/code.h"
+#include "arch/code.h"
 
 #define BASE 0x1000
 #define MAX_CODE 512

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "../unit/memfile.h"
-#include "resolve/symbols/jitmap.h"
+#include "symbolize/jitmap.h"
 
 #define MAX_MEMORY 2048
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "input.h"
-#include "resolve/owner/cgroup_path.h"
-#include "resolve/process/procfs.h"
 #include "resolve/resolver.h"
+#include "track/cgroup_path.h"
+#include "track/procfs.h"
 
 /* Narrow fields, so that PIDs, addresses and times collide. */
 struct step {

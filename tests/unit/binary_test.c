@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "memfile.h"
-#include "resolve/symbols/binary.h"
+#include "symbolize/binary.h"
 
 extern const char __executable_start[];
 

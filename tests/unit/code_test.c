@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "resolve/code/code.h"
+#include "arch/code.h"
 
 #define BASE 0x401000
 #define COLD (BASE + 0x100) /* a second function */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "resolve/symbols/demangle.h"
+#include "symbolize/demangle.h"
 
 static void gives_what_perf_shows(void **state)
 {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "resolve/code/forms.h"
+#include "arch/opcode_cache.h"
 
 static void compare(struct forms *forms, const uint8_t *code, size_t size)
 {

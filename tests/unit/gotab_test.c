@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "resolve/symbols/gotab.h"
+#include "symbolize/gotab.h"
 
 #define TEXT 0x401000
 #define NAMES_AT 0x100

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "memfile.h"
-#include "resolve/symbols/jitmap.h"
+#include "symbolize/jitmap.h"
 
 /* Returns the descriptor for the test to write through; the map closes it. */
 static int open_map(const char *text, size_t max_memory, struct jitmap **map)

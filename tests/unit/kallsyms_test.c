@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "memfile.h"
-#include "resolve/symbols/kallsyms.h"
+#include "symbolize/kallsyms.h"
 
 static const char list[] = "0000000000001000 A per_cpu\n"
 			   "ffffffff81000000 T _stext\n"

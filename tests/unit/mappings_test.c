@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "unit.h"
 
-#include "resolve/process/mappings.h"
-#include "resolve/process/procfs.h"
+#include "track/mappings.h"
+#include "track/procfs.h"
 
 #define PAGES 24
 #define STEPS 60

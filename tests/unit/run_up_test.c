@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "resolve/code/code.h"
-#include "resolve/symbols/binary.h"
+#include "arch/code.h"
+#include "symbolize/binary.h"
 #include "unit.h"
 
 static int function_of(void *binary, uint64_t address, uint64_t *start, uint64_t *end)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "unit.h"
 
-#include "resolve/symbols/spans.h"
+#include "symbolize/spans.h"
 
 static int tag_at(const struct spans *spans, uint64_t address)
 {

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/code.h"
 #include "output/annotate/sources.h"
-#include "resolve/code/code.h"
 #include "util/array.h"
 #include "util/text.h"
 

@@ -2,8 +2,8 @@
 /* The symbol tables in memory, whatever they come from, and the budget that they share. */
 #pragma once
 
-#include "resolve/code/code.h"
-#include "resolve/symbols/symbol.h"
+#include "arch/code.h"
+#include "symbolize/symbol.h"
 #include "util/hashset.h"
 
 struct objects;

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "resolve/process/finder.h"
-#include "resolve/process/safe_open.h"
+#include "track/finder.h"
+#include "track/safe_open.h"
 #include "util/clock.h"
 
 #define DEBUG_BY_BUILD_ID "/usr/lib/debug/.build-id/"

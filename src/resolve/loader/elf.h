@@ -2,10 +2,10 @@
 /* Gives a mapped file its object: finds the right ELF file, and shares it with its equals. */
 #pragma once
 
-#include "resolve/loader/build_ids.h"
 #include "resolve/loader/kernel.h"
-#include "resolve/process/tracker.h"
-#include "resolve/symbols/binary.h"
+#include "symbolize/binary.h"
+#include "track/build_ids.h"
+#include "track/tracker.h"
 
 struct elf_loader {
 	struct tracker *tracker;

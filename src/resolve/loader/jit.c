@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "resolve/process/finder.h"
-#include "resolve/process/procfs.h"
-#include "resolve/process/safe_open.h"
-#include "resolve/symbols/jitmap.h"
+#include "symbolize/jitmap.h"
+#include "track/finder.h"
+#include "track/procfs.h"
+#include "track/safe_open.h"
 #include "util/clock.h"
 
 #define ANY_USER ((uid_t)-1)

@@ -2,7 +2,7 @@
 /* Names for code that a process compiled itself, from its /tmp/perf-PID.map. */
 #pragma once
 
-#include "resolve/process/tracker.h"
+#include "track/tracker.h"
 
 struct jit_loader {
 	struct tracker *tracker;

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "resolve/process/tracker.h"
-#include "resolve/symbols/kallsyms.h"
+#include "symbolize/kallsyms.h"
+#include "track/tracker.h"
 
 #define DATA_SYMBOL_KEYS (KEY_BIT(KEY_DATA_SYM) | KEY_BIT(KEY_DATA_MEMBER))
 /* Without KASLR, every x86-64 kernel starts here. */

@@ -2,10 +2,10 @@
 /* The kernel, its modules and BPF programs: those that run now, or those of a recording. */
 #pragma once
 
-#include "resolve/loader/build_ids.h"
 #include "resolve/loader/location.h"
-#include "resolve/process/files.h"
 #include "resolve/resolver.h"
+#include "track/build_ids.h"
+#include "track/files.h"
 
 #define KERNEL_DSO "[kernel.kallsyms]"
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "resolve/owner/node_names.h"
+#include "track/container_names.h"
 #include "util/text.h"
 
 #define SHORT_ID_LENGTH 12

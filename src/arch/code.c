@@ -1,0 +1,403 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Which instruction a sample belongs to, and what is remembered so as to decode it only once. */
+#include "arch/code.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "arch/opcode_cache.h"
+#include "arch/targets.h"
+#include "util/hashset.h"
+
+/* Objects are untrusted: these bound the work that a huge function, or many, can cause. */
+#define MAX_SWEPT_BYTES (32U << 20)	/* into one function */
+#define OBJECT_ALLOWANCE (128ULL << 20) /* swept, over all of them */
+#define MAX_VERDICTS (1U << 16)
+#define RUN_UP_BYTES 64
+#define UPDATE_BYTES 32 /* room for a load, some arithmetic and a store */
+
+/* Where decoding may begin. The op of a timer sample is an estimate; its data address is not. */
+enum rigour { FROM_NEARBY, FROM_START };
+
+/* What is known of one function. */
+struct body {
+	uint64_t start, end;
+	uint8_t *starts;  /* a bit for each byte below .swept: an instruction starts there */
+	uint8_t *targets; /* likewise for branch targets; NULL if they are not known */
+	uint32_t swept;
+	uint32_t starts_size;
+	bool surveyed;
+};
+
+/* A blame as it is cached: small enough to stand in for the pointer of a hashset. */
+union verdict {
+	struct {
+		uint8_t back; /* from the IP to the instruction */
+		uint8_t op;
+		uint8_t locked; /* with VERDICT_SET, so that the pointer is never NULL */
+		uint8_t size;
+	};
+	void *item;
+};
+
+#define VERDICT_SET 0x80
+
+struct code {
+	struct text text;
+	struct forms forms;
+	struct hashset bodies;	       /* by start */
+	struct hashset after, faulted; /* verdicts by IP, for each rule */
+	size_t body_memory;
+	uint64_t last_ip; /* the latest that was decoded up to */
+};
+
+/* The instruction that a timer sample belongs to. */
+struct culprit {
+	uint8_t buffer[RUN_UP_BYTES + MAX_INSTRUCTION_BYTES];
+	struct bytes bytes;
+	struct effect effect;
+	struct body *body; /* FROM_START only; NULL if the instruction is the one at the IP */
+};
+
+int code_new(const struct code_source *source, struct code **out)
+{
+	static const struct isa *const isas[] = { &isa_x86_64, &isa_i386 };
+	struct code *code;
+
+	for (size_t i = 0; i < ARRAY_SIZE(isas); i++) {
+		if (isas[i]->machine != source->machine)
+			continue;
+		code = calloc(1, sizeof(*code));
+		if (!code)
+			return -ENOMEM;
+		code->text = (struct text){ *source, isas[i], OBJECT_ALLOWANCE };
+		*out = code;
+		return 0;
+	}
+	return -ENOTSUP;
+}
+
+static void body_free(void *item)
+{
+	struct body *body = item;
+
+	free(body->starts);
+	free(body->targets);
+	free(body);
+}
+
+void code_free(struct code *code)
+{
+	if (!code)
+		return;
+	hashset_clear(&code->bodies, body_free);
+	hashset_clear(&code->after, NULL);
+	hashset_clear(&code->faulted, NULL);
+	forms_release(&code->forms);
+	free(code);
+}
+
+size_t code_memory(const struct code *code)
+{
+	size_t slots = code->bodies.capacity + code->after.capacity + code->faulted.capacity;
+
+	return sizeof(*code) + code->body_memory + forms_memory(&code->forms) +
+	       slots * sizeof(struct hashset_slot);
+}
+
+static bool same_extent(const void *item, const void *key)
+{
+	const struct body *body = item, *wanted = key;
+
+	return body->start == wanted->start && body->end == wanted->end;
+}
+
+static struct body *get_body(struct code *code, const struct body *wanted)
+{
+	uint64_t hash = hash_number(wanted->start);
+	struct body *body = hashset_find(&code->bodies, hash, same_extent, wanted);
+
+	if (body)
+		return body;
+	body = malloc(sizeof(*body));
+	if (!body || hashset_add(&code->bodies, hash, body)) {
+		free(body);
+		return NULL;
+	}
+	*body = *wanted;
+	code->body_memory += sizeof(*body);
+	return body;
+}
+
+static int grow_starts(struct code *code, struct body *body, uint64_t offset)
+{
+	size_t whole = (body->end - body->start) / 8 + 1;
+	size_t size = MIN(whole, MAX(offset / 8 * 2, 512));
+	uint8_t *starts;
+
+	if (offset / 8 < body->starts_size)
+		return 0;
+	starts = realloc(body->starts, size);
+	if (!starts)
+		return -ENOMEM;
+	memset(starts + body->starts_size, 0, size - body->starts_size);
+	code->body_memory += size - body->starts_size;
+	body->starts = starts;
+	body->starts_size = size;
+	return 0;
+}
+
+/* Finds the instructions that start at or before @address, going on from the last call. */
+static int sweep(struct code *code, struct body *body, uint64_t address)
+{
+	uint64_t offset = address - body->start, at = body->swept;
+	struct walk walk;
+
+	if (offset < body->swept)
+		return 0;
+	if (grow_starts(code, body, offset))
+		return -ENOMEM;
+	walk_start(&walk, &code->text, body->start + body->swept,
+		   address + MIN(body->end - address, MAX_INSTRUCTION_BYTES));
+	while (at <= offset && walk_ready(&walk)) {
+		unsigned int length = forms_length(&code->forms, code->text.isa, &walk.bytes) ?: 1;
+
+		walk_advance(&walk, length);
+		bit_set(body->starts, at);
+		at += length;
+	}
+	body->swept = at;
+	return at > offset ? 0 : -ENOENT;
+}
+
+static struct bytes fetch(struct code *code, uint64_t address, uint8_t *buffer, size_t size)
+{
+	ssize_t got = code->text.source.read(code->text.source.ctx, address, buffer, size);
+
+	return (struct bytes){ buffer, MAX(got, 0), address };
+}
+
+static struct bytes skip(struct bytes bytes, size_t count)
+{
+	return (struct bytes){ bytes.at + count, bytes.size - count, bytes.address + count };
+}
+
+/*
+ * Decoding that starts inside an instruction falls into step within a few more, so a short run-up
+ * that ends exactly at @ip saves sweeping a long function. Returns the last length, or 0 in doubt.
+ */
+static int run_up(struct code *code, struct bytes bytes, uint64_t ip)
+{
+	uint64_t in_step = bytes.address + MAX_INSTRUCTION_BYTES;
+	unsigned int length = 0;
+
+	for (; bytes.address < ip; bytes = skip(bytes, length ?: 1)) {
+		length = forms_length(&code->forms, code->text.isa, &bytes);
+		if (!length && bytes.address > in_step)
+			return 0;
+	}
+	return bytes.address == ip ? (int)length : 0;
+}
+
+static int find_function(struct code *code, uint64_t ip, struct body *function)
+{
+	const struct code_source *source = &code->text.source;
+
+	*function = (struct body){ 0 };
+	if (source->function(source->ctx, ip, &function->start, &function->end) ||
+	    ip < function->start || ip >= function->end || ip - function->start > MAX_SWEPT_BYTES)
+		return -ENOENT;
+	return 0;
+}
+
+/* The length of the instruction that ends at @ip; 0 at the function's start, or -errno. */
+static int step_back(struct code *code, const struct body *function, uint64_t ip,
+		     struct body **body)
+{
+	uint64_t offset = ip - function->start;
+	int back = 1, ret;
+
+	if (!offset)
+		return 0;
+	*body = get_body(code, function);
+	ret = *body ? sweep(code, *body, ip) : -ENOMEM;
+	if (ret)
+		return ret;
+	/* The CPU ran an instruction that we did not see, so data among the code has misled us. */
+	if (!bit_test((*body)->starts, offset))
+		return -EILSEQ;
+	while (!bit_test((*body)->starts, offset - back))
+		back++;
+	return back;
+}
+
+/* A timer interrupt is taken when the slow instruction retires, so the IP stands behind it. */
+static int find_culprit(struct code *code, uint64_t ip, enum rigour rigour, struct culprit *culprit)
+{
+	const struct isa *isa = code->text.isa;
+	struct body function;
+	int back = find_function(code, ip, &function);
+	size_t lead = back ? 0 : MIN(ip - function.start, RUN_UP_BYTES);
+	struct bytes around = fetch(code, ip - lead, culprit->buffer, lead + MAX_INSTRUCTION_BYTES);
+	uint64_t known;
+
+	culprit->body = NULL;
+	if (around.size <= lead)
+		return -ENOENT;
+	culprit->bytes = skip(around, lead);
+	if (isa->may_repeat(culprit->bytes) &&
+	    !forms_effect(&code->forms, isa, &culprit->bytes, &culprit->effect) &&
+	    culprit->effect.kind == EFFECT_REPEAT)
+		return 0;
+	/* Samples come in order of address, and the CPU showed that an instruction starts at each.
+	 */
+	known = code->last_ip - around.address;
+	if (!back && rigour == FROM_NEARBY)
+		back = run_up(code, skip(around, known < lead ? known : 0), ip);
+	back = back ?: step_back(code, &function, ip, &culprit->body);
+	if (back < 0)
+		return back;
+	around = skip(around, lead - back);
+	if (back && (forms_effect(&code->forms, isa, &around, &culprit->effect) ||
+		     culprit->effect.length != (unsigned int)back))
+		return -EILSEQ;
+	if (!back || culprit->effect.kind == EFFECT_TRANSFER ||
+	    culprit->effect.kind == EFFECT_PADDING) {
+		culprit->effect = (struct effect){ .op = OP_NONE, .locked = LOCKED_NO };
+		culprit->body = NULL;
+	} else {
+		culprit->bytes = around;
+	}
+	return 0;
+}
+
+static union verdict verdict_on(const struct culprit *culprit, uint64_t ip)
+{
+	union verdict verdict = { .item = NULL };
+
+	verdict.back = ip - culprit->bytes.address;
+	verdict.op = culprit->effect.op;
+	verdict.locked = VERDICT_SET | culprit->effect.locked;
+	verdict.size = culprit->effect.size;
+	return verdict;
+}
+
+static int judge(struct code *code, uint64_t ip, enum ip_rule rule, union verdict *verdict)
+{
+	struct culprit culprit;
+	int ret;
+
+	if (rule == IP_AFTER) {
+		ret = find_culprit(code, ip, FROM_NEARBY, &culprit);
+		code->last_ip = ret ? 0 : ip;
+	} else {
+		culprit.bytes = fetch(code, ip, culprit.buffer, MAX_INSTRUCTION_BYTES);
+		ret = forms_effect(&code->forms, code->text.isa, &culprit.bytes, &culprit.effect);
+		/* Something was touched, or there would be no fault. */
+		if (!ret && culprit.effect.op == OP_NONE)
+			culprit.effect.op = OP_OTHER;
+	}
+	if (ret) {
+		culprit.bytes.address = ip;
+		culprit.effect = (struct effect){ .op = OP_OTHER, .locked = LOCKED_UNKNOWN };
+	}
+	*verdict = verdict_on(&culprit, ip);
+	return ret;
+}
+
+/* Without room, the address is only decoded again. */
+static void remember(struct hashset *verdicts, uint64_t ip, union verdict verdict)
+{
+	uint64_t hash = hash_number(ip);
+
+	hashset_remove(verdicts, hash, hashset_find(verdicts, hash, NULL, NULL));
+	if (verdicts->count == MAX_VERDICTS)
+		hashset_clear(verdicts, NULL);
+	hashset_add(verdicts, hash, verdict.item);
+}
+
+struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule)
+{
+	struct hashset *verdicts = rule == IP_AFTER ? &code->after : &code->faulted;
+	union verdict verdict;
+
+	if (rule == IP_AS_IS)
+		return (struct blame){ ip, OP_OTHER };
+	verdict.item = hashset_find(verdicts, hash_number(ip), NULL, NULL);
+	if (!verdict.item && judge(code, ip, rule, &verdict) != -ENOMEM)
+		remember(verdicts, ip, verdict);
+	return (struct blame){ ip - verdict.back, verdict.op, verdict.locked & ~VERDICT_SET,
+			       verdict.size };
+}
+
+/* Whether control reaches @ip from the instruction before it and from nowhere else. */
+static bool has_one_way_in(struct code *code, struct body *body, uint64_t ip)
+{
+	if (!body->surveyed && body->end - body->start <= MAX_SURVEYED_BYTES) {
+		size_t size = (body->end - body->start) / 8 + 1;
+		uint8_t *targets = calloc(size, 1);
+		int ret = targets ? targets_find(&code->text, body->start, body->end, targets) :
+				    -ENOMEM;
+
+		body->surveyed = ret != -ENOMEM;
+		if (ret) {
+			free(targets);
+			return false;
+		}
+		body->targets = targets;
+		code->body_memory += size;
+	}
+	return body->targets && !bit_test(body->targets, ip - body->start);
+}
+
+struct recipe code_recipe(struct code *code, uint64_t ip)
+{
+	struct recipe recipe, unknown = { .base = RECIPE_NO_REGISTER, .index = RECIPE_NO_REGISTER };
+	const struct isa *isa = code->text.isa;
+	uint8_t ahead[UPDATE_BYTES];
+	struct culprit culprit;
+
+	if (find_culprit(code, ip, FROM_START, &culprit))
+		return unknown;
+	/* A run-up may have blamed another instruction than the one whose address BPF computes. */
+	remember(&code->after, ip, verdict_on(&culprit, ip));
+	unknown.code_size = culprit.effect.length;
+	unknown.code_start = (int8_t)(culprit.bytes.address - ip);
+	memcpy(unknown.code, culprit.bytes.at, unknown.code_size);
+	if (culprit.effect.op == OP_NONE ||
+	    isa->recipe(isa, culprit.bytes, !culprit.body, &recipe) ||
+	    (culprit.body && !has_one_way_in(code, culprit.body, ip)))
+		return unknown;
+	if (culprit.effect.op == OP_LOAD &&
+	    isa->updates(isa, fetch(code, culprit.bytes.address, ahead, sizeof(ahead))))
+		recipe.flags |= RECIPE_UPDATE;
+	recipe.code_size = unknown.code_size;
+	recipe.code_start = unknown.code_start;
+	memcpy(recipe.code, unknown.code, sizeof(recipe.code));
+	return recipe;
+}
+
+int code_disassemble(struct code *code, uint64_t address, struct instruction *instruction)
+{
+	uint8_t buffer[MAX_INSTRUCTION_BYTES];
+	struct bytes bytes = fetch(code, address, buffer, sizeof(buffer));
+
+	if (!bytes.size)
+		return -ENOENT;
+	*instruction = (struct instruction){ .address = address, .size = 1 };
+	if (code->text.isa->describe(code->text.isa, bytes, instruction))
+		snprintf(instruction->text, sizeof(instruction->text), ".byte 0x%02x", buffer[0]);
+	return 0;
+}
+
+uint64_t code_rewind(struct code *code, uint64_t address, unsigned int count)
+{
+	struct body function, *body;
+	int back;
+
+	while (count-- && !find_function(code, address, &function) &&
+	       (back = step_back(code, &function, address, &body)) > 0)
+		address -= back;
+	return address;
+}

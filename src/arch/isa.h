@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What an instruction set must tell about its instructions. No function here keeps state. */
+#pragma once
+
+#include "arch/code.h"
+
+#define MAX_INSTRUCTION_BYTES 15
+
+/* Bytes of code and the address of the first. They may end before the instruction does. */
+struct bytes {
+	const uint8_t *at;
+	size_t size;
+	uint64_t address;
+};
+
+enum effect_kind {
+	EFFECT_PLAIN,
+	EFFECT_TRANSFER, /* a call, jump, return or trap: other code may run before the next one */
+	EFFECT_PADDING,	 /* as a rule it stands before a loop, and the loop is what ran */
+	EFFECT_REPEAT,	 /* an interrupt leaves the IP on it */
+};
+
+/* What one instruction does. */
+struct effect {
+	enum effect_kind kind;
+	unsigned int length;
+	uint8_t op, locked, size; /* as in struct blame */
+};
+
+/* Instructions of one form have the same effect, and the same length but for their own bytes. */
+struct form {
+	uint32_t number; /* below 2^24; 0 if the instruction has no form */
+	uint32_t own_bytes;
+};
+
+enum table_kind {
+	TABLE_OFFSETS = BIT(0),	 /* 32-bit distances from the table's start */
+	TABLE_POINTERS = BIT(1), /* addresses */
+};
+
+/* Where one instruction may send control. */
+struct flow {
+	unsigned int length;
+	uint64_t target;    /* of a direct jump or call, else 0 */
+	bool call;	    /* .target is called */
+	bool leaves;	    /* a return, or a tail call through a pointer */
+	bool landing;	    /* it marks itself as the target of indirect branches */
+	uint64_t reference; /* an address that it mentions: perhaps a jump table or a label */
+	unsigned int table; /* an indirect jump within the function: the enum table_kind it needs */
+	unsigned int state; /* the isa's notes on the instructions before; 0 at the start */
+};
+
+struct isa {
+	unsigned int machine;
+	unsigned int pointer_size;
+	/* The instruction's length, or 0 if there is none. */
+	unsigned int (*length)(const struct isa *isa, struct bytes bytes);
+	/* May be NULL. */
+	struct form (*form)(const struct bytes *bytes);
+	/* A quick test: false if the instruction is certainly not EFFECT_REPEAT. */
+	bool (*may_repeat)(struct bytes bytes);
+	/* Whether the bytes start with a load, and store to its address before any branch. */
+	bool (*updates)(const struct isa *isa, struct bytes bytes);
+
+	/* The rest return 0, or -EILSEQ if the bytes start no instruction. */
+
+	int (*effect)(const struct isa *isa, struct bytes bytes, struct effect *effect);
+	/* Called on a function's instructions in order, with the same @flow. */
+	int (*flow)(const struct isa *isa, struct bytes bytes, struct flow *flow);
+	/*
+	 * Fills all but the recipe's code, for registers as they are once the instruction is done
+	 * or, if @in_place, while it repeats. -ENODATA if they do not give the address.
+	 */
+	int (*recipe)(const struct isa *isa, struct bytes bytes, bool in_place,
+		      struct recipe *recipe);
+	int (*describe)(const struct isa *isa, struct bytes bytes, struct instruction *instruction);
+};
+
+extern const struct isa isa_x86_64, isa_i386;

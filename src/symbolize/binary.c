@@ -1,0 +1,377 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "symbolize/binary.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "symbolize/catalog.h"
+#include "symbolize/debugfile.h"
+#include "symbolize/debuginfo.h"
+#include "symbolize/dwarfimage.h"
+#include "symbolize/frames.h"
+#include "symbolize/plt.h"
+#include "util/clock.h"
+
+#define PAGE_BYTES 4096
+#define RETRY_NS (30 * NS_PER_SECOND)
+#define MAX_STUB_NS NS_PER_SECOND
+#define STUB_SUFFIX "@plt"
+
+enum part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_DWARF, PART_COUNT };
+
+struct binary {
+	struct binary_origin origin;
+	struct elffile *file;
+	struct elffile *separate, *embedded; /* debug files, or NULL */
+	struct catalog functions, variables;
+	struct frames frames;
+	struct debuginfo *info; /* or NULL */
+	struct readahead text;
+	struct plt plt;
+	struct names stub_names;
+	uint64_t stub_ns; /* CPU time spent naming stubs: each takes a search of the relocations */
+	struct {
+		bool loaded;
+		uint64_t retry_time; /* if memory was short */
+	} parts[PART_COUNT];
+	char path[];
+};
+
+int binary_new(int fd, const struct binary_origin *origin, struct binary **out)
+{
+	const char *path = origin && origin->path ? origin->path : "";
+	struct binary *binary;
+	struct elffile *file;
+	int ret = elffile_new(fd, &file);
+
+	if (ret)
+		return ret;
+	binary = calloc(1, sizeof(*binary) + strlen(path) + 1);
+	if (!binary) {
+		elffile_free(file);
+		return -ENOMEM;
+	}
+	if (origin)
+		binary->origin = *origin;
+	binary->origin.path = memcpy(binary->path, path, strlen(path) + 1);
+	binary->file = file;
+	plt_init(&binary->plt, file);
+	*out = binary;
+	return 0;
+}
+
+void binary_free(struct binary *binary)
+{
+	if (!binary)
+		return;
+	catalog_clear(&binary->functions);
+	catalog_clear(&binary->variables);
+	frames_clear(&binary->frames);
+	names_clear(&binary->stub_names);
+	debuginfo_free(binary->info);
+	elffile_free(binary->embedded);
+	elffile_free(binary->separate);
+	elffile_free(binary->file);
+	free(binary);
+}
+
+size_t binary_memory(const struct binary *binary)
+{
+	return sizeof(*binary) + elffile_memory(binary->file) + elffile_memory(binary->separate) +
+	       elffile_memory(binary->embedded) + catalog_memory(&binary->functions) +
+	       catalog_memory(&binary->variables) + frames_memory(&binary->frames) +
+	       names_memory(&binary->stub_names) + debuginfo_memory(binary->info);
+}
+
+size_t binary_build_id(const struct binary *binary, const uint8_t **id)
+{
+	*id = binary->file->build_id;
+	return binary->file->build_id_size;
+}
+
+unsigned int binary_machine(const struct binary *binary)
+{
+	return binary->file->machine;
+}
+
+/* With @whole_pages, a segment starts where its mapping does. */
+static bool translate(const struct elffile *file, uint64_t offset, unsigned int flags,
+		      bool whole_pages, uint64_t *address)
+{
+	for (size_t i = 0; i < file->segment_count; i++) {
+		const Elf64_Phdr *segment = &file->segments[i];
+		uint64_t slack = whole_pages ? segment->p_offset % PAGE_BYTES : 0;
+
+		if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
+		    offset - (segment->p_offset - slack) < segment->p_filesz + slack) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+int binary_address(const struct binary *binary, uint64_t offset, bool executable, uint64_t *address)
+{
+	const struct elffile *file = binary->file;
+
+	/* lld and gold let segments share a page of the file, at different addresses. */
+	if (executable && (translate(file, offset, PF_X, false, address) ||
+			   translate(file, offset, PF_X, true, address)))
+		return 0;
+	if (translate(file, offset, 0, false, address) || translate(file, offset, 0, true, address))
+		return 0;
+	return -ENOENT;
+}
+
+int binary_extent(const struct binary *binary, uint64_t *start, uint64_t *end)
+{
+	uint64_t low = UINT64_MAX, high = 0;
+
+	for (size_t i = 0; i < binary->file->segment_count; i++) {
+		const Elf64_Phdr *segment = &binary->file->segments[i];
+
+		if (segment->p_type != PT_LOAD)
+			continue;
+		low = MIN(low, segment->p_vaddr);
+		high = MAX(high, segment->p_vaddr + segment->p_memsz);
+	}
+	if (low >= high)
+		return -ENOENT;
+	*start = low;
+	*end = high;
+	return 0;
+}
+
+ssize_t binary_read(struct binary *binary, uint64_t address, void *buf, size_t size)
+{
+	struct region region = elffile_region_at(binary->file, address);
+
+	if (!region.size)
+		return -ENOENT;
+	size = MIN(size, region.size);
+	return readahead_read(&binary->text, binary->file, region.offset, buf, size) ?:
+										       (ssize_t)size;
+}
+
+static int open_separate(struct binary *binary)
+{
+	if (binary->separate)
+		return 0;
+	return debugfile_separate(binary->file, &binary->origin, &binary->separate);
+}
+
+/* Finds the debug file with the .symtab, if that was stripped. */
+static int find_stripped_symbols(struct binary *binary, const struct elffile **debug)
+{
+	int ret;
+
+	if (elffile_section_of_type(binary->file, SHT_SYMTAB))
+		return 0;
+	ret = open_separate(binary);
+	if (!ret && elffile_section_of_type(binary->separate, SHT_SYMTAB)) {
+		*debug = binary->separate;
+		return 0;
+	}
+	if (ret != -ENOMEM && !binary->embedded)
+		ret = debugfile_embedded(binary->file, &binary->origin, &binary->embedded);
+	*debug = binary->embedded;
+	return ret == -ENOMEM ? ret : 0;
+}
+
+static int load_catalog(struct binary *binary, struct catalog *catalog, bool data)
+{
+	const struct elffile *debug = NULL;
+	int ret;
+
+	catalog_clear(catalog);
+	ret = find_stripped_symbols(binary, &debug);
+	return catalog_load(catalog, binary->file, debug, data, &binary->origin) ?: ret;
+}
+
+static int load_functions(struct binary *binary)
+{
+	return load_catalog(binary, &binary->functions, false);
+}
+
+static int load_variables(struct binary *binary)
+{
+	return load_catalog(binary, &binary->variables, true);
+}
+
+static int load_frames(struct binary *binary)
+{
+	frames_clear(&binary->frames);
+	return frames_load(&binary->frames, binary->file, &binary->origin);
+}
+
+static int load_dwarf(struct binary *binary)
+{
+	if (dwarf_image_possible(binary->file))
+		return debuginfo_new(binary->file, &binary->origin, &binary->info);
+	return open_separate(binary) ?:
+		       debuginfo_new(binary->separate, &binary->origin, &binary->info);
+}
+
+/* Loads a part on first use, and again after a while if memory was short. */
+static void need(struct binary *binary, enum part part)
+{
+	static int (*const loaders[PART_COUNT])(struct binary *) = {
+		[PART_FUNCTIONS] = load_functions,
+		[PART_VARIABLES] = load_variables,
+		[PART_FRAMES] = load_frames,
+		[PART_DWARF] = load_dwarf,
+	};
+
+	if (binary->parts[part].loaded || now_ns() < binary->parts[part].retry_time)
+		return;
+	binary->parts[part].loaded = loaders[part](binary) != -ENOMEM;
+	binary->parts[part].retry_time = now_ns() + RETRY_NS;
+}
+
+static struct region find_frame(struct binary *binary, uint64_t address)
+{
+	need(binary, PART_FRAMES);
+	return frames_find(&binary->frames, address);
+}
+
+static const struct span *find_function(struct binary *binary, uint64_t address, uint64_t *end)
+{
+	const struct span *span;
+	struct region frame;
+	struct plt_stub stub;
+
+	need(binary, PART_FUNCTIONS);
+	span = spans_find(&binary->functions.spans, address);
+	if (!span)
+		return NULL;
+	*end = spans_end(&binary->functions.spans, span);
+	if (!span->open)
+		return span;
+	/* A symbol without a size must not swallow the stubs or stripped functions that follow it.
+	 */
+	if (!plt_find(&binary->plt, address, &stub))
+		return NULL;
+	frame = find_frame(binary, span->start);
+	if (frame.size)
+		*end = MIN(*end, frame.address + frame.size);
+	return address < *end && find_frame(binary, address).address == frame.address ? span : NULL;
+}
+
+static int name_callee(struct binary *binary, const struct plt_stub *stub, char name[MAX_NAME])
+{
+	struct catalog *functions = &binary->functions;
+	struct relocation callee;
+	char raw[MAX_MANGLED];
+	Elf64_Sym entry;
+
+	if (plt_callee(&binary->plt, stub, &callee))
+		return -ENOENT;
+	if (!callee.symbol) {
+		/* An indirect function of this file. objdump spells a nameless one this way. */
+		if (catalog_indirect_name(functions, callee.target, name))
+			snprintf(name, MAX_NAME, "*ABS*+0x%lx", callee.target);
+		return 0;
+	}
+	if (symtab_read(&functions->dynamic, callee.symbol, &entry, raw))
+		return -ENOENT;
+	if (demangle(&functions->demangler, raw, name) == raw)
+		snprintf(name, MAX_NAME, "%.*s", MAX_NAME - 1, raw);
+	return 0;
+}
+
+static const char *name_stub(struct binary *binary, const struct plt_stub *stub)
+{
+	const char *name = names_find(&binary->stub_names, stub->start);
+	char callee[MAX_NAME], full[MAX_NAME + sizeof(STUB_SUFFIX)];
+	uint64_t began;
+
+	if (!name && binary->stub_ns <= MAX_STUB_NS) {
+		began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		if (name_callee(binary, stub, callee))
+			callee[0] = '\0';
+		snprintf(full, sizeof(full), "%.*s" STUB_SUFFIX, (int)strcspn(callee, "@"), callee);
+		name = names_add(&binary->stub_names, stub->start, full);
+		binary->stub_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
+	}
+	/* The suffix alone remembers a search that found nothing. */
+	return name && strcmp(name, STUB_SUFFIX) ? name : NULL;
+}
+
+static int find_stub(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	struct plt_stub stub;
+	const char *name = plt_find(&binary->plt, address, &stub) ? NULL : name_stub(binary, &stub);
+
+	if (!name)
+		return -ENOENT;
+	*symbol = (struct symbol){ name, NULL, stub.start, stub.end, .solid = true };
+	return 0;
+}
+
+static int describe(struct catalog *catalog, const struct span *span, uint64_t end,
+		    struct symbol *symbol)
+{
+	const char *name = catalog_name(catalog, span);
+
+	if (!name)
+		return -ENOENT;
+	*symbol = (struct symbol){ name, NULL, span->start, end,
+				   spans_solid(&catalog->spans, span, end) };
+	return 0;
+}
+
+int binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	uint64_t end;
+	const struct span *span = find_function(binary, address, &end);
+
+	if (!span)
+		return find_stub(binary, address, symbol);
+	return describe(&binary->functions, span, end, symbol);
+}
+
+int binary_data_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	struct catalog *variables = &binary->variables;
+	const struct span *span;
+
+	need(binary, PART_VARIABLES);
+	span = spans_find(&variables->spans, address);
+	if (!span)
+		return -ENOENT;
+	return describe(variables, span, spans_end(&variables->spans, span), symbol);
+}
+
+int binary_function(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
+{
+	uint64_t stop;
+	const struct span *span = find_function(binary, address, &stop);
+	struct region function;
+	struct plt_stub stub;
+
+	if (span)
+		function = (struct region){ .address = span->start, .size = stop - span->start };
+	else if (!plt_find(&binary->plt, address, &stub))
+		function = (struct region){ .address = stub.start, .size = stub.end - stub.start };
+	else
+		function = find_frame(binary, address);
+	if (!function.size)
+		return -ENOENT;
+	*start = function.address;
+	*end = function.address + function.size;
+	return 0;
+}
+
+int binary_srcline(struct binary *binary, uint64_t address, const char **file, unsigned int *line)
+{
+	need(binary, PART_DWARF);
+	return binary->info ? debuginfo_line(binary->info, address, file, line) : -ENOENT;
+}
+
+int binary_data_member(struct binary *binary, uint64_t address, const char **member)
+{
+	need(binary, PART_DWARF);
+	return binary->info ? debuginfo_member(binary->info, address, member) : -ENOENT;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * One ELF file and its debug files. The file is untrusted and may shrink at any time, so it is
+ * read, never mapped. Tables load on first use. Addresses are the file's own virtual addresses.
+ */
+#pragma once
+
+#include "symbolize/symbol.h"
+
+struct binary;
+
+struct binary_origin {
+	const char *path; /* as the process sees it: debuglinks are relative to it */
+	/* Opens a regular file as the process would see it; a descriptor or -errno. May be NULL. */
+	int (*open)(void *ctx, const char *path);
+	/* Asked before each large allocation; false means do without that table. May be NULL. */
+	bool (*reserve)(void *ctx, size_t bytes);
+	/* Likewise before reading through bytes that are not kept. May be NULL. */
+	bool (*may_scan)(void *ctx, uint64_t bytes);
+	void *ctx;
+};
+
+/* Reads only the headers. Takes over @fd, also on failure. -ENOEXEC if it is no ELF file. */
+int binary_new(int fd, const struct binary_origin *origin, struct binary **out);
+void binary_free(struct binary *binary);
+
+/* The bytes that it holds now. */
+size_t binary_memory(const struct binary *binary);
+
+/* Returns the size of the build id, 0 if there is none. */
+size_t binary_build_id(const struct binary *binary, const uint8_t **id);
+unsigned int binary_machine(const struct binary *binary); /* EM_X86_64 and so on */
+
+/* The rest return 0 or -ENOENT. */
+
+/* Translates a file offset in an executable, or else any loaded, segment. */
+int binary_address(const struct binary *binary, uint64_t offset, bool executable,
+		   uint64_t *address);
+/* The addresses that the loaded segments span, .bss included. */
+int binary_extent(const struct binary *binary, uint64_t *start, uint64_t *end);
+
+int binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
+int binary_data_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
+
+/* The function around @address, from a symbol or else from .eh_frame. */
+int binary_function(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end);
+
+/* From DWARF. Raw text, valid until the next call. A member reads like stats.slot[2].hits */
+int binary_srcline(struct binary *binary, uint64_t address, const char **file, unsigned int *line);
+int binary_data_member(struct binary *binary, uint64_t address, const char **member);
+
+/* Returns the bytes read, or -errno. */
+ssize_t binary_read(struct binary *binary, uint64_t address, void *buf, size_t size);

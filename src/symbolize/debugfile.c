@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "symbolize/debugfile.h"
+
+#include <limits.h>
+#include <lzma.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "symbolize/budget.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+#define MAX_CHECKSUMMED (512 << 20)
+#define MAX_EMBEDDED (64 << 20)
+#define MAX_XZ_MEMORY (80 << 20) /* xz -9 asks for 65 MiB, and touches no more than it writes */
+
+/* What proves a candidate to be the right file: a build id if both have one, else a checksum. */
+struct identity {
+	const uint8_t *build_id;
+	size_t build_id_size;
+	bool has_crc;
+	uint32_t crc;
+};
+
+static bool has_crc(const struct elffile *file, uint32_t wanted)
+{
+	struct window window;
+	uint32_t crc = 0;
+
+	window_init(&window, file, (struct region){ .size = file->size });
+	for (uint64_t at = 0; at < file->size; at += WINDOW_BYTES) {
+		size_t size = MIN(WINDOW_BYTES, file->size - at);
+		const uint8_t *bytes = window_at(&window, at, size);
+
+		if (!bytes)
+			return false;
+		crc = crc32(crc, bytes, size);
+	}
+	return crc == wanted;
+}
+
+/* 0, -ENOENT if it is another file, or -ENOMEM. */
+static int verify(const struct elffile *file, const struct identity *identity,
+		  const struct binary_origin *origin)
+{
+	/* A debuglink may bear the stripped file's own name, and so lead back to it. */
+	if (!elffile_section_of_type(file, SHT_SYMTAB) && !elffile_section(file, ".debug_info") &&
+	    !elffile_section(file, ".debug_str"))
+		return -ENOENT;
+	if (identity->build_id_size && file->build_id_size)
+		return identity->build_id_size == file->build_id_size &&
+				       !memcmp(identity->build_id, file->build_id,
+					       file->build_id_size) ?
+			       0 :
+			       -ENOENT;
+	if (!identity->has_crc || file->size > MAX_CHECKSUMMED)
+		return -ENOENT;
+	if (!budget_allows_scan(origin, file->size))
+		return -ENOMEM;
+	return has_crc(file, identity->crc) ? 0 : -ENOENT;
+}
+
+static int try_path(const struct binary_origin *origin, const char *path,
+		    const struct identity *identity, struct elffile **out)
+{
+	int fd = origin->open ? origin->open(origin->ctx, path) : -ENOENT;
+	struct elffile *file;
+	int ret = fd < 0 ? fd : elffile_new(fd, &file);
+
+	if (ret)
+		return ret == -ENOMEM ? ret : -ENOENT;
+	ret = verify(file, identity, origin);
+	if (ret)
+		elffile_free(file);
+	else
+		*out = file;
+	return ret;
+}
+
+static int try_build_id(const struct binary_origin *origin, const struct identity *identity,
+			struct elffile **out)
+{
+	char hex[2 * LONGEST_BUILD_ID + 1], path[PATH_MAX];
+
+	if (identity->build_id_size < 2 || identity->build_id_size > LONGEST_BUILD_ID)
+		return -ENOENT;
+	for (size_t i = 0; i < identity->build_id_size; i++)
+		sprintf(hex + 2 * i, "%02x", identity->build_id[i]);
+	snprintf(path, sizeof(path), DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex, hex + 2);
+	return try_path(origin, path, identity, out);
+}
+
+/* A link section holds a name and then a proof. Returns the section's size, or 0. */
+static size_t read_link(const struct elffile *file, const char *name, char link[PATH_MAX])
+{
+	const Elf64_Shdr *section = elffile_section(file, name);
+
+	if (!section || section->sh_size > PATH_MAX ||
+	    elffile_read(file, section->sh_offset, link, section->sh_size) ||
+	    !memchr(link, 0, section->sh_size))
+		return 0;
+	return section->sh_size;
+}
+
+static int try_debuglink(const struct elffile *file, const struct binary_origin *origin,
+			 struct identity identity, struct elffile **out)
+{
+	/* The places that gdb looks in: before and after the file's own folder. */
+	static const char *const places[][2] = { { "", "" },
+						 { "", ".debug/" },
+						 { DEBUG_ROOT, "" } };
+	const char *slash = origin->path ? strrchr(origin->path, '/') : NULL;
+	char link[PATH_MAX], path[PATH_MAX];
+	size_t size = read_link(file, ".gnu_debuglink", link), crc_at;
+	int ret = -ENOENT;
+
+	if (!slash || !size || strchr(link, '/'))
+		return -ENOENT;
+	crc_at = roundup(strlen(link) + 1, 4);
+	identity.has_crc = crc_at + 4 <= size;
+	identity.crc = identity.has_crc ? load_number(link + crc_at, 4) : 0;
+	for (size_t i = 0; ret == -ENOENT && i < ARRAY_SIZE(places); i++)
+		if (snprintf(path, sizeof(path), "%s%.*s/%s%s", places[i][0],
+			     (int)(slash - origin->path), origin->path, places[i][1],
+			     link) < (int)sizeof(path))
+			ret = try_path(origin, path, &identity, out);
+	return ret;
+}
+
+int debugfile_separate(const struct elffile *file, const struct binary_origin *origin,
+		       struct elffile **out)
+{
+	struct identity identity = { file->build_id, file->build_id_size };
+	int ret = try_build_id(origin, &identity, out);
+
+	return ret == -ENOENT ? try_debuglink(file, origin, identity, out) : ret;
+}
+
+int debugfile_shared(const struct elffile *file, const struct binary_origin *origin,
+		     struct elffile **out)
+{
+	const char *slash = origin->path ? strrchr(origin->path, '/') : NULL;
+	char link[PATH_MAX], path[PATH_MAX];
+	size_t size = read_link(file, ".gnu_debugaltlink", link);
+	struct identity identity = { 0 };
+	int ret;
+
+	if (!size)
+		return -ENOENT;
+	identity.build_id = (uint8_t *)link + strlen(link) + 1;
+	identity.build_id_size = size - strlen(link) - 1;
+	ret = try_build_id(origin, &identity, out);
+	if (ret != -ENOENT)
+		return ret;
+	if (link[0] == '/')
+		return try_path(origin, link, &identity, out);
+	if (!slash || snprintf(path, sizeof(path), "%.*s/%s", (int)(slash - origin->path),
+			       origin->path, link) >= (int)sizeof(path))
+		return -ENOENT;
+	return try_path(origin, path, &identity, out);
+}
+
+/* Doubles the room for output, which began at *@bytes. */
+static int grow_output(lzma_stream *xz, uint8_t **bytes, const struct binary_origin *origin)
+{
+	size_t size = MAX(2 * xz->total_out, WINDOW_BYTES);
+	uint8_t *grown;
+
+	if (size > MAX_EMBEDDED)
+		return -ENOENT;
+	/* The decoder's dictionary holds a second copy meanwhile. */
+	grown = budget_allows(origin, 2 * size) ? realloc(*bytes, size) : NULL;
+	if (!grown)
+		return -ENOMEM;
+	*bytes = grown;
+	xz->next_out = grown + xz->total_out;
+	xz->avail_out = size - xz->total_out;
+	return 0;
+}
+
+static int decompress(lzma_stream *xz, struct window *input, const struct binary_origin *origin,
+		      uint8_t **bytes)
+{
+	lzma_ret state = lzma_stream_decoder(xz, MAX_XZ_MEMORY, 0);
+
+	while (state == LZMA_OK) {
+		int ret = xz->avail_out ? 0 : grow_output(xz, bytes, origin);
+
+		if (ret)
+			return ret;
+		if (!xz->avail_in) {
+			xz->avail_in = MIN(WINDOW_BYTES, input->region.size - xz->total_in);
+			xz->next_in = window_at(input, xz->total_in, xz->avail_in);
+			if (!xz->next_in)
+				return -ENOENT;
+		}
+		state = lzma_code(xz, LZMA_RUN);
+	}
+	if (state == LZMA_STREAM_END && xz->total_out)
+		return 0;
+	return state == LZMA_MEM_ERROR ? -ENOMEM : -ENOENT;
+}
+
+int debugfile_embedded(const struct elffile *file, const struct binary_origin *origin,
+		       struct elffile **out)
+{
+	const Elf64_Shdr *section = elffile_section(file, ".gnu_debugdata");
+	lzma_stream xz = LZMA_STREAM_INIT;
+	uint8_t *bytes = NULL;
+	struct window input;
+	size_t size;
+	int ret;
+
+	if (!section || section->sh_size > MAX_EMBEDDED)
+		return -ENOENT;
+	window_init(&input, file, section_region(section));
+	ret = decompress(&xz, &input, origin, &bytes);
+	size = xz.total_out;
+	lzma_end(&xz);
+	if (ret) {
+		free(bytes);
+		return ret;
+	}
+	ret = elffile_from_memory(realloc(bytes, size) ?: bytes, size, out);
+	return ret == -ENOEXEC ? -ENOENT : ret;
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "symbolize/elffile.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "symbolize/elfheaders.h"
+
+#define MAX_DYNAMIC_BYTES 16384
+
+static bool same_time(struct timespec a, struct timespec b)
+{
+	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/*
+ * A new date alone, as touch gives, is no change if the build id is still in its place. The old
+ * date, as cp -p gives to a reproducible build, is one if it is not.
+ */
+static bool is_unchanged(const struct elffile *file)
+{
+	ssize_t id_size = file->build_id_size;
+	uint8_t id[LONGEST_BUILD_ID];
+	struct stat now;
+
+	if (fstat(file->fd, &now) || (uint64_t)now.st_size != file->size)
+		return false;
+	if (same_time(now.st_mtim, file->modified) &&
+	    (!id_size || same_time(now.st_ctim, file->changed)))
+		return true;
+	return id_size && pread(file->fd, id, id_size, file->build_id_offset) == id_size &&
+	       !memcmp(id, file->build_id, id_size);
+}
+
+static bool holds(const struct elffile *file, uint64_t offset, uint64_t size)
+{
+	return offset <= file->size && size <= file->size - offset;
+}
+
+int elffile_check(const struct elffile *file)
+{
+	return file->bytes || is_unchanged(file) ? 0 : -ESTALE;
+}
+
+int elffile_peek(const struct elffile *file, uint64_t offset, void *buf, size_t size)
+{
+	if (!holds(file, offset, size))
+		return -ENOEXEC;
+	if (!file->bytes)
+		return pread(file->fd, buf, size, offset) == (ssize_t)size ? 0 : -EIO;
+	memcpy(buf, file->bytes + offset, size);
+	return 0;
+}
+
+int elffile_read(const struct elffile *file, uint64_t offset, void *buf, size_t size)
+{
+	return elffile_peek(file, offset, buf, size) ?: elffile_check(file);
+}
+
+int elffile_string(const struct elffile *file, struct region table, uint64_t index, char *buf,
+		   size_t size)
+{
+	size_t used = 0;
+
+	if (index >= table.size)
+		return -ENOENT;
+	size = MIN(size - 1, table.size - index);
+	/* Nearly every name ends within the first step. */
+	for (size_t step = 256; used < size && !memchr(buf, 0, used); step = size) {
+		size_t wanted = MIN(step, size - used);
+		int ret = elffile_read(file, table.offset + index + used, buf + used, wanted);
+
+		if (ret)
+			return ret;
+		used += wanted;
+	}
+	buf[used] = '\0';
+	return 0;
+}
+
+static void release(struct elffile *file)
+{
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->bytes);
+	free(file->segments);
+	free(file->sections);
+	free(file->section_names);
+}
+
+static int load(struct elffile *file, struct elffile **out)
+{
+	int ret = elfheaders_read(file) ?: elffile_check(file);
+	struct elffile *kept = ret ? NULL : malloc(sizeof(*kept));
+
+	if (!kept) {
+		release(file);
+		return ret ?: -ENOMEM;
+	}
+	*kept = *file;
+	*out = kept;
+	return 0;
+}
+
+int elffile_new(int fd, struct elffile **out)
+{
+	struct elffile file = { .fd = fd };
+	struct stat status;
+
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode)) {
+		file.size = status.st_size;
+		file.modified = status.st_mtim;
+		file.changed = status.st_ctim;
+	}
+	return load(&file, out);
+}
+
+int elffile_from_memory(uint8_t *bytes, size_t size, struct elffile **out)
+{
+	struct elffile file = { .fd = -1, .bytes = bytes, .size = size };
+
+	return load(&file, out);
+}
+
+void elffile_free(struct elffile *file)
+{
+	if (file)
+		release(file);
+	free(file);
+}
+
+size_t elffile_memory(const struct elffile *file)
+{
+	if (!file)
+		return 0;
+	return sizeof(*file) + (file->bytes ? file->size : 0) + file->section_names_size +
+	       file->segment_count * sizeof(*file->segments) +
+	       file->section_count * sizeof(*file->sections);
+}
+
+static bool has_bytes(const struct elffile *file, const Elf64_Shdr *section)
+{
+	return section->sh_type != SHT_NOBITS && section->sh_size &&
+	       holds(file, section->sh_offset, section->sh_size);
+}
+
+const Elf64_Shdr *elffile_section(const struct elffile *file, const char *name)
+{
+	for (size_t i = 0; i < file->section_count; i++) {
+		const Elf64_Shdr *section = &file->sections[i];
+
+		if (section->sh_name < file->section_names_size &&
+		    !strcmp(file->section_names + section->sh_name, name) &&
+		    has_bytes(file, section))
+			return section;
+	}
+	return NULL;
+}
+
+const Elf64_Shdr *elffile_section_of_type(const struct elffile *file, unsigned int type)
+{
+	for (size_t i = 0; i < file->section_count; i++)
+		if (file->sections[i].sh_type == type && has_bytes(file, &file->sections[i]))
+			return &file->sections[i];
+	return NULL;
+}
+
+const Elf64_Phdr *elffile_segment(const struct elffile *file, unsigned int type)
+{
+	for (size_t i = 0; i < file->segment_count; i++)
+		if (file->segments[i].p_type == type)
+			return &file->segments[i];
+	return NULL;
+}
+
+struct region elffile_region_at(const struct elffile *file, uint64_t address)
+{
+	for (size_t i = 0; i < file->segment_count; i++) {
+		const Elf64_Phdr *segment = &file->segments[i];
+		uint64_t skipped = address - segment->p_vaddr, offset = segment->p_offset + skipped;
+
+		if (segment->p_type == PT_LOAD && skipped < segment->p_filesz &&
+		    offset < file->size)
+			return (struct region){
+				offset, MIN(segment->p_filesz - skipped, file->size - offset),
+				address
+			};
+	}
+	return (struct region){ 0 };
+}
+
+uint64_t elffile_dynamic(const struct elffile *file, uint64_t tag)
+{
+	const Elf64_Phdr *segment = elffile_segment(file, PT_DYNAMIC);
+	size_t word = elffile_word_size(file), size;
+	uint8_t tags[MAX_DYNAMIC_BYTES];
+
+	if (!segment)
+		return 0;
+	size = MIN(segment->p_filesz, sizeof(tags));
+	if (elffile_read(file, segment->p_offset, tags, size))
+		return 0;
+	for (size_t at = 0; at + 2 * word <= size && load_number(tags + at, word); at += 2 * word)
+		if (load_number(tags + at, word) == tag)
+			return load_number(tags + at + word, word);
+	return 0;
+}
+
+void window_init(struct window *window, const struct elffile *file, struct region region)
+{
+	window->file = file;
+	window->region = region;
+	window->start = window->filled = 0;
+}
+
+const uint8_t *window_at(struct window *window, uint64_t at, size_t size)
+{
+	if (at > window->region.size || size > MIN(window->region.size - at, WINDOW_BYTES))
+		return NULL;
+	if (at < window->start || at - window->start + size > window->filled) {
+		window->start = at;
+		window->filled = MIN(window->region.size - at, WINDOW_BYTES);
+		if (elffile_read(window->file, window->region.offset + at, window->bytes,
+				 window->filled)) {
+			window->filled = 0;
+			return NULL;
+		}
+	}
+	return window->bytes + (at - window->start);
+}

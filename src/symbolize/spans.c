@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "symbolize/spans.h"
+
+#include <stdlib.h>
+
+#include "symbolize/budget.h"
+#include "util/array.h"
+
+/* Sizes from 2 GiB up, which only arrays have, are kept as a number of pages. */
+#define IN_PAGES BIT(31)
+#define PAGE_BITS 12
+/* How many spans may lie inside another and still leave it to be found. */
+#define MAX_NESTED 1024
+#define KEY_BYTES 12
+#define FEW 32
+
+static uint64_t size_of(const struct span *span)
+{
+	if (span->packed_size & IN_PAGES)
+		return (uint64_t)(span->packed_size & ~IN_PAGES) << PAGE_BITS;
+	return span->packed_size;
+}
+
+int spans_reserve(struct spans *spans, uint64_t more, const struct binary_origin *origin)
+{
+	if (more > MAX_SPANS)
+		return -E2BIG;
+	if (!budget_allows(origin, more * sizeof(*spans->items)))
+		return -ENOMEM;
+	return array_reserve(&spans->items, &spans->capacity, spans->count + more,
+			     sizeof(*spans->items));
+}
+
+int spans_add(struct spans *spans, uint64_t start, uint64_t size, uint32_t tag, bool open)
+{
+	uint32_t packed = size < IN_PAGES ? size : IN_PAGES | MIN(size >> PAGE_BITS, IN_PAGES - 1);
+
+	if (!size || start + size < start)
+		return 0;
+	if (spans->count == spans->capacity &&
+	    array_reserve(&spans->items, &spans->capacity, spans->count + 1, sizeof(*spans->items)))
+		return -ENOMEM;
+	spans->items[spans->count++] = (struct span){ start, packed, tag, open };
+	return 0;
+}
+
+static bool precedes(const struct span *a, const struct span *b)
+{
+	return a->start != b->start ? a->start < b->start : a->tag < b->tag;
+}
+
+static void insertion_sort(struct span *items, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		struct span moved = items[i];
+		size_t to = i;
+
+		for (; to && precedes(&moved, &items[to - 1]); to--)
+			items[to] = items[to - 1];
+		items[to] = moved;
+	}
+}
+
+/* Byte @level of the sort key, the most significant first. */
+static uint8_t digit(const struct span *span, unsigned int level)
+{
+	return level < 8 ? span->start >> (56 - 8 * level) :
+			   (uint32_t)span->tag >> (88 - 8 * level);
+}
+
+/* In place and in linear time whatever the input; qsort() would take a copy of the table. */
+static void radix_sort(struct span *items, size_t count, unsigned int level)
+{
+	uint32_t next[256], ends[256] = { 0 }, start = 0;
+
+	if (count <= FEW || level == KEY_BYTES) {
+		insertion_sort(items, count);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		ends[digit(&items[i], level)]++;
+	for (size_t d = 0; d < 256; d++) {
+		next[d] = start;
+		start = ends[d] += start;
+	}
+	for (size_t d = 0; d < 256; d++) {
+		while (next[d] < ends[d]) {
+			struct span moved = items[next[d]];
+			struct span *home = &items[next[digit(&moved, level)]++];
+
+			if (digit(&moved, level) != d) {
+				items[next[d]] = *home;
+				*home = moved;
+			}
+		}
+	}
+	start = 0;
+	for (size_t d = 0; d < 256; start = ends[d++])
+		if (ends[d] - start > 1)
+			radix_sort(items + start, ends[d] - start, level + 1);
+}
+
+void spans_sort(struct spans *spans)
+{
+	uint64_t differing = 1, reached = 0;
+	struct span *fitted;
+	bool sorted = true;
+
+	if (!spans->count) {
+		spans_clear(spans);
+		return;
+	}
+	for (size_t i = 1; i < spans->count; i++) {
+		differing |= spans->items[i].start ^ spans->items[0].start;
+		sorted &= !precedes(&spans->items[i], &spans->items[i - 1]);
+	}
+	if (!sorted)
+		radix_sort(spans->items, spans->count, __builtin_clzll(differing) / 8);
+	for (struct span *span = spans->items; span < spans->items + spans->count; span++) {
+		span->enclosed = span->start < reached;
+		if (!span->open)
+			reached = MAX(reached, span->start + size_of(span));
+	}
+	fitted = reallocarray(spans->items, spans->count, sizeof(*fitted));
+	if (fitted) {
+		spans->items = fitted;
+		spans->capacity = spans->count;
+	}
+}
+
+void spans_clear(struct spans *spans)
+{
+	free(spans->items);
+	*spans = (struct spans){ 0 };
+}
+
+/* The index of the first span that starts past @address. */
+static size_t first_after(const struct spans *spans, uint64_t address)
+{
+	size_t low = 0, high = spans->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (spans->items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct span *spans_find(const struct spans *spans, uint64_t address)
+{
+	size_t after = first_after(spans, address);
+	const struct span *nearest, *found = NULL;
+
+	if (!after)
+		return NULL;
+	nearest = &spans->items[after - 1];
+	for (size_t i = after; i-- && after - i <= MAX_NESTED;) {
+		const struct span *span = &spans->items[i];
+
+		if (found && span->start != found->start)
+			break;
+		if (!span->open && address - span->start < size_of(span) &&
+		    (!found || size_of(span) <= size_of(found)))
+			found = span;
+		if (!span->enclosed)
+			break;
+	}
+	/* An open span within another is only a label. */
+	if (found || !nearest->open || nearest->enclosed)
+		return found;
+	return address - nearest->start < size_of(nearest) ? nearest : NULL;
+}
+
+uint64_t spans_end(const struct spans *spans, const struct span *span)
+{
+	size_t next = span->open ? first_after(spans, span->start) : spans->count;
+	uint64_t end = span->start + size_of(span);
+
+	return next < spans->count ? MIN(end, spans->items[next].start) : end;
+}
+
+bool spans_solid(const struct spans *spans, const struct span *span, uint64_t end)
+{
+	size_t next = first_after(spans, span->start);
+
+	if (span->open || (next < spans->count && spans->items[next].start < end))
+		return false;
+	/* A shorter one with the same start would win there. */
+	return spans_find(spans, span->start) == span;
+}

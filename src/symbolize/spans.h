@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Address ranges, sorted for look-up, at 16 bytes each. All zero is an empty table. */
+#pragma once
+
+#include "symbolize/binary.h"
+
+#define MAX_SPANS (1U << 23) /* from one source */
+
+struct span {
+	uint64_t start;
+	uint32_t packed_size;
+	uint32_t tag : 30; /* the owner's way to the name */
+	/* Its size was not stated: it also ends where the next one starts. */
+	uint32_t open : 1;
+	uint32_t enclosed : 1; /* it starts within an earlier span of stated size */
+};
+
+struct spans {
+	struct span *items;
+	size_t count, capacity;
+};
+
+/* Makes room for @more spans, if @origin allows. 0, -ENOMEM, or -E2BIG past MAX_SPANS. */
+int spans_reserve(struct spans *spans, uint64_t more, const struct binary_origin *origin);
+int spans_add(struct spans *spans, uint64_t start, uint64_t size, uint32_t tag, bool open);
+
+/* Orders by start, then by tag, and gives back spare room. Needed before any look-up. */
+void spans_sort(struct spans *spans);
+void spans_clear(struct spans *spans);
+
+/* The innermost span of stated size around @address, else an open one, else NULL. */
+const struct span *spans_find(const struct spans *spans, uint64_t address);
+uint64_t spans_end(const struct spans *spans, const struct span *span);
+
+/* Whether spans_find() gives this start for every address up to @end. */
+bool spans_solid(const struct spans *spans, const struct span *span, uint64_t end);
+
+static inline size_t spans_memory(const struct spans *spans)
+{
+	return spans->capacity * sizeof(*spans->items);
+}

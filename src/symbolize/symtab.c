@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "symbolize/symtab.h"
+
+#include <string.h>
+
+#include "symbolize/demangle.h"
+
+static size_t entry_size(const struct elffile *file)
+{
+	return file->wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+static Elf64_Sym decode(const struct elffile *file, const uint8_t *bytes)
+{
+	Elf64_Sym wide;
+	Elf32_Sym s;
+
+	if (file->wide) {
+		memcpy(&wide, bytes, sizeof(wide));
+		return wide;
+	}
+	memcpy(&s, bytes, sizeof(s));
+	return (Elf64_Sym){ s.st_name, s.st_info, s.st_other, s.st_shndx, s.st_value, s.st_size };
+}
+
+/* DT_GNU_HASH states no count: the last symbol ends the chain that starts last. */
+static uint64_t count_by_gnu_hash(const struct elffile *file, struct region hash)
+{
+	uint64_t buckets, first, buckets_at, last = 0;
+	struct window window;
+	const uint8_t *word;
+
+	window_init(&window, file, hash);
+	word = window_at(&window, 0, 16);
+	if (!word || load_number(word, 4) > MAX_SPANS)
+		return 0;
+	buckets = load_number(word, 4);
+	first = load_number(word + 4, 4);
+	buckets_at = 16 + load_number(word + 8, 4) * elffile_word_size(file);
+	for (uint64_t i = 0; i < buckets && (word = window_at(&window, buckets_at + 4 * i, 4)); i++)
+		last = MAX(last, load_number(word, 4));
+	if (last < first)
+		return first;
+	for (; last < MAX_SPANS; last++) {
+		word = window_at(&window, buckets_at + 4 * (buckets + last - first), 4);
+		if (!word || (*word & 1))
+			break;
+	}
+	return last + 1;
+}
+
+static struct region dynamic_region(const struct elffile *file, uint64_t tag)
+{
+	uint64_t address = elffile_dynamic(file, tag);
+
+	return address ? elffile_region_at(file, address) : (struct region){ 0 };
+}
+
+static int find_by_dynamic_segment(const struct elffile *file, struct symtab *table)
+{
+	struct region entries = dynamic_region(file, DT_SYMTAB),
+		      hash = dynamic_region(file, DT_HASH);
+	uint32_t count;
+
+	if (!hash.size || elffile_read(file, hash.offset + 4, &count, sizeof(count)))
+		count = count_by_gnu_hash(file, dynamic_region(file, DT_GNU_HASH));
+	entries.size = MIN(entries.size, count * entry_size(file));
+	if (!entries.size)
+		return -ENOENT;
+	*table = (struct symtab){ file, entries, dynamic_region(file, DT_STRTAB) };
+	return 0;
+}
+
+int symtab_find(const struct elffile *file, unsigned int type, struct symtab *table)
+{
+	const Elf64_Shdr *section = elffile_section_of_type(file, type);
+
+	if (!section || section->sh_link >= file->section_count ||
+	    file->sections[section->sh_link].sh_type != SHT_STRTAB)
+		return type == SHT_DYNSYM ? find_by_dynamic_segment(file, table) : -ENOENT;
+	*table = (struct symtab){ file, section_region(section),
+				  section_region(&file->sections[section->sh_link]) };
+	return 0;
+}
+
+/* The bytes from a symbol to the end of its section, if that holds code. */
+static uint64_t code_after(const struct elffile *file, const Elf64_Sym *entry)
+{
+	const Elf64_Shdr *section;
+	uint64_t skipped;
+
+	if (entry->st_shndx >= file->section_count)
+		return 0;
+	section = &file->sections[entry->st_shndx];
+	skipped = entry->st_value - section->sh_addr;
+	if (!(section->sh_flags & SHF_EXECINSTR) || skipped >= section->sh_size)
+		return 0;
+	return section->sh_size - skipped;
+}
+
+/* How far a symbol can reach; 0 if it is not of the wanted kind. */
+static uint64_t reach(const struct elffile *file, const Elf64_Sym *entry, bool data)
+{
+	if (!entry->st_name || entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS)
+		return 0;
+	switch (ELF64_ST_TYPE(entry->st_info)) {
+	case STT_OBJECT:
+		return data ? entry->st_size : 0;
+	case STT_FUNC:
+	case STT_GNU_IFUNC:
+		return data ? 0 : entry->st_size ?: code_after(file, entry);
+	case STT_NOTYPE: /* assembly often states neither type nor size */
+		/* Hidden labels are the toolchain's marks, such as annobin's. */
+		if (!entry->st_size && ELF64_ST_VISIBILITY(entry->st_other) == STV_HIDDEN)
+			return 0;
+		if (!code_after(file, entry))
+			return data ? entry->st_size : 0;
+		return data ? 0 : entry->st_size ?: code_after(file, entry);
+	default:
+		return 0;
+	}
+}
+
+int symtab_collect(const struct symtab *table, bool data, uint32_t first_tag,
+		   const struct binary_origin *origin, struct spans *spans)
+{
+	size_t size = entry_size(table->file);
+	uint64_t count = table->entries.size / size;
+	int ret = spans_reserve(spans, count, origin);
+	struct window window;
+
+	window_init(&window, table->file, table->entries);
+	for (uint64_t i = 0; !ret && i < count; i++) {
+		const uint8_t *bytes = window_at(&window, i * size, size);
+		Elf64_Sym entry;
+
+		if (!bytes)
+			return -EIO;
+		entry = decode(table->file, bytes);
+		/* The lowest bit of an Arm function's value only marks Thumb code. */
+		if (table->file->machine == EM_ARM && !data)
+			entry.st_value &= ~1ULL;
+		ret = spans_add(spans, entry.st_value, reach(table->file, &entry, data),
+				first_tag + i, !entry.st_size);
+	}
+	return ret;
+}
+
+int symtab_read(const struct symtab *table, uint64_t index, Elf64_Sym *entry, char *name)
+{
+	uint8_t bytes[sizeof(Elf64_Sym)];
+	size_t size;
+
+	if (!table->file)
+		return -ENOENT;
+	size = entry_size(table->file);
+	if (index >= table->entries.size / size ||
+	    elffile_peek(table->file, table->entries.offset + index * size, bytes, size))
+		return -ENOENT;
+	*entry = decode(table->file, bytes);
+	return elffile_string(table->file, table->strings, entry->st_name, name, MAX_MANGLED);
+}

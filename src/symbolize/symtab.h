@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* An ELF symbol table. It stays in its file: only addresses and indexes are kept in memory. */
+#pragma once
+
+#include "symbolize/elffile.h"
+#include "symbolize/spans.h"
+
+struct symtab {
+	const struct elffile *file;
+	struct region entries, strings;
+};
+
+/* Finds SHT_SYMTAB or SHT_DYNSYM, the latter also without section headers. 0 or -ENOENT. */
+int symtab_find(const struct elffile *file, unsigned int type, struct symtab *table);
+
+/* Adds the functions, or the variables, each tagged @first_tag plus its index. */
+int symtab_collect(const struct symtab *table, bool data, uint32_t first_tag,
+		   const struct binary_origin *origin, struct spans *spans);
+
+/* Reads one symbol, and its name into a buffer of MAX_MANGLED bytes. */
+int symtab_read(const struct symtab *table, uint64_t index, Elf64_Sym *entry, char *name);

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "track/cgroup_path.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#define HEX_DIGITS "0123456789abcdef"
+#define STATIC_POD_UID_LENGTH 32
+
+static const struct machine_form {
+	const char *prefix, *suffix;
+} machine_forms[] = {
+	{ "machine-", ".scope" },
+	{ "systemd-nspawn@", ".service" },
+	{ "lxc.payload.", "" },
+};
+
+static bool cut_suffix(char *name, const char *suffix)
+{
+	size_t length = strlen(name), cut = strlen(suffix);
+
+	if (length <= cut || strcmp(name + length - cut, suffix))
+		return false;
+	name[length - cut] = '\0';
+	return true;
+}
+
+/* podUID under cgroupfs; kubepods-QOS-podUID.slice, with _ for -, under systemd. */
+static bool parse_pod(const char *name, struct cgroup_ids *ids)
+{
+	const char *uid = strncmp(name, "pod", 3) ? NULL : name + 3;
+	size_t length;
+
+	if (!uid && strstr(name, "kubepods") && (uid = strstr(name, "-pod")))
+		uid += strlen("-pod");
+	if (!uid)
+		return false;
+	length = strspn(uid, HEX_DIGITS "-_");
+	if ((length != POD_UID_LENGTH && length != STATIC_POD_UID_LENGTH) ||
+	    (uid[length] && uid[length] != '.'))
+		return false;
+	*ids = (struct cgroup_ids){ 0 };
+	for (size_t i = 0; i < length; i++)
+		ids->pod[i] = (char)(uid[i] == '_' ? '-' : uid[i]);
+	return true;
+}
+
+/* ID, RUNTIME-ID, RUNTIME-ID.scope or SLICE:RUNTIME:ID. conmon only watches a container. */
+static bool parse_container(char *name, struct cgroup_ids *ids)
+{
+	const char *id;
+	size_t length;
+
+	cut_suffix(name, ".scope");
+	length = strlen(name);
+	if (length < CONTAINER_ID_LENGTH || strstr(name, "conmon"))
+		return false;
+	id = name + length - CONTAINER_ID_LENGTH;
+	if (strspn(id, HEX_DIGITS) != CONTAINER_ID_LENGTH || (id > name && !strchr("-:", id[-1])))
+		return false;
+	memcpy(ids->container, id, sizeof(ids->container));
+	ids->machine[0] = '\0';
+	return true;
+}
+
+static bool parse_machine(char *name, struct cgroup_ids *ids)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(machine_forms); i++) {
+		const struct machine_form *form = &machine_forms[i];
+		size_t skip = strlen(form->prefix);
+
+		if (strncmp(name, form->prefix, skip) || !cut_suffix(name + skip, form->suffix))
+			continue;
+		/* systemd's spelling of a dash that is no separator. */
+		for (char *at = name; (at = strstr(at, "\\x2d"));) {
+			*at++ = '-';
+			memmove(at, at + 3, strlen(at + 3) + 1);
+		}
+		snprintf(ids->machine, sizeof(ids->machine), "%s", name + skip);
+		ids->container[0] = '\0';
+		return true;
+	}
+	return false;
+}
+
+void cgroup_path_parse(const char *path, struct cgroup_ids *ids)
+{
+	*ids = (struct cgroup_ids){ 0 };
+	while (*(path += strspn(path, "/"))) {
+		size_t length = strcspn(path, "/");
+		char name[NAME_MAX + 1];
+
+		snprintf(name, sizeof(name), "%.*s", (int)MIN(length, NAME_MAX), path);
+		path += length;
+		parse_pod(name, ids);
+		if (!parse_machine(name, ids))
+			parse_container(name, ids);
+	}
+}

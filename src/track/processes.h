@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Which program each PID was running, and when. */
+#pragma once
+
+#include "track/mappings.h"
+#include "track/roots.h"
+
+/* The state of loader/jit.c. */
+struct jit_state {
+	struct object *object;
+	uint64_t round;	 /* in which its map was last looked at */
+	int32_t own_pid; /* in the process's own namespace; 0 until known */
+	uid_t uid;
+};
+
+/* One program in one process: a fork or an exec starts a new one. */
+struct process {
+	int32_t pid, parent_pid;
+	uint64_t since;
+	struct mappings *mappings;
+	struct process *earlier; /* what had this PID before */
+	struct root *root;	 /* live; NULL if unknown */
+	struct jit_state *jit;
+	uint64_t scanned; /* live: when /proc/PID/maps was last read, or 0 */
+	uint64_t ended;	  /* when a thread last exited */
+	/* From its exec until its heap is found: the program, and where that ends. */
+	bool awaits_heap;
+	uint64_t program_inode, program_end;
+	int threads;
+	bool counted;	  /* .threads has them all */
+	bool leader_gone; /* its other threads may run on */
+	bool replaced;	  /* by an exec, or by a new process with its PID */
+};
+
+struct processes {
+	struct hashset set;
+	struct process *last;
+};
+
+/* The latest with this PID, or NULL. */
+struct process *processes_latest(const struct processes *processes, int32_t pid);
+
+/* The one that ran at @time, or NULL. */
+struct process *processes_find(struct processes *processes, int32_t pid, uint64_t time);
+
+/* A new one without mappings, or NULL; the PID is then forgotten rather than left wrong. */
+struct process *processes_start(struct processes *processes, int32_t pid, uint64_t time);
+
+/* Frees the history before @time, and each process of which @is_over says so. */
+void processes_settle(struct processes *processes, uint64_t time,
+		      bool (*is_over)(void *ctx, struct process *process, uint64_t time),
+		      void *ctx);
+void processes_clear(struct processes *processes);

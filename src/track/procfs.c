@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "track/procfs.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+bool procfs_is_ours(void)
+{
+	char link[16] = "";
+
+	return readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+	       strtol(link, NULL, 10) == getpid();
+}
+
+void procfs_each_process(void (*visit)(void *ctx, int32_t pid), void *ctx)
+{
+	DIR *dir = opendir("/proc");
+	const struct dirent *entry;
+
+	if (!dir)
+		return;
+	while ((entry = readdir(dir))) {
+		int32_t pid = (int32_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0)
+			visit(ctx, pid);
+	}
+	closedir(dir);
+}
+
+int32_t procfs_other_thread(int32_t pid)
+{
+	const struct dirent *entry;
+	int32_t tid = 0;
+	char path[32];
+	struct stat st;
+	DIR *dir;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	/* The link count spares us the listing: it is two more than the number of threads. */
+	dir = !stat(path, &st) && st.st_nlink > 3 ? opendir(path) : NULL;
+	if (!dir)
+		return 0;
+	while ((!tid || tid == pid) && (entry = readdir(dir)))
+		tid = (int32_t)strtol(entry->d_name, NULL, 10);
+	closedir(dir);
+	return tid == pid ? 0 : tid;
+}
+
+static bool take_number(char **at, int base, char separator, uint64_t *number)
+{
+	char *end;
+
+	*number = strtoull(*at, &end, base);
+	if (end == *at || (*end && *end != separator))
+		return false;
+	*at = end + (*end != '\0');
+	return true;
+}
+
+/* The one byte that the kernel escapes in these paths. */
+static void restore_newlines(char *path)
+{
+	for (char *at = path; (at = strstr(at, "\\012"));) {
+		*at++ = '\n';
+		memmove(at, at + 3, strlen(at + 3) + 1);
+	}
+}
+
+int procfs_parse_mapping(char *line, struct sideband *record)
+{
+	struct sideband_mapping mapping = { 0 };
+	uint64_t end, major, minor;
+	char *at = line;
+
+	line[strcspn(line, "\n")] = '\0';
+	if (!take_number(&at, 16, '-', &mapping.start) || !take_number(&at, 16, ' ', &end) ||
+	    end <= mapping.start || strnlen(at, 5) < 5)
+		return -EINVAL;
+	mapping.size = end - mapping.start;
+	mapping.executable = at[2] == 'x';
+	mapping.shared = at[3] == 's';
+	at += 5;
+	if (!take_number(&at, 16, ' ', &mapping.offset) || !take_number(&at, 16, ':', &major) ||
+	    !take_number(&at, 16, ' ', &minor) || !take_number(&at, 10, ' ', &mapping.inode))
+		return -EINVAL;
+	mapping.device = makedev(major, minor);
+	at += strspn(at, " ");
+	restore_newlines(at);
+	record->kind = SIDEBAND_MMAP;
+	record->mapping = mapping;
+	record->name = *at ? at : "//anon";
+	return 0;
+}
+
+static FILE *open_entry(int32_t pid, const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	return fopen(path, "re");
+}
+
+/* Paths in /proc start at our root. For a process in a chroot, this is the part to cut off. */
+static size_t root_prefix(int32_t pid, char *prefix, size_t size)
+{
+	char path[64];
+	ssize_t length;
+
+	snprintf(path, sizeof(path), "/proc/%d/root", pid);
+	length = readlink(path, prefix, size);
+	return length > 1 ? length : 0;
+}
+
+static bool is_executable(const char *line)
+{
+	const char *space = strchr(line, ' ');
+
+	return space && strnlen(space, 4) == 4 && space[3] == 'x';
+}
+
+int procfs_each_mapping(int32_t pid, bool with_data,
+			void (*visit)(void *ctx, const struct sideband *record), void *ctx)
+{
+	struct sideband record = { .pid = pid, .tid = pid };
+	char prefix[PATH_MAX], buffer[4096], *line = NULL;
+	FILE *maps = open_entry(pid, "maps");
+	size_t capacity = 0, count = 0, cut = 0;
+
+	if (!maps)
+		return -errno;
+	/* The default for /proc is 1 KiB, and each read takes the process's mmap lock. */
+	setvbuf(maps, buffer, _IOFBF, sizeof(buffer));
+	while (getline(&line, &capacity, maps) > 0) {
+		if ((!with_data && !is_executable(line)) || procfs_parse_mapping(line, &record))
+			continue;
+		if (!count++)
+			cut = root_prefix(pid, prefix, sizeof(prefix));
+		if (cut && !strncmp(record.name, prefix, cut) && record.name[cut] == '/')
+			record.name += cut;
+		visit(ctx, &record);
+	}
+	free(line);
+	fclose(maps);
+	return count ? 0 : -ESRCH;
+}
+
+int procfs_identity(int32_t pid, int32_t *own_pid, uid_t *uid)
+{
+	FILE *status = open_entry(pid, "status");
+	size_t capacity = 0;
+	char *line = NULL;
+	int err = -ESRCH;
+
+	if (!status)
+		return -errno;
+	/* The last field of each is the one we want: the filesystem UID, the innermost PID. */
+	while (err && getline(&line, &capacity, status) > 0) {
+		const char *last = strrchr(line, '\t');
+
+		if (last && !strncmp(line, "Uid:", 4)) {
+			*uid = strtoul(last, NULL, 10);
+		} else if (last && !strncmp(line, "NSpid:", 6)) {
+			*own_pid = (int32_t)strtol(last, NULL, 10);
+			err = 0;
+		}
+	}
+	free(line);
+	fclose(status);
+	return err;
+}
