@@ -49,8 +49,8 @@ groups:
           summary: "memlens takes over 1% of {{ $labels.instance }}. Check --max-cpu and --period."
       - alert: MemlensSeriesCapped
         expr: >
-          sum by (job, instance, event) (rate(memlens_workload_cost_total{comm="[rest]"}[10m]))
-          / sum by (job, instance, event) (rate(memlens_workload_cost_total[10m])) > 0.2
+          sum by (job, instance, event, pmu) (rate(memlens_workload_cost_total{comm="[rest]"}[10m]))
+          / sum by (job, instance, event, pmu) (rate(memlens_workload_cost_total[10m])) > 0.2
         for: 30m
         labels: {severity: info}
         annotations:
@@ -61,20 +61,20 @@ groups:
     rules:
       - alert: MemlensRemoteMemory
         expr: >
-          sum by (job, instance, event, pod, comm)
+          sum by (job, instance, event, pmu, pod, comm)
             (rate(memlens_cost_total{group="memory", bucket="remote_ram"}[10m]))
           / ignoring (pod, comm) group_left
-          sum by (job, instance, event) (rate(memlens_workload_cost_total[10m])) > 0.2
+          sum by (job, instance, event, pmu) (rate(memlens_workload_cost_total[10m])) > 0.2
         for: 30m
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.comm }} waits on remote RAM for over 20% of its host's cost."
       - alert: MemlensCacheLineContention
         expr: >
-          sum by (job, instance, event, pod, comm)
+          sum by (job, instance, event, pmu, pod, comm)
             (rate(memlens_cost_total{group="snoop", bucket="hitm"}[10m]))
           / ignoring (pod, comm) group_left
-          sum by (job, instance, event) (rate(memlens_workload_cost_total[10m])) > 0.1
+          sum by (job, instance, event, pmu) (rate(memlens_workload_cost_total[10m])) > 0.1
         for: 30m
         labels: {severity: info}
         annotations:

@@ -208,13 +208,15 @@ def test_prometheus_answers_every_shipped_query(memlens, faulter, spawn, tmp_pat
     wait_for(lambda: has_data(f"rate({ours}[1m]) > 0"), "our data", 60)
 
     dashboard = json.loads(DASHBOARD.read_text())
-    variables = {"__rate_interval": "1m", "by": "comm"}
+    variables = {"__rate_interval": "1m"}
     for variable in dashboard["templating"]["list"]:
         if variable["type"] == "query":
             series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
             values = api(f"label/{label}/values", **{"match[]": fill(series)})
             assert values, variable
             variables[label] = variable.get("allValue", values[0])
+        elif variable["type"] == "custom":
+            variables[variable["name"]] = variable["current"]["value"]
     queries = [fill(target["expr"]) for panel in dashboard["panels"]
                for target in panel.get("targets", [])]
     rules = [rule for group in api("rules")["groups"] for rule in group["rules"]]
