@@ -52,7 +52,7 @@ $(SKELETON): build/gen/sampler.bpf.o
 	{ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name sampler_bpf && echo "// NOLINTEND"; } >$@
 
 # -MMD leaves out system headers, and the generated skeleton is included as one.
-$(OUT)/src/source/live/program.o: $(SKELETON)
+$(OUT)/src/collect/bpf/program.o: $(SKELETON)
 
 $(OUT)/%.o: %.c | build-packages
 	@mkdir -p $(@D)

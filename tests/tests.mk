@@ -20,7 +20,7 @@ build/fuzz/tests/fuzz/%_fuzz: build/fuzz/tests/fuzz/%_fuzz.o $(LIBRARY)
 # The loops of the edit distance compare no input worth guessing, and tracing them took half the time.
 build/fuzz/src/util/text.o: FLAGS_fuzz += -fno-sanitize-coverage=trace-cmp
 # ASan maps and faults in each block of 128 KiB or more anew. Few sums also collide in short inputs.
-build/fuzz/src/source/perfdata/%.o: FLAGS_fuzz += -DSUM_BITS=3 -DWINDOW_BYTES=MAX_RECORD_BYTES
+build/fuzz/src/collect/perfdata/%.o: FLAGS_fuzz += -DSUM_BITS=3 -DWINDOW_BYTES=MAX_RECORD_BYTES
 
 .SECONDARY: $(UNIT_TESTS:=.o) $(FUZZERS:=.o)
 -include $(UNIT_TESTS:=.d) $(FUZZERS:=.d)

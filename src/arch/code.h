@@ -2,8 +2,8 @@
 /* The machine code of one object. Whatever depends on the architecture is behind this header. */
 #pragma once
 
+#include "model/sample.h"
 #include "recipe.h"
-#include "source/sink.h"
 
 struct code;
 

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens annotate */
+#include "agent/live.h"
 #include "cli/commands.h"
-#include "cli/live.h"
 #include "cli/load.h"
 #include "cli/show.h"
-#include "output/annotate/match.h"
-#include "output/annotate/print.h"
-#include "output/writer/whole.h"
+#include "format/listing.h"
+#include "log/whole.h"
 #include "symbolize/demangle.h"
+#include "view/match.h"
 
 #define MAX_NAMESAKES 16
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens diff: what changed between two logs, recordings or folders. */
-#include "output/diff/diff.h"
+#include "format/diff/diff.h"
 
 #include <string.h>
 

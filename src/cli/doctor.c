@@ -15,10 +15,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "agent/self_test.h"
 #include "cli/commands.h"
-#include "cli/trial.h"
+#include "collect/bpf/explain.h"
 #include "resolve/resolver.h"
-#include "source/live/explain.h"
 #include "util/clock.h"
 #include "util/text.h"
 

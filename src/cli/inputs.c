@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "source/perfdata/perfdata.h"
+#include "collect/perfdata/perfdata.h"
 #include "util/array.h"
 #include "util/hashset.h"
 

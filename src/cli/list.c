@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "cli/commands.h"
-#include "output/field.h"
 #include "util/text.h"
+#include "view/field.h"
 
 static void list_name(const char *name, const char *alias, const char *help)
 {

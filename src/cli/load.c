@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "cli/inputs.h"
-#include "hist/coverage.h"
-#include "hist/log/log.h"
-#include "hist/repeats.h"
-#include "source/perfdata/perfdata.h"
+#include "collect/perfdata/perfdata.h"
+#include "log/log.h"
+#include "log/repeats.h"
+#include "profile/coverage.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "util/timestamp.h"

@@ -2,7 +2,7 @@
 /* Reads perf.data files and memlens logs, whichever each turns out to be. */
 #pragma once
 
-#include "cli/pipeline.h"
+#include "agent/pipeline.h"
 
 /*
  * Adds the files and folders ("-" is standard input) to the pipeline's profile, within --since and

@@ -2,10 +2,10 @@
 /* The command line and the MEMLENS_* variables, parsed once into a constant. */
 #pragma once
 
-#include "output/prometheus/exporter.h"
-#include "output/view.h"
-#include "output/writer/log_file.h"
-#include "source/live/sampler.h"
+#include "collect/bpf/sampler.h"
+#include "export/exporter.h"
+#include "log/log_file.h"
+#include "view/view.h"
 
 #define EXIT_USAGE 2
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens run */
+#include "agent/live.h"
 #include "cli/commands.h"
-#include "cli/live.h"
 #include "cli/show.h"
-#include "output/writer/whole.h"
-#include "output/writer/writer.h"
+#include "log/whole.h"
+#include "log/writer.h"
 
 #define DEFAULT_INTERVAL_NS (10 * NS_PER_SECOND)
 

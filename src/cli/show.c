@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "output/writer/whole.h"
+#include "log/whole.h"
 #include "util/array.h"
 
 struct buffer {

@@ -6,13 +6,13 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "agent/live.h"
 #include "cli/commands.h"
-#include "cli/live.h"
 #include "cli/load.h"
 #include "cli/show.h"
-#include "output/annotate/sheet.h"
-#include "output/tui/browser.h"
-#include "output/tui/terminal.h"
+#include "tui/browser.h"
+#include "tui/terminal.h"
+#include "view/listing_table.h"
 
 #define DEFAULT_INTERVAL_NS (2 * NS_PER_SECOND)
 #define DEFAULT_ROWS 500

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "hist/tally.h"
-#include "source/sink.h"
+#include "model/sample.h"
+#include "model/tally.h"
 #include "util/error.h"
 #include "util/text.h"
 

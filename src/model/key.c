@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-#include "source/sink.h"
+#include "model/sample.h"
 
 const struct key_desc key_descs[KEY_COUNT] = {
 	[KEY_HOST] = { "host", NULL, "Host", "the machine that took the sample", false, 0 },

@@ -2,8 +2,8 @@
 /* A sample with names in place of numbers: what the resolver hands to a hist. */
 #pragma once
 
+#include "collect/sink.h"
 #include "model/key.h"
-#include "source/sink.h"
 
 #define CACHELINE_BYTES 64
 

@@ -2,7 +2,7 @@
 /* The build ids that a recording vouches for, and perf's cache of the files that have them. */
 #pragma once
 
-#include "source/sink.h"
+#include "model/sideband.h"
 #include "util/hashset.h"
 
 struct build_id {

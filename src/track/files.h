@@ -2,6 +2,7 @@
 /* What mappings map: one entry for each name and identity, shared by all processes. */
 #pragma once
 
+#include "model/sideband.h"
 #include "resolve/cache/objects.h"
 
 enum file_kind {

@@ -2,7 +2,7 @@
 /* What /proc says of running processes. */
 #pragma once
 
-#include "source/sink.h"
+#include "model/sideband.h"
 
 /* False if /proc is missing, or counts PIDs in another namespace than ours. */
 bool procfs_is_ours(void);

@@ -2,7 +2,7 @@
 /* The names of a recording's threads through time. Live samples carry their own. */
 #pragma once
 
-#include "source/sink.h"
+#include "model/sideband.h"
 #include "util/hashset.h"
 
 struct threads {

@@ -44,6 +44,21 @@ int hashset_add(struct hashset *set, uint64_t hash, void *item)
 	return 0;
 }
 
+void *hashset_get(struct hashset *set, uint64_t hash,
+		  bool (*matches)(const void *item, const void *key), const void *key, size_t size)
+{
+	void *item = hashset_find(set, hash, matches, key);
+
+	if (item)
+		return item;
+	item = calloc(1, size);
+	if (item && hashset_add(set, hash, item)) {
+		free(item);
+		return NULL;
+	}
+	return item;
+}
+
 /* Closes the gap by moving later items back, so that lookups never meet a tombstone. */
 static void remove_at(struct hashset *set, size_t gap)
 {

@@ -41,6 +41,14 @@ static inline void *hashset_find(const struct hashset *set, uint64_t hash,
 
 /* Adds an item that is not yet in the set. 0 or -ENOMEM. */
 int hashset_add(struct hashset *set, uint64_t hash, void *item);
+
+/*
+ * Finds the item, or else adds one of @size zeroed bytes, which free() releases. The caller fills
+ * in the key of a new one. NULL if there is no memory.
+ */
+void *hashset_get(struct hashset *set, uint64_t hash,
+		  bool (*matches)(const void *item, const void *key), const void *key, size_t size);
+
 void hashset_remove(struct hashset *set, uint64_t hash, const void *item);
 
 /* Walks the items: start with *@cursor at 0, stop at NULL. The set must not change meanwhile. */

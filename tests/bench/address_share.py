@@ -17,7 +17,7 @@ import tempfile
 
 from harness import BUILD, ROOT, wait_for
 
-COMPILE = ("for file in src/output/*.c src/hist/*.c; do gcc -O2 -D_GNU_SOURCE -Isrc -Iinclude "
+COMPILE = ("for file in src/view/*.c src/profile/*.c; do gcc -O2 -D_GNU_SOURCE -Isrc -Iinclude "
            "-S $file -o /dev/null; done")
 REGEX = """#include <regex>
 bool narrow(const char *text) { return std::regex_search(text, std::regex(text)); }

@@ -8,8 +8,8 @@
 #include <sys/prctl.h>
 
 #include "cli/show.h"
+#include "collect/bpf/drain.h"
 #include "resolve/resolver.h"
-#include "source/live/drain.h"
 #include "util/clock.h"
 #include "util/hashset.h"
 #include "util/parse.h"

@@ -3,9 +3,9 @@
 #include <assert.h>
 #include <math.h>
 
-#include "hist/log/log.h"
-#include "hist/repeats.h"
 #include "input.h"
+#include "log/log.h"
+#include "log/repeats.h"
 
 #define HEAD_BYTES 8
 

@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "collect/perfdata/perfdata.h"
 #include "input.h"
-#include "source/perfdata/perfdata.h"
 #include "util/hashset.h"
 
 struct seen {

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "hist/tally.h"
-#include "source/live/drain.h"
+#include "collect/bpf/drain.h"
+#include "model/tally.h"
 #include "unit.h"
 
 #define MAX_CELLS 4096

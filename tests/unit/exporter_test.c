@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "output/prometheus/exporter.h"
-#include "output/prometheus/server.h"
+#include "export/exporter.h"
+#include "export/server.h"
 
 #define LABELS "{source=\"timer\",event=\"cpu-clock\",comm=\""
 #define SERIES_EACH 10 /* three totals, and the seven buckets of `op` */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hist/profile.h"
+#include "profile/profile.h"
 
 #define NAMES (KEY_BIT(KEY_COMM) | KEY_BIT(KEY_SYM) | KEY_BIT(KEY_CPU))
 #define BOTH_DETAILS (BIT(DETAIL_INSTRUCTIONS) | BIT(DETAIL_STACKS))

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "source/live/kernel_types.h"
+#include "collect/bpf/kernel_types.h"
 
 static const char *path_of(int fd, char path[32])
 {

@@ -2,7 +2,7 @@
 /* When drains come, on a clock of our own. */
 #include "unit.h"
 
-#include "source/live/pace.h"
+#include "agent/schedule.h"
 
 /* Follows the deadlines to the next drain, and returns the milliseconds to it. */
 static uint64_t next_drain(struct pace *pace)

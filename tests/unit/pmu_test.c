@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "source/live/plan.h"
+#include "collect/bpf/plan.h"
 #include "unit.h"
 
 #define MEMORY_FIELDS (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT)

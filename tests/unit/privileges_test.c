@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/privileges.h"
-#include "source/live/explain.h"
+#include "agent/privileges.h"
+#include "collect/bpf/explain.h"
 #include "unit.h"
 
 static bool old_kernel;

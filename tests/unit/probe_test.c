@@ -2,7 +2,7 @@
 /* Skipped samples, told from an event's count and from what BPF saw. */
 #include "unit.h"
 
-#include "source/live/probe.h"
+#include "collect/bpf/cpu_event.h"
 
 /* @before and @after are BPF's total of periods around the reading of @count. */
 static uint64_t skipped(struct probe *probe, uint64_t before, uint64_t count, uint64_t after,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "unit.h"
 
-#include "hist/sharing.h"
+#include "profile/sharing.h"
 
 #define TICKS 4000
 #define TICKS_PER_SLOT 2

@@ -2,7 +2,7 @@
 /* Steering against simulated loads, in steps of one second. */
 #include "unit.h"
 
-#include "source/live/steer.h"
+#include "collect/bpf/steer.h"
 
 #define FREQ 200
 #define GUESS 2e6

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "output/json.h"
+#include "log/json.h"
 
 /* Linked with --wrap: allocation number .fatal fails. */
 static struct {

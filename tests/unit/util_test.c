@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/budget.h"
+#include "agent/budget.h"
 #include "unit.h"
 #include "util/parse.h"
 #include "util/rank.h"

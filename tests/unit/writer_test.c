@@ -13,9 +13,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "output/writer/gzip.h"
-#include "output/writer/whole.h"
-#include "output/writer/writer.h"
+#include "log/gzip.h"
+#include "log/whole.h"
+#include "log/writer.h"
 
 #define ONE "{\"version\":1,\"rows\":[\"one\"]}\n"
 #define TWO "{\"version\":1,\"rows\":[\"two\"]}\n"

@@ -1,0 +1,359 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "agent/annotation.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/sources.h"
+#include "arch/code.h"
+#include "util/array.h"
+#include "util/text.h"
+
+/* A larger function shows its sampled instructions, and the surroundings of the hottest. */
+#define MAX_WHOLE_BYTES (16U << 10)
+#define HOT_SPOTS 64
+#define CONTEXT_INSTRUCTIONS 6
+
+/* An instruction that has samples. */
+struct spot {
+	int64_t object;
+	uint64_t address;
+	const struct tally *tally;
+	bool hot;
+};
+
+/* The spots of one function, or a run of spots that are in none. */
+struct cluster {
+	struct spot *spots;
+	size_t count;
+	double cost;
+};
+
+static int by_place(const void *a, const void *b)
+{
+	const struct spot *left = a, *right = b;
+
+	if (left->object != right->object)
+		return left->object < right->object ? -1 : 1;
+	return (left->address > right->address) - (left->address < right->address);
+}
+
+static int spots_by_cost(const void *a, const void *b)
+{
+	const struct spot *left = a, *right = b;
+
+	if (left->tally->cost != right->tally->cost)
+		return left->tally->cost > right->tally->cost ? -1 : 1;
+	return by_place(a, b);
+}
+
+static int clusters_by_cost(const void *a, const void *b)
+{
+	const struct cluster *left = a, *right = b;
+
+	if (left->cost != right->cost)
+		return left->cost > right->cost ? -1 : 1;
+	return by_place(left->spots, right->spots);
+}
+
+static int add_line(struct listing *listing, struct listing_line line, const char *text,
+		    const char *file)
+{
+	if (array_reserve(&listing->lines, &listing->capacity, listing->count + 1, sizeof(line)))
+		return -ENOMEM;
+	line.text = text ? strdup(text) : NULL;
+	line.file = file ? strdup(file) : NULL;
+	listing->lines[listing->count++] = line;
+	return (text && !line.text) || (file && !line.file) ? -ENOMEM : 0;
+}
+
+/* Lists the instruction at *@at and steps over it. -ENOENT if it cannot be read. */
+static int add_instruction(struct listing *listing, struct code *code, uint64_t *at,
+			   const struct tally *tally)
+{
+	struct listing_line line = { LINE_INSTRUCTION, *at, tally };
+	struct instruction instruction;
+
+	if (!code || code_disassemble(code, *at, &instruction))
+		return tally ? add_line(listing, line, NULL, NULL) : -ENOENT;
+	listing->readable = true;
+	line.size = instruction.size;
+	line.target = instruction.target;
+	*at += instruction.size;
+	return add_line(listing, line, instruction.text, NULL);
+}
+
+/* Lists up to @count instructions without samples, from *@at until @end. */
+static int add_run(struct listing *listing, struct code *code, uint64_t *at, uint64_t end,
+		   size_t count)
+{
+	int ret = 0;
+
+	while (!ret && *at < end && count--)
+		ret = add_instruction(listing, code, at, NULL);
+	return ret == -ENOENT ? 0 : ret;
+}
+
+static int add_gap(struct listing *listing, uint64_t *at, uint64_t end)
+{
+	struct listing_line line = { LINE_GAP, *at, .size = end - *at };
+
+	if (*at >= end)
+		return 0;
+	*at = end;
+	return add_line(listing, line, NULL, NULL);
+}
+
+static int add_code(struct listing *listing, struct code *code, struct cluster *cluster)
+{
+	bool whole = listing->end - listing->start <= MAX_WHOLE_BYTES;
+	uint64_t at = listing->start;
+	int ret = 0;
+
+	qsort(cluster->spots, cluster->count, sizeof(struct spot), spots_by_cost);
+	for (size_t i = 0; i < MIN(cluster->count, HOT_SPOTS); i++)
+		cluster->spots[i].hot = true;
+	qsort(cluster->spots, cluster->count, sizeof(struct spot), by_place);
+	for (size_t i = 0; !ret && i < cluster->count; i++) {
+		const struct spot *spot = &cluster->spots[i];
+		uint64_t next = i + 1 < cluster->count ? spot[1].address : listing->end;
+		unsigned int context = spot->hot ? CONTEXT_INSTRUCTIONS : 0;
+
+		if (code && !whole)
+			ret = add_gap(listing, &at, code_rewind(code, spot->address, context));
+		ret = ret ?: add_run(listing, code, &at, spot->address, MAX_WHOLE_BYTES);
+		/* The CPU knows best where an instruction starts, if data has misled us. */
+		at = spot->address;
+		ret = ret ?: add_instruction(listing, code, &at, spot->tally);
+		ret = ret ?: add_run(listing, code, &at, next, whole ? MAX_WHOLE_BYTES : context);
+		tally_add(&listing->total, spot->tally);
+	}
+	return ret || !listing->readable ? ret : add_gap(listing, &at, listing->end);
+}
+
+static int compare_to_line(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key,
+		 other = ((const struct listing_line *)item)->address;
+
+	return (address > other) - (address < other);
+}
+
+static void mark_targets(struct listing *listing)
+{
+	for (size_t i = 0; i < listing->count; i++) {
+		struct listing_line *line = bsearch(&listing->lines[i].target, listing->lines,
+						    listing->count, sizeof(*line), compare_to_line);
+
+		if (line && listing->lines[i].target)
+			line->jumped_to = true;
+	}
+}
+
+/* Names the functions that instructions call or jump to. */
+static int name_targets(struct listing *listing, struct resolver *resolver)
+{
+	for (size_t i = 0; i < listing->count; i++) {
+		struct listing_line *line = &listing->lines[i];
+		struct function function;
+		char *text;
+
+		if (!line->target ||
+		    (line->target >= listing->start && line->target < listing->end) ||
+		    resolver_function(resolver, listing->object, line->target, &function) ||
+		    !function.name || !strcmp(function.name, NAME_UNKNOWN))
+			continue;
+		if (asprintf(&text, "%s <%s>", line->text, function.name) < 0)
+			return -ENOMEM;
+		free(line->text);
+		line->text = text;
+	}
+	return 0;
+}
+
+/* Adds a source line for @instruction, unless it is that of line *@last. */
+static int add_source(struct listing *listing, struct sources *sources,
+		      struct listing_line *instruction, size_t *last)
+{
+	const struct listing_line *previous =
+		*last < listing->count ? &listing->lines[*last] : NULL;
+	struct listing_line line = { LINE_SOURCE, instruction->address };
+	char file[PATH_MAX], text[MAX_SOURCE_LINE];
+	const char *path;
+
+	if (resolver_srcline(sources->resolver, listing->object, line.address, &path, &line.number))
+		return 0;
+	instruction->has_source = true;
+	text_escape(path, TEXT_NAME, file, sizeof(file));
+	if (previous && previous->number == line.number && !strcmp(previous->file, file))
+		return 0;
+	if (sources_line(sources, listing->object, path, line.number, text))
+		return -ENOMEM;
+	*last = listing->count;
+	return add_line(listing, line, text[0] ? text : NULL, file);
+}
+
+static void free_lines(struct listing_line *lines, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		free(lines[i].text);
+		free(lines[i].file);
+	}
+	free(lines);
+}
+
+/* A pass of its own, since a call to the resolver may take the function's code away. */
+static int weave_source(struct listing *listing, struct sources *sources)
+{
+	struct listing_line *code = listing->lines;
+	size_t count = listing->count, last = SIZE_MAX;
+	int ret = 0;
+
+	listing->lines = NULL;
+	listing->count = listing->capacity = 0;
+	for (size_t i = 0; !ret && i < count; i++) {
+		if (code[i].kind == LINE_GAP)
+			last = SIZE_MAX;
+		else
+			ret = add_source(listing, sources, &code[i], &last);
+		ret = ret ?: add_line(listing, code[i], code[i].text, NULL);
+	}
+	free_lines(code, count);
+	return ret;
+}
+
+static bool find_function(struct resolver *resolver, const struct spot *spot,
+			  struct function *function)
+{
+	return spot->object >= 0 &&
+	       !resolver_function(resolver, spot->object, spot->address, function) &&
+	       function->start <= spot->address && spot->address < function->end;
+}
+
+static int list_cluster(struct listing *listing, struct sources *sources, struct cluster *cluster)
+{
+	struct function function;
+	int ret;
+
+	listing->object = cluster->spots->object;
+	if (!find_function(sources->resolver, cluster->spots, &function)) {
+		listing->start = cluster->spots->address;
+		listing->end = cluster->spots[cluster->count - 1].address + 1;
+		return add_code(listing, NULL, cluster);
+	}
+	listing->start = function.start;
+	listing->end = function.end;
+	listing->name = strdup(function.name ?: NAME_UNKNOWN);
+	listing->dso = strdup(function.dso);
+	if (!listing->name || !listing->dso)
+		return -ENOMEM;
+	ret = add_code(listing, function.code, cluster);
+	if (ret)
+		return ret;
+	mark_targets(listing);
+	return name_targets(listing, sources->resolver) ?: weave_source(listing, sources);
+}
+
+/* Splits @spots, which are in order of place, by function. Returns the number of clusters. */
+static size_t find_clusters(struct resolver *resolver, struct spot *spots, size_t count,
+			    struct cluster *clusters)
+{
+	uint64_t end = 0; /* of the last cluster's function; 0 if it has none */
+	size_t used = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		bool same_object = i && spots[i].object == spots[i - 1].object;
+		struct function function;
+
+		if (!same_object || spots[i].address >= end) {
+			bool found = find_function(resolver, &spots[i], &function);
+
+			if (found || end || !same_object)
+				clusters[used++].spots = &spots[i];
+			end = found ? function.end : 0;
+		}
+		clusters[used - 1].count++;
+		clusters[used - 1].cost += spots[i].tally->cost;
+	}
+	return used;
+}
+
+static int list_functions(struct annotation *annotation, struct resolver *resolver, size_t limit)
+{
+	size_t count = hist_size(annotation->instructions), cursor = 0;
+	struct cluster *clusters = calloc(count, sizeof(*clusters));
+	struct spot *spots = calloc(count, sizeof(*spots));
+	struct sources sources = { resolver };
+	int ret = -ENOMEM;
+
+	if (!clusters || !spots)
+		goto out;
+	for (size_t i = 0; i < count; i++) {
+		const struct hist_entry *entry = hist_next(annotation->instructions, &cursor);
+
+		spots[i] = (struct spot){ hist_entry_key(entry, KEY_OBJECT).number,
+					  hist_entry_key(entry, KEY_INSTRUCTION).number,
+					  hist_entry_tally(entry) };
+	}
+	qsort(spots, count, sizeof(*spots), by_place);
+	count = find_clusters(resolver, spots, count, clusters);
+	qsort(clusters, count, sizeof(*clusters), clusters_by_cost);
+	annotation->listings = calloc(MIN(count, limit) + 1, sizeof(*annotation->listings));
+	if (!annotation->listings)
+		goto out;
+	annotation->count = MIN(count, limit);
+	annotation->omitted = count - annotation->count;
+	ret = 0;
+	for (size_t i = 0; !ret && i < annotation->count; i++)
+		ret = list_cluster(&annotation->listings[i], &sources, &clusters[i]);
+out:
+	sources_release(&sources);
+	free(clusters);
+	free(spots);
+	return ret;
+}
+
+static int name_after_row(char **name, const struct row *row, enum key key)
+{
+	if (!*name)
+		*name = strdup(row->keys & KEY_BIT(key) && !row->is_rest ? row_key(row, key).text :
+									   NAME_UNKNOWN);
+	return *name ? 0 : -ENOMEM;
+}
+
+int annotation_new(struct resolver *resolver, const struct row *row, size_t limit,
+		   struct annotation **out)
+{
+	struct annotation *annotation = calloc(1, sizeof(*annotation));
+	int ret = annotation ? row_detail(row, DETAIL_INSTRUCTIONS, &annotation->instructions) :
+			       -ENOMEM;
+
+	if (!ret && hist_size(annotation->instructions))
+		ret = list_functions(annotation, resolver, limit);
+	for (size_t i = 0; !ret && i < annotation->count; i++) {
+		ret = name_after_row(&annotation->listings[i].name, row, KEY_SYM);
+		ret = ret ?: name_after_row(&annotation->listings[i].dso, row, KEY_DSO);
+	}
+	if (ret)
+		annotation_free(annotation);
+	else
+		*out = annotation;
+	return ret;
+}
+
+void annotation_free(struct annotation *annotation)
+{
+	if (!annotation)
+		return;
+	for (size_t i = 0; i < annotation->count; i++) {
+		free_lines(annotation->listings[i].lines, annotation->listings[i].count);
+		free(annotation->listings[i].name);
+		free(annotation->listings[i].dso);
+	}
+	free(annotation->listings);
+	hist_free(annotation->instructions);
+	free(annotation);
+}

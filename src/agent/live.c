@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "agent/live.h"
+
+#include <malloc.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "agent/budget.h"
+#include "agent/launch.h"
+#include "agent/privileges.h"
+#include "agent/watch.h"
+#include "log/target.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+#define NEVER UINT64_MAX
+#define TRIM_NS (30 * NS_PER_SECOND)
+#define AWAIT_STEP_MS 250
+#define NO_EVENT (LIVE_INPUT + 1)
+
+enum { POLL_SIGNALS, POLL_SAMPLER, POLL_INPUT, POLL_OUTPUT, POLL_WATCHED };
+
+struct live {
+	struct live_options options;
+	struct sampler_options sampler_options;
+	struct sampler *sampler;
+	struct profile *profile;
+	struct launch launch;
+	struct watch watch;
+	struct budget budget;
+	int signal_fd;
+	int output_fd; /* -1 unless the output can close for good */
+	bool output_closed;
+	int ending_signal;  /* 0 unless one ended the run */
+	bool signal_shared; /* the terminal sent it, so the command has it too */
+	unsigned int machine_cpus;
+	uint64_t interval_start, interval_end, end, next_trim;
+};
+
+static int catch_signals(struct live *live, struct error *err)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaddset(&set, signals[i]);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	live->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (live->signal_fd < 0)
+		return fail(err, -errno,
+			    "signalfd: %s\nRaise the limit on file descriptors with `ulimit -n`.",
+			    strerror(errno));
+	return 0;
+}
+
+static uint64_t cpu_used(const struct live *live)
+{
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + sampler_status(live->sampler).busy_ns;
+}
+
+static void start_clocks(struct live *live, const struct options *options)
+{
+	uint64_t now = now_ns();
+	double freq = sampler_status(live->sampler).freq;
+
+	live->interval_start = now;
+	live->interval_end = live->options.interval_ns ? now + live->options.interval_ns : NEVER;
+	live->end = options->duration_ns ? now + options->duration_ns : NEVER;
+	live->next_trim = now + TRIM_NS;
+	live->machine_cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+	live->budget = (struct budget){ .limit = options->max_cpu / 100,
+					.asked_freq = freq,
+					.freq = freq,
+					.since = now,
+					.used = cpu_used(live) };
+}
+
+static int start(struct live *live, const struct options *options, struct pipeline *pipeline,
+		 struct error *err)
+{
+	char host[MAX_HOST_NAME] = "";
+	int ret = catch_signals(live, err) ?: watch_open(&live->watch, &live->sampler_options, err);
+
+	if (options->host)
+		snprintf(host, sizeof(host), "%s", options->host);
+	else
+		gethostname(host, sizeof(host) - 1);
+	text_escape(host, TEXT_NAME, live->profile->host, sizeof(live->profile->host));
+	if (!ret)
+		ret = sampler_new(&live->sampler_options, pipeline_sink(pipeline), &live->sampler,
+				  err);
+	if (!ret)
+		ret = pipeline_begin(pipeline, live->sampler, host, err);
+	if (!ret)
+		ret = sampler_start(live->sampler, err);
+	if (ret)
+		return ret;
+	start_clocks(live, options);
+	privileges_report();
+	if (options->command)
+		ret = launch_start(&live->launch, options->command, err);
+	return ret ?: privileges_drop(options, err);
+}
+
+int live_new(const struct options *options, const struct live_options *live_options,
+	     struct pipeline *pipeline, struct live **out, struct error *err)
+{
+	struct live *live = calloc(1, sizeof(*live));
+	int ret;
+
+	if (!live)
+		return fail_memory(err);
+	live->options = *live_options;
+	live->profile = pipeline_profile(pipeline);
+	live->sampler_options = options->sampler;
+	live->sampler_options.freq = options->sampler.freq ?: live_options->freq;
+	live->sampler_options.needs = key_needs(hist_shape_keys(live->profile->shape));
+	live->sampler_options.descendants = options->command;
+	live->launch.silenced = live_options->owns_terminal;
+	/* Metrics are of use without the pipe, but nothing should outlive its terminal unasked. */
+	live->output_fd = live_options->owns_terminal ?
+				  -1 :
+				  target_watch(options->output.path, !options->exporter.listen);
+	launch_prepare(&live->launch);
+	ret = start(live, options, pipeline, err);
+	if (ret)
+		live_free(live);
+	else
+		*out = live;
+	return ret;
+}
+
+static int take_signal(struct live *live)
+{
+	struct signalfd_siginfo info;
+
+	if (read(live->signal_fd, &info, sizeof(info)) != sizeof(info))
+		return NO_EVENT;
+	switch (info.ssi_signo) {
+	case SIGHUP:
+		/* A terminal tells only its session's leader, which the command would have been. */
+		if (info.ssi_code == SI_KERNEL && live->launch.pid && getsid(0) == getpid())
+			kill(live->launch.pid, SIGHUP);
+		return LIVE_HANGUP;
+	case SIGWINCH:
+		return LIVE_RESIZE;
+	case SIGCHLD:
+		return launch_reap(&live->launch) ? LIVE_END : NO_EVENT;
+	default:
+		live->ending_signal = (int)info.ssi_signo;
+		live->signal_shared = info.ssi_code == SI_KERNEL;
+		/* Nobody is at a keyboard. Left pending, this ends a last write that stalls. */
+		if (!live->signal_shared)
+			raise(SIGTERM);
+		return LIVE_END;
+	}
+}
+
+/* That nobody reads our output is no reason to end the command. */
+static void await_command(struct live *live)
+{
+	while (live->launch.pid && !live->ending_signal && now_ns() < live->end) {
+		poll(&(struct pollfd){ live->signal_fd, POLLIN }, 1, AWAIT_STEP_MS);
+		take_signal(live);
+	}
+}
+
+int live_free(struct live *live)
+{
+	bool cut_short;
+	int status;
+
+	if (!live)
+		return 0;
+	sampler_free(live->sampler);
+	if (live->output_closed)
+		await_command(live);
+	cut_short = live->launch.pid && !live->ending_signal;
+	launch_end(&live->launch, live->signal_shared ? 0 : live->ending_signal ?: SIGTERM);
+	status = cut_short ? 0 : live->launch.status;
+	watch_close(&live->watch);
+	if (live->output_fd >= 0)
+		close(live->output_fd);
+	if (live->signal_fd >= 0)
+		close(live->signal_fd);
+	free(live);
+	return status;
+}
+
+static int finish_interval(struct live *live, enum live_event event, struct error *err)
+{
+	struct profile *profile = live->profile;
+	struct sampler_status status;
+	uint64_t now;
+	int ret;
+
+	if (event == LIVE_END)
+		sampler_stop(live->sampler);
+	now = now_ns();
+	profile->end_ns = clock_ns(CLOCK_REALTIME);
+	profile->seconds = (double)(now - live->interval_start) / NS_PER_SECOND;
+	ret = sampler_drain(live->sampler, err);
+	status = sampler_status(live->sampler);
+	profile->cpus = status.cpus;
+	profile->cpus_missing = status.cpus_missing;
+	live->interval_start = now;
+	/* The allocator would keep, for good, whatever the worst burst of processes once needed. */
+	if (now >= live->next_trim) {
+		malloc_trim(0);
+		live->next_trim = now + TRIM_NS;
+	}
+	/* Stay on the grid, but after a stall make one long interval and not a run of empty ones.
+	 */
+	if (event == LIVE_INTERVAL) {
+		live->interval_end += live->options.interval_ns;
+		if (live->interval_end < now + live->options.interval_ns / 4)
+			live->interval_end = now + live->options.interval_ns;
+	}
+	return ret ?: (int)event;
+}
+
+static void keep_budget(struct live *live)
+{
+	struct budget *budget = &live->budget;
+	double before = budget->freq;
+	bool changed;
+
+	/* Most of the cost falls in the drains, so only whole gaps between them can be judged. */
+	if (sampler_status(live->sampler).drained <= budget->since)
+		return;
+	changed = budget_update(budget, now_ns(), cpu_used(live), live->machine_cpus);
+	if (budget->over || changed)
+		sampler_hurry(live->sampler);
+	if (!changed)
+		return;
+	sampler_set_freq(live->sampler, budget->freq);
+	notice("using %.2g%% of the machine, against --max-cpu %g%%: %s the rate from %.0f to %.0f Hz",
+	       budget->share * 100, budget->limit * 100,
+	       budget->freq < before ? "lowering" : "raising", before, budget->freq);
+}
+
+/* Sleeps until something happens or @deadline, and attends to what is ours. */
+static int wait_once(struct live *live, uint64_t deadline, struct error *err)
+{
+	struct pollfd fds[POLL_WATCHED + MAX_FILTER_PIDS] = {
+		[POLL_SIGNALS] = { live->signal_fd, POLLIN },
+		[POLL_SAMPLER] = { sampler_fd(live->sampler), POLLIN },
+		[POLL_INPUT] = { live->options.input_fd, POLLIN },
+		[POLL_OUTPUT] = { live->output_fd },
+	};
+	uint64_t due = sampler_deadline(live->sampler), now = now_ns(), wake = MIN(due, deadline);
+	uint64_t left = wake > now ? wake - now : 0;
+	struct timespec timeout = { (time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND) };
+	int ret = 0;
+
+	for (size_t i = 0; i < live->watch.count; i++)
+		fds[POLL_WATCHED + i] = (struct pollfd){ live->watch.fds[i], POLLIN };
+	if (ppoll(fds, POLL_WATCHED + live->watch.count, &timeout, NULL) < 0 && errno != EINTR)
+		return fail(err, -errno, "ppoll: %s", strerror(errno));
+	now = now_ns();
+	/* At the deadline the caller drains anyway. */
+	if (now < deadline && (fds[POLL_SAMPLER].revents || now >= due))
+		ret = sampler_work(live->sampler, err);
+	if (ret)
+		return ret;
+	keep_budget(live);
+	for (size_t i = live->watch.count; i--;)
+		if (fds[POLL_WATCHED + i].revents && watch_remove(&live->watch, i))
+			return LIVE_END;
+	if (fds[POLL_SIGNALS].revents)
+		return take_signal(live);
+	live->output_closed = fds[POLL_OUTPUT].revents;
+	if (live->output_closed)
+		return LIVE_END;
+	return fds[POLL_INPUT].revents ? LIVE_INPUT : NO_EVENT;
+}
+
+int live_wait(struct live *live, struct error *err)
+{
+	for (;;) {
+		int event = wait_once(live, MIN(live->interval_end, live->end), err);
+		uint64_t now = now_ns();
+
+		if (event == LIVE_END || (event == NO_EVENT && now >= live->end))
+			return finish_interval(live, LIVE_END, err);
+		if (event != NO_EVENT)
+			return event;
+		if (now >= live->interval_end)
+			return finish_interval(live, LIVE_INTERVAL, err);
+	}
+}
+
+struct sampler_status live_status(const struct live *live)
+{
+	return sampler_status(live->sampler);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Sampling in real time for run, top and annotate: the sampler, a COMMAND, signals and timers. */
+#pragma once
+
+#include "agent/pipeline.h"
+
+/* Primes, so that sampling does not fall into step with periodic work. */
+#define STEADY_FREQ 199
+#define BRIEF_FREQ 997
+
+struct live;
+
+struct live_options {
+	uint64_t freq;	      /* unless the user gave one */
+	uint64_t interval_ns; /* 0 for one interval that lasts to the end */
+	bool owns_terminal;   /* a COMMAND gets /dev/null for its input and output */
+	int input_fd;	      /* also wake when this is readable; -1 for none */
+};
+
+enum live_event {
+	LIVE_INTERVAL, /* the profile holds one interval; clear it when done */
+	LIVE_END,      /* likewise, and it is the last: duration, signal, closed output or exit */
+	LIVE_HANGUP,
+	LIVE_RESIZE,
+	LIVE_INPUT,
+};
+
+/* Starts sampling and the COMMAND, if any, then drops the privileges no longer needed. */
+int live_new(const struct options *options, const struct live_options *live_options,
+	     struct pipeline *pipeline, struct live **out, struct error *err);
+
+/*
+ * Ends a COMMAND that still runs, or waits for it if a closed output ended the sampling. Returns
+ * its exit status, or 0 if it was we who cut it short.
+ */
+int live_free(struct live *live);
+
+/* Works until something needs the caller. Returns an enum live_event, or -errno. */
+int live_wait(struct live *live, struct error *err);
+
+struct sampler_status live_status(const struct live *live);

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "agent/pipeline.h"
+
+#include <stdlib.h>
+
+#include "util/text.h"
+
+struct pipeline {
+	const struct options *options;
+	struct profile *profile;
+	struct resolver *resolver;
+	struct sink sink;
+	bool wants_address;
+	char host[MAX_HOST_NAME];
+};
+
+static int on_event(void *ctx, const struct event *event)
+{
+	struct pipeline *pipeline = ctx;
+
+	return profile_event(pipeline->profile, event);
+}
+
+static void on_sideband(void *ctx, const struct sideband *record)
+{
+	struct pipeline *pipeline = ctx;
+
+	resolver_sideband(pipeline->resolver, record);
+}
+
+static void on_sample(void *ctx, const struct sample *sample)
+{
+	struct pipeline *pipeline = ctx;
+	struct dump *dump = &pipeline->profile->dumps[sample->event];
+	struct place place;
+
+	resolver_resolve(pipeline->resolver, sample, dump->event.ip_rule, &place);
+	place.keys[KEY_HOST].text = pipeline->host;
+	if (hist_add(dump->hist, &place)) {
+		dump->counters[COUNTER_MEMORY] += sample->samples;
+		return;
+	}
+	if (sample->flags & SAMPLE_OVERFLOW)
+		dump->counters[COUNTER_OVERFLOW] += sample->samples;
+	else if (place.unnamed)
+		dump->counters[COUNTER_UNNAMED] += sample->samples;
+	if (pipeline->wants_address && place.access.bucket[GROUP_OP] != OP_NONE) {
+		dump->counters[COUNTER_ACCESSES] += sample->samples;
+		if (sample->flags & (SAMPLE_ADDRESS | SAMPLE_COLD))
+			dump->counters[COUNTER_ADDRESSED] += sample->samples;
+	}
+}
+
+static void on_count(void *ctx, unsigned int event, enum counter counter, uint64_t amount)
+{
+	struct pipeline *pipeline = ctx;
+
+	pipeline->profile->dumps[event].counters[counter] += amount;
+}
+
+static void on_settle(void *ctx, uint64_t time)
+{
+	struct pipeline *pipeline = ctx;
+
+	resolver_settle(pipeline->resolver, time);
+}
+
+static bool has_news(void *ctx)
+{
+	struct pipeline *pipeline = ctx;
+
+	return resolver_take_news(pipeline->resolver);
+}
+
+static int on_recipe(void *ctx, const struct sample *sample, struct recipe *recipe)
+{
+	struct pipeline *pipeline = ctx;
+
+	return resolver_recipe(pipeline->resolver, sample, recipe);
+}
+
+int pipeline_new(const struct options *options, struct profile *profile, struct pipeline **out,
+		 struct error *err)
+{
+	struct pipeline *pipeline = calloc(1, sizeof(*pipeline));
+
+	if (!pipeline)
+		return fail_memory(err);
+	pipeline->options = options;
+	pipeline->profile = profile;
+	pipeline->sink = (struct sink){ pipeline, on_event,  on_sideband, on_sample,
+					on_count, on_settle, has_news,	  on_recipe };
+	*out = pipeline;
+	return 0;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+	if (pipeline)
+		resolver_free(pipeline->resolver);
+	free(pipeline);
+}
+
+static ssize_t read_kernel(void *ctx, uint64_t address, void *buf, size_t size)
+{
+	return sampler_read_kernel(ctx, address, buf, size);
+}
+
+static int name_kernel(void *ctx, uint64_t address, char *buf, size_t size)
+{
+	return sampler_name_kernel(ctx, address, buf, size);
+}
+
+int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const char *host,
+		   struct error *err)
+{
+	const struct resolver_options options = {
+		.keys = hist_shape_keys(pipeline->profile->shape),
+		.live = sampler,
+		.symfs = pipeline->options->symfs,
+		.max_memory = pipeline->options->max_memory,
+		.read_kernel = sampler ? read_kernel : NULL,
+		.name_kernel = sampler ? name_kernel : NULL,
+		.ctx = sampler,
+	};
+
+	pipeline->wants_address = key_needs(options.keys) & NEED_ADDRESS;
+	text_escape(host && *host ? host : NAME_UNKNOWN, TEXT_NAME, pipeline->host,
+		    sizeof(pipeline->host));
+	resolver_free(pipeline->resolver);
+	pipeline->resolver = NULL;
+	return resolver_new(&options, &pipeline->resolver, err);
+}
+
+const struct sink *pipeline_sink(struct pipeline *pipeline)
+{
+	return &pipeline->sink;
+}
+
+struct profile *pipeline_profile(struct pipeline *pipeline)
+{
+	return pipeline->profile;
+}
+
+struct resolver *pipeline_resolver(struct pipeline *pipeline)
+{
+	return pipeline->resolver;
+}

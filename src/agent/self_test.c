@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "agent/self_test.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+
+#define TRIAL_FREQ 997
+#define TRIAL_MAP_SIZE 1024
+#define TRIAL_CPU_NS NS_PER_SECOND
+#define WORK_BYTES (8 << 20)
+#define KERNEL_WORK_BYTES (1 << 20)
+#define LINE_BYTES 64
+
+static int on_event(void *ctx, const struct event *event)
+{
+	struct trial *trial = ctx;
+	size_t used = strlen(trial->events);
+
+	if (!strstr(trial->events, event->name))
+		snprintf(trial->events + used, sizeof(trial->events) - used, "%s%.32s",
+			 used ? ", " : "", event->name);
+	return (int)trial->event_count++;
+}
+
+static void on_sample(void *ctx, const struct sample *sample)
+{
+	struct trial *trial = ctx;
+
+	trial->samples += sample->samples;
+	if ((sample->flags & SAMPLE_KERNEL) && sample->ip)
+		trial->kernel_ip = sample->ip;
+}
+
+static void on_sideband(void *ctx, const struct sideband *record)
+{
+}
+
+static void on_count(void *ctx, unsigned int event, enum counter counter, uint64_t amount)
+{
+}
+
+static void on_settle(void *ctx, uint64_t time)
+{
+}
+
+static bool has_news(void *ctx)
+{
+	return false;
+}
+
+static int on_recipe(void *ctx, const struct sample *sample, struct recipe *recipe)
+{
+	return -ENOTSUP;
+}
+
+/* Something for every source: time, page faults and cache misses, here and in the kernel. */
+static int work(struct error *err)
+{
+	uint8_t *bytes =
+		mmap(NULL, WORK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	volatile uint8_t *lines = bytes;
+
+	if (bytes == MAP_FAILED)
+		return fail_memory(err);
+	madvise(bytes, WORK_BYTES, MADV_NOHUGEPAGE);
+	if (getrandom(bytes, KERNEL_WORK_BYTES, GRND_NONBLOCK) < 0)
+		bytes[0] = 1; /* The bytes do not matter, only the kernel's work for them. */
+	for (uint64_t i = 0; i < WORK_BYTES / LINE_BYTES; i++)
+		lines[i * 40503 * LINE_BYTES % WORK_BYTES]++;
+	munmap(bytes, WORK_BYTES);
+	return 0;
+}
+
+int trial_run(struct trial *trial, const char *source, struct error *err)
+{
+	uint64_t end;
+	int ret;
+
+	trial->options = (struct sampler_options){ .source = source,
+						   .freq = TRIAL_FREQ,
+						   .ldlat = DEFAULT_LDLAT,
+						   .map_size = TRIAL_MAP_SIZE,
+						   .pids = { getpid() },
+						   .pid_count = 1 };
+	trial->sink = (struct sink){ trial,    on_event,  on_sideband, on_sample,
+				     on_count, on_settle, has_news,    on_recipe };
+	ret = sampler_new(&trial->options, &trial->sink, &trial->sampler, err) ?:
+		      sampler_start(trial->sampler, err);
+	if (ret)
+		return ret;
+	end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + TRIAL_CPU_NS;
+	while (!ret && !trial->kernel_ip && clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+		ret = work(err) ?: sampler_drain(trial->sampler, err);
+	sampler_stop(trial->sampler);
+	if (ret || trial->samples)
+		return ret;
+	return fail(err, -ENODATA,
+		    "%s opened, but gave no sample in a second of work\n"
+		    "Use another source. A hypervisor may offer events that never fire.",
+		    trial->events);
+}
+
+void trial_end(struct trial *trial)
+{
+	sampler_free(trial->sampler);
+	trial->sampler = NULL;
+}

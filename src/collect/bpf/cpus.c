@@ -1,0 +1,451 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "collect/bpf/cpus.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+
+#include "collect/bpf/explain.h"
+#include "collect/bpf/steer.h"
+#include "collect/record.h"
+#include "util/clock.h"
+#include "util/sysfile.h"
+
+#define SYS_CPU "/sys/devices/system/cpu"
+#define SMALLEST_RING (8 << 10) /* holds one record with the longest path */
+#define SMALL_RING (64 << 10)
+#define LARGEST_RING (256 << 10)
+#define ALL_RINGS_BYTES (4 << 20)
+
+struct cpu {
+	struct ring *ring; /* NULL while offline */
+	uint64_t next_time;
+	int node;
+	bool missing; /* online and wanted, but some event is not open */
+	struct probe probes[MAX_STREAMS];
+};
+
+struct stream_account {
+	uint64_t counters[COUNTER_COUNT];
+	double period, scaled_period;
+};
+
+struct cpus {
+	struct cpus_setup setup;
+	struct cpu *cpu;
+	struct cpu **pending; /* those whose rings have records to merge */
+	unsigned int count;
+	size_t ring_bytes;
+	bool enabled;
+	bool throttled; /* some event was, since the last steering step */
+	uint64_t busy_ns, last_record_time;
+	struct stream_account accounts[MAX_STREAMS];
+	struct steering steerings[MAX_STREAMS];
+	uint64_t record[LARGEST_RECORD / sizeof(uint64_t)];
+};
+
+static int read_cpu_set(struct cpu_set *set, const char *folder, const char *pmu, const char *file)
+{
+	char list[8192];
+
+	return sysfile_read(list, sizeof(list), "%s/%s/%s", folder, pmu, file) ?:
+		       parse_cpu_set(list, set);
+}
+
+static int find_node(unsigned int cpu)
+{
+	char pattern[64];
+	glob_t found;
+	int node = -1;
+
+	snprintf(pattern, sizeof(pattern), SYS_CPU "/cpu%u/node[0-9]*", cpu);
+	if (!glob(pattern, 0, NULL, &found))
+		node = (int)strtol(strrchr(found.gl_pathv[0], 'e') + 1, NULL, 10);
+	globfree(&found);
+	return node;
+}
+
+static bool is_wanted(const struct cpus *cpus, unsigned int cpu)
+{
+	return !cpus->setup.options->has_cpus || cpu_set_has(&cpus->setup.options->cpus, cpu);
+}
+
+static int open_probe(struct cpus *cpus, unsigned int cpu, unsigned int stream, uint64_t period,
+		      struct probe *probe)
+{
+	struct probe_target target = { cpus->setup.program, cpus->cpu[cpu].ring, cpu, stream };
+
+	return probe_open(probe, &cpus->setup.plan->streams[stream], period, &target);
+}
+
+static int open_ring(struct cpus *cpus, unsigned int number)
+{
+	unsigned int needs = cpus->setup.options->needs;
+	struct epoll_event readable = { .events = EPOLLIN };
+	struct cpu *cpu = &cpus->cpu[number];
+	int ret = ring_new(number, cpus->ring_bytes, needs & NEED_ADDRESS, &cpu->ring);
+
+	if (ret)
+		return ret;
+	cpu->node = needs & NEED_CPU ? find_node(number) : -1;
+	if (epoll_ctl(cpus->setup.epoll_fd, EPOLL_CTL_ADD, ring_fd(cpu->ring), &readable))
+		return -errno;
+	return 0;
+}
+
+static int open_stream(struct cpus *cpus, unsigned int number, unsigned int index, bool *served)
+{
+	const struct stream *stream = &cpus->setup.plan->streams[index];
+	struct probe *probe = &cpus->cpu[number].probes[index];
+	struct cpu_set own;
+	int ret = 0;
+
+	if (!probe->stream) {
+		if (stream->has_cpus &&
+		    (read_cpu_set(&own, cpus->setup.devices, stream->pmu, "cpus") ||
+		     !cpu_set_has(&own, number)))
+			return 0;
+		ret = open_probe(cpus, number, index, probe->period ?: stream->attr.sample_period,
+				 probe);
+		if (!ret && cpus->enabled)
+			ret = probe_enable(probe, true);
+	}
+	*served = true;
+	return ret;
+}
+
+/* Opens whatever this online CPU lacks. Processes move, so even an unwanted one needs a ring. */
+static int open_cpu(struct cpus *cpus, unsigned int number, struct error *err)
+{
+	const struct plan *plan = cpus->setup.plan;
+	struct cpu *cpu = &cpus->cpu[number];
+	const char *event = "for process records";
+	int ret = cpu->ring ? 0 : open_ring(cpus, number);
+	bool served = false;
+
+	for (unsigned int i = 0; !ret && is_wanted(cpus, number) && i < plan->count; i++) {
+		event = plan->streams[i].event;
+		ret = open_stream(cpus, number, i, &served);
+	}
+	cpu->missing = is_wanted(cpus, number) && (ret || !served);
+	/* It went offline after we read the list. */
+	if (ret == -ENODEV)
+		return 0;
+	if (ret)
+		explain_open_failure(ret, event, number, err);
+	return ret;
+}
+
+static void close_cpu(struct cpu *cpu)
+{
+	for (int i = 0; i < MAX_STREAMS; i++)
+		probe_close(&cpu->probes[i]);
+	ring_free(cpu->ring);
+	cpu->ring = NULL;
+	cpu->missing = false;
+}
+
+static int open_online(struct cpus *cpus, struct error *err)
+{
+	struct sampler_status status;
+	struct cpu_set online;
+	int ret = read_cpu_set(&online, SYS_CPU, ".", "online");
+
+	if (ret)
+		return fail(err, ret, "cannot read " SYS_CPU "/online: %s\nMount /sys.",
+			    strerror(-ret));
+	for (unsigned int i = 0; !ret && i < cpus->count; i++)
+		if (cpu_set_has(&online, i))
+			ret = open_cpu(cpus, i, err);
+	cpus_status(cpus, &status);
+	if (!ret && !status.cpus)
+		return fail(
+			err, -ENODEV,
+			"no CPU can be sampled: none of those asked for is online and has the event\n"
+			"Compare --cpu with " SYS_CPU "/online.");
+	return ret;
+}
+
+static bool shrink_rings(struct cpus *cpus)
+{
+	if (cpus->ring_bytes <= SMALLEST_RING)
+		return false;
+	cpus->ring_bytes /= 2;
+	return true;
+}
+
+/* Short of locked memory, all rings shrink alike: the first CPUs must leave some for the last. */
+static int open_within_limit(struct cpus *cpus, struct error *err)
+{
+	size_t wanted = LARGEST_RING;
+	int ret;
+
+	while (wanted > SMALL_RING && wanted * cpus->count > ALL_RINGS_BYTES)
+		wanted /= 2;
+	cpus->ring_bytes = wanted;
+	while ((ret = open_online(cpus, err)) == RING_OVER_LIMIT && shrink_rings(cpus))
+		for (unsigned int i = 0; i < cpus->count; i++)
+			close_cpu(&cpus->cpu[i]);
+	if (!ret && cpus->ring_bytes < wanted)
+		notice("locked memory is short, so process records get %zu KiB a CPU instead of %zu and may be lost; grant CAP_IPC_LOCK or raise `ulimit -l`",
+		       cpus->ring_bytes >> 10, wanted >> 10);
+	return ret;
+}
+
+int cpus_new(const struct cpus_setup *setup, struct cpus **out, struct error *err)
+{
+	struct cpus *cpus = calloc(1, sizeof(*cpus));
+	int ret;
+
+	if (!cpus)
+		return fail_memory(err);
+	cpus->setup = *setup;
+	cpus->count = program_possible_cpus(setup->program);
+	cpus->cpu = calloc(cpus->count, sizeof(*cpus->cpu));
+	cpus->pending = calloc(cpus->count, sizeof(struct cpu *));
+	ret = cpus->cpu && cpus->pending ? open_within_limit(cpus, err) : fail_memory(err);
+	if (ret)
+		cpus_free(cpus);
+	else
+		*out = cpus;
+	return ret;
+}
+
+void cpus_free(struct cpus *cpus)
+{
+	if (!cpus)
+		return;
+	for (unsigned int i = 0; cpus->cpu && i < cpus->count; i++)
+		close_cpu(&cpus->cpu[i]);
+	free(cpus->cpu);
+	free(cpus->pending);
+	free(cpus);
+}
+
+int cpus_enable(struct cpus *cpus, bool on)
+{
+	int ret = 0;
+
+	cpus->enabled = on;
+	for (unsigned int cpu = 0; cpu < cpus->count; cpu++)
+		for (int i = 0; i < MAX_STREAMS; i++)
+			if (cpus->cpu[cpu].probes[i].stream)
+				ret = probe_enable(&cpus->cpu[cpu].probes[i], on) ?: ret;
+	return ret;
+}
+
+/* Counts a record against the event that wrote it, or the first if that one has been replaced. */
+static struct probe *blame(struct cpus *cpus, struct cpu *cpu, uint64_t id, enum counter counter)
+{
+	size_t stream = cpus->setup.plan->count - 1;
+
+	while (stream && cpu->probes[stream].id != id && cpu->probes[stream].leader_id != id)
+		stream--;
+	cpus->accounts[stream].counters[counter]++;
+	return &cpu->probes[stream];
+}
+
+static void announce_gap(struct cpus *cpus)
+{
+	struct sideband gap = { .kind = SIDEBAND_LOST, .time = cpus->last_record_time };
+
+	cpus->setup.sideband(cpus->setup.ctx, &gap);
+}
+
+static void take_record(struct cpus *cpus, struct cpu *cpu)
+{
+	const uint64_t *words = cpus->record;
+	struct perf_event_header header;
+	struct sideband record;
+	struct probe *probe;
+
+	ring_take(cpu->ring, cpus->record);
+	memcpy(&header, cpus->record, sizeof(header));
+	if (header.type == PERF_RECORD_THROTTLE) {
+		blame(cpus, cpu, words[2], COUNTER_THROTTLED)->throttled = true;
+		cpus->throttled = true;
+	} else if (header.type == PERF_RECORD_SAMPLE) {
+		probe = blame(cpus, cpu, words[1], COUNTER_BYPASSED);
+		/* Or it would be counted again, as skipped. */
+		probe->unseen -= (int64_t)probe->period;
+	} else if (header.type == PERF_RECORD_LOST) {
+		cpus->accounts[0].counters[COUNTER_SIDEBAND] += words[2];
+		announce_gap(cpus);
+	} else if (!record_decode(cpus->record, &record)) {
+		record.time = cpus->last_record_time = cpu->next_time;
+		cpus->setup.sideband(cpus->setup.ctx, &record);
+	}
+	cpu->next_time = ring_next_time(cpu->ring);
+}
+
+void cpus_read_rings(struct cpus *cpus)
+{
+	/* A newer record may depend on one that is still on its way into a ring already read. */
+	uint64_t until = program_time(cpus->setup.program);
+	size_t pending = 0;
+
+	for (struct cpu *cpu = cpus->cpu; cpu < cpus->cpu + cpus->count; cpu++) {
+		cpu->next_time = cpu->ring ? ring_next_time(cpu->ring) : UINT64_MAX;
+		if (cpu->next_time < until)
+			cpus->pending[pending++] = cpu;
+	}
+	while (pending) {
+		size_t oldest = 0;
+
+		for (size_t i = 1; i < pending; i++)
+			if (cpus->pending[i]->next_time < cpus->pending[oldest]->next_time)
+				oldest = i;
+		take_record(cpus, cpus->pending[oldest]);
+		if (cpus->pending[oldest]->next_time >= until)
+			cpus->pending[oldest] = cpus->pending[--pending];
+	}
+}
+
+bool cpus_were_throttled(const struct cpus *cpus)
+{
+	return cpus->throttled;
+}
+
+static struct probe_change account_probe(struct cpus *cpus, unsigned int stream,
+					 struct probe *probe, const struct stream_stats *stats)
+{
+	struct probe_change change = probe_account(probe, stats, !cpus->enabled);
+	struct stream_account *account = &cpus->accounts[stream];
+	double scale = change.running ? (double)change.enabled / (double)change.running : 1;
+
+	for (int i = 0; i < COUNTER_COUNT; i++)
+		account->counters[i] += change.counters[i];
+	account->period += (double)change.period;
+	account->scaled_period += (double)change.period * scale;
+	cpus->busy_ns += change.busy_ns;
+	return change;
+}
+
+/* Where the period cannot be set in place, a new event takes over. On failure the old one stays. */
+static void change_period(struct cpus *cpus, unsigned int cpu, unsigned int stream, uint64_t period)
+{
+	struct probe *probe = &cpus->cpu[cpu].probes[stream], fresh = *probe;
+
+	if (!probe_set_period(probe, period))
+		return;
+	if (open_probe(cpus, cpu, stream, period, &fresh))
+		return;
+	probe_enable(probe, false);
+	probe_enable(&fresh, true);
+	probe_close(probe);
+	*probe = fresh;
+}
+
+/* BPF's totals, read after the events. NULL with errno set on failure. */
+static const struct stream_stats *read_stream(struct cpus *cpus, unsigned int stream)
+{
+	const struct stream_stats *stats = program_stats(cpus->setup.program, stream);
+
+	/* BPF counts a timer's losses itself, which saves interrupting each CPU here. */
+	if (!stats || cpus->setup.plan->streams[stream].kind == STREAM_TIMER)
+		return stats;
+	for (unsigned int cpu = 0; cpu < cpus->count; cpu++)
+		if (cpus->cpu[cpu].probes[stream].stream)
+			probe_read(&cpus->cpu[cpu].probes[stream], &stats[cpu]);
+	return program_stats(cpus->setup.program, stream);
+}
+
+static int account_stream(struct cpus *cpus, unsigned int stream, double freq)
+{
+	const struct stream_stats *stats = read_stream(cpus, stream);
+	struct steering *steering = &cpus->steerings[stream];
+
+	if (!stats)
+		return -errno;
+	steering_advance(steering, now_ns());
+	for (unsigned int cpu = 0; cpu < cpus->count; cpu++) {
+		struct probe *probe = &cpus->cpu[cpu].probes[stream];
+		struct probe_change change;
+		uint64_t period;
+
+		if (!probe->stream)
+			continue;
+		change = account_probe(cpus, stream, probe, &stats[cpu]);
+		period = freq > 0 ? steering_period(steering, probe, &change, freq) : probe->period;
+		if (cpus->enabled && (period != probe->period || probe->failed))
+			change_period(cpus, cpu, stream, period);
+	}
+	return 0;
+}
+
+int cpus_account(struct cpus *cpus, double freq)
+{
+	int ret = 0;
+
+	cpus->throttled = false;
+	program_next_round(cpus->setup.program);
+	for (unsigned int stream = 0; !ret && stream < cpus->setup.plan->count; stream++)
+		ret = account_stream(cpus, stream, freq);
+	return ret;
+}
+
+/* Closes what died with its CPU. Returns whether every possible CPU still has all that it needs. */
+static bool close_dead(struct cpus *cpus)
+{
+	bool complete = true;
+
+	for (struct cpu *cpu = cpus->cpu; cpu < cpus->cpu + cpus->count; cpu++) {
+		if (cpu->ring && !ring_is_alive(cpu->ring)) {
+			cpus_read_rings(cpus);
+			close_cpu(cpu);
+		}
+		complete &= cpu->ring && !cpu->missing;
+	}
+	return complete;
+}
+
+void cpus_follow_hotplug(struct cpus *cpus)
+{
+	struct cpu_set online;
+	bool gap = false;
+
+	if (close_dead(cpus) || read_cpu_set(&online, SYS_CPU, ".", "online"))
+		return;
+	for (unsigned int i = 0; i < cpus->count; i++) {
+		struct cpu *cpu = &cpus->cpu[i];
+		bool had_ring = cpu->ring;
+
+		/* A failure shows as a missing CPU in every dump, and is tried again. */
+		if (cpu_set_has(&online, i) && (!cpu->ring || cpu->missing) &&
+		    open_cpu(cpus, i, NULL) == RING_OVER_LIMIT)
+			shrink_rings(cpus);
+		gap |= cpu->ring && !had_ring;
+	}
+	/* Processes may have started there before we had a ring. */
+	if (gap)
+		announce_gap(cpus);
+}
+
+struct stream_report cpus_take_report(struct cpus *cpus, unsigned int stream)
+{
+	struct stream_account *account = &cpus->accounts[stream];
+	struct stream_report report = {
+		.scale = account->period > 0 ? account->scaled_period / account->period : 1,
+	};
+
+	memcpy(report.counters, account->counters, sizeof(report.counters));
+	*account = (struct stream_account){ 0 };
+	return report;
+}
+
+int cpus_node(const struct cpus *cpus, int cpu)
+{
+	return cpu >= 0 && (unsigned int)cpu < cpus->count ? cpus->cpu[cpu].node : -1;
+}
+
+void cpus_status(const struct cpus *cpus, struct sampler_status *status)
+{
+	status->cpus = status->cpus_missing = 0;
+	status->busy_ns = cpus->busy_ns;
+	for (unsigned int i = 0; i < cpus->count; i++) {
+		status->cpus += cpus->cpu[i].ring && is_wanted(cpus, i) && !cpus->cpu[i].missing;
+		status->cpus_missing += cpus->cpu[i].missing;
+	}
+}

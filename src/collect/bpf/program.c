@@ -1,0 +1,402 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "collect/bpf/program.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "collect/bpf/explain.h"
+#include "collect/bpf/kernel_types.h"
+#include "sampler.skel.h"
+#include "util/clock.h"
+#include "util/sysfile.h"
+
+#define DESCRIPTORS_TO_LOAD 20
+#define TAKE_FINISHED UINT64_MAX
+
+struct program {
+	struct sampler_bpf *skeleton;
+	struct settings settings;
+	struct twin_shape shapes[TWIN_COUNT];
+	int twins[TWIN_COUNT][2];
+	struct ring_buffer *wakeups;
+	unsigned int reasons;
+	struct stream_stats *stats;
+	unsigned int possible_cpus;
+	int64_t clock_offset;
+};
+
+static struct bpf_map *outer_map(const struct program *program, enum twin twin)
+{
+	struct bpf_map *const maps[TWIN_COUNT] = {
+		[TWIN_CELLS] = program->skeleton->maps.cells,
+		[TWIN_STACKS] = program->skeleton->maps.stacks,
+		[TWIN_CGROUPS] = program->skeleton->maps.cgroups,
+	};
+
+	return maps[twin];
+}
+
+static size_t cell_key_size(const struct settings *settings)
+{
+	if (settings->want_address)
+		return sizeof(struct cell_key);
+	if (settings->want_stack)
+		return offsetof(struct cell_key, address);
+	if (settings->want_tid || settings->want_cpu)
+		return offsetof(struct cell_key, stack);
+	return settings->want_cgroup ? offsetof(struct cell_key, tid) :
+				       offsetof(struct cell_key, cgroup);
+}
+
+/* Whatever the view does not need shrinks to nothing. */
+static void size_maps(struct program *program)
+{
+	const struct settings *settings = &program->settings;
+	struct sampler_bpf *skeleton = program->skeleton;
+	struct bpf_map *cells = bpf_map__inner_map(skeleton->maps.cells);
+	struct twin_shape *shapes = program->shapes;
+
+	shapes[TWIN_CELLS].key_size = cell_key_size(settings);
+	shapes[TWIN_CELLS].value_size =
+		settings->slot_ns ? sizeof(struct cell) : offsetof(struct cell, slots);
+	shapes[TWIN_STACKS] = (struct twin_shape){ sizeof(__u64), sizeof(struct stack) };
+	shapes[TWIN_CGROUPS] = (struct twin_shape){ sizeof(__u64), sizeof(struct cgroup_path) };
+	for (int twin = 0; twin < TWIN_COUNT; twin++)
+		shapes[twin].capacity = settings->capacity[twin];
+	bpf_map__set_key_size(cells, shapes[TWIN_CELLS].key_size);
+	bpf_map__set_value_size(cells, shapes[TWIN_CELLS].value_size);
+	if (settings->slot_ns)
+		bpf_map__set_max_entries(skeleton->maps.recipes, MAX_RECIPES);
+	if (settings->want_address)
+		bpf_map__set_max_entries(skeleton->maps.recent_lines, RECENT_LINES);
+}
+
+static int make_twins(struct program *program)
+{
+	static const char *const names[TWIN_COUNT] = { "memlens_cells", "memlens_stacks",
+						       "memlens_cgroups" };
+
+	for (int twin = 0; twin < TWIN_COUNT; twin++) {
+		const struct twin_shape *shape = &program->shapes[twin];
+		int outer = bpf_map__fd(outer_map(program, twin));
+
+		for (__u32 side = 0; shape->capacity && side < 2; side++) {
+			int *fd = &program->twins[twin][side];
+
+			*fd = bpf_map_create(BPF_MAP_TYPE_HASH, names[twin], shape->key_size,
+					     shape->value_size, shape->capacity, NULL);
+			/* One at a time, since older kernels take no batch for a map of maps. */
+			if (*fd < 0 || bpf_map_update_elem(outer, &side, fd, BPF_ANY))
+				return -errno;
+		}
+	}
+	return 0;
+}
+
+static int note_wakeup(void *ctx, void *data, size_t size)
+{
+	struct program *program = ctx;
+
+	program->reasons |= BIT(*(const __u32 *)data);
+	return 0;
+}
+
+static int run_on_demand(const struct bpf_program *entry, const void *args, size_t size)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = args, .ctx_size_in = size);
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(entry), &run))
+		return -errno;
+	return (int)run.retval;
+}
+
+/* Namespaces hide our real PID and shift our clock; BPF sees both as they are. */
+static int locate_self(struct program *program)
+{
+	struct sampler_bpf__bss *shared = program->skeleton->bss;
+	const __u64 nothing[2] = { 0 };
+	uint64_t before = now_ns(), after;
+	int ret = run_on_demand(program->skeleton->progs.memlens_peek, nothing, sizeof(nothing));
+
+	after = now_ns();
+	if (!shared->peeked.time)
+		return ret ?: -EIO;
+	if (shared->peeked.time < before || shared->peeked.time > after)
+		program->clock_offset = (int64_t)(shared->peeked.time - before);
+	shared->control.launcher = shared->peeked.pid;
+	shared->control.launch_time = shared->peeked.time;
+	return 0;
+}
+
+static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_WARN && getenv("MEMLENS_DEBUG") ? vfprintf(stderr, format, args) : 0;
+}
+
+/* libbpf takes a probe that failed for want of a descriptor to mean that the kernel is too old. */
+static int check_descriptors(void)
+{
+	int fds[DESCRIPTORS_TO_LOAD], count = 0, ret;
+
+	while (count < DESCRIPTORS_TO_LOAD && (fds[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+		count++;
+	ret = count < DESCRIPTORS_TO_LOAD ? -errno : 0;
+	while (count)
+		close(fds[--count]);
+	return ret;
+}
+
+static int open_and_load(struct program *program, bool injectable, int types_fd)
+{
+	char types_path[32];
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
+	struct sampler_bpf *skeleton;
+
+	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", types_fd);
+	program->skeleton = skeleton = sampler_bpf__open_opts(&options);
+	if (!skeleton)
+		return -errno;
+	memcpy((void *)&skeleton->rodata->settings, &program->settings, sizeof(program->settings));
+	skeleton->bss->control.sides[0].slot_ns = program->settings.slot_ns;
+	size_maps(program);
+	bpf_program__set_autoload(skeleton->progs.memlens_inject, injectable);
+	return kernel_types_write(KERNEL_BTF, bpf_object__btf(skeleton->obj), types_fd) ?:
+		       sampler_bpf__load(skeleton);
+}
+
+static int load(struct program *program, bool injectable)
+{
+	int types_fd, ret = check_descriptors() ?: libbpf_num_possible_cpus();
+
+	if (ret < 0)
+		return ret;
+	program->possible_cpus = ret;
+	program->stats = calloc(program->possible_cpus, sizeof(*program->stats));
+	if (!program->stats)
+		return -ENOMEM;
+	types_fd = memfd_create("kernel-types", MFD_CLOEXEC);
+	if (types_fd < 0)
+		return -errno;
+	ret = open_and_load(program, injectable, types_fd);
+	close(types_fd);
+	ret = ret ?: make_twins(program) ?: locate_self(program);
+	if (ret)
+		return ret;
+	program->wakeups = ring_buffer__new(bpf_map__fd(program->skeleton->maps.wakeups),
+					    note_wakeup, program, NULL);
+	return program->wakeups ? 0 : -errno;
+}
+
+int program_new(const struct settings *settings, bool injectable, struct program **out,
+		struct error *err)
+{
+	struct program *program = calloc(1, sizeof(*program));
+	int ret;
+
+	if (!program)
+		return fail_memory(err);
+	program->settings = *settings;
+	memset(program->twins, -1, sizeof(program->twins));
+	libbpf_set_print(print_if_debugging);
+	ret = load(program, injectable);
+	if (ret) {
+		explain_load_failure(ret, err);
+		program_free(program);
+		return ret;
+	}
+	/* Relocation read the kernel's BTF, megabytes that are now free. */
+	malloc_trim(0);
+	*out = program;
+	return 0;
+}
+
+void program_free(struct program *program)
+{
+	if (!program)
+		return;
+	for (int twin = 0; twin < TWIN_COUNT; twin++)
+		for (int side = 0; side < 2; side++)
+			if (program->twins[twin][side] >= 0)
+				close(program->twins[twin][side]);
+	ring_buffer__free(program->wakeups);
+	sampler_bpf__destroy(program->skeleton);
+	free(program->stats);
+	free(program);
+}
+
+const struct settings *program_settings(const struct program *program)
+{
+	return &program->settings;
+}
+
+bool program_has_sample_flags(const struct program *program)
+{
+	return program->skeleton->bss->peeked.has_sample_flags;
+}
+
+struct twin_shape program_shape(const struct program *program, enum twin twin)
+{
+	return program->shapes[twin];
+}
+
+static uint64_t map_bytes(int fd)
+{
+	static const char field[] = "memlock:";
+	char info[1024];
+	const char *at;
+
+	if (fd < 0 || sysfile_read(info, sizeof(info), "/proc/self/fdinfo/%d", fd))
+		return 0;
+	at = strstr(info, field);
+	return at ? strtoull(at + strlen(field), NULL, 10) : 0;
+}
+
+uint64_t program_map_bytes(const struct program *program)
+{
+	struct bpf_map *map;
+	uint64_t bytes = 0;
+
+	for (map = NULL; (map = bpf_object__next_map(program->skeleton->obj, map));)
+		bytes += map_bytes(bpf_map__fd(map));
+	for (int twin = 0; twin < TWIN_COUNT; twin++)
+		bytes += map_bytes(program->twins[twin][0]) + map_bytes(program->twins[twin][1]);
+	return bytes;
+}
+
+uint64_t program_time(const struct program *program)
+{
+	return now_ns() + program->clock_offset;
+}
+
+int program_attach(struct program *program, int event_fd, uint64_t cookie)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, link, .perf_event.bpf_cookie = cookie);
+
+	/* Not bpf_program__attach_perf_event(), which would enable the event and own it. */
+	return bpf_link_create(bpf_program__fd(program->skeleton->progs.memlens_sample), event_fd,
+			       BPF_PERF_EVENT, &link);
+}
+
+int program_wakeup_fd(const struct program *program)
+{
+	return bpf_map__fd(program->skeleton->maps.wakeups);
+}
+
+unsigned int program_wakeups(struct program *program)
+{
+	program->reasons = 0;
+	ring_buffer__consume(program->wakeups);
+	return program->reasons;
+}
+
+void program_next_round(struct program *program)
+{
+	program->skeleton->bss->control.round++;
+}
+
+void program_set_slot(struct program *program, uint64_t slot_ns)
+{
+	program->settings.slot_ns = slot_ns;
+}
+
+uint64_t program_idle_slot(const struct program *program)
+{
+	const struct control *control = &program->skeleton->bss->control;
+
+	return control->sides[!control->side].slot_ns;
+}
+
+int program_swap(struct program *program)
+{
+	struct control *control = &program->skeleton->bss->control;
+	__u32 side = !control->side;
+
+	control->sides[side] = (struct side_state){ .slot_ns = program->settings.slot_ns };
+	__atomic_store_n(&control->side, side, __ATOMIC_SEQ_CST);
+	/*
+	 * Writing a map-in-map slot returns only when every program that was running has ended.
+	 * One index serves all the twins, so a cell and its stack are always on the same side.
+	 */
+	return bpf_map_update_elem(bpf_map__fd(outer_map(program, TWIN_CELLS)), &side,
+				   &program->twins[TWIN_CELLS][side], BPF_ANY);
+}
+
+ssize_t program_take(struct program *program, enum twin twin, uint64_t *cursor, void *keys,
+		     void *values, size_t room)
+{
+	const struct control *control = &program->skeleton->bss->control;
+	__u32 side = !control->side, bucket = (__u32)*cursor, count = room;
+	int ret;
+
+	if (*cursor == TAKE_FINISHED || !control->sides[side].used[twin])
+		return 0;
+	ret = bpf_map_lookup_and_delete_batch(program->twins[twin][side], &bucket, &bucket, keys,
+					      values, &count, NULL);
+	/* ENOENT means finished, and may come with entries. */
+	if (ret && ret != -ENOENT)
+		return ret;
+	*cursor = ret ? TAKE_FINISHED : bucket;
+	return count;
+}
+
+const struct stream_stats *program_stats(struct program *program, unsigned int stream)
+{
+	int fd = bpf_map__fd(program->skeleton->maps.stats);
+
+	return bpf_map_lookup_elem(fd, &stream, program->stats) ? NULL : program->stats;
+}
+
+unsigned int program_possible_cpus(const struct program *program)
+{
+	return program->possible_cpus;
+}
+
+int program_set_recipe(struct program *program, const struct recipe_key *key,
+		       const struct recipe *recipe)
+{
+	return bpf_map_update_elem(bpf_map__fd(program->skeleton->maps.recipes), key, recipe,
+				   BPF_ANY);
+}
+
+void program_drop_recipe(struct program *program, const struct recipe_key *key)
+{
+	bpf_map_delete_elem(bpf_map__fd(program->skeleton->maps.recipes), key);
+}
+
+ssize_t program_peek(struct program *program, uint64_t address, void *buf, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		/* A page at a time, since one unmapped byte fails a whole read. */
+		__u64 at = address + done;
+		__u64 args[2] = { at, MIN(size - done, PEEK_BYTES - at % PEEK_BYTES) };
+		int ret = run_on_demand(program->skeleton->progs.memlens_peek, args, sizeof(args));
+
+		if (ret)
+			return done ? (ssize_t)done : ret;
+		memcpy((char *)buf + done, program->skeleton->bss->peeked.bytes, args[1]);
+		done += args[1];
+	}
+	return (ssize_t)done;
+}
+
+int program_name(struct program *program, uint64_t address, char *buf, size_t size)
+{
+	int ret = run_on_demand(program->skeleton->progs.memlens_name, &address, sizeof(address));
+
+	if (!ret)
+		snprintf(buf, size, "%s", (const char *)program->skeleton->bss->peeked.bytes);
+	return ret;
+}
+
+int program_inject(struct program *program, const struct raw_sample *sample)
+{
+	return run_on_demand(program->skeleton->progs.memlens_inject, sample, sizeof(*sample));
+}

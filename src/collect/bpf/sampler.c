@@ -1,0 +1,407 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "collect/bpf/sampler.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "agent/recipes.h"
+#include "agent/schedule.h"
+#include "collect/bpf/cpus.h"
+#include "collect/bpf/drain.h"
+#include "collect/bpf/settings.h"
+#include "util/clock.h"
+
+#define EVENT_SOURCES "/sys/bus/event_source/devices"
+
+/* A hot instruction gets its recipe at the drain after its first sample. */
+#define RECIPE_DRAIN_NS (40 * NS_PER_MS)
+#define RECIPE_DRAIN_SLOTS 4
+#define HOTPLUG_NS (100 * NS_PER_MS)
+
+static const struct source {
+	const char *name;
+	int (*plan)(const struct plan_request *request, struct plan *plan, struct error *err);
+	unsigned int measured;
+	enum ip_rule ip_rule;
+	bool has_latency;
+} sources[] = {
+	{ "pmu", plan_pmu, ALL_GROUPS, IP_AS_IS, true },
+	{ "timer", plan_timer, GROUP_BIT(GROUP_OP), IP_AFTER, false },
+	{ "faults", plan_faults, GROUP_BIT(GROUP_OP), IP_FAULT, false },
+};
+
+struct sampler {
+	const struct sampler_options *options;
+	const struct sink *sink;
+	struct plan plan;
+	unsigned int events[MAX_STREAMS]; /* the sink's number for each stream */
+	double scales[MAX_STREAMS];
+	struct program *program;
+	struct cpus *cpus;
+	struct drain *drain;
+	struct recipes *recipes;
+	int epoll_fd;
+	double freq;
+	bool running;
+	struct pace pace;
+	uint64_t next_hotplug;
+	uint64_t map_bytes;
+};
+
+const char *sampler_source_name(size_t index)
+{
+	if (!index)
+		return "auto";
+	return index <= ARRAY_SIZE(sources) ? sources[index - 1].name : NULL;
+}
+
+static void pass_sideband(void *ctx, const struct sideband *record)
+{
+	struct sampler *sampler = ctx;
+
+	sampler->pace.records++;
+	recipes_follow(sampler->recipes, record);
+	sampler->sink->sideband(sampler->sink->ctx, record);
+}
+
+static void close_source(struct sampler *sampler)
+{
+	cpus_free(sampler->cpus);
+	drain_free(sampler->drain);
+	recipes_free(sampler->recipes);
+	program_free(sampler->program);
+	sampler->cpus = NULL;
+	sampler->drain = NULL;
+	sampler->recipes = NULL;
+	sampler->program = NULL;
+}
+
+static int declare_events(struct sampler *sampler, const struct source *source, struct error *err)
+{
+	for (size_t i = 0; i < sampler->plan.count; i++) {
+		const struct stream *stream = &sampler->plan.streams[i];
+		struct event event = {
+			.measured = source->measured,
+			.ip_rule = source->ip_rule,
+			.weighted = source->has_latency && sampler->options->weigh,
+		};
+		int ret;
+
+		snprintf(event.name, sizeof(event.name), "%s", stream->event);
+		snprintf(event.source, sizeof(event.source), "%s", source->name);
+		/* Kinds of core differ in their events, thresholds and cycles. */
+		if (stream->has_cpus)
+			memcpy(event.pmu, stream->pmu, sizeof(event.pmu));
+		ret = sampler->sink->event(sampler->sink->ctx, &event);
+		if (ret < 0)
+			return fail_memory(err);
+		sampler->events[i] = ret;
+	}
+	return 0;
+}
+
+static int open_source(struct sampler *sampler, const struct source *source, struct error *err)
+{
+	const struct sampler_options *options = sampler->options;
+	const struct plan_request request = {
+		.devices = EVENT_SOURCES,
+		.needs = options->needs,
+		.ldlat = options->ldlat,
+		.freq = options->freq,
+		.period = options->period,
+		.exclude_user = options->kernel && !options->user,
+		.exclude_kernel = options->user && !options->kernel,
+	};
+	struct cpus_setup setup = { options,	       &sampler->plan, EVENT_SOURCES, NULL,
+				    sampler->epoll_fd, sampler,	       pass_sideband };
+	struct epoll_event readable = { .events = EPOLLIN };
+	struct settings settings;
+	int ret = source->plan(&request, &sampler->plan, err);
+
+	if (!ret)
+		ret = settings_make(options, &request, &sampler->plan, &settings, err);
+	if (!ret)
+		ret = program_new(&settings, false, &sampler->program, err);
+	if (ret)
+		return ret;
+	/* The IBS driver began to fill in memory fields when drivers began to flag them. */
+	if (sampler->plan.streams[0].kind == STREAM_OPS &&
+	    !program_has_sample_flags(sampler->program))
+		return fail(
+			err, -EOPNOTSUPP,
+			"no usable memory PMU: this kernel's IBS driver reports no data source\n"
+			"Boot Linux 6.1 or later, or use --source timer.");
+	setup.program = sampler->program;
+	if (drain_new(setup.program, &sampler->drain) ||
+	    recipes_new(setup.program, &sampler->recipes) ||
+	    epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, program_wakeup_fd(setup.program),
+		      &readable))
+		return fail_memory(err);
+	sampler->map_bytes = program_map_bytes(setup.program);
+	return cpus_new(&setup, &sampler->cpus, err) ?: declare_events(sampler, source, err);
+}
+
+static int open_best_source(struct sampler *sampler, struct error *err)
+{
+	struct error why = { 0 };
+	int ret = open_source(sampler, &sources[0], &why);
+
+	if (!ret)
+		return 0;
+	if (why.usage)
+		return fail_usage(err, "%s", why.text);
+	close_source(sampler);
+	ret = open_source(sampler, &sources[1], err);
+	if (!ret)
+		notice("using the timer, which measures only op: %.*s",
+		       (int)strcspn(why.text, "\n"), why.text);
+	return ret;
+}
+
+static int open_named_source(struct sampler *sampler, struct error *err)
+{
+	const struct source *source = NULL;
+	int ret;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
+		if (!strcasecmp(sampler->options->source, sources[i].name))
+			source = &sources[i];
+	if (!source)
+		return open_best_source(sampler, err);
+	ret = open_source(sampler, source, err);
+	if (ret && err && !sampler->plan.count && !err->usage)
+		return fail(err, ret, "%s\nUse --source timer, which needs no PMU.", err->text);
+	return ret;
+}
+
+static void raise_soft_limit(int resource)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(resource, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(resource, &limit);
+	}
+}
+
+int sampler_new(const struct sampler_options *options, const struct sink *sink,
+		struct sampler **out, struct error *err)
+{
+	struct sampler *sampler = calloc(1, sizeof(*sampler));
+	int ret;
+
+	if (!sampler)
+		return fail_memory(err);
+	/* Every CPU takes several descriptors, and a ring in locked memory. */
+	raise_soft_limit(RLIMIT_NOFILE);
+	raise_soft_limit(RLIMIT_MEMLOCK);
+	sampler->options = options;
+	sampler->sink = sink;
+	sampler->freq = options->period ? 0 : (double)options->freq;
+	sampler->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (sampler->epoll_fd < 0)
+		ret = fail(err, -errno, "epoll_create: %s\nRaise the limit with `ulimit -n`.",
+			   strerror(errno));
+	else
+		ret = open_named_source(sampler, err);
+	if (ret)
+		sampler_free(sampler);
+	else
+		*out = sampler;
+	return ret;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	close_source(sampler);
+	if (sampler->epoll_fd >= 0)
+		close(sampler->epoll_fd);
+	free(sampler);
+}
+
+static void schedule_drain(struct sampler *sampler)
+{
+	const struct settings *settings = program_settings(sampler->program);
+	struct pace *pace = &sampler->pace;
+
+	/* Data is mapped and unmapped far more often than code. */
+	pace->longest = settings->want_address ? PACE_LOOK_NS : PACE_LONGEST_NS;
+	pace_drained(pace, now_ns());
+	if (settings->slot_ns)
+		pace->gap = MIN(MAX(RECIPE_DRAIN_NS, RECIPE_DRAIN_SLOTS * settings->slot_ns),
+				PACE_LOOK_NS);
+}
+
+int sampler_start(struct sampler *sampler, struct error *err)
+{
+	int ret = cpus_enable(sampler->cpus, true);
+
+	if (ret)
+		return fail(err, ret, "cannot enable the perf events: %s", strerror(-ret));
+	sampler->running = true;
+	schedule_drain(sampler);
+	return 0;
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+	cpus_enable(sampler->cpus, false);
+	sampler->running = false;
+}
+
+int sampler_fd(const struct sampler *sampler)
+{
+	return sampler->epoll_fd;
+}
+
+uint64_t sampler_deadline(const struct sampler *sampler)
+{
+	return pace_deadline(&sampler->pace);
+}
+
+void sampler_hurry(struct sampler *sampler)
+{
+	pace_hurry(&sampler->pace);
+}
+
+static void heed_news(struct sampler *sampler)
+{
+	if (sampler->sink->has_news(sampler->sink->ctx))
+		sampler_hurry(sampler);
+}
+
+static void follow_hotplug(struct sampler *sampler)
+{
+	if (sampler->running && now_ns() >= sampler->next_hotplug) {
+		cpus_follow_hotplug(sampler->cpus);
+		sampler->next_hotplug = now_ns() + HOTPLUG_NS;
+	}
+}
+
+static int steer(struct sampler *sampler, struct error *err)
+{
+	int ret = cpus_account(sampler->cpus, sampler->freq);
+
+	return ret ? fail(err, ret, "cannot read the BPF maps: %s", strerror(-ret)) : 0;
+}
+
+int sampler_work(struct sampler *sampler, struct error *err)
+{
+	unsigned int reasons = program_wakeups(sampler->program);
+	int ret = 0;
+
+	cpus_read_rings(sampler->cpus);
+	/* Before any drain, which would first wait for a grace period. */
+	if ((reasons & BIT(WAKE_BURST)) || cpus_were_throttled(sampler->cpus))
+		ret = steer(sampler, err);
+	if (ret || (reasons & BIT(WAKE_FILLING)))
+		return ret ?: sampler_drain(sampler, err);
+	heed_news(sampler);
+	if (reasons & BIT(WAKE_PROGRAM))
+		sampler_hurry(sampler);
+	if (now_ns() < pace_deadline(&sampler->pace))
+		return 0;
+	if (pace_look(&sampler->pace, now_ns()))
+		return sampler_drain(sampler, err);
+	ret = steer(sampler, err);
+	follow_hotplug(sampler);
+	return ret;
+}
+
+static void pass_cell(void *ctx, const struct cell_key *key, struct sample *sample)
+{
+	struct sampler *sampler = ctx;
+	const struct sink *sink = sampler->sink;
+	double scale = sampler->scales[key->stream];
+
+	sample->event = sampler->events[key->stream];
+	sample->node = cpus_node(sampler->cpus, sample->cpu);
+	if (scale > 1) {
+		sample->period = (uint64_t)((double)sample->period * scale + 0.5);
+		sample->cost = (uint64_t)((double)sample->cost * scale + 0.5);
+	}
+	if (key->flags & CELL_STACK_CUT)
+		sink->count(sink->ctx, sample->event, COUNTER_STACK_CUT, sample->samples);
+	if ((sampler->options->needs & NEED_STACK) && !sample->stack)
+		sink->count(sink->ctx, sample->event, COUNTER_STACK_LOST, sample->samples);
+	sink->sample(sink->ctx, sample);
+	if ((key->flags & CELL_NO_RECIPE) && sampler->running)
+		recipes_want(sampler->recipes, key, sample);
+}
+
+static void pass_reports(struct sampler *sampler)
+{
+	for (unsigned int stream = 0; stream < sampler->plan.count; stream++) {
+		struct stream_report report = cpus_take_report(sampler->cpus, stream);
+
+		sampler->scales[stream] = report.scale;
+		for (int counter = 0; counter < COUNTER_COUNT; counter++)
+			if (report.counters[counter])
+				sampler->sink->count(sampler->sink->ctx, sampler->events[stream],
+						     counter, report.counters[counter]);
+	}
+}
+
+int sampler_drain(struct sampler *sampler, struct error *err)
+{
+	const struct drain_visitor visitor = { sampler, pass_cell };
+	uint64_t cut = program_time(sampler->program);
+	int ret;
+
+	program_wakeups(sampler->program);
+	ret = program_swap(sampler->program);
+	if (!ret) {
+		/* After the swap, so that every mapping that a drained cell saw is known. */
+		cpus_read_rings(sampler->cpus);
+		ret = cpus_account(sampler->cpus, sampler->freq);
+	}
+	if (!ret) {
+		pass_reports(sampler);
+		ret = drain_run(sampler->drain, &visitor);
+	}
+	if (ret)
+		return fail(err, ret, "cannot drain the BPF maps: %s", strerror(-ret));
+	recipes_learn(sampler->recipes, sampler->sink);
+	sampler->sink->settle(sampler->sink->ctx, cut);
+	follow_hotplug(sampler);
+	schedule_drain(sampler);
+	heed_news(sampler);
+	return 0;
+}
+
+void sampler_set_freq(struct sampler *sampler, double freq)
+{
+	if (sampler->options->period)
+		return;
+	sampler->freq = freq;
+	if (program_settings(sampler->program)->slot_ns)
+		program_set_slot(sampler->program,
+				 (uint64_t)(PERIODS_PER_SLOT * NS_PER_SECOND / freq));
+}
+
+struct sampler_status sampler_status(const struct sampler *sampler)
+{
+	struct sampler_status status = { .freq = sampler->freq,
+					 .map_bytes = sampler->map_bytes,
+					 .drained = sampler->pace.drained };
+
+	cpus_status(sampler->cpus, &status);
+	return status;
+}
+
+ssize_t sampler_read_kernel(struct sampler *sampler, uint64_t address, void *buf, size_t size)
+{
+	return program_peek(sampler->program, address, buf, size);
+}
+
+int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, size_t size)
+{
+	return program_name(sampler->program, address, buf, size);
+}

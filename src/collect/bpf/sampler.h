@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The live source: perf events on every CPU, with the BPF program attached. */
+#pragma once
+
+#include "cell.h"
+#include "collect/sink.h"
+#include "util/error.h"
+#include "util/parse.h"
+
+struct sampler;
+
+struct sampler_options {
+	const char *source; /* auto, pmu, timer or faults */
+	uint64_t freq;	    /* 0 until the command chooses its default */
+	uint64_t period;    /* fixed; 0 follows .freq */
+	uint64_t ldlat;
+	uint64_t map_size;  /* cells in each of the two maps */
+	bool weigh;	    /* false for --weight count */
+	unsigned int needs; /* enum need */
+	/* Filters. */
+	int32_t pids[MAX_FILTER_PIDS];
+	size_t pid_count;
+	const char *cgroup;
+	bool has_cpus;
+	struct cpu_set cpus;
+	bool user, kernel; /* neither is both */
+	bool descendants;  /* only the programs that we start from now on, and theirs */
+};
+
+struct sampler_status {
+	unsigned int cpus, cpus_missing;
+	double freq;	  /* aimed at now; 0 with a fixed period */
+	uint64_t busy_ns; /* spent in the BPF program since the start */
+	uint64_t map_bytes;
+	uint64_t drained; /* when the last drain ended */
+};
+
+#define DEFAULT_LDLAT 30
+#define DEFAULT_MAP_SIZE 16384
+
+/* The values of .source, then NULL. */
+const char *sampler_source_name(size_t index);
+
+/* Loads BPF, opens the events disabled, and starts the sideband. Keeps both pointers. */
+int sampler_new(const struct sampler_options *options, const struct sink *sink,
+		struct sampler **out, struct error *err);
+void sampler_free(struct sampler *sampler);
+
+int sampler_start(struct sampler *sampler, struct error *err);
+void sampler_stop(struct sampler *sampler);
+
+/* Call sampler_work() when this descriptor is readable or the deadline has passed. */
+int sampler_fd(const struct sampler *sampler);
+uint64_t sampler_deadline(const struct sampler *sampler);
+int sampler_work(struct sampler *sampler, struct error *err);
+
+/* Hands everything sampled so far to the sink. */
+int sampler_drain(struct sampler *sampler, struct error *err);
+
+/* Has the next drain come within a second. */
+void sampler_hurry(struct sampler *sampler);
+
+/* Aims at another rate. A fixed period is left alone. */
+void sampler_set_freq(struct sampler *sampler, double freq);
+struct sampler_status sampler_status(const struct sampler *sampler);
+
+/* Reads kernel memory through BPF. Returns the bytes read, or -errno. */
+ssize_t sampler_read_kernel(struct sampler *sampler, uint64_t address, void *buf, size_t size);
+
+/* Has the kernel name one of its addresses, as "name+0x1f/0x80 [module]". 0 or -errno. */
+int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, size_t size);

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "collect/perfdata/deferred.h"
+
+#include <stdlib.h>
+
+#include "collect/perfdata/fields.h"
+#include "util/array.h"
+
+/* A chain may have been lost, and a sample that waits keeps the history of all processes alive. */
+#define MAX_WAIT_ROUNDS 256
+#define MAX_WAITING_BYTES (64U << 20)
+#define MAX_CHAIN_BYTES (512U << 20)
+/* A chain is read a round early, and a sample from another CPU may be a round late. */
+#define CHAIN_ROUNDS 2
+
+struct chain {
+	uint64_t round;
+	size_t size;
+	char frames[];
+};
+
+struct waiting {
+	struct recorded_event *event;
+	struct sample sample;
+	uint64_t cookie, round;
+	uint64_t frames[];
+};
+
+void deferred_release(struct deferred *deferred)
+{
+	hashset_clear(&deferred->chains, free);
+	for (size_t i = 0; i < deferred->count; i++)
+		free(deferred->waiting[i]);
+	free(deferred->waiting);
+}
+
+static const struct chain *find_chain(const struct deferred *deferred, uint64_t cookie)
+{
+	return hashset_find(&deferred->chains, hash_number(cookie), NULL, NULL);
+}
+
+int deferred_add_chain(struct deferred *deferred, const struct record *record)
+{
+	struct cursor body = record_body(record);
+	uint64_t cookie = cursor_u64(&body), count = cursor_u64(&body);
+	const char *frames = cursor_take(&body, count, sizeof(uint64_t));
+	size_t size = count * sizeof(uint64_t);
+	struct chain *chain;
+
+	if (body.overrun)
+		return -EBADMSG;
+	if (deferred->chain_bytes > MAX_CHAIN_BYTES || find_chain(deferred, cookie))
+		return 0;
+	chain = malloc(sizeof(*chain) + size);
+	if (!chain || hashset_add(&deferred->chains, hash_number(cookie), chain)) {
+		free(chain);
+		return -ENOMEM;
+	}
+	*chain = (struct chain){ deferred->round, size };
+	memcpy(chain->frames, frames, size);
+	deferred->chain_bytes += sizeof(*chain) + size;
+	return 0;
+}
+
+static size_t stack_bytes(const struct sample *sample)
+{
+	return (sample->kernel_depth + sample->user_depth) * sizeof(*sample->stack);
+}
+
+/* @chain is NULL if it is not to be had. */
+static void pass_on(struct deferred *deferred, struct timeline *timeline,
+		    struct recorded_event *event, struct sample sample, const struct chain *chain)
+{
+	uint64_t frames[MAX_RECORDED_DEPTH], cookie;
+
+	memcpy(frames, sample.stack, stack_bytes(&sample));
+	if (!chain || fields_stack((struct cursor){ chain->frames, chain->size }, PERF_CONTEXT_USER,
+				   frames, &sample, &cookie) != STACK_WHOLE)
+		event->counters[COUNTER_STACK_CUT]++;
+	deferred->unmatched += !chain;
+	timeline_sample(timeline, &sample);
+}
+
+void deferred_add_sample(struct deferred *deferred, struct timeline *timeline,
+			 struct recorded_event *event, const struct sample *sample, uint64_t cookie)
+{
+	const struct chain *chain = find_chain(deferred, cookie);
+	size_t size = sizeof(struct waiting) + stack_bytes(sample);
+	struct waiting *waiting = NULL;
+
+	if (!chain && deferred->waiting_bytes < MAX_WAITING_BYTES &&
+	    !array_reserve(&deferred->waiting, &deferred->capacity, deferred->count + 1,
+			   sizeof(void *)))
+		waiting = malloc(size);
+	if (!waiting) {
+		pass_on(deferred, timeline, event, *sample, chain);
+		return;
+	}
+	*waiting = (struct waiting){ event, *sample, cookie, deferred->round };
+	waiting->sample.stack = memcpy(waiting->frames, sample->stack, stack_bytes(sample));
+	deferred->waiting[deferred->count++] = waiting;
+	deferred->waiting_bytes += size;
+}
+
+static bool keep_chain(void *item, void *ctx)
+{
+	struct deferred *deferred = ctx;
+	struct chain *chain = item;
+
+	if (deferred->round - chain->round < CHAIN_ROUNDS)
+		return true;
+	deferred->chain_bytes -= sizeof(*chain) + chain->size;
+	free(chain);
+	return false;
+}
+
+uint64_t deferred_end_round(struct deferred *deferred, struct timeline *timeline, bool last)
+{
+	uint64_t oldest = UINT64_MAX;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < deferred->count; i++) {
+		struct waiting *waiting = deferred->waiting[i];
+		const struct chain *chain = find_chain(deferred, waiting->cookie);
+
+		if (!chain && !last && deferred->round - waiting->round < MAX_WAIT_ROUNDS) {
+			oldest = MIN(oldest, waiting->sample.time);
+			deferred->waiting[kept++] = waiting;
+			continue;
+		}
+		pass_on(deferred, timeline, waiting->event, waiting->sample, chain);
+		deferred->waiting_bytes -= sizeof(*waiting) + stack_bytes(&waiting->sample);
+		free(waiting);
+	}
+	deferred->count = kept;
+	hashset_filter(&deferred->chains, keep_chain, deferred);
+	deferred->round++;
+	return oldest;
+}

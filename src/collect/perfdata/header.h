@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The three forms of a recording (file, pipe, directory): their headers, and where the data is. */
+#pragma once
+
+#include "collect/perfdata/metadata.h"
+#include "collect/perfdata/stream.h"
+
+#define DAMAGE_REMEDY "copy it again in binary mode, or record it again"
+
+struct container {
+	struct extent *extents;
+	size_t count, capacity;
+	int own_fd;	    /* a temporary copy, or a directory's first file; else -1 */
+	uint64_t data_size; /* of all extents; 0 for a pipe */
+	uint64_t excess_at; /* where bytes start that are no part of the recording, or 0 */
+	bool unfinished;    /* its writer never came back to complete the header */
+	bool cut;	    /* the descriptions behind the data are missing */
+};
+
+/* Reads the header into @metadata. Call container_close() whatever the result. */
+int container_open(struct container *container, const struct perfdata_input *input,
+		   struct metadata *metadata, struct error *err);
+void container_close(struct container *container);
+
+/* Words the failure @code; @damage says what is wrong if it is -EBADMSG. Returns @code. */
+int container_fail(const struct perfdata_input *input, int code, const char *damage,
+		   struct error *err);

@@ -1,0 +1,420 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * perf empties one CPU's ring after another, so a sample can precede the record of the mapping
+ * that it hit. It marks the end of each such round, and nothing is late by more than one.
+ *
+ * A scout therefore runs a round ahead and gathers all but the samples. A follower then reads the
+ * same bytes again for the samples alone, so none is stored; only from a pipe must they be kept.
+ */
+#include "collect/perfdata/perfdata.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "collect/perfdata/header.h"
+#include "collect/perfdata/samples.h"
+#include "collect/perfdata/tracepoints.h"
+#include "util/array.h"
+#include "util/progress.h"
+
+/* Short rounds are joined, which also forgives a record that is later than perf promises. */
+#define MIN_ROUND_BYTES (1U << 20)
+
+#define MAX_TRACING_BYTES (64U << 20)
+
+/* A round that would hold more than this is ended by force. */
+static const struct round_limit {
+	size_t kept_bytes, sideband_count;
+} unmarked_limit = { 6U << 20, 1U << 15 }, marked_limit = { 128U << 20, 1U << 20 };
+
+struct round {
+	uint64_t samples;
+	uint64_t newest_sideband;
+	bool last;
+	char *kept; /* from a pipe: the sample records */
+	size_t kept_size, kept_capacity;
+};
+
+struct perfdata {
+	const struct perfdata_input *input;
+	struct container container;
+	struct metadata metadata;
+	struct samples samples;
+	struct stream scout, follower;
+	struct round current, next;
+	bool marks_rounds;
+	struct progress progress;
+};
+
+static bool is_pipe(const struct perfdata *perfdata)
+{
+	return !perfdata->container.extents[0].seekable;
+}
+
+static int read_failed(struct perfdata *perfdata, const struct stream *stream, int code,
+		       const char *damage, struct error *err)
+{
+	char where[256];
+
+	snprintf(where, sizeof(where), "%s, near byte %" PRIu64, stream->damage ?: damage,
+		 stream_offset(stream));
+	return container_fail(perfdata->input, code, where, err);
+}
+
+static void show_progress(struct perfdata *perfdata)
+{
+	uint64_t done = perfdata->scout.total;
+
+	progress_update(&perfdata->progress,
+			is_pipe(perfdata) ? done : (done + perfdata->follower.total) / 2);
+}
+
+static int scout_sample(struct perfdata *perfdata, struct round *round, const struct record *record)
+{
+	size_t size = record->header.size;
+
+	round->samples++;
+	if (!(++perfdata->metadata.samples % 4096))
+		show_progress(perfdata);
+	if (!is_pipe(perfdata))
+		return 0;
+	if (array_reserve(&round->kept, &round->kept_capacity, round->kept_size + size, 1))
+		return -ENOMEM;
+	memcpy(round->kept + round->kept_size, record->bytes, size);
+	round->kept_size += size;
+	return 0;
+}
+
+static int scout_tracing_data(struct perfdata *perfdata)
+{
+	size_t size = 0, capacity = 0;
+	const char *piece;
+	char *data = NULL;
+	ssize_t got = 0;
+
+	while (size < MAX_TRACING_BYTES && (got = stream_payload(&perfdata->scout, &piece)) > 0) {
+		if (array_reserve(&data, &capacity, size + got, 1)) {
+			got = -ENOMEM;
+			break;
+		}
+		memcpy(data + size, piece, got);
+		size += got;
+	}
+	if (size)
+		tracepoints_read(&perfdata->metadata.events, (struct cursor){ data, size });
+	free(data);
+	return (int)MIN(got, 0);
+}
+
+static int scout_record(struct perfdata *perfdata, struct round *round, const struct record *record)
+{
+	if (record->header.type == PERF_RECORD_SAMPLE)
+		return scout_sample(perfdata, round, record);
+	if (record->header.type == RECORD_TRACING_DATA)
+		return scout_tracing_data(perfdata);
+	if (record->header.type == RECORD_CALLCHAIN_DEFERRED &&
+	    (perfdata->input->needs & NEED_STACK))
+		return deferred_add_chain(&perfdata->samples.deferred, record);
+	return metadata_record(&perfdata->metadata, record);
+}
+
+/* Returns 1 if another round follows, 0 at the end, or -errno. */
+static int scout_records(struct perfdata *perfdata, struct round *round)
+{
+	struct metadata *metadata = &perfdata->metadata;
+	uint64_t bytes = 0, sideband_before = metadata->sideband_count;
+	/* The files of a directory cover the same time, so they make a single round. */
+	bool divisible = perfdata->container.count == 1;
+	struct record record;
+	int result;
+
+	while ((result = stream_next(&perfdata->scout, &record)) > 0) {
+		const struct round_limit *limit;
+
+		bytes += record.header.size;
+		result = scout_record(perfdata, round, &record);
+		if (result)
+			return result;
+		if (record.header.type == RECORD_FINISHED_ROUND) {
+			perfdata->marks_rounds = true;
+			if (divisible && bytes >= MIN_ROUND_BYTES)
+				return 1;
+		}
+		limit = perfdata->marks_rounds ? &marked_limit : &unmarked_limit;
+		if (divisible &&
+		    (round->kept_size >= limit->kept_bytes ||
+		     metadata->sideband_count - sideband_before >= limit->sideband_count))
+			return 1;
+	}
+	return result;
+}
+
+static int scout(struct perfdata *perfdata, struct round *round, struct error *err)
+{
+	int result;
+
+	round->samples = round->kept_size = 0;
+	result = scout_records(perfdata, round);
+	if (result == -EBADMSG && perfdata->scout.damage && stream_at_header(&perfdata->scout)) {
+		perfdata->container.excess_at = stream_offset(&perfdata->scout);
+		result = 0;
+	}
+	/* What a killed writer or a crash leaves at the end need not be records. */
+	if (result == -EBADMSG && perfdata->container.unfinished)
+		result = 0;
+	if (result < 0)
+		return read_failed(perfdata, &perfdata->scout, result,
+				   "a record is too short for its type", err);
+	round->last = !result;
+	round->newest_sideband = perfdata->metadata.newest;
+	show_progress(perfdata);
+	return 0;
+}
+
+static int follow_kept(struct perfdata *perfdata, const struct round *round)
+{
+	int result = 0;
+
+	for (size_t at = 0; !result && at < round->kept_size;) {
+		struct record record = record_at(round->kept + at);
+
+		result = samples_add(&perfdata->samples, &record);
+		at += record.header.size;
+	}
+	return result;
+}
+
+static int follow_file(struct perfdata *perfdata, const struct round *round)
+{
+	for (uint64_t left = round->samples; left;) {
+		struct record record;
+		int result = stream_next(&perfdata->follower, &record);
+
+		if (result <= 0)
+			return result ?: -ESTALE; /* the file shrank behind the scout */
+		if (record.header.type != PERF_RECORD_SAMPLE)
+			continue;
+		result = samples_add(&perfdata->samples, &record);
+		if (result)
+			return result;
+		if (!(--left % 4096))
+			show_progress(perfdata);
+	}
+	return 0;
+}
+
+static int follow(struct perfdata *perfdata, const struct sink *sink, struct error *err)
+{
+	const struct round *round = &perfdata->current;
+	struct timeline *timeline = perfdata->metadata.timeline;
+	int result = samples_declare(&perfdata->samples, sink);
+	uint64_t held;
+
+	timeline_begin_round(timeline, sink);
+	if (!result)
+		result = is_pipe(perfdata) ? follow_kept(perfdata, round) :
+					     follow_file(perfdata, round);
+	if (result)
+		return read_failed(perfdata,
+				   is_pipe(perfdata) ? &perfdata->scout : &perfdata->follower,
+				   result, "a sample is shorter than its event's fields", err);
+	held = deferred_end_round(&perfdata->samples.deferred, timeline, round->last);
+	if (!round->last)
+		timeline_end_round(timeline, round->newest_sideband, held);
+	return 0;
+}
+
+static int start(struct perfdata *perfdata, struct error *err)
+{
+	const struct perfdata_input *input = perfdata->input;
+	struct container *container = &perfdata->container;
+	int result;
+
+	if (metadata_init(&perfdata->metadata))
+		return fail_memory(err);
+	result = container_open(container, input, &perfdata->metadata, err);
+	if (result)
+		return result;
+	if (stream_open(&perfdata->scout, container->extents, container->count) ||
+	    stream_open(&perfdata->follower, container->extents, container->count))
+		return fail_memory(err);
+	progress_start(&perfdata->progress, input->name, container->data_size);
+	result = scout(perfdata, &perfdata->next, err);
+	if (result)
+		return result;
+	if (!perfdata->metadata.events.count)
+		return container_fail(input, perfdata->metadata.samples ? -EBADMSG : -ENODATA,
+				      "it has samples but describes no event", err);
+	if ((input->since_ns || input->until_ns) && !perfdata->metadata.wall_offset)
+		return fail(
+			err, -EINVAL,
+			"%s does not say when it was recorded; leave out --since and --until, or record with -k monotonic",
+			input->name);
+	return 0;
+}
+
+int perfdata_new(const struct perfdata_input *input, struct perfdata **out, struct error *err)
+{
+	struct perfdata *perfdata = calloc(1, sizeof(*perfdata));
+	int result;
+
+	if (!perfdata)
+		return fail_memory(err);
+	perfdata->input = perfdata->samples.input = input;
+	perfdata->samples.metadata = &perfdata->metadata;
+	perfdata->container.own_fd = -1;
+	result = start(perfdata, err);
+	if (result) {
+		perfdata_free(perfdata);
+		return result;
+	}
+	*out = perfdata;
+	return 0;
+}
+
+void perfdata_free(struct perfdata *perfdata)
+{
+	if (!perfdata)
+		return;
+	progress_end(&perfdata->progress);
+	free(perfdata->current.kept);
+	free(perfdata->next.kept);
+	stream_close(&perfdata->scout);
+	stream_close(&perfdata->follower);
+	container_close(&perfdata->container);
+	deferred_release(&perfdata->samples.deferred);
+	metadata_release(&perfdata->metadata);
+	free(perfdata);
+}
+
+static void note_missing_fields(const struct perfdata *perfdata)
+{
+	static const struct {
+		unsigned int need, unless;
+		uint64_t field;
+		const char *what, *option;
+	} fields[] = {
+		{ NEED_CPU, NEED_ADDRESS, PERF_SAMPLE_CPU, "CPU numbers", "--sample-cpu" },
+		{ NEED_CGROUP, 0, PERF_SAMPLE_CGROUP, "cgroups", "--all-cgroups" },
+		{ NEED_ADDRESS, 0, PERF_SAMPLE_ADDR, "data addresses", "-d" },
+		{ NEED_PAGE_SIZE, 0, PERF_SAMPLE_DATA_PAGE_SIZE, "page sizes", "--data-page-size" },
+		{ NEED_STACK, 0, PERF_SAMPLE_CALLCHAIN, "call stacks", "-g" },
+	};
+	const struct events *events = &perfdata->metadata.events;
+	unsigned int needs = perfdata->input->needs;
+	uint64_t recorded = 0;
+
+	for (size_t i = 0; i < events->count; i++)
+		if (events->list[i]->sampled)
+			recorded |= events->list[i]->attr.sample_type;
+	for (size_t i = 0; recorded && i < ARRAY_SIZE(fields); i++)
+		if ((needs & fields[i].need) && !(needs & fields[i].unless) &&
+		    !(recorded & fields[i].field))
+			notice("%s holds no %s; perf record collects them with %s",
+			       perfdata->input->name, fields[i].what, fields[i].option);
+	if ((needs & NEED_STACK) && (recorded & PERF_SAMPLE_STACK_USER))
+		notice("%s holds copies of user stacks, which memlens does not unwind; record with --call-graph fp",
+		       perfdata->input->name);
+}
+
+static void note_gaps(const struct perfdata *perfdata)
+{
+	static const char *const aux_kinds[] = { "hardware trace", "Intel PT", "Intel BTS",
+						 "CoreSight", "Arm SPE" };
+	const struct metadata *metadata = &perfdata->metadata;
+	const char *name = perfdata->input->name;
+
+	if (perfdata->container.unfinished)
+		notice("warning: %s is incomplete: its writer was killed or still runs; showing what is there",
+		       name);
+	else if (perfdata->scout.cut)
+		notice("warning: %s is cut off (truncated); showing what is there", name);
+	else if (perfdata->container.cut)
+		notice("warning: %s is cut off (truncated) behind its samples; event names and build ids may be missing",
+		       name);
+	if (perfdata->container.excess_at)
+		notice("warning: %s goes on at byte %" PRIu64
+		       ", behind its recording, and that is not read; if it joins several files, name each of them",
+		       name, perfdata->container.excess_at);
+	if (metadata->garbled)
+		notice("warning: %s is damaged: its host, nodes or event names are garbled", name);
+	if (metadata->has_aux)
+		notice("%s: skipped its AUX data (%s) and the samples in it; `perf inject --itrace` turns them into records",
+		       name,
+		       aux_kinds[metadata->aux_kind < ARRAY_SIZE(aux_kinds) ? metadata->aux_kind :
+									      0]);
+	if (metadata->foreign)
+		notice("%s: skipped %" PRIu64 " records of types that are not perf's", name,
+		       metadata->foreign);
+	if (perfdata->samples.deferred.unmatched)
+		notice("warning: %s: the deferred user frames of %" PRIu64
+		       " samples were not found; record with --call-graph fp, without defer",
+		       name, perfdata->samples.deferred.unmatched);
+	if (perfdata->samples.orphans)
+		notice("warning: %s: %" PRIu64
+		       " samples belong to none of its events and count as lost",
+		       name, perfdata->samples.orphans);
+	if (timeline_late(metadata->timeline))
+		notice("warning: %s: %" PRIu64
+		       " records of processes and mappings are far out of order; some names may be wrong",
+		       name, timeline_late(metadata->timeline));
+}
+
+static int list_events(struct metadata *metadata)
+{
+	struct recording *recording = &metadata->recording;
+
+	recording->events = calloc(metadata->events.count, sizeof(*recording->events));
+	if (!recording->events)
+		return -ENOMEM;
+	for (size_t i = 0; i < metadata->events.count; i++) {
+		const struct recorded_event *event = metadata->events.list[i];
+		bool wanted = event->sampled;
+
+		for (size_t known = 0; wanted && known < recording->event_count; known++)
+			wanted = recording->events[known] != event->number;
+		if (wanted)
+			recording->events[recording->event_count++] = event->number;
+	}
+	return 0;
+}
+
+static void finish(struct perfdata *perfdata, const struct sink *sink)
+{
+	const struct samples *samples = &perfdata->samples;
+	struct metadata *metadata = &perfdata->metadata;
+
+	timeline_finish(metadata->timeline);
+	metadata->events.list[0]->counters[COUNTER_RECORDING] += samples->orphans;
+	metadata_count(metadata, sink);
+	metadata->recording.seconds = (double)(samples->last - samples->first) / NS_PER_SECOND;
+	if (metadata->wall_offset && samples->last)
+		metadata->recording.end_ns = samples->last + metadata->wall_offset;
+	progress_end(&perfdata->progress);
+	note_gaps(perfdata);
+	note_missing_fields(perfdata);
+}
+
+int perfdata_read(struct perfdata *perfdata, const struct sink *sink, struct error *err)
+{
+	do {
+		struct round spare = perfdata->current;
+		int result = 0;
+
+		perfdata->current = perfdata->next;
+		perfdata->next = spare;
+		if (!perfdata->current.last)
+			result = scout(perfdata, &perfdata->next, err);
+		result = result ?: follow(perfdata, sink, err);
+		if (result)
+			return result;
+	} while (!perfdata->current.last);
+	finish(perfdata, sink);
+	return list_events(&perfdata->metadata) ? fail_memory(err) : 0;
+}
+
+const struct recording *perfdata_recording(const struct perfdata *perfdata)
+{
+	return &perfdata->metadata.recording;
+}

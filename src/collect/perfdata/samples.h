@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Turns sample records into what a sink takes, counting as perf's own reports do. */
+#pragma once
+
+#include "collect/perfdata/deferred.h"
+#include "collect/perfdata/fields.h"
+#include "collect/perfdata/metadata.h"
+
+struct samples {
+	const struct perfdata_input *input;
+	struct metadata *metadata;
+	struct deferred deferred;
+	size_t declared; /* how many of the events the sink knows */
+	uint64_t seen;
+	uint64_t orphans;     /* samples whose id is that of no event */
+	uint64_t first, last; /* the times of those that were kept; 0 if unknown */
+	uint64_t frames[MAX_RECORDED_DEPTH];
+};
+
+/* Declares the events that the metadata has gained since the last call. 0 or -errno. */
+int samples_declare(struct samples *samples, const struct sink *sink);
+
+/* Passes the sample on to the metadata's timeline. 0, -EBADMSG or -ENOMEM. */
+int samples_add(struct samples *samples, const struct record *record);

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "collect/perfdata/timeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/array.h"
+#include "util/hashset.h"
+
+#ifndef SUM_BITS
+#define SUM_BITS 13
+#endif
+#define ARRIVALS 4
+#define PROCESS_SLOTS 4096
+/* Settling empties the sums, so it waits until there is history worth releasing. */
+#define SETTLE_AFTER_RECORDS 4096
+
+struct queued {
+	struct sideband record;
+	uint64_t sequence;
+	size_t size;
+	char name[];
+};
+
+struct sum_key {
+	uint64_t ip, address, page_size;
+	const char *cgroup;
+	struct access access;
+	int32_t pid, tid, cpu, node;
+	uint32_t event, flags;
+};
+_Static_assert(sizeof(struct sum_key) == 64, "struct sum_key is compared as bytes");
+
+struct sum {
+	struct sum_key key;
+	uint64_t time, samples, period, cost;
+};
+
+/* A sample waits here for a few turns, while its sum is fetched into the CPU's cache. */
+struct arrival {
+	struct sum sum;
+	size_t slot;
+	uint64_t changed;
+};
+
+struct timeline {
+	const struct sink *sink;
+	struct queued **queue; /* sorted from .head on, while a round lasts */
+	size_t head, count, capacity, queued_bytes;
+	uint64_t sequence, late;
+	uint64_t due;	    /* no queued record is older */
+	uint64_t delivered; /* the time of the last record handed over */
+	uint64_t newest_sample, newest_before_round;
+	size_t unsettled;
+	/* When the kernel, and the processes that share a slot, last changed. */
+	uint64_t kernel_changed, process_changed[PROCESS_SLOTS];
+	struct sum sums[1U << SUM_BITS]; /* a cache: a sum that is in the way goes to the sink */
+	uint16_t used[1U << SUM_BITS];
+	size_t used_count;
+	struct arrival arrivals[ARRIVALS];
+	size_t arrived;
+};
+
+int timeline_new(struct timeline **out)
+{
+	*out = calloc(1, sizeof(**out));
+	return *out ? 0 : -ENOMEM;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	if (!timeline)
+		return;
+	for (size_t i = timeline->head; i < timeline->count; i++)
+		free(timeline->queue[i]);
+	free(timeline->queue);
+	free(timeline);
+}
+
+int timeline_queue(struct timeline *timeline, const struct sideband *record)
+{
+	size_t name_size = record->name ? strlen(record->name) + 1 : 0;
+	struct queued *item;
+
+	if (timeline->queued_bytes > MAX_QUEUED_BYTES)
+		return -ENOBUFS;
+	if (array_reserve(&timeline->queue, &timeline->capacity, timeline->count + 1,
+			  sizeof(void *)))
+		return -ENOMEM;
+	item = malloc(sizeof(*item) + name_size);
+	if (!item)
+		return -ENOMEM;
+	item->record = *record;
+	item->size = sizeof(*item) + name_size;
+	timeline->queued_bytes += item->size;
+	item->sequence = timeline->sequence++;
+	if (record->name)
+		item->record.name = memcpy(item->name, record->name, name_size);
+	if (record->time && record->time < timeline->newest_sample)
+		timeline->late++;
+	timeline->queue[timeline->count++] = item;
+	return 0;
+}
+
+static int compare_queued(const void *left, const void *right)
+{
+	const struct queued *a = *(struct queued *const *)left, *b = *(struct queued *const *)right;
+
+	if (a->record.time != b->record.time)
+		return a->record.time < b->record.time ? -1 : 1;
+	return a->sequence < b->sequence ? -1 : 1;
+}
+
+void timeline_begin_round(struct timeline *timeline, const struct sink *sink)
+{
+	timeline->sink = sink;
+	timeline->due = 0;
+	timeline->count -= timeline->head;
+	if (timeline->count) {
+		memmove(timeline->queue, timeline->queue + timeline->head,
+			timeline->count * sizeof(void *));
+		qsort(timeline->queue, timeline->count, sizeof(void *), compare_queued);
+	}
+	timeline->head = 0;
+}
+
+static uint64_t *process_changed(struct timeline *timeline, int32_t pid)
+{
+	return &timeline->process_changed[(uint32_t)pid % PROCESS_SLOTS];
+}
+
+static void deliver_until(struct timeline *timeline, uint64_t time)
+{
+	for (; timeline->head < timeline->count; timeline->head++) {
+		struct queued *item = timeline->queue[timeline->head];
+		struct sideband *record = &item->record;
+
+		timeline->due = record->time;
+		if (record->time > time)
+			return;
+		/* The sink's time never runs backwards, not even for a late record. */
+		record->time = timeline->delivered = MAX(record->time, timeline->delivered);
+		if (record->pid < 0)
+			timeline->kernel_changed = record->time;
+		else
+			*process_changed(timeline, record->pid) = record->time;
+		timeline->sink->sideband(timeline->sink->ctx, record);
+		timeline->unsettled++;
+		timeline->queued_bytes -= item->size;
+		free(item);
+	}
+	timeline->due = UINT64_MAX;
+}
+
+static void emit(const struct timeline *timeline, const struct sum *sum)
+{
+	const struct sum_key *key = &sum->key;
+	struct sample sample = {
+		.event = key->event,
+		.flags = key->flags,
+		.time = sum->time,
+		.pid = key->pid,
+		.tid = key->tid,
+		.cpu = key->cpu,
+		.node = key->node,
+		.cgroup = key->cgroup,
+		.ip = key->ip,
+		.address = key->address,
+		.page_size = key->page_size,
+		.access = key->access,
+		.samples = sum->samples,
+		.period = sum->period,
+		.cost = sum->cost,
+	};
+
+	timeline->sink->sample(timeline->sink->ctx, &sample);
+}
+
+/* Two samples saw the same mappings and names if neither is older than the last change. */
+static void land(struct timeline *timeline, struct arrival *arrival)
+{
+	struct sum *sum = &timeline->sums[arrival->slot], *part = &arrival->sum;
+
+	if (!part->samples)
+		return;
+	if (sum->samples && sum->time >= arrival->changed &&
+	    !memcmp(&sum->key, &part->key, sizeof(sum->key))) {
+		sum->samples += part->samples;
+		sum->period += part->period;
+		sum->cost += part->cost;
+	} else {
+		if (sum->samples)
+			emit(timeline, sum);
+		else
+			timeline->used[timeline->used_count++] = arrival->slot;
+		*sum = *part;
+	}
+	part->samples = 0;
+}
+
+static void emit_all(struct timeline *timeline)
+{
+	for (size_t i = 0; i < ARRIVALS; i++)
+		land(timeline, &timeline->arrivals[timeline->arrived++ % ARRIVALS]);
+	for (size_t i = 0; i < timeline->used_count; i++) {
+		struct sum *sum = &timeline->sums[timeline->used[i]];
+
+		emit(timeline, sum);
+		sum->samples = 0;
+	}
+	timeline->used_count = 0;
+}
+
+static size_t slot_of(const struct sample *sample)
+{
+	uint64_t owner = (uint64_t)sample->tid << 40 ^ (uint64_t)sample->cpu << 20 ^ sample->event;
+	uint64_t access;
+
+	memcpy(&access, &sample->access, sizeof(access));
+	return hash_number(sample->ip + hash_number(owner + sample->address) +
+			   hash_number(access)) >>
+	       (64 - SUM_BITS);
+}
+
+static void add_to_sum(struct timeline *timeline, const struct sample *sample, uint64_t changed)
+{
+	struct arrival *arrival = &timeline->arrivals[timeline->arrived++ % ARRIVALS];
+	size_t slot = slot_of(sample);
+
+	__builtin_prefetch(&timeline->sums[slot].key);
+	__builtin_prefetch(&timeline->sums[slot].cost);
+	land(timeline, arrival);
+	arrival->slot = slot;
+	arrival->changed = changed;
+	arrival->sum = (struct sum){
+		{ sample->ip, sample->address, sample->page_size, sample->cgroup, sample->access,
+		  sample->pid, sample->tid, sample->cpu, sample->node, sample->event,
+		  sample->flags },
+		sample->time,
+		sample->samples,
+		sample->period,
+		sample->cost,
+	};
+}
+
+void timeline_sample(struct timeline *timeline, const struct sample *sample)
+{
+	uint64_t changed;
+
+	if (sample->time >= timeline->due)
+		deliver_until(timeline, sample->time);
+	timeline->newest_sample = MAX(timeline->newest_sample, sample->time);
+	changed = MAX(timeline->kernel_changed, *process_changed(timeline, sample->pid));
+	/* Sums of costs that no hardware gives could wrap; the sink's cannot. */
+	if (sample->stack || sample->time < changed || sample->cost > UINT32_MAX)
+		timeline->sink->sample(timeline->sink->ctx, sample);
+	else
+		add_to_sum(timeline, sample, changed);
+}
+
+/* Nothing that follows a round is older than the newest record of the round before it. */
+void timeline_end_round(struct timeline *timeline, uint64_t newest, uint64_t held)
+{
+	newest = MAX(newest, timeline->newest_sample);
+	deliver_until(timeline, newest);
+	if (timeline->unsettled >= SETTLE_AFTER_RECORDS && timeline->newest_before_round) {
+		emit_all(timeline);
+		timeline->sink->settle(timeline->sink->ctx,
+				       MIN(timeline->newest_before_round, held));
+		timeline->unsettled = 0;
+	}
+	timeline->newest_before_round = MAX(timeline->newest_before_round, newest);
+}
+
+void timeline_finish(struct timeline *timeline)
+{
+	emit_all(timeline);
+}
+
+uint64_t timeline_late(const struct timeline *timeline)
+{
+	return timeline->late;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The counters of one event's workloads, within a budget of series that all events share. */
+#pragma once
+
+#include "export/page.h"
+#include "profile/profile.h"
+#include "util/hashset.h"
+
+struct series_budget {
+	unsigned int keys; /* KEY_BIT()s of the labels */
+	uint64_t limit, used;
+	double clock; /* the seconds of all intervals so far */
+	double stale_seconds;
+};
+
+struct workload;
+
+/* All zero is empty. */
+struct series {
+	struct event event;
+	char *labels;	   /* those of the event alone */
+	unsigned int size; /* how many series one workload can come to have */
+	struct hashset workloads;
+	struct workload *rest;
+	struct tally total;
+	uint64_t counters[COUNTER_COUNT];
+};
+
+/* Release @series whatever the result. 0 or -ENOMEM. */
+int series_init(struct series *series, const struct event *event, struct series_budget *budget);
+void series_release(struct series *series);
+
+/* Whatever finds no room, in the budget or in memory, goes to the rest. */
+void series_add(struct series *series, const struct dump *dump, struct series_budget *budget);
+
+/* Prints the families that have a workload's labels. */
+void series_print(const struct series *events, size_t count, struct page *page);

@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * pprof's profile.proto, gzipped. Each event has its own sample types, so that no tool adds loads
+ * to stores: samples, cost and one per bucket. Keys and metrics are labels.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/formats.h"
+#include "format/protobuf.h"
+#include "log/gzip.h"
+#include "util/hashset.h"
+#include "view/columns.h"
+#include "view/stacks.h"
+#include "view/summary.h"
+
+/* Field numbers. */
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME_NS = 9,
+	PROFILE_DURATION_NS = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_TYPE = 14,
+};
+enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3 };
+enum { LABEL_KEY = 1, LABEL_TEXT = 2 };
+enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME = 2 };
+
+/* Every location is in it. It tells pprof that there is no binary to look for names in. */
+#define ONLY_MAPPING 1
+
+/* A function, and its one location, have the index of their name as their id. */
+struct string {
+	uint64_t index;
+	bool is_function;
+	size_t length;
+	char text[];
+};
+
+struct pprof {
+	struct message profile;
+	struct hashset strings;
+	const struct table *table;
+	size_t type_count, first_type; /* of all events; of the table's event */
+	bool names_event;
+};
+
+struct slice {
+	const char *text;
+	size_t length;
+};
+
+static bool string_matches(const void *item, const void *key)
+{
+	const struct string *string = item;
+	const struct slice *slice = key;
+
+	return string->length == slice->length && !memcmp(string->text, slice->text, slice->length);
+}
+
+/* Fields may come in any order, so a string is written when it is first met. */
+static struct string *intern(struct pprof *pprof, const char *text, size_t length)
+{
+	uint64_t hash = hash_bytes(text, length, 0);
+	struct string *string = hashset_find(&pprof->strings, hash, string_matches,
+					     &(struct slice){ text, length });
+
+	if (string)
+		return string;
+	string = malloc(sizeof(*string) + length);
+	if (!string || hashset_add(&pprof->strings, hash, string)) {
+		free(string);
+		pprof->profile.failed = true;
+		return NULL;
+	}
+	*string = (struct string){ pprof->strings.count - 1, false, length };
+	memcpy(string->text, text, length);
+	message_bytes(&pprof->profile, PROFILE_STRING, text, length);
+	return string;
+}
+
+static uint64_t string_index(struct pprof *pprof, const char *text)
+{
+	const struct string *string = intern(pprof, text, strlen(text));
+
+	return string ? string->index : 0;
+}
+
+static uint64_t location_id(struct pprof *pprof, const char *frame, size_t length)
+{
+	struct string *name = length ? intern(pprof, frame, length) :
+				       intern(pprof, NAME_UNKNOWN, strlen(NAME_UNKNOWN));
+	struct message function = { 0 }, location = { 0 }, line = { 0 };
+
+	if (!name || name->is_function)
+		return name ? name->index : 0;
+	name->is_function = true;
+	message_number(&function, FUNCTION_ID, name->index);
+	message_number(&function, FUNCTION_NAME, name->index);
+	message_nest(&pprof->profile, PROFILE_FUNCTION, &function);
+	message_number(&line, LINE_FUNCTION, name->index);
+	message_number(&location, LOCATION_ID, name->index);
+	message_number(&location, LOCATION_MAPPING, ONLY_MAPPING);
+	message_nest(&location, LOCATION_LINE, &line);
+	message_nest(&pprof->profile, PROFILE_LOCATION, &location);
+	return name->index;
+}
+
+static size_t count_types(const struct event *event)
+{
+	size_t count = 2;
+
+	for (int group = 0; group < GROUP_COUNT; group++)
+		if (event->measured & GROUP_BIT(group))
+			count += group_descs[group].count;
+	return count;
+}
+
+static uint64_t add_type(struct pprof *pprof, unsigned int field, const char *name,
+			 const char *bucket, const char *unit)
+{
+	char event[EVENT_TITLE_SIZE] = "", full[EVENT_TITLE_SIZE + 64];
+	struct message type = { 0 };
+
+	if (pprof->names_event)
+		event_title(&pprof->table->dump->event, event);
+	snprintf(full, sizeof(full), "%s%s%s%s%s", event, *event ? ":" : "", name,
+		 *bucket ? "." : "", bucket);
+	message_number(&type, TYPE_NAME, string_index(pprof, full));
+	message_number(&type, TYPE_UNIT, string_index(pprof, unit));
+	message_nest(&pprof->profile, field, &type);
+	return string_index(pprof, full);
+}
+
+static const char *cost_unit(const struct dump *dump)
+{
+	const struct tally *total = hist_total(dump->hist);
+	const struct event *event = &dump->event;
+	bool only_stores = total->cost > 0 && total->bucket[GROUP_OP][OP_STORE] >= total->cost;
+
+	/* Many CPUs give stores no latency, and each then costs 1. */
+	if (event->weighted)
+		return only_stores && total->cost <= total->period ? "count" : "cycles";
+	if (strstr(event->name, "cpu-clock") || strstr(event->name, "task-clock"))
+		return "nanoseconds";
+	return !event->measured && strstr(event->name, "cycles") ? "cycles" : "count";
+}
+
+static void add_types(struct pprof *pprof)
+{
+	const struct event *event = &pprof->table->dump->event;
+	const char *unit = cost_unit(pprof->table->dump);
+	uint64_t cost;
+
+	add_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "", "count");
+	cost = add_type(pprof, PROFILE_SAMPLE_TYPE, "cost", "", unit);
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		const struct group_desc *desc = &group_descs[group];
+
+		for (unsigned int i = 0; i < desc->count && event->measured & GROUP_BIT(group); i++)
+			add_type(pprof, PROFILE_SAMPLE_TYPE, desc->name, desc->buckets[i].name,
+				 unit);
+	}
+	if (!pprof->first_type) {
+		message_number(&pprof->profile, PROFILE_DEFAULT_TYPE, cost);
+		add_type(pprof, PROFILE_PERIOD_TYPE, "cost", "", unit);
+	}
+}
+
+static uint64_t whole(double value)
+{
+	return value < 0x1p63 ? (uint64_t)MAX(value + 0.5, 0) : INT64_MAX;
+}
+
+static void add_values(const struct pprof *pprof, const struct tally *tally, struct message *values)
+{
+	const struct event *event = &pprof->table->dump->event;
+
+	for (size_t i = 0; i < pprof->first_type; i++)
+		message_varint(values, 0);
+	message_varint(values, whole(tally->samples));
+	message_varint(values, whole(tally->cost));
+	for (int group = 0; group < GROUP_COUNT; group++)
+		if (event->measured & GROUP_BIT(group))
+			for (unsigned int i = 0; i < group_descs[group].count; i++)
+				message_varint(values, whole(tally->bucket[group][i]));
+	for (size_t i = pprof->first_type + count_types(event); i < pprof->type_count; i++)
+		message_varint(values, 0);
+}
+
+static void add_labels(struct pprof *pprof, const struct row *row, struct message *sample)
+{
+	const struct layout *layout = pprof->table->layout;
+
+	for (size_t i = 0; i < layout->fields.count; i++) {
+		struct field field = layout->fields.at[i];
+		struct message label = { 0 };
+		struct cell_text cell;
+		const char *name;
+
+		if (field.kind == FIELD_KEY) {
+			name = key_descs[field.index].name;
+		} else if (field.kind == FIELD_METRIC) {
+			name = metrics_column(layout->metrics, field.index)->name;
+		} else if (field_descs[field.kind].of_line) {
+			name = field_descs[field.kind].name;
+		} else {
+			continue;
+		}
+		if (!*table_cell(pprof->table, row, field, &cell))
+			continue;
+		message_number(&label, LABEL_KEY, string_index(pprof, name));
+		message_number(&label, LABEL_TEXT, string_index(pprof, cell.text));
+		message_nest(sample, SAMPLE_LABEL, &label);
+	}
+}
+
+static void add_sample(void *ctx, const struct row *row, const struct stack_share *stack)
+{
+	struct message sample = { 0 }, list = { 0 };
+	const char *left = stack->frames, *frame;
+	struct pprof *pprof = ctx;
+	size_t length;
+
+	while ((frame = next_frame(&left, &length)))
+		message_varint(&list, location_id(pprof, frame, length));
+	message_nest(&sample, SAMPLE_LOCATIONS, &list);
+	add_values(pprof, stack->tally, &list);
+	message_nest(&sample, SAMPLE_VALUES, &list);
+	add_labels(pprof, row, &sample);
+	message_nest(&pprof->profile, PROFILE_SAMPLE, &sample);
+}
+
+static int add_table(void *ctx, struct table *table)
+{
+	struct pprof *pprof = ctx;
+	char comment[2048] = "";
+	FILE *text = fmemopen(comment, sizeof(comment) - 1, "w");
+	int ret;
+
+	if (!text)
+		return -ENOMEM;
+	summary_write(text, table->profile, table->dump, table->layout->keys);
+	fclose(text);
+	message_number(&pprof->profile, PROFILE_COMMENT, string_index(pprof, comment));
+	pprof->table = table;
+	add_types(pprof);
+	ret = for_each_stack(table, add_sample, pprof);
+	pprof->first_type += count_types(&table->dump->event);
+	return ret;
+}
+
+static void add_preamble(struct pprof *pprof, const struct profile *profile)
+{
+	uint64_t duration = whole(profile->seconds * NS_PER_SECOND);
+	struct message mapping = { 0 };
+
+	string_index(pprof, ""); /* the format wants it first */
+	if (profile->end_ns > duration)
+		message_number(&pprof->profile, PROFILE_TIME_NS, profile->end_ns - duration);
+	message_number(&pprof->profile, PROFILE_DURATION_NS, duration);
+	message_number(&mapping, MAPPING_ID, ONLY_MAPPING);
+	message_number(&mapping, MAPPING_FILE, string_index(pprof, "[memlens]"));
+	message_number(&mapping, MAPPING_HAS_FUNCTIONS, true);
+	message_nest(&pprof->profile, PROFILE_MAPPING, &mapping);
+}
+
+static int write_gzip(FILE *out, const struct message *message)
+{
+	char *bytes;
+	size_t size;
+	int ret = gzip_compress(message->bytes, message->size, &bytes, &size);
+
+	if (ret)
+		return ret;
+	fwrite(bytes, 1, size, out);
+	free(bytes);
+	return 0;
+}
+
+int pprof_write(FILE *out, struct view *view, const struct profile *profile)
+{
+	struct pprof pprof = { .names_event = count_shown(profile) > 1 };
+	int ret;
+
+	for (size_t i = 0; i < profile->count; i++)
+		if (dump_is_shown(profile, &profile->dumps[i]))
+			pprof.type_count += count_types(&profile->dumps[i].event);
+	add_preamble(&pprof, profile);
+	ret = for_each_table(view, profile, add_table, &pprof);
+	if (!ret)
+		ret = pprof.profile.failed ? -ENOMEM : write_gzip(out, &pprof.profile);
+	hashset_clear(&pprof.strings, free);
+	free(pprof.profile.bytes);
+	return ret;
+}

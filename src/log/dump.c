@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "log/dump.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/array.h"
+#include "util/text.h"
+#include "util/timestamp.h"
+
+#define MAX_LEVELS KEY_COUNT
+/* Beyond 2^53 the writer's sums were rounded, so its parts may exceed their whole by a hair. */
+#define ROUNDING 1e-15
+
+/* Far above any real count, and low enough that no sum of them overflows a double. */
+static bool is_count(const json_t *value)
+{
+	return json_is_number(value) && json_number_value(value) >= 0 &&
+	       json_number_value(value) < 0x1p100;
+}
+
+static double number_of(const json_t *object, const char *name)
+{
+	return json_number_value(json_object_get(object, name));
+}
+
+static uint64_t counter_of(const json_t *object, const char *name)
+{
+	return MIN(MAX(number_of(object, name), 0), 0x1p62);
+}
+
+static bool exceeds(double part, double whole)
+{
+	return part > whole + whole * ROUNDING * MAX_BUCKETS;
+}
+
+/* Cost that a group does not place, or puts in a bucket newer than ours, is `other`. */
+static bool read_buckets(json_t *buckets, enum group group, struct tally *tally)
+{
+	double *costs = tally->bucket[group], placed = 0;
+	unsigned int other = group_descs[group].count - 1;
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(buckets, name, value)
+	{
+		int bucket = bucket_find(group, name);
+
+		if (!is_count(value))
+			return false;
+		costs[bucket < 0 ? other : (unsigned int)bucket] += json_number_value(value);
+		placed += json_number_value(value);
+	}
+	costs[other] += MAX(tally->cost - placed, 0);
+	return !exceeds(placed, tally->cost);
+}
+
+static bool read_tally(json_t *object, struct tally *tally)
+{
+	json_t *samples = json_object_get(object, "samples");
+	json_t *period = json_object_get(object, "period");
+	json_t *cost = json_object_get(object, "cost");
+	bool valid = is_count(samples) && is_count(period) && is_count(cost);
+
+	*tally = (struct tally){ json_number_value(samples), json_number_value(period),
+				 json_number_value(cost) };
+	for (int group = 0; group < GROUP_COUNT && valid; group++)
+		valid = read_buckets(json_object_get(object, group_descs[group].name), group,
+				     tally);
+	return valid;
+}
+
+/* Leaves in @whole what @parts does not account for. False if they are more than the whole. */
+static bool deduct(struct tally *whole, const struct tally *parts)
+{
+	bool valid = !exceeds(parts->samples, whole->samples) &&
+		     !exceeds(parts->period, whole->period) &&
+		     !exceeds(parts->cost, whole->cost * (1 + ROUNDING * HIST_MAX_ROWS));
+
+	whole->samples = MAX(whole->samples - parts->samples, 0);
+	whole->period = MAX(whole->period - parts->period, 0);
+	whole->cost = MAX(whole->cost - parts->cost, 0);
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		double *costs = whole->bucket[group], left = whole->cost;
+		unsigned int other = group_descs[group].count - 1;
+
+		for (unsigned int i = 0; i < other; i++) {
+			costs[i] = MIN(MAX(costs[i] - parts->bucket[group][i], 0), left);
+			left -= costs[i];
+		}
+		costs[other] = left;
+	}
+	return valid;
+}
+
+static const char *check_keys(json_t *keys, struct logged_dump *dump, unsigned int *found)
+{
+	const char *name;
+	json_t *value;
+
+	if (!json_is_object(keys))
+		return "a row has no keys";
+	json_object_foreach(keys, name, value)
+	{
+		int key = key_find(name);
+		size_t i = 0;
+
+		if (key < 0 || strcmp(name, key_descs[key].name))
+			continue;
+		if (key_descs[key].numeric ? !json_is_number(value) : !json_is_string(value))
+			return "a key has a value of the wrong type";
+		*found |= KEY_BIT(key);
+		while (i < dump->order_count && dump->order[i] != (enum key)key)
+			i++;
+		if (i == dump->order_count)
+			dump->order[dump->order_count++] = key;
+	}
+	return NULL;
+}
+
+/* Checks that each of @parts is a tally, and that they and @rest fit into @whole. */
+static const char *check_sum(json_t *whole, json_t *parts, json_t *rest)
+{
+	struct tally total, part, sum = { 0 };
+	bool valid = read_tally(whole, &total) && (!rest || read_tally(rest, &sum));
+
+	for (size_t i = 0; valid && i < json_array_size(parts); i++) {
+		valid = read_tally(json_array_get(parts, i), &part);
+		tally_add(&sum, &part);
+	}
+	if (!valid)
+		return "a count is missing or negative, or buckets exceed their row's cost";
+	return deduct(&total, &sum) ? NULL : "its rows exceed their total";
+}
+
+static json_t *rest_of(json_t *parent)
+{
+	json_t *rest = json_object_get(parent, "rest");
+
+	return json_is_null(rest) ? NULL : rest;
+}
+
+static const char *check_rows(json_t *parent, json_t *rows, unsigned int inherited,
+			      unsigned int level, struct logged_dump *dump)
+{
+	const char *flaw = check_sum(parent, rows, rest_of(parent));
+
+	if (!json_is_array(rows) || level > MAX_LEVELS)
+		return "it has no list of rows";
+	for (size_t i = 0; !flaw && i < json_array_size(rows); i++) {
+		json_t *row = json_array_get(rows, i);
+		json_t *children = json_object_get(row, "children");
+		json_t *stacks = json_object_get(row, "stacks");
+		unsigned int keys = inherited;
+
+		flaw = check_keys(json_object_get(row, "keys"), dump, &keys);
+		if (!flaw && stacks)
+			flaw = check_sum(row, stacks, NULL);
+		if (!flaw && children)
+			flaw = check_rows(row, children, keys, level + 1, dump);
+		if (!children) {
+			if (!flaw && dump->has_rows && dump->keys != keys)
+				flaw = "its rows differ in their keys";
+			dump->keys = keys;
+			dump->has_rows = true;
+		}
+		dump->has_stacks |= stacks != NULL;
+	}
+	return flaw;
+}
+
+/* We escaped these names once, but anybody may have edited them since. */
+static char *copy_text(json_t *value, char *buf, size_t size)
+{
+	return text_escape(json_string_value(value) ?: "", TEXT_MESSAGE, buf, size);
+}
+
+static void read_event(json_t *json, struct event *event)
+{
+	json_t *measured = json_object_get(json, "measured");
+	json_t *weighted = json_object_get(json, "weighted");
+
+	copy_text(json_object_get(json, "event"), event->name, sizeof(event->name));
+	copy_text(json_object_get(json, "source"), event->source, sizeof(event->source));
+	copy_text(json_object_get(json, "pmu"), event->pmu, sizeof(event->pmu));
+	for (size_t i = 0; i < json_array_size(measured); i++) {
+		int group = group_find(json_string_value(json_array_get(measured, i)) ?: "");
+
+		if (group >= 0)
+			event->measured |= GROUP_BIT(group);
+	}
+	event->weighted =
+		weighted ? json_is_true(weighted) : (event->measured & GROUP_BIT(GROUP_CACHE)) != 0;
+}
+
+static void read_counters(json_t *json, uint64_t counters[COUNTER_COUNT])
+{
+	json_t *lost_by = json_object_get(json, "lost_by");
+	json_t *others = json_object_get(json, "counters");
+	uint64_t lost = counter_of(json, "lost");
+
+	for (int i = 0; i < COUNTER_COUNT; i++)
+		counters[i] =
+			counter_of(counter_descs[i].lost ? lost_by : others, counter_descs[i].name);
+	/* Losses without a cause that we know. */
+	counters[COUNTER_RECORDING] += lost - MIN(lost, counters_lost(counters));
+}
+
+const char *logged_dump_check(json_t *json, struct logged_dump *dump)
+{
+	json_t *time = json_object_get(json, "time"), *seconds = json_object_get(json, "seconds");
+
+	*dump = (struct logged_dump){ .json = json, .keys = KEY_BIT(KEY_PUBLIC_COUNT) - 1 };
+	if (!json_is_string(json_object_get(json, "event")))
+		return "it names no event";
+	if (time && !json_is_null(time) &&
+	    timestamp_parse(json_string_value(time) ?: "", &dump->end_ns))
+		return "its time is not in RFC 3339 form";
+	if (!is_count(seconds))
+		return "its seconds are no length of time";
+	dump->seconds = json_number_value(seconds);
+	copy_text(json_object_get(json, "host"), dump->host, sizeof(dump->host));
+	read_event(json, &dump->event);
+	read_counters(json, dump->counters);
+	return check_rows(json, json_object_get(json, "rows"), KEY_BIT(KEY_HOST), 0, dump);
+}
+
+struct adder {
+	struct hist *hist;
+	struct hist_shape shape;
+	union value keys[KEY_COUNT];
+	struct {
+		char *bytes;
+		size_t capacity;
+	} texts[KEY_COUNT];
+	bool failed;
+};
+
+/* Makes @value the text of @key from byte @at on, whatever its length. Returns where it ends. */
+static size_t take_text(struct adder *adder, enum key key, size_t at, json_t *value)
+{
+	size_t room = json_string_length(value) * strlen("\\x00") + 1;
+
+	adder->failed |= array_reserve(&adder->texts[key].bytes, &adder->texts[key].capacity,
+				       at + room, 1) != 0;
+	adder->keys[key].text = adder->failed ? NAME_UNKNOWN : adder->texts[key].bytes;
+	return adder->failed ? 0 :
+			       at + strlen(copy_text(value, adder->texts[key].bytes + at, room));
+}
+
+/* Returns the KEY_BIT()s that it set. */
+static unsigned int take_keys(struct adder *adder, json_t *keys)
+{
+	unsigned int taken = 0;
+
+	for (int key = 0; key < KEY_PUBLIC_COUNT; key++) {
+		json_t *value = adder->shape.keys & KEY_BIT(key) ?
+					json_object_get(keys, key_descs[key].name) :
+					NULL;
+		double number = json_number_value(value);
+
+		if (!value)
+			continue;
+		taken |= KEY_BIT(key);
+		if (key_descs[key].numeric)
+			adder->keys[key].number =
+				number >= 0 && number < 0x1p62 ? (int64_t)number : NUMBER_UNKNOWN;
+		else
+			take_text(adder, key, 0, value);
+	}
+	return taken;
+}
+
+static int add_stack(struct adder *adder, json_t *stack, struct tally *row)
+{
+	json_t *frames = json_object_get(stack, "frames");
+	struct tally tally;
+	size_t used = 0;
+
+	if (!json_array_size(frames))
+		return 0;
+	for (size_t i = 0; i < json_array_size(frames) && !adder->failed; i++) {
+		if (i)
+			adder->texts[KEY_STACK].bytes[used++] = '\n';
+		used = take_text(adder, KEY_STACK, used, json_array_get(frames, i));
+	}
+	read_tally(stack, &tally);
+	deduct(row, &tally);
+	return hist_add_stack(adder->hist, adder->keys, &tally);
+}
+
+static void read_ids(json_t *array, struct id_list *list)
+{
+	list->count = MIN(json_array_size(array), MAX_LINE_USERS);
+	for (size_t i = 0; i < list->count; i++) {
+		double id = json_number_value(json_array_get(array, i));
+
+		list->ids[i] = id >= 0 && id <= INT32_MAX ? (int32_t)id : NUMBER_UNKNOWN;
+	}
+}
+
+static int add_sharing(struct adder *adder, json_t *row)
+{
+	const char *verdict = json_string_value(json_object_get(row, "sharing"));
+	struct line_summary summary;
+
+	if (!verdict)
+		return 0;
+	summary.sharing = SHARING_NONE;
+	for (int i = 0; i < SHARING_COUNT; i++)
+		if (!strcmp(verdict, sharing_names[i]))
+			summary.sharing = i;
+	read_ids(json_object_get(row, "threads"), &summary.threads);
+	read_ids(json_object_get(row, "cpus"), &summary.cpus);
+	return hist_add_sharing(adder->hist, adder->keys, &summary);
+}
+
+static int add_leaf(struct adder *adder, json_t *row, struct tally tally)
+{
+	json_t *stacks = json_object_get(row, "stacks");
+	int result = 0;
+
+	if (adder->shape.details & BIT(DETAIL_STACKS))
+		for (size_t i = 0; !result && i < json_array_size(stacks); i++)
+			result = add_stack(adder, json_array_get(stacks, i), &tally);
+	if (!result && (tally.samples > 0 || tally.cost > 0))
+		result = hist_add_row(adder->hist, adder->keys, &tally);
+	return result ?: add_sharing(adder, row);
+}
+
+/* What was cut from a level is in its parent, so rows are taken from as high up as will do. */
+static int add_rows(struct adder *adder, json_t *parent, json_t *rows, unsigned int inherited)
+{
+	struct tally tally, sum = { 0 };
+	int result = 0;
+
+	for (size_t i = 0; !result && i < json_array_size(rows); i++) {
+		json_t *row = json_array_get(rows, i);
+		json_t *children = json_object_get(row, "children");
+		unsigned int keys = inherited | take_keys(adder, json_object_get(row, "keys"));
+
+		read_tally(row, &tally);
+		tally_add(&sum, &tally);
+		if (children && ((adder->shape.keys & ~keys) || adder->shape.details))
+			result = add_rows(adder, row, children, keys);
+		else
+			result = add_leaf(adder, row, tally);
+	}
+	if (rest_of(parent)) {
+		read_tally(rest_of(parent), &tally);
+		tally_add(&sum, &tally);
+		/* By host alone, even the rest has a row: its host is that of the dump. */
+		if (adder->shape.keys & ~inherited)
+			hist_add_rest(adder->hist, &tally);
+		else
+			result = result ?: hist_add_row(adder->hist, adder->keys, &tally);
+	}
+	read_tally(parent, &tally);
+	deduct(&tally, &sum);
+	if (tally.samples > 0)
+		hist_add_rest(adder->hist, &tally);
+	return result;
+}
+
+int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
+{
+	int index = profile_event(profile, &dump->event), result;
+	struct adder *adder = index < 0 ? NULL : calloc(1, sizeof(*adder));
+
+	if (!adder)
+		return -ENOMEM;
+	adder->hist = profile->dumps[index].hist;
+	adder->shape = profile->shape;
+	adder->keys[KEY_HOST].text = dump->host[0] ? dump->host : NAME_UNKNOWN;
+	result =
+		add_rows(adder, dump->json, json_object_get(dump->json, "rows"), KEY_BIT(KEY_HOST));
+	result = adder->failed ? -ENOMEM : result;
+	for (int key = 0; key < KEY_COUNT; key++)
+		free(adder->texts[key].bytes);
+	free(adder);
+	for (int i = 0; i < COUNTER_COUNT; i++)
+		profile->dumps[index].counters[i] += dump->counters[i];
+	return result ?: index;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One parsed line of a log, checked and then added to a profile. */
+#pragma once
+
+#include <jansson.h>
+
+#include "profile/profile.h"
+
+struct logged_dump {
+	json_t *json;
+	struct event event;
+	char host[MAX_HOST_NAME];
+	uint64_t end_ns; /* 0 if unknown */
+	double seconds;
+	uint64_t counters[COUNTER_COUNT];
+	bool has_rows, has_stacks;
+	unsigned int keys; /* KEY_BIT()s that every row has; the host always counts */
+	enum key order[KEY_PUBLIC_COUNT]; /* those in the rows, as they were logged */
+	size_t order_count;
+};
+
+/* Fills @dump, which borrows @json. Returns NULL, or what is wrong with it. */
+const char *logged_dump_check(json_t *json, struct logged_dump *dump);
+
+/* @profile has no key that the dump lacks. Returns the event's index there, or -ENOMEM. */
+int logged_dump_add(const struct logged_dump *dump, struct profile *profile);

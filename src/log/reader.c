@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "log/reader.h"
+
+#include <iconv.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "log/gunzip.h"
+#include "util/array.h"
+
+#define CHUNK_BYTES (64U << 10)
+#define HELD_BYTES 512	  /* of UTF-16, until what follows shows that they are */
+#define SKIPPED_LIMITS 16 /* a pipe or a device may never end its line */
+
+struct line_reader {
+	int fd;
+	struct gunzip *gunzip;
+	iconv_t from_utf16; /* NULL for UTF-8 */
+	bool started, ended, finite;
+	char *text;
+	size_t start, searched, end, capacity;
+	size_t limit;	  /* of the current line; 0 while it is short */
+	size_t skippable; /* while a line is skipped: how much more of it may be */
+	size_t chunk_size;
+	char chunk[CHUNK_BYTES]; /* read, but not yet moved to .text */
+};
+
+size_t line_limit(struct text_line start)
+{
+	struct rlimit data = { RLIM_INFINITY }, space = data;
+	size_t memory;
+
+	if (!line_find(start, OUR_START))
+		return MAX_LINE_BYTES;
+	memory = (size_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	getrlimit(RLIMIT_DATA, &data);
+	getrlimit(RLIMIT_AS, &space);
+	return MAX(MIN(memory, MIN(data.rlim_cur, space.rlim_cur)) / 4, MAX_LINE_BYTES);
+}
+
+int line_reader_new(int fd, const void *head, size_t head_size, struct line_reader **out)
+{
+	struct line_reader *reader = calloc(1, sizeof(*reader));
+	struct stat status;
+
+	if (!reader)
+		return -ENOMEM;
+	reader->fd = fd;
+	reader->finite = !fstat(fd, &status) && S_ISREG(status.st_mode);
+	if (!gunzip_recognise(head, head_size)) {
+		reader->chunk_size = head_size;
+		memcpy(reader->chunk, head, head_size);
+	} else if (gunzip_new(fd, head, head_size, &reader->gunzip)) {
+		free(reader);
+		return -ENOMEM;
+	}
+	*out = reader;
+	return 0;
+}
+
+void line_reader_free(struct line_reader *reader)
+{
+	if (!reader)
+		return;
+	if (reader->from_utf16)
+		iconv_close(reader->from_utf16);
+	gunzip_free(reader->gunzip);
+	free(reader->text);
+	free(reader);
+}
+
+bool line_reader_met_damage(const struct line_reader *reader)
+{
+	return reader->gunzip && gunzip_met_damage(reader->gunzip);
+}
+
+static int read_chunk(struct line_reader *reader)
+{
+	char *to = reader->chunk + reader->chunk_size;
+	size_t room = CHUNK_BYTES - reader->chunk_size;
+	ssize_t got = reader->gunzip ? gunzip_read(reader->gunzip, to, room) :
+				       TEMP_FAILURE_RETRY(read(reader->fd, to, room));
+	iconv_t converter;
+
+	if (got < 0)
+		return reader->gunzip ? got : -errno;
+	reader->chunk_size += got;
+	reader->ended = !got;
+	if (reader->started)
+		return 0;
+	reader->started = true;
+	if (memcmp(reader->chunk, "\xff\xfe", 2) && memcmp(reader->chunk, "\xfe\xff", 2))
+		return 0;
+	converter = iconv_open("UTF-8", "UTF-16");
+	if (converter == (iconv_t)-1)
+		return -errno;
+	reader->from_utf16 = converter;
+	return 0;
+}
+
+static void copy_chunk(struct line_reader *reader)
+{
+	memcpy(reader->text + reader->end, reader->chunk, reader->chunk_size);
+	reader->end += reader->chunk_size;
+	reader->chunk_size = 0;
+}
+
+/* A log that was appended in UTF-8 would pass for Chinese. It begins behind the last NUL. */
+static int convert_chunk(struct line_reader *reader)
+{
+	char *from = reader->chunk, *to = reader->text + reader->end;
+	const char *plain = line_find((struct text_line){ from, reader->chunk_size }, "version");
+	size_t room = reader->capacity - reader->end, size = reader->chunk_size;
+
+	if (plain) {
+		while (plain > from && plain[-1])
+			plain--;
+		size = plain - from;
+	} else if (!reader->ended) {
+		size -= MIN(size, HELD_BYTES);
+	}
+	if (iconv(reader->from_utf16, &from, &size, &to, &room) == (size_t)-1 && errno != EINVAL)
+		return -errno;
+	reader->chunk_size -= from - reader->chunk;
+	memmove(reader->chunk, from, reader->chunk_size);
+	reader->end = to - reader->text;
+	if (plain) {
+		iconv_close(reader->from_utf16);
+		reader->from_utf16 = NULL;
+		copy_chunk(reader);
+	}
+	return 0;
+}
+
+static int refill(struct line_reader *reader)
+{
+	int result = read_chunk(reader);
+
+	if (result)
+		return result;
+	if (reader->start) {
+		memmove(reader->text, reader->text + reader->start, reader->end - reader->start);
+		reader->end -= reader->start;
+		reader->start = 0;
+	}
+	reader->searched = reader->end;
+	/* UTF-16 may grow by half. */
+	if (array_reserve(&reader->text, &reader->capacity,
+			  reader->end + 2 * reader->chunk_size + 1, 1))
+		return -ENOMEM;
+	if (reader->from_utf16)
+		return convert_chunk(reader);
+	copy_chunk(reader);
+	return 0;
+}
+
+/* The end of the line that starts at .start, or NULL if more must be read. */
+static const char *find_end(struct line_reader *reader)
+{
+	/* Truncating a file under a writer that does not append leaves a hole of any size. */
+	while (reader->finite && !reader->gunzip && reader->start < reader->end &&
+	       !reader->text[reader->start])
+		reader->start++;
+	reader->searched = MAX(reader->searched, reader->start);
+	if (reader->start == reader->end)
+		return NULL;
+	return memchr(reader->text + reader->searched, '\n', reader->end - reader->searched) ?:
+		       (reader->ended ? reader->text + reader->end : NULL);
+}
+
+static struct text_line unread(const struct line_reader *reader)
+{
+	return (struct text_line){ reader->text + reader->start, reader->end - reader->start };
+}
+
+/* Goes to the next line, or to a dump that a restarted writer put on this one. */
+static int skip_line(struct line_reader *reader)
+{
+	while (reader->skippable) {
+		struct text_line left = unread(reader);
+		const char *end = memchr(left.text, '\n', left.size), *dump;
+		size_t passed = left.size - (reader->ended ? 0 : MIN(left.size, strlen(OUR_START)));
+		int result;
+
+		left.size = end ? (size_t)(end - left.text) : left.size;
+		dump = line_find(left, OUR_START);
+		if (dump || end || reader->ended) {
+			reader->start += dump ? (size_t)(dump - left.text) : left.size + !!end;
+			reader->searched = reader->skippable = 0;
+			return 0;
+		}
+		if (passed >= reader->skippable)
+			return -EFBIG;
+		reader->start += passed;
+		reader->skippable -= passed;
+		result = refill(reader);
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
+static int grow_line(struct line_reader *reader)
+{
+	size_t size = reader->end - reader->start;
+
+	if (!reader->limit && size > MAX_LINE_BYTES)
+		reader->limit = line_limit(unread(reader));
+	if (!reader->limit || size <= reader->limit)
+		return refill(reader);
+	reader->skippable = reader->finite ? SIZE_MAX : SKIPPED_LIMITS * reader->limit;
+	reader->start = reader->end - strlen(OUR_START);
+	return -E2BIG;
+}
+
+int line_reader_next(struct line_reader *reader, struct text_line *line)
+{
+	int result = skip_line(reader);
+	const char *end = NULL;
+
+	reader->limit = 0;
+	while (!result && !(end = find_end(reader))) {
+		if (reader->ended)
+			return 0;
+		result = grow_line(reader);
+	}
+	if (result)
+		return result;
+	line->text = reader->text + reader->start;
+	line->size = end - line->text;
+	reader->start = MIN(reader->start + line->size + 1, reader->end);
+	while (line->size && line->text[line->size - 1] == '\r')
+		line->size--;
+	return 1;
+}

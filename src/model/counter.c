@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "model/counter.h"
+
+const struct counter_desc counter_descs[COUNTER_COUNT] = {
+	[COUNTER_MAP] = { "map", "samples for which not even the coarsest cell had room", true },
+	[COUNTER_SKIPPED] = { "skipped", "samples for which the kernel did not run BPF", true },
+	[COUNTER_THROTTLED] = { "throttled",
+				"times the kernel paused sampling; each hides an unknown number",
+				true },
+	[COUNTER_BYPASSED] = { "bypassed", "hardware records that went around BPF", true },
+	[COUNTER_RECORDING] = { "recording", "samples that the recording says it lost", true },
+	[COUNTER_MEMORY] = { "memory", "samples dropped because an allocation failed", true },
+	[COUNTER_SIDEBAND] = { "sideband", "lost records of processes and their mappings", false },
+	[COUNTER_OVERFLOW] = { "overflow", "samples kept in [overflow] rows", false },
+	[COUNTER_NOT_MEMORY] = { "not_memory", "IBS samples that were no memory operation", false },
+	[COUNTER_LATE] = { "late", "timer ticks passed over with interrupts off or the vCPU paused",
+			   false },
+	[COUNTER_STACK_CUT] = { "stack_cut", "samples whose stack was deeper than the limit",
+				false },
+	[COUNTER_STACK_LOST] = { "stack_lost", "samples kept without their stack", false },
+	[COUNTER_UNNAMED] = { "unnamed", "samples whose function has no name", false },
+	[COUNTER_ACCESSES] = { "accesses", "samples that may have touched data, when a view asks",
+			       false },
+	[COUNTER_ADDRESSED] = { "addressed", "accesses whose data address is known", false },
+	[COUNTER_ENABLED_NS] = { "enabled_ns", "time for which hardware events were wanted",
+				 false },
+	[COUNTER_RUNNING_NS] = { "running_ns", "the part of it in which they had a counter",
+				 false },
+};
+
+uint64_t counters_lost(const uint64_t counters[COUNTER_COUNT])
+{
+	uint64_t lost = 0;
+
+	for (int i = 0; i < COUNTER_COUNT; i++)
+		if (counter_descs[i].lost)
+			lost += counters[i];
+	return lost;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A sampled function as lines of disassembly and source, with the counts of each instruction. */
+#pragma once
+
+#include "model/key.h"
+#include "model/tally.h"
+
+#define LISTING_TITLE "Source and instructions"
+#define MAX_LISTING_LINE 2048
+#define ADDRESS_UNKNOWN ((uint64_t)NUMBER_UNKNOWN)
+
+enum line_kind {
+	LINE_INSTRUCTION,
+	LINE_SOURCE, /* stands before the instructions that it was compiled to */
+	LINE_GAP,    /* code without samples that was left out */
+};
+
+struct listing_line {
+	enum line_kind kind;
+	uint64_t address;
+	const struct tally *tally; /* NULL without samples */
+	char *text;		   /* escaped; NULL if it cannot be read */
+	char *file;		   /* LINE_SOURCE: the escaped path, and the line in it */
+	unsigned int number;
+	uint64_t size;	 /* bytes of code; 0 if unknown */
+	uint64_t target; /* of a direct jump or call, else 0 */
+	bool has_source; /* it belongs to the last LINE_SOURCE before it */
+	bool jumped_to;	 /* by an instruction that is listed */
+};
+
+struct listing {
+	char *name, *dso; /* of the row, if the resolver knows no function there */
+	int64_t object;
+	uint64_t start, end;
+	bool readable; /* its code */
+	struct tally total;
+	struct listing_line *lines;
+	size_t count, capacity;
+};
+
+/* What stands to the right of a line's numbers. Returns @buf. */
+char *listing_format_line(const struct listing *listing, const struct listing_line *line, char *buf,
+			  size_t size);

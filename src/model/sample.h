@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* An event and its samples, as every source gives them. */
+#pragma once
+
+#include "cell.h"
+#include "util/base.h"
+
+#define MAX_EVENT_NAME 256
+#define MAX_PMU_NAME 32
+
+/* What a view asks of a source beyond name and IP. Each costs cells or time. */
+enum need {
+	NEED_TID = BIT(0),
+	NEED_CPU = BIT(1),
+	NEED_CGROUP = BIT(2),
+	NEED_ADDRESS = BIT(3),
+	NEED_PAGE_SIZE = BIT(4),
+	NEED_STACK = BIT(5),
+	NEED_PID = BIT(6), /* also where the IP is the kernel's */
+};
+
+/* Where the sampled IP stands, relative to the instruction to blame. */
+enum ip_rule {
+	IP_AS_IS, /* the source says all there is: nothing is decoded */
+	IP_AFTER, /* a timer: behind it, and `op` comes from decoding */
+	IP_FAULT, /* a page fault: on it, and `op` comes from decoding unless it is OP_EXEC */
+};
+
+struct event {
+	char name[MAX_EVENT_NAME];
+	char source[16];       /* pmu, timer, faults or file */
+	unsigned int measured; /* GROUP_BIT() of each group that the source fills */
+	enum ip_rule ip_rule;
+	bool weighted; /* cost includes the latency, so cost / period is its mean */
+	/* Where each kind of core has its own PMU, such as cpu_atom; else empty. */
+	char pmu[MAX_PMU_NAME];
+};
+
+enum sample_flag {
+	SAMPLE_KERNEL = BIT(0),	  /* the IP is the kernel's */
+	SAMPLE_GUEST = BIT(1),	  /* or a guest's or hypervisor's, which our maps do not describe */
+	SAMPLE_OVERFLOW = BIT(2), /* the map was full: there is no IP, and maybe no owner */
+	SAMPLE_ADDRESS = BIT(3),  /* .address is the byte that was touched */
+	SAMPLE_COLD = BIT(4),	  /* .address is the start of the COLD_SPAN bytes that hold it */
+	SAMPLE_UPDATE = BIT(5),	  /* a load, after which the code stores to .address */
+};
+
+#define COLD_SPAN (1ULL << COLD_SHIFT)
+
+/* One or more samples that agree in everything that the view needs. */
+struct sample {
+	unsigned int event; /* what sink.event() returned */
+	unsigned int flags;
+	uint64_t time;	       /* of any one of them: all saw the same mappings */
+	int32_t pid, tid;      /* -1 if unknown, not needed, or outside our PID namespace */
+	int32_t cpu, node;     /* -1 if unknown */
+	const char *comm;      /* raw bytes; NULL if sideband records tell */
+	const char *cgroup;    /* raw path in the unified hierarchy, or NULL */
+	const char *cgroup_v1; /* raw path in the deepest v1 hierarchy, or NULL */
+	uint64_t ip;
+	uint64_t address;
+	uint64_t page_size; /* 0 if unknown */
+	struct access access;
+	uint64_t samples, period, cost;
+	/* Innermost first, kernel frames before user frames; each part starts with an IP. */
+	const uint64_t *stack;
+	unsigned int kernel_depth, user_depth;
+	/*
+	 * When a timer saw the address. Time is cut into slots of two sampling periods, the same
+	 * on all CPUs; bit n stands for slot first_slot + n. No bit is set if the source cannot
+	 * tell.
+	 */
+	uint64_t first_slot, slots;
+};

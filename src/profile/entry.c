@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "profile/entry.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The keys of which a scan over memory makes ever new values. */
+#define ADDRESS_KEYS (KEY_BIT(KEY_CACHELINE) | KEY_BIT(KEY_DATA_MEMBER))
+
+uint64_t lookup_hash(const struct lookup *lookup, uint64_t seed)
+{
+	for (unsigned int left = lookup->keys; left; left &= left - 1) {
+		enum key key = __builtin_ctz(left);
+		union value value = lookup->values[key];
+
+		if (key_descs[key].numeric)
+			seed = hash_number(hash_number(seed + 1) ^ value.number);
+		else
+			seed = hash_bytes(value.text, strlen(value.text), seed + 1);
+	}
+	return seed;
+}
+
+struct hist_entry *entry_new(const struct lookup *lookup)
+{
+	size_t count = __builtin_popcount(lookup->keys), size = count * sizeof(union value);
+	struct hist_entry *entry;
+	union value *value;
+	char *text;
+
+	for (unsigned int left = lookup->keys; left; left &= left - 1)
+		if (!key_descs[__builtin_ctz(left)].numeric)
+			size += strlen(lookup->values[__builtin_ctz(left)].text) + 1;
+	entry = malloc(sizeof(*entry) + size);
+	if (!entry)
+		return NULL;
+	*entry = (struct hist_entry){ .keys = lookup->keys };
+	value = entry->values;
+	text = (char *)&entry->values[count];
+	for (unsigned int left = lookup->keys; left; left &= left - 1, value++) {
+		enum key key = __builtin_ctz(left);
+
+		*value = lookup->values[key];
+		if (!key_descs[key].numeric) {
+			value->text = text;
+			text = stpcpy(text, lookup->values[key].text) + 1;
+		}
+	}
+	return entry;
+}
+
+static int compare_values(enum key key, union value a, union value b)
+{
+	if (key_descs[key].numeric)
+		return (a.number > b.number) - (a.number < b.number);
+	return strcmp(a.text, b.text);
+}
+
+bool entry_matches(const void *entry, const void *lookup)
+{
+	const union value *value = ((const struct hist_entry *)entry)->values;
+	const struct lookup *wanted = lookup;
+
+	for (unsigned int left = wanted->keys; left; left &= left - 1) {
+		enum key key = __builtin_ctz(left);
+
+		if (compare_values(key, *value++, wanted->values[key]))
+			return false;
+	}
+	return true;
+}
+
+void entry_values(const struct hist_entry *entry, union value values[KEY_COUNT])
+{
+	const union value *value = entry->values;
+
+	for (unsigned int left = entry->keys; left; left &= left - 1)
+		values[__builtin_ctz(left)] = *value++;
+}
+
+bool is_address(const char *text)
+{
+	return strcmp(text, NAME_COLD) && strcmp(text, NAME_UNKNOWN) && strcmp(text, NAME_NONE) &&
+	       strcmp(text, NAME_OVERFLOW);
+}
+
+bool entry_has_address(const struct hist_entry *entry)
+{
+	for (unsigned int left = entry->keys & ADDRESS_KEYS; left; left &= left - 1)
+		if (is_address(hist_entry_key(entry, __builtin_ctz(left)).text))
+			return true;
+	return false;
+}
+
+const struct tally *hist_entry_tally(const struct hist_entry *entry)
+{
+	return &entry->tally;
+}
+
+union value hist_entry_key(const struct hist_entry *entry, enum key key)
+{
+	if (entry->keys & KEY_BIT(key))
+		return entry->values[__builtin_popcount(entry->keys & (KEY_BIT(key) - 1))];
+	if (key_descs[key].numeric)
+		return (union value){ .number = NUMBER_UNKNOWN };
+	return (union value){ .text = NAME_UNKNOWN };
+}
+
+const struct hist *hist_entry_detail(const struct hist_entry *entry, enum detail detail)
+{
+	return entry->details[detail];
+}
+
+uint64_t hist_entry_hash(const struct hist_entry *entry, unsigned int keys, uint64_t seed)
+{
+	union value values[KEY_COUNT];
+
+	entry_values(entry, values);
+	return lookup_hash(&(struct lookup){ keys & entry->keys, values }, seed);
+}
+
+int hist_entry_compare(const struct hist_entry *a, const struct hist_entry *b, unsigned int keys)
+{
+	int order = 0;
+
+	for (; keys && !order; keys &= keys - 1) {
+		enum key key = __builtin_ctz(keys);
+
+		order = compare_values(key, hist_entry_key(a, key), hist_entry_key(b, key));
+	}
+	return order;
+}

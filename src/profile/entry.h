@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Inside a hist: a row and its keys. For the files of this folder only. */
+#pragma once
+
+#include "profile/hist.h"
+#include "util/hashset.h"
+
+struct hist_entry {
+	struct tally tally;
+	struct hist *details[DETAIL_COUNT];
+	unsigned int keys;
+	union value values[]; /* one per bit of .keys, and then their text */
+};
+
+/* A row's keys as they are looked up: those of .values that .keys selects. */
+struct lookup {
+	unsigned int keys;
+	const union value *values;
+};
+
+uint64_t lookup_hash(const struct lookup *lookup, uint64_t seed);
+
+/* A row with these keys and no samples, in one block from malloc(); NULL if there is no memory. */
+struct hist_entry *entry_new(const struct lookup *lookup);
+
+/* For hashset_find(). */
+bool entry_matches(const void *entry, const void *lookup);
+
+/* Fills the values of the keys that @entry has. */
+void entry_values(const struct hist_entry *entry, union value values[KEY_COUNT]);
+
+/* Whether a value of a data key is one place in memory, rather than NAME_COLD or the like. */
+bool is_address(const char *text);
+bool entry_has_address(const struct hist_entry *entry);

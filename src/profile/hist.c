@@ -1,0 +1,386 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "profile/hist.h"
+
+#include <stdlib.h>
+
+#include "profile/rows.h"
+
+static const unsigned int detail_keys[DETAIL_COUNT] = {
+	[DETAIL_INSTRUCTIONS] = KEY_BIT(KEY_OBJECT) | KEY_BIT(KEY_INSTRUCTION),
+	[DETAIL_STACKS] = KEY_BIT(KEY_STACK),
+};
+
+unsigned int hist_shape_keys(struct hist_shape shape)
+{
+	for (int detail = 0; detail < DETAIL_COUNT; detail++)
+		if (shape.details & BIT(detail))
+			shape.keys |= detail_keys[detail];
+	return shape.keys;
+}
+
+int hist_new(struct hist_shape shape, struct hist **out)
+{
+	struct hist *hist = calloc(1, sizeof(*hist));
+
+	if (!hist)
+		return -ENOMEM;
+	hist->shape = shape;
+	*out = hist;
+	return 0;
+}
+
+static void free_entry(void *item)
+{
+	struct hist_entry *entry = item;
+
+	for (int detail = 0; detail < DETAIL_COUNT; detail++)
+		hist_free(entry->details[detail]);
+	free(entry);
+}
+
+void hist_clear(struct hist *hist)
+{
+	hashset_clear(&hist->entries, free_entry);
+	lines_clear(&hist->lines);
+	*hist = (struct hist){ .shape = hist->shape, .unmeasured = hist->unmeasured };
+}
+
+void hist_free(struct hist *hist)
+{
+	if (hist)
+		hist_clear(hist);
+	free(hist);
+}
+
+void hist_measure_only(struct hist *hist, unsigned int measured)
+{
+	hist->unmeasured = ~measured;
+}
+
+void rows_drop(struct hist *hist, struct hist_entry *entry)
+{
+	hist->last = NULL;
+	hist->address_rows -= entry_has_address(entry);
+	for (int detail = 0; detail < DETAIL_COUNT; detail++)
+		if (entry->details[detail])
+			hist->detail_rows -= hist_size(entry->details[detail]);
+	free_entry(entry);
+}
+
+struct hist_entry *rows_get(struct hist *hist, const union value *values)
+{
+	struct lookup lookup = { hist->shape.keys, values };
+	struct hist_entry *entry;
+	uint64_t hash;
+
+	/* Live samples come in order of address, so that those of one function come together. */
+	if (hist->last && entry_matches(hist->last, &lookup))
+		return hist->last;
+	hash = lookup_hash(&lookup, 0);
+	entry = hashset_find(&hist->entries, hash, entry_matches, &lookup);
+	if (!entry) {
+		entry = entry_new(&lookup);
+		if (!entry || hashset_add(&hist->entries, hash, entry)) {
+			free(entry);
+			return NULL;
+		}
+		hist->address_rows += entry_has_address(entry);
+	}
+	return hist->last = entry;
+}
+
+/* After a failure, takes back a row that was made for it. */
+static void drop_if_empty(struct hist *hist, struct hist_entry *entry)
+{
+	if (entry->tally.samples || entry->tally.cost)
+		return;
+	hashset_remove(&hist->entries, hist_entry_hash(entry, entry->keys, 0), entry);
+	rows_drop(hist, entry);
+}
+
+static struct hist *get_detail(struct hist_entry *entry, enum detail detail)
+{
+	if (!entry->details[detail])
+		hist_new((struct hist_shape){ detail_keys[detail] }, &entry->details[detail]);
+	return entry->details[detail];
+}
+
+static struct hist_entry *get_detail_entry(struct hist *hist, struct hist_entry *entry,
+					   enum detail detail, const union value *values)
+{
+	struct hist *inner = get_detail(entry, detail);
+	struct hist_entry *part;
+	size_t before;
+
+	if (!inner)
+		return NULL;
+	before = hist_size(inner);
+	part = rows_get(inner, values);
+	hist->detail_rows += hist_size(inner) - before;
+	return part;
+}
+
+int rows_merge_details(struct hist *hist, struct hist_entry *into, const struct hist_entry *from)
+{
+	for (int detail = 0; detail < DETAIL_COUNT; detail++) {
+		const struct hist *source = from->details[detail];
+		const struct hist_entry *part;
+
+		if (!source || !(hist->shape.details & BIT(detail)))
+			continue;
+		if (!get_detail(into, detail))
+			return -ENOMEM;
+		hist_add_rest(into->details[detail], &source->rest);
+		for (size_t cursor = 0; (part = hist_next(source, &cursor));) {
+			union value values[KEY_COUNT];
+			struct hist_entry *sum;
+
+			entry_values(part, values);
+			sum = get_detail_entry(hist, into, detail, values);
+			if (!sum)
+				return -ENOMEM;
+			tally_add(&sum->tally, &part->tally);
+			tally_add(&into->details[detail]->total, &part->tally);
+		}
+	}
+	return 0;
+}
+
+static void tally_add_place(struct tally *tally, const struct place *place, unsigned int groups)
+{
+	double cost = (double)place->sample->cost;
+
+	tally->samples += (double)place->sample->samples;
+	tally->period += (double)place->sample->period;
+	tally->cost += cost;
+	for (; groups; groups &= groups - 1) {
+		int group = __builtin_ctz(groups);
+
+		tally->bucket[group][place->access.bucket[group]] += cost;
+	}
+}
+
+static int touch_line(struct hist *hist, const struct place *place)
+{
+	struct line *line;
+
+	if (!(hist->shape.keys & KEY_BIT(KEY_CACHELINE)) ||
+	    (place->sample->flags & (SAMPLE_ADDRESS | SAMPLE_COLD)) != SAMPLE_ADDRESS ||
+	    !is_address(place->keys[KEY_CACHELINE].text))
+		return 0;
+	line = lines_get(&hist->lines, &(struct lookup){ hist->shape.keys, place->keys });
+	return line ? line_touch(line, place) : -ENOMEM;
+}
+
+int hist_add(struct hist *hist, const struct place *place)
+{
+	struct hist_entry *entry = rows_shed(hist) ? NULL : rows_get(hist, place->keys);
+	struct hist_entry *parts[DETAIL_COUNT] = { NULL };
+	unsigned int groups = ALL_GROUPS & ~hist->unmeasured;
+	int ret = 0;
+
+	if (!entry)
+		return -ENOMEM;
+	for (int detail = 0; detail < DETAIL_COUNT && !ret; detail++) {
+		if (hist->shape.details & BIT(detail)) {
+			parts[detail] = get_detail_entry(hist, entry, detail, place->keys);
+			ret = parts[detail] ? 0 : -ENOMEM;
+		}
+	}
+	ret = ret ?: touch_line(hist, place);
+	for (int detail = 0; detail < DETAIL_COUNT; detail++) {
+		struct hist *inner = entry->details[detail];
+
+		if (parts[detail] && ret) {
+			hist->detail_rows -= hist_size(inner);
+			drop_if_empty(inner, parts[detail]);
+			hist->detail_rows += hist_size(inner);
+		} else if (parts[detail]) {
+			tally_add_place(&parts[detail]->tally, place, groups);
+			tally_add_place(&inner->total, place, groups);
+		}
+	}
+	if (ret) {
+		drop_if_empty(hist, entry);
+		return ret;
+	}
+	tally_add_place(&entry->tally, place, groups);
+	tally_add_place(&hist->total, place, groups);
+	return 0;
+}
+
+static int add_tally(struct hist *hist, const union value *keys, const struct tally *tally,
+		     bool with_stack)
+{
+	struct hist_entry *entry = rows_shed(hist) ? NULL : rows_get(hist, keys);
+
+	if (!entry)
+		return -ENOMEM;
+	if (with_stack) {
+		struct hist_entry *part = get_detail_entry(hist, entry, DETAIL_STACKS, keys);
+
+		if (!part) {
+			drop_if_empty(hist, entry);
+			return -ENOMEM;
+		}
+		tally_add(&part->tally, tally);
+		tally_add(&entry->details[DETAIL_STACKS]->total, tally);
+	}
+	tally_add(&entry->tally, tally);
+	tally_add(&hist->total, tally);
+	return 0;
+}
+
+int hist_add_row(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally)
+{
+	return add_tally(hist, keys, tally, false);
+}
+
+int hist_add_stack(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally)
+{
+	return add_tally(hist, keys, tally, hist->shape.details & BIT(DETAIL_STACKS));
+}
+
+int hist_add_sharing(struct hist *hist, const union value keys[KEY_COUNT],
+		     const struct line_summary *summary)
+{
+	bool by_offset = hist->shape.keys & KEY_BIT(KEY_DATA_OFFSET);
+	struct line *line;
+
+	if (!(hist->shape.keys & KEY_BIT(KEY_CACHELINE)) || !is_address(keys[KEY_CACHELINE].text))
+		return 0;
+	line = lines_get(&hist->lines, &(struct lookup){ hist->shape.keys, keys });
+	if (!line)
+		return -ENOMEM;
+	return line_restore(line, by_offset ? keys[KEY_DATA_OFFSET].number : NUMBER_UNKNOWN,
+			    summary);
+}
+
+void hist_add_rest(struct hist *hist, const struct tally *tally)
+{
+	tally_add(&hist->rest, tally);
+	tally_add(&hist->total, tally);
+}
+
+int hist_merge(struct hist *into, const struct hist *from)
+{
+	const struct hist_entry *part;
+
+	hist_add_rest(into, &from->rest);
+	for (size_t cursor = 0; (part = hist_next(from, &cursor));) {
+		union value values[KEY_COUNT];
+		struct hist_entry *entry;
+
+		entry_values(part, values);
+		entry = rows_get(into, values);
+		if (!entry)
+			return -ENOMEM;
+		tally_add(&entry->tally, &part->tally);
+		tally_add(&into->total, &part->tally);
+		if (rows_merge_details(into, entry, part))
+			return -ENOMEM;
+	}
+	if (into->shape.keys & KEY_BIT(KEY_CACHELINE) &&
+	    lines_merge(&into->lines, into->shape.keys, &from->lines))
+		return -ENOMEM;
+	/* Only now, so that each row is judged by its whole cost. */
+	return rows_shed(into);
+}
+
+struct fade {
+	struct hist *hist;
+	double factor;
+};
+
+/* What fades out of a detail goes to its rest, so that the detail still sums to its row. */
+static bool keep_unfaded_part(void *item, void *ctx)
+{
+	struct hist_entry *part = item;
+	const struct fade *fade = ctx;
+
+	tally_scale(&part->tally, fade->factor);
+	if (part->tally.samples >= FADED_SAMPLES)
+		return true;
+	tally_add(&fade->hist->rest, &part->tally);
+	rows_drop(fade->hist, part);
+	return false;
+}
+
+static bool keep_unfaded(void *item, void *ctx)
+{
+	struct hist_entry *entry = item;
+	const struct fade *fade = ctx;
+
+	tally_scale(&entry->tally, fade->factor);
+	if (entry->tally.samples < FADED_SAMPLES) {
+		rows_drop(fade->hist, entry);
+		return false;
+	}
+	tally_add(&fade->hist->total, &entry->tally);
+	for (int detail = 0; detail < DETAIL_COUNT; detail++) {
+		struct hist *inner = entry->details[detail];
+
+		if (!inner)
+			continue;
+		tally_scale(&inner->total, fade->factor);
+		tally_scale(&inner->rest, fade->factor);
+		fade->hist->detail_rows -= hist_size(inner);
+		hashset_filter(&inner->entries, keep_unfaded_part,
+			       &(struct fade){ inner, fade->factor });
+		fade->hist->detail_rows += hist_size(inner);
+	}
+	return true;
+}
+
+void hist_decay(struct hist *hist, double factor)
+{
+	if (factor == 1)
+		return;
+	tally_scale(&hist->rest, factor);
+	if (hist->rest.samples < FADED_SAMPLES)
+		hist->rest = (struct tally){ 0 };
+	/* Summed afresh, so that rounding cannot make it drift from the rows. */
+	hist->total = hist->rest;
+	hashset_filter(&hist->entries, keep_unfaded, &(struct fade){ hist, factor });
+	lines_sweep(&hist->lines, &hist->entries, factor);
+}
+
+const struct tally *hist_total(const struct hist *hist)
+{
+	return &hist->total;
+}
+
+const struct tally *hist_rest(const struct hist *hist)
+{
+	return &hist->rest;
+}
+
+size_t hist_size(const struct hist *hist)
+{
+	return hist->entries.count;
+}
+
+unsigned int hist_keys(const struct hist *hist)
+{
+	return hist->shape.keys;
+}
+
+const struct hist_entry *hist_find(const struct hist *hist, const union value keys[KEY_COUNT])
+{
+	struct lookup lookup = { hist->shape.keys, keys };
+
+	return hashset_find(&hist->entries, lookup_hash(&lookup, 0), entry_matches, &lookup);
+}
+
+const struct hist_entry *hist_next(const struct hist *hist, size_t *cursor)
+{
+	return hashset_next(&hist->entries, cursor);
+}
+
+const struct line *hist_line(const struct hist *hist, const struct hist_entry *entry)
+{
+	union value values[KEY_COUNT];
+
+	entry_values(entry, values);
+	return lines_find(&hist->lines, &(struct lookup){ hist->shape.keys, values });
+}

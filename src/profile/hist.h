@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Rows of one event, merged by their keys. A hist is flat; tables regroup it into levels. */
+#pragma once
+
+#include "model/tally.h"
+#include "profile/sharing.h"
+#include "resolve/place.h"
+
+/*
+ * A full hist sheds its colder half, and its totals stay true. Rows lose their addresses first,
+ * to NAME_COLD; past HIST_MAX_ROWS they go to the rest, as details go to their own.
+ */
+#define HIST_MAX_ADDRESS_ROWS 32768
+#define HIST_MAX_ROWS 262144
+#define HIST_MAX_DETAIL_ROWS 131072 /* in all rows together */
+
+struct hist;
+struct hist_entry;
+
+/* A small hist inside each row, made on first use, that merges and fades with the row. */
+enum detail {
+	DETAIL_INSTRUCTIONS, /* by KEY_OBJECT and KEY_INSTRUCTION */
+	DETAIL_STACKS,	     /* by KEY_STACK */
+	DETAIL_COUNT
+};
+
+struct hist_shape {
+	unsigned int keys;    /* KEY_BIT()s */
+	unsigned int details; /* BIT() of each enum detail */
+};
+
+/* The KEY_BIT()s that a place must have for this shape, those of its details included. */
+unsigned int hist_shape_keys(struct hist_shape shape);
+
+int hist_new(struct hist_shape shape, struct hist **out);
+void hist_free(struct hist *hist);
+void hist_clear(struct hist *hist);
+
+/* Lets hist_add() pass over the groups outside @measured: each is a cache miss a sample. */
+void hist_measure_only(struct hist *hist, unsigned int measured);
+
+/* These copy what they keep. On -ENOMEM nothing of the place or row was added. */
+int hist_add(struct hist *hist, const struct place *place);
+int hist_add_row(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally);
+
+/*
+ * For logs. The first adds a part of a row, with keys[KEY_STACK] as its stack if stacks are kept.
+ * The second records what a row that was just added says of its cache line.
+ */
+int hist_add_stack(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally);
+int hist_add_sharing(struct hist *hist, const union value keys[KEY_COUNT],
+		     const struct line_summary *summary);
+
+/* Adds cost that belongs to no known row, such as the `rest` of a log. */
+void hist_add_rest(struct hist *hist, const struct tally *tally);
+
+/* @from must have every key of @into; rows that differ only in other keys merge. */
+int hist_merge(struct hist *into, const struct hist *from);
+
+/* Multiplies everything by @factor and frees the rows that have faded away. */
+void hist_decay(struct hist *hist, double factor);
+
+const struct tally *hist_total(const struct hist *hist); /* rows and rest */
+const struct tally *hist_rest(const struct hist *hist);
+size_t hist_size(const struct hist *hist);
+unsigned int hist_keys(const struct hist *hist);
+
+const struct hist_entry *hist_find(const struct hist *hist, const union value keys[KEY_COUNT]);
+
+/* Walks the rows in no order: start with *@cursor at 0, stop at NULL. */
+const struct hist_entry *hist_next(const struct hist *hist, size_t *cursor);
+
+const struct tally *hist_entry_tally(const struct hist_entry *entry);
+union value hist_entry_key(const struct hist_entry *entry, enum key key);
+
+/* NULL if the row has none. Its total is less than the row's if some samples came without. */
+const struct hist *hist_entry_detail(const struct hist_entry *entry, enum detail detail);
+
+/* Who touched the cache line of @entry, which may be of another event's hist; NULL if nobody. */
+const struct line *hist_line(const struct hist *hist, const struct hist_entry *entry);
+
+/* Both look only at @keys. The order is by number or by bytes, in the order of enum key. */
+uint64_t hist_entry_hash(const struct hist_entry *entry, unsigned int keys, uint64_t seed);
+int hist_entry_compare(const struct hist_entry *a, const struct hist_entry *b, unsigned int keys);

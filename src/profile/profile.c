@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "profile/profile.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/array.h"
+
+int profile_new(struct hist_shape shape, struct profile **out)
+{
+	struct profile *profile = calloc(1, sizeof(*profile));
+
+	if (!profile)
+		return -ENOMEM;
+	profile->shape = shape;
+	*out = profile;
+	return 0;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	for (size_t i = 0; i < profile->count; i++)
+		hist_free(profile->dumps[i].hist);
+	free(profile->dumps);
+	free(profile);
+}
+
+bool event_equal(const struct event *a, const struct event *b)
+{
+	return !strcmp(a->name, b->name) && !strcmp(a->source, b->source) &&
+	       !strcmp(a->pmu, b->pmu);
+}
+
+char *event_title(const struct event *event, char buf[EVENT_TITLE_SIZE])
+{
+	snprintf(buf, EVENT_TITLE_SIZE, "%s%s%s", event->pmu, *event->pmu ? "/" : "", event->name);
+	return buf;
+}
+
+/* A recorded event that measures no group costs its period; one that does, 1 or its latency. */
+bool event_costs_alike(const struct event *a, const struct event *b)
+{
+	return a->weighted == b->weighted && !a->measured == !b->measured;
+}
+
+int profile_event(struct profile *profile, const struct event *event)
+{
+	struct dump dump = { .event = *event };
+
+	for (size_t i = 0; i < profile->count; i++) {
+		struct event *known = &profile->dumps[i].event;
+
+		if (event_equal(known, event)) {
+			profile->dumps[i].mixed_costs |= !event_costs_alike(known, event);
+			/* Files may differ. The sum has only what all of its parts measured. */
+			known->measured &= event->measured;
+			known->weighted &= event->weighted;
+			return (int)i;
+		}
+	}
+	if (array_reserve(&profile->dumps, &profile->capacity, profile->count + 1, sizeof(dump)) ||
+	    hist_new(profile->shape, &dump.hist))
+		return -ENOMEM;
+	hist_measure_only(dump.hist, event->measured);
+	profile->dumps[profile->count] = dump;
+	return (int)profile->count++;
+}
+
+void profile_clear(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->count; i++) {
+		hist_clear(profile->dumps[i].hist);
+		profile->dumps[i].seconds = 0;
+		memset(profile->dumps[i].counters, 0, sizeof(profile->dumps[i].counters));
+	}
+	profile->seconds = 0;
+	profile->faded = false;
+}
+
+static void fade(struct profile *profile, double decay)
+{
+	if (decay == 1)
+		return;
+	profile->faded = decay > 0 && profile->seconds > 0;
+	profile->seconds *= decay;
+	for (size_t i = 0; i < profile->count; i++) {
+		struct dump *dump = &profile->dumps[i];
+
+		hist_decay(dump->hist, decay);
+		dump->seconds *= decay;
+		for (int counter = 0; counter < COUNTER_COUNT; counter++)
+			dump->counters[counter] =
+				(uint64_t)((double)dump->counters[counter] * decay);
+	}
+}
+
+int profile_fold(struct profile *into, const struct profile *from, double decay)
+{
+	fade(into, decay);
+	memcpy(into->host, from->host, sizeof(into->host));
+	into->end_ns = from->end_ns;
+	into->seconds += from->seconds;
+	into->cpus = from->cpus;
+	into->cpus_missing = from->cpus_missing;
+	for (size_t i = 0; i < from->count; i++) {
+		const struct dump *part = &from->dumps[i];
+		int index = profile_event(into, &part->event);
+
+		if (index < 0 || hist_merge(into->dumps[index].hist, part->hist))
+			return -ENOMEM;
+		into->dumps[index].mixed_costs |= part->mixed_costs;
+		into->dumps[index].seconds += part->seconds;
+		for (int counter = 0; counter < COUNTER_COUNT; counter++)
+			into->dumps[index].counters[counter] += part->counters[counter];
+	}
+	return 0;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A stretch of time: one hist per event, since loads and stores are never added together. */
+#pragma once
+
+#include "profile/hist.h"
+
+#define MAX_HOST_NAME 256
+
+struct dump {
+	struct event event;
+	struct hist *hist;
+	uint64_t counters[COUNTER_COUNT];
+	double seconds;	  /* if not the profile's, as in merged logs; else 0 */
+	bool mixed_costs; /* of parts whose costs are not in one unit */
+};
+
+/* Whether samples of the two belong in one table. */
+bool event_equal(const struct event *a, const struct event *b);
+bool event_costs_alike(const struct event *a, const struct event *b);
+
+/* For formats with room for one name only: "mem-loads", or "cpu_atom/mem-loads". Returns @buf. */
+#define EVENT_TITLE_SIZE (MAX_PMU_NAME + MAX_EVENT_NAME)
+char *event_title(const struct event *event, char buf[EVENT_TITLE_SIZE]);
+
+struct profile {
+	struct hist_shape shape;
+	char host[MAX_HOST_NAME];  /* escaped; empty if unknown */
+	uint64_t end_ns;	   /* wall clock; 0 if unknown */
+	double seconds;		   /* 0 if unknown; fades with the rows, so that rates stay true */
+	bool faded;		   /* the rows are a decayed sum, not counts */
+	unsigned int cpus;	   /* live: how many were sampled */
+	unsigned int cpus_missing; /* live: how many are online and wanted, but were not */
+	struct dump *dumps;
+	size_t count, capacity;
+};
+
+static inline double dump_seconds(const struct profile *profile, const struct dump *dump)
+{
+	return dump->seconds > 0 ? dump->seconds : profile->seconds;
+}
+
+int profile_new(struct hist_shape shape, struct profile **out);
+void profile_free(struct profile *profile);
+
+/* The index in .dumps of this event, added if new, or -ENOMEM. */
+int profile_event(struct profile *profile, const struct event *event);
+
+/* Zeroes rows, counters and seconds. The events and their indexes stay. */
+void profile_clear(struct profile *profile);
+
+/* Fades @into by @decay, then adds the interval @from. */
+int profile_fold(struct profile *into, const struct profile *from, double decay);

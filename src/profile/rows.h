@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Inside a hist: its set of rows. For the files of this folder only. */
+#pragma once
+
+#include "profile/lines.h"
+
+struct hist {
+	struct hist_shape shape;
+	unsigned int unmeasured; /* GROUP_BIT()s */
+	struct hashset entries;
+	struct hist_entry *last; /* the row last asked for, or NULL */
+	struct lines lines;
+	struct tally total, rest;
+	size_t address_rows, detail_rows;
+};
+
+/* Finds or makes a row. NULL if there is no memory. */
+struct hist_entry *rows_get(struct hist *hist, const union value *values);
+
+/* Frees a row that is leaving the set. */
+void rows_drop(struct hist *hist, struct hist_entry *entry);
+
+/* Adds the details of @from, as far as memory allows: a row may always have more than they. */
+int rows_merge_details(struct hist *hist, struct hist_entry *into, const struct hist_entry *from);
+
+/* Brings @hist within its limits, which may free any row. 0 or -ENOMEM. */
+int rows_shed(struct hist *hist);

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <stdlib.h>
+#include <string.h>
+
+#include "tui/state.h"
+#include "tui/terminal.h"
+#include "util/text.h"
+#include "view/listing_table.h"
+#include "view/summary.h"
+
+#define ROOMY_SCREEN 12 /* lines; a lower one gets one line for a message */
+#define SUMMARY_SHARE 6 /* the summary may take one line in so many */
+#define HINT "? help  q quit"
+
+int browser_new(const struct browser_options *options, struct browser **out)
+{
+	struct browser *browser = calloc(1, sizeof(*browser));
+
+	if (!browser)
+		return -ENOMEM;
+	browser->options = *options;
+	browser->held_decay = 1;
+	canvas_init(view_layout(options->view)->color);
+	if (profile_new(options->profile->shape, &browser->held) || keys_describe(&browser->help) ||
+	    browser_rebuild(browser)) {
+		browser_free(browser);
+		return -ENOMEM;
+	}
+	*out = browser;
+	return 0;
+}
+
+static void drop_tables(struct browser *browser)
+{
+	pane_clear(&browser->rows);
+	pane_clear(&browser->code);
+	table_free(browser->sheet);
+	table_free(browser->table);
+	annotation_free(browser->annotation);
+	browser->sheet = browser->table = NULL;
+	browser->annotation = NULL;
+}
+
+void browser_free(struct browser *browser)
+{
+	if (!browser)
+		return;
+	drop_tables(browser);
+	pane_release(&browser->rows);
+	pane_release(&browser->code);
+	pane_release(&browser->help);
+	folds_set_all(&browser->folds, false);
+	profile_free(browser->held);
+	free(browser);
+}
+
+struct pane *browser_pane(struct browser *browser)
+{
+	if (browser->helping)
+		return &browser->help;
+	return browser->annotating ? &browser->code : &browser->rows;
+}
+
+void browser_notify(struct browser *browser, const char *text)
+{
+	text_escape(text, TEXT_MESSAGE, browser->message, sizeof(browser->message));
+}
+
+bool browser_is_done(const struct browser *browser)
+{
+	return browser->done;
+}
+
+static int stop_annotating(struct browser *browser, const char *reason)
+{
+	browser->annotating = false;
+	browser_notify(browser, reason);
+	return 0;
+}
+
+static int rebuild_code(struct browser *browser)
+{
+	const struct row *row = row_next(&browser->table->root);
+	const struct listing *listing;
+
+	while (row && row->id != browser->annotated_row)
+		row = row_next(row);
+	if (!row)
+		return stop_annotating(browser, "That row has no samples now.");
+	if (browser->options.resolver &&
+	    annotation_new(browser->options.resolver, row, 1, &browser->annotation))
+		return -ENOMEM;
+	if (!browser->annotation || !browser->annotation->count)
+		return stop_annotating(browser, "No instructions are known for that row.");
+	listing = browser->annotation->listings;
+	return sheet_new(browser->options.sheet_view, browser->table, listing, browser->hidden_groups, &browser->sheet) ?:
+		       pane_show_listing(&browser->code, listing, browser->sheet);
+}
+
+int browser_rebuild(struct browser *browser)
+{
+	const struct profile *profile = browser->options.profile;
+	struct table_options options = { browser->ordered ? &browser->order : NULL,
+					 browser->hidden_groups, browser->filter };
+	int ret;
+
+	drop_tables(browser);
+	if (!profile->count)
+		return 0;
+	for (size_t i = profile->count; !browser->event_chosen && i--;)
+		if (hist_total(profile->dumps[i].hist)->samples > 0)
+			browser->event = i;
+	ret = table_new(browser->options.view, profile, &profile->dumps[browser->event], &options,
+			&browser->table);
+	ret = ret ?: pane_show_table(&browser->rows, browser->table, &browser->folds);
+	return !ret && browser->annotating ? rebuild_code(browser) : ret;
+}
+
+int browser_catch_up(struct browser *browser)
+{
+	int ret = 0;
+
+	if (browser->held->seconds > 0)
+		ret = profile_fold(browser->options.profile, browser->held, browser->held_decay);
+	profile_clear(browser->held);
+	browser->held_decay = 1;
+	return ret ?: browser_rebuild(browser);
+}
+
+int browser_add_interval(struct browser *browser, const struct profile *interval)
+{
+	double decay = browser->options.decay;
+
+	if (!browser->paused)
+		return profile_fold(browser->options.profile, interval, decay) ?:
+			       browser_rebuild(browser);
+	browser->held_decay *= decay;
+	return profile_fold(browser->held, interval, decay);
+}
+
+/* Breaks @text between words. What does not fit in @lines is cut. Returns the lines used. */
+static int draw_paragraph(char *text, int y, int lines)
+{
+	int used = 0;
+
+	for (char *next; text; text = next) {
+		struct pen pen = pen_start(y + used++, 0, A_NORMAL);
+
+		next = used < lines && strlen(text) > (size_t)COLS ? memrchr(text, ' ', COLS + 1) :
+								     NULL;
+		if (next)
+			*next++ = '\0';
+		pen_cell(&pen, text, COLS, true, A_NORMAL);
+	}
+	return used;
+}
+
+/* Returns the lines used, or -ENOMEM. */
+static int draw_summary(const struct browser *browser)
+{
+	const struct table *table = browser->table;
+	char text[2048] = "";
+	FILE *out = fmemopen(text, sizeof(text) - 1, "w");
+
+	if (!out)
+		return -ENOMEM;
+	if (browser->helping)
+		fputs("Keys of memlens top", out);
+	else if (!table)
+		fputs(browser->options.live ? "Waiting for the first interval..." : "No samples.",
+		      out);
+	else if (browser->annotating)
+		sheet_write_title(out, table, browser->annotation->listings);
+	else
+		summary_write(out, table->profile, table->dump, table->layout->keys);
+	fclose(out);
+	return draw_paragraph(text, 0, MAX(LINES / SUMMARY_SHARE, 1));
+}
+
+static void draw_setting(struct pen *pen, const char *label, const char *value)
+{
+	pen_text(pen, label, A_NORMAL);
+	pen_text(pen, value, A_BOLD);
+	pen->x += 2;
+}
+
+/* A bucket's title does not tell its group, nor that cost orders the rows and not the share. */
+static void draw_order(struct pen *pen, const struct column *column)
+{
+	struct field field = column->field;
+	char text[sizeof(column->title) + 32];
+
+	if (field.kind == FIELD_BUCKET)
+		snprintf(text, sizeof(text), "cost in %s.%s", group_descs[field.index].name,
+			 group_descs[field.index].buckets[field.bucket].name);
+	draw_setting(pen, "sort: ", field.kind == FIELD_BUCKET ? text : column->title);
+}
+
+static void draw_settings(const struct browser *browser, struct pen *pen, const char *filter)
+{
+	const struct table *table = browser->table;
+	char number[48];
+
+	if (browser->paused)
+		draw_setting(pen, "", "PAUSED");
+	if (browser->options.profile->count > 1) {
+		snprintf(number, sizeof(number), "%zu/%zu", browser->event + 1,
+			 browser->options.profile->count);
+		draw_setting(pen, "event ", number);
+	}
+	if (browser->annotating && browser->annotation->omitted) {
+		snprintf(number, sizeof(number), "%zu", browser->annotation->omitted + 1);
+		draw_setting(pen, "the costliest function of ", number);
+	}
+	for (size_t i = 0; table && browser->ordered && i < table->column_count; i++)
+		if (field_equal(table->columns[i].field, browser->order))
+			draw_order(pen, &table->columns[i]);
+	if (*filter)
+		draw_setting(pen, "filter: ", filter);
+	for (int group = 0; group < GROUP_COUNT; group++)
+		if (browser->hidden_groups & GROUP_BIT(group))
+			draw_setting(pen, "no ", group_descs[group].name);
+}
+
+static void draw_status(struct browser *browser)
+{
+	struct pen pen = pen_start(LINES - 1, 0, A_REVERSE);
+	char filter[4 * MAX_FILTER];
+
+	text_escape(browser->filter, TEXT_MESSAGE, filter, sizeof(filter));
+	if (browser->typing) {
+		pen_text(&pen, "Filter (Enter keeps, Esc clears): ", A_NORMAL);
+		pen_text(&pen, filter, A_BOLD);
+		pen_text(&pen, "_", A_NORMAL);
+		return;
+	}
+	draw_settings(browser, &pen, filter);
+	if (browser_pane(browser)->left_out)
+		draw_setting(&pen, "more columns: ", "Right");
+	if (pen.x + (int)strlen(HINT) <= COLS)
+		pen_cell(&pen, browser_pane(browser) == &browser->rows ? HINT : "? help  q back",
+			 COLS - pen.x, false, A_NORMAL);
+}
+
+int browser_draw(struct browser *browser)
+{
+	int top, bottom = LINES - 1;
+	char message[MAX_MESSAGE];
+
+	erase();
+	top = draw_summary(browser);
+	if (top < 0)
+		return top;
+	if (browser->message[0]) {
+		int lines =
+			LINES >= ROOMY_SCREEN && strlen(browser->message) > (size_t)COLS ? 2 : 1;
+
+		bottom -= lines;
+		draw_paragraph(memcpy(message, browser->message, sizeof(message)), bottom, lines);
+	}
+	pane_draw(browser_pane(browser), top, bottom, browser->style,
+		  browser->ordered && !browser->annotating ? &browser->order : NULL);
+	draw_status(browser);
+	terminal_refresh();
+	return 0;
+}

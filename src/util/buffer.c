@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "util/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/array.h"
+
+char *buffer_reserve(struct buffer *buffer, size_t more)
+{
+	if (more < buffer->capacity - buffer->size ||
+	    !array_reserve(&buffer->bytes, &buffer->capacity, buffer->size + more + 1, 1))
+		return buffer->bytes + buffer->size;
+	buffer->failed = true;
+	return NULL;
+}
+
+int buffer_add(struct buffer *buffer, const void *bytes, size_t size)
+{
+	char *end = buffer_reserve(buffer, size);
+
+	if (!end)
+		return -ENOMEM;
+	if (size)
+		memcpy(end, bytes, size);
+	end[size] = '\0';
+	buffer->size += size;
+	return 0;
+}
+
+int buffer_add_string(struct buffer *buffer, const char *string)
+{
+	return buffer_add(buffer, string, strlen(string));
+}
+
+int buffer_add_number(struct buffer *buffer, uint64_t number, unsigned int base)
+{
+	char digits[20], *end = digits + sizeof(digits), *at = end;
+
+	do
+		*--at = "0123456789abcdef"[number % base];
+	while (number /= base);
+	if (base == 16) {
+		*--at = 'x';
+		*--at = '0';
+	}
+	return buffer_add(buffer, at, end - at);
+}
+
+void buffer_clear(struct buffer *buffer)
+{
+	buffer->size = 0;
+	buffer->failed = false;
+}
+
+void buffer_release(struct buffer *buffer)
+{
+	free(buffer->bytes);
+	*buffer = (struct buffer){ 0 };
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "view/columns.h"
+
+#include <stdlib.h>
+
+#include "util/text.h"
+
+static void set_title(struct column *column, const struct layout *layout)
+{
+	struct field field = column->field;
+	const char *title = field_descs[field.kind].title;
+	char both[2 * sizeof(column->title)];
+
+	if (field.kind == FIELD_KEY) {
+		title = key_descs[field.index].title;
+	} else if (field.kind == FIELD_BUCKET) {
+		title = group_descs[field.index].buckets[field.bucket].label;
+	} else if (field.kind == FIELD_METRIC) {
+		const struct metric_column *metric = metrics_column(layout->metrics, field.index);
+
+		snprintf(both, sizeof(both), *metric->unit ? "%s(%s)" : "%s", metric->name,
+			 metric->unit);
+		title = both;
+	}
+	/* For its way of cutting between characters. */
+	text_escape(title, TEXT_MESSAGE, column->title, sizeof(column->title));
+}
+
+static void add_column(struct table *table, struct field field)
+{
+	struct column *column = &table->columns[table->column_count];
+
+	for (const struct column *other = table->columns; other < column; other++)
+		if (field_equal(other->field, field))
+			return;
+	*column = (struct column){ .field = field, .left = field_descs[field.kind].left };
+	set_title(column, table->layout);
+	table->column_count++;
+}
+
+static void add_group(struct table *table, enum group group)
+{
+	const double *totals = table->root.tally.bucket[group];
+	unsigned int other = group_descs[group].count - 1;
+	bool telling = table->layout->named_groups & GROUP_BIT(group);
+
+	for (unsigned int bucket = 0; bucket <= other; bucket++) {
+		if (totals[bucket] > 0 && (telling || bucket != other)) {
+			add_column(table, (struct field){ FIELD_BUCKET, group, bucket });
+			telling = true;
+		}
+	}
+}
+
+int columns_choose(struct table *table, unsigned int hidden_groups)
+{
+	const struct field_list *fields = &table->layout->fields;
+	unsigned int groups = table->dump->event.measured & ~hidden_groups;
+
+	table->columns = calloc(fields->count + GROUP_COUNT * MAX_BUCKETS, sizeof(*table->columns));
+	if (!table->columns)
+		return -ENOMEM;
+	for (size_t i = 0; i < fields->count; i++) {
+		struct field field = fields->at[i];
+
+		if ((field.kind == FIELD_GROUP || field.kind == FIELD_BUCKET) &&
+		    !(groups & GROUP_BIT(field.index)))
+			continue;
+		if (field.kind == FIELD_GROUP)
+			add_group(table, field.index);
+		else
+			add_column(table, field);
+	}
+	return 0;
+}
+
+const char *table_cell(const struct table *table, const struct row *row, struct field field,
+		       struct cell_text *cell)
+{
+	cell->buf[0] = '\0';
+	cell->text = cell->buf;
+	cell->heat = HEAT_NONE;
+	field_descs[field.kind].show(table, row, field, cell);
+	return cell->text;
+}
+
+static const char *uncontended_label(const struct table *table, const struct row *rest)
+{
+	if (event_evidence(&table->dump->event) == EVIDENCE_NONE)
+		return " this source cannot tell which lines are contended";
+	if (rest->hidden)
+		return ", and all that is not contended";
+	return rest == table->root.children ? " no contended line was found" :
+					      " all that is not contended";
+}
+
+const char *table_rest_label(const struct table *table, const struct row *row,
+			     struct cell_text *cell)
+{
+	int used = sprintf(cell->buf, NAME_REST);
+
+	if (row->hidden)
+		used += sprintf(cell->buf + used, " %zu more row%s", row->hidden,
+				row->hidden == 1 ? "" : "s");
+	if (table->layout->contended_only && row->depth == 1)
+		sprintf(cell->buf + used, "%s", uncontended_label(table, row));
+	cell->heat = HEAT_NONE;
+	cell->text = cell->buf;
+	return cell->text;
+}
+
+size_t columns_span(const struct table *table, size_t first, unsigned int *width)
+{
+	const struct column *columns = &table->columns[first];
+	size_t count = 1;
+
+	*width = columns->width;
+	while (first + count < table->column_count && columns->field.kind == FIELD_BUCKET &&
+	       columns[count].field.kind == FIELD_BUCKET &&
+	       columns[count].field.index == columns->field.index)
+		*width += columns[count++].width;
+	return count;
+}
+
+void table_measure(struct table *table)
+{
+	for (size_t i = 0; i < table->column_count; i++) {
+		struct column *column = &table->columns[i];
+		unsigned int title = display_width(column->title);
+
+		column->width = MAX(field_descs[column->field.kind].width, title);
+		/* A percentage always fits. */
+		if (column->field.kind == FIELD_BUCKET || column->field.kind == FIELD_OVERHEAD)
+			continue;
+		for (const struct row *row = row_next(&table->root); row; row = row_next(row)) {
+			struct cell_text cell;
+			unsigned int width;
+
+			width = display_width(table_cell(table, row, column->field, &cell));
+			column->width = MAX(column->width, width);
+		}
+	}
+}

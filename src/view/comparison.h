@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One event of two profiles, row against row, ranked by the change in cost per second. */
+#pragma once
+
+#include "view/table.h"
+
+enum side { BEFORE, AFTER, SIDE_COUNT };
+
+extern const char *const side_names[SIDE_COUNT];
+
+struct change {
+	const struct row *row; /* of either side, for the keys; NULL in the rest and the total */
+	const struct tally *tally[SIDE_COUNT];
+	double rate[SIDE_COUNT]; /* cost per second */
+};
+
+struct comparison {
+	const struct layout *layout;
+	const struct event *event;
+	struct table *tables[SIDE_COUNT]; /* NULL for a side that lacks the event */
+	unsigned int groups;		  /* GROUP_BIT()s that both measured and the view shows */
+	enum key keys[KEY_COUNT];	  /* in the order of their columns */
+	size_t key_count;
+	struct change *changes;
+	size_t count;
+	struct change rest, total;
+	bool has_rest;
+	bool was_cut; /* a side came with a rest, which may hold rows that seem to be missing */
+	struct tally rests[SIDE_COUNT];
+};
+
+/* One of @dumps may be NULL. The others have seconds. 0 or -ENOMEM; release in either case. */
+int comparison_init(struct comparison *comparison, const struct view *view,
+		    const struct profile *const profiles[SIDE_COUNT],
+		    const struct dump *const dumps[SIDE_COUNT]);
+void comparison_release(struct comparison *comparison);
+
+/* For what is the same on both sides, such as how keys are shown. */
+static inline const struct table *comparison_table(const struct comparison *comparison)
+{
+	return comparison->tables[BEFORE] ?: comparison->tables[AFTER];
+}
+
+static inline double change_delta(const struct change *change)
+{
+	return change->rate[AFTER] - change->rate[BEFORE];
+}
+
+/* Of the rate before; NaN if that was 0. */
+double change_percent(const struct change *change);
+
+/* By how many percentage points a bucket's share of the row grew; NaN unless both sides cost. */
+double change_moved(const struct change *change, enum group group, unsigned int bucket);

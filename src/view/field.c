@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "view/field.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "view/style.h"
+#include "view/table.h"
+
+/* Where perf turns a percentage green, and red. */
+#define WARM_PERCENT 0.5
+#define HOT_PERCENT 5
+
+#define LONGEST_ID_LIST 24
+
+static double overhead(const struct table *table, const struct row *row, struct field field)
+{
+	return percent(row->tally.cost, table->root.tally.cost);
+}
+
+static double samples(const struct table *table, const struct row *row, struct field field)
+{
+	return row->tally.samples;
+}
+
+static double period(const struct table *table, const struct row *row, struct field field)
+{
+	return row->tally.period;
+}
+
+static double cost(const struct table *table, const struct row *row, struct field field)
+{
+	return row->tally.cost;
+}
+
+static double bucket_cost(const struct table *table, const struct row *row, struct field field)
+{
+	if (!(table->dump->event.measured & GROUP_BIT(field.index)))
+		return NAN;
+	return row->tally.bucket[field.index][field.bucket];
+}
+
+static double metric(const struct table *table, const struct row *row, struct field field)
+{
+	return row->metrics[field.index].value;
+}
+
+static double line_value(const struct table *table, const struct row *row, struct field field)
+{
+	if (!row->line)
+		return NAN;
+	if (field.kind == FIELD_SHARING)
+		return row->line->sharing;
+	return (double)(field.kind == FIELD_THREADS ? row->line->threads : row->line->cpus).count;
+}
+
+static enum heat heat_of(double share)
+{
+	if (share >= HOT_PERCENT)
+		return HEAT_HOT;
+	return share > WARM_PERCENT ? HEAT_WARM : HEAT_NONE;
+}
+
+static void show_overhead(const struct table *table, const struct row *row, struct field field,
+			  struct cell_text *cell)
+{
+	double share = overhead(table, row, field);
+
+	snprintf(cell->buf, sizeof(cell->buf), "%.2f%%", share);
+	cell->heat = heat_of(share);
+}
+
+static void show_count(const struct table *table, const struct row *row, struct field field,
+		       struct cell_text *cell)
+{
+	snprintf(cell->buf, sizeof(cell->buf), "%.0f",
+		 round(field_descs[field.kind].value(table, row, field)));
+}
+
+static void show_bucket(const struct table *table, const struct row *row, struct field field,
+			struct cell_text *cell)
+{
+	const struct row *whole = table->layout->breakdown_total ? &table->root : row;
+	double part = bucket_cost(table, row, field);
+
+	snprintf(cell->buf, sizeof(cell->buf), "%.1f%%", percent(part, whole->tally.cost));
+	/* By its share of everything, or each row would be red somewhere. */
+	cell->heat = heat_of(percent(part, table->root.tally.cost));
+}
+
+static void show_metric(const struct table *table, const struct row *row, struct field field,
+			struct cell_text *cell)
+{
+	struct metric_value metric = row->metrics[field.index];
+	double size = fabs(metric.value);
+	bool plain = size < 1e12 && (size >= 0.01 || size == 0);
+
+	if (!isfinite(metric.value)) {
+		cell->text = "-";
+		return;
+	}
+	/* The mark leads, so that the digits of a column stay aligned. */
+	snprintf(cell->buf, sizeof(cell->buf), plain ? "%s%.2f" : "%s%.2e",
+		 metric.crossed ? "!" : "", metric.value + 0.0);
+	cell->heat = metric.crossed ? HEAT_HOT : HEAT_NONE;
+}
+
+static void show_sharing(const struct table *table, const struct row *row, struct field field,
+			 struct cell_text *cell)
+{
+	enum evidence evidence = event_evidence(&table->dump->event);
+
+	if (!row->line)
+		return;
+	if (evidence == EVIDENCE_NONE || !row->line->threads.count) {
+		cell->text = "-";
+	} else if (row->line->sharing == SHARING_NONE) {
+		cell->text = sharing_names[SHARING_NONE];
+	} else {
+		snprintf(cell->buf, sizeof(cell->buf), "%s%s", sharing_names[row->line->sharing],
+			 evidence == EVIDENCE_INFERRED ? " (inferred)" : "");
+		cell->heat = HEAT_HOT;
+	}
+}
+
+/* As many as fit, then how many more there are. */
+static void show_ids(const struct table *table, const struct row *row, struct field field,
+		     struct cell_text *cell)
+{
+	const struct row_ids *list;
+	size_t shown = 0;
+	int used = 0;
+
+	if (!row->line)
+		return;
+	list = field.kind == FIELD_THREADS ? &row->line->threads : &row->line->cpus;
+	for (; shown < list->count && used < LONGEST_ID_LIST - 8; shown++)
+		used += sprintf(cell->buf + used, "%s%d", shown ? "," : "", list->ids[shown]);
+	if (shown < list->count)
+		sprintf(cell->buf + used, ",+%zu", list->count - shown);
+	if (!list->count)
+		cell->text = "-";
+}
+
+static void show_key(const struct table *table, const struct row *row, struct field field,
+		     struct cell_text *cell)
+{
+	union value value;
+
+	if (!(row->keys & KEY_BIT(field.index)))
+		return;
+	value = row_key(row, field.index);
+	if (!key_descs[field.index].numeric)
+		cell->text = value.text;
+	else if (value.number == NUMBER_UNKNOWN)
+		cell->text = NAME_UNKNOWN;
+	else
+		snprintf(cell->buf, sizeof(cell->buf), "%" PRId64, value.number);
+}
+
+const struct field_desc field_descs[FIELD_COUNT] = {
+	[FIELD_OVERHEAD] = { "overhead", NULL, "Overhead", "the row's share of the event's cost", 8,
+			     .value = overhead, .show = show_overhead },
+	[FIELD_SAMPLES] = { "samples", "sample", "Samples", "how many samples were taken", 12,
+			    .value = samples, .show = show_count },
+	[FIELD_PERIOD] = { "period", NULL, "Period",
+			   "what they stand for: accesses, faults or nanoseconds", 12,
+			   .value = period, .show = show_count },
+	[FIELD_COST] = { "cost", NULL, "Cost", "the period, times the latency where it is measured",
+			 12, .value = cost, .show = show_count },
+	[FIELD_SHARING] = { "sharing", NULL, "Sharing",
+			    "none, true_sharing or false_sharing; needs the cacheline key",
+			    .left = true, .of_line = true, .value = line_value,
+			    .show = show_sharing },
+	[FIELD_THREADS] = { "threads", NULL, "Threads",
+			    "the threads that touched the line; needs the cacheline key",
+			    .left = true, .of_line = true, .value = line_value, .show = show_ids },
+	[FIELD_CPUS] = { "cpus", NULL, "CPUs",
+			 "the CPUs that touched the line; needs the cacheline key", .left = true,
+			 .of_line = true, .value = line_value, .show = show_ids },
+	[FIELD_BUCKET] = { .width = BUCKET_WIDTH, .value = bucket_cost, .show = show_bucket },
+	[FIELD_METRIC] = { .width = 8, .value = metric, .show = show_metric },
+	[FIELD_KEY] = { .left = true, .show = show_key },
+};

@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "view/layout.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "util/text.h"
+
+#define DEFAULT_KEYS "comm,dso,sym"
+#define DEFAULT_VALUES "overhead,samples,op,cache,memory,snoop,dtlb"
+#define CONTENTION_KEYS "cacheline,{data_offset,data_member,sym,srcline}"
+#define LONGEST_NAME 255
+
+/* The parts of one list, -s or -F. */
+struct list {
+	struct field_list fields;
+	unsigned int keys, levels[KEY_COUNT], level_count;
+};
+
+struct parser {
+	const char *option;
+	struct metrics *metrics;
+	struct error *err;
+};
+
+static bool has_field(const struct field_list *list, struct field field)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (field_equal(list->at[i], field))
+			return true;
+	return false;
+}
+
+/* Naming a field twice is naming it once. */
+static int add_field(struct field_list *list, struct field field, struct error *err)
+{
+	if (has_field(list, field))
+		return 0;
+	if (list->count == MAX_FIELDS)
+		return fail_usage(err, "a table has at most %d fields; ask for fewer", MAX_FIELDS);
+	list->at[list->count++] = field;
+	return 0;
+}
+
+static int unknown_name(const struct parser *parser, const char *name)
+{
+	struct suggestion nearest = { name };
+
+	for (int key = 0; key < KEY_PUBLIC_COUNT; key++)
+		suggestion_offer(&nearest, key_descs[key].name);
+	for (int key = 0; key < KEY_PUBLIC_COUNT; key++)
+		if (key_descs[key].alias)
+			suggestion_offer(&nearest, key_descs[key].alias);
+	for (int kind = 0; kind < FIELD_NAMED_COUNT; kind++)
+		suggestion_offer(&nearest, field_descs[kind].name);
+	for (int group = 0; group < GROUP_COUNT; group++)
+		suggestion_offer(&nearest, group_descs[group].name);
+	metrics_suggest(parser->metrics, &nearest);
+	return fail_usage(
+		parser->err,
+		"%s: unknown key or field '%s'; did you mean '%s'? `memlens list` shows them all",
+		parser->option, name, nearest.best);
+}
+
+/* GROUP.BUCKET. -ENOENT if @name does not start with a group and a dot. */
+static int find_bucket(const struct parser *parser, const char *name, struct field *field)
+{
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		const struct group_desc *desc = &group_descs[group];
+		size_t length = strlen(desc->name);
+		struct suggestion nearest = { 0 };
+		int bucket;
+
+		if (strncasecmp(name, desc->name, length) || name[length] != '.')
+			continue;
+		nearest.typed = name + length + 1;
+		bucket = bucket_find(group, nearest.typed);
+		if (bucket >= 0) {
+			*field = (struct field){ FIELD_BUCKET, group, bucket };
+			return 0;
+		}
+		for (unsigned int i = 0; i < desc->count; i++)
+			suggestion_offer(&nearest, desc->buckets[i].name);
+		return fail_usage(parser->err, "%s: unknown bucket '%s'; did you mean '%s.%s'?",
+				  parser->option, name, desc->name, nearest.best);
+	}
+	return -ENOENT;
+}
+
+/* A field, key or group. */
+static bool find_builtin(const char *name, struct field *field)
+{
+	int found;
+
+	for (int kind = 0; kind < FIELD_NAMED_COUNT; kind++) {
+		const struct field_desc *desc = &field_descs[kind];
+
+		*field = (struct field){ kind };
+		if (!strcasecmp(name, desc->name) ||
+		    (desc->alias && !strcasecmp(name, desc->alias)))
+			return true;
+	}
+	found = key_find(name);
+	*field = (struct field){ FIELD_KEY, found };
+	if (found >= 0)
+		return true;
+	found = group_find(name);
+	*field = (struct field){ FIELD_GROUP, found };
+	return found >= 0;
+}
+
+bool layout_has_name(const char *name)
+{
+	struct field field;
+
+	return find_builtin(name, &field);
+}
+
+static int find_field(const struct parser *parser, const char *name, struct field *field)
+{
+	int found;
+
+	if (find_builtin(name, field))
+		return 0;
+	found = metrics_select(parser->metrics, name, parser->err);
+	*field = (struct field){ FIELD_METRIC, found };
+	if (found != -ENOENT)
+		return MIN(found, 0);
+	found = find_bucket(parser, name, field);
+	return found == -ENOENT ? unknown_name(parser, name) : found;
+}
+
+/* Puts the keys that are new to @list on a level of their own. */
+static void add_level(struct list *list, unsigned int keys)
+{
+	if (keys & ~list->keys)
+		list->levels[list->level_count++] = keys & ~list->keys;
+	list->keys |= keys;
+}
+
+/* Reads the name at *@at, if there is one. A key goes to *@level too. */
+static int parse_name(const struct parser *parser, const char **at, bool in_braces,
+		      struct list *list, unsigned int *level)
+{
+	size_t length = strcspn(*at, ",{} \t\r\n");
+	char name[LONGEST_NAME + 1];
+	struct field field;
+	int ret;
+
+	if (length > LONGEST_NAME)
+		return fail_usage(parser->err, "%s: a name is longer than %d bytes", parser->option,
+				  LONGEST_NAME);
+	memcpy(name, *at, length);
+	name[length] = '\0';
+	*at += length;
+	ret = find_field(parser, name, &field);
+	if (ret)
+		return ret;
+	if (field.kind == FIELD_KEY)
+		*level |= KEY_BIT(field.index);
+	else if (in_braces)
+		return fail_usage(
+			parser->err,
+			"%s: braces put keys on one level, and '%s' is a value, which every level shows; move it out of them",
+			parser->option, name);
+	return add_field(&list->fields, field, parser->err);
+}
+
+static int parse_list(const struct parser *parser, const char *text, struct list *list)
+{
+	bool in_braces = false, empty = true;
+	unsigned int level = 0;
+
+	for (const char *at = text; *at;) {
+		if (*at == '{' || *at == '}') {
+			if (in_braces == (*at == '{'))
+				goto unbalanced;
+			in_braces = *at++ == '{';
+		} else if (strchr(", \t\r\n", *at)) {
+			at++;
+		} else {
+			int ret = parse_name(parser, &at, in_braces, list, &level);
+
+			if (ret)
+				return ret;
+			empty = false;
+		}
+		if (!in_braces) {
+			add_level(list, level);
+			level = 0;
+		}
+	}
+	if (in_braces)
+		goto unbalanced;
+	if (empty)
+		return fail_usage(parser->err, "%s names nothing; `memlens list` shows the choices",
+				  parser->option);
+	return 0;
+unbalanced:
+	return fail_usage(
+		parser->err,
+		"%s: braces in '%s' must come in pairs and cannot nest, as in 'comm,{dso,sym}'",
+		parser->option, text);
+}
+
+/* Whether @text adds to the default, in which case it is moved past the sign. */
+static bool adds(const char **text)
+{
+	if (!*text)
+		return true;
+	*text += strspn(*text, " \t");
+	if (**text != '+')
+		return false;
+	++*text;
+	return true;
+}
+
+static int add_fields(struct layout *layout, const struct field_list *from, bool keys,
+		      struct error *err)
+{
+	int ret = 0;
+
+	for (size_t i = 0; i < from->count && !ret; i++)
+		if ((from->at[i].kind == FIELD_KEY) == keys)
+			ret = add_field(&layout->fields, from->at[i], err);
+	return ret;
+}
+
+/* The values that were asked for without -F: by -s, by -m, or by the cacheline key. */
+static int add_implied_values(struct layout *layout, struct error *err)
+{
+	bool of_line = false;
+	int ret = 0;
+
+	for (size_t i = 0; i < layout->order.count && !ret; i++)
+		if (layout->order.at[i].kind != FIELD_BUCKET)
+			ret = add_field(&layout->fields, layout->order.at[i], err);
+	for (size_t i = 0; i < metrics_count(layout->metrics) && !ret; i++)
+		ret = add_field(&layout->fields, (struct field){ FIELD_METRIC, i }, err);
+	for (size_t i = 0; i < layout->fields.count && !ret; i++) {
+		const struct field_desc *desc = &field_descs[layout->fields.at[i].kind];
+
+		if (desc->of_line && !(layout->keys & KEY_BIT(KEY_CACHELINE)))
+			return fail_usage(err, "'%s' describes a cache line; add the cacheline key",
+					  desc->name);
+		of_line |= desc->of_line;
+	}
+	for (int kind = 0; kind < FIELD_NAMED_COUNT && !ret; kind++)
+		if (field_descs[kind].of_line && !of_line && layout->keys & KEY_BIT(KEY_CACHELINE))
+			ret = add_field(&layout->fields, (struct field){ kind }, err);
+	return ret;
+}
+
+static int set_order(struct layout *layout, const struct field_list *sort, struct error *err)
+{
+	for (size_t i = 0; i < sort->count; i++) {
+		struct field field = sort->at[i];
+
+		if (field.kind == FIELD_GROUP) {
+			const struct group_desc *desc = &group_descs[field.index];
+
+			return fail_usage(
+				err,
+				"--sort: '%s' is a group of columns, not a key; show it with -F +%s, or sort by one bucket, such as %s.%s",
+				desc->name, desc->name, desc->name, desc->buckets[0].name);
+		}
+		if (field.kind != FIELD_KEY)
+			layout->order.at[layout->order.count++] = field;
+	}
+	return 0;
+}
+
+/* Levels follow -s, and then -F. */
+static void set_levels(struct layout *layout, const struct list *const lists[], size_t count)
+{
+	struct list all = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		for (unsigned int level = 0; level < lists[i]->level_count; level++)
+			add_level(&all, lists[i]->levels[level]);
+	layout->keys = layout->levels[0] = all.keys;
+	layout->level_count = 1;
+	if (layout->hierarchy && all.keys) {
+		memcpy(layout->levels, all.levels, sizeof(all.levels));
+		layout->level_count = all.level_count;
+	}
+}
+
+/* Columns stand as -F has them. Its last keys stay last, so values that it implies go before. */
+static int set_fields(struct layout *layout, const struct list *const lists[3], bool as_typed,
+		      struct error *err)
+{
+	const struct field_list *typed = &lists[2]->fields;
+	size_t values_end = typed->count;
+	int ret = add_fields(layout, &lists[0]->fields, false, err);
+
+	while (values_end && typed->at[values_end - 1].kind == FIELD_KEY)
+		values_end--;
+	for (size_t i = 0; i < values_end && !ret; i++) {
+		if (typed->at[i].kind == FIELD_GROUP)
+			layout->named_groups |= GROUP_BIT(typed->at[i].index);
+		if (as_typed || typed->at[i].kind != FIELD_KEY)
+			ret = add_field(&layout->fields, typed->at[i], err);
+	}
+	ret = ret ?: add_implied_values(layout, err);
+	if (as_typed)
+		ret = ret ?: add_fields(layout, typed, true, err);
+	for (int i = 0; i < 3 && !ret; i++)
+		ret = add_fields(layout, &lists[i]->fields, true, err);
+	return ret;
+}
+
+int layout_parse(struct layout *layout, const struct view_options *options, struct error *err)
+{
+	struct parser by_sort = { "--sort", layout->metrics, err };
+	struct parser by_fields = { "--fields", layout->metrics, err };
+	struct list defaults = { 0 }, sort = { 0 }, fields = { 0 };
+	const struct list *const lists[] = { &defaults, &sort, &fields };
+	const char *sort_text = options->sort, *fields_text = options->fields, *keys = NULL;
+	bool sort_adds = adds(&sort_text), fields_add = adds(&fields_text);
+	int ret = sort_text ? parse_list(&by_sort, sort_text, &sort) : 0;
+
+	if (!ret && fields_text)
+		ret = parse_list(&by_fields, fields_text, &fields);
+	if (ret)
+		return ret;
+	if ((sort_text && sort_adds) || (!sort.keys && fields_add))
+		keys = options->contention ? CONTENTION_KEYS : DEFAULT_KEYS;
+	else if (options->contention && !((sort.keys | fields.keys) & KEY_BIT(KEY_CACHELINE)))
+		keys = sort.keys || fields.keys ? key_descs[KEY_CACHELINE].name : CONTENTION_KEYS;
+	if (keys)
+		ret = parse_list(&by_sort, keys, &defaults);
+	if (!ret && fields_add)
+		ret = parse_list(&by_fields, DEFAULT_VALUES, &defaults);
+	set_levels(layout, lists, ARRAY_SIZE(lists));
+	ret = ret ?: set_order(layout, &sort.fields, err);
+	return ret ?: set_fields(layout, lists, !fields_add && !layout->hierarchy, err);
+}

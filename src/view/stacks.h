@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The call stacks behind a row. */
+#pragma once
+
+#include "view/table.h"
+
+struct stack_share {
+	const char *frames; /* innermost first, one a line; never empty */
+	const struct tally *tally;
+};
+
+struct row_stacks {
+	struct stack_share *at; /* the costliest first */
+	size_t count;
+	struct tally without; /* the part of the row that has no stack */
+	struct hist *hist;
+};
+
+/* Stacks that agree in their innermost @depth frames merge; 0 is all. Release even on -ENOMEM. */
+int row_stacks_get(const struct row *row, unsigned int depth, struct row_stacks *stacks);
+void row_stacks_release(struct row_stacks *stacks);
+
+/* Gives the frame at *@frames and its length, and moves on. NULL after the last. */
+const char *next_frame(const char **frames, size_t *length);
+
+/*
+ * Visits stacks that sum to the table's total. What has none gets one frame: its function if
+ * that is a key, NAME_REST for a rest, else NAME_UNKNOWN. 0 or -ENOMEM.
+ */
+int for_each_stack(const struct table *table,
+		   void (*visit)(void *ctx, const struct row *row, const struct stack_share *stack),
+		   void *ctx);

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "view/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <time.h>
+
+#include "view/field.h"
+
+char *summary_time(const struct profile *profile, char buf[TIME_TEXT_SIZE])
+{
+	time_t seconds = (time_t)(profile->end_ns / NS_PER_SECOND);
+	struct tm utc;
+
+	buf[0] = '\0';
+	if (profile->end_ns && gmtime_r(&seconds, &utc))
+		strftime(buf, TIME_TEXT_SIZE, "%Y-%m-%dT%H:%M:%SZ", &utc);
+	return buf;
+}
+
+static void write_losses(FILE *out, const uint64_t *counters)
+{
+	const char *before = " (";
+
+	fprintf(out, ", %" PRIu64 " lost", counters_lost(counters));
+	for (int i = 0; i < COUNTER_COUNT; i++) {
+		if (counter_descs[i].lost && counters[i]) {
+			fprintf(out, "%s%s %" PRIu64, before, counter_descs[i].name, counters[i]);
+			before = ", ";
+		}
+	}
+	if (counters_lost(counters))
+		fputc(')', out);
+}
+
+static void write_unmeasured(FILE *out, const struct event *event, unsigned int keys)
+{
+	const char *before = "; not measured: ";
+
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		if (!(event->measured & GROUP_BIT(group))) {
+			fprintf(out, "%s%s", before, group_descs[group].name);
+			before = ", ";
+		}
+	}
+	if (!(keys & KEY_BIT(KEY_CACHELINE)))
+		return;
+	if (event_evidence(event) == EVIDENCE_NONE)
+		fprintf(out, "%ssharing", before);
+	else if (event_evidence(event) == EVIDENCE_INFERRED)
+		fputs("; sharing is inferred from timing", out);
+	else
+		fputs("; sharing is judged by HitM", out);
+}
+
+/* Counters fade in whole numbers and rows do not, so a share can come out a little high. */
+static double share(uint64_t part, double whole)
+{
+	return fmin(percent((double)part, whole), 100);
+}
+
+static void write_caveats(FILE *out, const uint64_t *counters, double samples)
+{
+	static const struct {
+		enum counter counter;
+		const char *text;
+	} counts[] = {
+		{ COUNTER_OVERFLOW, "samples in [overflow]" },
+		{ COUNTER_SIDEBAND, "sideband records lost" },
+		{ COUNTER_NOT_MEMORY, "samples were no memory operation" },
+		{ COUNTER_STACK_CUT, "stacks cut" },
+		{ COUNTER_STACK_LOST, "stacks lost" },
+	};
+
+	if (counters[COUNTER_UNNAMED])
+		fprintf(out, "; %.1f%% of samples unnamed",
+			share(counters[COUNTER_UNNAMED], samples));
+	if (counters[COUNTER_ACCESSES])
+		fprintf(out, "; %.1f%% of data addresses resolved",
+			share(counters[COUNTER_ADDRESSED], (double)counters[COUNTER_ACCESSES]));
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
+		if (counters[counts[i].counter])
+			fprintf(out, "; %" PRIu64 " %s", counters[counts[i].counter],
+				counts[i].text);
+	if (counters[COUNTER_RUNNING_NS] < counters[COUNTER_ENABLED_NS])
+		fprintf(out, "; multiplexed: ran %.1f%% of the time, cost is scaled",
+			share(counters[COUNTER_RUNNING_NS], (double)counters[COUNTER_ENABLED_NS]));
+}
+
+void summary_write(FILE *out, const struct profile *profile, const struct dump *dump,
+		   unsigned int keys)
+{
+	double samples = hist_total(dump->hist)->samples, seconds = dump_seconds(profile, dump);
+	char when[TIME_TEXT_SIZE], title[EVENT_TITLE_SIZE];
+
+	if (*summary_time(profile, when))
+		fprintf(out, "%s ", when);
+	fprintf(out, "source %s, event %s: %.0f samples", dump->event.source,
+		event_title(&dump->event, title), round(samples));
+	if (profile->faded)
+		fputs(" (decayed sum)", out);
+	else if (seconds > 0)
+		fprintf(out, " in %.*f s", seconds < 1 ? 3 : 1, seconds);
+	write_losses(out, dump->counters);
+	write_unmeasured(out, &dump->event, keys);
+	write_caveats(out, dump->counters, samples);
+	if (profile->cpus_missing)
+		fprintf(out, "; %u of %u CPUs not sampled", profile->cpus_missing,
+			profile->cpus + profile->cpus_missing);
+}

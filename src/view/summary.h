@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What stands above a table: where its samples came from, and how far to trust them. */
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/profile.h"
+
+#define TIME_TEXT_SIZE 32
+
+/* RFC 3339 in UTC; empty if the profile's end is not known. Returns @buf. */
+char *summary_time(const struct profile *profile, char buf[TIME_TEXT_SIZE]);
+
+/* One line, without its newline. @keys are the view's. */
+void summary_write(FILE *out, const struct profile *profile, const struct dump *dump,
+		   unsigned int keys);

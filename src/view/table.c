@@ -1,0 +1,427 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "view/table.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/hashset.h"
+#include "view/columns.h"
+
+#define COST_EXPONENTS 64
+
+/* A row that may yet be cut. Small, since there is one for every row of the hist. */
+struct candidate {
+	struct row_entry *entries;
+	size_t entry_count;
+	double cost;
+	double *ranks; /* the values of the fields to order by */
+};
+
+struct builder {
+	struct table *table;
+	const struct layout *layout;
+	const struct field *order;
+	size_t order_count;
+	size_t top;
+	double percent_limit;
+	const char *filter;
+	unsigned int level_keys; /* of the level being sorted */
+};
+
+/* Loads and stores are separate events, and it takes both to tell who writes what. */
+static int merge_lines(const struct table *table, const struct row_entry *entries, size_t count,
+		       struct line **out)
+{
+	const struct profile *profile = table->profile;
+	struct line *sum = line_new();
+	struct hashset seen = { 0 };
+	int ret = sum ? 0 : -ENOMEM;
+
+	for (size_t d = 0; d < profile->count && !ret; d++) {
+		const struct dump *dump = &profile->dumps[d];
+
+		if (strcmp(dump->event.source, table->dump->event.source))
+			continue;
+		for (size_t i = 0; i < count && !ret; i++) {
+			const struct line *line = hist_line(dump->hist, entries[i].entry);
+			uint64_t hash = hash_number((uintptr_t)line);
+
+			if (line && !hashset_find(&seen, hash, NULL, NULL))
+				ret = hashset_add(&seen, hash, (void *)line) ?:
+									       line_merge(sum, line);
+		}
+	}
+	hashset_clear(&seen, NULL);
+	if (ret)
+		line_free(sum);
+	else
+		*out = sum;
+	return ret;
+}
+
+static struct row_ids copy_ids(int32_t *to, const struct id_list *list)
+{
+	return (struct row_ids){ memcpy(to, list->ids, list->count * sizeof(*to)), list->count };
+}
+
+static int describe_line(const struct table *table, struct row *row)
+{
+	bool by_offset = row->keys & KEY_BIT(KEY_DATA_OFFSET);
+	struct line_summary summary;
+	struct line *line;
+	int32_t *ids;
+
+	if (merge_lines(table, row->entries, row->entry_count, &line))
+		return -ENOMEM;
+	line_summarize(line, by_offset ? row_key(row, KEY_DATA_OFFSET).number : NUMBER_UNKNOWN,
+		       &summary);
+	line_free(line);
+	row->line = malloc(sizeof(*row->line) +
+			   (summary.threads.count + summary.cpus.count) * sizeof(*ids));
+	if (!row->line)
+		return -ENOMEM;
+	ids = (int32_t *)(row->line + 1);
+	*row->line = (struct row_line){ summary.sharing, copy_ids(ids, &summary.threads),
+					copy_ids(ids + summary.threads.count, &summary.cpus) };
+	return 0;
+}
+
+/* Adds what follows from a row's tally and entries. */
+static int derive(const struct table *table, struct row *row)
+{
+	struct metrics *metrics = table->layout->metrics;
+	struct metric_row input = { &row->tally, &table->root.tally, &table->dump->event,
+				    dump_seconds(table->profile, table->dump) };
+
+	if (metrics_count(metrics)) {
+		row->metrics = calloc(metrics_count(metrics), sizeof(*row->metrics));
+		if (!row->metrics)
+			return -ENOMEM;
+		metrics_evaluate(metrics, &input, row->metrics);
+	}
+	return row->keys & KEY_BIT(KEY_CACHELINE) && !row->is_rest ? describe_line(table, row) : 0;
+}
+
+static void release(struct row *row)
+{
+	for (size_t i = 0; i < row->child_count; i++)
+		release(&row->children[i]);
+	free(row->children);
+	free(row->metrics);
+	free(row->line);
+}
+
+static void sum_entries(struct tally *sum, const struct candidate *candidate)
+{
+	for (size_t i = 0; i < candidate->entry_count; i++)
+		tally_add(sum, hist_entry_tally(candidate->entries[i].entry));
+}
+
+static int make_row(const struct table *table, struct row *parent,
+		    const struct candidate *candidate, struct row *row)
+{
+	*row = (struct row){
+		.id = candidate->entries->id,
+		.depth = parent->depth + 1,
+		.keys = parent->keys | table->layout->levels[parent->depth],
+		.parent = parent,
+		.entries = candidate->entries,
+		.entry_count = candidate->entry_count,
+	};
+	sum_entries(&row->tally, candidate);
+	return derive(table, row);
+}
+
+static int rank(const struct builder *builder, struct row *parent, struct candidate *candidate)
+{
+	struct row row;
+	int ret = make_row(builder->table, parent, candidate, &row);
+
+	for (size_t i = 0; i < builder->order_count && !ret; i++) {
+		struct field field = builder->order[i];
+		double value = 0;
+
+		if (field.kind != FIELD_KEY)
+			value = field_descs[field.kind].value(builder->table, &row, field);
+		candidate->ranks[i] = isfinite(value) ? value : -INFINITY;
+	}
+	release(&row);
+	return ret;
+}
+
+static int compare_entries(const void *left, const void *right, void *keys)
+{
+	const struct row_entry *a = left, *b = right;
+
+	if (a->id != b->id)
+		return a->id < b->id ? -1 : 1;
+	return hist_entry_compare(a->entry, b->entry, *(unsigned int *)keys);
+}
+
+static int descending(double a, double b)
+{
+	return (a < b) - (a > b);
+}
+
+static int compare_candidates(const void *left, const void *right, void *ctx)
+{
+	const struct candidate *a = left, *b = right;
+	const struct builder *builder = ctx;
+	int order = 0;
+
+	for (size_t i = 0; i < builder->order_count && !order; i++) {
+		struct field field = builder->order[i];
+
+		if (field.kind == FIELD_KEY)
+			order = hist_entry_compare(a->entries->entry, b->entries->entry,
+						   KEY_BIT(field.index) & builder->level_keys);
+		else
+			order = descending(a->ranks[i], b->ranks[i]);
+	}
+	order = order ?: descending(a->cost, b->cost);
+	return order ?:
+		       hist_entry_compare(a->entries->entry, b->entries->entry,
+					  builder->level_keys);
+}
+
+static unsigned int cost_exponent(const struct candidate *candidate)
+{
+	return candidate->cost >= 1 ? MIN(ilogb(candidate->cost), COST_EXPONENTS - 1) : 0;
+}
+
+/* Brings the entries of @parent that agree in @keys together. Returns how many runs there are. */
+static size_t group(struct row *parent, unsigned int keys, const struct hist *hist,
+		    struct candidate *candidates)
+{
+	bool all_differ = !(hist_keys(hist) & ~(parent->keys | keys));
+	struct row_entry *entries = parent->entries;
+	size_t count = 0;
+
+	for (size_t i = 0; i < parent->entry_count; i++)
+		entries[i].id = hist_entry_hash(entries[i].entry, keys, parent->id);
+	if (!all_differ)
+		qsort_r(entries, parent->entry_count, sizeof(*entries), compare_entries, &keys);
+	for (size_t i = 0; i < parent->entry_count; i++) {
+		if (!i || compare_entries(&entries[i - 1], &entries[i], &keys))
+			candidates[count++] = (struct candidate){ &entries[i] };
+		candidates[count - 1].entry_count++;
+		candidates[count - 1].cost += hist_entry_tally(entries[i].entry)->cost;
+	}
+	return count;
+}
+
+/*
+ * Moves to the front the candidates that can be among the @top costliest, and returns how many.
+ * Most rows are cut, and most of those tie in cost, which would have their names compared.
+ */
+static size_t shortlist(struct candidate *candidates, size_t count, size_t top)
+{
+	size_t by_exponent[COST_EXPONENTS] = { 0 }, kept = 0;
+	unsigned int least = COST_EXPONENTS;
+
+	for (size_t i = 0; i < count; i++)
+		by_exponent[cost_exponent(&candidates[i])]++;
+	for (size_t above = 0; least && above < top;)
+		above += by_exponent[--least];
+	for (size_t i = 0; i < count; i++) {
+		struct candidate candidate = candidates[i];
+
+		if (cost_exponent(&candidate) >= least) {
+			candidates[i] = candidates[kept];
+			candidates[kept++] = candidate;
+		}
+	}
+	return kept;
+}
+
+/* Makes rows of the candidates that the limits let through, and a rest of the others. */
+static int cut(const struct builder *builder, struct row *parent,
+	       const struct candidate *candidates, size_t count, const struct tally *unlisted)
+{
+	size_t most = builder->top ? MIN(builder->top, count) : count;
+	struct row rest = { .tally = *unlisted,
+			    .id = hash_number(~parent->id),
+			    .is_rest = true,
+			    .depth = parent->depth + 1,
+			    .keys = parent->keys,
+			    .parent = parent };
+	int ret = 0;
+
+	parent->children = calloc(most + 1, sizeof(*parent->children));
+	if (!parent->children)
+		return -ENOMEM;
+	for (size_t i = 0; i < count && !ret; i++) {
+		double share = percent(candidates[i].cost, builder->table->root.tally.cost);
+
+		if (parent->child_count < most && share >= builder->percent_limit) {
+			ret = make_row(builder->table, parent, &candidates[i],
+				       &parent->children[parent->child_count++]);
+		} else {
+			sum_entries(&rest.tally, &candidates[i]);
+			rest.hidden++;
+		}
+	}
+	if (ret || !(rest.hidden || rest.tally.samples || rest.tally.period || rest.tally.cost))
+		return ret;
+	parent->children[parent->child_count] = rest;
+	return derive(builder->table, &parent->children[parent->child_count++]);
+}
+
+/* Builds the levels below @parent. @unlisted is its cost that no entry of it holds. */
+static int unfold(struct builder *builder, struct row *parent, const struct tally *unlisted)
+{
+	struct candidate *candidates = calloc(parent->entry_count + 1, sizeof(*candidates));
+	double *ranks = calloc(parent->entry_count * builder->order_count + 1, sizeof(*ranks));
+	size_t count, sorted;
+	int ret = -ENOMEM;
+
+	if (!candidates || !ranks)
+		goto out;
+	builder->level_keys = builder->layout->levels[parent->depth];
+	count = group(parent, builder->level_keys, builder->table->dump->hist, candidates);
+	for (size_t i = 0; i < count && builder->order_count; i++) {
+		candidates[i].ranks = &ranks[i * builder->order_count];
+		if (rank(builder, parent, &candidates[i]))
+			goto out;
+	}
+	sorted = builder->top && !builder->order_count ?
+			 shortlist(candidates, count, builder->top) :
+			 count;
+	qsort_r(candidates, sorted, sizeof(*candidates), compare_candidates, builder);
+	ret = cut(builder, parent, candidates, count, unlisted);
+out:
+	free(candidates);
+	free(ranks);
+	if (parent->depth + 1 == builder->layout->level_count)
+		return ret;
+	for (size_t i = 0; i < parent->child_count && !ret; i++)
+		if (parent->children[i].entries)
+			ret = unfold(builder, &parent->children[i], &(struct tally){ 0 });
+	return ret;
+}
+
+static bool passes_filter(const struct builder *builder, const struct hist_entry *entry)
+{
+	if (!builder->filter || !*builder->filter)
+		return true;
+	for (unsigned int left = builder->layout->keys; left; left &= left - 1) {
+		enum key key = __builtin_ctz(left);
+		union value value = hist_entry_key(entry, key);
+		char number[24];
+
+		if (key_descs[key].numeric) {
+			snprintf(number, sizeof(number), "%" PRId64, value.number);
+			value.text = number;
+		}
+		if (strcasestr(value.text, builder->filter))
+			return true;
+	}
+	return false;
+}
+
+/* Gives the root the entries that the view wants, and adds the others to @unlisted. */
+static int select_entries(const struct builder *builder, struct tally *unlisted)
+{
+	const struct hist *hist = builder->table->dump->hist;
+	struct row *root = &builder->table->root;
+	struct row_entry next = { 0 };
+
+	root->entries = calloc(hist_size(hist) + 1, sizeof(*root->entries));
+	if (!root->entries)
+		return -ENOMEM;
+	for (size_t cursor = 0; (next.entry = hist_next(hist, &cursor));) {
+		bool wanted = passes_filter(builder, next.entry);
+		struct line *line;
+
+		if (wanted && builder->layout->contended_only) {
+			if (merge_lines(builder->table, &next, 1, &line))
+				return -ENOMEM;
+			wanted = line_verdict(line) != SHARING_NONE;
+			line_free(line);
+		}
+		if (wanted)
+			root->entries[root->entry_count++] = next;
+		else
+			tally_add(unlisted, hist_entry_tally(next.entry));
+	}
+	return 0;
+}
+
+int table_new(const struct view *view, const struct profile *profile, const struct dump *dump,
+	      const struct table_options *options, struct table **out)
+{
+	const struct layout *layout = view_layout(view);
+	struct table_options given = options ? *options : (struct table_options){ 0 };
+	struct table *table = malloc(sizeof(*table));
+	struct tally unlisted = *hist_rest(dump->hist);
+	struct builder builder = {
+		.table = table,
+		.layout = layout,
+		.order = given.order ?: layout->order.at,
+		.order_count = given.order ? 1 : layout->order.count,
+		.top = given.all_rows ? 0 : layout->top,
+		.percent_limit = given.all_rows ? 0 : layout->percent_limit,
+		.filter = given.filter,
+	};
+
+	if (!table)
+		return -ENOMEM;
+	*table = (struct table){ layout, profile, dump, { *hist_total(dump->hist) } };
+	if (select_entries(&builder, &unlisted) || derive(table, &table->root) ||
+	    unfold(&builder, &table->root, &unlisted) ||
+	    columns_choose(table, given.hidden_groups)) {
+		table_free(table);
+		return -ENOMEM;
+	}
+	*out = table;
+	return 0;
+}
+
+void table_free(struct table *table)
+{
+	if (!table)
+		return;
+	release(&table->root);
+	free(table->root.entries);
+	free(table->columns);
+	free(table);
+}
+
+const struct row *row_after(const struct row *row)
+{
+	for (; row->parent; row = row->parent)
+		if (row + 1 < row->parent->children + row->parent->child_count)
+			return row + 1;
+	return NULL;
+}
+
+const struct row *row_next(const struct row *row)
+{
+	return row->child_count ? row->children : row_after(row);
+}
+
+union value row_key(const struct row *row, enum key key)
+{
+	return hist_entry_key((row->is_rest ? row->parent : row)->entries->entry, key);
+}
+
+int row_detail(const struct row *row, enum detail detail, struct hist **out)
+{
+	struct hist_shape shape = { hist_shape_keys((struct hist_shape){ 0, BIT(detail) }) };
+	struct hist *sum;
+
+	if (hist_new(shape, &sum))
+		return -ENOMEM;
+	for (size_t i = 0; i < row->entry_count; i++) {
+		const struct hist *part = hist_entry_detail(row->entries[i].entry, detail);
+
+		if (part && hist_merge(sum, part)) {
+			hist_free(sum);
+			return -ENOMEM;
+		}
+	}
+	*out = sum;
+	return 0;
+}
