@@ -13,51 +13,52 @@
 /* Objects are untrusted: these bound the work that a huge function, or many, can cause. */
 #define MAX_SWEPT_BYTES (32U << 20)	/* into one function */
 #define OBJECT_ALLOWANCE (128ULL << 20) /* swept, over all of them */
-#define MAX_VERDICTS (1U << 16)
+#define MAX_BLAMES (1U << 16)
 #define RUN_UP_BYTES 64
 #define UPDATE_BYTES 32 /* room for a load, some arithmetic and a store */
 
 /* Where decoding may begin. The op of a timer sample is an estimate; its data address is not. */
-enum rigour { FROM_NEARBY, FROM_START };
+enum decode_from { FROM_NEARBY, FROM_START };
 
 /* What is known of one function. */
-struct body {
+struct function_body {
 	uint64_t start, end;
 	uint8_t *starts;  /* a bit for each byte below .swept: an instruction starts there */
 	uint8_t *targets; /* likewise for branch targets; NULL if they are not known */
 	uint32_t swept;
 	uint32_t starts_size;
-	bool surveyed;
+	bool searched;
 };
 
 /* A blame as it is cached: small enough to stand in for the pointer of a hashset. */
-union verdict {
+union packed_blame {
 	struct {
 		uint8_t back; /* from the IP to the instruction */
 		uint8_t op;
-		uint8_t locked; /* with VERDICT_SET, so that the pointer is never NULL */
+		uint8_t locked; /* with BLAME_SET, so that the pointer is never NULL */
 		uint8_t size;
 	};
 	void *item;
 };
 
-#define VERDICT_SET 0x80
+#define BLAME_SET 0x80
 
 struct code {
-	struct text text;
-	struct forms forms;
+	struct code_reader reader;
+	struct opcode_cache opcodes;
 	struct hashset bodies;	       /* by start */
-	struct hashset after, faulted; /* verdicts by IP, for each rule */
+	struct hashset after, faulted; /* blames by IP, for each rule */
 	size_t body_memory;
 	uint64_t last_ip; /* the latest that was decoded up to */
 };
 
 /* The instruction that a timer sample belongs to. */
-struct culprit {
+struct blamed_instruction {
 	uint8_t buffer[RUN_UP_BYTES + MAX_INSTRUCTION_BYTES];
 	struct bytes bytes;
 	struct effect effect;
-	struct body *body; /* FROM_START only; NULL if the instruction is the one at the IP */
+	struct function_body
+		*body; /* FROM_START only; NULL if the instruction is the one at the IP */
 };
 
 int code_new(const struct code_source *source, struct code **out)
@@ -71,7 +72,7 @@ int code_new(const struct code_source *source, struct code **out)
 		code = calloc(1, sizeof(*code));
 		if (!code)
 			return -ENOMEM;
-		code->text = (struct text){ *source, isas[i], OBJECT_ALLOWANCE };
+		code->reader = (struct code_reader){ *source, isas[i], OBJECT_ALLOWANCE };
 		*out = code;
 		return 0;
 	}
@@ -80,7 +81,7 @@ int code_new(const struct code_source *source, struct code **out)
 
 static void body_free(void *item)
 {
-	struct body *body = item;
+	struct function_body *body = item;
 
 	free(body->starts);
 	free(body->targets);
@@ -94,7 +95,7 @@ void code_free(struct code *code)
 	hashset_clear(&code->bodies, body_free);
 	hashset_clear(&code->after, NULL);
 	hashset_clear(&code->faulted, NULL);
-	forms_release(&code->forms);
+	opcode_cache_release(&code->opcodes);
 	free(code);
 }
 
@@ -102,21 +103,21 @@ size_t code_memory(const struct code *code)
 {
 	size_t slots = code->bodies.capacity + code->after.capacity + code->faulted.capacity;
 
-	return sizeof(*code) + code->body_memory + forms_memory(&code->forms) +
+	return sizeof(*code) + code->body_memory + opcode_cache_memory(&code->opcodes) +
 	       slots * sizeof(struct hashset_slot);
 }
 
 static bool same_extent(const void *item, const void *key)
 {
-	const struct body *body = item, *wanted = key;
+	const struct function_body *body = item, *wanted = key;
 
 	return body->start == wanted->start && body->end == wanted->end;
 }
 
-static struct body *get_body(struct code *code, const struct body *wanted)
+static struct function_body *get_body(struct code *code, const struct function_body *wanted)
 {
 	uint64_t hash = hash_number(wanted->start);
-	struct body *body = hashset_find(&code->bodies, hash, same_extent, wanted);
+	struct function_body *body = hashset_find(&code->bodies, hash, same_extent, wanted);
 
 	if (body)
 		return body;
@@ -130,7 +131,7 @@ static struct body *get_body(struct code *code, const struct body *wanted)
 	return body;
 }
 
-static int grow_starts(struct code *code, struct body *body, uint64_t offset)
+static int grow_starts(struct code *code, struct function_body *body, uint64_t offset)
 {
 	size_t whole = (body->end - body->start) / 8 + 1;
 	size_t size = MIN(whole, MAX(offset / 8 * 2, 512));
@@ -149,7 +150,7 @@ static int grow_starts(struct code *code, struct body *body, uint64_t offset)
 }
 
 /* Finds the instructions that start at or before @address, going on from the last call. */
-static int sweep(struct code *code, struct body *body, uint64_t address)
+static int sweep(struct code *code, struct function_body *body, uint64_t address)
 {
 	uint64_t offset = address - body->start, at = body->swept;
 	struct walk walk;
@@ -158,10 +159,11 @@ static int sweep(struct code *code, struct body *body, uint64_t address)
 		return 0;
 	if (grow_starts(code, body, offset))
 		return -ENOMEM;
-	walk_start(&walk, &code->text, body->start + body->swept,
+	walk_start(&walk, &code->reader, body->start + body->swept,
 		   address + MIN(body->end - address, MAX_INSTRUCTION_BYTES));
 	while (at <= offset && walk_ready(&walk)) {
-		unsigned int length = forms_length(&code->forms, code->text.isa, &walk.bytes) ?: 1;
+		unsigned int length =
+			opcode_cache_length(&code->opcodes, code->reader.isa, &walk.bytes) ?: 1;
 
 		walk_advance(&walk, length);
 		bit_set(body->starts, at);
@@ -173,7 +175,7 @@ static int sweep(struct code *code, struct body *body, uint64_t address)
 
 static struct bytes fetch(struct code *code, uint64_t address, uint8_t *buffer, size_t size)
 {
-	ssize_t got = code->text.source.read(code->text.source.ctx, address, buffer, size);
+	ssize_t got = code->reader.source.read(code->reader.source.ctx, address, buffer, size);
 
 	return (struct bytes){ buffer, MAX(got, 0), address };
 }
@@ -193,18 +195,18 @@ static int run_up(struct code *code, struct bytes bytes, uint64_t ip)
 	unsigned int length = 0;
 
 	for (; bytes.address < ip; bytes = skip(bytes, length ?: 1)) {
-		length = forms_length(&code->forms, code->text.isa, &bytes);
+		length = opcode_cache_length(&code->opcodes, code->reader.isa, &bytes);
 		if (!length && bytes.address > in_step)
 			return 0;
 	}
 	return bytes.address == ip ? (int)length : 0;
 }
 
-static int find_function(struct code *code, uint64_t ip, struct body *function)
+static int find_function(struct code *code, uint64_t ip, struct function_body *function)
 {
-	const struct code_source *source = &code->text.source;
+	const struct code_source *source = &code->reader.source;
 
-	*function = (struct body){ 0 };
+	*function = (struct function_body){ 0 };
 	if (source->function(source->ctx, ip, &function->start, &function->end) ||
 	    ip < function->start || ip >= function->end || ip - function->start > MAX_SWEPT_BYTES)
 		return -ENOENT;
@@ -212,8 +214,8 @@ static int find_function(struct code *code, uint64_t ip, struct body *function)
 }
 
 /* The length of the instruction that ends at @ip; 0 at the function's start, or -errno. */
-static int step_back(struct code *code, const struct body *function, uint64_t ip,
-		     struct body **body)
+static int step_back(struct code *code, const struct function_body *function, uint64_t ip,
+		     struct function_body **body)
 {
 	uint64_t offset = ip - function->start;
 	int back = 1, ret;
@@ -233,114 +235,117 @@ static int step_back(struct code *code, const struct body *function, uint64_t ip
 }
 
 /* A timer interrupt is taken when the slow instruction retires, so the IP stands behind it. */
-static int find_culprit(struct code *code, uint64_t ip, enum rigour rigour, struct culprit *culprit)
+static int find_blamed(struct code *code, uint64_t ip, enum decode_from from,
+		       struct blamed_instruction *blamed)
 {
-	const struct isa *isa = code->text.isa;
-	struct body function;
+	const struct isa *isa = code->reader.isa;
+	struct function_body function;
 	int back = find_function(code, ip, &function);
 	size_t lead = back ? 0 : MIN(ip - function.start, RUN_UP_BYTES);
-	struct bytes around = fetch(code, ip - lead, culprit->buffer, lead + MAX_INSTRUCTION_BYTES);
+	struct bytes around = fetch(code, ip - lead, blamed->buffer, lead + MAX_INSTRUCTION_BYTES);
 	uint64_t known;
 
-	culprit->body = NULL;
+	blamed->body = NULL;
 	if (around.size <= lead)
 		return -ENOENT;
-	culprit->bytes = skip(around, lead);
-	if (isa->may_repeat(culprit->bytes) &&
-	    !forms_effect(&code->forms, isa, &culprit->bytes, &culprit->effect) &&
-	    culprit->effect.kind == EFFECT_REPEAT)
+	blamed->bytes = skip(around, lead);
+	if (isa->may_repeat(blamed->bytes) &&
+	    !opcode_cache_effect(&code->opcodes, isa, &blamed->bytes, &blamed->effect) &&
+	    blamed->effect.kind == EFFECT_REPEAT)
 		return 0;
 	/* Samples come in order of address, and the CPU showed that an instruction starts at each.
 	 */
 	known = code->last_ip - around.address;
-	if (!back && rigour == FROM_NEARBY)
+	if (!back && from == FROM_NEARBY)
 		back = run_up(code, skip(around, known < lead ? known : 0), ip);
-	back = back ?: step_back(code, &function, ip, &culprit->body);
+	back = back ?: step_back(code, &function, ip, &blamed->body);
 	if (back < 0)
 		return back;
 	around = skip(around, lead - back);
-	if (back && (forms_effect(&code->forms, isa, &around, &culprit->effect) ||
-		     culprit->effect.length != (unsigned int)back))
+	if (back && (opcode_cache_effect(&code->opcodes, isa, &around, &blamed->effect) ||
+		     blamed->effect.length != (unsigned int)back))
 		return -EILSEQ;
-	if (!back || culprit->effect.kind == EFFECT_TRANSFER ||
-	    culprit->effect.kind == EFFECT_PADDING) {
-		culprit->effect = (struct effect){ .op = OP_NONE, .locked = LOCKED_NO };
-		culprit->body = NULL;
+	if (!back || blamed->effect.kind == EFFECT_TRANSFER ||
+	    blamed->effect.kind == EFFECT_PADDING) {
+		blamed->effect = (struct effect){ .op = OP_NONE, .locked = LOCKED_NO };
+		blamed->body = NULL;
 	} else {
-		culprit->bytes = around;
+		blamed->bytes = around;
 	}
 	return 0;
 }
 
-static union verdict verdict_on(const struct culprit *culprit, uint64_t ip)
+static union packed_blame pack_blame(const struct blamed_instruction *blamed, uint64_t ip)
 {
-	union verdict verdict = { .item = NULL };
+	union packed_blame packed = { .item = NULL };
 
-	verdict.back = ip - culprit->bytes.address;
-	verdict.op = culprit->effect.op;
-	verdict.locked = VERDICT_SET | culprit->effect.locked;
-	verdict.size = culprit->effect.size;
-	return verdict;
+	packed.back = ip - blamed->bytes.address;
+	packed.op = blamed->effect.op;
+	packed.locked = BLAME_SET | blamed->effect.locked;
+	packed.size = blamed->effect.size;
+	return packed;
 }
 
-static int judge(struct code *code, uint64_t ip, enum ip_rule rule, union verdict *verdict)
+static int decode_blame(struct code *code, uint64_t ip, enum ip_rule rule,
+			union packed_blame *packed)
 {
-	struct culprit culprit;
+	struct blamed_instruction blamed;
 	int ret;
 
 	if (rule == IP_AFTER) {
-		ret = find_culprit(code, ip, FROM_NEARBY, &culprit);
+		ret = find_blamed(code, ip, FROM_NEARBY, &blamed);
 		code->last_ip = ret ? 0 : ip;
 	} else {
-		culprit.bytes = fetch(code, ip, culprit.buffer, MAX_INSTRUCTION_BYTES);
-		ret = forms_effect(&code->forms, code->text.isa, &culprit.bytes, &culprit.effect);
+		blamed.bytes = fetch(code, ip, blamed.buffer, MAX_INSTRUCTION_BYTES);
+		ret = opcode_cache_effect(&code->opcodes, code->reader.isa, &blamed.bytes,
+					  &blamed.effect);
 		/* Something was touched, or there would be no fault. */
-		if (!ret && culprit.effect.op == OP_NONE)
-			culprit.effect.op = OP_OTHER;
+		if (!ret && blamed.effect.op == OP_NONE)
+			blamed.effect.op = OP_OTHER;
 	}
 	if (ret) {
-		culprit.bytes.address = ip;
-		culprit.effect = (struct effect){ .op = OP_OTHER, .locked = LOCKED_UNKNOWN };
+		blamed.bytes.address = ip;
+		blamed.effect = (struct effect){ .op = OP_OTHER, .locked = LOCKED_UNKNOWN };
 	}
-	*verdict = verdict_on(&culprit, ip);
+	*packed = pack_blame(&blamed, ip);
 	return ret;
 }
 
 /* Without room, the address is only decoded again. */
-static void remember(struct hashset *verdicts, uint64_t ip, union verdict verdict)
+static void remember(struct hashset *blames, uint64_t ip, union packed_blame packed)
 {
 	uint64_t hash = hash_number(ip);
 
-	hashset_remove(verdicts, hash, hashset_find(verdicts, hash, NULL, NULL));
-	if (verdicts->count == MAX_VERDICTS)
-		hashset_clear(verdicts, NULL);
-	hashset_add(verdicts, hash, verdict.item);
+	hashset_remove(blames, hash, hashset_find(blames, hash, NULL, NULL));
+	if (blames->count == MAX_BLAMES)
+		hashset_clear(blames, NULL);
+	hashset_add(blames, hash, packed.item);
 }
 
 struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule)
 {
-	struct hashset *verdicts = rule == IP_AFTER ? &code->after : &code->faulted;
-	union verdict verdict;
+	struct hashset *blames = rule == IP_AFTER ? &code->after : &code->faulted;
+	union packed_blame packed;
 
 	if (rule == IP_AS_IS)
 		return (struct blame){ ip, OP_OTHER };
-	verdict.item = hashset_find(verdicts, hash_number(ip), NULL, NULL);
-	if (!verdict.item && judge(code, ip, rule, &verdict) != -ENOMEM)
-		remember(verdicts, ip, verdict);
-	return (struct blame){ ip - verdict.back, verdict.op, verdict.locked & ~VERDICT_SET,
-			       verdict.size };
+	packed.item = hashset_find(blames, hash_number(ip), NULL, NULL);
+	if (!packed.item && decode_blame(code, ip, rule, &packed) != -ENOMEM)
+		remember(blames, ip, packed);
+	return (struct blame){ ip - packed.back, packed.op, packed.locked & ~BLAME_SET,
+			       packed.size };
 }
 
 /* Whether control reaches @ip from the instruction before it and from nowhere else. */
-static bool has_one_way_in(struct code *code, struct body *body, uint64_t ip)
+static bool has_one_way_in(struct code *code, struct function_body *body, uint64_t ip)
 {
-	if (!body->surveyed && body->end - body->start <= MAX_SURVEYED_BYTES) {
+	if (!body->searched && body->end - body->start <= MAX_SEARCHED_BYTES) {
 		size_t size = (body->end - body->start) / 8 + 1;
 		uint8_t *targets = calloc(size, 1);
-		int ret = targets ? targets_find(&code->text, body->start, body->end, targets) :
+		int ret = targets ? targets_find(&code->reader, body->start, body->end, targets) :
 				    -ENOMEM;
 
-		body->surveyed = ret != -ENOMEM;
+		body->searched = ret != -ENOMEM;
 		if (ret) {
 			free(targets);
 			return false;
@@ -354,23 +359,22 @@ static bool has_one_way_in(struct code *code, struct body *body, uint64_t ip)
 struct recipe code_recipe(struct code *code, uint64_t ip)
 {
 	struct recipe recipe, unknown = { .base = RECIPE_NO_REGISTER, .index = RECIPE_NO_REGISTER };
-	const struct isa *isa = code->text.isa;
+	const struct isa *isa = code->reader.isa;
 	uint8_t ahead[UPDATE_BYTES];
-	struct culprit culprit;
+	struct blamed_instruction blamed;
 
-	if (find_culprit(code, ip, FROM_START, &culprit))
+	if (find_blamed(code, ip, FROM_START, &blamed))
 		return unknown;
 	/* A run-up may have blamed another instruction than the one whose address BPF computes. */
-	remember(&code->after, ip, verdict_on(&culprit, ip));
-	unknown.code_size = culprit.effect.length;
-	unknown.code_start = (int8_t)(culprit.bytes.address - ip);
-	memcpy(unknown.code, culprit.bytes.at, unknown.code_size);
-	if (culprit.effect.op == OP_NONE ||
-	    isa->recipe(isa, culprit.bytes, !culprit.body, &recipe) ||
-	    (culprit.body && !has_one_way_in(code, culprit.body, ip)))
+	remember(&code->after, ip, pack_blame(&blamed, ip));
+	unknown.code_size = blamed.effect.length;
+	unknown.code_start = (int8_t)(blamed.bytes.address - ip);
+	memcpy(unknown.code, blamed.bytes.at, unknown.code_size);
+	if (blamed.effect.op == OP_NONE || isa->recipe(isa, blamed.bytes, !blamed.body, &recipe) ||
+	    (blamed.body && !has_one_way_in(code, blamed.body, ip)))
 		return unknown;
-	if (culprit.effect.op == OP_LOAD &&
-	    isa->updates(isa, fetch(code, culprit.bytes.address, ahead, sizeof(ahead))))
+	if (blamed.effect.op == OP_LOAD &&
+	    isa->updates(isa, fetch(code, blamed.bytes.address, ahead, sizeof(ahead))))
 		recipe.flags |= RECIPE_UPDATE;
 	recipe.code_size = unknown.code_size;
 	recipe.code_start = unknown.code_start;
@@ -386,14 +390,14 @@ int code_disassemble(struct code *code, uint64_t address, struct instruction *in
 	if (!bytes.size)
 		return -ENOENT;
 	*instruction = (struct instruction){ .address = address, .size = 1 };
-	if (code->text.isa->describe(code->text.isa, bytes, instruction))
+	if (code->reader.isa->describe(code->reader.isa, bytes, instruction))
 		snprintf(instruction->text, sizeof(instruction->text), ".byte 0x%02x", buffer[0]);
 	return 0;
 }
 
 uint64_t code_rewind(struct code *code, uint64_t address, unsigned int count)
 {
-	struct body function, *body;
+	struct function_body function, *body;
 	int back;
 
 	while (count-- && !find_function(code, address, &function) &&

@@ -27,9 +27,9 @@ struct effect {
 	uint8_t op, locked, size; /* as in struct blame */
 };
 
-/* Instructions of one form have the same effect, and the same length but for their own bytes. */
-struct form {
-	uint32_t number; /* below 2^24; 0 if the instruction has no form */
+/* Instructions with one key have the same effect, and the same length but for their own bytes. */
+struct opcode_key {
+	uint32_t number; /* below 2^24; 0 if the instruction has no key */
 	uint32_t own_bytes;
 };
 
@@ -56,7 +56,7 @@ struct isa {
 	/* The instruction's length, or 0 if there is none. */
 	unsigned int (*length)(const struct isa *isa, struct bytes bytes);
 	/* May be NULL. */
-	struct form (*form)(const struct bytes *bytes);
+	struct opcode_key (*opcode_key)(const struct bytes *bytes);
 	/* A quick test: false if the instruction is certainly not EFFECT_REPEAT. */
 	bool (*may_repeat)(struct bytes bytes);
 	/* Whether the bytes start with a load, and store to its address before any branch. */

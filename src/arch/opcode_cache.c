@@ -5,56 +5,57 @@
 
 #define SLOT_BITS 12
 #define SLOT_COUNT (1U << SLOT_BITS)
-#define WORTH_A_MEMO 512
+#define MIN_DECODED 512
 
-struct known_form {
+struct cached_opcode {
 	uint32_t number : 24;
 	uint32_t fixed_bytes : 8;
 	uint8_t kind, op, locked, size;
 };
 
 /* NULL if the decoder must be asked. */
-static inline const struct known_form *recall(struct forms *forms, const struct isa *isa,
-					      const struct bytes *bytes, unsigned int *length)
+static inline const struct cached_opcode *look_up(struct opcode_cache *cache, const struct isa *isa,
+						  const struct bytes *bytes, unsigned int *length)
 {
-	struct known_form *known;
+	struct cached_opcode *known;
 	struct effect effect;
-	struct form form;
+	struct opcode_key key;
 
-	if (!forms->slots && isa->form && ++forms->decoded % WORTH_A_MEMO == 0)
-		forms->slots = calloc(SLOT_COUNT, sizeof(*forms->slots));
-	if (!forms->slots)
+	if (!cache->slots && isa->opcode_key && ++cache->decoded % MIN_DECODED == 0)
+		cache->slots = calloc(SLOT_COUNT, sizeof(*cache->slots));
+	if (!cache->slots)
 		return NULL;
-	form = isa->form(bytes);
-	if (!form.number)
+	key = isa->opcode_key(bytes);
+	if (!key.number)
 		return NULL;
-	known = &forms->slots[(form.number * 0x9e3779b1U) >> (32 - SLOT_BITS)];
-	if (known->number != form.number) {
+	known = &cache->slots[(key.number * 0x9e3779b1U) >> (32 - SLOT_BITS)];
+	if (known->number != key.number) {
 		if (isa->effect(isa, *bytes, &effect))
 			return NULL;
-		*known = (struct known_form){ .number = form.number,
-					      .fixed_bytes = effect.length - form.own_bytes,
-					      .kind = effect.kind,
-					      .op = effect.op,
-					      .locked = effect.locked,
-					      .size = effect.size };
+		*known = (struct cached_opcode){ .number = key.number,
+						 .fixed_bytes = effect.length - key.own_bytes,
+						 .kind = effect.kind,
+						 .op = effect.op,
+						 .locked = effect.locked,
+						 .size = effect.size };
 	}
-	*length = known->fixed_bytes + form.own_bytes;
+	*length = known->fixed_bytes + key.own_bytes;
 	return *length <= bytes->size ? known : NULL;
 }
 
-unsigned int forms_length(struct forms *forms, const struct isa *isa, const struct bytes *bytes)
+unsigned int opcode_cache_length(struct opcode_cache *cache, const struct isa *isa,
+				 const struct bytes *bytes)
 {
 	unsigned int length;
 
-	return recall(forms, isa, bytes, &length) ? length : isa->length(isa, *bytes);
+	return look_up(cache, isa, bytes, &length) ? length : isa->length(isa, *bytes);
 }
 
-int forms_effect(struct forms *forms, const struct isa *isa, const struct bytes *bytes,
-		 struct effect *effect)
+int opcode_cache_effect(struct opcode_cache *cache, const struct isa *isa,
+			const struct bytes *bytes, struct effect *effect)
 {
 	unsigned int length;
-	const struct known_form *known = recall(forms, isa, bytes, &length);
+	const struct cached_opcode *known = look_up(cache, isa, bytes, &length);
 
 	if (!known)
 		return isa->effect(isa, *bytes, effect);
@@ -62,12 +63,12 @@ int forms_effect(struct forms *forms, const struct isa *isa, const struct bytes 
 	return 0;
 }
 
-size_t forms_memory(const struct forms *forms)
+size_t opcode_cache_memory(const struct opcode_cache *cache)
 {
-	return forms->slots ? SLOT_COUNT * sizeof(*forms->slots) : 0;
+	return cache->slots ? SLOT_COUNT * sizeof(*cache->slots) : 0;
 }
 
-void forms_release(struct forms *forms)
+void opcode_cache_release(struct opcode_cache *cache)
 {
-	free(forms->slots);
+	free(cache->slots);
 }

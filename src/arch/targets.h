@@ -5,10 +5,10 @@
 #include "arch/walk.h"
 
 /* Larger functions are not searched, and so give no data addresses. */
-#define MAX_SURVEYED_BYTES (1U << 20)
+#define MAX_SEARCHED_BYTES (1U << 20)
 
 /*
  * Sets a bit in @targets, which has one for each byte of the function, wherever a branch may land.
  * It errs towards too many. -ENODATA if some cannot be found, so that any byte could be one.
  */
-int targets_find(struct text *text, uint64_t start, uint64_t end, uint8_t *targets);
+int targets_find(struct code_reader *reader, uint64_t start, uint64_t end, uint8_t *targets);

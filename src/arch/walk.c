@@ -3,16 +3,16 @@
 
 #include <string.h>
 
-void walk_start(struct walk *walk, struct text *text, uint64_t start, uint64_t end)
+void walk_start(struct walk *walk, struct code_reader *reader, uint64_t start, uint64_t end)
 {
-	walk->text = text;
+	walk->reader = reader;
 	walk->end = end;
 	walk->bytes = (struct bytes){ walk->buffer, 0, start };
 }
 
 bool walk_refill(struct walk *walk)
 {
-	struct text *text = walk->text;
+	struct code_reader *reader = walk->reader;
 	struct bytes *bytes = &walk->bytes;
 	uint64_t from = bytes->address + bytes->size;
 	size_t wanted = MIN(walk->end - from, sizeof(walk->buffer) - bytes->size);
@@ -20,11 +20,11 @@ bool walk_refill(struct walk *walk)
 
 	if (!wanted)
 		return bytes->size;
-	if (wanted > text->allowance)
+	if (wanted > reader->allowance)
 		return false;
-	text->allowance -= wanted;
+	reader->allowance -= wanted;
 	bytes->at = memmove(walk->buffer, bytes->at, bytes->size);
-	got = text->source.read(text->source.ctx, from, walk->buffer + bytes->size, wanted);
+	got = reader->source.read(reader->source.ctx, from, walk->buffer + bytes->size, wanted);
 	if (got <= 0)
 		return false;
 	bytes->size += got;

@@ -5,20 +5,20 @@
 #include "arch/isa.h"
 
 /* One object's code, and how much more of it we are willing to decode. */
-struct text {
+struct code_reader {
 	struct code_source source;
 	const struct isa *isa;
 	uint64_t allowance; /* bytes */
 };
 
 struct walk {
-	struct text *text;
+	struct code_reader *reader;
 	uint64_t end;	    /* no byte is read from here on */
 	struct bytes bytes; /* what is buffered, from the current instruction on */
 	uint8_t buffer[8192];
 };
 
-void walk_start(struct walk *walk, struct text *text, uint64_t start, uint64_t end);
+void walk_start(struct walk *walk, struct code_reader *reader, uint64_t start, uint64_t end);
 bool walk_refill(struct walk *walk);
 
 /* Buffers the current instruction. False at the end, or if no more can or may be read. */

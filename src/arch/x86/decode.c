@@ -195,7 +195,7 @@ static uint64_t branch_target(const ZydisDecodedInstruction *insn, uint64_t addr
 	return insn->raw.imm[0].is_relative ? address + insn->length + insn->raw.imm[0].value.s : 0;
 }
 
-static bool has_memory_form(const ZydisDecodedInstruction *insn)
+static bool has_memory_operand(const ZydisDecodedInstruction *insn)
 {
 	return (insn->attributes & ZYDIS_ATTRIB_HAS_MODRM) && insn->raw.modrm.mod != 3;
 }
@@ -203,12 +203,12 @@ static bool has_memory_form(const ZydisDecodedInstruction *insn)
 /* A displacement alone: from the next instruction in 64-bit code, from zero in 32-bit code. */
 static bool has_fixed_address(const ZydisDecodedInstruction *insn)
 {
-	return has_memory_form(insn) && insn->raw.modrm.mod == 0 && insn->raw.modrm.rm == 5;
+	return has_memory_operand(insn) && insn->raw.modrm.mod == 0 && insn->raw.modrm.rm == 5;
 }
 
 static bool has_sib(const ZydisDecodedInstruction *insn)
 {
-	return has_memory_form(insn) && insn->raw.modrm.rm == 4;
+	return has_memory_operand(insn) && insn->raw.modrm.rm == 4;
 }
 
 /* Compilers name a table by lea, as the displacement of an index, or as an immediate. */
@@ -434,8 +434,8 @@ static int x86_describe(const struct isa *isa, struct bytes bytes, struct instru
 }
 
 const struct isa isa_x86_64 = {
-	EM_X86_64,   8,		 x86_length, x86_64_form, x86_may_repeat,
-	x86_updates, x86_effect, x86_flow,   x86_recipe,  x86_describe,
+	EM_X86_64,   8,		 x86_length, x86_64_opcode_key, x86_may_repeat,
+	x86_updates, x86_effect, x86_flow,   x86_recipe,	x86_describe,
 };
 
 const struct isa isa_i386 = {
