@@ -9,8 +9,11 @@
 
 /* One for each file, so that a hostile file spoils only its own names. All zero to begin with. */
 struct demangler {
-	uint64_t child_us; /* CPU time that its child processes took */
+	uint64_t risky_ns; /* CPU time spent on names that need a time limit */
 };
 
-/* Returns @buf, holding at most MAX_NAME bytes, or @name itself if that is not mangled. */
+/*
+ * Returns @buf, holding at most MAX_NAME bytes, or @name itself if that is not mangled. It may take
+ * over SIGVTALRM, and use 8 MiB of stack.
+ */
 const char *demangle(struct demangler *demangler, const char *name, char buf[MAX_NAME]);

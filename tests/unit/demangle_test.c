@@ -57,14 +57,31 @@ static void hostile_names_end(void **state)
 	char name[MAX_MANGLED], buf[MAX_NAME];
 
 	assert_int_equal(strlen(demangle(&demangler, doubling(name, ""), buf)), MAX_NAME - 1);
-	assert_int_equal(demangler.child_us, 0);
+	assert_int_equal(demangler.risky_ns, 0);
 	assert_ptr_equal(demangle(&demangler, doubling(name, "Dp"), buf), name);
 	assert_ptr_equal(demangle(&demangler, binder, buf), binder);
-	assert_int_not_equal(demangler.child_us, 0);
-	/* A file that has used up its time gets no more children. */
-	demangler.child_us = 500000;
+	assert_int_not_equal(demangler.risky_ns, 0);
+	assert_string_equal(demangle(&demangler, "_RNvC1a8CFGuard_", buf), "a::CFGuard_");
+	/* A file that has used up its time gets no more. */
+	demangler.risky_ns = NS_PER_SECOND;
 	assert_ptr_equal(demangle(&demangler, binder, buf), binder);
-	assert_int_equal(demangler.child_us, 500000);
+	assert_int_equal(demangler.risky_ns, NS_PER_SECOND);
+}
+
+static void long_names_fit_the_stack(void **state)
+{
+	static const char *const pieces[] = { "P", "1aI", "1aIiERT_", "J1aIRT_RT_RT_E1bIiE1cIiEE" };
+	char name[MAX_MANGLED], buf[MAX_NAME];
+
+	for (size_t i = 0; i < ARRAY_SIZE(pieces); i++) {
+		struct demangler demangler = { 0 };
+		char *at = stpcpy(name, "_Z1fI");
+
+		while (at < name + MAX_MANGLED - 64)
+			at = stpcpy(at, pieces[i]);
+		stpcpy(at, "iEvv");
+		assert_ptr_equal(demangle(&demangler, name, buf), name);
+	}
 }
 
 int main(void)
@@ -73,6 +90,7 @@ int main(void)
 		cmocka_unit_test(gives_what_perf_shows),
 		cmocka_unit_test(a_long_name_is_demangled_and_cut),
 		cmocka_unit_test(hostile_names_end),
+		cmocka_unit_test(long_names_fit_the_stack),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
