@@ -6,12 +6,11 @@
 
 struct jitmap;
 
-/* Takes over @fd, also on failure. The table never grows past @max_memory. */
-int jitmap_new(int fd, size_t max_memory, struct jitmap **out);
+/* Takes over @fd, also on failure. The map is empty until it is refreshed. */
+int jitmap_new(int fd, struct jitmap **out);
 void jitmap_free(struct jitmap *jitmap);
-size_t jitmap_memory(const struct jitmap *jitmap);
 
-/* Reads a bounded amount of what was appended. True if anything changed. */
+/* Takes note of what was appended or rewritten, which is cheap. True if anything changed. */
 bool jitmap_refresh(struct jitmap *jitmap);
 
 /* A later line wins over an earlier one. 0 or -ENOENT. */

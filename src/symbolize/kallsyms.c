@@ -83,13 +83,12 @@ static int take_line(void *ctx, char *line)
 int kallsyms_new(int fd, bool with_data, struct kallsyms **out)
 {
 	struct kallsyms *kallsyms = calloc(1, sizeof(*kallsyms));
-	struct line_reader reader = { .take = take_line, .ctx = kallsyms };
 	int ret = -ENOMEM;
 	char *fitted;
 
 	if (kallsyms) {
 		kallsyms->with_data = with_data;
-		ret = lines_read(&reader, fd, MAX_FILE_BYTES);
+		ret = lines_read(fd, 0, MAX_FILE_BYTES, take_line, kallsyms);
 	}
 	close(fd);
 	if (ret || !kallsyms->spans.count) {

@@ -5,50 +5,46 @@
 #include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define USUAL_LINE 1024
 
-/* Returns the bytes of @text that it used, or -errno. */
-static ssize_t split(struct line_reader *reader, char *text, size_t size)
+/* No byte is read twice: /proc/kallsyms would start over for each step back. */
+int lines_read(int fd, uint64_t start, uint64_t end, int (*take)(void *ctx, char *line), void *ctx)
 {
-	char *line = text, *end;
-
-	for (; (end = memchr(line, '\n', text + size - line)); line = end + 1) {
-		int ret;
-
-		end[end > line && end[-1] == '\r' ? -1 : 0] = '\0';
-		if (!reader->offset && !strncmp(line, BYTE_ORDER_MARK, 3))
-			line += 3;
-		ret = reader->skipping ? 0 : reader->take(reader->ctx, line);
-		if (ret)
-			return ret;
-		reader->skipping = false;
-	}
-	if (line > text || size < MAX_LINE)
-		return line - text;
-	reader->skipping = true;
-	return size;
-}
-
-/* No byte is read twice in a call: /proc/kallsyms would start over for each step back. */
-int lines_read(struct line_reader *reader, int fd, uint64_t max_bytes)
-{
-	uint64_t end = reader->offset + max_bytes;
+	/* The byte before @start tells whether a line starts there. */
+	bool skipping = start;
+	uint64_t offset = start - skipping;
 	char text[MAX_LINE];
 	size_t filled = 0;
 
-	while (reader->offset < end) {
-		ssize_t got =
-			pread(fd, text + filled, sizeof(text) - filled, reader->offset + filled);
-		ssize_t used;
+	while (offset < end) {
+		ssize_t got = pread(fd, text + filled,
+				    MIN(sizeof(text) - filled, end - offset + USUAL_LINE),
+				    offset + filled);
+		char *line = text, *stop;
 
 		if (got <= 0)
 			return got ? -errno : 0;
-		filled += got;
-		used = split(reader, text, filled);
-		if (used < 0)
-			return (int)used;
-		reader->offset += used;
-		filled -= used;
-		memmove(text, text + used, filled);
+		for (filled += got; offset < end && (stop = memchr(line, '\n', filled));) {
+			size_t size = stop + 1 - line;
+			int ret;
+
+			stop[stop > line && stop[-1] == '\r' ? -1 : 0] = '\0';
+			if (!offset && !strncmp(line, BYTE_ORDER_MARK, 3))
+				line += 3;
+			ret = skipping ? 0 : take(ctx, line);
+			if (ret)
+				return ret;
+			skipping = false;
+			line = stop + 1;
+			offset += size;
+			filled -= size;
+		}
+		if (filled == sizeof(text)) {
+			skipping = true;
+			offset += filled;
+			filled = 0;
+		}
+		memmove(text, line, filled);
 	}
 	return 0;
 }

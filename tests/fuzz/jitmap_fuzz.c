@@ -5,8 +5,6 @@
 #include "../unit/memfile.h"
 #include "symbolize/jitmap.h"
 
-#define MAX_MEMORY 2048
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -15,7 +13,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct symbol symbol;
 	struct jitmap *map;
 
-	if (jitmap_new(fd, MAX_MEMORY, &map) || write(fd, data + size / 2, size - size / 2) < 0)
+	if (jitmap_new(fd, &map))
+		abort();
+	jitmap_refresh(map);
+	jitmap_symbol(map, 0x1000, &symbol);
+	if (write(fd, data + size / 2, size - size / 2) < 0)
 		abort();
 	jitmap_refresh(map);
 	for (uint64_t address = 0; address < 0x3000; address += 0x108)
@@ -23,8 +25,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		    (address < symbol.start || address >= symbol.end ||
 		     strchr(symbol.name, '\033')))
 			abort();
-	if (jitmap_memory(map) > MAX_MEMORY)
-		abort();
 	jitmap_free(map);
 	return 0;
 }

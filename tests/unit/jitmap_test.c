@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "unit.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -8,11 +9,12 @@
 #include "symbolize/jitmap.h"
 
 /* Returns the descriptor for the test to write through; the map closes it. */
-static int open_map(const char *text, size_t max_memory, struct jitmap **map)
+static int open_map(const char *text, struct jitmap **map)
 {
 	int fd = memfile(text, strlen(text));
 
-	assert_int_equal(jitmap_new(fd, max_memory, map), 0);
+	assert_int_equal(jitmap_new(fd, map), 0);
+	jitmap_refresh(*map);
 	return fd;
 }
 
@@ -31,7 +33,7 @@ static void reads_lines_as_runtimes_write_them(void **state)
 		"\xef\xbb\xbf"
 		"1000 10 JS:*run /a b.js:1:2\r\n\nnonsense\n0x2000\t0X1F  Main.java \n3000 0 empty\n"
 		"4000 10 a\033[2J\xff\nffffffffffffffff 10 wraps\n10000000000005000 10 too long\n",
-		1 << 20, &map);
+		&map);
 	assert_string_equal(name_at(map, 0x100f), "JS:*run /a b.js:1:2");
 	assert_string_equal(name_at(map, 0x1010), "");
 	assert_string_equal(name_at(map, 0x201e), "Main.java");
@@ -45,7 +47,7 @@ static void reads_lines_as_runtimes_write_them(void **state)
 static void waits_for_a_line_to_end(void **state)
 {
 	struct jitmap *map;
-	int fd = open_map("1000 10 ha", 1 << 20, &map);
+	int fd = open_map("1000 10 ha", &map);
 
 	assert_string_equal(name_at(map, 0x1000), "");
 	dprintf(fd, "lf\n");
@@ -64,7 +66,7 @@ static void later_lines_win(void **state)
 	char owners[1100][8] = { 0 };
 	uint64_t seed = 3;
 	struct jitmap *map;
-	int fd = open_map("", 1 << 20, &map);
+	int fd = open_map("", &map);
 
 	for (int line = 0; line < 300; line++) {
 		uint64_t start = next_random(&seed) % 1000, size = 1 + next_random(&seed) % 60;
@@ -82,7 +84,7 @@ static void later_lines_win(void **state)
 static void a_rewritten_file_drops_old_names(void **state)
 {
 	struct jitmap *map;
-	int fd = open_map("1000 10 old\n", 1 << 20, &map);
+	int fd = open_map("1000 10 old\n", &map);
 
 	lseek(fd, 0, SEEK_SET);
 	dprintf(fd, "2000 10 new\n");
@@ -95,18 +97,62 @@ static void a_rewritten_file_drops_old_names(void **state)
 	jitmap_free(map);
 }
 
-static void a_full_table_never_keeps_a_replaced_name(void **state)
+/* Lines of any length, over many chunks, and functions that cross granules. */
+static void a_large_map_gives_the_last_lines_name_and_bounds(void **state)
+{
+	enum { UNIT = 4096, UNITS = 20000 };
+	static int owners[UNITS + 64];
+	uint64_t seed = 5;
+	struct jitmap *map;
+	int fd = open_map("", &map);
+
+	for (int line = 1; line <= 3000; line++) {
+		uint64_t at = next_random(&seed) % UNITS, size = 1 + next_random(&seed) % 40;
+
+		dprintf(fd, "%lx %lx %*d\n", at * UNIT, size * UNIT, line % 97 ? 300 : 30000, line);
+		while (size--)
+			owners[at + size] = line;
+		for (int i = 0; line % 100 == 0 && i < 100; i++) {
+			uint64_t start = next_random(&seed) % UNITS, end = start + 1;
+			struct symbol symbol;
+
+			assert_int_equal(jitmap_refresh(map), !i);
+			assert_int_equal(!jitmap_symbol(map, start * UNIT, &symbol),
+					 !!owners[start]);
+			if (!owners[start])
+				continue;
+			while (start && owners[start - 1] == owners[start])
+				start--;
+			while (owners[end] == owners[start])
+				end++;
+			assert_int_equal(strtol(symbol.name, NULL, 10), owners[start]);
+			assert_int_equal(symbol.start, start * UNIT);
+			assert_int_equal(symbol.end, end * UNIT);
+		}
+	}
+	jitmap_free(map);
+}
+
+static void a_huge_map_takes_little_memory_and_follows_edits(void **state)
 {
 	struct jitmap *map;
-	int fd = open_map("", 4096, &map);
+	int fd = open_map("", &map);
+	FILE *file = fdopen(dup(fd), "w");
+	size_t before = mallinfo2().uordblks + mallinfo2().hblkhd;
 
-	for (int i = 1; i < 1000; i++)
-		dprintf(fd, "%x 10 f\n", i * 16);
-	dprintf(fd, "10 10 %0300d\n", 0);
-	jitmap_refresh(map);
-	assert_in_range(jitmap_memory(map), 3000, 4096);
-	assert_string_equal(name_at(map, 0x10), "");
-	assert_string_equal(name_at(map, 0x20), "f");
+	for (int i = 1; i <= 500000; i++)
+		fprintf(file, "%08x 10 function_%010d\n", i * 16, i);
+	fclose(file);
+	assert_true(jitmap_refresh(map));
+	assert_string_equal(name_at(map, 500000 * 16), "function_0000500000");
+	for (int i = 1; i < 500000; i += 1000)
+		assert_int_equal(strtol(name_at(map, i * 16) + 9, NULL, 10), i);
+	assert_string_equal(name_at(map, 32), "function_0000000002");
+	assert_true(mallinfo2().uordblks + mallinfo2().hblkhd < before + 65536);
+	usleep(20000); /* dates come from a coarse clock */
+	assert_int_equal(pwrite(fd, "00000020", 8, 32 * 250000), 8);
+	assert_true(jitmap_refresh(map));
+	assert_string_equal(name_at(map, 32), "function_0000250001");
 	jitmap_free(map);
 }
 
@@ -117,7 +163,8 @@ int main(void)
 		cmocka_unit_test(waits_for_a_line_to_end),
 		cmocka_unit_test(later_lines_win),
 		cmocka_unit_test(a_rewritten_file_drops_old_names),
-		cmocka_unit_test(a_full_table_never_keeps_a_replaced_name),
+		cmocka_unit_test(a_large_map_gives_the_last_lines_name_and_bounds),
+		cmocka_unit_test(a_huge_map_takes_little_memory_and_follows_edits),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,7 +15,6 @@
 #include "util/clock.h"
 
 #define ANY_USER ((uid_t)-1)
-#define READS_PER_ROUND 8
 /* File dates come from a coarser clock than records do. */
 #define DATE_SLACK_NS (20 * NS_PER_MS)
 
@@ -53,7 +52,7 @@ static ssize_t jit_read(void *table, uint64_t address, void *buf, size_t size)
 
 static size_t jit_memory(const void *table)
 {
-	return jitmap_memory(((const struct jit *)table)->map);
+	return sizeof(struct jit);
 }
 
 static void jit_free(void *table)
@@ -138,7 +137,7 @@ static void load(struct jit_loader *loader, struct process *process)
 		close(fd);
 		return;
 	}
-	if (jitmap_new(fd, loader->max_memory, &jit->map)) {
+	if (jitmap_new(fd, &jit->map)) {
 		free(jit);
 		return;
 	}
@@ -168,10 +167,8 @@ void jit_notice(struct jit_loader *loader, struct process *process)
 static void refresh(struct jit_loader *loader, struct object *object)
 {
 	const struct jit *jit = object->table;
-	bool changed = false;
+	bool changed = jitmap_refresh(jit->map);
 
-	for (int i = 0; i < READS_PER_ROUND && jitmap_refresh(jit->map); i++)
-		changed = true;
 	/* Running code may be patched without a word in the map. */
 	if (changed || loader->tracker->live)
 		object_forget(object);
