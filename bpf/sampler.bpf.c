@@ -178,6 +178,19 @@ int memlens_inject(const struct raw_sample *args)
 	return 0;
 }
 
+static __always_inline __s64 clock_offset(void)
+{
+	const struct task_struct *task = (void *)bpf_get_current_task();
+	const struct time_namespace *ns;
+
+	/* The kernel may be built without time namespaces. */
+	if (!bpf_core_field_exists(struct time_namespace, offsets))
+		return 0;
+	ns = BPF_CORE_READ(task, nsproxy, time_ns);
+	return BPF_CORE_READ(ns, offsets.monotonic.tv_sec) * 1000000000 +
+	       BPF_CORE_READ(ns, offsets.monotonic.tv_nsec);
+}
+
 /* Never attached: userspace runs it to read kernel text, which needs no /proc/kcore this way. */
 SEC("raw_tp")
 int memlens_peek(const __u64 *args)
@@ -185,6 +198,7 @@ int memlens_peek(const __u64 *args)
 	__u64 address = args[0], size = args[1];
 
 	peeked.time = bpf_ktime_get_ns();
+	peeked.clock_offset = clock_offset();
 	peeked.pid = (__s32)(bpf_get_current_pid_tgid() >> 32);
 	peeked.has_sample_flags = has_sample_flags();
 	if (size > PEEK_BYTES)

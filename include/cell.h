@@ -118,8 +118,9 @@ enum wake_reason { WAKE_FILLING, WAKE_BURST, WAKE_PROGRAM };
 
 /* What the peek program leaves for its caller. */
 struct peek {
-	__u64 time; /* the kernel's clock, which a time namespace does not shift */
-	__s32 pid;  /* the caller's, in the initial namespace */
+	__u64 time;	    /* the kernel's clock, which a time namespace does not shift */
+	__s64 clock_offset; /* what the caller's time namespace adds to it */
+	__s32 pid;	    /* the caller's, in the initial namespace */
 	__u32 has_sample_flags;
 	__u8 bytes[PEEK_BYTES];
 };

@@ -4,6 +4,7 @@
 
 #include <linux/types.h>
 
+#define MAX_RECIPES 16384
 #define RECIPE_NO_REGISTER 0xff
 #define RECIPE_CODE_BYTES 16
 

@@ -109,6 +109,19 @@ struct mm_struct {
 	} context; /* x86 */
 };
 
+struct time_namespace {
+	struct {
+		struct {
+			__s64 tv_sec;
+			long tv_nsec;
+		} monotonic;
+	} offsets;
+};
+
+struct nsproxy {
+	struct time_namespace *time_ns;
+};
+
 struct task_struct {
 	unsigned int flags;
 	int pid, tgid;
@@ -117,6 +130,7 @@ struct task_struct {
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
+	struct nsproxy *nsproxy;
 	__u64 start_time, self_exec_id;
 	struct {
 		unsigned long fsbase;

@@ -11,6 +11,7 @@
 #include "agent/budget.h"
 #include "agent/launch.h"
 #include "agent/privileges.h"
+#include "agent/schedule.h"
 #include "agent/watch.h"
 #include "log/target.h"
 #include "util/clock.h"
@@ -27,7 +28,9 @@ struct live {
 	struct live_options options;
 	struct sampler_options sampler_options;
 	struct sampler *sampler;
+	struct pipeline *pipeline;
 	struct profile *profile;
+	struct schedule schedule;
 	struct launch launch;
 	struct watch watch;
 	struct budget budget;
@@ -62,7 +65,14 @@ static uint64_t cpu_used(const struct live *live)
 	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + sampler_status(live->sampler).busy_ns;
 }
 
-static void start_clocks(struct live *live, const struct options *options)
+static void schedule_drain(struct live *live)
+{
+	struct sampler_status status = sampler_status(live->sampler);
+
+	schedule_drained(&live->schedule, now_ns(), status.records, status.slot_ns);
+}
+
+static void start_clocks(struct live *live, const struct agent_options *options)
 {
 	uint64_t now = now_ns();
 	double freq = sampler_status(live->sampler).freq;
@@ -79,7 +89,7 @@ static void start_clocks(struct live *live, const struct options *options)
 					.used = cpu_used(live) };
 }
 
-static int start(struct live *live, const struct options *options, struct pipeline *pipeline,
+static int start(struct live *live, const struct agent_options *options, struct pipeline *pipeline,
 		 struct error *err)
 {
 	char host[MAX_HOST_NAME] = "";
@@ -99,14 +109,15 @@ static int start(struct live *live, const struct options *options, struct pipeli
 		ret = sampler_start(live->sampler, err);
 	if (ret)
 		return ret;
+	schedule_drain(live);
 	start_clocks(live, options);
 	privileges_report();
 	if (options->command)
 		ret = launch_start(&live->launch, options->command, err);
-	return ret ?: privileges_drop(options, err);
+	return ret ?: privileges_drop(live->options.output, options->command, err);
 }
 
-int live_new(const struct options *options, const struct live_options *live_options,
+int live_new(const struct agent_options *options, const struct live_options *live_options,
 	     struct pipeline *pipeline, struct live **out, struct error *err)
 {
 	struct live *live = calloc(1, sizeof(*live));
@@ -115,16 +126,18 @@ int live_new(const struct options *options, const struct live_options *live_opti
 	if (!live)
 		return fail_memory(err);
 	live->options = *live_options;
+	live->pipeline = pipeline;
 	live->profile = pipeline_profile(pipeline);
 	live->sampler_options = options->sampler;
 	live->sampler_options.freq = options->sampler.freq ?: live_options->freq;
 	live->sampler_options.needs = key_needs(hist_shape_keys(live->profile->shape));
 	live->sampler_options.descendants = options->command;
+	live->schedule.wants_address = live->sampler_options.needs & NEED_ADDRESS;
 	live->launch.silenced = live_options->owns_terminal;
 	/* Metrics are of use without the pipe, but nothing should outlive its terminal unasked. */
 	live->output_fd = live_options->owns_terminal ?
 				  -1 :
-				  target_watch(options->output.path, !options->exporter.listen);
+				  target_watch(live_options->output, !live_options->serves);
 	launch_prepare(&live->launch);
 	ret = start(live, options, pipeline, err);
 	if (ret)
@@ -191,6 +204,41 @@ int live_free(struct live *live)
 	return status;
 }
 
+static void heed_news(struct live *live)
+{
+	if (resolver_take_news(pipeline_resolver(live->pipeline)))
+		schedule_hurry(&live->schedule);
+}
+
+static int drain(struct live *live, struct error *err)
+{
+	int ret = sampler_drain(live->sampler, err);
+
+	recipes_learn(pipeline_recipes(live->pipeline));
+	schedule_drain(live);
+	heed_news(live);
+	return ret;
+}
+
+/* Takes the sideband, and drains if the maps fill or the schedule says so. */
+static int serve_sampler(struct live *live, struct error *err)
+{
+	int reasons = sampler_poll(live->sampler, err);
+
+	if (reasons < 0)
+		return reasons;
+	if (reasons & BIT(WAKE_FILLING))
+		return drain(live, err);
+	heed_news(live);
+	if (reasons & BIT(WAKE_PROGRAM))
+		schedule_hurry(&live->schedule);
+	if (now_ns() < schedule_deadline(&live->schedule))
+		return 0;
+	if (schedule_check(&live->schedule, now_ns(), sampler_status(live->sampler).records))
+		return drain(live, err);
+	return sampler_adjust(live->sampler, err);
+}
+
 static int finish_interval(struct live *live, enum live_event event, struct error *err)
 {
 	struct profile *profile = live->profile;
@@ -203,7 +251,7 @@ static int finish_interval(struct live *live, enum live_event event, struct erro
 	now = now_ns();
 	profile->end_ns = clock_ns(CLOCK_REALTIME);
 	profile->seconds = (double)(now - live->interval_start) / NS_PER_SECOND;
-	ret = sampler_drain(live->sampler, err);
+	ret = event == LIVE_END ? sampler_drain(live->sampler, err) : drain(live, err);
 	status = sampler_status(live->sampler);
 	profile->cpus = status.cpus;
 	profile->cpus_missing = status.cpus_missing;
@@ -230,11 +278,11 @@ static void keep_budget(struct live *live)
 	bool changed;
 
 	/* Most of the cost falls in the drains, so only whole gaps between them can be judged. */
-	if (sampler_status(live->sampler).drained <= budget->since)
+	if (live->schedule.drained <= budget->since)
 		return;
 	changed = budget_update(budget, now_ns(), cpu_used(live), live->machine_cpus);
 	if (budget->over || changed)
-		sampler_hurry(live->sampler);
+		schedule_hurry(&live->schedule);
 	if (!changed)
 		return;
 	sampler_set_freq(live->sampler, budget->freq);
@@ -252,7 +300,8 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 		[POLL_INPUT] = { live->options.input_fd, POLLIN },
 		[POLL_OUTPUT] = { live->output_fd },
 	};
-	uint64_t due = sampler_deadline(live->sampler), now = now_ns(), wake = MIN(due, deadline);
+	uint64_t due = schedule_deadline(&live->schedule), now = now_ns(),
+		 wake = MIN(due, deadline);
 	uint64_t left = wake > now ? wake - now : 0;
 	struct timespec timeout = { (time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND) };
 	int ret = 0;
@@ -264,7 +313,7 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 	now = now_ns();
 	/* At the deadline the caller drains anyway. */
 	if (now < deadline && (fds[POLL_SAMPLER].revents || now >= due))
-		ret = sampler_work(live->sampler, err);
+		ret = serve_sampler(live, err);
 	if (ret)
 		return ret;
 	keep_budget(live);

@@ -14,6 +14,8 @@ struct live_options {
 	uint64_t freq;	      /* unless the user gave one */
 	uint64_t interval_ns; /* 0 for one interval that lasts to the end */
 	bool owns_terminal;   /* a COMMAND gets /dev/null for its input and output */
+	const char *output;   /* the path of -o, or NULL */
+	bool serves;	      /* metrics, which are of use even if nobody reads the output */
 	int input_fd;	      /* also wake when this is readable; -1 for none */
 };
 
@@ -26,7 +28,7 @@ enum live_event {
 };
 
 /* Starts sampling and the COMMAND, if any, then drops the privileges no longer needed. */
-int live_new(const struct options *options, const struct live_options *live_options,
+int live_new(const struct agent_options *options, const struct live_options *live_options,
 	     struct pipeline *pipeline, struct live **out, struct error *err);
 
 /*

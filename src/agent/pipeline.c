@@ -6,9 +6,10 @@
 #include "util/text.h"
 
 struct pipeline {
-	const struct options *options;
+	const struct agent_options *options;
 	struct profile *profile;
 	struct resolver *resolver;
+	struct recipes *recipes;
 	struct sink sink;
 	bool wants_address;
 	char host[MAX_HOST_NAME];
@@ -25,6 +26,8 @@ static void on_sideband(void *ctx, const struct sideband *record)
 {
 	struct pipeline *pipeline = ctx;
 
+	if (pipeline->recipes)
+		recipes_follow(pipeline->recipes, record);
 	resolver_sideband(pipeline->resolver, record);
 }
 
@@ -34,6 +37,8 @@ static void on_sample(void *ctx, const struct sample *sample)
 	struct dump *dump = &pipeline->profile->dumps[sample->event];
 	struct place place;
 
+	if (sample->flags & SAMPLE_NO_RECIPE)
+		recipes_want(pipeline->recipes, sample);
 	resolver_resolve(pipeline->resolver, sample, dump->event.ip_rule, &place);
 	place.keys[KEY_HOST].text = pipeline->host;
 	if (hist_add(dump->hist, &place)) {
@@ -65,22 +70,8 @@ static void on_settle(void *ctx, uint64_t time)
 	resolver_settle(pipeline->resolver, time);
 }
 
-static bool has_news(void *ctx)
-{
-	struct pipeline *pipeline = ctx;
-
-	return resolver_take_news(pipeline->resolver);
-}
-
-static int on_recipe(void *ctx, const struct sample *sample, struct recipe *recipe)
-{
-	struct pipeline *pipeline = ctx;
-
-	return resolver_recipe(pipeline->resolver, sample, recipe);
-}
-
-int pipeline_new(const struct options *options, struct profile *profile, struct pipeline **out,
-		 struct error *err)
+int pipeline_new(const struct agent_options *options, struct profile *profile,
+		 struct pipeline **out, struct error *err)
 {
 	struct pipeline *pipeline = calloc(1, sizeof(*pipeline));
 
@@ -88,16 +79,18 @@ int pipeline_new(const struct options *options, struct profile *profile, struct 
 		return fail_memory(err);
 	pipeline->options = options;
 	pipeline->profile = profile;
-	pipeline->sink = (struct sink){ pipeline, on_event,  on_sideband, on_sample,
-					on_count, on_settle, has_news,	  on_recipe };
+	pipeline->sink =
+		(struct sink){ pipeline, on_event, on_sideband, on_sample, on_count, on_settle };
 	*out = pipeline;
 	return 0;
 }
 
 void pipeline_free(struct pipeline *pipeline)
 {
-	if (pipeline)
-		resolver_free(pipeline->resolver);
+	if (!pipeline)
+		return;
+	recipes_free(pipeline->recipes);
+	resolver_free(pipeline->resolver);
 	free(pipeline);
 }
 
@@ -123,13 +116,17 @@ int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const cha
 		.name_kernel = sampler ? name_kernel : NULL,
 		.ctx = sampler,
 	};
+	int ret;
 
 	pipeline->wants_address = key_needs(options.keys) & NEED_ADDRESS;
 	text_escape(host && *host ? host : NAME_UNKNOWN, TEXT_NAME, pipeline->host,
 		    sizeof(pipeline->host));
 	resolver_free(pipeline->resolver);
 	pipeline->resolver = NULL;
-	return resolver_new(&options, &pipeline->resolver, err);
+	ret = resolver_new(&options, &pipeline->resolver, err);
+	if (!ret && sampler && recipes_new(sampler, pipeline->resolver, &pipeline->recipes))
+		return fail_memory(err);
+	return ret;
 }
 
 const struct sink *pipeline_sink(struct pipeline *pipeline)
@@ -140,6 +137,11 @@ const struct sink *pipeline_sink(struct pipeline *pipeline)
 struct profile *pipeline_profile(struct pipeline *pipeline)
 {
 	return pipeline->profile;
+}
+
+struct recipes *pipeline_recipes(struct pipeline *pipeline)
+{
+	return pipeline->recipes;
 }
 
 struct resolver *pipeline_resolver(struct pipeline *pipeline)

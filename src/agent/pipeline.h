@@ -2,14 +2,16 @@
 /* Joins the stages: a sink that names each sample and adds it to a profile. */
 #pragma once
 
-#include "cli/options.h"
+#include "agent/options.h"
+#include "agent/recipes.h"
+#include "profile/profile.h"
 #include "resolve/resolver.h"
 
 struct pipeline;
 
 /* Fills @profile, which the caller owns, by the keys of its shape. */
-int pipeline_new(const struct options *options, struct profile *profile, struct pipeline **out,
-		 struct error *err);
+int pipeline_new(const struct agent_options *options, struct profile *profile,
+		 struct pipeline **out, struct error *err);
 void pipeline_free(struct pipeline *pipeline);
 
 /*
@@ -22,3 +24,4 @@ int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const cha
 const struct sink *pipeline_sink(struct pipeline *pipeline);
 struct profile *pipeline_profile(struct pipeline *pipeline);
 struct resolver *pipeline_resolver(struct pipeline *pipeline); /* NULL before pipeline_begin() */
+struct recipes *pipeline_recipes(struct pipeline *pipeline);   /* NULL unless live */

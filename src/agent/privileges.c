@@ -35,7 +35,7 @@ static bool maps_need_privilege(void)
 	return needed;
 }
 
-static bool is_needed(cap_value_t capability, const struct options *options)
+static bool is_needed(cap_value_t capability, bool writes_files, bool has_command)
 {
 	switch (capability) {
 	case CAP_PERFMON:  /* events are opened again on hotplug and on a change of period */
@@ -51,15 +51,15 @@ static bool is_needed(cap_value_t capability, const struct options *options)
 		       !has_capability(CAP_CHECKPOINT_RESTORE) ||
 		       (!has_capability(CAP_BPF) && maps_need_privilege());
 	case CAP_DAC_OVERRIDE:
-		return options->output.path || !has_capability(CAP_DAC_READ_SEARCH);
+		return writes_files || !has_capability(CAP_DAC_READ_SEARCH);
 	case CAP_KILL: /* the command may have changed its user */
-		return options->command;
+		return has_command;
 	default:
 		return false;
 	}
 }
 
-int privileges_drop(const struct options *options, struct error *err)
+int privileges_drop(bool writes_files, bool has_command, struct error *err)
 {
 	cap_t kept = cap_init();
 	int ret = 0;
@@ -67,7 +67,8 @@ int privileges_drop(const struct options *options, struct error *err)
 	if (!kept)
 		return fail_memory(err);
 	for (cap_value_t capability = 0; capability < (cap_value_t)cap_max_bits(); capability++) {
-		if (is_needed(capability, options) && has_capability(capability)) {
+		if (is_needed(capability, writes_files, has_command) &&
+		    has_capability(capability)) {
 			cap_set_flag(kept, CAP_PERMITTED, 1, &capability, CAP_SET);
 			cap_set_flag(kept, CAP_EFFECTIVE, 1, &capability, CAP_SET);
 		}

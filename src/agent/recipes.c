@@ -4,12 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/array.h"
 #include "util/clock.h"
 #include "util/hashset.h"
 
 #define KERNEL_PID (-1)
-/* Per drain, so that a crowd of cold instructions cannot hold up the next hot one. */
+/* Per call, so that a crowd of cold instructions cannot hold up the next hot one. */
 #define LEARNING_NS (2 * NS_PER_MS)
 
 struct learnt {
@@ -18,21 +17,21 @@ struct learnt {
 };
 
 struct process {
-	int32_t pid;
 	struct hashset learnt;
 };
 
 struct wanted {
 	struct recipe_key key;
 	struct sample sample;
+	bool waits; /* for the resolver */
 };
 
 struct recipes {
-	struct program *program;
+	struct sampler *sampler;
+	struct resolver *resolver;
 	struct hashset processes;
 	size_t count;
-	struct wanted *wanted;
-	size_t wanted_count, wanted_room;
+	struct hashset wanted;
 };
 
 struct span {
@@ -40,13 +39,14 @@ struct span {
 	uint64_t start, size;
 };
 
-int recipes_new(struct program *program, struct recipes **out)
+int recipes_new(struct sampler *sampler, struct resolver *resolver, struct recipes **out)
 {
 	struct recipes *recipes = calloc(1, sizeof(*recipes));
 
 	if (!recipes)
 		return -ENOMEM;
-	recipes->program = program;
+	recipes->sampler = sampler;
+	recipes->resolver = resolver;
 	*out = recipes;
 	return 0;
 }
@@ -64,7 +64,7 @@ void recipes_free(struct recipes *recipes)
 	if (!recipes)
 		return;
 	hashset_clear(&recipes->processes, free_process);
-	free(recipes->wanted);
+	hashset_clear(&recipes->wanted, free);
 	free(recipes);
 }
 
@@ -75,7 +75,7 @@ static bool keep_outside(void *item, void *ctx)
 
 	if (learnt->key.ip - span->start >= span->size)
 		return true;
-	program_drop_recipe(span->recipes->program, &learnt->key);
+	sampler_set_recipe(span->recipes->sampler, &learnt->key, NULL);
 	span->recipes->count--;
 	free(learnt);
 	return false;
@@ -96,16 +96,6 @@ static struct process *find_process(const struct recipes *recipes, int32_t pid)
 	return hashset_find(&recipes->processes, hash_number((uint32_t)pid), NULL, NULL);
 }
 
-/* Returns @item once it is in @set; frees it and returns NULL if that fails. */
-static void *adopt(struct hashset *set, uint64_t hash, void *item)
-{
-	if (item && hashset_add(set, hash, item)) {
-		free(item);
-		return NULL;
-	}
-	return item;
-}
-
 static bool has_key(const void *item, const void *key)
 {
 	return !memcmp(item, key, sizeof(struct recipe_key));
@@ -120,48 +110,42 @@ static void install(struct recipes *recipes, int32_t pid, const struct learnt *f
 	/* Starting afresh needs no record of use: what is hot is back after one drain. */
 	if (recipes->count >= MAX_RECIPES)
 		hashset_filter(&recipes->processes, drop_process, recipes);
-	process = find_process(recipes, pid) ?:
-					       adopt(&recipes->processes, hash_number((uint32_t)pid),
-						     calloc(1, sizeof(*process)));
+	process = hashset_get(&recipes->processes, hash_number((uint32_t)pid), NULL, NULL,
+			      sizeof(*process));
 	if (!process)
 		return;
-	process->pid = pid;
-	learnt = hashset_find(&process->learnt, hash, has_key, &fresh->key);
-	if (learnt && !memcmp(learnt, fresh, sizeof(*fresh)))
+	recipes->count -= process->learnt.count;
+	learnt = hashset_get(&process->learnt, hash, has_key, &fresh->key, sizeof(*learnt));
+	recipes->count += process->learnt.count;
+	if (!learnt || !memcmp(learnt, fresh, sizeof(*fresh)))
 		return;
-	if (!learnt) {
-		learnt = adopt(&process->learnt, hash, malloc(sizeof(*learnt)));
-		if (!learnt)
-			return;
-		recipes->count++;
-	}
 	*learnt = *fresh;
 	/* Without it the address stays unknown, which the dump counts. */
-	program_set_recipe(recipes->program, &fresh->key, &fresh->recipe);
+	sampler_set_recipe(recipes->sampler, &fresh->key, &fresh->recipe);
 }
 
-void recipes_want(struct recipes *recipes, const struct cell_key *key, const struct sample *sample)
+void recipes_want(struct recipes *recipes, const struct sample *sample)
 {
-	struct wanted *wanted;
+	struct recipe_key key = { sample->ip, sample->flags & SAMPLE_KERNEL ? 0 : sample->image };
+	struct wanted *wanted = hashset_get(&recipes->wanted, hash_bytes(&key, sizeof(key), 0),
+					    has_key, &key, sizeof(*wanted));
 
 	/* One that is left out asks again with its next sample. */
-	if (array_reserve(&recipes->wanted, &recipes->wanted_room, recipes->wanted_count + 1,
-			  sizeof(*wanted)))
+	if (!wanted)
 		return;
-	wanted = &recipes->wanted[recipes->wanted_count++];
-	wanted->key = (struct recipe_key){ key->ip, key->flags & CELL_KERNEL ? 0 : key->image };
+	wanted->key = key;
 	wanted->sample = (struct sample){ .flags = sample->flags,
 					  .time = sample->time,
 					  .pid = sample->pid,
 					  .tid = sample->tid,
 					  .ip = sample->ip,
-					  .samples = sample->samples };
+					  .samples = wanted->sample.samples + sample->samples };
 }
 
 static int hotter_first(const void *a, const void *b)
 {
-	const struct sample *left = &((const struct wanted *)a)->sample;
-	const struct sample *right = &((const struct wanted *)b)->sample;
+	const struct sample *left = &(*(struct wanted *const *)a)->sample;
+	const struct sample *right = &(*(struct wanted *const *)b)->sample;
 
 	if (left->samples != right->samples)
 		return left->samples > right->samples ? -1 : 1;
@@ -169,13 +153,15 @@ static int hotter_first(const void *a, const void *b)
 	return (left->ip > right->ip) - (left->ip < right->ip);
 }
 
-static void learn(struct recipes *recipes, const struct wanted *wanted, const struct sink *sink)
+static void learn(struct recipes *recipes, struct wanted *wanted)
 {
 	const struct sample *sample = &wanted->sample;
 	struct learnt fresh = { .key = wanted->key };
 	struct recipe *recipe = &fresh.recipe;
+	int ret = resolver_recipe(recipes->resolver, sample, recipe);
 
-	if (sink->recipe(sink->ctx, sample, recipe))
+	wanted->waits = ret == -EAGAIN;
+	if (ret)
 		return;
 	if (recipe->code_size >= RECIPE_CODE_BYTES)
 		*recipe = (struct recipe){ 0 };
@@ -184,20 +170,32 @@ static void learn(struct recipes *recipes, const struct wanted *wanted, const st
 	install(recipes, sample->flags & SAMPLE_KERNEL ? KERNEL_PID : sample->pid, &fresh);
 }
 
-void recipes_learn(struct recipes *recipes, const struct sink *sink)
+static bool keep_waiting(void *item, void *ctx)
 {
+	if (((struct wanted *)item)->waits)
+		return true;
+	free(item);
+	return false;
+}
+
+void recipes_learn(struct recipes *recipes)
+{
+	size_t count = recipes->wanted.count, cursor = 0;
+	struct wanted **order = count ? calloc(count, sizeof(struct wanted *)) : NULL;
 	uint64_t deadline;
 
-	if (!recipes->wanted_count)
+	if (!order)
 		return;
-	qsort(recipes->wanted, recipes->wanted_count, sizeof(*recipes->wanted), hotter_first);
-	deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + LEARNING_NS;
-	for (size_t i = 0; i < recipes->wanted_count; i++) {
-		learn(recipes, &recipes->wanted[i], sink);
-		if (clock_ns(CLOCK_THREAD_CPUTIME_ID) > deadline)
-			break;
+	for (size_t i = 0; i < count; i++) {
+		order[i] = hashset_next(&recipes->wanted, &cursor);
+		order[i]->waits = false;
 	}
-	recipes->wanted_count = 0;
+	qsort(order, count, sizeof(struct wanted *), hotter_first);
+	deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + LEARNING_NS;
+	for (size_t i = 0; i < count && clock_ns(CLOCK_THREAD_CPUTIME_ID) <= deadline; i++)
+		learn(recipes, order[i]);
+	free(order);
+	hashset_filter(&recipes->wanted, keep_waiting, NULL);
 }
 
 void recipes_follow(struct recipes *recipes, const struct sideband *record)

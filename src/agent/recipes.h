@@ -2,19 +2,23 @@
 /* The recipes that BPF holds, by process, so that they can go when their code does. */
 #pragma once
 
-#include "collect/bpf/program.h"
-#include "collect/sink.h"
+#include "collect/bpf/sampler.h"
+#include "resolve/resolver.h"
 
 struct recipes;
 
-int recipes_new(struct program *program, struct recipes **out);
+/* Both must outlive it. */
+int recipes_new(struct sampler *sampler, struct resolver *resolver, struct recipes **out);
 void recipes_free(struct recipes *recipes);
 
-/* Notes a cell that lacked its recipe. */
-void recipes_want(struct recipes *recipes, const struct cell_key *key, const struct sample *sample);
+/* Notes a sample with SAMPLE_NO_RECIPE. */
+void recipes_want(struct recipes *recipes, const struct sample *sample);
 
-/* Asks @sink for the wanted ones and hands them to BPF: the hottest first, for a bounded time. */
-void recipes_learn(struct recipes *recipes, const struct sink *sink);
+/*
+ * Asks for the wanted ones and hands them to BPF: the hottest first, for a bounded time. One for
+ * which the resolver has no answer yet stays wanted, so call this also when answers have come.
+ */
+void recipes_learn(struct recipes *recipes);
 
 /* Drops those that an exec, an exit or a new mapping has outdated. */
 void recipes_follow(struct recipes *recipes, const struct sideband *record);

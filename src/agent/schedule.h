@@ -7,25 +7,25 @@
 
 #include "util/base.h"
 
-/* Records and rates are looked at this often, drain or no drain. */
-#define PACE_LOOK_NS NS_PER_SECOND
-#define PACE_LONGEST_NS (10 * NS_PER_SECOND)
+/* Records and rates are checked this often, drain or no drain. */
+#define SCHEDULE_CHECK_NS NS_PER_SECOND
 /* The resolver keeps what records say until the next drain. */
-#define PACE_MAX_RECORDS 8192
+#define SCHEDULE_MAX_RECORDS 8192
 
-struct pace {
-	uint64_t longest; /* the caller's bound on the gap */
-	uint64_t gap, drained, looked;
-	size_t records; /* since the last drain; the caller counts them */
+struct schedule {
+	bool wants_address; /* set by the caller */
+	uint64_t gap, drained, checked;
+	uint64_t records; /* as of the last drain */
 };
 
-void pace_drained(struct pace *pace, uint64_t now);
+/* @records and @slot_ns are those of struct sampler_status. */
+void schedule_drained(struct schedule *schedule, uint64_t now, uint64_t records, uint64_t slot_ns);
 
-/* Something new may not last: the next drain comes with the next look. */
-void pace_hurry(struct pace *pace);
+/* Something new may not last: the next drain comes with the next check. */
+void schedule_hurry(struct schedule *schedule);
 
-/* When to look next. */
-uint64_t pace_deadline(const struct pace *pace);
+/* When to check next. */
+uint64_t schedule_deadline(const struct schedule *schedule);
 
-/* Notes a look, and tells whether it should be a drain. */
-bool pace_look(struct pace *pace, uint64_t now);
+/* Notes a check, and tells whether it should be a drain. */
+bool schedule_check(struct schedule *schedule, uint64_t now, uint64_t records);

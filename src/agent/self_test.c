@@ -48,16 +48,6 @@ static void on_settle(void *ctx, uint64_t time)
 {
 }
 
-static bool has_news(void *ctx)
-{
-	return false;
-}
-
-static int on_recipe(void *ctx, const struct sample *sample, struct recipe *recipe)
-{
-	return -ENOTSUP;
-}
-
 /* Something for every source: time, page faults and cache misses, here and in the kernel. */
 static int work(struct error *err)
 {
@@ -87,8 +77,7 @@ int trial_run(struct trial *trial, const char *source, struct error *err)
 						   .map_size = TRIAL_MAP_SIZE,
 						   .pids = { getpid() },
 						   .pid_count = 1 };
-	trial->sink = (struct sink){ trial,    on_event,  on_sideband, on_sample,
-				     on_count, on_settle, has_news,    on_recipe };
+	trial->sink = (struct sink){ trial, on_event, on_sideband, on_sample, on_count, on_settle };
 	ret = sampler_new(&trial->options, &trial->sink, &trial->sampler, err) ?:
 		      sampler_start(trial->sampler, err);
 	if (ret)

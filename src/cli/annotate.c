@@ -68,12 +68,14 @@ static int write_events(FILE *out, void *ctx)
 
 static int sample(struct annotate *annotate, const struct options *options, struct error *err)
 {
-	const struct live_options live = { .freq = BRIEF_FREQ, .input_fd = -1 };
-	int ret = live_new(options, &live, annotate->source.pipeline, &annotate->live, err);
+	const struct live_options live = { .freq = BRIEF_FREQ,
+					   .output = options->output.path,
+					   .input_fd = -1 };
+	int ret = live_new(&options->agent, &live, annotate->source.pipeline, &annotate->live, err);
 
 	if (ret)
 		return ret;
-	if (!options->command && !options->duration_ns)
+	if (!options->agent.command && !options->agent.duration_ns)
 		notice("sampling; press Ctrl-C to see %s", options->operands[0]);
 	do
 		ret = live_wait(annotate->live, err);
@@ -102,7 +104,7 @@ static int collect(struct annotate *annotate, const struct options *options, str
 		return ret;
 	if (profile_new(view_shape(source->view), &source->profile))
 		return fail_memory(err);
-	ret = pipeline_new(options, source->profile, &source->pipeline, err);
+	ret = pipeline_new(&options->agent, source->profile, &source->pipeline, err);
 	return ret ?: (options->operand_count > 1 ? load : sample)(annotate, options, err);
 }
 
@@ -114,7 +116,7 @@ static int annotate_main(const struct options *options, struct error *err)
 	struct annotate annotate = { 0 };
 	int ret, status;
 
-	if (options->operand_count > 1 && options->command)
+	if (options->operand_count > 1 && options->agent.command)
 		return fail_usage(err, "give annotate a FILE or a COMMAND, not both");
 	ret = page_writer_find(options->view.format, &annotate.write_page, err);
 	ret = ret ?: write_check(options->output.path, err);

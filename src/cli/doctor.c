@@ -158,7 +158,7 @@ static int check_program_names(struct doctor *doctor, struct error *said)
 {
 	const struct resolver_options options = { .keys = KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM),
 						  .live = true,
-						  .max_memory = doctor->options->max_memory };
+						  .max_memory = doctor->options->agent.max_memory };
 	struct sample sample = { .pid = getpid(), .tid = getpid(), .ip = (uintptr_t)strverscmp };
 	struct resolver *resolver;
 	struct place place;

@@ -62,7 +62,7 @@ static int loaded_init(struct loaded *loaded, const struct options *options, con
 		return result;
 	if (profile_new(view_shape(loaded->view), &loaded->profile))
 		return fail_memory(err);
-	return pipeline_new(options, loaded->profile, &loaded->pipeline, err);
+	return pipeline_new(&options->agent, loaded->profile, &loaded->pipeline, err);
 }
 
 /* The dump's keys that are in @mask, in its own order, as -s takes them. */
@@ -139,7 +139,7 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 
 	if (result)
 		return result < 0 ? fail_memory(loader->err) : 0;
-	if (dump->event.weighted && !loader->options->sampler.weigh)
+	if (dump->event.weighted && !loader->options->agent.sampler.weigh)
 		return fail(
 			loader->err, -EINVAL,
 			"%s was logged with latency weights, which cannot be taken out; leave out --weight count, or log with it",
@@ -202,7 +202,7 @@ static int load_recording(struct loader *loader, const struct opened *file)
 		.head = file->head,
 		.head_size = file->head_size,
 		.needs = key_needs(hist_shape_keys(loader->loaded->profile->shape)),
-		.weigh = loader->options->sampler.weigh,
+		.weigh = loader->options->agent.sampler.weigh,
 		.since_ns = loader->since_ns,
 		.until_ns = loader->until_ns,
 	};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/pipeline.h"
+#include "cli/options.h"
 
 /*
  * Adds the files and folders ("-" is standard input) to the pipeline's profile, within --since and

@@ -13,15 +13,15 @@
 #define MIB (1 << 20)
 
 const struct options option_defaults = {
-	.sampler = { .source = "auto",
-		     .ldlat = DEFAULT_LDLAT,
-		     .map_size = DEFAULT_MAP_SIZE,
-		     .weigh = true },
+	.agent.sampler = { .source = "auto",
+			   .ldlat = DEFAULT_LDLAT,
+			   .map_size = DEFAULT_MAP_SIZE,
+			   .weigh = true },
 	.view = { .top = -1, .percent_limit = -1 },
 	.output = { .rotate_keep = 5 },
 	.decay = 7.0 / 8,
-	.max_cpu = 0.5,
-	.max_memory = 64 * MIB,
+	.agent.max_cpu = 0.5,
+	.agent.max_memory = 64 * MIB,
 };
 
 static void *field(const struct option_desc *desc, struct options *options)
@@ -158,8 +158,8 @@ static int as_percent(const struct option_desc *desc, const char *text, struct o
 static int as_cpus(const struct option_desc *desc, const char *text, struct options *options,
 		   struct error *err)
 {
-	options->sampler.has_cpus = true;
-	return *text ? parse_cpu_set(text, &options->sampler.cpus) : -EINVAL;
+	options->agent.sampler.has_cpus = true;
+	return *text ? parse_cpu_set(text, &options->agent.sampler.cpus) : -EINVAL;
 }
 
 static int as_pids(const struct option_desc *desc, const char *text, struct options *options,
@@ -167,7 +167,7 @@ static int as_pids(const struct option_desc *desc, const char *text, struct opti
 {
 	/* Blanks too, for -p "$(pidof nginx)". */
 	static const char separators[] = ", \t\r\n";
-	struct sampler_options *sampler = &options->sampler;
+	struct sampler_options *sampler = &options->agent.sampler;
 
 	for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
 		size_t size = strcspn(text, separators);
@@ -212,39 +212,39 @@ static int as_metric_file(const struct option_desc *desc, const char *text, stru
 
 /* clang-format off */
 const struct option_desc option_descs[] = {
-	{ "source", 0, "S", OPTIONS_SAMPLING, as_source, AT(sampler.source), 0, 0,
+	{ "source", 0, "S", OPTIONS_SAMPLING, as_source, AT(agent.sampler.source), 0, 0,
 	  "auto, pmu, timer or faults",
 	  "pmu, timer, faults, or auto: the PMU if it opens, else the timer (auto)" },
-	{ "freq", 0, "HZ", OPTIONS_SAMPLING, as_count, AT(sampler.freq), 1, 100000,
+	{ "freq", 0, "HZ", OPTIONS_SAMPLING, as_count, AT(agent.sampler.freq), 1, 100000,
 	  "a whole number from 1 to 100000",
 	  "samples a second per CPU (199; 997 for top, annotate or a COMMAND)" },
-	{ "period", 0, "N", OPTIONS_SAMPLING, as_count, AT(sampler.period), 1, 0x1p40,
+	{ "period", 0, "N", OPTIONS_SAMPLING, as_count, AT(agent.sampler.period), 1, 0x1p40,
 	  "a whole number from 1 to 2^40",
 	  "one sample every N events, or N nanoseconds of the timer, in place of --freq" },
-	{ "ldlat", 0, "CYCLES", OPTIONS_SAMPLING, as_count, AT(sampler.ldlat), 0, 65535,
+	{ "ldlat", 0, "CYCLES", OPTIONS_SAMPLING, as_count, AT(agent.sampler.ldlat), 0, 65535,
 	  "a whole number of cycles up to 65535",
 	  "Intel: sample only loads slower than this (30)" },
 	{ "interval", 0, "T", OPTIONS_INTERVAL, as_duration, AT(interval_ns), NS_PER_MS, UNLIMITED,
 	  A_DURATION, "time between dumps, such as 500ms or 5m (10s; 2s for top)" },
-	{ "duration", 'd', "T", OPTIONS_SAMPLING, as_duration, AT(duration_ns), NS_PER_MS, UNLIMITED,
+	{ "duration", 'd', "T", OPTIONS_SAMPLING, as_duration, AT(agent.duration_ns), NS_PER_MS, UNLIMITED,
 	  A_DURATION, "stop after this long (until a signal)" },
 	{ "pid", 'p', "PIDS", OPTIONS_SAMPLING, as_pids, 0, 0, 0,
 	  "up to 64 process ids, such as 1234,5678",
 	  "only these processes, with all their threads" },
-	{ "cgroup", 0, "PATH", OPTIONS_SAMPLING, as_text, AT(sampler.cgroup), 0, 0,
+	{ "cgroup", 0, "PATH", OPTIONS_SAMPLING, as_text, AT(agent.sampler.cgroup), 0, 0,
 	  "a path", "only this cgroup and those below it" },
 	{ "cpu", 'C', "LIST", OPTIONS_SAMPLING, as_cpus, 0, 0, 0,
 	  "a list of CPUs from 0 to 8191, such as 0-3,8", "only these CPUs, such as 0-3,8" },
-	{ "user", 0, NULL, OPTIONS_SAMPLING, as_switch, AT(sampler.user), 0, 0,
+	{ "user", 0, NULL, OPTIONS_SAMPLING, as_switch, AT(agent.sampler.user), 0, 0,
 	  A_SWITCH, "only user code" },
-	{ "kernel", 0, NULL, OPTIONS_SAMPLING, as_switch, AT(sampler.kernel), 0, 0,
+	{ "kernel", 0, NULL, OPTIONS_SAMPLING, as_switch, AT(agent.sampler.kernel), 0, 0,
 	  A_SWITCH, "only kernel code" },
-	{ "max-cpu", 0, "PERCENT", OPTIONS_SAMPLING, as_percent, AT(max_cpu), 0, 100,
+	{ "max-cpu", 0, "PERCENT", OPTIONS_SAMPLING, as_percent, AT(agent.max_cpu), 0, 100,
 	  "a percentage from 0 to 100",
 	  "lower the rate while memlens uses more of the machine; 0 never does (0.5)" },
-	{ "map-size", 0, "CELLS", OPTIONS_SAMPLING, as_count, AT(sampler.map_size), 16, 1 << 22,
+	{ "map-size", 0, "CELLS", OPTIONS_SAMPLING, as_count, AT(agent.sampler.map_size), 16, 1 << 22,
 	  "a whole number from 16 to 4194304", "cells in each of the kernel's two maps (16384)" },
-	{ "weight", 0, "W", OPTIONS_WEIGHT, as_weight, AT(sampler.weigh), 0, 0,
+	{ "weight", 0, "W", OPTIONS_WEIGHT, as_weight, AT(agent.sampler.weigh), 0, 0,
 	  "latency or count", "latency, or count to leave it out of the cost (latency)" },
 	{ "sort", 's', "KEYS", OPTIONS_VIEW, as_text, AT(view.sort), 0, 0,
 	  "keys, such as comm,sym", "what makes a row; see `memlens list keys` (comm,dso,sym)" },
@@ -274,7 +274,7 @@ const struct option_desc option_descs[] = {
 	  "a format", "text, json or csv; for run and report also folded or pprof (text)" },
 	{ "output", 'o', "FILE", OPTIONS_OUTPUT, as_text, AT(output.path), 0, 0,
 	  "a path", "write here, compressed if the name ends in .gz (standard output)" },
-	{ "host", 0, "NAME", OPTIONS_DAEMON, as_host, AT(host), 0, 0,
+	{ "host", 0, "NAME", OPTIONS_DAEMON, as_host, AT(agent.host), 0, 0,
 	  "a name of up to 255 bytes", "what dumps call this machine (its host name)" },
 	{ "rotate-size", 0, "SIZE", OPTIONS_DAEMON, as_size, AT(output.rotate_size), 0, UNLIMITED,
 	  "a size such as 64M", "start a new file at a size such as 64M (never)" },
@@ -286,9 +286,9 @@ const struct option_desc option_descs[] = {
 	  "keys, such as pod,container", "the keys that label a workload in /metrics (comm,cgroup,container,pod)" },
 	{ "max-series", 0, "N", OPTIONS_DAEMON, as_count, AT(exporter.max_series), 1, 1e7,
 	  "a whole number from 1 to 10000000", "cap on the series in /metrics (5000)" },
-	{ "max-memory", 0, "SIZE", OPTIONS_SYMBOLS, as_size, AT(max_memory), 0, UNLIMITED,
+	{ "max-memory", 0, "SIZE", OPTIONS_SYMBOLS, as_size, AT(agent.max_memory), 0, UNLIMITED,
 	  "a size such as 64M", "for symbol tables; past it, rows show object and offset (64M)" },
-	{ "symfs", 0, "DIR", OPTIONS_FILES, as_text, AT(symfs), 0, 0,
+	{ "symfs", 0, "DIR", OPTIONS_FILES, as_text, AT(agent.symfs), 0, 0,
 	  "a folder", "look for a recording's programs under this folder" },
 	{ "since", 0, "TIME", OPTIONS_FILES, as_text, AT(since), 0, 0,
 	  "a time", "read from this time, in RFC 3339 or as an age such as 2h" },

@@ -115,7 +115,7 @@ static int parse_words(struct parser *parser, int argc, char **argv)
 
 static int parse_variables(struct parser *parser)
 {
-	struct sampler_options *sampler = &parser->options->sampler, typed = *sampler;
+	struct sampler_options *sampler = &parser->options->agent.sampler, typed = *sampler;
 
 	for (const struct option_desc *desc = option_descs; desc->name; desc++) {
 		char name[VARIABLE_NAME_SIZE];
@@ -152,12 +152,12 @@ static int check(const struct command *command, const struct options *options, s
 	if (options->operand_count < command->min_operands)
 		return fail_usage(err, "an argument is missing\nUsage: memlens %s [OPTION...] %s",
 				  command->name, command->operands);
-	if (options->command && !options->command[0])
+	if (options->agent.command && !options->agent.command[0])
 		return fail_usage(err, "no command follows --; give one, or leave -- out");
-	if (options->command && options->sampler.pid_count)
+	if (options->agent.command && options->agent.sampler.pid_count)
 		return fail_usage(err,
 				  "--pid and a command both choose the processes; give only one");
-	if (options->sampler.freq && options->sampler.period)
+	if (options->agent.sampler.freq && options->agent.sampler.period)
 		return fail_usage(err, "--freq and --period both set the rate; give only one");
 	if (options->output.rotate_size && !options->output.path)
 		return fail_usage(err, "--rotate-size needs a file to rotate; add -o FILE");
@@ -203,7 +203,7 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 	*options = option_defaults;
 	for (int i = 1; command->launches && i < argc; i++) {
 		if (!strcmp(argv[i], "--")) {
-			options->command = argv + i + 1;
+			options->agent.command = argv + i + 1;
 			argc = i;
 		}
 	}

@@ -2,7 +2,7 @@
 /* The command line and the MEMLENS_* variables, parsed once into a constant. */
 #pragma once
 
-#include "collect/bpf/sampler.h"
+#include "agent/options.h"
 #include "export/exporter.h"
 #include "log/log_file.h"
 #include "view/view.h"
@@ -27,22 +27,16 @@ enum option_set {
 };
 
 struct options {
-	struct sampler_options sampler;
+	struct agent_options agent;
 	struct view_options view; /* .color is set from the terminal and NO_COLOR */
 	struct writer_options output;
 	struct exporter_options exporter;
 	uint64_t interval_ns; /* 0 if not given */
-	uint64_t duration_ns; /* 0 is until a signal */
 	double decay;
-	double max_cpu; /* percent of the machine; 0 is no limit */
-	uint64_t max_memory;
-	const char *host; /* in place of the machine's own name */
-	const char *symfs;
 	const char *since, *until; /* as typed */
 	const char *dso;	   /* annotate: chooses among symbols of one name */
 	char **operands;
 	size_t operand_count;
-	char **command; /* what follows "--", or NULL */
 };
 
 struct command {

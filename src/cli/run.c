@@ -43,9 +43,11 @@ static int open_outputs(struct run *run, uint64_t interval_ns, struct error *err
 static int start(struct run *run, struct error *err)
 {
 	const struct options *options = run->options;
-	bool periodic = !options->command || options->exporter.listen;
+	bool periodic = !options->agent.command || options->exporter.listen;
 	struct live_options live = {
-		.freq = options->command ? BRIEF_FREQ : STEADY_FREQ,
+		.output = options->output.path,
+		.serves = options->exporter.listen,
+		.freq = options->agent.command ? BRIEF_FREQ : STEADY_FREQ,
 		.interval_ns = options->interval_ns ?:
 				       periodic	    ? DEFAULT_INTERVAL_NS :
 						      0,
@@ -67,8 +69,8 @@ static int start(struct run *run, struct error *err)
 		shape.keys |= exporter_keys(run->exporter);
 	if (profile_new(shape, &run->interval))
 		return fail_memory(err);
-	ret = pipeline_new(options, run->interval, &run->pipeline, err) ?:
-		      live_new(options, &live, run->pipeline, &run->live, err);
+	ret = pipeline_new(&options->agent, run->interval, &run->pipeline, err) ?:
+		      live_new(&options->agent, &live, run->pipeline, &run->live, err);
 	return ret || !run->exporter ? ret : exporter_start(run->exporter, err);
 }
 

@@ -45,13 +45,13 @@ static int open_live(struct top *top, struct error *err)
 	if (profile_new(view_shape(source->view), &source->profile) ||
 	    profile_new(view_shape(source->view), &top->faded))
 		return fail_memory(err);
-	ret = pipeline_new(options, source->profile, &source->pipeline, err);
+	ret = pipeline_new(&options->agent, source->profile, &source->pipeline, err);
 	/* The terminal first, so that no COMMAND is started in vain. */
 	ret = ret ?: terminal_new(&top->terminal, err);
 	if (ret)
 		return ret;
 	live.input_fd = terminal_input_fd(top->terminal);
-	return live_new(options, &live, source->pipeline, &top->live, err);
+	return live_new(&options->agent, &live, source->pipeline, &top->live, err);
 }
 
 static int open_file(struct top *top, struct error *err)
@@ -144,7 +144,7 @@ static int top_main(const struct options *options, struct error *err)
 	struct top top = { .options = *options, .signal_fd = -1 };
 	int ret, status;
 
-	if (options->operand_count && options->command)
+	if (options->operand_count && options->agent.command)
 		return fail_usage(err, "give top a FILE or a COMMAND, not both");
 	top.options.view.instructions = true;
 	if (options->view.top < 0)
@@ -156,7 +156,7 @@ static int top_main(const struct options *options, struct error *err)
 	browser_free(top.browser);
 	terminal_free(top.terminal);
 	status = live_free(top.live);
-	if (!ret && top.ran_out && options->command)
+	if (!ret && top.ran_out && options->agent.command)
 		ret = show_last(options, top.faded, err);
 	if (top.signal_fd >= 0)
 		close(top.signal_fd);

@@ -5,7 +5,6 @@
 #include "model/counter.h"
 #include "model/sample.h"
 #include "model/sideband.h"
-#include "recipe.h"
 
 struct sink {
 	void *ctx;
@@ -16,8 +15,4 @@ struct sink {
 	void (*count)(void *ctx, unsigned int event, enum counter counter, uint64_t amount);
 	/* No later sample is older than @time, so history before it can go. */
 	void (*settle)(void *ctx, uint64_t time);
-	/* Live: whether code has appeared, since the last call, whose names may not keep. */
-	bool (*has_news)(void *ctx);
-	/* Asks how to compute the address for timer samples like this one. 0 or -errno. */
-	int (*recipe)(void *ctx, const struct sample *sample, struct recipe *recipe);
 };

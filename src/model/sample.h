@@ -43,6 +43,7 @@ enum sample_flag {
 	SAMPLE_ADDRESS = BIT(3),  /* .address is the byte that was touched */
 	SAMPLE_COLD = BIT(4),	  /* .address is the start of the COLD_SPAN bytes that hold it */
 	SAMPLE_UPDATE = BIT(5),	  /* a load, after which the code stores to .address */
+	SAMPLE_NO_RECIPE = BIT(6), /* BPF could give the address if it had a recipe for .ip */
 };
 
 #define COLD_SPAN (1ULL << COLD_SHIFT)
@@ -57,6 +58,7 @@ struct sample {
 	const char *comm;      /* raw bytes; NULL if sideband records tell */
 	const char *cgroup;    /* raw path in the unified hierarchy, or NULL */
 	const char *cgroup_v1; /* raw path in the deepest v1 hierarchy, or NULL */
+	uint32_t image; /* live: tells address spaces apart, whatever happens to PIDs; else 0 */
 	uint64_t ip;
 	uint64_t address;
 	uint64_t page_size; /* 0 if unknown */

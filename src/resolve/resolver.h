@@ -2,6 +2,7 @@
 /* Follows processes and their mappings through time, and names samples by them. */
 #pragma once
 
+#include "recipe.h"
 #include "resolve/place.h"
 #include "util/error.h"
 

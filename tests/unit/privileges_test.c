@@ -25,7 +25,7 @@ static bool keeps_bpf(void)
 	int status;
 
 	if (!child)
-		_exit(privileges_drop(&(struct options){ 0 }, NULL) ? 2 : has_capability(CAP_BPF));
+		_exit(privileges_drop(false, false, NULL) ? 2 : has_capability(CAP_BPF));
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_true(WIFEXITED(status) && WEXITSTATUS(status) < 2);
 	return WEXITSTATUS(status);

@@ -274,7 +274,8 @@ static void take_record(struct cpus *cpus, struct cpu *cpu)
 		cpus->accounts[0].counters[COUNTER_SIDEBAND] += words[2];
 		announce_gap(cpus);
 	} else if (!record_decode(cpus->record, &record)) {
-		record.time = cpus->last_record_time = cpu->next_time;
+		record.time = cpus->last_record_time =
+			cpu->next_time + program_clock_offset(cpus->setup.program);
 		cpus->setup.sideband(cpus->setup.ctx, &record);
 	}
 	cpu->next_time = ring_next_time(cpu->ring);
@@ -283,7 +284,7 @@ static void take_record(struct cpus *cpus, struct cpu *cpu)
 void cpus_read_rings(struct cpus *cpus)
 {
 	/* A newer record may depend on one that is still on its way into a ring already read. */
-	uint64_t until = program_time(cpus->setup.program);
+	uint64_t until = now_ns() - program_clock_offset(cpus->setup.program);
 	size_t pending = 0;
 
 	for (struct cpu *cpu = cpus->cpu; cpu < cpus->cpu + cpus->count; cpu++) {

@@ -13,7 +13,6 @@
 #include "collect/bpf/explain.h"
 #include "collect/bpf/kernel_types.h"
 #include "sampler.skel.h"
-#include "util/clock.h"
 #include "util/sysfile.h"
 
 #define DESCRIPTORS_TO_LOAD 20
@@ -28,7 +27,6 @@ struct program {
 	unsigned int reasons;
 	struct stream_stats *stats;
 	unsigned int possible_cpus;
-	int64_t clock_offset;
 };
 
 static struct bpf_map *outer_map(const struct program *program, enum twin twin)
@@ -121,14 +119,10 @@ static int locate_self(struct program *program)
 {
 	struct sampler_bpf__bss *shared = program->skeleton->bss;
 	const __u64 nothing[2] = { 0 };
-	uint64_t before = now_ns(), after;
 	int ret = run_on_demand(program->skeleton->progs.memlens_peek, nothing, sizeof(nothing));
 
-	after = now_ns();
 	if (!shared->peeked.time)
 		return ret ?: -EIO;
-	if (shared->peeked.time < before || shared->peeked.time > after)
-		program->clock_offset = (int64_t)(shared->peeked.time - before);
 	shared->control.launcher = shared->peeked.pid;
 	shared->control.launch_time = shared->peeked.time;
 	return 0;
@@ -269,9 +263,9 @@ uint64_t program_map_bytes(const struct program *program)
 	return bytes;
 }
 
-uint64_t program_time(const struct program *program)
+int64_t program_clock_offset(const struct program *program)
 {
-	return now_ns() + program->clock_offset;
+	return program->skeleton->bss->peeked.clock_offset;
 }
 
 int program_attach(struct program *program, int event_fd, uint64_t cookie)
@@ -360,13 +354,10 @@ unsigned int program_possible_cpus(const struct program *program)
 int program_set_recipe(struct program *program, const struct recipe_key *key,
 		       const struct recipe *recipe)
 {
-	return bpf_map_update_elem(bpf_map__fd(program->skeleton->maps.recipes), key, recipe,
-				   BPF_ANY);
-}
+	int fd = bpf_map__fd(program->skeleton->maps.recipes);
 
-void program_drop_recipe(struct program *program, const struct recipe_key *key)
-{
-	bpf_map_delete_elem(bpf_map__fd(program->skeleton->maps.recipes), key);
+	return recipe ? bpf_map_update_elem(fd, key, recipe, BPF_ANY) :
+			bpf_map_delete_elem(fd, key);
 }
 
 ssize_t program_peek(struct program *program, uint64_t address, void *buf, size_t size)

@@ -6,8 +6,6 @@
 #include "recipe.h"
 #include "util/error.h"
 
-#define MAX_RECIPES 16384
-
 struct program;
 
 struct twin_shape {
@@ -27,8 +25,8 @@ uint64_t program_map_bytes(const struct program *program);
 /* Whether this kernel's drivers flag the fields of a sample that they have filled. */
 bool program_has_sample_flags(const struct program *program);
 
-/* The kernel's monotonic clock, on which samples and sideband records are stamped. */
-uint64_t program_time(const struct program *program);
+/* BPF and perf know no time namespace. Add this to their times to get those of now_ns(). */
+int64_t program_clock_offset(const struct program *program);
 
 /* Returns the descriptor of a link that keeps the program on @event_fd, or -errno. */
 int program_attach(struct program *program, int event_fd, uint64_t cookie);
@@ -58,9 +56,9 @@ ssize_t program_take(struct program *program, enum twin twin, uint64_t *cursor, 
 const struct stream_stats *program_stats(struct program *program, unsigned int stream);
 unsigned int program_possible_cpus(const struct program *program);
 
+/* A NULL @recipe removes one. */
 int program_set_recipe(struct program *program, const struct recipe_key *key,
 		       const struct recipe *recipe);
-void program_drop_recipe(struct program *program, const struct recipe_key *key);
 
 ssize_t program_peek(struct program *program, uint64_t address, void *buf, size_t size);
 int program_name(struct program *program, uint64_t address, char *buf, size_t size);

@@ -9,8 +9,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "agent/recipes.h"
-#include "agent/schedule.h"
 #include "collect/bpf/cpus.h"
 #include "collect/bpf/drain.h"
 #include "collect/bpf/settings.h"
@@ -18,9 +16,6 @@
 
 #define EVENT_SOURCES "/sys/bus/event_source/devices"
 
-/* A hot instruction gets its recipe at the drain after its first sample. */
-#define RECIPE_DRAIN_NS (40 * NS_PER_MS)
-#define RECIPE_DRAIN_SLOTS 4
 #define HOTPLUG_NS (100 * NS_PER_MS)
 
 static const struct source {
@@ -44,11 +39,10 @@ struct sampler {
 	struct program *program;
 	struct cpus *cpus;
 	struct drain *drain;
-	struct recipes *recipes;
 	int epoll_fd;
 	double freq;
 	bool running;
-	struct pace pace;
+	uint64_t records;
 	uint64_t next_hotplug;
 	uint64_t map_bytes;
 };
@@ -64,8 +58,7 @@ static void pass_sideband(void *ctx, const struct sideband *record)
 {
 	struct sampler *sampler = ctx;
 
-	sampler->pace.records++;
-	recipes_follow(sampler->recipes, record);
+	sampler->records++;
 	sampler->sink->sideband(sampler->sink->ctx, record);
 }
 
@@ -73,11 +66,9 @@ static void close_source(struct sampler *sampler)
 {
 	cpus_free(sampler->cpus);
 	drain_free(sampler->drain);
-	recipes_free(sampler->recipes);
 	program_free(sampler->program);
 	sampler->cpus = NULL;
 	sampler->drain = NULL;
-	sampler->recipes = NULL;
 	sampler->program = NULL;
 }
 
@@ -138,7 +129,6 @@ static int open_source(struct sampler *sampler, const struct source *source, str
 			"Boot Linux 6.1 or later, or use --source timer.");
 	setup.program = sampler->program;
 	if (drain_new(setup.program, &sampler->drain) ||
-	    recipes_new(setup.program, &sampler->recipes) ||
 	    epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, program_wakeup_fd(setup.program),
 		      &readable))
 		return fail_memory(err);
@@ -226,19 +216,6 @@ void sampler_free(struct sampler *sampler)
 	free(sampler);
 }
 
-static void schedule_drain(struct sampler *sampler)
-{
-	const struct settings *settings = program_settings(sampler->program);
-	struct pace *pace = &sampler->pace;
-
-	/* Data is mapped and unmapped far more often than code. */
-	pace->longest = settings->want_address ? PACE_LOOK_NS : PACE_LONGEST_NS;
-	pace_drained(pace, now_ns());
-	if (settings->slot_ns)
-		pace->gap = MIN(MAX(RECIPE_DRAIN_NS, RECIPE_DRAIN_SLOTS * settings->slot_ns),
-				PACE_LOOK_NS);
-}
-
 int sampler_start(struct sampler *sampler, struct error *err)
 {
 	int ret = cpus_enable(sampler->cpus, true);
@@ -246,7 +223,6 @@ int sampler_start(struct sampler *sampler, struct error *err)
 	if (ret)
 		return fail(err, ret, "cannot enable the perf events: %s", strerror(-ret));
 	sampler->running = true;
-	schedule_drain(sampler);
 	return 0;
 }
 
@@ -259,22 +235,6 @@ void sampler_stop(struct sampler *sampler)
 int sampler_fd(const struct sampler *sampler)
 {
 	return sampler->epoll_fd;
-}
-
-uint64_t sampler_deadline(const struct sampler *sampler)
-{
-	return pace_deadline(&sampler->pace);
-}
-
-void sampler_hurry(struct sampler *sampler)
-{
-	pace_hurry(&sampler->pace);
-}
-
-static void heed_news(struct sampler *sampler)
-{
-	if (sampler->sink->has_news(sampler->sink->ctx))
-		sampler_hurry(sampler);
 }
 
 static void follow_hotplug(struct sampler *sampler)
@@ -292,25 +252,21 @@ static int steer(struct sampler *sampler, struct error *err)
 	return ret ? fail(err, ret, "cannot read the BPF maps: %s", strerror(-ret)) : 0;
 }
 
-int sampler_work(struct sampler *sampler, struct error *err)
+int sampler_poll(struct sampler *sampler, struct error *err)
 {
-	unsigned int reasons = program_wakeups(sampler->program);
-	int ret = 0;
+	int reasons = (int)program_wakeups(sampler->program);
 
 	cpus_read_rings(sampler->cpus);
 	/* Before any drain, which would first wait for a grace period. */
 	if ((reasons & BIT(WAKE_BURST)) || cpus_were_throttled(sampler->cpus))
-		ret = steer(sampler, err);
-	if (ret || (reasons & BIT(WAKE_FILLING)))
-		return ret ?: sampler_drain(sampler, err);
-	heed_news(sampler);
-	if (reasons & BIT(WAKE_PROGRAM))
-		sampler_hurry(sampler);
-	if (now_ns() < pace_deadline(&sampler->pace))
-		return 0;
-	if (pace_look(&sampler->pace, now_ns()))
-		return sampler_drain(sampler, err);
-	ret = steer(sampler, err);
+		return steer(sampler, err) ?: reasons;
+	return reasons;
+}
+
+int sampler_adjust(struct sampler *sampler, struct error *err)
+{
+	int ret = steer(sampler, err);
+
 	follow_hotplug(sampler);
 	return ret;
 }
@@ -322,6 +278,9 @@ static void pass_cell(void *ctx, const struct cell_key *key, struct sample *samp
 	double scale = sampler->scales[key->stream];
 
 	sample->event = sampler->events[key->stream];
+	sample->time += program_clock_offset(sampler->program);
+	sample->image = key->image;
+	sample->flags |= key->flags & CELL_NO_RECIPE ? SAMPLE_NO_RECIPE : 0;
 	sample->node = cpus_node(sampler->cpus, sample->cpu);
 	if (scale > 1) {
 		sample->period = (uint64_t)((double)sample->period * scale + 0.5);
@@ -332,8 +291,6 @@ static void pass_cell(void *ctx, const struct cell_key *key, struct sample *samp
 	if ((sampler->options->needs & NEED_STACK) && !sample->stack)
 		sink->count(sink->ctx, sample->event, COUNTER_STACK_LOST, sample->samples);
 	sink->sample(sink->ctx, sample);
-	if ((key->flags & CELL_NO_RECIPE) && sampler->running)
-		recipes_want(sampler->recipes, key, sample);
 }
 
 static void pass_reports(struct sampler *sampler)
@@ -352,7 +309,7 @@ static void pass_reports(struct sampler *sampler)
 int sampler_drain(struct sampler *sampler, struct error *err)
 {
 	const struct drain_visitor visitor = { sampler, pass_cell };
-	uint64_t cut = program_time(sampler->program);
+	uint64_t cut = now_ns();
 	int ret;
 
 	program_wakeups(sampler->program);
@@ -368,12 +325,15 @@ int sampler_drain(struct sampler *sampler, struct error *err)
 	}
 	if (ret)
 		return fail(err, ret, "cannot drain the BPF maps: %s", strerror(-ret));
-	recipes_learn(sampler->recipes, sampler->sink);
 	sampler->sink->settle(sampler->sink->ctx, cut);
 	follow_hotplug(sampler);
-	schedule_drain(sampler);
-	heed_news(sampler);
 	return 0;
+}
+
+int sampler_set_recipe(struct sampler *sampler, const struct recipe_key *key,
+		       const struct recipe *recipe)
+{
+	return program_set_recipe(sampler->program, key, recipe);
 }
 
 void sampler_set_freq(struct sampler *sampler, double freq)
@@ -390,7 +350,8 @@ struct sampler_status sampler_status(const struct sampler *sampler)
 {
 	struct sampler_status status = { .freq = sampler->freq,
 					 .map_bytes = sampler->map_bytes,
-					 .drained = sampler->pace.drained };
+					 .records = sampler->records,
+					 .slot_ns = program_settings(sampler->program)->slot_ns };
 
 	cpus_status(sampler->cpus, &status);
 	return status;

@@ -4,6 +4,7 @@
 
 #include "cell.h"
 #include "collect/sink.h"
+#include "recipe.h"
 #include "util/error.h"
 #include "util/parse.h"
 
@@ -32,7 +33,8 @@ struct sampler_status {
 	double freq;	  /* aimed at now; 0 with a fixed period */
 	uint64_t busy_ns; /* spent in the BPF program since the start */
 	uint64_t map_bytes;
-	uint64_t drained; /* when the last drain ended */
+	uint64_t records; /* of the sideband, since the start */
+	uint64_t slot_ns; /* see struct sample; 0 unless addresses come from recipes */
 };
 
 #define DEFAULT_LDLAT 30
@@ -49,16 +51,24 @@ void sampler_free(struct sampler *sampler);
 int sampler_start(struct sampler *sampler, struct error *err);
 void sampler_stop(struct sampler *sampler);
 
-/* Call sampler_work() when this descriptor is readable or the deadline has passed. */
+/* Readable when sampler_poll() has work. */
 int sampler_fd(const struct sampler *sampler);
-uint64_t sampler_deadline(const struct sampler *sampler);
-int sampler_work(struct sampler *sampler, struct error *err);
 
-/* Hands everything sampled so far to the sink. */
+/*
+ * Hands the sideband so far to the sink, and slows events that fire too often. Returns BIT() of
+ * each enum wake_reason that BPF has given since the last poll or drain, or -errno.
+ */
+int sampler_poll(struct sampler *sampler, struct error *err);
+
+/* Steers the periods toward the rate and follows CPU hotplug. A drain does so too. */
+int sampler_adjust(struct sampler *sampler, struct error *err);
+
+/* Hands everything sampled so far to the sink. All times are on the clock of now_ns(). */
 int sampler_drain(struct sampler *sampler, struct error *err);
 
-/* Has the next drain come within a second. */
-void sampler_hurry(struct sampler *sampler);
+/* BPF holds at most MAX_RECIPES. A NULL @recipe removes one. */
+int sampler_set_recipe(struct sampler *sampler, const struct recipe_key *key,
+		       const struct recipe *recipe);
 
 /* Aims at another rate. A fixed period is left alone. */
 void sampler_set_freq(struct sampler *sampler, double freq);
