@@ -4,9 +4,13 @@
 build/tests/bench/big_host: build/tests/bench/big_host.o $(LIBRARY)
 	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -o $@
 
--include build/tests/bench/big_host.d
+build/tests/bench/decoding: build/tests/bench/decoding.o $(LIBRARY)
+	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -o $@ \
+		-Wl,--wrap=opcode_cache_length,--wrap=opcode_cache_effect,--wrap=readahead_read
+
+-include $(wildcard build/tests/bench/*.d)
 
 bench: ## compare with perf on a quiet machine; BENCH_ARGS=--help lists the parts
 	@deploy/packages.sh install build test
-	@$(SUBMAKE) -s all workloads build/tests/bench/big_host
+	@$(SUBMAKE) -s all workloads build/tests/bench/big_host build/tests/bench/decoding
 	@PYTHONPATH=tests $(PYTHON) -B tests/bench/bench.py $(BENCH_ARGS)

@@ -213,9 +213,37 @@ def growth(bench: Bench) -> None:
          [10 / seconds for seconds in full])
 
 
+def decoding(bench: Bench) -> None:
+    """naming and decoding 60,000 samples of a compiler, with and without each cache"""
+    data, listed = bench.folder / "compiler.data", bench.folder / "addresses"
+    compiler = run("gcc", "-print-prog-name=cc1").output.strip()
+    run("perf", "record", "-e", "cpu-clock:u", "-F", 10000, "-B", "-N", "-o", data, "--",
+        "sh", "-c", f"timeout 20 sh -c '{COMPILING}'; true")
+    samples = [int(line.split()[0], 16) for line
+               in run("perf", "script", "-F", "ip,dso", "-i", data).output.splitlines()
+               if compiler in line][:60_000]
+    # As the agent asks: each address once, and in order within a drain.
+    seen: set[int] = set()
+    with listed.open("w") as file:
+        for at in range(0, len(samples), 10_000):
+            fresh = set(samples[at:at + 10_000]) - seen
+            file.writelines(f"{address:x}\n" for address in sorted(fresh))
+            seen |= fresh
+
+    def cpu_ms(mode: str) -> Callable[[], float]:
+        command = f"{BUILD}/tests/bench/decoding {compiler} {mode} <{listed}"
+        return lambda: float(run("sh", "-c", command).output)
+
+    both, no_cache, no_readahead = bench.repeat(
+        *map(cpu_ms, ("all", "no-opcode-cache", "no-readahead")), times=5)
+    print(f"  {len(samples)} samples at {len(seen)} addresses")
+    show("CPU ms", both, no_cache, other="without the opcode cache")
+    show("CPU ms", both, no_readahead, other="without read-ahead")
+
+
 def main() -> None:
     parts = {part.__name__: part for part in
-             (continuous, interrupts, faults, report, defaults, growth)}
+             (continuous, interrupts, faults, report, defaults, growth, decoding)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=3)
