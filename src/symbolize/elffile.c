@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "symbolize/elffile.h"
 
+#include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbolize/elfheaders.h"
-
+#define MAX_SEGMENTS 256
+#define MAX_SECTIONS 4096
+#define MAX_SECTION_NAMES (256 << 10)
+#define MAX_NOTE_BYTES 2048
 #define MAX_DYNAMIC_BYTES 16384
 
 static bool same_time(struct timespec a, struct timespec b)
@@ -90,9 +93,87 @@ static void release(struct elffile *file)
 	free(file->section_names);
 }
 
+static int read_tables(struct elffile *file, Elf *elf)
+{
+	size_t count = 0, names, size;
+	Elf64_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+	    header.e_phnum > MAX_SEGMENTS)
+		return -ENOEXEC;
+	file->machine = header.e_machine;
+	file->wide = header.e_ident[EI_CLASS] == ELFCLASS64;
+	/* A program runs without section headers, so bad ones count as none. */
+	if (elf_getshdrnum(elf, &count) || count > MAX_SECTIONS)
+		count = 0;
+	file->segments = calloc(header.e_phnum + 1, sizeof(*file->segments));
+	file->sections = calloc(count + 1, sizeof(*file->sections));
+	if (!file->segments || !file->sections)
+		return -ENOMEM;
+	for (int i = 0; i < header.e_phnum; i++)
+		if (!gelf_getphdr(elf, i, &file->segments[file->segment_count++]))
+			return -ENOEXEC;
+	for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(elf, i), &file->sections[i]); i++)
+		file->section_count++;
+	if (elf_getshdrstrndx(elf, &names) || names >= file->section_count)
+		return 0;
+	size = MIN(file->sections[names].sh_size, MAX_SECTION_NAMES);
+	file->section_names = calloc(size + 1, 1);
+	if (!file->section_names)
+		return -ENOMEM;
+	if (!elffile_peek(file, file->sections[names].sh_offset, file->section_names, size))
+		file->section_names_size = size;
+	return 0;
+}
+
+static void find_build_id(struct elffile *file, Elf *elf, struct region notes, uint64_t align)
+{
+	size_t name, value;
+	GElf_Nhdr note;
+	Elf_Data *data;
+
+	if (file->build_id_size || !notes.size)
+		return;
+	data = elf_getdata_rawchunk(elf, (int64_t)notes.offset, MIN(notes.size, MAX_NOTE_BYTES),
+				    align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+	for (size_t at = 0; (at = gelf_getnote(data, at, &note, &name, &value));) {
+		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp((char *)data->d_buf + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) &&
+		    note.n_descsz <= LONGEST_BUILD_ID) {
+			memcpy(file->build_id, (char *)data->d_buf + value, note.n_descsz);
+			file->build_id_size = note.n_descsz;
+			file->build_id_offset = notes.offset + value;
+			return;
+		}
+	}
+}
+
+static int read_headers(struct elffile *file)
+{
+	Elf *elf;
+	int ret;
+
+	elf_version(EV_CURRENT);
+	errno = 0;
+	elf = file->bytes ? elf_memory((char *)file->bytes, file->size) :
+			    elf_begin(file->fd, ELF_C_READ, NULL);
+	ret = read_tables(file, elf);
+	find_build_id(file, elf, section_region(elffile_section(file, ".note.gnu.build-id")), 4);
+	for (size_t i = 0; i < file->segment_count; i++) {
+		const Elf64_Phdr *segment = &file->segments[i];
+		struct region notes = { segment->p_offset, segment->p_filesz };
+
+		if (segment->p_type == PT_NOTE)
+			find_build_id(file, elf, notes, segment->p_align);
+	}
+	ret = errno == ENOMEM ? -ENOMEM : ret;
+	elf_end(elf);
+	return ret;
+}
+
 static int load(struct elffile *file, struct elffile **out)
 {
-	int ret = elfheaders_read(file) ?: elffile_check(file);
+	int ret = file->size ? read_headers(file) ?: elffile_check(file) : -ENOEXEC;
 	struct elffile *kept = ret ? NULL : malloc(sizeof(*kept));
 
 	if (!kept) {
