@@ -5,14 +5,14 @@
 
 #include "symbolize/budget.h"
 #include "util/array.h"
+#include "util/sort.h"
 
 /* Sizes from 2 GiB up, which only arrays have, are kept as a number of pages. */
 #define IN_PAGES BIT(31)
 #define PAGE_BITS 12
 /* How many spans may lie inside another and still leave it to be found. */
 #define MAX_NESTED 1024
-#define KEY_BYTES 12
-#define FEW 32
+#define FIRST_SPANS 1024
 
 static uint64_t size_of(const struct span *span)
 {
@@ -31,6 +31,15 @@ int spans_reserve(struct spans *spans, uint64_t more, const struct binary_origin
 			     sizeof(*spans->items));
 }
 
+int spans_make_room(struct spans *spans, const struct binary_origin *origin)
+{
+	if (spans->count < spans->capacity)
+		return 0;
+	return spans->count < MAX_SPANS ?
+		       spans_reserve(spans, spans->count / 2 + FIRST_SPANS, origin) :
+		       -E2BIG;
+}
+
 int spans_add(struct spans *spans, uint64_t start, uint64_t size, uint32_t tag, bool open)
 {
 	uint32_t packed = size < IN_PAGES ? size : IN_PAGES | MIN(size >> PAGE_BITS, IN_PAGES - 1);
@@ -40,82 +49,22 @@ int spans_add(struct spans *spans, uint64_t start, uint64_t size, uint32_t tag, 
 	if (spans->count == spans->capacity &&
 	    array_reserve(&spans->items, &spans->capacity, spans->count + 1, sizeof(*spans->items)))
 		return -ENOMEM;
-	spans->items[spans->count++] = (struct span){ start, packed, tag, open };
+	spans->items[spans->count++] = (struct span){ start, packed, open, .tag = tag };
 	return 0;
-}
-
-static bool precedes(const struct span *a, const struct span *b)
-{
-	return a->start != b->start ? a->start < b->start : a->tag < b->tag;
-}
-
-static void insertion_sort(struct span *items, size_t count)
-{
-	for (size_t i = 1; i < count; i++) {
-		struct span moved = items[i];
-		size_t to = i;
-
-		for (; to && precedes(&moved, &items[to - 1]); to--)
-			items[to] = items[to - 1];
-		items[to] = moved;
-	}
-}
-
-/* Byte @level of the sort key, the most significant first. */
-static uint8_t digit(const struct span *span, unsigned int level)
-{
-	return level < 8 ? span->start >> (56 - 8 * level) :
-			   (uint32_t)span->tag >> (88 - 8 * level);
-}
-
-/* In place and in linear time whatever the input; qsort() would take a copy of the table. */
-static void radix_sort(struct span *items, size_t count, unsigned int level)
-{
-	uint32_t next[256], ends[256] = { 0 }, start = 0;
-
-	if (count <= FEW || level == KEY_BYTES) {
-		insertion_sort(items, count);
-		return;
-	}
-	for (size_t i = 0; i < count; i++)
-		ends[digit(&items[i], level)]++;
-	for (size_t d = 0; d < 256; d++) {
-		next[d] = start;
-		start = ends[d] += start;
-	}
-	for (size_t d = 0; d < 256; d++) {
-		while (next[d] < ends[d]) {
-			struct span moved = items[next[d]];
-			struct span *home = &items[next[digit(&moved, level)]++];
-
-			if (digit(&moved, level) != d) {
-				items[next[d]] = *home;
-				*home = moved;
-			}
-		}
-	}
-	start = 0;
-	for (size_t d = 0; d < 256; start = ends[d++])
-		if (ends[d] - start > 1)
-			radix_sort(items + start, ends[d] - start, level + 1);
 }
 
 void spans_sort(struct spans *spans)
 {
-	uint64_t differing = 1, reached = 0;
+	uint64_t reached = 0;
 	struct span *fitted;
-	bool sorted = true;
 
 	if (!spans->count) {
 		spans_clear(spans);
 		return;
 	}
-	for (size_t i = 1; i < spans->count; i++) {
-		differing |= spans->items[i].start ^ spans->items[0].start;
-		sorted &= !precedes(&spans->items[i], &spans->items[i - 1]);
-	}
-	if (!sorted)
-		radix_sort(spans->items, spans->count, __builtin_clzll(differing) / 8);
+	_Static_assert(sizeof(struct span) == sizeof(struct sort_pair),
+		       "spans are sorted as pairs");
+	sort_pairs((struct sort_pair *)spans->items, spans->count);
 	for (struct span *span = spans->items; span < spans->items + spans->count; span++) {
 		span->enclosed = span->start < reached;
 		if (!span->open)

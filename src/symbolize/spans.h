@@ -9,10 +9,10 @@
 struct span {
 	uint64_t start;
 	uint32_t packed_size;
-	uint32_t tag : 30; /* the owner's way to the name */
 	/* Its size was not stated: it also ends where the next one starts. */
 	uint32_t open : 1;
 	uint32_t enclosed : 1; /* it starts within an earlier span of stated size */
+	uint32_t tag : 30; /* the owner's way to the name; last, so that it orders equal starts */
 };
 
 struct spans {
@@ -22,6 +22,8 @@ struct spans {
 
 /* Makes room for @more spans, if @origin allows. 0, -ENOMEM, or -E2BIG past MAX_SPANS. */
 int spans_reserve(struct spans *spans, uint64_t more, const struct binary_origin *origin);
+/* Likewise for one more, where the count is not known beforehand. */
+int spans_make_room(struct spans *spans, const struct binary_origin *origin);
 int spans_add(struct spans *spans, uint64_t start, uint64_t size, uint32_t tag, bool open);
 
 /* Orders by start, then by tag, and gives back spare room. Needed before any look-up. */

@@ -6,7 +6,7 @@
 #include "agent/budget.h"
 #include "unit.h"
 #include "util/parse.h"
-#include "util/rank.h"
+#include "util/sort.h"
 #include "util/text.h"
 
 #define REFUSED UINT64_MAX
@@ -143,17 +143,17 @@ static void one_item_under_two_hashes_is_removed_by_its_hash(void **state)
 	hashset_clear(&set, NULL);
 }
 
-static void ranks_sort_and_equal_ones_keep_their_order(void **state)
+static void pairs_sort_by_key_then_value(void **state)
 {
-	struct ranked items[1000], spare[ARRAY_SIZE(items)];
+	struct sort_pair items[5000];
 	uint64_t seed = 1;
 
 	for (uint32_t i = 0; i < ARRAY_SIZE(items); i++)
-		items[i] = (struct ranked){ next_random(&seed) & 0x83018103, i };
-	rank_sort(items, spare, ARRAY_SIZE(items));
-	for (const struct ranked *item = items + 1; item < items + ARRAY_SIZE(items); item++)
-		assert_true(item[-1].rank < item->rank ||
-			    (item[-1].rank == item->rank && item[-1].index < item->index));
+		items[i] = (struct sort_pair){ next_random(&seed) & 0x8000000001008103, ~i };
+	sort_pairs(items, ARRAY_SIZE(items));
+	for (const struct sort_pair *item = items + 1; item < items + ARRAY_SIZE(items); item++)
+		assert_true(item[-1].key < item->key ||
+			    (item[-1].key == item->key && item[-1].value < item->value));
 }
 
 static void spend(struct budget *budget, int seconds, double share)
@@ -204,7 +204,7 @@ int main(void)
 		cmocka_unit_test(the_nearest_name_wins_in_any_order),
 		cmocka_unit_test(the_hash_set_agrees_with_an_array),
 		cmocka_unit_test(one_item_under_two_hashes_is_removed_by_its_hash),
-		cmocka_unit_test(ranks_sort_and_equal_ones_keep_their_order),
+		cmocka_unit_test(pairs_sort_by_key_then_value),
 		cmocka_unit_test(the_budget_ignores_a_spike_and_recovers),
 		cmocka_unit_test(the_lowest_rate_is_never_over),
 	};

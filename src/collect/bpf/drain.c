@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "util/hashset.h"
-#include "util/rank.h"
+#include "util/sort.h"
 
 /* Small enough to stay in cache, and to blind this CPU's sampling only briefly. */
 #define BATCH_BYTES 32768
@@ -17,7 +17,7 @@ struct drain {
 	struct hashset kept[TWIN_COUNT]; /* stacks and cgroup paths of this drain, by their keys */
 	uint64_t keys[SORTED_CELLS * sizeof(struct cell_key) / sizeof(uint64_t)];
 	uint64_t values[SORTED_CELLS * sizeof(struct cell) / sizeof(uint64_t)];
-	struct ranked order[SORTED_CELLS], spare[SORTED_CELLS];
+	struct sort_pair order[SORTED_CELLS];
 };
 
 int drain_new(struct program *program, struct drain **out)
@@ -164,12 +164,12 @@ static void visit_in_order(struct drain *drain, size_t count, const struct drain
 
 	for (size_t i = 0; i < count; i++) {
 		memcpy(&key.ip, keys + i * shape.key_size, sizeof(key.ip));
-		drain->order[i] = (struct ranked){ (uint32_t)key.ip, i };
+		drain->order[i] = (struct sort_pair){ key.ip, i };
 	}
-	rank_sort(drain->order, drain->spare, count);
-	for (const struct ranked *next = drain->order; next < drain->order + count; next++) {
-		memcpy(&key, keys + next->index * shape.key_size, shape.key_size);
-		memcpy(&cell, values + next->index * shape.value_size, shape.value_size);
+	sort_pairs(drain->order, count);
+	for (const struct sort_pair *next = drain->order; next < drain->order + count; next++) {
+		memcpy(&key, keys + next->value * shape.key_size, shape.key_size);
+		memcpy(&cell, values + next->value * shape.value_size, shape.value_size);
 		visit(drain, &key, &cell, visitor);
 	}
 }
