@@ -11,6 +11,7 @@
 #include "symbolize/dwarfimage.h"
 #include "symbolize/frames.h"
 #include "symbolize/plt.h"
+#include "symbolize/readahead.h"
 #include "util/clock.h"
 
 #define PAGE_BYTES 4096
@@ -25,7 +26,7 @@ struct binary {
 	struct elffile *file;
 	struct elffile *separate, *embedded; /* debug files, or NULL */
 	struct catalog functions, variables;
-	struct frames frames;
+	struct spans frames;
 	struct debuginfo *info; /* or NULL */
 	struct readahead text;
 	struct plt plt;
@@ -67,7 +68,7 @@ void binary_free(struct binary *binary)
 		return;
 	catalog_clear(&binary->functions);
 	catalog_clear(&binary->variables);
-	frames_clear(&binary->frames);
+	spans_clear(&binary->frames);
 	names_clear(&binary->stub_names);
 	debuginfo_free(binary->info);
 	elffile_free(binary->embedded);
@@ -80,7 +81,7 @@ size_t binary_memory(const struct binary *binary)
 {
 	return sizeof(*binary) + elffile_memory(binary->file) + elffile_memory(binary->separate) +
 	       elffile_memory(binary->embedded) + catalog_memory(&binary->functions) +
-	       catalog_memory(&binary->variables) + frames_memory(&binary->frames) +
+	       catalog_memory(&binary->variables) + spans_memory(&binary->frames) +
 	       names_memory(&binary->stub_names) + debuginfo_memory(binary->info);
 }
 
@@ -202,8 +203,8 @@ static int load_variables(struct binary *binary)
 
 static int load_frames(struct binary *binary)
 {
-	frames_clear(&binary->frames);
-	return frames_load(&binary->frames, binary->file, &binary->origin);
+	spans_clear(&binary->frames);
+	return frames_load(binary->file, &binary->origin, &binary->frames);
 }
 
 static int load_dwarf(struct binary *binary)
@@ -232,8 +233,14 @@ static void need(struct binary *binary, enum part part)
 
 static struct region find_frame(struct binary *binary, uint64_t address)
 {
+	const struct span *span;
+
 	need(binary, PART_FRAMES);
-	return frames_find(&binary->frames, address);
+	span = spans_find(&binary->frames, address);
+	if (!span)
+		return (struct region){ 0 };
+	return (struct region){ .address = span->start,
+				.size = spans_end(&binary->frames, span) - span->start };
 }
 
 static const struct span *find_function(struct binary *binary, uint64_t address, uint64_t *end)
