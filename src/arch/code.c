@@ -61,22 +61,34 @@ struct blamed_instruction {
 		*body; /* FROM_START only; NULL if the instruction is the one at the IP */
 };
 
-int code_new(const struct code_source *source, struct code **out)
+static const struct isa *isa_of(unsigned int machine)
 {
 	static const struct isa *const isas[] = { &isa_x86_64, &isa_i386 };
-	struct code *code;
 
-	for (size_t i = 0; i < ARRAY_SIZE(isas); i++) {
-		if (isas[i]->machine != source->machine)
-			continue;
-		code = calloc(1, sizeof(*code));
-		if (!code)
-			return -ENOMEM;
-		code->reader = (struct code_reader){ *source, isas[i], OBJECT_ALLOWANCE };
-		*out = code;
-		return 0;
-	}
-	return -ENOTSUP;
+	for (size_t i = 0; i < ARRAY_SIZE(isas); i++)
+		if (isas[i]->machine == machine)
+			return isas[i];
+	return NULL;
+}
+
+int code_plt_stub(const struct code_source *source, uint64_t section, uint64_t address,
+		  struct plt_stub *stub)
+{
+	const struct isa *isa = isa_of(source->machine);
+
+	return isa ? isa->plt_stub(source, section, address, stub) : -ENOTSUP;
+}
+
+int code_new(const struct code_source *source, struct code **out)
+{
+	const struct isa *isa = isa_of(source->machine);
+	struct code *code = isa ? calloc(1, sizeof(*code)) : NULL;
+
+	if (!code)
+		return isa ? -ENOMEM : -ENOTSUP;
+	code->reader = (struct code_reader){ *source, isa, OBJECT_ALLOWANCE };
+	*out = code;
+	return 0;
 }
 
 static void body_free(void *item)

@@ -31,6 +31,17 @@ struct instruction {
 	char text[96];
 };
 
+struct plt_stub {
+	uint64_t start, end;
+	uint64_t slot;	     /* the address that it jumps through, or 0, and then: */
+	uint64_t relocation; /* the index that it hands to the dynamic linker */
+	bool from_got;	     /* .slot counts from the start of the GOT */
+};
+
+/* The stub around @address in a PLT that starts at @section. 0 or -errno. */
+int code_plt_stub(const struct code_source *source, uint64_t section, uint64_t address,
+		  struct plt_stub *stub);
+
 /* -ENOTSUP for an architecture that we cannot decode. */
 int code_new(const struct code_source *source, struct code **out);
 void code_free(struct code *code);

@@ -74,6 +74,10 @@ struct isa {
 	int (*recipe)(const struct isa *isa, struct bytes bytes, bool in_place,
 		      struct recipe *recipe);
 	int (*describe)(const struct isa *isa, struct bytes bytes, struct instruction *instruction);
+
+	/* As code_plt_stub(). */
+	int (*plt_stub)(const struct code_source *source, uint64_t section, uint64_t address,
+			struct plt_stub *stub);
 };
 
 extern const struct isa isa_x86_64, isa_i386;

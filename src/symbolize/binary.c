@@ -5,19 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/code.h"
 #include "symbolize/catalog.h"
 #include "symbolize/debugfile.h"
 #include "symbolize/debuginfo.h"
 #include "symbolize/dwarfimage.h"
 #include "symbolize/frames.h"
-#include "symbolize/plt.h"
 #include "symbolize/readahead.h"
+#include "symbolize/relocations.h"
 #include "util/clock.h"
 
 #define PAGE_BYTES 4096
 #define RETRY_NS (30 * NS_PER_SECOND)
 #define MAX_STUB_NS NS_PER_SECOND
 #define STUB_SUFFIX "@plt"
+
+static const char *const plt_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
 enum part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_DWARF, PART_COUNT };
 
@@ -29,7 +32,7 @@ struct binary {
 	struct spans frames;
 	struct debuginfo *info; /* or NULL */
 	struct readahead text;
-	struct plt plt;
+	struct region plts[ARRAY_SIZE(plt_sections)];
 	struct names stub_names;
 	uint64_t stub_ns; /* CPU time spent naming stubs: each takes a search of the relocations */
 	struct {
@@ -57,7 +60,8 @@ int binary_new(int fd, const struct binary_origin *origin, struct binary **out)
 		binary->origin = *origin;
 	binary->origin.path = memcpy(binary->path, path, strlen(path) + 1);
 	binary->file = file;
-	plt_init(&binary->plt, file);
+	for (size_t i = 0; i < ARRAY_SIZE(plt_sections); i++)
+		binary->plts[i] = section_region(elffile_section(file, plt_sections[i]));
 	*out = binary;
 	return 0;
 }
@@ -243,6 +247,21 @@ static struct region find_frame(struct binary *binary, uint64_t address)
 				.size = spans_end(&binary->frames, span) - span->start };
 }
 
+static ssize_t read_code(void *binary, uint64_t address, void *buf, size_t size)
+{
+	return binary_read(binary, address, buf, size);
+}
+
+static int find_stub(struct binary *binary, uint64_t address, struct plt_stub *stub)
+{
+	const struct code_source source = { binary->file->machine, NULL, read_code, binary };
+
+	for (size_t i = 0; i < ARRAY_SIZE(binary->plts); i++)
+		if (address - binary->plts[i].address < binary->plts[i].size)
+			return code_plt_stub(&source, binary->plts[i].address, address, stub);
+	return -ENOENT;
+}
+
 static const struct span *find_function(struct binary *binary, uint64_t address, uint64_t *end)
 {
 	const struct span *span;
@@ -258,7 +277,7 @@ static const struct span *find_function(struct binary *binary, uint64_t address,
 		return span;
 	/* A symbol without a size must not swallow the stubs or stripped functions that follow it.
 	 */
-	if (!plt_find(&binary->plt, address, &stub))
+	if (!find_stub(binary, address, &stub))
 		return NULL;
 	frame = find_frame(binary, span->start);
 	if (frame.size)
@@ -269,11 +288,13 @@ static const struct span *find_function(struct binary *binary, uint64_t address,
 static int name_callee(struct binary *binary, const struct plt_stub *stub, char name[MAX_NAME])
 {
 	struct catalog *functions = &binary->functions;
+	uint64_t base = stub->from_got ? elffile_dynamic(binary->file, DT_PLTGOT) : 0;
 	struct relocation callee;
 	char raw[MAX_MANGLED];
 	Elf64_Sym entry;
 
-	if (plt_callee(&binary->plt, stub, &callee))
+	if (stub->slot ? relocation_at(binary->file, base + stub->slot, &callee) :
+			 relocation_of_plt(binary->file, stub->relocation, &callee))
 		return -ENOENT;
 	if (!callee.symbol) {
 		/* An indirect function of this file. objdump spells a nameless one this way. */
@@ -306,10 +327,10 @@ static const char *name_stub(struct binary *binary, const struct plt_stub *stub)
 	return name && strcmp(name, STUB_SUFFIX) ? name : NULL;
 }
 
-static int find_stub(struct binary *binary, uint64_t address, struct symbol *symbol)
+static int describe_stub(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
 	struct plt_stub stub;
-	const char *name = plt_find(&binary->plt, address, &stub) ? NULL : name_stub(binary, &stub);
+	const char *name = find_stub(binary, address, &stub) ? NULL : name_stub(binary, &stub);
 
 	if (!name)
 		return -ENOENT;
@@ -335,7 +356,7 @@ int binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol
 	const struct span *span = find_function(binary, address, &end);
 
 	if (!span)
-		return find_stub(binary, address, symbol);
+		return describe_stub(binary, address, symbol);
 	return describe(&binary->functions, span, end, symbol);
 }
 
@@ -360,7 +381,7 @@ int binary_function(struct binary *binary, uint64_t address, uint64_t *start, ui
 
 	if (span)
 		function = (struct region){ .address = span->start, .size = stop - span->start };
-	else if (!plt_find(&binary->plt, address, &stub))
+	else if (!find_stub(binary, address, &stub))
 		function = (struct region){ .address = stub.start, .size = stub.end - stub.start };
 	else
 		function = find_frame(binary, address);

@@ -9,9 +9,9 @@ struct relocation {
 	uint64_t target; /* an address in this file */
 };
 
-/* Both return 0 or -ENOENT. @position counts bytes into the relocations of the PLT. */
+/* Both return 0 or -ENOENT. */
 int relocation_at(const struct elffile *file, uint64_t address, struct relocation *relocation);
-int relocation_of_plt(const struct elffile *file, uint64_t position, struct relocation *relocation);
+int relocation_of_plt(const struct elffile *file, uint64_t index, struct relocation *relocation);
 
 /* The pointer at @address, whether the linker wrote it there or only in a relocation; else 0. */
 uint64_t relocated_pointer(const struct elffile *file, uint64_t address);

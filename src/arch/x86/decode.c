@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "arch/x86/opcode.h"
+#include "arch/x86/plt.h"
 
 struct decoded {
 	ZydisDecodedInstruction insn;
@@ -434,11 +435,11 @@ static int x86_describe(const struct isa *isa, struct bytes bytes, struct instru
 }
 
 const struct isa isa_x86_64 = {
-	EM_X86_64,   8,		 x86_length, x86_64_opcode_key, x86_may_repeat,
-	x86_updates, x86_effect, x86_flow,   x86_recipe,	x86_describe,
+	EM_X86_64,  8,	      x86_length, x86_64_opcode_key, x86_may_repeat, x86_updates,
+	x86_effect, x86_flow, x86_recipe, x86_describe,	     x86_plt_stub,
 };
 
 const struct isa isa_i386 = {
-	EM_386,	     4,		 x86_length, NULL,	 x86_may_repeat,
-	x86_updates, x86_effect, x86_flow,   x86_recipe, x86_describe,
+	EM_386,	    4,	      x86_length, NULL,		x86_may_repeat, x86_updates,
+	x86_effect, x86_flow, x86_recipe, x86_describe, x86_plt_stub,
 };
