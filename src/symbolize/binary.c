@@ -6,13 +6,13 @@
 #include <string.h>
 
 #include "arch/code.h"
-#include "symbolize/catalog.h"
 #include "symbolize/debugfile.h"
 #include "symbolize/debuginfo.h"
 #include "symbolize/dwarfimage.h"
 #include "symbolize/frames.h"
 #include "symbolize/readahead.h"
 #include "symbolize/relocations.h"
+#include "symbolize/symindex.h"
 #include "util/clock.h"
 
 #define PAGE_BYTES 4096
@@ -22,13 +22,13 @@
 
 static const char *const plt_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
-enum part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_DWARF, PART_COUNT };
+enum binary_part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_DWARF, PART_COUNT };
 
 struct binary {
 	struct binary_origin origin;
 	struct elffile *file;
 	struct elffile *separate, *embedded; /* debug files, or NULL */
-	struct catalog functions, variables;
+	struct symindex functions, variables;
 	struct spans frames;
 	struct debuginfo *info; /* or NULL */
 	struct readahead text;
@@ -70,8 +70,8 @@ void binary_free(struct binary *binary)
 {
 	if (!binary)
 		return;
-	catalog_clear(&binary->functions);
-	catalog_clear(&binary->variables);
+	symindex_clear(&binary->functions);
+	symindex_clear(&binary->variables);
 	spans_clear(&binary->frames);
 	names_clear(&binary->stub_names);
 	debuginfo_free(binary->info);
@@ -84,8 +84,8 @@ void binary_free(struct binary *binary)
 size_t binary_memory(const struct binary *binary)
 {
 	return sizeof(*binary) + elffile_memory(binary->file) + elffile_memory(binary->separate) +
-	       elffile_memory(binary->embedded) + catalog_memory(&binary->functions) +
-	       catalog_memory(&binary->variables) + spans_memory(&binary->frames) +
+	       elffile_memory(binary->embedded) + symindex_memory(&binary->functions) +
+	       symindex_memory(&binary->variables) + spans_memory(&binary->frames) +
 	       names_memory(&binary->stub_names) + debuginfo_memory(binary->info);
 }
 
@@ -185,24 +185,24 @@ static int find_stripped_symbols(struct binary *binary, const struct elffile **d
 	return ret == -ENOMEM ? ret : 0;
 }
 
-static int load_catalog(struct binary *binary, struct catalog *catalog, bool data)
+static int load_symbols(struct binary *binary, struct symindex *symbols, bool data)
 {
 	const struct elffile *debug = NULL;
 	int ret;
 
-	catalog_clear(catalog);
+	symindex_clear(symbols);
 	ret = find_stripped_symbols(binary, &debug);
-	return catalog_load(catalog, binary->file, debug, data, &binary->origin) ?: ret;
+	return symindex_load(symbols, binary->file, debug, data, &binary->origin) ?: ret;
 }
 
 static int load_functions(struct binary *binary)
 {
-	return load_catalog(binary, &binary->functions, false);
+	return load_symbols(binary, &binary->functions, false);
 }
 
 static int load_variables(struct binary *binary)
 {
-	return load_catalog(binary, &binary->variables, true);
+	return load_symbols(binary, &binary->variables, true);
 }
 
 static int load_frames(struct binary *binary)
@@ -220,7 +220,7 @@ static int load_dwarf(struct binary *binary)
 }
 
 /* Loads a part on first use, and again after a while if memory was short. */
-static void need(struct binary *binary, enum part part)
+static void need(struct binary *binary, enum binary_part part)
 {
 	static int (*const loaders[PART_COUNT])(struct binary *) = {
 		[PART_FUNCTIONS] = load_functions,
@@ -237,7 +237,7 @@ static void need(struct binary *binary, enum part part)
 
 static struct region find_frame(struct binary *binary, uint64_t address)
 {
-	const struct span *span;
+	const struct addr_span *span;
 
 	need(binary, PART_FRAMES);
 	span = spans_find(&binary->frames, address);
@@ -262,9 +262,9 @@ static int find_stub(struct binary *binary, uint64_t address, struct plt_stub *s
 	return -ENOENT;
 }
 
-static const struct span *find_function(struct binary *binary, uint64_t address, uint64_t *end)
+static const struct addr_span *find_function(struct binary *binary, uint64_t address, uint64_t *end)
 {
-	const struct span *span;
+	const struct addr_span *span;
 	struct region frame;
 	struct plt_stub stub;
 
@@ -287,7 +287,7 @@ static const struct span *find_function(struct binary *binary, uint64_t address,
 
 static int name_callee(struct binary *binary, const struct plt_stub *stub, char name[MAX_NAME])
 {
-	struct catalog *functions = &binary->functions;
+	struct symindex *functions = &binary->functions;
 	uint64_t base = stub->from_got ? elffile_dynamic(binary->file, DT_PLTGOT) : 0;
 	struct relocation callee;
 	char raw[MAX_MANGLED];
@@ -298,7 +298,7 @@ static int name_callee(struct binary *binary, const struct plt_stub *stub, char 
 		return -ENOENT;
 	if (!callee.symbol) {
 		/* An indirect function of this file. objdump spells a nameless one this way. */
-		if (catalog_indirect_name(functions, callee.target, name))
+		if (symindex_indirect_name(functions, callee.target, name))
 			snprintf(name, MAX_NAME, "*ABS*+0x%lx", callee.target);
 		return 0;
 	}
@@ -338,22 +338,22 @@ static int describe_stub(struct binary *binary, uint64_t address, struct symbol 
 	return 0;
 }
 
-static int describe(struct catalog *catalog, const struct span *span, uint64_t end,
+static int describe(struct symindex *symbols, const struct addr_span *span, uint64_t end,
 		    struct symbol *symbol)
 {
-	const char *name = catalog_name(catalog, span);
+	const char *name = symindex_name(symbols, span);
 
 	if (!name)
 		return -ENOENT;
 	*symbol = (struct symbol){ name, NULL, span->start, end,
-				   spans_solid(&catalog->spans, span, end) };
+				   spans_solid(&symbols->spans, span, end) };
 	return 0;
 }
 
 int binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
 	uint64_t end;
-	const struct span *span = find_function(binary, address, &end);
+	const struct addr_span *span = find_function(binary, address, &end);
 
 	if (!span)
 		return describe_stub(binary, address, symbol);
@@ -362,8 +362,8 @@ int binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol
 
 int binary_data_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
-	struct catalog *variables = &binary->variables;
-	const struct span *span;
+	struct symindex *variables = &binary->variables;
+	const struct addr_span *span;
 
 	need(binary, PART_VARIABLES);
 	span = spans_find(&variables->spans, address);
@@ -375,7 +375,7 @@ int binary_data_symbol(struct binary *binary, uint64_t address, struct symbol *s
 int binary_function(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
 {
 	uint64_t stop;
-	const struct span *span = find_function(binary, address, &stop);
+	const struct addr_span *span = find_function(binary, address, &stop);
 	struct region function;
 	struct plt_stub stub;
 

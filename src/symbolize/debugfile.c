@@ -16,7 +16,7 @@
 #define MAX_XZ_MEMORY (80 << 20) /* xz -9 asks for 65 MiB, and touches no more than it writes */
 
 /* What proves a candidate to be the right file: a build id if both have one, else a checksum. */
-struct identity {
+struct debug_identity {
 	const uint8_t *build_id;
 	size_t build_id_size;
 	bool has_crc;
@@ -25,7 +25,7 @@ struct identity {
 
 static bool has_crc(const struct elffile *file, uint32_t wanted)
 {
-	struct window window;
+	struct elf_window window;
 	uint32_t crc = 0;
 
 	window_init(&window, file, (struct region){ .size = file->size });
@@ -41,7 +41,7 @@ static bool has_crc(const struct elffile *file, uint32_t wanted)
 }
 
 /* 0, -ENOENT if it is another file, or -ENOMEM. */
-static int verify(const struct elffile *file, const struct identity *identity,
+static int verify(const struct elffile *file, const struct debug_identity *identity,
 		  const struct binary_origin *origin)
 {
 	/* A debuglink may bear the stripped file's own name, and so lead back to it. */
@@ -62,7 +62,7 @@ static int verify(const struct elffile *file, const struct identity *identity,
 }
 
 static int try_path(const struct binary_origin *origin, const char *path,
-		    const struct identity *identity, struct elffile **out)
+		    const struct debug_identity *identity, struct elffile **out)
 {
 	int fd = origin->open ? origin->open(origin->ctx, path) : -ENOENT;
 	struct elffile *file;
@@ -78,7 +78,7 @@ static int try_path(const struct binary_origin *origin, const char *path,
 	return ret;
 }
 
-static int try_build_id(const struct binary_origin *origin, const struct identity *identity,
+static int try_build_id(const struct binary_origin *origin, const struct debug_identity *identity,
 			struct elffile **out)
 {
 	char hex[2 * LONGEST_BUILD_ID + 1], path[PATH_MAX];
@@ -104,7 +104,7 @@ static size_t read_link(const struct elffile *file, const char *name, char link[
 }
 
 static int try_debuglink(const struct elffile *file, const struct binary_origin *origin,
-			 struct identity identity, struct elffile **out)
+			 struct debug_identity identity, struct elffile **out)
 {
 	/* The places that gdb looks in: before and after the file's own folder. */
 	static const char *const places[][2] = { { "", "" },
@@ -131,7 +131,7 @@ static int try_debuglink(const struct elffile *file, const struct binary_origin 
 int debugfile_separate(const struct elffile *file, const struct binary_origin *origin,
 		       struct elffile **out)
 {
-	struct identity identity = { file->build_id, file->build_id_size };
+	struct debug_identity identity = { file->build_id, file->build_id_size };
 	int ret = try_build_id(origin, &identity, out);
 
 	return ret == -ENOENT ? try_debuglink(file, origin, identity, out) : ret;
@@ -143,7 +143,7 @@ int debugfile_shared(const struct elffile *file, const struct binary_origin *ori
 	const char *slash = origin->path ? strrchr(origin->path, '/') : NULL;
 	char link[PATH_MAX], path[PATH_MAX];
 	size_t size = read_link(file, ".gnu_debugaltlink", link);
-	struct identity identity = { 0 };
+	struct debug_identity identity = { 0 };
 	int ret;
 
 	if (!size)
@@ -179,7 +179,7 @@ static int grow_output(lzma_stream *xz, uint8_t **bytes, const struct binary_ori
 	return 0;
 }
 
-static int decompress(lzma_stream *xz, struct window *input, const struct binary_origin *origin,
+static int decompress(lzma_stream *xz, struct elf_window *input, const struct binary_origin *origin,
 		      uint8_t **bytes)
 {
 	lzma_ret state = lzma_stream_decoder(xz, MAX_XZ_MEMORY, 0);
@@ -208,7 +208,7 @@ int debugfile_embedded(const struct elffile *file, const struct binary_origin *o
 	const Elf64_Shdr *section = elffile_section(file, ".gnu_debugdata");
 	lzma_stream xz = LZMA_STREAM_INIT;
 	uint8_t *bytes = NULL;
-	struct window input;
+	struct elf_window input;
 	size_t size;
 	int ret;
 

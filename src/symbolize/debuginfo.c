@@ -22,7 +22,7 @@
 #define MAX_VARIABLE_BYTES (1ULL << 42)
 
 /* Units or variables by address, each tagged with the offset of its DIE. */
-struct index {
+struct die_index {
 	enum dwarf_topic topic, detail;
 	bool built;
 	struct spans spans;
@@ -32,7 +32,7 @@ struct index {
 struct debuginfo {
 	const struct binary_origin *origin;
 	struct dwarf_image image, shared_image;
-	struct index units, variables;
+	struct die_index units, variables;
 	size_t detail_bytes;
 	uint64_t child_us;
 	char member[PATH_MAX];
@@ -48,8 +48,8 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 	if (!info)
 		return -ENOMEM;
 	info->origin = origin;
-	info->units = (struct index){ TOPIC_UNITS, TOPIC_LINES };
-	info->variables = (struct index){ TOPIC_VARIABLES, TOPIC_LAYOUT };
+	info->units = (struct die_index){ TOPIC_UNITS, TOPIC_LINES };
+	info->variables = (struct die_index){ TOPIC_VARIABLES, TOPIC_LAYOUT };
 	ret = dwarf_image_load(&info->image, file, origin);
 	if (ret) {
 		debuginfo_free(info);
@@ -63,7 +63,7 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 	return 0;
 }
 
-static void index_clear(struct index *index)
+static void index_clear(struct die_index *index)
 {
 	spans_clear(&index->spans);
 	hashset_clear(&index->details, free);
@@ -127,7 +127,7 @@ static struct facts *ask(struct debuginfo *info, enum dwarf_topic topic, uint64_
 	return facts;
 }
 
-static void build(struct debuginfo *info, struct index *index)
+static void build(struct debuginfo *info, struct die_index *index)
 {
 	struct facts *facts = ask(info, index->topic, 0);
 	bool open = index->topic == TOPIC_VARIABLES; /* the layout will tell the size */
@@ -143,10 +143,10 @@ static void build(struct debuginfo *info, struct index *index)
 }
 
 /* The details of the unit or variable at @address, which starts at *@start; or NULL. */
-static const struct facts *find(struct debuginfo *info, struct index *index, uint64_t address,
+static const struct facts *find(struct debuginfo *info, struct die_index *index, uint64_t address,
 				uint64_t *start)
 {
-	const struct span *span;
+	const struct addr_span *span;
 	struct facts *facts;
 
 	if (!index->built)

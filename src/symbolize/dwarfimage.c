@@ -24,7 +24,7 @@ struct headers {
 	char names[2 + ARRAY_SIZE(wanted)][NAME_BYTES];
 };
 
-struct source {
+struct stored_section {
 	struct region stored;
 	uint64_t size;
 	unsigned int compression; /* 0 for none */
@@ -35,19 +35,19 @@ bool dwarf_image_possible(const struct elffile *file)
 	return elffile_section(file, ".debug_info") || elffile_section(file, ".zdebug_info");
 }
 
-static struct source find_source(const struct elffile *file, const char *kind)
+static struct stored_section find_source(const struct elffile *file, const char *kind)
 {
 	size_t header_size = file->wide ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr);
 	size_t word = elffile_word_size(file);
 	uint8_t header[sizeof(Elf64_Chdr)];
 	const Elf64_Shdr *section, *gnu;
 	char name[NAME_BYTES];
-	struct source source;
+	struct stored_section source;
 
 	snprintf(name, sizeof(name), ".debug_%s", kind);
 	section = elffile_section(file, name);
 	if (section && !(section->sh_flags & SHF_COMPRESSED))
-		return (struct source){ section_region(section), section->sh_size };
+		return (struct stored_section){ section_region(section), section->sh_size };
 	snprintf(name, sizeof(name), ".zdebug_%s", kind);
 	gnu = section ? NULL : elffile_section(file, name);
 	source.stored = section_region(section ?: gnu);
@@ -55,7 +55,7 @@ static struct source find_source(const struct elffile *file, const char *kind)
 		header_size = GNU_HEADER;
 	if (source.stored.size <= header_size ||
 	    elffile_read(file, source.stored.offset, header, header_size))
-		return (struct source){ 0 };
+		return (struct stored_section){ 0 };
 	source.stored.offset += header_size;
 	source.stored.size -= header_size;
 	source.size = gnu ? be64toh(load_number(header + 4, 8)) : load_number(header + word, word);
@@ -63,7 +63,7 @@ static struct source find_source(const struct elffile *file, const char *kind)
 	return source;
 }
 
-static int read_source(const struct elffile *file, const struct source *source, uint8_t *to)
+static int read_source(const struct elffile *file, const struct stored_section *source, uint8_t *to)
 {
 	unsigned long size = source->size;
 	uint8_t *stored;
@@ -116,7 +116,7 @@ int dwarf_image_load(struct dwarf_image *image, const struct elffile *file,
 		     const struct binary_origin *origin)
 {
 	uint64_t at = sizeof(struct headers), size = at, scratch = 0;
-	struct source sources[ARRAY_SIZE(wanted)];
+	struct stored_section sources[ARRAY_SIZE(wanted)];
 
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
 		sources[i] = find_source(file, wanted[i]);

@@ -289,14 +289,14 @@ uint64_t elffile_dynamic(const struct elffile *file, uint64_t tag)
 	return 0;
 }
 
-void window_init(struct window *window, const struct elffile *file, struct region region)
+void window_init(struct elf_window *window, const struct elffile *file, struct region region)
 {
 	window->file = file;
 	window->region = region;
 	window->start = window->filled = 0;
 }
 
-const uint8_t *window_at(struct window *window, uint64_t at, size_t size)
+const uint8_t *window_at(struct elf_window *window, uint64_t at, size_t size)
 {
 	if (at > window->region.size || size > MIN(window->region.size - at, WINDOW_BYTES))
 		return NULL;

@@ -84,14 +84,14 @@ static inline uint64_t load_number(const void *bytes, size_t size)
 }
 
 /* Walks a region of any size in constant memory. */
-struct window {
+struct elf_window {
 	const struct elffile *file;
 	struct region region;
 	uint64_t start, filled;
 	uint8_t bytes[WINDOW_BYTES];
 };
 
-void window_init(struct window *window, const struct elffile *file, struct region region);
+void window_init(struct elf_window *window, const struct elffile *file, struct region region);
 
 /* @size bytes from position @at of the region, valid until the next call; NULL if unreadable. */
-const uint8_t *window_at(struct window *window, uint64_t at, size_t size);
+const uint8_t *window_at(struct elf_window *window, uint64_t at, size_t size);

@@ -11,7 +11,7 @@
 #define MODULE_TEXT_WORD 22 /* of runtime.moduledata */
 
 /* Which word of the header holds what. The first is the count, so 0 stands for none. */
-static const struct layout {
+static const struct go_layout {
 	uint32_t magic;
 	uint8_t text, names, functions;
 } layouts[] = {
@@ -21,7 +21,7 @@ static const struct layout {
 	{ 0xfffffffb, 0, 0, 0 }, /* 1.2 */
 };
 
-static const struct layout *layout_of(const struct elffile *file, const uint8_t *header)
+static const struct go_layout *layout_of(const struct elffile *file, const uint8_t *header)
 {
 	if (header[4] || header[5] || header[7] != elffile_word_size(file))
 		return NULL;
@@ -48,7 +48,7 @@ static int parse_header(const struct elffile *file, struct region table, struct 
 	const uint8_t *words = header + HEADER_START;
 	size_t word = elffile_word_size(file);
 	struct gotab go = { .file = file, .table = table, .field = word };
-	const struct layout *layout;
+	const struct go_layout *layout;
 
 	if (table.size < sizeof(header) || elffile_read(file, table.offset, header, sizeof(header)))
 		return -ENOENT;
@@ -82,7 +82,7 @@ static int search(const struct elffile *file, struct region data,
 		  const struct binary_origin *origin, struct gotab *go)
 {
 	unsigned int tries_left = 4;
-	struct window window;
+	struct elf_window window;
 	const uint8_t *header;
 
 	if (!budget_allows_scan(origin, MIN(data.size, MAX_SEARCHED)))
@@ -121,7 +121,7 @@ int gotab_collect(const struct gotab *go, uint32_t first_tag, const struct binar
 {
 	int ret = spans_reserve(spans, go->count, origin);
 	size_t pair = 2 * go->field;
-	struct window window;
+	struct elf_window window;
 
 	window_init(&window, go->file, go->table);
 	for (uint64_t i = 0; !ret && i < go->count; i++) {

@@ -159,8 +159,8 @@ static int find_listed(struct kallsyms *kallsyms, uint64_t address, char kind,
 		       struct symbol *symbol)
 {
 	/* Of several names for an address this is the last, which perf shows too. */
-	const struct span *span = spans_find(&kallsyms->spans, address);
-	const struct span *last = kallsyms->spans.items + kallsyms->spans.count - 1;
+	const struct addr_span *span = spans_find(&kallsyms->spans, address);
+	const struct addr_span *last = kallsyms->spans.items + kallsyms->spans.count - 1;
 	const char *record = span ? kallsyms->records + span->tag : NULL;
 	uint64_t end;
 
@@ -209,7 +209,7 @@ static void remember(struct kallsyms *kallsyms, const struct symbol *symbol, con
 {
 	struct spans *spans = &kallsyms->spans;
 	size_t at = spans->count;
-	struct span added;
+	struct addr_span added;
 
 	if (add_record(kallsyms, symbol->start, symbol->end - symbol->start, false, KIND_CODE,
 		       text) ||
@@ -223,7 +223,7 @@ static void remember(struct kallsyms *kallsyms, const struct symbol *symbol, con
 
 static int find_live(struct kallsyms *kallsyms, uint64_t address, struct symbol *symbol)
 {
-	const struct span *span = spans_find(&kallsyms->spans, address);
+	const struct addr_span *span = spans_find(&kallsyms->spans, address);
 	char text[MAX_RECORD];
 	struct symbol found;
 

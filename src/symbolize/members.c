@@ -9,7 +9,7 @@
 #define MAX_DIMENSIONS 8
 #define DIMENSION UINT64_MAX /* in place of a start */
 
-struct array {
+struct array_type {
 	Dwarf_Die element;
 	uint64_t counts[MAX_DIMENSIONS]; /* 0 where it is not stated */
 	size_t dimensions;
@@ -34,7 +34,7 @@ static bool get_type(Dwarf_Die *die, Dwarf_Die *type)
 	       dwarf_formref_die(&attribute, type);
 }
 
-static bool get_array(Dwarf_Die *type, struct array *array)
+static bool get_array(Dwarf_Die *type, struct array_type *array)
 {
 	Dwarf_Die range;
 
@@ -58,7 +58,7 @@ static uint64_t size_of(Dwarf_Die type)
 {
 	uint8_t pointer_size;
 	uint64_t count = 1;
-	struct array array;
+	struct array_type array;
 	Dwarf_Word size;
 	Dwarf_Die unit;
 
@@ -117,7 +117,7 @@ static bool list_node(struct fact fact, Dwarf_Die *type, int depth, struct fact_
 	return true;
 }
 
-static bool list_dimensions(struct array *array, int depth, struct fact_sheet *sheet)
+static bool list_dimensions(struct array_type *array, int depth, struct fact_sheet *sheet)
 {
 	size_t first = sheet->count;
 
@@ -139,7 +139,7 @@ static bool list_dimensions(struct array *array, int depth, struct fact_sheet *s
 static bool list_inside(Dwarf_Die *type, int depth, struct fact_sheet *sheet)
 {
 	Dwarf_Die member, member_type;
-	struct array array;
+	struct array_type array;
 	struct fact fact = { 0 };
 
 	if (get_array(type, &array))

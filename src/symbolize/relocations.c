@@ -52,7 +52,7 @@ static int search(const struct elffile *file, struct relocation_table table, uin
 		  struct relocation *relocation)
 {
 	size_t size = table.entry_size;
-	struct window window;
+	struct elf_window window;
 	const uint8_t *entry;
 
 	window_init(&window, file, table.entries);

@@ -14,7 +14,7 @@
 #define MAX_NESTED 1024
 #define FIRST_SPANS 1024
 
-static uint64_t size_of(const struct span *span)
+static uint64_t size_of(const struct addr_span *span)
 {
 	if (span->packed_size & IN_PAGES)
 		return (uint64_t)(span->packed_size & ~IN_PAGES) << PAGE_BITS;
@@ -49,23 +49,23 @@ int spans_add(struct spans *spans, uint64_t start, uint64_t size, uint32_t tag, 
 	if (spans->count == spans->capacity &&
 	    array_reserve(&spans->items, &spans->capacity, spans->count + 1, sizeof(*spans->items)))
 		return -ENOMEM;
-	spans->items[spans->count++] = (struct span){ start, packed, open, .tag = tag };
+	spans->items[spans->count++] = (struct addr_span){ start, packed, open, .tag = tag };
 	return 0;
 }
 
 void spans_sort(struct spans *spans)
 {
 	uint64_t reached = 0;
-	struct span *fitted;
+	struct addr_span *fitted;
 
 	if (!spans->count) {
 		spans_clear(spans);
 		return;
 	}
-	_Static_assert(sizeof(struct span) == sizeof(struct sort_pair),
+	_Static_assert(sizeof(struct addr_span) == sizeof(struct sort_pair),
 		       "spans are sorted as pairs");
 	sort_pairs((struct sort_pair *)spans->items, spans->count);
-	for (struct span *span = spans->items; span < spans->items + spans->count; span++) {
+	for (struct addr_span *span = spans->items; span < spans->items + spans->count; span++) {
 		span->enclosed = span->start < reached;
 		if (!span->open)
 			reached = MAX(reached, span->start + size_of(span));
@@ -99,16 +99,16 @@ static size_t first_after(const struct spans *spans, uint64_t address)
 	return low;
 }
 
-const struct span *spans_find(const struct spans *spans, uint64_t address)
+const struct addr_span *spans_find(const struct spans *spans, uint64_t address)
 {
 	size_t after = first_after(spans, address);
-	const struct span *nearest, *found = NULL;
+	const struct addr_span *nearest, *found = NULL;
 
 	if (!after)
 		return NULL;
 	nearest = &spans->items[after - 1];
 	for (size_t i = after; i-- && after - i <= MAX_NESTED;) {
-		const struct span *span = &spans->items[i];
+		const struct addr_span *span = &spans->items[i];
 
 		if (found && span->start != found->start)
 			break;
@@ -124,7 +124,7 @@ const struct span *spans_find(const struct spans *spans, uint64_t address)
 	return address - nearest->start < size_of(nearest) ? nearest : NULL;
 }
 
-uint64_t spans_end(const struct spans *spans, const struct span *span)
+uint64_t spans_end(const struct spans *spans, const struct addr_span *span)
 {
 	size_t next = span->open ? first_after(spans, span->start) : spans->count;
 	uint64_t end = span->start + size_of(span);
@@ -132,7 +132,7 @@ uint64_t spans_end(const struct spans *spans, const struct span *span)
 	return next < spans->count ? MIN(end, spans->items[next].start) : end;
 }
 
-bool spans_solid(const struct spans *spans, const struct span *span, uint64_t end)
+bool spans_solid(const struct spans *spans, const struct addr_span *span, uint64_t end)
 {
 	size_t next = first_after(spans, span->start);
 

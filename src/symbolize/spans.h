@@ -6,7 +6,7 @@
 
 #define MAX_SPANS (1U << 23) /* from one source */
 
-struct span {
+struct addr_span {
 	uint64_t start;
 	uint32_t packed_size;
 	/* Its size was not stated: it also ends where the next one starts. */
@@ -16,7 +16,7 @@ struct span {
 };
 
 struct spans {
-	struct span *items;
+	struct addr_span *items;
 	size_t count, capacity;
 };
 
@@ -31,11 +31,11 @@ void spans_sort(struct spans *spans);
 void spans_clear(struct spans *spans);
 
 /* The innermost span of stated size around @address, else an open one, else NULL. */
-const struct span *spans_find(const struct spans *spans, uint64_t address);
-uint64_t spans_end(const struct spans *spans, const struct span *span);
+const struct addr_span *spans_find(const struct spans *spans, uint64_t address);
+uint64_t spans_end(const struct spans *spans, const struct addr_span *span);
 
 /* Whether spans_find() gives this start for every address up to @end. */
-bool spans_solid(const struct spans *spans, const struct span *span, uint64_t end);
+bool spans_solid(const struct spans *spans, const struct addr_span *span, uint64_t end);
 
 static inline size_t spans_memory(const struct spans *spans)
 {

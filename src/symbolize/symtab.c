@@ -27,7 +27,7 @@ static Elf64_Sym decode(const struct elffile *file, const uint8_t *bytes)
 static uint64_t count_by_gnu_hash(const struct elffile *file, struct region hash)
 {
 	uint64_t buckets, first, buckets_at, last = 0;
-	struct window window;
+	struct elf_window window;
 	const uint8_t *word;
 
 	window_init(&window, file, hash);
@@ -127,7 +127,7 @@ int symtab_collect(const struct symtab *table, bool data, uint32_t first_tag,
 	size_t size = entry_size(table->file);
 	uint64_t count = table->entries.size / size;
 	int ret = spans_reserve(spans, count, origin);
-	struct window window;
+	struct elf_window window;
 
 	window_init(&window, table->file, table->entries);
 	for (uint64_t i = 0; !ret && i < count; i++) {

@@ -7,7 +7,7 @@
 #include "symbolize/binary.h"
 #include "util/hashset.h"
 
-#define PROBES 48
+#define LOOKUPS 48
 #define DWARF_EVERY 64 /* inputs: its child processes take as long as that many */
 #define DWARF_FIRST 16 /* inputs: the seeds, or a finding that is run again */
 
@@ -36,7 +36,7 @@ static void check(const struct symbol *symbol, uint64_t address)
 		abort();
 }
 
-static void probe(struct binary *binary, uint64_t address, bool dwarf)
+static void look_up(struct binary *binary, uint64_t address, bool dwarf)
 {
 	struct symbol symbol;
 	uint64_t start, end;
@@ -71,12 +71,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	sigaction(SIGCHLD, &on_child, NULL);
 	if (binary_new(fd, &origin, &binary))
 		return 0;
-	for (size_t i = 0; i < PROBES; i++) {
+	for (size_t i = 0; i < LOOKUPS; i++) {
 		/* Code is near the start of a small file, and variables are at the end. */
 		if (!binary_address(binary, 0x200 + 40 * i, true, &address))
-			probe(binary, address, dwarf);
+			look_up(binary, address, dwarf);
 		if (i < 8 && !binary_extent(binary, &start, &end))
-			probe(binary, end - 1 - 12 * i, dwarf);
+			look_up(binary, end - 1 - 12 * i, dwarf);
 	}
 	binary_free(binary);
 	return 0;

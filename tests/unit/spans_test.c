@@ -5,7 +5,7 @@
 
 static int tag_at(const struct spans *spans, uint64_t address)
 {
-	const struct span *span = spans_find(spans, address);
+	const struct addr_span *span = spans_find(spans, address);
 
 	return span ? span->tag : -1;
 }
@@ -26,7 +26,7 @@ static void sorts_any_addresses(void **state)
 			sum += hash_number(start + 5000 - i);
 		}
 		spans_sort(&spans);
-		for (const struct span *s = spans.items; s < spans.items + spans.count; s++) {
+		for (const struct addr_span *s = spans.items; s < spans.items + spans.count; s++) {
 			sum -= hash_number(s->start + s->tag);
 			assert_true(s == spans.items || s[-1].start < s->start ||
 				    (s[-1].start == s->start && s[-1].tag < s->tag));

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "symbolize/symindex.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A tag is an index into one of these, plus the table's number times MAX_SPANS. */
+enum symbol_table { TABLE_FULL, TABLE_DYNAMIC, TABLE_GO };
+
+/* Linkers that fold identical functions give one address thousands of names. */
+#define MAX_ALIASES 32
+
+struct symbol_alias {
+	Elf64_Sym entry;
+	char name[MAX_NAME];
+};
+
+int symindex_load(struct symindex *symbols, const struct elffile *file, const struct elffile *debug,
+		  bool data, const struct binary_origin *origin)
+{
+	struct spans *spans = &symbols->spans;
+	int full = 0, go = 0, dynamic = 0;
+
+	if (!symtab_find(debug ?: file, SHT_SYMTAB, &symbols->full))
+		full = symtab_collect(&symbols->full, data, TABLE_FULL * MAX_SPANS, origin, spans);
+	if (!data && !spans->count)
+		go = gotab_find(file, origin, &symbols->go) ?:
+			     gotab_collect(&symbols->go, TABLE_GO * MAX_SPANS, origin, spans);
+	/* MiniDebugInfo, and strip with a list of symbols to keep, leave out what .dynsym has. */
+	if (!symtab_find(file, SHT_DYNSYM, &symbols->dynamic))
+		dynamic = symtab_collect(&symbols->dynamic, data, TABLE_DYNAMIC * MAX_SPANS, origin,
+					 spans);
+	spans_sort(spans);
+	return go == -ENOMEM ? go : full ?: dynamic;
+}
+
+void symindex_clear(struct symindex *symbols)
+{
+	spans_clear(&symbols->spans);
+	names_clear(&symbols->names);
+	*symbols = (struct symindex){ .demangler = symbols->demangler };
+}
+
+size_t symindex_memory(const struct symindex *symbols)
+{
+	return spans_memory(&symbols->spans) + names_memory(&symbols->names);
+}
+
+static int read_alias(struct symindex *symbols, const struct addr_span *span,
+		      struct symbol_alias *alias)
+{
+	uint32_t table = span->tag / MAX_SPANS, index = span->tag % MAX_SPANS;
+	char raw[MAX_MANGLED];
+
+	if (table == TABLE_GO) {
+		alias->entry = (Elf64_Sym){ .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC) };
+		return gotab_name(&symbols->go, index, alias->name, sizeof(alias->name));
+	}
+	if (symtab_read(table == TABLE_FULL ? &symbols->full : &symbols->dynamic, index,
+			&alias->entry, raw))
+		return -ENOENT;
+	if (demangle(&symbols->demangler, raw, alias->name) == raw)
+		snprintf(alias->name, sizeof(alias->name), "%.*s", MAX_NAME - 1, raw);
+	return 0;
+}
+
+/* perf's preferences, the strongest in the highest bits. */
+static uint64_t merit(const struct symbol_alias *alias)
+{
+	uint64_t typed = ELF64_ST_TYPE(alias->entry.st_info) != STT_NOTYPE;
+	uint64_t strong = ELF64_ST_BIND(alias->entry.st_info) != STB_WEAK;
+	uint64_t global = ELF64_ST_BIND(alias->entry.st_info) == STB_GLOBAL;
+	uint64_t plain = MAX_NAME - strspn(alias->name, "_");
+
+	return typed << 34 | strong << 33 | global << 32 | plain << 16 | strlen(alias->name);
+}
+
+/* A stub is called by the public name, however the file ranks that itself. */
+static uint64_t merit_as_callee(const struct symbol_alias *alias)
+{
+	if (ELF64_ST_TYPE(alias->entry.st_info) != STT_GNU_IFUNC)
+		return 0;
+	return (MAX_NAME - strspn(alias->name, "_")) << 40 | merit(alias);
+}
+
+/* Chooses among the spans with the bounds of @span. A rating of 0 rules a name out. */
+static int choose_alias(struct symindex *symbols, const struct addr_span *span,
+			uint64_t (*rate)(const struct symbol_alias *alias), char name[MAX_NAME])
+{
+	const struct addr_span *first = span, *end = symbols->spans.items + symbols->spans.count;
+	uint64_t best = 0;
+	struct symbol_alias alias;
+
+	while (first > symbols->spans.items && first[-1].start == span->start &&
+	       span - first < MAX_ALIASES - 1)
+		first--;
+	end = first + MIN(end - first, MAX_ALIASES);
+	for (const struct addr_span *other = first; other < end && other->start == span->start;
+	     other++) {
+		if (other->open != span->open || other->packed_size != span->packed_size ||
+		    read_alias(symbols, other, &alias) || !alias.name[0] || rate(&alias) <= best)
+			continue;
+		best = rate(&alias);
+		memcpy(name, alias.name, strlen(alias.name) + 1);
+	}
+	return best ? 0 : -ENOENT;
+}
+
+const char *symindex_name(struct symindex *symbols, const struct addr_span *span)
+{
+	const char *known = names_find(&symbols->names, span->tag);
+	char name[MAX_NAME];
+
+	if (known || choose_alias(symbols, span, merit, name))
+		return known;
+	return names_add(&symbols->names, span->tag, name);
+}
+
+int symindex_indirect_name(struct symindex *symbols, uint64_t address, char name[MAX_NAME])
+{
+	const struct addr_span *span = spans_find(&symbols->spans, address);
+
+	if (!span || span->start != address)
+		return -ENOENT;
+	return choose_alias(symbols, span, merit_as_callee, name);
+}
