@@ -16,7 +16,7 @@ struct learnt {
 	struct recipe recipe;
 };
 
-struct process {
+struct process_recipes {
 	struct hashset learnt;
 };
 
@@ -34,7 +34,7 @@ struct recipes {
 	struct hashset wanted;
 };
 
-struct span {
+struct outdated_code {
 	struct recipes *recipes;
 	uint64_t start, size;
 };
@@ -53,7 +53,7 @@ int recipes_new(struct sampler *sampler, struct resolver *resolver, struct recip
 
 static void free_process(void *item)
 {
-	struct process *process = item;
+	struct process_recipes *process = item;
 
 	hashset_clear(&process->learnt, free);
 	free(process);
@@ -70,7 +70,7 @@ void recipes_free(struct recipes *recipes)
 
 static bool keep_outside(void *item, void *ctx)
 {
-	const struct span *span = ctx;
+	const struct outdated_code *span = ctx;
 	struct learnt *learnt = item;
 
 	if (learnt->key.ip - span->start >= span->size)
@@ -83,15 +83,15 @@ static bool keep_outside(void *item, void *ctx)
 
 static bool drop_process(void *item, void *ctx)
 {
-	struct span all = { ctx, 0, UINT64_MAX };
-	struct process *process = item;
+	struct outdated_code all = { ctx, 0, UINT64_MAX };
+	struct process_recipes *process = item;
 
 	hashset_filter(&process->learnt, keep_outside, &all);
 	free_process(process);
 	return false;
 }
 
-static struct process *find_process(const struct recipes *recipes, int32_t pid)
+static struct process_recipes *find_process(const struct recipes *recipes, int32_t pid)
 {
 	return hashset_find(&recipes->processes, hash_number((uint32_t)pid), NULL, NULL);
 }
@@ -104,7 +104,7 @@ static bool has_key(const void *item, const void *key)
 static void install(struct recipes *recipes, int32_t pid, const struct learnt *fresh)
 {
 	uint64_t hash = hash_bytes(&fresh->key, sizeof(fresh->key), 0);
-	struct process *process;
+	struct process_recipes *process;
 	struct learnt *learnt;
 
 	/* Starting afresh needs no record of use: what is hot is back after one drain. */
@@ -200,8 +200,8 @@ void recipes_learn(struct recipes *recipes)
 
 void recipes_follow(struct recipes *recipes, const struct sideband *record)
 {
-	struct span span = { recipes, record->mapping.start, record->mapping.size };
-	struct process *process = find_process(recipes, record->pid);
+	struct outdated_code span = { recipes, record->mapping.start, record->mapping.size };
+	struct process_recipes *process = find_process(recipes, record->pid);
 
 	if (!process)
 		return;

@@ -9,31 +9,31 @@
 
 #include "util/clock.h"
 
-#define TRIAL_FREQ 997
-#define TRIAL_MAP_SIZE 1024
-#define TRIAL_CPU_NS NS_PER_SECOND
+#define TEST_FREQ 997
+#define TEST_MAP_SIZE 1024
+#define TEST_CPU_NS NS_PER_SECOND
 #define WORK_BYTES (8 << 20)
 #define KERNEL_WORK_BYTES (1 << 20)
 #define LINE_BYTES 64
 
 static int on_event(void *ctx, const struct event *event)
 {
-	struct trial *trial = ctx;
-	size_t used = strlen(trial->events);
+	struct self_test *test = ctx;
+	size_t used = strlen(test->events);
 
-	if (!strstr(trial->events, event->name))
-		snprintf(trial->events + used, sizeof(trial->events) - used, "%s%.32s",
+	if (!strstr(test->events, event->name))
+		snprintf(test->events + used, sizeof(test->events) - used, "%s%.32s",
 			 used ? ", " : "", event->name);
-	return (int)trial->event_count++;
+	return (int)test->event_count++;
 }
 
 static void on_sample(void *ctx, const struct sample *sample)
 {
-	struct trial *trial = ctx;
+	struct self_test *test = ctx;
 
-	trial->samples += sample->samples;
+	test->samples += sample->samples;
 	if ((sample->flags & SAMPLE_KERNEL) && sample->ip)
-		trial->kernel_ip = sample->ip;
+		test->kernel_ip = sample->ip;
 }
 
 static void on_sideband(void *ctx, const struct sideband *record)
@@ -66,36 +66,36 @@ static int work(struct error *err)
 	return 0;
 }
 
-int trial_run(struct trial *trial, const char *source, struct error *err)
+int self_test_run(struct self_test *test, const char *source, struct error *err)
 {
 	uint64_t end;
 	int ret;
 
-	trial->options = (struct sampler_options){ .source = source,
-						   .freq = TRIAL_FREQ,
-						   .ldlat = DEFAULT_LDLAT,
-						   .map_size = TRIAL_MAP_SIZE,
-						   .pids = { getpid() },
-						   .pid_count = 1 };
-	trial->sink = (struct sink){ trial, on_event, on_sideband, on_sample, on_count, on_settle };
-	ret = sampler_new(&trial->options, &trial->sink, &trial->sampler, err) ?:
-		      sampler_start(trial->sampler, err);
+	test->options = (struct sampler_options){ .source = source,
+						  .freq = TEST_FREQ,
+						  .ldlat = DEFAULT_LDLAT,
+						  .map_size = TEST_MAP_SIZE,
+						  .pids = { getpid() },
+						  .pid_count = 1 };
+	test->sink = (struct sink){ test, on_event, on_sideband, on_sample, on_count, on_settle };
+	ret = sampler_new(&test->options, &test->sink, &test->sampler, err) ?:
+		      sampler_start(test->sampler, err);
 	if (ret)
 		return ret;
-	end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + TRIAL_CPU_NS;
-	while (!ret && !trial->kernel_ip && clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
-		ret = work(err) ?: sampler_drain(trial->sampler, err);
-	sampler_stop(trial->sampler);
-	if (ret || trial->samples)
+	end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + TEST_CPU_NS;
+	while (!ret && !test->kernel_ip && clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+		ret = work(err) ?: sampler_drain(test->sampler, err);
+	sampler_stop(test->sampler);
+	if (ret || test->samples)
 		return ret;
 	return fail(err, -ENODATA,
 		    "%s opened, but gave no sample in a second of work\n"
 		    "Use another source. A hypervisor may offer events that never fire.",
-		    trial->events);
+		    test->events);
 }
 
-void trial_end(struct trial *trial)
+void self_test_end(struct self_test *test)
 {
-	sampler_free(trial->sampler);
-	trial->sampler = NULL;
+	sampler_free(test->sampler);
+	test->sampler = NULL;
 }

@@ -5,7 +5,7 @@
 #include "collect/bpf/sampler.h"
 
 /* All zero to begin with. The sampler points into it, so it must not move. */
-struct trial {
+struct self_test {
 	struct sampler *sampler;
 	struct sampler_options options;
 	struct sink sink;
@@ -15,6 +15,6 @@ struct trial {
 	uint64_t kernel_ip; /* of any one sample in the kernel, or 0 */
 };
 
-/* Fails unless samples arrived. End the trial in either case. */
-int trial_run(struct trial *trial, const char *source, struct error *err);
-void trial_end(struct trial *trial);
+/* Fails unless samples arrived. End the test in either case. */
+int self_test_run(struct self_test *test, const char *source, struct error *err);
+void self_test_end(struct self_test *test);

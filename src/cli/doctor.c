@@ -6,18 +6,17 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/perf_event.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "agent/self_test.h"
 #include "cli/commands.h"
 #include "collect/bpf/explain.h"
+#include "collect/bpf/ring.h"
 #include "resolve/resolver.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -27,11 +26,11 @@
 
 struct doctor {
 	const struct options *options;
-	struct trial trials[8];
-	size_t trial_count;
-	struct trial *working;	 /* the first source that delivered */
-	struct trial *in_kernel; /* the first that caught kernel code */
-	int refused;		 /* what every source would fail with */
+	struct self_test tests[8];
+	size_t test_count;
+	struct self_test *working;   /* the first source that delivered */
+	struct self_test *in_kernel; /* the first that caught kernel code */
+	int refused;		     /* what every source would fail with */
 };
 
 /* A check fills @said either way: with what it found, or with the cause and the remedy. */
@@ -89,16 +88,13 @@ static int try_bpf(struct error *said)
 
 static int try_perf(struct error *said)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.size = sizeof(attr),
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = true };
-	int cpu = sched_getcpu();
-	int fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_DUMMY,
+					      .disabled = true };
+	int cpu = sched_getcpu(), fd = perf_open(attr, cpu, -1);
 
 	if (fd >= 0)
 		return close(fd);
-	fd = -errno;
 	explain_open_failure(fd, "dummy", cpu, said);
 	return fd;
 }
@@ -111,42 +107,42 @@ static int check_privileges(struct doctor *doctor, struct error *said)
 
 static int check_source(struct doctor *doctor, const char *source, struct error *said)
 {
-	struct trial *trial = &doctor->trials[doctor->trial_count++];
+	struct self_test *test = &doctor->tests[doctor->test_count++];
 	struct sampler_status status;
-	int ret = trial_run(trial, source, said);
+	int ret = self_test_run(test, source, said);
 
 	if (ret) {
-		trial_end(trial);
+		self_test_end(test);
 		/* The remedy was given once; a missing PMU is news all the same. */
 		if (ret == doctor->refused)
 			error_format(said, false, "%s\nMend the privileges first.", strerror(-ret));
 		return ret;
 	}
-	status = sampler_status(trial->sampler);
-	doctor->working = doctor->working ?: trial;
-	if (trial->kernel_ip && !doctor->in_kernel)
-		doctor->in_kernel = trial;
+	status = sampler_status(test->sampler);
+	doctor->working = doctor->working ?: test;
+	if (test->kernel_ip && !doctor->in_kernel)
+		doctor->in_kernel = test;
 	else
-		trial_end(trial);
-	return pass(said, "%s: %lu samples, open on %u of %u CPUs", trial->events, trial->samples,
+		self_test_end(test);
+	return pass(said, "%s: %lu samples, open on %u of %u CPUs", test->events, test->samples,
 		    status.cpus, status.cpus + status.cpus_missing);
 }
 
 static int check_kernel_names(struct doctor *doctor, struct error *said)
 {
-	struct trial *trial = doctor->in_kernel;
+	struct self_test *test = doctor->in_kernel;
 	char name[640], text[1];
 	int ret;
 
-	if (!trial)
+	if (!test)
 		return fail(said, -ENODATA,
 			    "not tried: no sample came from the kernel\nMend a source first.");
-	ret = sampler_name_kernel(trial->sampler, trial->kernel_ip, name, sizeof(name));
+	ret = sampler_name_kernel(test->sampler, test->kernel_ip, name, sizeof(name));
 	if (ret || !strchr(name, '+'))
 		return fail(said, -ENOENT,
 			    "the kernel does not name its functions\n"
 			    "Boot a kernel built with CONFIG_KALLSYMS=y.");
-	if (sampler_read_kernel(trial->sampler, trial->kernel_ip, text, sizeof(text)) <= 0)
+	if (sampler_read_kernel(test->sampler, test->kernel_ip, text, sizeof(text)) <= 0)
 		return fail(said, -EPERM,
 			    "kernel code cannot be read, so its op is Other\n"
 			    "Boot without lockdown=confidentiality.");
@@ -262,7 +258,7 @@ static void print_result(const char *title, int ret, struct error *said)
 static void check_sources(struct doctor *doctor)
 {
 	/* The first name is "auto". */
-	for (size_t i = 1; sampler_source_name(i) && i <= ARRAY_SIZE(doctor->trials); i++) {
+	for (size_t i = 1; sampler_source_name(i) && i <= ARRAY_SIZE(doctor->tests); i++) {
 		struct error said = { 0 };
 		char title[TITLE_WIDTH];
 
@@ -297,8 +293,8 @@ static int doctor_main(const struct options *options, struct error *err)
 		else
 			check_sources(&doctor);
 	}
-	for (size_t i = 0; i < doctor.trial_count; i++)
-		trial_end(&doctor.trials[i]);
+	for (size_t i = 0; i < doctor.test_count; i++)
+		self_test_end(&doctor.tests[i]);
 	if (!doctor.working)
 		return fail(err, -ENOTSUP,
 			    "no source works here; each failed check above has its remedy");

@@ -107,7 +107,7 @@ static void decode_ksymbol(const struct perf_event_header *header, const union b
 	out->mapping.size = body->ksymbol.size;
 }
 
-static const struct layout {
+static const struct record_layout {
 	size_t size;
 	bool named; /* a string follows the fixed part */
 	void (*decode)(const struct perf_event_header *, const union body *, struct sideband *);
@@ -124,7 +124,7 @@ int record_decode(const void *record, struct sideband *out)
 {
 	const char *bytes = record;
 	struct perf_event_header header;
-	const struct layout *layout;
+	const struct record_layout *layout;
 	union body body;
 	size_t fixed;
 

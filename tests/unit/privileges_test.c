@@ -9,7 +9,7 @@
 #include "collect/bpf/explain.h"
 #include "unit.h"
 
-static bool old_kernel;
+static bool old_kernel, out_of_memory;
 
 /* Takes the place of libbpf's. */
 int bpf_map_lookup_elem(int fd, const void *key, void *value)
@@ -38,10 +38,24 @@ static void cap_bpf_stays_only_where_maps_need_it(void **state)
 	assert_true(keeps_bpf());
 }
 
+/* Takes the place of libcap's, as it is when memory runs out. */
+cap_t cap_get_proc(void)
+{
+	return out_of_memory ? NULL : cap_get_pid(0);
+}
+
+static void lack_of_memory_is_no_lack_of_privilege(void **state)
+{
+	out_of_memory = true;
+	assert_true(has_capability(CAP_PERFMON));
+	out_of_memory = false;
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(cap_bpf_stays_only_where_maps_need_it),
+		cmocka_unit_test(lack_of_memory_is_no_lack_of_privilege),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

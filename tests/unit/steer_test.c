@@ -12,29 +12,29 @@ static const struct stream loads = { .kind = STREAM_LOADS,
 				     .min_period = 1,
 				     .max_period = INT32_MAX,
 				     .period_step = 1 };
-static const struct probe fresh = { &loads, .period = (uint64_t)GUESS / FREQ };
+static const struct cpu_event fresh = { &loads, .period = (uint64_t)GUESS / FREQ };
 
 /* Returns the step's sampling rate as a multiple of the target. */
-static double step(struct steering *steering, struct probe *probe, double events, double freq)
+static double step(struct steering *steering, struct cpu_event *event, double events, double freq)
 {
-	struct probe_change change = { .events = (uint64_t)events, .running = NS_PER_SECOND };
-	uint64_t before = probe->period;
+	struct cpu_event_change change = { .events = (uint64_t)events, .running = NS_PER_SECOND };
+	uint64_t before = event->period;
 
 	steering_advance(steering, steering->time + NS_PER_SECOND);
-	probe->period = steering_period(steering, probe, &change, freq);
-	assert_true(probe->period >= before / 2);
+	event->period = steering_period(steering, event, &change, freq);
+	assert_true(event->period >= before / 2);
 	return events / (double)before / freq;
 }
 
 /* The load returns with @share of a step to go. */
 static void check_return(double full, int idle_steps, double share, bool moves)
 {
-	struct probe probes[] = { fresh, fresh }, *second = &probes[moves];
+	struct cpu_event events[] = { fresh, fresh }, *second = &events[moves];
 	struct steering steering = { 0 };
 	int over = 0;
 
 	for (int i = 0; i < 5; i++)
-		step(&steering, &probes[0], full, FREQ);
+		step(&steering, &events[0], full, FREQ);
 	for (int i = 0; i < idle_steps; i++)
 		step(&steering, second, 0, FREQ);
 	for (int i = 0; i < 5; i++) {
@@ -60,24 +60,24 @@ static void a_returning_load_passes_the_target_4_times_for_one_step_at_most(void
 static void idling_forgets_the_peak_but_not_the_first_period(void **state)
 {
 	struct steering steering = { 0 };
-	struct probe probe = fresh;
+	struct cpu_event event = fresh;
 
-	step(&steering, &probe, 100 * GUESS, FREQ);
+	step(&steering, &event, 100 * GUESS, FREQ);
 	for (int i = 0; i < 24 * 3600; i++)
-		step(&steering, &probe, 0, FREQ);
-	assert_in_range(probe.period, fresh.period / 4, fresh.period / 2);
+		step(&steering, &event, 0, FREQ);
+	assert_in_range(event.period, fresh.period / 4, fresh.period / 2);
 	/* --max-cpu has lowered the target. */
-	step(&steering, &probe, 0, FREQ / 8.0);
-	assert_true(step(&steering, &probe, GUESS, FREQ / 8.0) <= 4);
+	step(&steering, &event, 0, FREQ / 8.0);
+	assert_true(step(&steering, &event, GUESS, FREQ / 8.0) <= 4);
 }
 
 static void throttling_doubles_the_period_whatever_was_counted(void **state)
 {
 	for (uint64_t running = 0; running <= NS_PER_SECOND; running += NS_PER_SECOND) {
-		struct probe_change change = { .running = running, .throttled = true };
-		struct probe probe = fresh;
+		struct cpu_event_change change = { .running = running, .throttled = true };
+		struct cpu_event event = fresh;
 
-		assert_int_equal(steering_period(&(struct steering){ 0 }, &probe, &change, FREQ),
+		assert_int_equal(steering_period(&(struct steering){ 0 }, &event, &change, FREQ),
 				 2 * fresh.period + 1);
 	}
 }
@@ -87,10 +87,10 @@ static void rare_faults_are_all_sampled_again(void **state)
 	const struct stream faults = {
 		.kind = STREAM_FAULTS, .min_period = 1, .max_period = INT32_MAX, .period_step = 1
 	};
-	struct probe_change change = { .events = 10, .running = NS_PER_SECOND };
-	struct probe probe = { &faults, .period = 1001 };
+	struct cpu_event_change change = { .events = 10, .running = NS_PER_SECOND };
+	struct cpu_event event = { &faults, .period = 1001 };
 
-	assert_int_equal(steering_period(&(struct steering){ 0 }, &probe, &change, FREQ), 1);
+	assert_int_equal(steering_period(&(struct steering){ 0 }, &event, &change, FREQ), 1);
 }
 
 int main(void)

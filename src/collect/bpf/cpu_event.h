@@ -6,7 +6,7 @@
 #include "collect/bpf/program.h"
 #include "collect/bpf/ring.h"
 
-struct probe {
+struct cpu_event {
 	const struct stream *stream; /* NULL while closed */
 	int fd, leader_fd, link_fd;
 	uint64_t id, leader_id;
@@ -14,17 +14,17 @@ struct probe {
 	struct perf_reading reading; /* the latest */
 	uint64_t period_before;	     /* BPF's total just before it */
 	bool failed;		     /* it cannot be read: a pinned event lost its counter */
-	bool throttled;		     /* since the last probe_account() */
+	bool throttled;		     /* since the last cpu_event_account() */
 	bool was_idle;		     /* the last steering step found under half the target rate */
-	/* As of the last probe_account(), or of opening. */
+	/* As of the last cpu_event_account(), or of opening. */
 	struct perf_reading accounted;
 	struct stream_stats seen;
 	uint64_t discarded; /* the most that a change of period may have thrown away since */
 	int64_t unseen; /* counted by the event, and neither shown to BPF nor reported as lost */
 };
 
-/* What happened between two calls of probe_account(). */
-struct probe_change {
+/* What happened between two calls of cpu_event_account(). */
+struct cpu_event_change {
 	uint64_t counters[COUNTER_COUNT];
 	uint64_t samples, period; /* that BPF saw */
 	uint64_t events;	  /* that the event counted */
@@ -32,25 +32,25 @@ struct probe_change {
 	bool throttled;
 };
 
-struct probe_target {
+struct cpu_event_target {
 	struct program *program;
 	const struct ring *ring;
 	unsigned int cpu, stream_number;
 };
 
 /* Opens it disabled, with the program attached. Keeps .seen, which outlives descriptors. */
-int probe_open(struct probe *probe, const struct stream *stream, uint64_t period,
-	       const struct probe_target *target);
-void probe_close(struct probe *probe);
-int probe_enable(struct probe *probe, bool on);
+int cpu_event_open(struct cpu_event *event, const struct stream *stream, uint64_t period,
+		   const struct cpu_event_target *target);
+void cpu_event_close(struct cpu_event *event);
+int cpu_event_enable(struct cpu_event *event, bool on);
 
 /* -ENOTSUP if only a new event will do. */
-int probe_set_period(struct probe *probe, uint64_t period);
+int cpu_event_set_period(struct cpu_event *event, uint64_t period);
 
 /*
  * Samples come while we read, so each call takes BPF's totals as they are then: the first before
  * the event is read, the second after.
  */
-void probe_read(struct probe *probe, const struct stream_stats *stats);
-struct probe_change probe_account(struct probe *probe, const struct stream_stats *stats,
-				  bool stopped);
+void cpu_event_read(struct cpu_event *event, const struct stream_stats *stats);
+struct cpu_event_change cpu_event_account(struct cpu_event *event, const struct stream_stats *stats,
+					  bool stopped);

@@ -24,7 +24,7 @@ struct cpu {
 	uint64_t next_time;
 	int node;
 	bool missing; /* online and wanted, but some event is not open */
-	struct probe probes[MAX_STREAMS];
+	struct cpu_event events[MAX_STREAMS];
 };
 
 struct stream_account {
@@ -72,12 +72,12 @@ static bool is_wanted(const struct cpus *cpus, unsigned int cpu)
 	return !cpus->setup.options->has_cpus || cpu_set_has(&cpus->setup.options->cpus, cpu);
 }
 
-static int open_probe(struct cpus *cpus, unsigned int cpu, unsigned int stream, uint64_t period,
-		      struct probe *probe)
+static int open_event(struct cpus *cpus, unsigned int cpu, unsigned int stream, uint64_t period,
+		      struct cpu_event *event)
 {
-	struct probe_target target = { cpus->setup.program, cpus->cpu[cpu].ring, cpu, stream };
+	struct cpu_event_target target = { cpus->setup.program, cpus->cpu[cpu].ring, cpu, stream };
 
-	return probe_open(probe, &cpus->setup.plan->streams[stream], period, &target);
+	return cpu_event_open(event, &cpus->setup.plan->streams[stream], period, &target);
 }
 
 static int open_ring(struct cpus *cpus, unsigned int number)
@@ -98,19 +98,19 @@ static int open_ring(struct cpus *cpus, unsigned int number)
 static int open_stream(struct cpus *cpus, unsigned int number, unsigned int index, bool *served)
 {
 	const struct stream *stream = &cpus->setup.plan->streams[index];
-	struct probe *probe = &cpus->cpu[number].probes[index];
+	struct cpu_event *event = &cpus->cpu[number].events[index];
 	struct cpu_set own;
 	int ret = 0;
 
-	if (!probe->stream) {
+	if (!event->stream) {
 		if (stream->has_cpus &&
 		    (read_cpu_set(&own, cpus->setup.devices, stream->pmu, "cpus") ||
 		     !cpu_set_has(&own, number)))
 			return 0;
-		ret = open_probe(cpus, number, index, probe->period ?: stream->attr.sample_period,
-				 probe);
+		ret = open_event(cpus, number, index, event->period ?: stream->attr.sample_period,
+				 event);
 		if (!ret && cpus->enabled)
-			ret = probe_enable(probe, true);
+			ret = cpu_event_enable(event, true);
 	}
 	*served = true;
 	return ret;
@@ -141,7 +141,7 @@ static int open_cpu(struct cpus *cpus, unsigned int number, struct error *err)
 static void close_cpu(struct cpu *cpu)
 {
 	for (int i = 0; i < MAX_STREAMS; i++)
-		probe_close(&cpu->probes[i]);
+		cpu_event_close(&cpu->events[i]);
 	ring_free(cpu->ring);
 	cpu->ring = NULL;
 	cpu->missing = false;
@@ -231,20 +231,21 @@ int cpus_enable(struct cpus *cpus, bool on)
 	cpus->enabled = on;
 	for (unsigned int cpu = 0; cpu < cpus->count; cpu++)
 		for (int i = 0; i < MAX_STREAMS; i++)
-			if (cpus->cpu[cpu].probes[i].stream)
-				ret = probe_enable(&cpus->cpu[cpu].probes[i], on) ?: ret;
+			if (cpus->cpu[cpu].events[i].stream)
+				ret = cpu_event_enable(&cpus->cpu[cpu].events[i], on) ?: ret;
 	return ret;
 }
 
 /* Counts a record against the event that wrote it, or the first if that one has been replaced. */
-static struct probe *blame(struct cpus *cpus, struct cpu *cpu, uint64_t id, enum counter counter)
+static struct cpu_event *blame(struct cpus *cpus, struct cpu *cpu, uint64_t id,
+			       enum counter counter)
 {
 	size_t stream = cpus->setup.plan->count - 1;
 
-	while (stream && cpu->probes[stream].id != id && cpu->probes[stream].leader_id != id)
+	while (stream && cpu->events[stream].id != id && cpu->events[stream].leader_id != id)
 		stream--;
 	cpus->accounts[stream].counters[counter]++;
-	return &cpu->probes[stream];
+	return &cpu->events[stream];
 }
 
 static void announce_gap(struct cpus *cpus)
@@ -259,7 +260,7 @@ static void take_record(struct cpus *cpus, struct cpu *cpu)
 	const uint64_t *words = cpus->record;
 	struct perf_event_header header;
 	struct sideband record;
-	struct probe *probe;
+	struct cpu_event *event;
 
 	ring_take(cpu->ring, cpus->record);
 	memcpy(&header, cpus->record, sizeof(header));
@@ -267,9 +268,9 @@ static void take_record(struct cpus *cpus, struct cpu *cpu)
 		blame(cpus, cpu, words[2], COUNTER_THROTTLED)->throttled = true;
 		cpus->throttled = true;
 	} else if (header.type == PERF_RECORD_SAMPLE) {
-		probe = blame(cpus, cpu, words[1], COUNTER_BYPASSED);
+		event = blame(cpus, cpu, words[1], COUNTER_BYPASSED);
 		/* Or it would be counted again, as skipped. */
-		probe->unseen -= (int64_t)probe->period;
+		event->unseen -= (int64_t)event->period;
 	} else if (header.type == PERF_RECORD_LOST) {
 		cpus->accounts[0].counters[COUNTER_SIDEBAND] += words[2];
 		announce_gap(cpus);
@@ -309,10 +310,11 @@ bool cpus_were_throttled(const struct cpus *cpus)
 	return cpus->throttled;
 }
 
-static struct probe_change account_probe(struct cpus *cpus, unsigned int stream,
-					 struct probe *probe, const struct stream_stats *stats)
+static struct cpu_event_change account_event(struct cpus *cpus, unsigned int stream,
+					     struct cpu_event *event,
+					     const struct stream_stats *stats)
 {
-	struct probe_change change = probe_account(probe, stats, !cpus->enabled);
+	struct cpu_event_change change = cpu_event_account(event, stats, !cpus->enabled);
 	struct stream_account *account = &cpus->accounts[stream];
 	double scale = change.running ? (double)change.enabled / (double)change.running : 1;
 
@@ -327,16 +329,16 @@ static struct probe_change account_probe(struct cpus *cpus, unsigned int stream,
 /* Where the period cannot be set in place, a new event takes over. On failure the old one stays. */
 static void change_period(struct cpus *cpus, unsigned int cpu, unsigned int stream, uint64_t period)
 {
-	struct probe *probe = &cpus->cpu[cpu].probes[stream], fresh = *probe;
+	struct cpu_event *event = &cpus->cpu[cpu].events[stream], fresh = *event;
 
-	if (!probe_set_period(probe, period))
+	if (!cpu_event_set_period(event, period))
 		return;
-	if (open_probe(cpus, cpu, stream, period, &fresh))
+	if (open_event(cpus, cpu, stream, period, &fresh))
 		return;
-	probe_enable(probe, false);
-	probe_enable(&fresh, true);
-	probe_close(probe);
-	*probe = fresh;
+	cpu_event_enable(event, false);
+	cpu_event_enable(&fresh, true);
+	cpu_event_close(event);
+	*event = fresh;
 }
 
 /* BPF's totals, read after the events. NULL with errno set on failure. */
@@ -348,8 +350,8 @@ static const struct stream_stats *read_stream(struct cpus *cpus, unsigned int st
 	if (!stats || cpus->setup.plan->streams[stream].kind == STREAM_TIMER)
 		return stats;
 	for (unsigned int cpu = 0; cpu < cpus->count; cpu++)
-		if (cpus->cpu[cpu].probes[stream].stream)
-			probe_read(&cpus->cpu[cpu].probes[stream], &stats[cpu]);
+		if (cpus->cpu[cpu].events[stream].stream)
+			cpu_event_read(&cpus->cpu[cpu].events[stream], &stats[cpu]);
 	return program_stats(cpus->setup.program, stream);
 }
 
@@ -362,15 +364,15 @@ static int account_stream(struct cpus *cpus, unsigned int stream, double freq)
 		return -errno;
 	steering_advance(steering, now_ns());
 	for (unsigned int cpu = 0; cpu < cpus->count; cpu++) {
-		struct probe *probe = &cpus->cpu[cpu].probes[stream];
-		struct probe_change change;
+		struct cpu_event *event = &cpus->cpu[cpu].events[stream];
+		struct cpu_event_change change;
 		uint64_t period;
 
-		if (!probe->stream)
+		if (!event->stream)
 			continue;
-		change = account_probe(cpus, stream, probe, &stats[cpu]);
-		period = freq > 0 ? steering_period(steering, probe, &change, freq) : probe->period;
-		if (cpus->enabled && (period != probe->period || probe->failed))
+		change = account_event(cpus, stream, event, &stats[cpu]);
+		period = freq > 0 ? steering_period(steering, event, &change, freq) : event->period;
+		if (cpus->enabled && (period != event->period || event->failed))
 			change_period(cpus, cpu, stream, period);
 	}
 	return 0;

@@ -15,13 +15,12 @@
 
 bool has_capability(int capability)
 {
-	cap_flag_value_t value = CAP_CLEAR;
-	cap_t caps = cap_get_proc();
+	/* Not cap_get_proc(), which allocates: a lack of memory is no lack of privilege. */
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
 
-	if (caps)
-		cap_get_flag(caps, capability, CAP_EFFECTIVE, &value);
-	cap_free(caps);
-	return value == CAP_SET;
+	return !capget(&header, sets) &&
+	       (sets[CAP_TO_INDEX(capability)].effective & (1U << capability % 32));
 }
 
 long kernel_setting(const char *name)

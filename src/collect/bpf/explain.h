@@ -2,8 +2,9 @@
 /* Turns the kernel's refusals into a cause and a remedy, by looking rather than guessing. */
 #pragma once
 
-#include "collect/bpf/kernel_types.h"
 #include "util/error.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 bool has_capability(int capability);
 

@@ -7,11 +7,9 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "collect/bpf/explain.h"
-#include "collect/bpf/kernel_types.h"
 #include "sampler.skel.h"
 #include "util/sysfile.h"
 
@@ -133,7 +131,8 @@ static int print_if_debugging(enum libbpf_print_level level, const char *format,
 	return level == LIBBPF_WARN && getenv("MEMLENS_DEBUG") ? vfprintf(stderr, format, args) : 0;
 }
 
-/* libbpf takes a probe that failed for want of a descriptor to mean that the kernel is too old. */
+/* libbpf takes a feature test that failed for want of a descriptor to mean that the kernel is too
+ * old. */
 static int check_descriptors(void)
 {
 	int fds[DESCRIPTORS_TO_LOAD], count = 0, ret;
@@ -146,27 +145,10 @@ static int check_descriptors(void)
 	return ret;
 }
 
-static int open_and_load(struct program *program, bool injectable, int types_fd)
-{
-	char types_path[32];
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
-	struct sampler_bpf *skeleton;
-
-	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", types_fd);
-	program->skeleton = skeleton = sampler_bpf__open_opts(&options);
-	if (!skeleton)
-		return -errno;
-	memcpy((void *)&skeleton->rodata->settings, &program->settings, sizeof(program->settings));
-	skeleton->bss->control.sides[0].slot_ns = program->settings.slot_ns;
-	size_maps(program);
-	bpf_program__set_autoload(skeleton->progs.memlens_inject, injectable);
-	return kernel_types_write(KERNEL_BTF, bpf_object__btf(skeleton->obj), types_fd) ?:
-		       sampler_bpf__load(skeleton);
-}
-
 static int load(struct program *program, bool injectable)
 {
-	int types_fd, ret = check_descriptors() ?: libbpf_num_possible_cpus();
+	int ret = check_descriptors() ?: libbpf_num_possible_cpus();
+	struct sampler_bpf *skeleton;
 
 	if (ret < 0)
 		return ret;
@@ -174,12 +156,14 @@ static int load(struct program *program, bool injectable)
 	program->stats = calloc(program->possible_cpus, sizeof(*program->stats));
 	if (!program->stats)
 		return -ENOMEM;
-	types_fd = memfd_create("kernel-types", MFD_CLOEXEC);
-	if (types_fd < 0)
+	program->skeleton = skeleton = sampler_bpf__open();
+	if (!skeleton)
 		return -errno;
-	ret = open_and_load(program, injectable, types_fd);
-	close(types_fd);
-	ret = ret ?: make_twins(program) ?: locate_self(program);
+	memcpy((void *)&skeleton->rodata->settings, &program->settings, sizeof(program->settings));
+	skeleton->bss->control.sides[0].slot_ns = program->settings.slot_ns;
+	size_maps(program);
+	bpf_program__set_autoload(skeleton->progs.memlens_inject, injectable);
+	ret = sampler_bpf__load(skeleton) ?: make_twins(program) ?: locate_self(program);
 	if (ret)
 		return ret;
 	program->wakeups = ring_buffer__new(bpf_map__fd(program->skeleton->maps.wakeups),

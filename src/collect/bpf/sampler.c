@@ -18,7 +18,7 @@
 
 #define HOTPLUG_NS (100 * NS_PER_MS)
 
-static const struct source {
+static const struct source_desc {
 	const char *name;
 	int (*plan)(const struct plan_request *request, struct plan *plan, struct error *err);
 	unsigned int measured;
@@ -72,7 +72,8 @@ static void close_source(struct sampler *sampler)
 	sampler->program = NULL;
 }
 
-static int declare_events(struct sampler *sampler, const struct source *source, struct error *err)
+static int declare_events(struct sampler *sampler, const struct source_desc *source,
+			  struct error *err)
 {
 	for (size_t i = 0; i < sampler->plan.count; i++) {
 		const struct stream *stream = &sampler->plan.streams[i];
@@ -96,7 +97,7 @@ static int declare_events(struct sampler *sampler, const struct source *source, 
 	return 0;
 }
 
-static int open_source(struct sampler *sampler, const struct source *source, struct error *err)
+static int open_source(struct sampler *sampler, const struct source_desc *source, struct error *err)
 {
 	const struct sampler_options *options = sampler->options;
 	const struct plan_request request = {
@@ -155,7 +156,7 @@ static int open_best_source(struct sampler *sampler, struct error *err)
 
 static int open_named_source(struct sampler *sampler, struct error *err)
 {
-	const struct source *source = NULL;
+	const struct source_desc *source = NULL;
 	int ret;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)

@@ -18,17 +18,18 @@ void steering_advance(struct steering *steering, uint64_t now)
 }
 
 /* Moves @ideal, which suits the step that has just ended, to what is safe for the next. */
-static double safe_period(struct steering *steering, struct probe *probe, double ideal, double freq)
+static double safe_period(struct steering *steering, struct cpu_event *event, double ideal,
+			  double freq)
 {
-	double present = (double)probe->period, period = ideal, peak;
+	double present = (double)event->period, period = ideal, peak;
 
 	steering->peak_rate = MAX(steering->peak_rate, ideal * freq);
-	peak = MAX(steering->peak_rate, (double)probe->stream->busy_rate) / freq;
+	peak = MAX(steering->peak_rate, (double)event->stream->busy_rate) / freq;
 	/* A load that came back in the middle of the step is heavier than its mean shows. */
-	if (probe->was_idle && ideal > present * TOLERANCE)
+	if (event->was_idle && ideal > present * TOLERANCE)
 		period = peak;
 	period = MAX(period, MAX(present / 2, peak / PEAK_OVERSHOOT));
-	probe->was_idle = ideal < present / 2;
+	event->was_idle = ideal < present / 2;
 	return period;
 }
 
@@ -42,11 +43,11 @@ static uint64_t legal_period(const struct stream *stream, double period)
 	return MIN(MAX(steps * stream->period_step, stream->min_period), stream->max_period);
 }
 
-uint64_t steering_period(struct steering *steering, struct probe *probe,
-			 const struct probe_change *change, double freq)
+uint64_t steering_period(struct steering *steering, struct cpu_event *event,
+			 const struct cpu_event_change *change, double freq)
 {
-	const struct stream *stream = probe->stream;
-	double present = (double)probe->period, period = present;
+	const struct stream *stream = event->stream;
+	double present = (double)event->period, period = present;
 
 	if (stream->kind == STREAM_TIMER)
 		return MAX((uint64_t)((double)NS_PER_SECOND / freq), stream->min_period);
@@ -56,12 +57,12 @@ uint64_t steering_period(struct steering *steering, struct probe *probe,
 		period = (double)MAX(change->events, change->period) * NS_PER_SECOND /
 			 (double)change->running / freq;
 		if (stream->kind != STREAM_FAULTS)
-			period = safe_period(steering, probe, period, freq);
+			period = safe_period(steering, event, period, freq);
 	}
 	/* A throttled event stops counting, so its count understates the load. */
 	if (change->throttled)
 		period = MAX(period, 2 * present);
 	if (period < present * TOLERANCE && period > present / TOLERANCE)
-		return probe->period;
+		return event->period;
 	return legal_period(stream, period);
 }

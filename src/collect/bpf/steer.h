@@ -17,5 +17,5 @@ struct steering {
 void steering_advance(struct steering *steering, uint64_t now);
 
 /* The period for the next step, or the present one if the rate is near enough to @freq. */
-uint64_t steering_period(struct steering *steering, struct probe *probe,
-			 const struct probe_change *change, double freq);
+uint64_t steering_period(struct steering *steering, struct cpu_event *event,
+			 const struct cpu_event_change *change, double freq);
