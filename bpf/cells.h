@@ -20,7 +20,7 @@ enum room {
 
 static __always_inline bool has_room(__u32 side, enum room room)
 {
-	return twin_used(side, TWIN_CELLS) < settings.capacity[TWIN_CELLS] / ROOM_ALL * room;
+	return map_used(side, CELL_MAP) < settings.capacity[CELL_MAP] / ROOM_ALL * room;
 }
 
 /*
@@ -50,7 +50,7 @@ static __noinline struct cell *cell_make(void *map, __u32 side, const struct cel
 	if (!has_room(side, room))
 		return NULL;
 	fresh.time = bpf_ktime_get_ns();
-	twin_insert(map, side, TWIN_CELLS, key, &fresh);
+	map_insert(map, side, CELL_MAP, key, &fresh);
 	if (!(key->flags & CELL_KERNEL))
 		announce_program(side);
 	return bpf_map_lookup_elem(map, key);

@@ -87,7 +87,7 @@ __noinline __u64 cgroup_remember(__u64 pointer, __u32 side)
 		if (size > sizeof(scratch->path.names))
 			break;
 		if (!parent) {
-			twin_insert(paths, side, TWIN_CGROUPS, &key, &scratch->path);
+			map_insert(paths, side, CGROUP_MAP, &key, &scratch->path);
 			break;
 		}
 		added = bpf_probe_read_kernel_str(scratch->path.names + size, CGROUP_NAME_BYTES,

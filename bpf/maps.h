@@ -22,7 +22,7 @@ struct peek peeked;
 __u64 known_programs[KNOWN_PROGRAMS];
 
 /* Preallocated, as an NMI cannot allocate, and shared by all CPUs, so memory does not multiply. */
-#define TWINS_OF(key_type, value_type)                                  \
+#define MAP_PAIR(key_type, value_type)                                  \
 	struct {                                                        \
 		__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);               \
 		__uint(max_entries, 2);                                 \
@@ -36,9 +36,9 @@ __u64 known_programs[KNOWN_PROGRAMS];
 			});                                             \
 	}
 
-TWINS_OF(struct cell_key, struct cell) cells SEC(".maps");
-TWINS_OF(__u64, struct stack) stacks SEC(".maps");
-TWINS_OF(__u64, struct cgroup_path) cgroups SEC(".maps");
+MAP_PAIR(struct cell_key, struct cell) cells SEC(".maps");
+MAP_PAIR(__u64, struct stack) stacks SEC(".maps");
+MAP_PAIR(__u64, struct cgroup_path) cgroups SEC(".maps");
 
 /* perf_event programs never nest on a CPU, so per-CPU data needs no atomics. */
 struct {
@@ -104,14 +104,14 @@ static __always_inline bool wake(__u32 reason)
 	return !bpf_ringbuf_output(&wakeups, &reason, sizeof(reason), BPF_RB_FORCE_WAKEUP);
 }
 
-static __always_inline __u32 twin_used(__u32 side, enum twin twin)
+static __always_inline __u32 map_used(__u32 side, enum map_pair pair)
 {
-	return *(volatile __u32 *)&control.sides[side & 1].used[twin];
+	return *(volatile __u32 *)&control.sides[side & 1].used[pair];
 }
 
 /* Adds an entry unless it is there, and asks for a drain well before the map is full. */
-static __always_inline bool twin_insert(void *map, __u32 side, enum twin twin, const void *key,
-					const void *value)
+static __always_inline bool map_insert(void *map, __u32 side, enum map_pair pair, const void *key,
+				       const void *value)
 {
 	struct side_state *state = &control.sides[side & 1];
 	/* BPF_ANY would replace an entry that another CPU has just made, and lose its counts. */
@@ -119,9 +119,9 @@ static __always_inline bool twin_insert(void *map, __u32 side, enum twin twin, c
 
 	if (ret)
 		return (int)ret == -EEXIST;
-	__sync_fetch_and_add(&state->used[twin], 1);
+	__sync_fetch_and_add(&state->used[pair], 1);
 	/* In an NMI the ring's lock is only tried, so keep asking until it works. */
-	if (!state->woken && twin_used(side, twin) >= settings.capacity[twin] / 8 * 3)
+	if (!state->woken && map_used(side, pair) >= settings.capacity[pair] / 8 * 3)
 		state->woken = wake(WAKE_FILLING);
 	return true;
 }

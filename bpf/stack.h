@@ -64,7 +64,6 @@ static __always_inline void describe_stack(void *ctx, struct cell_key *key, __u3
 	scratch->stack.user_depth = depth - kernel;
 	/* Seeded by the image, so that no process can forge another's stack. */
 	id = stack_hash((__u64)key->image << 32 | kernel, depth);
-	if (bpf_map_lookup_elem(map, &id) ||
-	    twin_insert(map, side, TWIN_STACKS, &id, &scratch->stack))
+	if (bpf_map_lookup_elem(map, &id) || map_insert(map, side, STACK_MAP, &id, &scratch->stack))
 		key->stack = id;
 }

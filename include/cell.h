@@ -95,7 +95,7 @@ struct stream_stats {
 };
 
 /* The maps that exist twice: BPF fills one side while userspace empties the other. */
-enum twin { TWIN_CELLS, TWIN_STACKS, TWIN_CGROUPS, TWIN_COUNT };
+enum map_pair { CELL_MAP, STACK_MAP, CGROUP_MAP, MAP_PAIRS };
 
 /* Shared memory. What every sample reads has a cache line apart from what some samples write. */
 struct control {
@@ -106,7 +106,7 @@ struct control {
 	__s32 launcher;	   /* in the initial PID namespace */
 	__u32 pad[11];
 	struct side_state {
-		__u32 used[TWIN_COUNT];
+		__u32 used[MAP_PAIRS];
 		__u32 woken;
 		__u64 programs; /* new ones announced */
 		__u64 slot_ns;	/* follows the period, and is constant while the side fills */
@@ -133,7 +133,7 @@ struct settings {
 	__u32 pid_namespace;	/* inode of ours, 0 if that is the initial one */
 	__u32 pid_count;
 	__s32 pids[MAX_FILTER_PIDS];
-	__u32 capacity[TWIN_COUNT];
+	__u32 capacity[MAP_PAIRS];
 	__u32 burst; /* samples on one CPU in one round that call for a longer period; 0 is off */
 	__u8 kinds;  /* bit n is set if some stream is of kind n */
 	__u8 descendants; /* filter: only what control.launcher started */

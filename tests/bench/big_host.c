@@ -89,7 +89,7 @@ static void inject(struct host *host, uint64_t key)
 static void set_up(struct host *host, struct view **view)
 {
 	const struct view_options options = { .format = "json", .top = -1, .percent_limit = -1 };
-	const struct settings settings = { .capacity[TWIN_CELLS] = DEFAULT_MAP_SIZE,
+	const struct settings settings = { .capacity[CELL_MAP] = DEFAULT_MAP_SIZE,
 					   .kinds = BIT(STREAM_LOADS),
 					   .weigh = 1 };
 	struct resolver_options names = { .live = true, .max_memory = 64 << 20 };

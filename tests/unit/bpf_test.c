@@ -24,7 +24,7 @@ struct rig {
 
 static struct settings plain_settings(unsigned int capacity)
 {
-	return (struct settings){ .capacity[TWIN_CELLS] = capacity,
+	return (struct settings){ .capacity[CELL_MAP] = capacity,
 				  .kinds = BIT(STREAM_OPS) | BIT(STREAM_STORES),
 				  .weigh = 1 };
 }

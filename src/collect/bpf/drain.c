@@ -14,7 +14,7 @@
 
 struct drain {
 	struct program *program;
-	struct hashset kept[TWIN_COUNT]; /* stacks and cgroup paths of this drain, by their keys */
+	struct hashset kept[MAP_PAIRS]; /* stacks and cgroup paths of this drain, by their keys */
 	uint64_t keys[SORTED_CELLS * sizeof(struct cell_key) / sizeof(uint64_t)];
 	uint64_t values[SORTED_CELLS * sizeof(struct cell) / sizeof(uint64_t)];
 	struct sort_pair order[SORTED_CELLS];
@@ -67,42 +67,42 @@ static void *copy_cgroup_path(const void *value)
 	return text;
 }
 
-static size_t batch_size(struct twin_shape shape)
+static size_t batch_size(struct map_shape shape)
 {
 	return BATCH_BYTES / MAX(shape.key_size, shape.value_size);
 }
 
 /* Puts one batch behind the @held entries that are in the buffers. */
-static ssize_t take(struct drain *drain, enum twin twin, uint64_t *cursor, size_t held)
+static ssize_t take(struct drain *drain, enum map_pair pair, uint64_t *cursor, size_t held)
 {
-	struct twin_shape shape = program_shape(drain->program, twin);
+	struct map_shape shape = program_shape(drain->program, pair);
 
-	return program_take(drain->program, twin, cursor,
+	return program_take(drain->program, pair, cursor,
 			    (char *)drain->keys + held * shape.key_size,
 			    (char *)drain->values + held * shape.value_size, batch_size(shape));
 }
 
-static int keep_all(struct drain *drain, enum twin twin, void *(*copy)(const void *value))
+static int keep_all(struct drain *drain, enum map_pair pair, void *(*copy)(const void *value))
 {
-	size_t value_size = program_shape(drain->program, twin).value_size;
+	size_t value_size = program_shape(drain->program, pair).value_size;
 	uint64_t cursor = 0;
 	ssize_t count;
 
-	while ((count = take(drain, twin, &cursor, 0)) > 0) {
+	while ((count = take(drain, pair, &cursor, 0)) > 0) {
 		for (ssize_t i = 0; i < count; i++) {
 			void *item = copy((const char *)drain->values + i * value_size);
 
 			if (item &&
-			    hashset_add(&drain->kept[twin], hash_number(drain->keys[i]), item))
+			    hashset_add(&drain->kept[pair], hash_number(drain->keys[i]), item))
 				free(item);
 		}
 	}
 	return (int)count;
 }
 
-static const void *find_kept(const struct drain *drain, enum twin twin, uint64_t key)
+static const void *find_kept(const struct drain *drain, enum map_pair pair, uint64_t key)
 {
-	return key ? hashset_find(&drain->kept[twin], hash_number(key), NULL, NULL) : NULL;
+	return key ? hashset_find(&drain->kept[pair], hash_number(key), NULL, NULL) : NULL;
 }
 
 static unsigned int sample_flags(unsigned int flags)
@@ -117,7 +117,7 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
 		  const struct drain_visitor *visitor)
 {
 	const struct settings *settings = program_settings(drain->program);
-	const struct stack *stack = find_kept(drain, TWIN_STACKS, key->stack);
+	const struct stack *stack = find_kept(drain, STACK_MAP, key->stack);
 	uint64_t slot_ns = program_idle_slot(drain->program);
 	bool ownerless = (key->flags & CELL_OVERFLOW) && key->pid < 0 && !key->comm[0];
 	char comm[sizeof(key->comm) + 1] = "";
@@ -129,8 +129,8 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
 		.cpu = settings->want_cpu ? key->cpu : -1,
 		.node = -1,
 		.comm = ownerless ? NULL : comm,
-		.cgroup = find_kept(drain, TWIN_CGROUPS, key->cgroup),
-		.cgroup_v1 = find_kept(drain, TWIN_CGROUPS, key->cgroup_v1),
+		.cgroup = find_kept(drain, CGROUP_MAP, key->cgroup),
+		.cgroup_v1 = find_kept(drain, CGROUP_MAP, key->cgroup_v1),
 		.ip = key->ip,
 		.address = key->address,
 		.page_size = key->page_shift ? 1ULL << key->page_shift : 0,
@@ -157,7 +157,7 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
  */
 static void visit_in_order(struct drain *drain, size_t count, const struct drain_visitor *visitor)
 {
-	struct twin_shape shape = program_shape(drain->program, TWIN_CELLS);
+	struct map_shape shape = program_shape(drain->program, CELL_MAP);
 	const char *keys = (char *)drain->keys, *values = (char *)drain->values;
 	struct cell_key key = { 0 };
 	struct cell cell = { 0 };
@@ -176,12 +176,12 @@ static void visit_in_order(struct drain *drain, size_t count, const struct drain
 
 static int visit_all(struct drain *drain, const struct drain_visitor *visitor)
 {
-	size_t batch = batch_size(program_shape(drain->program, TWIN_CELLS)), held = 0;
+	size_t batch = batch_size(program_shape(drain->program, CELL_MAP)), held = 0;
 	uint64_t cursor = 0;
 	ssize_t count;
 
 	do {
-		count = take(drain, TWIN_CELLS, &cursor, held);
+		count = take(drain, CELL_MAP, &cursor, held);
 		held += MAX(count, 0);
 		if (count <= 0 || held + batch > SORTED_CELLS) {
 			visit_in_order(drain, held, visitor);
@@ -193,13 +193,13 @@ static int visit_all(struct drain *drain, const struct drain_visitor *visitor)
 
 int drain_run(struct drain *drain, const struct drain_visitor *visitor)
 {
-	int ret = keep_all(drain, TWIN_STACKS, copy_stack);
+	int ret = keep_all(drain, STACK_MAP, copy_stack);
 
 	if (!ret)
-		ret = keep_all(drain, TWIN_CGROUPS, copy_cgroup_path);
+		ret = keep_all(drain, CGROUP_MAP, copy_cgroup_path);
 	if (!ret)
 		ret = visit_all(drain, visitor);
-	for (int twin = 0; twin < TWIN_COUNT; twin++)
-		hashset_clear(&drain->kept[twin], free);
+	for (int pair = 0; pair < MAP_PAIRS; pair++)
+		hashset_clear(&drain->kept[pair], free);
 	return ret;
 }

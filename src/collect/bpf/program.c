@@ -19,23 +19,23 @@
 struct program {
 	struct sampler_bpf *skeleton;
 	struct settings settings;
-	struct twin_shape shapes[TWIN_COUNT];
-	int twins[TWIN_COUNT][2];
+	struct map_shape shapes[MAP_PAIRS];
+	int pairs[MAP_PAIRS][2];
 	struct ring_buffer *wakeups;
 	unsigned int reasons;
 	struct stream_stats *stats;
 	unsigned int possible_cpus;
 };
 
-static struct bpf_map *outer_map(const struct program *program, enum twin twin)
+static struct bpf_map *outer_map(const struct program *program, enum map_pair pair)
 {
-	struct bpf_map *const maps[TWIN_COUNT] = {
-		[TWIN_CELLS] = program->skeleton->maps.cells,
-		[TWIN_STACKS] = program->skeleton->maps.stacks,
-		[TWIN_CGROUPS] = program->skeleton->maps.cgroups,
+	struct bpf_map *const maps[MAP_PAIRS] = {
+		[CELL_MAP] = program->skeleton->maps.cells,
+		[STACK_MAP] = program->skeleton->maps.stacks,
+		[CGROUP_MAP] = program->skeleton->maps.cgroups,
 	};
 
-	return maps[twin];
+	return maps[pair];
 }
 
 static size_t cell_key_size(const struct settings *settings)
@@ -56,36 +56,36 @@ static void size_maps(struct program *program)
 	const struct settings *settings = &program->settings;
 	struct sampler_bpf *skeleton = program->skeleton;
 	struct bpf_map *cells = bpf_map__inner_map(skeleton->maps.cells);
-	struct twin_shape *shapes = program->shapes;
+	struct map_shape *shapes = program->shapes;
 
-	shapes[TWIN_CELLS].key_size = cell_key_size(settings);
-	shapes[TWIN_CELLS].value_size =
+	shapes[CELL_MAP].key_size = cell_key_size(settings);
+	shapes[CELL_MAP].value_size =
 		settings->slot_ns ? sizeof(struct cell) : offsetof(struct cell, slots);
-	shapes[TWIN_STACKS] = (struct twin_shape){ sizeof(__u64), sizeof(struct stack) };
-	shapes[TWIN_CGROUPS] = (struct twin_shape){ sizeof(__u64), sizeof(struct cgroup_path) };
-	for (int twin = 0; twin < TWIN_COUNT; twin++)
-		shapes[twin].capacity = settings->capacity[twin];
-	bpf_map__set_key_size(cells, shapes[TWIN_CELLS].key_size);
-	bpf_map__set_value_size(cells, shapes[TWIN_CELLS].value_size);
+	shapes[STACK_MAP] = (struct map_shape){ sizeof(__u64), sizeof(struct stack) };
+	shapes[CGROUP_MAP] = (struct map_shape){ sizeof(__u64), sizeof(struct cgroup_path) };
+	for (int pair = 0; pair < MAP_PAIRS; pair++)
+		shapes[pair].capacity = settings->capacity[pair];
+	bpf_map__set_key_size(cells, shapes[CELL_MAP].key_size);
+	bpf_map__set_value_size(cells, shapes[CELL_MAP].value_size);
 	if (settings->slot_ns)
 		bpf_map__set_max_entries(skeleton->maps.recipes, MAX_RECIPES);
 	if (settings->want_address)
 		bpf_map__set_max_entries(skeleton->maps.recent_lines, RECENT_LINES);
 }
 
-static int make_twins(struct program *program)
+static int make_pairs(struct program *program)
 {
-	static const char *const names[TWIN_COUNT] = { "memlens_cells", "memlens_stacks",
-						       "memlens_cgroups" };
+	static const char *const names[MAP_PAIRS] = { "memlens_cells", "memlens_stacks",
+						      "memlens_cgroups" };
 
-	for (int twin = 0; twin < TWIN_COUNT; twin++) {
-		const struct twin_shape *shape = &program->shapes[twin];
-		int outer = bpf_map__fd(outer_map(program, twin));
+	for (int pair = 0; pair < MAP_PAIRS; pair++) {
+		const struct map_shape *shape = &program->shapes[pair];
+		int outer = bpf_map__fd(outer_map(program, pair));
 
 		for (__u32 side = 0; shape->capacity && side < 2; side++) {
-			int *fd = &program->twins[twin][side];
+			int *fd = &program->pairs[pair][side];
 
-			*fd = bpf_map_create(BPF_MAP_TYPE_HASH, names[twin], shape->key_size,
+			*fd = bpf_map_create(BPF_MAP_TYPE_HASH, names[pair], shape->key_size,
 					     shape->value_size, shape->capacity, NULL);
 			/* One at a time, since older kernels take no batch for a map of maps. */
 			if (*fd < 0 || bpf_map_update_elem(outer, &side, fd, BPF_ANY))
@@ -163,7 +163,7 @@ static int load(struct program *program, bool injectable)
 	skeleton->bss->control.sides[0].slot_ns = program->settings.slot_ns;
 	size_maps(program);
 	bpf_program__set_autoload(skeleton->progs.memlens_inject, injectable);
-	ret = sampler_bpf__load(skeleton) ?: make_twins(program) ?: locate_self(program);
+	ret = sampler_bpf__load(skeleton) ?: make_pairs(program) ?: locate_self(program);
 	if (ret)
 		return ret;
 	program->wakeups = ring_buffer__new(bpf_map__fd(program->skeleton->maps.wakeups),
@@ -180,7 +180,7 @@ int program_new(const struct settings *settings, bool injectable, struct program
 	if (!program)
 		return fail_memory(err);
 	program->settings = *settings;
-	memset(program->twins, -1, sizeof(program->twins));
+	memset(program->pairs, -1, sizeof(program->pairs));
 	libbpf_set_print(print_if_debugging);
 	ret = load(program, injectable);
 	if (ret) {
@@ -198,10 +198,10 @@ void program_free(struct program *program)
 {
 	if (!program)
 		return;
-	for (int twin = 0; twin < TWIN_COUNT; twin++)
+	for (int pair = 0; pair < MAP_PAIRS; pair++)
 		for (int side = 0; side < 2; side++)
-			if (program->twins[twin][side] >= 0)
-				close(program->twins[twin][side]);
+			if (program->pairs[pair][side] >= 0)
+				close(program->pairs[pair][side]);
 	ring_buffer__free(program->wakeups);
 	sampler_bpf__destroy(program->skeleton);
 	free(program->stats);
@@ -218,9 +218,9 @@ bool program_has_sample_flags(const struct program *program)
 	return program->skeleton->bss->peeked.has_sample_flags;
 }
 
-struct twin_shape program_shape(const struct program *program, enum twin twin)
+struct map_shape program_shape(const struct program *program, enum map_pair pair)
 {
-	return program->shapes[twin];
+	return program->shapes[pair];
 }
 
 static uint64_t map_bytes(int fd)
@@ -242,8 +242,8 @@ uint64_t program_map_bytes(const struct program *program)
 
 	for (map = NULL; (map = bpf_object__next_map(program->skeleton->obj, map));)
 		bytes += map_bytes(bpf_map__fd(map));
-	for (int twin = 0; twin < TWIN_COUNT; twin++)
-		bytes += map_bytes(program->twins[twin][0]) + map_bytes(program->twins[twin][1]);
+	for (int pair = 0; pair < MAP_PAIRS; pair++)
+		bytes += map_bytes(program->pairs[pair][0]) + map_bytes(program->pairs[pair][1]);
 	return bytes;
 }
 
@@ -299,22 +299,22 @@ int program_swap(struct program *program)
 	__atomic_store_n(&control->side, side, __ATOMIC_SEQ_CST);
 	/*
 	 * Writing a map-in-map slot returns only when every program that was running has ended.
-	 * One index serves all the twins, so a cell and its stack are always on the same side.
+	 * One index serves all the pairs, so a cell and its stack are always on the same side.
 	 */
-	return bpf_map_update_elem(bpf_map__fd(outer_map(program, TWIN_CELLS)), &side,
-				   &program->twins[TWIN_CELLS][side], BPF_ANY);
+	return bpf_map_update_elem(bpf_map__fd(outer_map(program, CELL_MAP)), &side,
+				   &program->pairs[CELL_MAP][side], BPF_ANY);
 }
 
-ssize_t program_take(struct program *program, enum twin twin, uint64_t *cursor, void *keys,
+ssize_t program_take(struct program *program, enum map_pair pair, uint64_t *cursor, void *keys,
 		     void *values, size_t room)
 {
 	const struct control *control = &program->skeleton->bss->control;
 	__u32 side = !control->side, bucket = (__u32)*cursor, count = room;
 	int ret;
 
-	if (*cursor == TAKE_FINISHED || !control->sides[side].used[twin])
+	if (*cursor == TAKE_FINISHED || !control->sides[side].used[pair])
 		return 0;
-	ret = bpf_map_lookup_and_delete_batch(program->twins[twin][side], &bucket, &bucket, keys,
+	ret = bpf_map_lookup_and_delete_batch(program->pairs[pair][side], &bucket, &bucket, keys,
 					      values, &count, NULL);
 	/* ENOENT means finished, and may come with entries. */
 	if (ret && ret != -ENOENT)

@@ -8,7 +8,7 @@
 
 struct program;
 
-struct twin_shape {
+struct map_shape {
 	size_t key_size, value_size;
 	size_t capacity; /* 0 if the view has no use for this map */
 };
@@ -19,7 +19,7 @@ int program_new(const struct settings *settings, bool injectable, struct program
 void program_free(struct program *program);
 
 const struct settings *program_settings(const struct program *program);
-struct twin_shape program_shape(const struct program *program, enum twin twin);
+struct map_shape program_shape(const struct program *program, enum map_pair pair);
 uint64_t program_map_bytes(const struct program *program);
 
 /* Whether this kernel's drivers flag the fields of a sample that they have filled. */
@@ -49,7 +49,7 @@ int program_swap(struct program *program);
  * Moves up to @room entries out of the idle side. Start with *@cursor at 0.
  * Returns how many, 0 when the map is empty, or -errno.
  */
-ssize_t program_take(struct program *program, enum twin twin, uint64_t *cursor, void *keys,
+ssize_t program_take(struct program *program, enum map_pair pair, uint64_t *cursor, void *keys,
 		     void *values, size_t room);
 
 /* The stream's totals, indexed by CPU; valid until the next call. NULL sets errno. */

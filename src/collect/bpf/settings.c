@@ -114,10 +114,9 @@ int settings_make(const struct sampler_options *options, const struct plan_reque
 	unsigned int needs = options->needs;
 
 	*settings = (struct settings){
-		.capacity[TWIN_CELLS] = options->map_size,
-		.capacity[TWIN_STACKS] =
-			needs & NEED_STACK ? options->map_size / CELLS_PER_STACK : 0,
-		.capacity[TWIN_CGROUPS] = needs & NEED_CGROUP ? CGROUPS_PER_DRAIN : 0,
+		.capacity[CELL_MAP] = options->map_size,
+		.capacity[STACK_MAP] = needs & NEED_STACK ? options->map_size / CELLS_PER_STACK : 0,
+		.capacity[CGROUP_MAP] = needs & NEED_CGROUP ? CGROUPS_PER_DRAIN : 0,
 		.max_stack = MIN(max_stack, MAX_STACK_DEPTH),
 		.weigh = options->weigh,
 		.exclude_user = request->exclude_user,
