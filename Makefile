@@ -20,7 +20,8 @@ override CC := $(CLANG)
 endif
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
-	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-nonliteral
+	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-nonliteral \
+	-Werror=format -Werror=incompatible-pointer-types
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Isrc -Iinclude -isystem build/gen
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(FLAGS_$(VARIANT)) -MMD -MP
 LIBS := -Wl,--as-needed,-z,relro,-z,now -lbpf -ldw -lelf -lZydis -ljansson -lmicrohttpd \

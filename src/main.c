@@ -97,6 +97,8 @@ int main(int argc, char **argv)
 		ret = fail(&err, -EIO, "cannot write to standard output: %s", strerror(errno));
 	if (ret >= 0)
 		return ret;
-	notice("%s", err.text[0] ? err.text : strerror(-ret));
+	if (!err.text[0])
+		error_append(&err, "%s", strerror(-ret));
+	notice_error(&err);
 	return err.status ?: err.usage ? EXIT_USAGE : EXIT_FAILURE;
 }

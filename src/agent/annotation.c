@@ -59,13 +59,13 @@ static int clusters_by_cost(const void *a, const void *b)
 	return by_place(left->spots, right->spots);
 }
 
-static int add_line(struct listing *listing, struct listing_line line, const char *text,
-		    const char *file)
+static int add_line(struct listing *listing, struct listing_line line, const struct text *text,
+		    const struct text *file)
 {
 	if (array_reserve(&listing->lines, &listing->capacity, listing->count + 1, sizeof(line)))
 		return -ENOMEM;
-	line.text = text ? strdup(text) : NULL;
-	line.file = file ? strdup(file) : NULL;
+	line.text = text ? text_dup(text) : NULL;
+	line.file = file ? text_dup(file) : NULL;
 	listing->lines[listing->count++] = line;
 	return (text && !line.text) || (file && !line.file) ? -ENOMEM : 0;
 }
@@ -76,6 +76,7 @@ static int add_instruction(struct listing *listing, struct code *code, uint64_t 
 {
 	struct listing_line line = { LINE_INSTRUCTION, *at, tally };
 	struct instruction instruction;
+	char buf[sizeof(instruction.text)];
 
 	if (!code || code_disassemble(code, *at, &instruction))
 		return tally ? add_line(listing, line, NULL, NULL) : -ENOENT;
@@ -83,7 +84,8 @@ static int add_instruction(struct listing *listing, struct code *code, uint64_t 
 	line.size = instruction.size;
 	line.target = instruction.target;
 	*at += instruction.size;
-	return add_line(listing, line, instruction.text, NULL);
+	return add_line(listing, line,
+			text_escape(instruction.text, TEXT_MESSAGE, buf, sizeof(buf)), NULL);
 }
 
 /* Lists up to @count instructions without samples, from *@at until @end. */
@@ -166,10 +168,10 @@ static int name_targets(struct listing *listing, struct resolver *resolver)
 		    resolver_function(resolver, listing->object, line->target, &function) ||
 		    !function.name || !strcmp(function.name, NAME_UNKNOWN))
 			continue;
-		if (asprintf(&text, "%s <%s>", line->text, function.name) < 0)
+		if (asprintf(&text, "%s <%s>", text_chars(line->text), function.name) < 0)
 			return -ENOMEM;
-		free(line->text);
-		line->text = text;
+		text_free(line->text);
+		line->text = text_cast(text);
 	}
 	return 0;
 }
@@ -188,19 +190,20 @@ static int add_source(struct listing *listing, struct sources *sources,
 		return 0;
 	instruction->has_source = true;
 	text_escape(path, TEXT_NAME, file, sizeof(file));
-	if (previous && previous->number == line.number && !strcmp(previous->file, file))
+	if (previous && previous->number == line.number &&
+	    !text_compare(previous->file, text_cast(file)))
 		return 0;
 	if (sources_line(sources, listing->object, path, line.number, text))
 		return -ENOMEM;
 	*last = listing->count;
-	return add_line(listing, line, text[0] ? text : NULL, file);
+	return add_line(listing, line, text[0] ? text_cast(text) : NULL, text_cast(file));
 }
 
 static void free_lines(struct listing_line *lines, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		free(lines[i].text);
-		free(lines[i].file);
+		text_free(lines[i].text);
+		text_free(lines[i].file);
 	}
 	free(lines);
 }
@@ -246,8 +249,8 @@ static int list_cluster(struct listing *listing, struct sources *sources, struct
 	}
 	listing->start = function.start;
 	listing->end = function.end;
-	listing->name = strdup(function.name ?: NAME_UNKNOWN);
-	listing->dso = strdup(function.dso);
+	listing->name = text_dup(text_cast(function.name ?: NAME_UNKNOWN));
+	listing->dso = text_dup(text_cast(function.dso));
 	if (!listing->name || !listing->dso)
 		return -ENOMEM;
 	ret = add_code(listing, function.code, cluster);
@@ -316,11 +319,12 @@ out:
 	return ret;
 }
 
-static int name_after_row(char **name, const struct row *row, enum key key)
+static int name_after_row(const struct text **name, const struct row *row, enum key key)
 {
 	if (!*name)
-		*name = strdup(row->keys & KEY_BIT(key) && !row->is_rest ? row_key(row, key).text :
-									   NAME_UNKNOWN);
+		*name = text_dup(row->keys & KEY_BIT(key) && !row->is_rest ?
+					 row_key(row, key).text :
+					 TEXT(NAME_UNKNOWN));
 	return *name ? 0 : -ENOMEM;
 }
 
@@ -350,8 +354,8 @@ void annotation_free(struct annotation *annotation)
 		return;
 	for (size_t i = 0; i < annotation->count; i++) {
 		free_lines(annotation->listings[i].lines, annotation->listings[i].count);
-		free(annotation->listings[i].name);
-		free(annotation->listings[i].dso);
+		text_free(annotation->listings[i].name);
+		text_free(annotation->listings[i].dso);
 	}
 	free(annotation->listings);
 	hist_free(annotation->instructions);

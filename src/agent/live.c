@@ -99,7 +99,7 @@ static int start(struct live *live, const struct agent_options *options, struct 
 		snprintf(host, sizeof(host), "%s", options->host);
 	else
 		gethostname(host, sizeof(host) - 1);
-	text_escape(host, TEXT_NAME, live->profile->host, sizeof(live->profile->host));
+	text_set(live->profile->host, host, TEXT_NAME);
 	if (!ret)
 		ret = sampler_new(&live->sampler_options, pipeline_sink(pipeline), &live->sampler,
 				  err);

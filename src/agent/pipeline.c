@@ -12,7 +12,7 @@ struct pipeline {
 	struct recipes *recipes;
 	struct sink sink;
 	bool wants_address;
-	char host[MAX_HOST_NAME];
+	TEXT_ARRAY(MAX_HOST_NAME) host;
 };
 
 static int on_event(void *ctx, const struct event *event)
@@ -40,7 +40,7 @@ static void on_sample(void *ctx, const struct sample *sample)
 	if (sample->flags & SAMPLE_NO_RECIPE)
 		recipes_want(pipeline->recipes, sample);
 	resolver_resolve(pipeline->resolver, sample, dump->event.ip_rule, &place);
-	place.keys[KEY_HOST].text = pipeline->host;
+	place.keys[KEY_HOST].text = text_in(pipeline->host);
 	if (hist_add(dump->hist, &place)) {
 		dump->counters[COUNTER_MEMORY] += sample->samples;
 		return;
@@ -119,8 +119,7 @@ int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const cha
 	int ret;
 
 	pipeline->wants_address = key_needs(options.keys) & NEED_ADDRESS;
-	text_escape(host && *host ? host : NAME_UNKNOWN, TEXT_NAME, pipeline->host,
-		    sizeof(pipeline->host));
+	text_set(pipeline->host, host && *host ? host : NAME_UNKNOWN, TEXT_NAME);
 	resolver_free(pipeline->resolver);
 	pipeline->resolver = NULL;
 	ret = resolver_new(&options, &pipeline->resolver, err);

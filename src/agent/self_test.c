@@ -21,9 +21,9 @@ static int on_event(void *ctx, const struct event *event)
 	struct self_test *test = ctx;
 	size_t used = strlen(test->events);
 
-	if (!strstr(test->events, event->name))
+	if (!strstr(test->events, event->name.escaped))
 		snprintf(test->events + used, sizeof(test->events) - used, "%s%.32s",
-			 used ? ", " : "", event->name);
+			 used ? ", " : "", event->name.escaped);
 	return (int)test->event_count++;
 }
 

@@ -53,7 +53,7 @@ static int check_costs(const struct profile *before, const struct profile *after
 			return fail(
 				err, -EINVAL,
 				"the sides weigh event %s in different ways, so its costs cannot be compared; make both with the same --weight, or perf's -W and -d",
-				event->name);
+				event->name.escaped);
 	}
 	return 0;
 }

@@ -170,8 +170,8 @@ static int check_program_names(struct doctor *doctor, struct error *said)
 			"cannot name a function of this very process\n"
 			"Mount this PID namespace's /proc, allow openat2, and give --max-memory room.");
 	else
-		ret = pass(said, "named %s in %s", place.keys[KEY_SYM].text,
-			   place.keys[KEY_DSO].text);
+		ret = pass(said, "named %s in %s", text_chars(place.keys[KEY_SYM].text),
+			   text_chars(place.keys[KEY_DSO].text));
 	resolver_free(resolver);
 	return ret;
 }
@@ -244,11 +244,11 @@ static int check_deleted_files(struct doctor *doctor, struct error *said)
 /* The lines after the first are the remedy. */
 static void print_result(const char *title, int ret, struct error *said)
 {
-	char *rest = said->text, escaped[sizeof(said->text)];
+	char *rest = said->text;
 
 	printf("%-5s%-*s", ret ? "no" : "ok", TITLE_WIDTH, title);
 	while (rest) {
-		puts(text_escape(strsep(&rest, "\n"), TEXT_MESSAGE, escaped, sizeof(escaped)));
+		puts(strsep(&rest, "\n"));
 		if (rest)
 			printf("%*s", 5 + TITLE_WIDTH, "");
 	}

@@ -150,8 +150,8 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 	if (result)
 		return result;
 	event = logged_dump_add(dump, loader->loaded->profile);
-	if (event < 0 ||
-	    coverage_add(&loader->coverage, event, dump->host, dump->end_ns, dump->seconds))
+	if (event < 0 || coverage_add(&loader->coverage, event, text_in(dump->host), dump->end_ns,
+				      dump->seconds))
 		return fail_memory(loader->err);
 	if (event >= MAX_LOGGED_EVENTS)
 		return fail(loader->err, -E2BIG,
@@ -182,9 +182,9 @@ static int load_log(struct loader *loader, const struct opened *file)
 static int cover_recording(struct loader *loader, const struct perfdata *perfdata)
 {
 	const struct recording *recording = perfdata_recording(perfdata);
-	char host[MAX_HOST_NAME];
+	char buf[MAX_HOST_NAME];
+	const struct text *host = text_escape(recording->host, TEXT_NAME, buf, sizeof(buf));
 
-	text_escape(recording->host, TEXT_NAME, host, sizeof(host));
 	for (size_t i = 0; i < recording->event_count; i++)
 		if (coverage_add(&loader->coverage, recording->events[i], host, recording->end_ns,
 				 recording->seconds))
@@ -276,8 +276,9 @@ static int refuse_output(struct loader *loader, const char *name)
 /* A folder holds other files too. One of them is no reason to withhold the logs beside it. */
 static int skip_stray(struct loader *loader, bool unreadable)
 {
+	error_prefix(loader->err, "warning: skipped a file: ");
 	if (unreadable || ++loader->strays <= MAX_NAMED_STRAYS)
-		notice("warning: skipped a file: %s", loader->err->text);
+		notice_error(loader->err);
 	return 0;
 }
 
@@ -332,7 +333,7 @@ static void warn_of_mixed_costs(const struct profile *profile)
 	for (size_t i = 0; i < profile->count; i++)
 		if (profile->dumps[i].mixed_costs)
 			notice("warning: event %s was weighed in different ways (--weight, or perf's -W and -d), so its costs do not add up; read such files apart",
-			       profile->dumps[i].event.name);
+			       profile->dumps[i].event.name.escaped);
 }
 
 static int load_all(struct loader *loader, char *const *paths, size_t count)

@@ -87,7 +87,8 @@ static int as_host(const struct option_desc *desc, const char *text, struct opti
 {
 	char escaped[2 * MAX_HOST_NAME];
 
-	if (strlen(text_escape(text, TEXT_NAME, escaped, sizeof(escaped))) >= MAX_HOST_NAME)
+	if (strlen(text_chars(text_escape(text, TEXT_NAME, escaped, sizeof(escaped)))) >=
+	    MAX_HOST_NAME)
 		return -ERANGE;
 	return as_text(desc, text, options, err);
 }

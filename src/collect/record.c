@@ -137,7 +137,7 @@ int record_decode(const void *record, struct sideband *out)
 	    (layout->named && !memchr(bytes + fixed, 0, header.size - fixed)))
 		return -EBADMSG;
 	memcpy(&body, bytes + sizeof(header), layout->size);
-	*out = (struct sideband){ .name = layout->named ? bytes + fixed : NULL };
+	*out = (struct sideband){ .name = layout->named ? raw_of(bytes + fixed) : NULL };
 	layout->decode(&header, &body, out);
 	return 0;
 }

@@ -136,7 +136,7 @@ static void print_counters(const struct exporter *exporter, bool lost, struct pa
 			if (counter_descs[counter].lost != lost)
 				continue;
 			page_start(page, &families[lost], exporter->events[i].labels);
-			page_label(page, lost ? "cause" : "kind", counter_descs[counter].name);
+			page_label_word(page, lost ? "cause" : "kind", counter_descs[counter].name);
 			page_value(page, (double)exporter->events[i].counters[counter]);
 		}
 	}
@@ -153,7 +153,7 @@ static void print_measured(const struct exporter *exporter, struct page *page)
 	for (size_t i = 0; i < exporter->count; i++) {
 		for (int group = 0; group < GROUP_COUNT; group++) {
 			page_start(page, &family, exporter->events[i].labels);
-			page_label(page, "group", group_descs[group].name);
+			page_label_word(page, "group", group_descs[group].name);
 			page_value(page, !!(exporter->events[i].event.measured & GROUP_BIT(group)));
 		}
 	}

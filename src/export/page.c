@@ -29,8 +29,10 @@ static bool is_first_label(const struct page *page)
 	return !page->size || page->bytes[page->size - 1] == '{';
 }
 
-void page_label(struct page *page, const char *name, const char *value)
+void page_label(struct page *page, const char *name, const struct text *text)
 {
+	const char *value = text_chars(text);
+
 	if (!is_first_label(page))
 		page_add(page, ",");
 	page_add(page, name);
@@ -46,6 +48,13 @@ void page_label(struct page *page, const char *name, const char *value)
 		value++;
 	}
 	page_add(page, "\"");
+}
+
+void page_label_word(struct page *page, const char *name, const char *word)
+{
+	char buf[64];
+
+	page_label(page, name, text_escape(word, TEXT_MESSAGE, buf, sizeof(buf)));
 }
 
 void page_family(struct page *page, const struct family *family)

@@ -2,7 +2,7 @@
 /* Text in Prometheus's exposition format. */
 #pragma once
 
-#include "util/base.h"
+#include "util/text.h"
 
 /* All zero is an empty page. Once it has failed to grow, it takes no more. */
 struct page {
@@ -18,7 +18,9 @@ struct family {
 void page_add(struct page *page, const char *text);
 
 /* Adds name="value", behind a comma unless it is the first on the page or in its braces. */
-void page_label(struct page *page, const char *name, const char *value);
+void page_label(struct page *page, const char *name, const struct text *text);
+
+void page_label_word(struct page *page, const char *name, const char *word); /* one of our own */
 
 void page_family(struct page *page, const struct family *family);
 

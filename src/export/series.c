@@ -57,17 +57,18 @@ static const char *spell_labels(const struct series *series, unsigned int keys,
 	scratch->failed = false;
 	page_add(scratch, series->labels);
 	for (int key = 0; key < KEY_PUBLIC_COUNT; key++) {
-		union value value = { .text = NAME_REST };
+		union value value = { .text = TEXT(NAME_REST) };
 		char number[24];
 
 		if (!(keys & KEY_BIT(key)))
 			continue;
 		if (entry)
 			value = hist_entry_key(entry, key);
-		if (entry && key_descs[key].numeric) {
-			snprintf(number, sizeof(number), "%" PRId64, value.number);
-			value.text = value.number == NUMBER_UNKNOWN ? NAME_UNKNOWN : number;
-		}
+		if (entry && key_descs[key].numeric)
+			value.text = value.number == NUMBER_UNKNOWN ?
+					     TEXT(NAME_UNKNOWN) :
+					     text_format(number, sizeof(number), "%" PRId64,
+							 value.number);
 		page_label(scratch, key_descs[key].name, value.text);
 	}
 	return page_string(scratch);
@@ -93,10 +94,10 @@ int series_init(struct series *series, const struct event *event, struct series_
 	for (int group = 0; group < GROUP_COUNT; group++)
 		if (event->measured & GROUP_BIT(group))
 			series->size += group_descs[group].count;
-	page_label(&labels, "source", event->source);
-	page_label(&labels, "event", event->name);
-	if (*event->pmu)
-		page_label(&labels, "pmu", event->pmu);
+	page_label(&labels, "source", text_in(event->source));
+	page_label(&labels, "event", text_in(event->name));
+	if (*event->pmu.escaped)
+		page_label(&labels, "pmu", text_in(event->pmu));
 	page_string(&labels);
 	series->labels = labels.bytes;
 	if (!labels.failed && spell_labels(series, budget->keys, NULL, &scratch))
@@ -244,8 +245,8 @@ static void print_buckets(const struct series *series, const struct workload *wo
 			if (!workload->tally.bucket[group][bucket])
 				continue;
 			page_start(page, &cost_family, workload->labels);
-			page_label(page, "group", desc->name);
-			page_label(page, "bucket", desc->buckets[bucket].name);
+			page_label_word(page, "group", desc->name);
+			page_label_word(page, "bucket", desc->buckets[bucket].name);
 			page_value(page, workload->tally.bucket[group][bucket]);
 		}
 	}

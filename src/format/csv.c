@@ -18,9 +18,9 @@ struct sheet {
 	size_t count;
 };
 
-void csv_write_text(FILE *out, const char *text)
+void csv_write_text(FILE *out, const struct text *field)
 {
-	const char *first = text + strspn(text, " ");
+	const char *text = text_chars(field), *first = text + strspn(text, " ");
 	bool formula = *first && strchr("=+-@", *first);
 	/* Where a comma is the decimal point, spreadsheets split at semicolons. */
 	bool quoted = strpbrk(text, ",;\"\r\n");
@@ -166,15 +166,15 @@ int csv_write_crossed(FILE *out, const struct table *table, const struct row *ro
 	char *names, *end;
 
 	for (size_t i = 0; i < metrics_count(metrics); i++)
-		size += strlen(metrics_column(metrics, i)->name) + 1;
+		size += strlen(text_chars(metrics_column(metrics, i)->name)) + 1;
 	names = end = calloc(size, 1);
 	if (!names)
 		return -ENOMEM;
 	for (size_t i = 0; i < metrics_count(metrics); i++)
 		if (row->metrics[i].crossed)
 			end = stpcpy(stpcpy(end, end > names ? " " : ""),
-				     metrics_column(metrics, i)->name);
-	csv_write_text(out, names);
+				     text_chars(metrics_column(metrics, i)->name));
+	csv_write_text(out, text_cast(names));
 	free(names);
 	return 0;
 }
@@ -194,14 +194,14 @@ static int write_row(const struct sheet *sheet, const struct table *table, const
 	if (has_metrics(sheet) && csv_write_crossed(out, table, row))
 		return -ENOMEM;
 	fputs(has_metrics(sheet) ? "," : "", out);
-	csv_write_text(out, table->dump->event.source);
+	csv_write_text(out, text_in(table->dump->event.source));
 	fputc(',', out);
-	csv_write_text(out, table->dump->event.name);
+	csv_write_text(out, text_in(table->dump->event.name));
 	fprintf(out, ",%s,", summary_time(table->profile, when));
 	if (seconds > 0)
 		fprintf(out, "%.6f", seconds);
 	fprintf(out, ",%" PRIu64 ",", counters_lost(table->dump->counters));
-	csv_write_text(out, table->dump->event.pmu);
+	csv_write_text(out, text_in(table->dump->event.pmu));
 	fputs(CSV_LINE_END, out);
 	return 0;
 }

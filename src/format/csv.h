@@ -7,7 +7,7 @@
 #define CSV_LINE_END "\r\n"
 
 /* Quotes where needed, and puts an apostrophe before what a spreadsheet would run. */
-void csv_write_text(FILE *out, const char *text);
+void csv_write_text(FILE *out, const struct text *field);
 
 /* An unknown number is an empty field. */
 void csv_write_key(FILE *out, const struct row *row, enum key key);

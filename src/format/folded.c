@@ -30,9 +30,9 @@ static void write_frame(struct folder *folder, const char *frame, size_t length)
 	}
 }
 
-static void write_name(struct folder *folder, const char *name)
+static void write_name(struct folder *folder, const struct text *name)
 {
-	write_frame(folder, name, strlen(name));
+	write_frame(folder, text_chars(name), strlen(text_chars(name)));
 }
 
 /* The stack names the function, and so makes its object redundant too. */
@@ -59,25 +59,26 @@ static void write_metrics(struct folder *folder, const struct row *row)
 
 		write_name(folder, metrics_column(metrics, i)->name);
 		fprintf(folder->out, "=%s",
-			table_cell(folder->table, row, (struct field){ FIELD_METRIC, i }, &cell));
+			text_chars(table_cell(folder->table, row, (struct field){ FIELD_METRIC, i },
+					      &cell)));
 	}
 }
 
 static void write_stack(void *ctx, const struct row *row, const struct stack_share *stack)
 {
 	struct folder *folder = ctx;
-	const char *end = stack->frames + strlen(stack->frames);
+	const char *frames = text_chars(stack->frames), *end = frames + strlen(frames);
 	char title[EVENT_TITLE_SIZE];
 
 	folder->in_line = false;
 	if (folder->names_event)
-		write_name(folder, event_title(&folder->table->dump->event, title));
+		write_name(folder, text_format(title, sizeof(title), "%s",
+					       event_title(&folder->table->dump->event, title)));
 	write_keys(folder, row);
-	end -= end > stack->frames && end[-1] == '\n';
-	for (const char *before; (before = memrchr(stack->frames, '\n', end - stack->frames));
-	     end = before)
+	end -= end > frames && end[-1] == '\n';
+	for (const char *before; (before = memrchr(frames, '\n', end - frames)); end = before)
 		write_frame(folder, before + 1, end - before - 1);
-	write_frame(folder, stack->frames, end - stack->frames);
+	write_frame(folder, frames, end - frames);
 	write_metrics(folder, row);
 	fprintf(folder->out, " %.0f\n", stack->tally->cost);
 }

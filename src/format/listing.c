@@ -48,7 +48,7 @@ static void print_group_titles(FILE *out, const struct table *sheet)
 static void print_numbers(FILE *out, const struct table *sheet, const struct row *row)
 {
 	for (size_t i = 0; i < sheet->column_count; i++) {
-		struct cell_text cell = { "" };
+		struct cell_text cell = { TEXT("") };
 		bool colored;
 
 		if (row)
@@ -56,7 +56,8 @@ static void print_numbers(FILE *out, const struct table *sheet, const struct row
 		colored = sheet->layout->color && cell.heat != HEAT_NONE;
 		if (colored)
 			fputs(heat_color(cell.heat), out);
-		fprintf(out, "%*s%s", step(sheet, i), cell.text, colored ? ANSI_PLAIN : "");
+		fprintf(out, "%*s%s", step(sheet, i), text_chars(cell.text),
+			colored ? ANSI_PLAIN : "");
 	}
 }
 
@@ -74,13 +75,14 @@ static int write_text(FILE *out, const struct page *page)
 	print_group_titles(out, sheet);
 	fputc('#', out);
 	for (size_t i = 0; i < sheet->column_count; i++)
-		fprintf(out, "%*s", step(sheet, i) - !i, sheet->columns[i].title);
+		fprintf(out, "%*s", step(sheet, i) - !i, sheet->columns[i].title.escaped);
 	fputs("  " LISTING_TITLE "\n#\n", out);
 	for (size_t i = 0; i < listing->count; i++) {
 		const struct listing_line *line = &listing->lines[i];
 
 		print_numbers(out, sheet, line->tally ? &sheet->root.children[i] : NULL);
-		fprintf(out, "  %s\n", listing_format_line(listing, line, text, sizeof(text)));
+		fprintf(out, "  %s\n",
+			text_chars(listing_format_line(listing, line, text, sizeof(text))));
 	}
 	return 0;
 }
@@ -97,19 +99,19 @@ static json_t *encode_instruction(const struct page *page, size_t index,
 	const struct listing_line *line = &page->listing->lines[index];
 	const struct table *sheet = page->sheet;
 	const struct row *row = &sheet->root.children[index];
-	json_t *object =
-		json_pack("{so sI ss?}", "address", encode_address(line->address), "offset",
-			  (json_int_t)(line->address - page->listing->start), "text", line->text);
+	json_t *object = json_pack("{so sI ss?}", "address", encode_address(line->address),
+				   "offset", (json_int_t)(line->address - page->listing->start),
+				   "text", text_chars(line->text));
 	bool failed =
 		json_put_tally(object, &row->tally, line->tally ? sheet->dump->event.measured : 0);
 
 	if (line->tally)
 		failed |= json_put_metrics(object, sheet, row) != 0;
 	if (source)
-		failed |= json_object_update_new(object,
-						 json_pack("{ss sI ss*}", "file", source->file,
-							   "line", (json_int_t)source->number,
-							   "source", source->text)) != 0;
+		failed |= json_object_update_new(
+				  object, json_pack("{ss sI ss*}", "file", text_chars(source->file),
+						    "line", (json_int_t)source->number, "source",
+						    text_chars(source->text))) != 0;
 	if (!failed)
 		return object;
 	json_decref(object);
@@ -139,12 +141,13 @@ static int write_json(FILE *out, const struct page *page)
 	const struct dump *dump = page->sheet->dump;
 	const struct listing_line *source = NULL;
 	json_t *instructions = json_array();
-	json_t *head = json_pack("{si ss ss ss* sI ss ss so so}", "version", JSON_FORMAT_VERSION,
-				 "source", dump->event.source, "event", dump->event.name, "pmu",
-				 *dump->event.pmu ? dump->event.pmu : NULL, "lost",
-				 (json_int_t)counters_lost(dump->counters), "dso", listing->dso,
-				 "sym", listing->name, "start", encode_address(listing->start),
-				 "end", encode_address(listing->end));
+	json_t *head =
+		json_pack("{si ss ss ss* sI ss ss so so}", "version", JSON_FORMAT_VERSION, "source",
+			  dump->event.source.escaped, "event", dump->event.name.escaped, "pmu",
+			  *dump->event.pmu.escaped ? dump->event.pmu.escaped : NULL, "lost",
+			  (json_int_t)counters_lost(dump->counters), "dso",
+			  text_chars(listing->dso), "sym", text_chars(listing->name), "start",
+			  encode_address(listing->start), "end", encode_address(listing->end));
 	bool failed = json_put_tally(head, &listing->total, dump->event.measured);
 
 	for (size_t i = 0; !failed && find_instruction(listing, &i, &source); i++)
@@ -196,12 +199,13 @@ static int write_csv(FILE *out, const struct page *page)
 		fputs(",crossed,pmu" CSV_LINE_END, out);
 	}
 	for (size_t i = 0; find_instruction(listing, &i, &source); i++) {
-		const char *texts[] = { sheet->dump->event.name, listing->dso, listing->name,
-					listing->lines[i].text, source ? source->file : NULL };
+		const struct text *texts[] = { text_in(sheet->dump->event.name), listing->dso,
+					       listing->name, listing->lines[i].text,
+					       source ? source->file : NULL };
 		const struct row *row = &sheet->root.children[i];
 
 		for (size_t j = 0; j < ARRAY_SIZE(texts); j++) {
-			csv_write_text(out, texts[j] ?: "");
+			csv_write_text(out, texts[j] ?: TEXT(""));
 			fputc(',', out);
 		}
 		if (source)
@@ -216,7 +220,7 @@ static int write_csv(FILE *out, const struct page *page)
 		if (csv_write_crossed(out, sheet, row))
 			return -ENOMEM;
 		fputc(',', out);
-		csv_write_text(out, sheet->dump->event.pmu);
+		csv_write_text(out, text_in(sheet->dump->event.pmu));
 		fputs(CSV_LINE_END, out);
 	}
 	return 0;

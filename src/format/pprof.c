@@ -89,9 +89,9 @@ static struct string *intern(struct pprof *pprof, const char *text, size_t lengt
 	return string;
 }
 
-static uint64_t string_index(struct pprof *pprof, const char *text)
+static uint64_t string_index(struct pprof *pprof, const struct text *text)
 {
-	const struct string *string = intern(pprof, text, strlen(text));
+	const struct string *string = intern(pprof, text_chars(text), strlen(text_chars(text)));
 
 	return string ? string->index : 0;
 }
@@ -127,22 +127,23 @@ static size_t count_types(const struct event *event)
 }
 
 static uint64_t add_type(struct pprof *pprof, unsigned int field, const char *name,
-			 const char *bucket, const char *unit)
+			 const char *bucket, const struct text *unit)
 {
 	char event[EVENT_TITLE_SIZE] = "", full[EVENT_TITLE_SIZE + 64];
 	struct message type = { 0 };
+	const struct text *text;
 
 	if (pprof->names_event)
 		event_title(&pprof->table->dump->event, event);
-	snprintf(full, sizeof(full), "%s%s%s%s%s", event, *event ? ":" : "", name,
-		 *bucket ? "." : "", bucket);
-	message_number(&type, TYPE_NAME, string_index(pprof, full));
+	text = text_format(full, sizeof(full), "%s%s%s%s%s", event, *event ? ":" : "", name,
+			   *bucket ? "." : "", bucket);
+	message_number(&type, TYPE_NAME, string_index(pprof, text));
 	message_number(&type, TYPE_UNIT, string_index(pprof, unit));
 	message_nest(&pprof->profile, field, &type);
-	return string_index(pprof, full);
+	return string_index(pprof, text);
 }
 
-static const char *cost_unit(const struct dump *dump)
+static const struct text *cost_unit(const struct dump *dump)
 {
 	const struct tally *total = hist_total(dump->hist);
 	const struct event *event = &dump->event;
@@ -150,19 +151,20 @@ static const char *cost_unit(const struct dump *dump)
 
 	/* Many CPUs give stores no latency, and each then costs 1. */
 	if (event->weighted)
-		return only_stores && total->cost <= total->period ? "count" : "cycles";
-	if (strstr(event->name, "cpu-clock") || strstr(event->name, "task-clock"))
-		return "nanoseconds";
-	return !event->measured && strstr(event->name, "cycles") ? "cycles" : "count";
+		return only_stores && total->cost <= total->period ? TEXT("count") : TEXT("cycles");
+	if (strstr(event->name.escaped, "cpu-clock") || strstr(event->name.escaped, "task-clock"))
+		return TEXT("nanoseconds");
+	return !event->measured && strstr(event->name.escaped, "cycles") ? TEXT("cycles") :
+									   TEXT("count");
 }
 
 static void add_types(struct pprof *pprof)
 {
 	const struct event *event = &pprof->table->dump->event;
-	const char *unit = cost_unit(pprof->table->dump);
+	const struct text *unit = cost_unit(pprof->table->dump);
 	uint64_t cost;
 
-	add_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "", "count");
+	add_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "", TEXT("count"));
 	cost = add_type(pprof, PROFILE_SAMPLE_TYPE, "cost", "", unit);
 	for (int group = 0; group < GROUP_COUNT; group++) {
 		const struct group_desc *desc = &group_descs[group];
@@ -206,20 +208,22 @@ static void add_labels(struct pprof *pprof, const struct row *row, struct messag
 		struct field field = layout->fields.at[i];
 		struct message label = { 0 };
 		struct cell_text cell;
+		char key[1024];
 		const char *name;
 
 		if (field.kind == FIELD_KEY) {
 			name = key_descs[field.index].name;
 		} else if (field.kind == FIELD_METRIC) {
-			name = metrics_column(layout->metrics, field.index)->name;
+			name = text_chars(metrics_column(layout->metrics, field.index)->name);
 		} else if (field_descs[field.kind].of_line) {
 			name = field_descs[field.kind].name;
 		} else {
 			continue;
 		}
-		if (!*table_cell(pprof->table, row, field, &cell))
+		if (!*text_chars(table_cell(pprof->table, row, field, &cell)))
 			continue;
-		message_number(&label, LABEL_KEY, string_index(pprof, name));
+		message_number(&label, LABEL_KEY,
+			       string_index(pprof, text_format(key, sizeof(key), "%s", name)));
 		message_number(&label, LABEL_TEXT, string_index(pprof, cell.text));
 		message_nest(sample, SAMPLE_LABEL, &label);
 	}
@@ -228,7 +232,7 @@ static void add_labels(struct pprof *pprof, const struct row *row, struct messag
 static void add_sample(void *ctx, const struct row *row, const struct stack_share *stack)
 {
 	struct message sample = { 0 }, list = { 0 };
-	const char *left = stack->frames, *frame;
+	const char *left = text_chars(stack->frames), *frame;
 	struct pprof *pprof = ctx;
 	size_t length;
 
@@ -252,7 +256,8 @@ static int add_table(void *ctx, struct table *table)
 		return -ENOMEM;
 	summary_write(text, table->profile, table->dump, table->layout->keys);
 	fclose(text);
-	message_number(&pprof->profile, PROFILE_COMMENT, string_index(pprof, comment));
+	message_number(&pprof->profile, PROFILE_COMMENT,
+		       string_index(pprof, text_format(comment, sizeof(comment), "%s", comment)));
 	pprof->table = table;
 	add_types(pprof);
 	ret = for_each_stack(table, add_sample, pprof);
@@ -265,12 +270,12 @@ static void add_preamble(struct pprof *pprof, const struct profile *profile)
 	uint64_t duration = whole(profile->seconds * NS_PER_SECOND);
 	struct message mapping = { 0 };
 
-	string_index(pprof, ""); /* the format wants it first */
+	string_index(pprof, TEXT("")); /* the format wants it first */
 	if (profile->end_ns > duration)
 		message_number(&pprof->profile, PROFILE_TIME_NS, profile->end_ns - duration);
 	message_number(&pprof->profile, PROFILE_DURATION_NS, duration);
 	message_number(&mapping, MAPPING_ID, ONLY_MAPPING);
-	message_number(&mapping, MAPPING_FILE, string_index(pprof, "[memlens]"));
+	message_number(&mapping, MAPPING_FILE, string_index(pprof, TEXT("[memlens]")));
 	message_number(&mapping, MAPPING_HAS_FUNCTIONS, true);
 	message_nest(&pprof->profile, PROFILE_MAPPING, &mapping);
 }

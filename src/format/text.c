@@ -50,13 +50,13 @@ static void end_line(struct printer *printer)
 }
 
 /* Leaves out the middle: paths and C++ names differ at either end. */
-static void print_shortened(struct printer *printer, const char *text, unsigned int width)
+static void print_shortened(struct printer *printer, const struct text *text, unsigned int width)
 {
 	unsigned int room = width - strlen(ELLIPSIS), left = display_width(text), head;
-	const char *at = text;
+	const char *at = text_chars(text);
 
 	head = display_advance(&at, room / 2);
-	print_bytes(printer, text, at - text);
+	print_bytes(printer, text_chars(text), at - text_chars(text));
 	print(printer, ELLIPSIS);
 	left -= head;
 	left -= display_advance(&at, left - (room - head));
@@ -66,8 +66,8 @@ static void print_shortened(struct printer *printer, const char *text, unsigned 
 	printer->blanks += room - head - left;
 }
 
-static void print_cell(struct printer *printer, const struct column *column, const char *text,
-		       enum heat heat)
+static void print_cell(struct printer *printer, const struct column *column,
+		       const struct text *text, enum heat heat)
 {
 	const struct table *table = printer->table;
 	bool colored = heat != HEAT_NONE && table->layout->color;
@@ -79,7 +79,7 @@ static void print_cell(struct printer *printer, const struct column *column, con
 	}
 	printer->blanks += column->left ? 0 : spare;
 	print(printer, colored ? heat_color(heat) : "");
-	print(printer, text);
+	print(printer, text_chars(text));
 	print(printer, colored ? ANSI_PLAIN : "");
 	printer->blanks += column->left ? spare : 0;
 }
@@ -139,8 +139,8 @@ static unsigned int print_level_titles(struct printer *printer)
 			    !(table->layout->levels[level] & KEY_BIT(column->field.index)))
 				continue;
 			print(printer, before);
-			print(printer, column->title);
-			width += strlen(before) + strlen(column->title);
+			print(printer, column->title.escaped);
+			width += strlen(before) + strlen(column->title.escaped);
 			before = "+";
 		}
 	}
@@ -160,7 +160,8 @@ static void print_header(struct printer *printer)
 		if (is_level_key(table, &table->columns[i]))
 			continue;
 		for (size_t j = i; j < i + count; j++)
-			print_cell(printer, &table->columns[j], table->columns[j].title, HEAT_NONE);
+			print_cell(printer, &table->columns[j], text_in(table->columns[j].title),
+				   HEAT_NONE);
 		printer->blanks += GAP;
 	}
 	levels_width = print_level_titles(printer);
@@ -208,14 +209,14 @@ static void print_row(struct printer *printer, const struct row *row)
 		printer->blanks += GAP;
 	}
 	if (row->is_rest)
-		print(printer, table_rest_label(table, row, &cell));
+		print(printer, text_chars(table_rest_label(table, row, &cell)));
 	end_line(printer);
 }
 
 static void print_chain(struct printer *printer, const struct row *row,
 			const struct stack_share *chain)
 {
-	const char *left = chain->frames, *frame;
+	const char *left = text_chars(chain->frames), *frame;
 	char share[16];
 	size_t length;
 

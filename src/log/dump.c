@@ -171,7 +171,7 @@ static const char *check_rows(json_t *parent, json_t *rows, unsigned int inherit
 }
 
 /* We escaped these names once, but anybody may have edited them since. */
-static char *copy_text(json_t *value, char *buf, size_t size)
+static const struct text *copy_text(json_t *value, char *buf, size_t size)
 {
 	return text_escape(json_string_value(value) ?: "", TEXT_MESSAGE, buf, size);
 }
@@ -181,9 +181,11 @@ static void read_event(json_t *json, struct event *event)
 	json_t *measured = json_object_get(json, "measured");
 	json_t *weighted = json_object_get(json, "weighted");
 
-	copy_text(json_object_get(json, "event"), event->name, sizeof(event->name));
-	copy_text(json_object_get(json, "source"), event->source, sizeof(event->source));
-	copy_text(json_object_get(json, "pmu"), event->pmu, sizeof(event->pmu));
+	text_set(event->name, json_string_value(json_object_get(json, "event")) ?: "",
+		 TEXT_MESSAGE);
+	text_set(event->source, json_string_value(json_object_get(json, "source")) ?: "",
+		 TEXT_MESSAGE);
+	text_set(event->pmu, json_string_value(json_object_get(json, "pmu")) ?: "", TEXT_MESSAGE);
 	for (size_t i = 0; i < json_array_size(measured); i++) {
 		int group = group_find(json_string_value(json_array_get(measured, i)) ?: "");
 
@@ -220,7 +222,7 @@ const char *logged_dump_check(json_t *json, struct logged_dump *dump)
 	if (!is_count(seconds))
 		return "its seconds are no length of time";
 	dump->seconds = json_number_value(seconds);
-	copy_text(json_object_get(json, "host"), dump->host, sizeof(dump->host));
+	text_set(dump->host, json_string_value(json_object_get(json, "host")) ?: "", TEXT_MESSAGE);
 	read_event(json, &dump->event);
 	read_counters(json, dump->counters);
 	return check_rows(json, json_object_get(json, "rows"), KEY_BIT(KEY_HOST), 0, dump);
@@ -244,9 +246,11 @@ static size_t take_text(struct adder *adder, enum key key, size_t at, json_t *va
 
 	adder->failed |= array_reserve(&adder->texts[key].bytes, &adder->texts[key].capacity,
 				       at + room, 1) != 0;
-	adder->keys[key].text = adder->failed ? NAME_UNKNOWN : adder->texts[key].bytes;
+	adder->keys[key].text =
+		adder->failed ? TEXT(NAME_UNKNOWN) : text_cast(adder->texts[key].bytes);
 	return adder->failed ? 0 :
-			       at + strlen(copy_text(value, adder->texts[key].bytes + at, room));
+			       at + strlen(text_chars(
+					    copy_text(value, adder->texts[key].bytes + at, room)));
 }
 
 /* Returns the KEY_BIT()s that it set. */
@@ -372,7 +376,7 @@ int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
 		return -ENOMEM;
 	adder->hist = profile->dumps[index].hist;
 	adder->shape = profile->shape;
-	adder->keys[KEY_HOST].text = dump->host[0] ? dump->host : NAME_UNKNOWN;
+	adder->keys[KEY_HOST].text = *dump->host.escaped ? text_in(dump->host) : TEXT(NAME_UNKNOWN);
 	result =
 		add_rows(adder, dump->json, json_object_get(dump->json, "rows"), KEY_BIT(KEY_HOST));
 	result = adder->failed ? -ENOMEM : result;

@@ -9,7 +9,7 @@
 struct logged_dump {
 	json_t *json;
 	struct event event;
-	char host[MAX_HOST_NAME];
+	TEXT_ARRAY(MAX_HOST_NAME) host;
 	uint64_t end_ns; /* 0 if unknown */
 	double seconds;
 	uint64_t counters[COUNTER_COUNT];

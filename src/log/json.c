@@ -73,7 +73,7 @@ int json_put_keys(json_t *object, const struct table *table, const struct row *r
 		if (fields->at[i].kind == FIELD_KEY && row->keys & KEY_BIT(key))
 			put(&encoder, keys, key_descs[key].name,
 			    key_descs[key].numeric ? json_integer(row_key(row, key).number) :
-						     json_string_nocheck(row_key(row, key).text));
+						     json_text(row_key(row, key).text));
 	}
 	put(&encoder, object, "keys", keys);
 	return encoder.failed ? -ENOMEM : 0;
@@ -85,12 +85,13 @@ static void put_metrics(struct encoder *encoder, json_t *object, const struct ro
 	json_t *values = json_object(), *crossed = json_array();
 
 	for (size_t i = 0; i < metrics_count(metrics); i++) {
-		const char *name = metrics_column(metrics, i)->name;
+		const struct text *name = metrics_column(metrics, i)->name;
 		double value = row->metrics[i].value;
 
-		put(encoder, values, name, isfinite(value) ? json_real(value) : json_null());
+		put(encoder, values, text_chars(name),
+		    isfinite(value) ? json_real(value) : json_null());
 		if (row->metrics[i].crossed)
-			append(encoder, crossed, json_string_nocheck(name));
+			append(encoder, crossed, json_text(name));
 	}
 	put(encoder, object, "metrics", values);
 	if (json_array_size(crossed))
@@ -124,7 +125,7 @@ static json_t *encode_stacks(struct encoder *encoder, const struct row *row)
 	encoder->failed |= row_stacks_get(row, 0, &stacks) != 0;
 	for (size_t i = 0; i < stacks.count; i++) {
 		json_t *stack = json_object(), *frames = json_array();
-		const char *left = stacks.at[i].frames, *frame;
+		const char *left = text_chars(stacks.at[i].frames), *frame;
 		size_t length;
 
 		while ((frame = next_frame(&left, &length)))
@@ -216,11 +217,11 @@ static json_t *encode_head(struct encoder *encoder)
 	put(encoder, head, "time", *summary_time(profile, when) ? json_string(when) : json_null());
 	put(encoder, head, "seconds",
 	    json_real(round(dump_seconds(profile, table->dump) * 1e6) / 1e6));
-	put(encoder, head, "host", json_string(profile->host));
-	put(encoder, head, "source", json_string(event->source));
-	put(encoder, head, "event", json_string(event->name));
-	if (*event->pmu)
-		put(encoder, head, "pmu", json_string(event->pmu));
+	put(encoder, head, "host", json_text(text_in(profile->host)));
+	put(encoder, head, "source", json_text(text_in(event->source)));
+	put(encoder, head, "event", json_text(text_in(event->name)));
+	if (*event->pmu.escaped)
+		put(encoder, head, "pmu", json_text(text_in(event->pmu)));
 	for (int group = 0; group < GROUP_COUNT; group++)
 		if (event->measured & GROUP_BIT(group))
 			append(encoder, measured, json_string(group_descs[group].name));

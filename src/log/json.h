@@ -9,6 +9,11 @@
 #define JSON_FORMAT_VERSION 1
 #define JSON_DUMP_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(15))
 
+static inline json_t *json_text(const struct text *text)
+{
+	return json_string_nocheck(text_chars(text));
+}
+
 /* Sets "keys". 0 or -ENOMEM. */
 int json_put_keys(json_t *object, const struct table *table, const struct row *row);
 

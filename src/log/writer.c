@@ -123,7 +123,7 @@ static void unlock_and_report(struct writer *writer)
 		writer->reported_ns = now_ns();
 	}
 	pthread_mutex_unlock(&writer->lock);
-	notice("%s", report.text);
+	notice_error(&report);
 }
 
 static void *write_dumps(void *data)

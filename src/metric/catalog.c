@@ -71,8 +71,8 @@ static int blame(const struct metric *metric, int code, struct error *err)
 {
 	if (code == -ENOMEM)
 		return code;
-	error_format(err, metric->typed, "%s: metric '%s': %s", metric->origin, metric->shown,
-		     err->text);
+	error_prefix(err, "%s: metric '%s': ", metric->origin, metric->shown);
+	err->usage = metric->typed;
 	return code;
 }
 
@@ -89,11 +89,12 @@ int metric_explain(const struct metric *metric, struct error *err)
 {
 	const struct metric *broken = metric->broken;
 
-	error_format(err, false, "%s", broken->flaw);
+	*err = (struct error){ 0 };
+	strcpy(err->text, broken->flaw);
 	blame(broken, broken->flaw_code, err);
 	if (broken != metric)
-		error_format(err, metric->typed || broken->typed, "metric '%s' needs '%s': %s",
-			     metric->shown, broken->shown, err->text);
+		error_prefix(err, "metric '%s' needs '%s': ", metric->shown, broken->shown);
+	err->usage |= metric->typed;
 	return broken->flaw_code;
 }
 
@@ -101,7 +102,7 @@ static char *copy_escaped(const char *raw)
 {
 	char text[4 * MAX_METRIC_NAME + 1];
 
-	return strdup(text_escape(raw, TEXT_NAME, text, sizeof(text)));
+	return strdup(text_chars(text_escape(raw, TEXT_NAME, text, sizeof(text))));
 }
 
 static struct metric *metric_new(const struct definition *definition)

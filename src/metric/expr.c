@@ -60,9 +60,10 @@ int expr_point(const struct expr *expr, size_t at, struct error *err)
 	for (char *c = shown; *c; c++)
 		if (isspace((unsigned char)*c))
 			*c = ' ';
-	return fail(err, -EINVAL, "%s\n  %s%s%s\n  %*s", err->text, cut, shown,
-		    expr->text[skipped + strlen(shown)] ? "..." : "",
-		    (int)(strlen(cut) + at - skipped + 1), "^");
+	error_append(err, "\n  %s%s%s\n  %*s", cut, shown,
+		     expr->text[skipped + strlen(shown)] ? "..." : "",
+		     (int)(strlen(cut) + at - skipped + 1), "^");
+	return -EINVAL;
 }
 
 static int refuse(struct parser *parser, const char *why)

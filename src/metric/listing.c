@@ -23,7 +23,7 @@ static void print_detail(FILE *out, const char *label, const char *raw)
 		for (size_t i = 0; i < length; i++)
 			piece[i] = isspace((unsigned char)raw[i]) ? ' ' : raw[i];
 		piece[length] = '\0';
-		fputs(text_escape(piece, TEXT_MESSAGE, clean, sizeof(clean)), out);
+		fputs(text_chars(text_escape(piece, TEXT_MESSAGE, clean, sizeof(clean))), out);
 		raw += length;
 	}
 	fputc('\n', out);
@@ -100,7 +100,8 @@ void catalog_list(const struct catalog *catalog, FILE *out)
 
 		if (metric->origin != origin)
 			fprintf(out, "%s# %s\n", origin ? "\n" : "",
-				text_escape(metric->origin, TEXT_MESSAGE, clean, sizeof(clean)));
+				text_chars(text_escape(metric->origin, TEXT_MESSAGE, clean,
+						       sizeof(clean))));
 		origin = metric->origin;
 		print_metric(out, catalog, metric);
 	}

@@ -62,14 +62,20 @@ static int add_column(struct metrics *metrics, struct metric *metric, struct err
 		return metric_explain(metric, err);
 	if (metric->lacks)
 		return refuse_lacking(&metrics->catalog, metric, err);
-	if (metric->threshold_flaw)
-		notice("warning: %s: ignoring the threshold of metric '%s': %s", metric->origin,
-		       metric->shown, metric->threshold_flaw);
+	if (metric->threshold_flaw) {
+		struct error why = { 0 };
+
+		strcpy(why.text, metric->threshold_flaw);
+		error_prefix(&why,
+			     "warning: %s: ignoring the threshold of metric '%s': ", metric->origin,
+			     metric->shown);
+		notice_error(&why);
+	}
 	if (array_reserve(&metrics->columns, &metrics->capacity, metrics->count + 1,
 			  sizeof(*metrics->columns)))
 		return fail_memory(err);
 	metrics->columns[metrics->count] =
-		(struct column){ { metric->shown, metric->unit }, metric };
+		(struct column){ { text_cast(metric->shown), text_cast(metric->unit) }, metric };
 	metric->column = (int)metrics->count++;
 	return metric->column;
 }
@@ -183,9 +189,10 @@ static int select_name(struct metrics *metrics, const char *name, struct error *
 		return catalog_define(catalog, &(struct definition){ command_line, name, name }, err) ?:
 			       metrics_select(metrics, name, err);
 	catalog_suggest(catalog, name, NULL, err);
-	return fail_usage(
-		err, "-m: %s%s", err->text,
-		strpbrk(name, "+*/()<>") ? "\nAn expression needs a name: -m 'NAME=EXPR'" : "");
+	error_prefix(err, "-m: ");
+	if (strpbrk(name, "+*/()<>"))
+		error_append(err, "\nAn expression needs a name: -m 'NAME=EXPR'");
+	return -EINVAL;
 }
 
 static int select_asked(struct metrics *metrics, const char *asked, struct error *err)
@@ -232,8 +239,10 @@ static int select_file(struct metrics *metrics, const char *path, struct error *
 		notice("%s defines no metric: no entry has both MetricName and MetricExpr", path);
 	if (mistaken) {
 		metric_explain(mistaken, &why);
-		notice("warning: mistakes leave out %zu of %zu metrics. The first: %s", broken,
-		       defined, why.text);
+		error_prefix(&why,
+			     "warning: mistakes leave out %zu of %zu metrics. The first: ", broken,
+			     defined);
+		notice_error(&why);
 	}
 	if (example) {
 		refuse_lacking(&metrics->catalog, example, &why);

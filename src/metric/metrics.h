@@ -25,8 +25,8 @@ struct metric_row {
 };
 
 struct metric_column {
-	const char *name; /* escaped */
-	const char *unit; /* escaped; "" if none */
+	const struct text *name;
+	const struct text *unit; /* "" if none */
 };
 
 struct metric_value {

@@ -2,7 +2,7 @@
 /* The keys that make rows. One table drives parsing, titles, JSON and help. */
 #pragma once
 
-#include "util/base.h"
+#include "util/text.h"
 
 enum key {
 	KEY_HOST,
@@ -42,9 +42,9 @@ enum key {
 #define NAME_NONE "[none]" /* known to have none: no container, no data access */
 #define NUMBER_UNKNOWN (-1)
 
-/* Text has passed text_escape() and is never NULL, so later stages only add their own quoting. */
+/* Text is never NULL. Later stages only add their own quoting. */
 union value {
-	const char *text;
+	const struct text *text;
 	int64_t number;
 };
 

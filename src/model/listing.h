@@ -19,8 +19,8 @@ struct listing_line {
 	enum line_kind kind;
 	uint64_t address;
 	const struct tally *tally; /* NULL without samples */
-	char *text;		   /* escaped; NULL if it cannot be read */
-	char *file;		   /* LINE_SOURCE: the escaped path, and the line in it */
+	const struct text *text;   /* NULL if it cannot be read */
+	const struct text *file;   /* LINE_SOURCE: the path, and the line in it */
 	unsigned int number;
 	uint64_t size;	 /* bytes of code; 0 if unknown */
 	uint64_t target; /* of a direct jump or call, else 0 */
@@ -29,7 +29,7 @@ struct listing_line {
 };
 
 struct listing {
-	char *name, *dso; /* of the row, if the resolver knows no function there */
+	const struct text *name, *dso; /* of the row, if the resolver knows no function there */
 	int64_t object;
 	uint64_t start, end;
 	bool readable; /* its code */
@@ -38,6 +38,6 @@ struct listing {
 	size_t count, capacity;
 };
 
-/* What stands to the right of a line's numbers. Returns @buf. */
-char *listing_format_line(const struct listing *listing, const struct listing_line *line, char *buf,
-			  size_t size);
+/* What stands to the right of a line's numbers. */
+const struct text *listing_format_line(const struct listing *listing,
+				       const struct listing_line *line, char *buf, size_t size);

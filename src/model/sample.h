@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cell.h"
-#include "util/base.h"
+#include "util/text.h"
 
 #define MAX_EVENT_NAME 256
 #define MAX_PMU_NAME 32
@@ -27,13 +27,13 @@ enum ip_rule {
 };
 
 struct event {
-	char name[MAX_EVENT_NAME];
-	char source[16];       /* pmu, timer, faults or file */
+	TEXT_ARRAY(MAX_EVENT_NAME) name;
+	TEXT_ARRAY(16) source; /* pmu, timer, faults or file */
 	unsigned int measured; /* GROUP_BIT() of each group that the source fills */
 	enum ip_rule ip_rule;
 	bool weighted; /* cost includes the latency, so cost / period is its mean */
 	/* Where each kind of core has its own PMU, such as cpu_atom; else empty. */
-	char pmu[MAX_PMU_NAME];
+	TEXT_ARRAY(MAX_PMU_NAME) pmu;
 };
 
 enum sample_flag {
@@ -52,12 +52,12 @@ enum sample_flag {
 struct sample {
 	unsigned int event; /* what sink.event() returned */
 	unsigned int flags;
-	uint64_t time;	       /* of any one of them: all saw the same mappings */
-	int32_t pid, tid;      /* -1 if unknown, not needed, or outside our PID namespace */
-	int32_t cpu, node;     /* -1 if unknown */
-	const char *comm;      /* raw bytes; NULL if sideband records tell */
-	const char *cgroup;    /* raw path in the unified hierarchy, or NULL */
-	const char *cgroup_v1; /* raw path in the deepest v1 hierarchy, or NULL */
+	uint64_t time;		     /* of any one of them: all saw the same mappings */
+	int32_t pid, tid;	     /* -1 if unknown, not needed, or outside our PID namespace */
+	int32_t cpu, node;	     /* -1 if unknown */
+	const struct raw *comm;	     /* NULL if sideband records tell */
+	const struct raw *cgroup;    /* path in the unified hierarchy, or NULL */
+	const struct raw *cgroup_v1; /* path in the deepest v1 hierarchy, or NULL */
 	uint32_t image; /* live: tells address spaces apart, whatever happens to PIDs; else 0 */
 	uint64_t ip;
 	uint64_t address;

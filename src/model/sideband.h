@@ -2,7 +2,7 @@
 /* What a source reports of processes and mappings beside its samples. */
 #pragma once
 
-#include "util/base.h"
+#include "util/text.h"
 
 #define MAX_BUILD_ID 20
 
@@ -31,6 +31,6 @@ struct sideband {
 	enum sideband_kind kind;
 	uint64_t time;
 	int32_t pid, tid, parent_pid, parent_tid;
-	const char *name; /* raw bytes */
+	const struct raw *name;
 	struct sideband_mapping mapping;
 };

@@ -76,11 +76,11 @@ static struct series *find_series(struct coverage *coverage, unsigned int event,
 	return series;
 }
 
-int coverage_add(struct coverage *coverage, unsigned int event, const char *host, uint64_t end_ns,
-		 double seconds)
+int coverage_add(struct coverage *coverage, unsigned int event, const struct text *host,
+		 uint64_t end_ns, double seconds)
 {
-	bool same_host = !coverage->count || !strcmp(coverage->host, host);
-	struct series *series = find_series(coverage, event, host);
+	bool same_host = !coverage->count || !text_compare(text_in(coverage->host), host);
+	struct series *series = find_series(coverage, event, text_chars(host));
 	struct event_coverage *covered;
 
 	if (!series || array_reserve(&coverage->events, &coverage->capacity, event + 1,
@@ -89,7 +89,7 @@ int coverage_add(struct coverage *coverage, unsigned int event, const char *host
 	while (coverage->count <= event)
 		coverage->events[coverage->count++] = (struct event_coverage){ 0 };
 	covered = &coverage->events[event];
-	snprintf(coverage->host, sizeof(coverage->host), "%s", same_host ? host : NAME_SEVERAL);
+	text_set(coverage->host, same_host ? text_chars(host) : NAME_SEVERAL, TEXT_MESSAGE);
 	coverage->end_ns = MAX(coverage->end_ns, end_ns);
 	if (!end_ns) {
 		covered->undated += seconds;
@@ -112,7 +112,7 @@ static double seconds_of(struct event_coverage *event)
 
 void coverage_apply(struct coverage *coverage, struct profile *profile)
 {
-	memcpy(profile->host, coverage->host, sizeof(profile->host));
+	text_set(profile->host, coverage->host.escaped, TEXT_MESSAGE);
 	profile->end_ns = coverage->end_ns;
 	for (size_t i = 0; i < MIN(coverage->count, profile->count); i++) {
 		profile->dumps[i].seconds = seconds_of(&coverage->events[i]);

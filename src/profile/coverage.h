@@ -12,13 +12,13 @@ struct coverage {
 	struct hashset series;
 	struct event_coverage *events; /* indexed as the profile's dumps */
 	size_t count, capacity;
-	char host[MAX_HOST_NAME];
+	TEXT_ARRAY(MAX_HOST_NAME) host;
 	uint64_t end_ns;
 };
 
-/* @host is escaped, and empty if unknown; @end_ns is 0 if unknown. 0 or -ENOMEM. */
-int coverage_add(struct coverage *coverage, unsigned int event, const char *host, uint64_t end_ns,
-		 double seconds);
+/* @host is empty if unknown; @end_ns is 0 if unknown. 0 or -ENOMEM. */
+int coverage_add(struct coverage *coverage, unsigned int event, const struct text *host,
+		 uint64_t end_ns, double seconds);
 
 /*
  * Sets the profile's host, end and seconds. One host's intervals add up; time that several hosts

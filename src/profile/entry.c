@@ -16,7 +16,7 @@ uint64_t lookup_hash(const struct lookup *lookup, uint64_t seed)
 		if (key_descs[key].numeric)
 			seed = hash_number(hash_number(seed + 1) ^ value.number);
 		else
-			seed = hash_bytes(value.text, strlen(value.text), seed + 1);
+			seed = hash_bytes(value.text, strlen(text_chars(value.text)), seed + 1);
 	}
 	return seed;
 }
@@ -30,7 +30,7 @@ struct hist_entry *entry_new(const struct lookup *lookup)
 
 	for (unsigned int left = lookup->keys; left; left &= left - 1)
 		if (!key_descs[__builtin_ctz(left)].numeric)
-			size += strlen(lookup->values[__builtin_ctz(left)].text) + 1;
+			size += strlen(text_chars(lookup->values[__builtin_ctz(left)].text)) + 1;
 	entry = malloc(sizeof(*entry) + size);
 	if (!entry)
 		return NULL;
@@ -42,8 +42,8 @@ struct hist_entry *entry_new(const struct lookup *lookup)
 
 		*value = lookup->values[key];
 		if (!key_descs[key].numeric) {
-			value->text = text;
-			text = stpcpy(text, lookup->values[key].text) + 1;
+			value->text = text_cast(text);
+			text = stpcpy(text, text_chars(lookup->values[key].text)) + 1;
 		}
 	}
 	return entry;
@@ -53,7 +53,7 @@ static int compare_values(enum key key, union value a, union value b)
 {
 	if (key_descs[key].numeric)
 		return (a.number > b.number) - (a.number < b.number);
-	return strcmp(a.text, b.text);
+	return text_compare(a.text, b.text);
 }
 
 bool entry_matches(const void *entry, const void *lookup)
@@ -78,8 +78,10 @@ void entry_values(const struct hist_entry *entry, union value values[KEY_COUNT])
 		values[__builtin_ctz(left)] = *value++;
 }
 
-bool is_address(const char *text)
+bool is_address(const struct text *value)
 {
+	const char *text = text_chars(value);
+
 	return strcmp(text, NAME_COLD) && strcmp(text, NAME_UNKNOWN) && strcmp(text, NAME_NONE) &&
 	       strcmp(text, NAME_OVERFLOW);
 }
@@ -103,7 +105,7 @@ union value hist_entry_key(const struct hist_entry *entry, enum key key)
 		return entry->values[__builtin_popcount(entry->keys & (KEY_BIT(key) - 1))];
 	if (key_descs[key].numeric)
 		return (union value){ .number = NUMBER_UNKNOWN };
-	return (union value){ .text = NAME_UNKNOWN };
+	return (union value){ .text = TEXT(NAME_UNKNOWN) };
 }
 
 const struct hist *hist_entry_detail(const struct hist_entry *entry, enum detail detail)

@@ -30,5 +30,5 @@ bool entry_matches(const void *entry, const void *lookup);
 void entry_values(const struct hist_entry *entry, union value values[KEY_COUNT]);
 
 /* Whether a value of a data key is one place in memory, rather than NAME_COLD or the like. */
-bool is_address(const char *text);
+bool is_address(const struct text *value);
 bool entry_has_address(const struct hist_entry *entry);

@@ -109,7 +109,7 @@ static void chill(struct hist *hist, struct hist_entry *entry)
 
 	hashset_remove(&hist->entries, hist_entry_hash(entry, entry->keys, 0), entry);
 	entry_values(entry, values);
-	values[KEY_CACHELINE].text = values[KEY_DATA_MEMBER].text = NAME_COLD;
+	values[KEY_CACHELINE].text = values[KEY_DATA_MEMBER].text = TEXT(NAME_COLD);
 	values[KEY_DATA_OFFSET].number = NUMBER_UNKNOWN;
 	cold = rows_get(hist, values);
 	tally_add(cold ? &cold->tally : &hist->rest, &entry->tally);

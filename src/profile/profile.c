@@ -30,13 +30,15 @@ void profile_free(struct profile *profile)
 
 bool event_equal(const struct event *a, const struct event *b)
 {
-	return !strcmp(a->name, b->name) && !strcmp(a->source, b->source) &&
-	       !strcmp(a->pmu, b->pmu);
+	return !strcmp(a->name.escaped, b->name.escaped) &&
+	       !strcmp(a->source.escaped, b->source.escaped) &&
+	       !strcmp(a->pmu.escaped, b->pmu.escaped);
 }
 
 char *event_title(const struct event *event, char buf[EVENT_TITLE_SIZE])
 {
-	snprintf(buf, EVENT_TITLE_SIZE, "%s%s%s", event->pmu, *event->pmu ? "/" : "", event->name);
+	snprintf(buf, EVENT_TITLE_SIZE, "%s%s%s", event->pmu.escaped,
+		 *event->pmu.escaped ? "/" : "", event->name.escaped);
 	return buf;
 }
 
@@ -100,7 +102,7 @@ static void fade(struct profile *profile, double decay)
 int profile_fold(struct profile *into, const struct profile *from, double decay)
 {
 	fade(into, decay);
-	memcpy(into->host, from->host, sizeof(into->host));
+	into->host = from->host;
 	into->end_ns = from->end_ns;
 	into->seconds += from->seconds;
 	into->cpus = from->cpus;

@@ -18,14 +18,14 @@ struct dump {
 bool event_equal(const struct event *a, const struct event *b);
 bool event_costs_alike(const struct event *a, const struct event *b);
 
-/* For formats with room for one name only: "mem-loads", or "cpu_atom/mem-loads". Returns @buf. */
+/* For formats with room for one name only: "mem-loads", or "cpu_atom/mem-loads". */
 #define EVENT_TITLE_SIZE (MAX_PMU_NAME + MAX_EVENT_NAME)
 char *event_title(const struct event *event, char buf[EVENT_TITLE_SIZE]);
 
 struct profile {
 	struct hist_shape shape;
-	char host[MAX_HOST_NAME];  /* escaped; empty if unknown */
-	uint64_t end_ns;	   /* wall clock; 0 if unknown */
+	TEXT_ARRAY(MAX_HOST_NAME) host; /* empty if unknown */
+	uint64_t end_ns;		/* wall clock; 0 if unknown */
 	double seconds;		   /* 0 if unknown; fades with the rows, so that rates stay true */
 	bool faded;		   /* the rows are a decayed sum, not counts */
 	unsigned int cpus;	   /* live: how many were sampled */

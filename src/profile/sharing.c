@@ -72,7 +72,7 @@ enum evidence event_evidence(const struct event *event)
 {
 	if (event->measured & GROUP_BIT(GROUP_SNOOP))
 		return EVIDENCE_HITM;
-	return strcmp(event->source, "timer") ? EVIDENCE_NONE : EVIDENCE_INFERRED;
+	return strcmp(event->source.escaped, "timer") ? EVIDENCE_NONE : EVIDENCE_INFERRED;
 }
 
 struct line *line_new(void)

@@ -30,14 +30,14 @@ static void fill_names(unsigned int keys, const struct location *location,
 	union value *values = place->keys;
 
 	place->unnamed = !name;
-	values[KEY_SYM].text = name ? name->text : NAME_UNKNOWN;
-	values[KEY_SYMOFF].text = NAME_UNKNOWN;
+	values[KEY_SYM].text = text_cast(name ? name->text : NAME_UNKNOWN);
+	values[KEY_SYMOFF].text = text_cast(NAME_UNKNOWN);
 	if (name && keys & KEY_BIT(KEY_SYMOFF))
 		values[KEY_SYMOFF].text =
-			spell_offset(text, name->text, location->address - name->start);
+			text_cast(spell_offset(text, name->text, location->address - name->start));
 	if (name || !location->dso || !(by_offset || keys & KEY_BIT(KEY_SYMOFF)))
 		return;
-	values[KEY_SYMOFF].text = spell_offset(text, location->dso, location->address);
+	values[KEY_SYMOFF].text = text_cast(spell_offset(text, location->dso, location->address));
 	if (by_offset)
 		values[KEY_SYM].text = values[KEY_SYMOFF].text;
 }
@@ -46,8 +46,8 @@ static void fill_overflow(enum ip_rule rule, struct place *place)
 {
 	union value *values = place->keys;
 
-	values[KEY_DSO].text = values[KEY_SYM].text = NAME_OVERFLOW;
-	values[KEY_SYMOFF].text = values[KEY_SRCLINE].text = NAME_OVERFLOW;
+	values[KEY_DSO].text = values[KEY_SYM].text = text_cast(NAME_OVERFLOW);
+	values[KEY_SYMOFF].text = values[KEY_SRCLINE].text = text_cast(NAME_OVERFLOW);
 	values[KEY_OBJECT].number = values[KEY_INSTRUCTION].number = NUMBER_UNKNOWN;
 	apply_blame(&(struct blame){ .op = OP_OTHER }, rule, &place->access);
 }
@@ -81,10 +81,10 @@ void code_keys_fill(struct atlas *atlas, unsigned int keys, enum ip_rule rule, s
 	apply_blame(&blame, rule, &place->access);
 	if (name && name->dso)
 		location.dso = name->dso;
-	values[KEY_DSO].text = location.dso ?: NAME_UNKNOWN;
+	values[KEY_DSO].text = text_cast(location.dso ?: NAME_UNKNOWN);
 	values[KEY_OBJECT].number = location.object ? location.object->number : NUMBER_UNKNOWN;
 	values[KEY_INSTRUCTION].number = (int64_t)location.address;
-	values[KEY_SRCLINE].text = srcline ?: NAME_UNKNOWN;
+	values[KEY_SRCLINE].text = text_cast(srcline ?: NAME_UNKNOWN);
 	if (keys & NAME_KEYS)
 		fill_names(keys, &location, name, text, place);
 }

@@ -28,9 +28,9 @@ static void fill_all(struct place *place, const char *text)
 {
 	union value *values = place->keys;
 
-	values[KEY_DATA_SYM].text = values[KEY_DATA_MEMBER].text = text;
-	values[KEY_DATA_OBJECT].text = values[KEY_CACHELINE].text = text;
-	values[KEY_PAGE_SIZE].text = text;
+	values[KEY_DATA_SYM].text = values[KEY_DATA_MEMBER].text = text_cast(text);
+	values[KEY_DATA_OBJECT].text = values[KEY_CACHELINE].text = text_cast(text);
+	values[KEY_PAGE_SIZE].text = text_cast(text);
 	values[KEY_DATA_OFFSET].number = NUMBER_UNKNOWN;
 }
 
@@ -181,10 +181,11 @@ static void fill_variable(struct data_keys *data, unsigned int keys, const struc
 
 	if (!binary_data_symbol(binary, image->address, &symbol))
 		values[KEY_DATA_MEMBER].text = values[KEY_DATA_SYM].text =
-			copy(&data->symbol, symbol.name);
+			text_cast(copy(&data->symbol, symbol.name));
 	if (keys & KEY_BIT(KEY_DATA_MEMBER) && !binary_data_member(binary, image->address, &member))
-		values[KEY_DATA_MEMBER].text = copy(
-			&data->member, text_escape(member, TEXT_NAME, escaped, sizeof(escaped)));
+		values[KEY_DATA_MEMBER].text = text_cast(
+			copy(&data->member,
+			     text_chars(text_escape(member, TEXT_NAME, escaped, sizeof(escaped)))));
 	object_charge(image->object);
 }
 
@@ -200,13 +201,13 @@ static void fill_user(struct data_keys *data, struct atlas *atlas, unsigned int 
 	if (process)
 		mapping = tracker_mapping(&atlas->tracker, process, sample->address, sample->time);
 	if (keys & KEY_BIT(KEY_CACHELINE))
-		values[KEY_CACHELINE].text = spell_line(data, sample, mapping);
+		values[KEY_CACHELINE].text = text_cast(spell_line(data, sample, mapping));
 	if (mapping)
-		values[KEY_DATA_OBJECT].text = mapping->file->name;
+		values[KEY_DATA_OBJECT].text = text_cast(mapping->file->name);
 	if (!process || !(keys & (VARIABLE_KEYS | KEY_BIT(KEY_DATA_OBJECT))) ||
 	    !find_image(atlas, process, mapping, sample, &image))
 		return;
-	values[KEY_DATA_OBJECT].text = image.file->name;
+	values[KEY_DATA_OBJECT].text = text_cast(image.file->name);
 	if (keys & VARIABLE_KEYS)
 		fill_variable(data, keys, &image, values);
 }
@@ -218,14 +219,14 @@ static void fill_kernel(struct data_keys *data, struct atlas *atlas, unsigned in
 	union value *values = place->keys;
 	struct symbol symbol;
 
-	values[KEY_DATA_OBJECT].text = "[kernel]";
+	values[KEY_DATA_OBJECT].text = text_cast("[kernel]");
 	if (keys & KEY_BIT(KEY_CACHELINE)) {
 		phrase_add_hex(&data->cacheline, address & ~(uint64_t)(CACHELINE_BYTES - 1));
-		values[KEY_CACHELINE].text = copy(&data->cacheline, " kernel");
+		values[KEY_CACHELINE].text = text_cast(copy(&data->cacheline, " kernel"));
 	}
 	if (keys & VARIABLE_KEYS && !kernel_data_symbol(atlas->kernel, address, &symbol))
 		values[KEY_DATA_MEMBER].text = values[KEY_DATA_SYM].text =
-			copy(&data->symbol, symbol.name);
+			text_cast(copy(&data->symbol, symbol.name));
 }
 
 static bool is_kernel_address(uint64_t address)
@@ -262,7 +263,7 @@ void data_keys_fill(struct data_keys *data, struct atlas *atlas, unsigned int ke
 	} else if (flags & SAMPLE_COLD) {
 		fill_all(place, NAME_COLD);
 		if (keys & KEY_BIT(KEY_DATA_OBJECT))
-			place->keys[KEY_DATA_OBJECT].text = cold_object(atlas, sample);
+			place->keys[KEY_DATA_OBJECT].text = text_cast(cold_object(atlas, sample));
 	} else {
 		fill_all(place, NAME_UNKNOWN);
 		place->keys[KEY_DATA_OFFSET].number = sample->address % CACHELINE_BYTES;
@@ -273,7 +274,7 @@ void data_keys_fill(struct data_keys *data, struct atlas *atlas, unsigned int ke
 	}
 	if (keys & KEY_BIT(KEY_PAGE_SIZE) && sample->page_size)
 		place->keys[KEY_PAGE_SIZE].text =
-			spell_page_size(&data->page_size, sample->page_size);
+			text_cast(spell_page_size(&data->page_size, sample->page_size));
 }
 
 static bool keep_segment(void *item, void *ctx)

@@ -83,8 +83,9 @@ static const char *comm_of(struct resolver *resolver, const struct sample *sampl
 		return threads_name(threads, sample->tid, sample->time)		?:
 			       threads_name(threads, sample->pid, sample->time) ?:
 										  missing;
-	if (strcmp(sample->comm, resolver->raw_comm)) {
-		strncpy(resolver->raw_comm, sample->comm, sizeof(resolver->raw_comm) - 1);
+	if (strcmp(raw_bytes(sample->comm), resolver->raw_comm)) {
+		strncpy(resolver->raw_comm, raw_bytes(sample->comm),
+			sizeof(resolver->raw_comm) - 1);
 		text_escape(resolver->raw_comm, TEXT_NAME, resolver->comm, sizeof(resolver->comm));
 	}
 	return resolver->comm[0] ? resolver->comm : missing;
@@ -105,11 +106,12 @@ void resolver_resolve(struct resolver *resolver, const struct sample *sample, en
 	values[KEY_CPU].number = sample->cpu;
 	values[KEY_NODE].number = sample->node;
 	if (keys & KEY_BIT(KEY_COMM))
-		values[KEY_COMM].text = comm_of(resolver, sample);
+		values[KEY_COMM].text = text_cast(comm_of(resolver, sample));
 	if (keys & OWNER_KEYS)
 		owners_fill(&resolver->owners, keys, place);
 	if (keys & KEY_BIT(KEY_STACK))
-		values[KEY_STACK].text = code_keys_stack(atlas, sample, &resolver->stack);
+		values[KEY_STACK].text =
+			text_cast(code_keys_stack(atlas, sample, &resolver->stack));
 	if (keys & DATA_KEYS)
 		data_keys_fill(&resolver->data, atlas, keys, place);
 	/* Last: these point into an object, which loading another one might evict. */
@@ -118,9 +120,9 @@ void resolver_resolve(struct resolver *resolver, const struct sample *sample, en
 	if (keys & DATA_KEYS && place->access.bucket[GROUP_OP] == OP_NONE)
 		data_keys_fill_none(place);
 	if (keys & KEY_BIT(KEY_MEM))
-		values[KEY_MEM].text = access_mem(&place->access, &resolver->mem);
+		values[KEY_MEM].text = text_cast(access_mem(&place->access, &resolver->mem));
 	if (keys & KEY_BIT(KEY_LOCKED))
-		values[KEY_LOCKED].text = access_locked(&place->access);
+		values[KEY_LOCKED].text = text_cast(access_locked(&place->access));
 }
 
 int resolver_recipe(struct resolver *resolver, const struct sample *sample, struct recipe *recipe)

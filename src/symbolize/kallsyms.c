@@ -144,10 +144,11 @@ static void present(struct kallsyms *kallsyms, const char *text, struct symbol *
 		*module++ = '\0';
 		module += *module == '[';
 		module[strcspn(module, "]")] = '\0';
-		symbol->module = text_escape(module, TEXT_NAME, kallsyms->module, MAX_MODULE);
+		symbol->module =
+			text_chars(text_escape(module, TEXT_NAME, kallsyms->module, MAX_MODULE));
 	}
-	symbol->name = text_escape(demangle(&kallsyms->demangler, copy, demangled), TEXT_NAME,
-				   kallsyms->name, MAX_NAME);
+	symbol->name = text_chars(text_escape(demangle(&kallsyms->demangler, copy, demangled),
+					      TEXT_NAME, kallsyms->name, MAX_NAME));
 }
 
 static bool same_module(const char *a, const char *b)

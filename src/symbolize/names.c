@@ -23,7 +23,7 @@ const char *names_add(struct names *names, uint64_t key, const char *raw)
 		return NULL;
 	if (names->bytes > MAX_BYTES)
 		names_clear(names);
-	name = strdup(text_escape(raw, TEXT_NAME, escaped, sizeof(escaped)));
+	name = strdup(text_chars(text_escape(raw, TEXT_NAME, escaped, sizeof(escaped))));
 	if (!name || hashset_add(&names->set, hash_number(key), name)) {
 		free(name);
 		return NULL;

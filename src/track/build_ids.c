@@ -34,7 +34,7 @@ static uint64_t hash_path(const char *path)
 void build_ids_add(struct build_ids *ids, const struct sideband *record)
 {
 	struct build_id id = build_id_of(record->mapping.build_id, record->mapping.build_id_size);
-	uint64_t hash = hash_path(record->name);
+	uint64_t hash = hash_path(raw_bytes(record->name));
 	struct build_id *known = hashset_find(&ids->by_path, hash, NULL, NULL);
 
 	if (!id.size)

@@ -95,7 +95,7 @@ int procfs_parse_mapping(char *line, struct sideband *record)
 	restore_newlines(at);
 	record->kind = SIDEBAND_MMAP;
 	record->mapping = mapping;
-	record->name = *at ? at : "//anon";
+	record->name = raw_of(*at ? at : "//anon");
 	return 0;
 }
 
@@ -142,8 +142,9 @@ int procfs_each_mapping(int32_t pid, bool with_data,
 			continue;
 		if (!count++)
 			cut = root_prefix(pid, prefix, sizeof(prefix));
-		if (cut && !strncmp(record.name, prefix, cut) && record.name[cut] == '/')
-			record.name += cut;
+		if (cut && !strncmp(raw_bytes(record.name), prefix, cut) &&
+		    raw_bytes(record.name)[cut] == '/')
+			record.name = raw_of(raw_bytes(record.name) + cut);
 		visit(ctx, &record);
 	}
 	free(line);

@@ -101,7 +101,8 @@ int threads_update(struct threads *threads, const struct sideband *record)
 	if (record->kind == SIDEBAND_FORK)
 		name = threads_name(threads, record->parent_tid, record->time) ?: "";
 	else
-		name = text_escape(record->name, TEXT_NAME, escaped, sizeof(escaped));
+		name = text_chars(
+			text_escape(raw_bytes(record->name), TEXT_NAME, escaped, sizeof(escaped)));
 	if (!thread)
 		thread = add(threads, record->tid);
 	if (!thread)

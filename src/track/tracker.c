@@ -35,7 +35,7 @@ static struct file *file_of(struct tracker *tracker, const struct process *proce
 {
 	const struct sideband_mapping *from = &record->mapping;
 	struct file_id id = { from->device, from->inode, from->generation };
-	const char *path = record->name;
+	const char *path = raw_bytes(record->name);
 
 	id.build_id_size = MIN(from->build_id_size, MAX_BUILD_ID);
 	memcpy(id.build_id, from->build_id, id.build_id_size);
@@ -75,9 +75,9 @@ static bool starts_heap(struct process *process, const struct sideband *record)
 			process->program_inode = UINT64_MAX;
 		return false;
 	}
-	if (!strcmp(record->name, "[heap]"))
+	if (!strcmp(raw_bytes(record->name), "[heap]"))
 		return true;
-	if (!process->program_end || added->executable || strcmp(record->name, "//anon"))
+	if (!process->program_end || added->executable || strcmp(raw_bytes(record->name), "//anon"))
 		return false;
 	if (added->start > process->program_end)
 		return added->start - process->program_end <= MAX_HEAP_GAP;
@@ -95,7 +95,7 @@ static void on_mmap(struct tracker *tracker, struct process *process, const stru
 	if (process->awaits_heap && starts_heap(process, record)) {
 		process->awaits_heap = false;
 		heap = *record;
-		heap.name = "[heap]";
+		heap.name = raw_of("[heap]");
 		record = &heap;
 	}
 	mapping.file = file_of(tracker, process, record, record->time);

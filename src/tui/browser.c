@@ -145,12 +145,13 @@ static int draw_paragraph(char *text, int y, int lines)
 
 	for (char *next; text; text = next) {
 		struct pen pen = pen_start(y + used++, 0, A_NORMAL);
+		char line[2048];
 
 		next = used < lines && strlen(text) > (size_t)COLS ? memrchr(text, ' ', COLS + 1) :
 								     NULL;
 		if (next)
 			*next++ = '\0';
-		pen_cell(&pen, text, COLS, true, A_NORMAL);
+		pen_cell(&pen, text_format(line, sizeof(line), "%s", text), COLS, true, A_NORMAL);
 	}
 	return used;
 }
@@ -179,8 +180,8 @@ static int draw_summary(const struct browser *browser)
 
 static void draw_setting(struct pen *pen, const char *label, const char *value)
 {
-	pen_text(pen, label, A_NORMAL);
-	pen_text(pen, value, A_BOLD);
+	pen_format(pen, A_NORMAL, "%s", label);
+	pen_format(pen, A_BOLD, "%s", value);
 	pen->x += 2;
 }
 
@@ -193,7 +194,7 @@ static void draw_order(struct pen *pen, const struct column *column)
 	if (field.kind == FIELD_BUCKET)
 		snprintf(text, sizeof(text), "cost in %s.%s", group_descs[field.index].name,
 			 group_descs[field.index].buckets[field.bucket].name);
-	draw_setting(pen, "sort: ", field.kind == FIELD_BUCKET ? text : column->title);
+	draw_setting(pen, "sort: ", field.kind == FIELD_BUCKET ? text : column->title.escaped);
 }
 
 static void draw_settings(const struct browser *browser, struct pen *pen, const char *filter)
@@ -225,20 +226,20 @@ static void draw_settings(const struct browser *browser, struct pen *pen, const 
 static void draw_status(struct browser *browser)
 {
 	struct pen pen = pen_start(LINES - 1, 0, A_REVERSE);
-	char filter[4 * MAX_FILTER];
 
-	text_escape(browser->filter, TEXT_MESSAGE, filter, sizeof(filter));
 	if (browser->typing) {
-		pen_text(&pen, "Filter (Enter keeps, Esc clears): ", A_NORMAL);
-		pen_text(&pen, filter, A_BOLD);
-		pen_text(&pen, "_", A_NORMAL);
+		pen_text(&pen, TEXT("Filter (Enter keeps, Esc clears): "), A_NORMAL);
+		pen_format(&pen, A_BOLD, "%s", browser->filter);
+		pen_text(&pen, TEXT("_"), A_NORMAL);
 		return;
 	}
-	draw_settings(browser, &pen, filter);
+	draw_settings(browser, &pen, browser->filter);
 	if (browser_pane(browser)->left_out)
 		draw_setting(&pen, "more columns: ", "Right");
 	if (pen.x + (int)strlen(HINT) <= COLS)
-		pen_cell(&pen, browser_pane(browser) == &browser->rows ? HINT : "? help  q back",
+		pen_cell(&pen,
+			 browser_pane(browser) == &browser->rows ? TEXT(HINT) :
+								   TEXT("? help  q back"),
 			 COLS - pen.x, false, A_NORMAL);
 }
 

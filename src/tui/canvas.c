@@ -67,9 +67,9 @@ struct pen pen_start(int y, int scroll, attr_t base)
 }
 
 /* Writes the characters that fit before column @end. */
-static void write_until(struct pen *pen, const char *text, int end, attr_t style)
+static void write_until(struct pen *pen, const struct text *text, int end, attr_t style)
 {
-	const uint8_t *at = (const uint8_t *)text;
+	const uint8_t *at = (const uint8_t *)text_chars(text);
 	ucs4_t c;
 
 	attrset(pen->base | style);
@@ -93,12 +93,23 @@ static attr_t text_style(const struct pen *pen, attr_t style)
 	return pen->base & A_REVERSE ? style & ~A_COLOR : style;
 }
 
-void pen_text(struct pen *pen, const char *text, attr_t style)
+void pen_text(struct pen *pen, const struct text *text, attr_t style)
 {
 	write_until(pen, text, INT32_MAX, text_style(pen, style));
 }
 
-void pen_cell(struct pen *pen, const char *text, int width, bool left, attr_t style)
+void pen_format(struct pen *pen, attr_t style, const char *format, ...)
+{
+	char raw[1024], buf[sizeof(raw)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(raw, sizeof(raw), format, args);
+	va_end(args);
+	pen_text(pen, text_escape(raw, TEXT_MESSAGE, buf, sizeof(buf)), style);
+}
+
+void pen_cell(struct pen *pen, const struct text *text, int width, bool left, attr_t style)
 {
 	int end = pen->x + width, spare = width - (int)display_width(text);
 
@@ -106,7 +117,7 @@ void pen_cell(struct pen *pen, const char *text, int width, bool left, attr_t st
 		pen->x += spare;
 	write_until(pen, text, spare < 0 ? end - 1 : end, text_style(pen, style));
 	if (spare < 0)
-		pen_text(pen, "~", style);
+		pen_text(pen, TEXT("~"), style);
 	pen->x = end;
 }
 

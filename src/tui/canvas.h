@@ -23,11 +23,11 @@ attr_t source_style(void);
 /* Clears line @y to @base, and starts it @scroll columns left of the screen. */
 struct pen pen_start(int y, int scroll, attr_t base);
 
-/* @text is escaped UTF-8. */
-void pen_text(struct pen *pen, const char *text, attr_t style);
+void pen_text(struct pen *pen, const struct text *text, attr_t style);
+void pen_format(struct pen *pen, attr_t style, const char *format, ...) PRINTF(3, 4);
 
 /* Takes exactly @width columns. Text that is cut ends in a tilde. */
-void pen_cell(struct pen *pen, const char *text, int width, bool left, attr_t style);
+void pen_cell(struct pen *pen, const struct text *text, int width, bool left, attr_t style);
 
 /* One letter for each 1/@width of the tally's cost. */
 void pen_bar(struct pen *pen, const struct tally *tally, enum group group, int width);

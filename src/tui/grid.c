@@ -27,7 +27,7 @@ static int gap(const struct grid *grid)
 /* Tighter than text output, which keeps perf's widths. */
 static int natural_width(const struct table *table, const struct column *column)
 {
-	unsigned int width = display_width(column->title);
+	unsigned int width = display_width(text_in(column->title));
 	struct cell_text cell;
 
 	for (const struct row *row = row_next(&table->root); row; row = row_next(row)) {
@@ -168,20 +168,21 @@ struct pen grid_draw_header(const struct grid *grid, int y, int scroll, const st
 
 	for (const struct slot *slot = grid->slots; slot < grid->slots + grid->count; slot++) {
 		const struct column *column = slot->columns;
+		char title[SPANNING_TITLE_SIZE];
 
 		upper.x = lower.x;
 		if (is_group(slot) && grid->bars) {
-			pen_cell(&lower, group_descs[column->field.index].title, slot->width, true,
-				 A_NORMAL);
+			pen_cell(&lower,
+				 text_format(title, sizeof(title), "%s",
+					     group_descs[column->field.index].title),
+				 slot->width, true, A_NORMAL);
 			column += slot->count;
 		} else if (is_group(slot)) {
-			char title[SPANNING_TITLE_SIZE];
-
 			spanning_title(group_descs[column->field.index].title, slot->width, title);
-			pen_text(&upper, title, A_NORMAL);
+			pen_format(&upper, A_NORMAL, "%s", title);
 		}
 		for (; column < slot->columns + slot->count; column++)
-			pen_cell(&lower, column->title, slot->width / (int)slot->count,
+			pen_cell(&lower, text_in(column->title), slot->width / (int)slot->count,
 				 column->left,
 				 order && field_equal(*order, column->field) ? A_UNDERLINE : 0);
 		lower.x += gap(grid);
@@ -235,13 +236,13 @@ void grid_draw_legend(const struct grid *grid, int y, const struct row *row)
 			    (field.index != GROUP_OP &&
 			     field.bucket + 1 == group_descs[field.index].count))
 				continue;
-			snprintf(text, sizeof(text), " %s %s", slot->columns[i].title,
-				 table_cell(grid->table, row, field, &cell));
+			snprintf(text, sizeof(text), " %s %s", slot->columns[i].title.escaped,
+				 text_chars(table_cell(grid->table, row, field, &cell)));
 			if (pen.x + 1 + (int)strlen(text) > COLS &&
 			    pen.y + 1 < y + GRID_LEGEND_LINES)
 				pen = pen_start(pen.y + 1, 0, A_NORMAL);
 			pen_letter(&pen, field.index, field.bucket);
-			pen_text(&pen, text, A_NORMAL);
+			pen_format(&pen, A_NORMAL, "%s", text);
 			pen.x += 2;
 		}
 	}

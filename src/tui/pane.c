@@ -37,7 +37,7 @@ static bool is_folded(const struct folds *folds, const struct row *row)
 void pane_clear(struct pane *pane)
 {
 	while (pane->count)
-		free(pane->items[--pane->count].text);
+		text_free(pane->items[--pane->count].text);
 	pane->table = NULL;
 	pane->title[0] = '\0';
 	pane->text_width = 0;
@@ -50,10 +50,13 @@ void pane_release(struct pane *pane)
 	*pane = (struct pane){ 0 };
 }
 
-int pane_add(struct pane *pane, struct item item, const char *text)
+int pane_add(struct pane *pane, struct item item, const char *line)
 {
+	char buf[MAX_ITEM_TEXT];
+	const struct text *text = text_escape(line, TEXT_MESSAGE, buf, sizeof(buf));
+
 	if (array_reserve(&pane->items, &pane->capacity, pane->count + 1, sizeof(item)) ||
-	    (*text && !(item.text = strdup(text))))
+	    (*line && !(item.text = text_dup(text))))
 		return -ENOMEM;
 	pane->text_width = MAX(pane->text_width, (int)display_width(text));
 	if (pane->follows && item.id == pane->cursor_id)
@@ -83,7 +86,8 @@ static void append_level(char *buf, size_t size, const struct table *table, unsi
 		if (column->field.kind != FIELD_KEY ||
 		    !(table->layout->levels[level] & KEY_BIT(column->field.index)))
 			continue;
-		text = row ? table_cell(table, row, column->field, &cell) : column->title;
+		text = text_chars(row ? table_cell(table, row, column->field, &cell) :
+					text_in(column->title));
 		append(buf, size, before, text, strlen(text));
 		before = row ? "  " : "+";
 	}
@@ -95,7 +99,7 @@ static int add_callers(struct pane *pane, const struct row *row)
 	int ret = row_stacks_get(row, MAX_CHAIN_FRAMES, &chains);
 
 	for (size_t i = 0; !ret && i < MIN(chains.count, MAX_CHAINS); i++) {
-		const char *left = chains.at[i].frames, *frame;
+		const char *left = text_chars(chains.at[i].frames), *frame;
 		char text[MAX_ITEM_TEXT];
 		size_t length;
 
@@ -120,7 +124,7 @@ static int add_row(struct pane *pane, const struct row *row, bool folded)
 	if (table->layout->hierarchy) {
 		snprintf(text, sizeof(text), "%*s%c %s", LEVEL_INDENT * (row->depth - 1), "",
 			 row->child_count || has_callers ? "-+"[folded] : ' ',
-			 row->is_rest ? table_rest_label(table, row, &cell) : "");
+			 row->is_rest ? text_chars(table_rest_label(table, row, &cell)) : "");
 		if (!row->is_rest)
 			append_level(text, sizeof(text), table, row->depth - 1, row);
 	}
@@ -161,7 +165,8 @@ int pane_show_listing(struct pane *pane, const struct listing *listing, const st
 				     .aside = line->kind != LINE_INSTRUCTION };
 		char text[MAX_ITEM_TEXT];
 
-		ret = pane_add(pane, item, listing_format_line(listing, line, text, sizeof(text)));
+		ret = pane_add(pane, item,
+			       text_chars(listing_format_line(listing, line, text, sizeof(text))));
 	}
 	return ret;
 }
@@ -233,7 +238,7 @@ void pane_draw(struct pane *pane, int top, int bottom, enum grid_style style,
 	if (pane->table && pane->count && bottom - top > GRID_HEADER_LINES) {
 		struct pen pen = grid_draw_header(&grid, top, pane->scroll, order);
 
-		pen_text(&pen, pane->title, A_NORMAL);
+		pen_format(&pen, A_NORMAL, "%s", pane->title);
 		top += GRID_HEADER_LINES;
 	}
 	keep_cursor_in_view(pane, MAX(bottom - top, 1));

@@ -7,10 +7,10 @@
 #include "util/hashset.h"
 
 struct item {
-	const struct row *row; /* NULL if it has no numbers */
-	uint64_t id;	       /* keeps the cursor on it while the order changes */
-	char *text;	       /* what follows the numbers, or NULL */
-	bool aside;	       /* source or callers */
+	const struct row *row;	 /* NULL if it has no numbers */
+	uint64_t id;		 /* keeps the cursor on it while the order changes */
+	const struct text *text; /* what follows the numbers, or NULL */
+	bool aside;		 /* source or callers */
 };
 
 /* All zero is an empty pane. */
@@ -44,7 +44,7 @@ int pane_show_listing(struct pane *pane, const struct listing *listing, const st
 
 /* Forgets the items, but not the place. */
 void pane_clear(struct pane *pane);
-int pane_add(struct pane *pane, struct item item, const char *text);
+int pane_add(struct pane *pane, struct item item, const char *line);
 void pane_release(struct pane *pane);
 
 void pane_move(struct pane *pane, long lines);

@@ -11,36 +11,69 @@
 
 #define NOTICE_PATIENCE_MS 50
 
-void error_format(struct error *err, bool usage, const char *format, ...)
+/* Only the format may start a line: an argument's newline is escaped like its other controls. */
+static void append_lines(struct error *err, const char *format, va_list args)
 {
-	struct error fresh = { .usage = usage };
+	char raw[sizeof(err->text)];
+	size_t used = strlen(err->text), start = 0;
 	int saved = errno;
+
+	for (const char *end = format;; end++) {
+		va_list copy;
+
+		end = strchrnul(end, '\n');
+		va_copy(copy, args);
+		errno = saved;
+		vsnprintf(raw, sizeof(raw), strndupa(format, end - format), copy);
+		va_end(copy);
+		text_escape(raw + MIN(start, strlen(raw)), TEXT_MESSAGE, err->text + used,
+			    sizeof(err->text) - used);
+		used = strlen(err->text);
+		start = strlen(raw) + 1;
+		if (!*end || used + 2 > sizeof(err->text))
+			break;
+		strcpy(err->text + used++, "\n");
+	}
+	errno = saved;
+}
+
+void error_edit(struct error *err, enum error_edit edit, const char *format, ...)
+{
+	struct error fresh = { .usage = edit == ERROR_USAGE };
 	va_list args;
+	size_t used;
 
 	if (!err)
 		return;
+	if (edit == ERROR_APPEND)
+		fresh = *err;
+	else if (edit == ERROR_PREFIX)
+		fresh = (struct error){ .usage = err->usage, .status = err->status };
 	va_start(args, format);
-	vsnprintf(fresh.text, sizeof(fresh.text), format, args);
+	append_lines(&fresh, format, args);
 	va_end(args);
+	used = strlen(fresh.text);
+	if (edit == ERROR_PREFIX)
+		memccpy(fresh.text + used, err->text, 0, sizeof(fresh.text) - used - 1);
 	*err = fresh;
-	errno = saved;
+}
+
+void notice_error(const struct error *err)
+{
+	struct pollfd out = { STDERR_FILENO, POLLOUT };
+
+	/* A reader that has stopped must not stop the sampling too. */
+	if (poll(&out, 1, NOTICE_PATIENCE_MS))
+		fprintf(stderr, "memlens: %s\n", err->text);
 }
 
 void notice(const char *format, ...)
 {
-	char raw[4096], clean[4096];
-	const char *prefix = "memlens: ";
-	char *rest = raw;
-	struct pollfd out = { STDERR_FILENO, POLLOUT };
+	struct error message = { 0 };
 	va_list args;
 
-	/* A reader that has stopped must not stop the sampling too. */
-	if (!poll(&out, 1, NOTICE_PATIENCE_MS))
-		return;
 	va_start(args, format);
-	vsnprintf(raw, sizeof(raw), format, args);
+	append_lines(&message, format, args);
 	va_end(args);
-	for (; rest; prefix = "")
-		fprintf(stderr, "%s%s\n", prefix,
-			text_escape(strsep(&rest, "\n"), TEXT_MESSAGE, clean, sizeof(clean)));
+	notice_error(&message);
 }

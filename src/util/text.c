@@ -2,11 +2,13 @@
 #include "util/text.h"
 
 #include <ctype.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistr.h>
 
 #define LONGEST_SUGGESTED 128
+#define LONGEST_FORMATTED 4096
 
 static bool is_harmless(ucs4_t c)
 {
@@ -23,14 +25,14 @@ static bool is_harmless(ucs4_t c)
 	return true;
 }
 
-char *text_escape(const char *raw, enum text_kind kind, char *buf, size_t size)
+const struct text *text_escape(const char *raw, enum text_kind kind, char *buf, size_t size)
 {
 	const uint8_t *at = (const uint8_t *)raw;
 	size_t used = 0;
 
 	while (*at) {
-		ucs4_t c;
-		int length = u8_strmbtouc(&c, at);
+		ucs4_t c = *at;
+		int length = c < 0x80 ? 1 : u8_strmbtouc(&c, at);
 		/* A name that spells an escape must not pass for the byte that it spells. */
 		bool mimics = kind == TEXT_NAME && at[0] == '\\' && at[1] == 'x';
 
@@ -47,7 +49,18 @@ char *text_escape(const char *raw, enum text_kind kind, char *buf, size_t size)
 		}
 	}
 	buf[used] = '\0';
-	return buf;
+	return text_cast(buf);
+}
+
+const struct text *text_format(char *buf, size_t size, const char *format, ...)
+{
+	char raw[LONGEST_FORMATTED];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(raw, sizeof(raw), format, args);
+	va_end(args);
+	return text_escape(raw, TEXT_MESSAGE, buf, size);
 }
 
 static size_t copy_lower(const char *name, char lower[LONGEST_SUGGESTED])

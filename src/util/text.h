@@ -2,7 +2,17 @@
 /* Untrusted bytes as harmless text, and help with misspelt names. */
 #pragma once
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "util/base.h"
+
+/*
+ * Neither type is ever defined. A pointer to one is a string's address, which printf() and the
+ * functions for strings refuse at compile time.
+ */
+struct text; /* escaped: printable UTF-8. Names reach an output only as this */
+struct raw;  /* as a file, a process or the kernel gave it */
 
 enum text_kind {
 	TEXT_NAME,    /* two different names never give the same text */
@@ -10,11 +20,57 @@ enum text_kind {
 };
 
 /*
- * Copies @raw to @buf as printable UTF-8 and returns @buf. Bytes that are invalid, or that encode
- * a control or direction-changing character, become \xNN. Text that does not fit is cut between
- * characters.
+ * Copies @raw to @buf as printable UTF-8. Bytes that are invalid, or that encode a control or
+ * direction-changing character, become \xNN. Text that does not fit is cut between characters.
  */
-char *text_escape(const char *raw, enum text_kind kind, char *buf, size_t size);
+const struct text *text_escape(const char *raw, enum text_kind kind, char *buf, size_t size);
+
+/* snprintf(), escaped as a message. */
+const struct text *text_format(char *buf, size_t size, const char *format, ...) PRINTF(3, 4);
+
+/* For what is copied or joined from text. `make lint` lists the files that may use it. */
+#define text_cast(chars) ((const struct text *)(const char *){ chars })
+#define TEXT(literal) ((const struct text *)("" literal))
+
+/* Text that lives inside a struct. Only text_set() writes to it. */
+#define TEXT_ARRAY(size)            \
+	struct {                    \
+		char escaped[size]; \
+	}
+#define text_set(array, raw, kind) text_escape(raw, kind, (array).escaped, sizeof((array).escaped))
+#define text_in(array) text_cast((array).escaped)
+
+static inline const char *text_chars(const struct text *text)
+{
+	return (const char *)text;
+}
+
+static inline int text_compare(const struct text *a, const struct text *b)
+{
+	return strcmp(text_chars(a), text_chars(b));
+}
+
+/* A copy for text_free(), or NULL. */
+static inline const struct text *text_dup(const struct text *text)
+{
+	return text_cast(strdup(text_chars(text)));
+}
+
+static inline void text_free(const struct text *text)
+{
+	free((void *)text);
+}
+
+static inline const struct raw *raw_of(const char *bytes)
+{
+	return (const struct raw *)bytes;
+}
+
+/* To compare it, open it or escape it. `make lint` keeps this out of the folders that print. */
+static inline const char *raw_bytes(const struct raw *raw)
+{
+	return (const char *)raw;
+}
 
 /* Finds the nearest of several names: set .typed, offer each name, read .best (NULL if none). */
 struct suggestion {

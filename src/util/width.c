@@ -26,7 +26,7 @@ unsigned int display_advance(const char **text, unsigned int width)
 	return used;
 }
 
-unsigned int display_width(const char *text)
+unsigned int display_width(const struct text *text)
 {
-	return display_advance(&text, UINT_MAX);
+	return display_advance(&(const char *){ text_chars(text) }, UINT_MAX);
 }

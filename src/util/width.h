@@ -2,7 +2,9 @@
 /* Escaped text, measured in the columns of a terminal. */
 #pragma once
 
-unsigned int display_width(const char *text);
+#include "util/text.h"
+
+unsigned int display_width(const struct text *text);
 
 /* Moves past the characters at *@text that fit in @width, and returns the width that they take. */
 unsigned int display_advance(const char **text, unsigned int width);

@@ -18,12 +18,11 @@ static void set_title(struct column *column, const struct layout *layout)
 	} else if (field.kind == FIELD_METRIC) {
 		const struct metric_column *metric = metrics_column(layout->metrics, field.index);
 
-		snprintf(both, sizeof(both), *metric->unit ? "%s(%s)" : "%s", metric->name,
-			 metric->unit);
+		snprintf(both, sizeof(both), *text_chars(metric->unit) ? "%s(%s)" : "%s",
+			 text_chars(metric->name), text_chars(metric->unit));
 		title = both;
 	}
-	/* For its way of cutting between characters. */
-	text_escape(title, TEXT_MESSAGE, column->title, sizeof(column->title));
+	text_set(column->title, title, TEXT_MESSAGE);
 }
 
 static void add_column(struct table *table, struct field field)
@@ -74,11 +73,11 @@ int columns_choose(struct table *table, unsigned int hidden_groups)
 	return 0;
 }
 
-const char *table_cell(const struct table *table, const struct row *row, struct field field,
-		       struct cell_text *cell)
+const struct text *table_cell(const struct table *table, const struct row *row, struct field field,
+			      struct cell_text *cell)
 {
 	cell->buf[0] = '\0';
-	cell->text = cell->buf;
+	cell->text = text_cast(cell->buf);
 	cell->heat = HEAT_NONE;
 	field_descs[field.kind].show(table, row, field, cell);
 	return cell->text;
@@ -94,8 +93,8 @@ static const char *uncontended_label(const struct table *table, const struct row
 					      " all that is not contended";
 }
 
-const char *table_rest_label(const struct table *table, const struct row *row,
-			     struct cell_text *cell)
+const struct text *table_rest_label(const struct table *table, const struct row *row,
+				    struct cell_text *cell)
 {
 	int used = sprintf(cell->buf, NAME_REST);
 
@@ -105,7 +104,7 @@ const char *table_rest_label(const struct table *table, const struct row *row,
 	if (table->layout->contended_only && row->depth == 1)
 		sprintf(cell->buf + used, "%s", uncontended_label(table, row));
 	cell->heat = HEAT_NONE;
-	cell->text = cell->buf;
+	cell->text = text_cast(cell->buf);
 	return cell->text;
 }
 
@@ -126,7 +125,7 @@ void table_measure(struct table *table)
 {
 	for (size_t i = 0; i < table->column_count; i++) {
 		struct column *column = &table->columns[i];
-		unsigned int title = display_width(column->title);
+		unsigned int title = display_width(text_in(column->title));
 
 		column->width = MAX(field_descs[column->field.kind].width, title);
 		/* A percentage always fits. */

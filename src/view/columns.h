@@ -11,12 +11,12 @@ int columns_choose(struct table *table, unsigned int hidden_groups);
 size_t columns_span(const struct table *table, size_t first, unsigned int *width);
 
 /* What a person sees. Keys that the row does not have are empty. Returns cell->text. */
-const char *table_cell(const struct table *table, const struct row *row, struct field field,
-		       struct cell_text *cell);
+const struct text *table_cell(const struct table *table, const struct row *row, struct field field,
+			      struct cell_text *cell);
 
 /* What stands in place of a rest's keys, such as "[rest] 12 rows". Returns cell->text. */
-const char *table_rest_label(const struct table *table, const struct row *row,
-			     struct cell_text *cell);
+const struct text *table_rest_label(const struct table *table, const struct row *row,
+				    struct cell_text *cell);
 
 /* Sets the width of each column. */
 void table_measure(struct table *table);

@@ -97,7 +97,7 @@ static void show_metric(const struct table *table, const struct row *row, struct
 	bool plain = size < 1e12 && (size >= 0.01 || size == 0);
 
 	if (!isfinite(metric.value)) {
-		cell->text = "-";
+		cell->text = TEXT("-");
 		return;
 	}
 	/* The mark leads, so that the digits of a column stay aligned. */
@@ -114,9 +114,9 @@ static void show_sharing(const struct table *table, const struct row *row, struc
 	if (!row->line)
 		return;
 	if (evidence == EVIDENCE_NONE || !row->line->threads.count) {
-		cell->text = "-";
+		cell->text = TEXT("-");
 	} else if (row->line->sharing == SHARING_NONE) {
-		cell->text = sharing_names[SHARING_NONE];
+		strcpy(cell->buf, sharing_names[SHARING_NONE]);
 	} else {
 		snprintf(cell->buf, sizeof(cell->buf), "%s%s", sharing_names[row->line->sharing],
 			 evidence == EVIDENCE_INFERRED ? " (inferred)" : "");
@@ -140,7 +140,7 @@ static void show_ids(const struct table *table, const struct row *row, struct fi
 	if (shown < list->count)
 		sprintf(cell->buf + used, ",+%zu", list->count - shown);
 	if (!list->count)
-		cell->text = "-";
+		cell->text = TEXT("-");
 }
 
 static void show_key(const struct table *table, const struct row *row, struct field field,
@@ -154,7 +154,7 @@ static void show_key(const struct table *table, const struct row *row, struct fi
 	if (!key_descs[field.index].numeric)
 		cell->text = value.text;
 	else if (value.number == NUMBER_UNKNOWN)
-		cell->text = NAME_UNKNOWN;
+		cell->text = TEXT(NAME_UNKNOWN);
 	else
 		snprintf(cell->buf, sizeof(cell->buf), "%" PRId64, value.number);
 }

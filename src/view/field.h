@@ -2,7 +2,7 @@
 /* The kinds of column. One table drives parsing, titles, sorting, cells and help. */
 #pragma once
 
-#include "util/base.h"
+#include "util/text.h"
 
 struct row;
 struct table;
@@ -34,7 +34,7 @@ enum heat { HEAT_NONE, HEAT_WARM, HEAT_HOT };
 
 /* What a person sees of one field of one row, unpadded. .text may point into .buf. */
 struct cell_text {
-	const char *text;
+	const struct text *text;
 	enum heat heat;
 	char buf[96];
 };

@@ -53,12 +53,13 @@ static void adapt_columns(struct table *sheet)
 	for (size_t i = 0; i < sheet->column_count; i++) {
 		struct column *column = &sheet->columns[i];
 		struct field field = column->field;
-		bool latency = field.kind == FIELD_METRIC &&
-			       !strcmp(metrics_column(sheet->layout->metrics, field.index)->name,
-				       LATENCY_METRIC);
+		bool latency =
+			field.kind == FIELD_METRIC &&
+			!text_compare(metrics_column(sheet->layout->metrics, field.index)->name,
+				      TEXT(LATENCY_METRIC));
 
 		if (latency || field.kind == FIELD_OVERHEAD)
-			strcpy(column->title, latency ? "Latency" : "Percent");
+			text_set(column->title, latency ? "Latency" : "Percent", TEXT_MESSAGE);
 		if (field.kind != FIELD_KEY && (!latency || timed))
 			sheet->columns[kept++] = *column;
 	}
@@ -89,7 +90,7 @@ int sheet_new(const struct view *view, const struct table *table, const struct l
 	/* Instructions need the room that a table's count of samples has to spare. */
 	for (struct column *at = sheet->columns; at < sheet->columns + sheet->column_count; at++)
 		if (at->field.kind == FIELD_SAMPLES)
-			at->width = MAX((int)strlen(at->title),
+			at->width = MAX((int)strlen(at->title.escaped),
 					snprintf(NULL, 0, "%.0f", listing->total.samples));
 	*out = sheet;
 	return 0;
@@ -99,8 +100,9 @@ void sheet_write_title(FILE *out, const struct table *table, const struct listin
 {
 	char title[EVENT_TITLE_SIZE];
 
-	fprintf(out, "%s in %s: %.0f sample%s, %.2f%% of %s%s", listing->name, listing->dso,
-		listing->total.samples, round(listing->total.samples) == 1 ? "" : "s",
+	fprintf(out, "%s in %s: %.0f sample%s, %.2f%% of %s%s", text_chars(listing->name),
+		text_chars(listing->dso), listing->total.samples,
+		round(listing->total.samples) == 1 ? "" : "s",
 		percent(listing->total.cost, table->root.tally.cost),
 		event_title(&table->dump->event, title),
 		listing->readable ? "" : "; its code cannot be read");

@@ -18,7 +18,8 @@ enum likeness {
 
 static struct symbol_name name_of(const struct row *row)
 {
-	return (struct symbol_name){ row_key(row, KEY_DSO).text, row_key(row, KEY_SYM).text };
+	return (struct symbol_name){ text_chars(row_key(row, KEY_DSO).text),
+				     text_chars(row_key(row, KEY_SYM).text) };
 }
 
 static const char *skip_template_arguments(const char *at)
@@ -75,8 +76,8 @@ static void list_candidate(struct error *err, const struct row *row)
 {
 	struct symbol_name name = name_of(row);
 
-	error_format(err, false, "%s\n  %8.0f samples  %.120s  in %.40s", err->text,
-		     row->tally.samples, name.sym, name.dso);
+	error_append(err, "\n  %8.0f samples  %.120s  in %.40s", row->tally.samples, name.sym,
+		     name.dso);
 }
 
 static void explain(struct error *err, struct symbol_name wanted, enum likeness best)
@@ -126,7 +127,7 @@ static int choose(const struct table *table, struct symbol_name wanted, struct s
 			list_candidate(err, row);
 	}
 	if (count > MAX_CANDIDATES && best != LIKE_NOTHING)
-		error_format(err, false, "%s\n  and %zu more", err->text, count - MAX_CANDIDATES);
+		error_append(err, "\n  and %zu more", count - MAX_CANDIDATES);
 	return best >= LIKE_SHORT && count == 1 ? 0 : -ENOENT;
 }
 
@@ -146,8 +147,9 @@ static void anchor(const struct profile *profile, struct symbol_name *name)
 		const struct hist_entry *entry;
 
 		for (size_t cursor = 0; (entry = hist_next(profile->dumps[i].hist, &cursor));) {
-			struct symbol_name own = { hist_entry_key(entry, KEY_DSO).text,
-						   hist_entry_key(entry, KEY_SYM).text };
+			struct symbol_name own = { text_chars(hist_entry_key(entry, KEY_DSO).text),
+						   text_chars(
+							   hist_entry_key(entry, KEY_SYM).text) };
 
 			if (!strcmp(own.sym, name->sym) && !strcmp(own.dso, name->dso)) {
 				*name = own;

@@ -10,7 +10,7 @@ static int compare_stacks(const void *left, const void *right)
 
 	if (a->tally->cost != b->tally->cost)
 		return a->tally->cost > b->tally->cost ? -1 : 1;
-	return strcmp(a->frames, b->frames);
+	return text_compare(a->frames, b->frames);
 }
 
 /* Replaces *@stacks with a hist of their innermost frames. */
@@ -21,8 +21,8 @@ static int shorten(struct hist **stacks, unsigned int depth)
 	int ret = hist_new((struct hist_shape){ KEY_BIT(KEY_STACK) }, &chains);
 
 	for (size_t cursor = 0; !ret && (entry = hist_next(*stacks, &cursor));) {
-		const char *start = hist_entry_key(entry, KEY_STACK).text, *left = start,
-			   *end = start;
+		const char *start = text_chars(hist_entry_key(entry, KEY_STACK).text),
+			   *left = start, *end = start;
 		union value keys[KEY_COUNT];
 		size_t length;
 		char *chain;
@@ -32,7 +32,7 @@ static int shorten(struct hist **stacks, unsigned int depth)
 			end += length;
 		}
 		chain = strndup(start, end - start);
-		keys[KEY_STACK].text = chain;
+		keys[KEY_STACK].text = text_cast(chain);
 		ret = chain ? hist_add_row(chains, keys, hist_entry_tally(entry)) : -ENOMEM;
 		free(chain);
 	}
@@ -56,7 +56,7 @@ int row_stacks_get(const struct row *row, unsigned int depth, struct row_stacks 
 		struct stack_share stack = { hist_entry_key(entry, KEY_STACK).text,
 					     hist_entry_tally(entry) };
 
-		if (*stack.frames) {
+		if (*text_chars(stack.frames)) {
 			stacks->at[stacks->count++] = stack;
 			tally_add(&stacks->without, stack.tally);
 		}
@@ -82,11 +82,11 @@ const char *next_frame(const char **frames, size_t *length)
 	return *frame ? frame : NULL;
 }
 
-static const char *only_frame(const struct row *row)
+static const struct text *only_frame(const struct row *row)
 {
 	if (row->is_rest)
-		return NAME_REST;
-	return row->keys & KEY_BIT(KEY_SYM) ? row_key(row, KEY_SYM).text : NAME_UNKNOWN;
+		return TEXT(NAME_REST);
+	return row->keys & KEY_BIT(KEY_SYM) ? row_key(row, KEY_SYM).text : TEXT(NAME_UNKNOWN);
 }
 
 int for_each_stack(const struct table *table,

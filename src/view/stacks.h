@@ -5,7 +5,7 @@
 #include "view/table.h"
 
 struct stack_share {
-	const char *frames; /* innermost first, one a line; never empty */
+	const struct text *frames; /* innermost first, one a line; never empty */
 	const struct tally *tally;
 };
 

@@ -95,7 +95,7 @@ void summary_write(FILE *out, const struct profile *profile, const struct dump *
 
 	if (*summary_time(profile, when))
 		fprintf(out, "%s ", when);
-	fprintf(out, "source %s, event %s: %.0f samples", dump->event.source,
+	fprintf(out, "source %s, event %s: %.0f samples", dump->event.source.escaped,
 		event_title(&dump->event, title), round(samples));
 	if (profile->faded)
 		fputs(" (decayed sum)", out);

@@ -42,7 +42,7 @@ static int merge_lines(const struct table *table, const struct row_entry *entrie
 	for (size_t d = 0; d < profile->count && !ret; d++) {
 		const struct dump *dump = &profile->dumps[d];
 
-		if (strcmp(dump->event.source, table->dump->event.source))
+		if (strcmp(dump->event.source.escaped, table->dump->event.source.escaped))
 			continue;
 		for (size_t i = 0; i < count && !ret; i++) {
 			const struct line *line = hist_line(dump->hist, entries[i].entry);
@@ -311,11 +311,9 @@ static bool passes_filter(const struct builder *builder, const struct hist_entry
 		union value value = hist_entry_key(entry, key);
 		char number[24];
 
-		if (key_descs[key].numeric) {
-			snprintf(number, sizeof(number), "%" PRId64, value.number);
-			value.text = number;
-		}
-		if (strcasestr(value.text, builder->filter))
+		if (key_descs[key].numeric)
+			value.text = text_format(number, sizeof(number), "%" PRId64, value.number);
+		if (strcasestr(text_chars(value.text), builder->filter))
 			return true;
 	}
 	return false;

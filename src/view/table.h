@@ -44,7 +44,7 @@ struct row {
 
 struct column {
 	struct field field; /* never FIELD_GROUP; a group's buckets are neighbours */
-	char title[128];
+	TEXT_ARRAY(128) title;
 	unsigned int width; /* of the title and the widest cell; set by table_measure() */
 	bool left;
 };

@@ -17,7 +17,7 @@ struct view {
 static int check_metric_names(const struct view *view, struct error *err)
 {
 	for (size_t i = 0; i < metrics_count(view->layout.metrics); i++) {
-		const char *name = metrics_column(view->layout.metrics, i)->name;
+		const char *name = text_chars(metrics_column(view->layout.metrics, i)->name);
 
 		/* `-m cost` can only be that very number. */
 		if (variable_find(name) >= 0)

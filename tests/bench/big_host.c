@@ -98,7 +98,8 @@ static void set_up(struct host *host, struct view **view)
 	check(view_new(&options, view, NULL));
 	names.keys = hist_shape_keys(view_shape(*view));
 	check(profile_new(view_shape(*view), &host->profile));
-	check(profile_event(host->profile, &(struct event){ "mem-loads", "pmu", ALL_GROUPS }));
+	check(profile_event(host->profile,
+			    &(struct event){ { "mem-loads" }, { "pmu" }, ALL_GROUPS }));
 	check(program_new(&settings, true, &host->program, NULL));
 	check(drain_new(host->program, &host->drain));
 	check(resolver_new(&names, &host->resolver, NULL));

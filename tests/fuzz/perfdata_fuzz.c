@@ -23,7 +23,7 @@ static int on_event(void *ctx, const struct event *event)
 {
 	struct seen *seen = ctx;
 
-	assert(event->name[0] && strlen(event->name) < sizeof(event->name));
+	assert(event->name.escaped[0] && strlen(event->name.escaped) < sizeof(event->name.escaped));
 	return (int)seen->events++;
 }
 
@@ -33,7 +33,7 @@ static void on_sideband(void *ctx, const struct sideband *record)
 
 	assert(record->time >= seen->time && record->mapping.build_id_size <= MAX_BUILD_ID);
 	seen->time = record->time;
-	touch(seen, record->name);
+	touch(seen, raw_bytes(record->name));
 }
 
 static void on_sample(void *ctx, const struct sample *sample)
@@ -41,7 +41,7 @@ static void on_sample(void *ctx, const struct sample *sample)
 	struct seen *seen = ctx;
 
 	assert(sample->event < seen->events && sample->samples);
-	touch(seen, sample->cgroup);
+	touch(seen, raw_bytes(sample->cgroup));
 	for (unsigned int i = 0; i < sample->kernel_depth + sample->user_depth; i++)
 		seen->hash += sample->stack[i];
 }

@@ -28,7 +28,7 @@ static void check_sample(struct resolver *resolver, const struct step *step, uin
 		.time = time,
 		.pid = step->pid % 4,
 		.tid = step->tid % 4,
-		.cgroup = step->name & 1 ? text : NULL,
+		.cgroup = step->name & 1 ? raw_of(text) : NULL,
 		.ip = stack[0],
 		.address = stack[1] & INT64_MAX,
 		.page_size = stack[1],
@@ -40,7 +40,8 @@ static void check_sample(struct resolver *resolver, const struct step *step, uin
 
 	resolver_resolve(resolver, &sample, step->name % (IP_FAULT + 1), &place);
 	for (int key = KEY_COMM; key < KEY_PUBLIC_COUNT; key++)
-		if (!key_descs[key].numeric && strpbrk(place.keys[key].text, "\n\x1b\xff"))
+		if (!key_descs[key].numeric &&
+		    strpbrk(text_chars(place.keys[key].text), "\n\x1b\xff"))
 			abort();
 }
 
@@ -65,7 +66,7 @@ static void replay(const uint8_t *data, size_t size, const char *text)
 			step.tid % 4,
 			step.parent % 4,
 			step.parent % 4,
-			step.name > 240 ? text : names[step.name % ARRAY_SIZE(names)],
+			raw_of(step.name > 240 ? text : names[step.name % ARRAY_SIZE(names)]),
 			{ step.start * 1024ULL, step.size * 1024ULL, step.flags, step.flags & 4,
 			  step.flags & 8, .build_id = { step.flags },
 			  .build_id_size = step.flags & 16, .executable = step.flags & 1,

@@ -16,7 +16,7 @@ static void render(struct view *view, const char *raw_name)
 	FILE *out = open_memstream(&bytes, &size);
 
 	if (!out || profile_new(view_shape(view), &profile) ||
-	    profile_event(profile, &(struct event){ "loads", "pmu", ALL_GROUPS }))
+	    profile_event(profile, &(struct event){ { "loads" }, { "pmu" }, ALL_GROUPS }))
 		abort();
 	text_escape(raw_name, TEXT_NAME, name, sizeof(name));
 	for (int i = 0; i < 4; i++) {
@@ -29,7 +29,7 @@ static void render(struct view *view, const char *raw_name)
 			if (key_descs[key].numeric)
 				place.keys[key].number = i - 1;
 			else
-				place.keys[key].text = i & key ? name : "f";
+				place.keys[key].text = text_cast(i & key ? name : "f");
 		}
 		hist_add(profile->dumps->hist, &place);
 	}

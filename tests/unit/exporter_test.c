@@ -43,7 +43,7 @@ static int rig_new(void **state)
 {
 	struct exporter_options options = { "0", "comm", (ROOM + 1) * SERIES_EACH,
 					    10 * NS_PER_SECOND };
-	struct event event = { "cpu-clock", "timer", GROUP_BIT(GROUP_OP) };
+	struct event event = { { "cpu-clock" }, { "timer" }, GROUP_BIT(GROUP_OP) };
 	struct rig *rig = *state = calloc(1, sizeof(*rig));
 	struct error err;
 
@@ -66,7 +66,7 @@ static int rig_free(void **state)
 
 static void add(struct rig *rig, const char *comm, int pid, double cost)
 {
-	union value keys[KEY_COUNT] = { [KEY_COMM].text = comm, [KEY_PID].number = pid };
+	union value keys[KEY_COUNT] = { [KEY_COMM].text = text_cast(comm), [KEY_PID].number = pid };
 	struct tally tally = { 1, 1, cost, .bucket[GROUP_OP][OP_LOAD] = cost };
 
 	assert_int_equal(hist_add_row(rig->profile->dumps[0].hist, keys, &tally), 0);

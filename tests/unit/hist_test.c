@@ -33,7 +33,8 @@ static uint64_t add_random(struct hist *hist, uint64_t seed)
 		if (key_descs[key].numeric)
 			place.keys[key].number = (int64_t)(next_random(&seed) % 4) - 1;
 		else
-			place.keys[key].text = names[next_random(&seed) % ARRAY_SIZE(names)];
+			place.keys[key].text =
+				text_cast(names[next_random(&seed) % ARRAY_SIZE(names)]);
 	}
 	for (int group = 0; group < GROUP_COUNT; group++)
 		place.access.bucket[group] = next_random(&seed) % group_descs[group].count;
@@ -157,9 +158,9 @@ static void fading_keeps_proportions_and_ends(void **state)
 static void add_named(struct hist *hist, enum key key, const char *name)
 {
 	struct sample sample = { .flags = SAMPLE_ADDRESS, .samples = 1, .period = 1, .cost = 1 };
-	struct place place = { &sample, .keys[KEY_SYM].text = "scan" };
+	struct place place = { &sample, .keys[KEY_SYM].text = TEXT("scan") };
 
-	place.keys[key].text = name;
+	place.keys[key].text = text_cast(name);
 	assert_int_equal(hist_add(hist, &place), 0);
 }
 
@@ -185,9 +186,9 @@ static double flood(struct hist *hist, enum key key, int count)
 
 static const struct hist_entry *find_named(const struct hist *hist, enum key key, const char *name)
 {
-	union value keys[KEY_COUNT] = { [KEY_SYM].text = "scan" };
+	union value keys[KEY_COUNT] = { [KEY_SYM].text = TEXT("scan") };
 
-	keys[key].text = name;
+	keys[key].text = text_cast(name);
 	assert_non_null(hist_find(hist, keys));
 	return hist_find(hist, keys);
 }
@@ -236,9 +237,10 @@ static void folding_keeps_rates_and_events_apart(void **state)
 
 	assert_int_equal(profile_new(shape, &interval), 0);
 	assert_int_equal(profile_new(shape, &sum), 0);
-	assert_int_equal(profile_event(interval, &(struct event){ "mem-loads", "pmu" }), 0);
-	assert_int_equal(profile_event(interval, &(struct event){ "mem-stores", "pmu" }), 1);
-	assert_int_equal(profile_event(interval, &(struct event){ "mem-loads", "pmu" }), 0);
+	assert_int_equal(profile_event(interval, &(struct event){ { "mem-loads" }, { "pmu" } }), 0);
+	assert_int_equal(profile_event(interval, &(struct event){ { "mem-stores" }, { "pmu" } }),
+			 1);
+	assert_int_equal(profile_event(interval, &(struct event){ { "mem-loads" }, { "pmu" } }), 0);
 	for (int i = 0; i < 30; i++) {
 		add_named(interval->dumps[0].hist, KEY_SYM, "load");
 		interval->seconds = 2;

@@ -82,7 +82,7 @@ static const union value *fill(struct owners *owners, const char *unified, const
 	static struct sample sample;
 	static struct place place = { &sample };
 
-	sample = (struct sample){ .cgroup = unified, .cgroup_v1 = v1 };
+	sample = (struct sample){ .cgroup = raw_of(unified), .cgroup_v1 = raw_of(v1) };
 	owners_fill(owners, OWNER_KEYS, &place);
 	return place.keys;
 }

@@ -38,12 +38,12 @@ static void task(enum sideband_kind kind, uint64_t time, int pid, int tid, int p
 		 const char *name)
 {
 	resolver_sideband(resolver,
-			  &(struct sideband){ kind, time, pid, tid, parent, parent, name });
+			  &(struct sideband){ kind, time, pid, tid, parent, parent, raw_of(name) });
 }
 
 static void map(enum sideband_kind kind, uint64_t time, int pid, const char *name, uint64_t start)
 {
-	resolver_sideband(resolver, &(struct sideband){ kind, time, pid, pid, .name = name,
+	resolver_sideband(resolver, &(struct sideband){ kind, time, pid, pid, .name = raw_of(name),
 							.mapping = { start, 2 * COLD_SPAN,
 								     .executable = true } });
 }
@@ -53,7 +53,7 @@ static const char *text_of(enum key key, struct sample sample)
 	struct place place;
 
 	resolver_resolve(resolver, &sample, IP_AS_IS, &place);
-	return place.keys[key].text;
+	return text_chars(place.keys[key].text);
 }
 
 static const char *text_at(enum key key, uint64_t time, int pid, uint64_t ip)

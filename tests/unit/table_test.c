@@ -71,7 +71,7 @@ static double fill(struct hist *hist, uint64_t seed, int count)
 				place.keys[key].number = (int64_t)(next_random(&seed) % 8);
 			else
 				place.keys[key].text =
-					names[next_random(&seed) % ARRAY_SIZE(names)];
+					text_cast(names[next_random(&seed) % ARRAY_SIZE(names)]);
 		}
 		for (int group = 0; group < GROUP_COUNT; group++)
 			place.access.bucket[group] = next_random(&seed) % group_descs[group].count;
@@ -86,7 +86,8 @@ static struct profile *new_profile(struct hist_shape shape, uint64_t seed, int c
 	struct profile *profile;
 
 	assert_int_equal(profile_new(shape, &profile), 0);
-	assert_int_equal(profile_event(profile, &(struct event){ "loads", "pmu", ALL_GROUPS }), 0);
+	assert_int_equal(
+		profile_event(profile, &(struct event){ { "loads" }, { "pmu" }, ALL_GROUPS }), 0);
 	fill(profile->dumps->hist, seed, count);
 	return profile;
 }
@@ -180,7 +181,7 @@ static void touch(struct dump *dump, int tid, uint64_t address, int op, int snoo
 	struct sample sample = {
 		.flags = SAMPLE_ADDRESS, .tid = tid, .address = address, .samples = 1, .cost = 1
 	};
-	struct place place = { &sample, .keys[KEY_CACHELINE].text = "0x0 pid 1",
+	struct place place = { &sample, .keys[KEY_CACHELINE].text = TEXT("0x0 pid 1"),
 			       .access.bucket = { [GROUP_OP] = op, [GROUP_SNOOP] = snoop } };
 
 	assert_int_equal(hist_add(dump->hist, &place), 0);
@@ -193,7 +194,8 @@ static void loads_and_stores_give_one_verdict(void **state)
 		new_view((struct view_options){ .sort = "cacheline", .contention = true });
 	struct profile *profile = new_profile(view_shape(view), 0, 0);
 
-	assert_int_equal(profile_event(profile, &(struct event){ "stores", "pmu", ALL_GROUPS }), 1);
+	assert_int_equal(
+		profile_event(profile, &(struct event){ { "stores" }, { "pmu" }, ALL_GROUPS }), 1);
 	touch(&profile->dumps[0], 1, 0, OP_LOAD, SNOOP_HITM);
 	touch(&profile->dumps[0], 2, 0, OP_LOAD, SNOOP_OTHER);
 	touch(&profile->dumps[1], 2, 8, OP_STORE, SNOOP_OTHER);

@@ -84,11 +84,11 @@ static int declare_events(struct sampler *sampler, const struct source_desc *sou
 		};
 		int ret;
 
-		snprintf(event.name, sizeof(event.name), "%s", stream->event);
-		snprintf(event.source, sizeof(event.source), "%s", source->name);
+		text_set(event.name, stream->event, TEXT_NAME);
+		text_set(event.source, source->name, TEXT_NAME);
 		/* Kinds of core differ in their events, thresholds and cycles. */
 		if (stream->has_cpus)
-			memcpy(event.pmu, stream->pmu, sizeof(event.pmu));
+			text_set(event.pmu, stream->pmu, TEXT_NAME);
 		ret = sampler->sink->event(sampler->sink->ctx, &event);
 		if (ret < 0)
 			return fail_memory(err);
@@ -144,8 +144,11 @@ static int open_best_source(struct sampler *sampler, struct error *err)
 
 	if (!ret)
 		return 0;
-	if (why.usage)
-		return fail_usage(err, "%s", why.text);
+	if (why.usage) {
+		if (err)
+			*err = why;
+		return -EINVAL;
+	}
 	close_source(sampler);
 	ret = open_source(sampler, &sources[1], err);
 	if (!ret)
@@ -166,7 +169,7 @@ static int open_named_source(struct sampler *sampler, struct error *err)
 		return open_best_source(sampler, err);
 	ret = open_source(sampler, source, err);
 	if (ret && err && !sampler->plan.count && !err->usage)
-		return fail(err, ret, "%s\nUse --source timer, which needs no PMU.", err->text);
+		error_append(err, "\nUse --source timer, which needs no PMU.");
 	return ret;
 }
 

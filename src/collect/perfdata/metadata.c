@@ -86,9 +86,9 @@ int metadata_build_id(struct metadata *metadata, const struct record *record)
 		return 0;
 	/* Where perf found a vmlinux, it lists the kernel under that file's path. */
 	if (cpu_mode(record) == PERF_RECORD_MISC_KERNEL && strstr(path, "vmlinu"))
-		sideband.name = "[kernel.kallsyms]";
+		sideband.name = raw_of("[kernel.kallsyms]");
 	else
-		sideband.name = path;
+		sideband.name = raw_of(path);
 	metadata->sideband_count++;
 	return timeline_queue(metadata->timeline, &sideband);
 }

@@ -11,12 +11,12 @@ int samples_declare(struct samples *samples, const struct sink *sink)
 	for (; samples->declared < events->count; samples->declared++) {
 		struct recorded_event *recorded = events->list[samples->declared];
 		uint64_t type = recorded->attr.sample_type;
-		struct event event = { .source = "file", .ip_rule = IP_AS_IS };
+		struct event event = { .source = { "file" }, .ip_rule = IP_AS_IS };
 		int number;
 
 		if (!recorded->name[0])
 			attr_name(&recorded->attr, recorded->name, sizeof(recorded->name));
-		text_escape(recorded->name, TEXT_NAME, event.name, sizeof(event.name));
+		text_set(event.name, recorded->name, TEXT_NAME);
 		if (type & PERF_SAMPLE_DATA_SRC) {
 			event.measured = ALL_GROUPS;
 			event.weighted = samples->input->weigh && (type & PERF_SAMPLE_WEIGHT_TYPE);
@@ -54,7 +54,7 @@ static void add_needed(struct samples *samples, const struct fields *fields, str
 			sample->node = samples->metadata->nodes[fields->cpu] - 1;
 	}
 	if ((needs & NEED_CGROUP) && fields->cgroup)
-		sample->cgroup = metadata_cgroup(samples->metadata, fields->cgroup);
+		sample->cgroup = raw_of(metadata_cgroup(samples->metadata, fields->cgroup));
 	if ((needs & NEED_ADDRESS) && fields->address) {
 		sample->address = fields->address;
 		sample->flags |= SAMPLE_ADDRESS;

@@ -24,7 +24,7 @@ struct queued {
 
 struct sum_key {
 	uint64_t ip, address, page_size;
-	const char *cgroup;
+	const struct raw *cgroup;
 	struct access access;
 	int32_t pid, tid, cpu, node;
 	uint32_t event, flags;
@@ -79,7 +79,7 @@ void timeline_free(struct timeline *timeline)
 
 int timeline_queue(struct timeline *timeline, const struct sideband *record)
 {
-	size_t name_size = record->name ? strlen(record->name) + 1 : 0;
+	size_t name_size = record->name ? strlen(raw_bytes(record->name)) + 1 : 0;
 	struct queued *item;
 
 	if (timeline->queued_bytes > MAX_QUEUED_BYTES)

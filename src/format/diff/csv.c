@@ -30,9 +30,9 @@ static void write_number(FILE *out, double value)
 static void write_change(FILE *out, const struct comparison *comparison,
 			 const struct change *change)
 {
-	csv_write_text(out, comparison->event->source);
+	csv_write_text(out, text_in(comparison->event->source));
 	fputc(',', out);
-	csv_write_text(out, comparison->event->name);
+	csv_write_text(out, text_in(comparison->event->name));
 	for (size_t i = 0; i < comparison->key_count; i++) {
 		fputc(',', out);
 		if (change->row)
@@ -52,7 +52,7 @@ static void write_change(FILE *out, const struct comparison *comparison,
 						  change_moved(change, group, bucket) :
 						  NAN);
 	fputc(',', out);
-	csv_write_text(out, comparison->event->pmu);
+	csv_write_text(out, text_in(comparison->event->pmu));
 	fputs(CSV_LINE_END, out);
 }
 

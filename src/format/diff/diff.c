@@ -68,7 +68,7 @@ static int write_event(FILE *out, const struct view *view,
 
 	if (!result && (!dumps[BEFORE] || !dumps[AFTER]))
 		notice("warning: event %s (source %s) has samples only %s; costs of different events are not compared",
-		       event_title(comparison.event, title), comparison.event->source,
+		       event_title(comparison.event, title), comparison.event->source.escaped,
 		       side_names[dumps[BEFORE] ? BEFORE : AFTER]);
 	if (!result && first && format->write_header)
 		result = format->write_header(out, &comparison);

@@ -32,7 +32,7 @@ static json_t *encode_side(const struct comparison *comparison, const struct cha
 			with(object, "time",
 			     *summary_time(table->profile, when) ? json_string(when) : json_null());
 		object = with(object, "seconds", number(dump_seconds(table->profile, table->dump)));
-		object = with(object, "host", json_string(table->profile->host));
+		object = with(object, "host", json_text(text_in(table->profile->host)));
 		object = with(object, "lost", json_integer(counters_lost(table->dump->counters)));
 	}
 	if (json_put_tally(object, change->tally[side], comparison->groups)) {
@@ -99,10 +99,10 @@ int diff_write_json(FILE *out, const struct comparison *comparison)
 	json_t *head = with(json_object(), "version", json_integer(JSON_FORMAT_VERSION));
 	bool written;
 
-	head = with(head, "source", json_string(comparison->event->source));
-	head = with(head, "event", json_string(comparison->event->name));
-	if (*comparison->event->pmu)
-		head = with(head, "pmu", json_string(comparison->event->pmu));
+	head = with(head, "source", json_text(text_in(comparison->event->source)));
+	head = with(head, "event", json_text(text_in(comparison->event->name)));
+	if (*comparison->event->pmu.escaped)
+		head = with(head, "pmu", json_text(text_in(comparison->event->pmu)));
 	written = write_after(out, "{", with_change(head, comparison, &comparison->total),
 			      JSON_EMBED);
 	fputs(",\"rows\":[", out);

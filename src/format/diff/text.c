@@ -17,8 +17,8 @@ struct columns {
 	unsigned int key_widths[KEY_COUNT];
 };
 
-static const char *key_text(const struct comparison *comparison, const struct change *change,
-			    size_t column, struct cell_text *cell)
+static const struct text *key_text(const struct comparison *comparison, const struct change *change,
+				   size_t column, struct cell_text *cell)
 {
 	return table_cell(comparison_table(comparison), change->row,
 			  (struct field){ FIELD_KEY, comparison->keys[column] }, cell);
@@ -42,11 +42,12 @@ static void measure(const struct comparison *comparison, const struct change *ch
 }
 
 static void print_key(FILE *out, const struct comparison *comparison, const struct columns *columns,
-		      size_t column, const char *text)
+		      size_t column, const struct text *text)
 {
 	int spare = (int)columns->key_widths[column] - (int)display_width(text);
 
-	fprintf(out, "  %s%*s", text, column + 1 < comparison->key_count ? MAX(spare, 0) : 0, "");
+	fprintf(out, "  %s%*s", text_chars(text),
+		column + 1 < comparison->key_count ? MAX(spare, 0) : 0, "");
 }
 
 static void print_rate(FILE *out, double rate, bool sign)
@@ -131,7 +132,9 @@ static void print_header(FILE *out, const struct comparison *comparison,
 					group_descs[group].buckets[bucket].label);
 	}
 	for (size_t i = 0; i < comparison->key_count; i++)
-		print_key(out, comparison, columns, i, key_descs[comparison->keys[i]].title);
+		print_key(out, comparison, columns, i,
+			  text_format(title, sizeof(title), "%s",
+				      key_descs[comparison->keys[i]].title));
 	fputs("\n#\n", out);
 }
 

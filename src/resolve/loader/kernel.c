@@ -146,13 +146,13 @@ static void on_mmap(struct kernel *kernel, const struct sideband *record)
 	struct mapping mapping = mapping_of(record);
 	char dso[MODULE_NAME_BYTES];
 
-	if (!strncmp(record->name, KERNEL_DSO, strlen(KERNEL_DSO))) {
+	if (!strncmp(raw_bytes(record->name), KERNEL_DSO, strlen(KERNEL_DSO))) {
 		kernel->image = mapping;
 		snprintf(kernel->anchor, sizeof(kernel->anchor), "%s",
-			 record->name + strlen(KERNEL_DSO));
+			 raw_bytes(record->name) + strlen(KERNEL_DSO));
 		kernel->build_id =
 			build_id_of(record->mapping.build_id, record->mapping.build_id_size);
-	} else if (module_dso(record->name, dso, sizeof(dso))) {
+	} else if (module_dso(raw_bytes(record->name), dso, sizeof(dso))) {
 		mapping.file = files_get(kernel->files, dso, &(struct file_id){ 0 }, record->time);
 		mappings_add(&kernel->modules, &mapping, kernel->latest);
 	}
@@ -168,7 +168,7 @@ static void on_ksymbol(struct kernel *kernel, const struct sideband *record)
 	/* One that was loaded before we started may be gone before we read kallsyms. */
 	if (!gone || !mappings_find(kernel->programs, mapping.start, UINT64_MAX)) {
 		mapping.since = gone ? 0 : record->time;
-		mapping.file = files_get(kernel->files, record->name, &id, record->time);
+		mapping.file = files_get(kernel->files, raw_bytes(record->name), &id, record->time);
 		mappings_add(&kernel->programs, &mapping, kernel->latest);
 	}
 	if (gone) {

@@ -38,7 +38,7 @@ static void free_owner(void *item)
 static void set_text(char **text, const char *raw)
 {
 	char escaped[PATH_MAX];
-	char *copy = strdup(text_escape(raw, TEXT_NAME, escaped, sizeof(escaped)));
+	char *copy = strdup(text_chars(text_escape(raw, TEXT_NAME, escaped, sizeof(escaped))));
 
 	if (copy) {
 		free(*text);
@@ -82,13 +82,13 @@ static struct owner *choose(struct owners *owners, const struct sample *sample)
 	struct owner *unified = NULL, *v1 = NULL;
 
 	if (sample->cgroup) {
-		unified = owner_of(owners, sample->cgroup, sample->time);
+		unified = owner_of(owners, raw_bytes(sample->cgroup), sample->time);
 		if (!unified || unified->in_container)
 			return unified;
 	}
 	if (!sample->cgroup_v1)
 		return unified;
-	v1 = owner_of(owners, sample->cgroup_v1, sample->time);
+	v1 = owner_of(owners, raw_bytes(sample->cgroup_v1), sample->time);
 	if (!v1 || v1->in_container || !unified || !strcmp(unified->cgroup, "/"))
 		return v1;
 	return unified;
@@ -138,16 +138,17 @@ void owners_fill(struct owners *owners, unsigned int keys, struct place *place)
 
 	if (!owner) {
 		values[KEY_CGROUP].text = values[KEY_CONTAINER].text = values[KEY_POD].text =
-			place->sample->flags & SAMPLE_OVERFLOW ? NAME_OVERFLOW : NAME_UNKNOWN;
+			text_cast(place->sample->flags & SAMPLE_OVERFLOW ? NAME_OVERFLOW :
+									   NAME_UNKNOWN);
 		return;
 	}
 	if (!owner->retry_at && keys & (KEY_BIT(KEY_CONTAINER) | KEY_BIT(KEY_POD)) &&
 	    (owner->in_container || owner->in_pod))
 		name_owner(owners, owner);
-	values[KEY_CGROUP].text = owner->cgroup;
+	values[KEY_CGROUP].text = text_cast(owner->cgroup);
 	values[KEY_CONTAINER].text =
-		owner->container ?: (owner->in_container ? NAME_UNKNOWN : NAME_NONE);
-	values[KEY_POD].text = owner->pod ?: (owner->in_pod ? NAME_UNKNOWN : NAME_NONE);
+		text_cast(owner->container ?: (owner->in_container ? NAME_UNKNOWN : NAME_NONE));
+	values[KEY_POD].text = text_cast(owner->pod ?: (owner->in_pod ? NAME_UNKNOWN : NAME_NONE));
 }
 
 static bool keep_owner(void *item, void *ctx)
