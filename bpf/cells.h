@@ -116,14 +116,15 @@ static __always_inline struct cell *cell_find(void *map, __u32 side, struct cell
 	return cell_get(map, side, key, ROOM_ALL);
 }
 
-/* False if the sample is lost. */
-static __always_inline bool cell_add(struct cell_key *key, __u32 side, __u64 period, __u64 cost)
+/* NULL if the sample is lost. */
+static __always_inline struct cell *cell_add(struct cell_key *key, __u32 side, __u64 period,
+					     __u64 cost)
 {
 	void *map = bpf_map_lookup_elem(&cells, &side);
 	struct cell *cell = map ? cell_find(map, side, key) : NULL;
 
 	if (!cell)
-		return false;
+		return NULL;
 	__sync_fetch_and_add(&cell->samples, 1);
 	__sync_fetch_and_add(&cell->period, period);
 	__sync_fetch_and_add(&cell->cost, cost);
@@ -135,5 +136,5 @@ static __always_inline bool cell_add(struct cell_key *key, __u32 side, __u64 per
 		if (slot < 64)
 			cell->slots |= 1ULL << slot;
 	}
-	return true;
+	return cell;
 }

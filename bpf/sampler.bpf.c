@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Classifies each sample and adds it to a cell. No sample leaves the kernel. */
 #include "cells.h"
+#include "mapping.h"
 #include "owner.h"
 #include "stack.h"
 #include "timer.h"
@@ -9,6 +10,9 @@
 #define TIMED_EVERY 32
 /* Longer, and the hypervisor or an interrupt had the CPU. Scaled up, that would swamp the rest. */
 #define LONGEST_RUN_NS 50000
+/* Besides at each new cell, since a flood on this CPU may hide what a task on another has mapped.
+ */
+#define RING_CHECKED_EVERY 8
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -71,6 +75,7 @@ static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
 		.stream = (__u8)raw->cookie,
 		.flags = raw->kernel ? CELL_KERNEL : 0,
 	};
+	struct cell *cell;
 
 	if (raw->kernel ? settings.exclude_kernel : settings.exclude_user)
 		return;
@@ -90,8 +95,11 @@ static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
 		timer_describe_address(ctx, &key);
 	if (ctx && settings.want_stack)
 		describe_stack(ctx, &key, side);
-	if (!cell_add(&key, side, raw->period, raw->period * weight))
+	cell = cell_add(&key, side, raw->period, raw->period * weight);
+	if (!cell)
 		totals->dropped++;
+	else if (ctx)
+		confirm_mapping(ctx, &key, cell);
 }
 
 static __always_inline bool has_sample_flags(void)
@@ -158,6 +166,8 @@ int memlens_sample(struct bpf_perf_event_data *ctx)
 	if (!totals)
 		return 0;
 	start = totals->samples % TIMED_EVERY ? 0 : bpf_ktime_get_ns();
+	if (!(totals->samples % RING_CHECKED_EVERY))
+		check_sideband_ring((void *)ctx);
 	if (read_sample(ctx, &raw, totals))
 		aggregate(ctx, &raw, totals);
 	spent = start ? bpf_ktime_get_ns() - start : 0;

@@ -60,10 +60,13 @@ struct cell_key {
 };
 _Static_assert(sizeof(struct cell_key) == 88, "struct cell_key has no hidden padding");
 
+#define MAPPING_CONFIRMED (1ULL << 63)
+
 struct cell {
 	__u64 samples, period, cost;
-	__u64 time;  /* of the first sample, to look up the mappings that held then */
-	__u64 slots; /* see struct sample; cut off unless addresses are wanted */
+	__u64 time;		  /* of the first sample, to look up the mappings that held then */
+	__u64 inode, file_offset; /* of the IP, if file_offset has the bit MAPPING_CONFIRMED */
+	__u64 slots;		  /* see struct sample; cut off unless addresses are wanted */
 };
 
 struct stack {
@@ -104,7 +107,8 @@ struct control {
 	__u64 launch_time; /* with settings.descendants: the launcher's older children do not count
 			    */
 	__s32 launcher;	   /* in the initial PID namespace */
-	__u32 pad[11];
+	__u32 sideband_at_risk; /* either side raises it, and userspace clears it */
+	__u32 pad[10];
 	struct side_state {
 		__u32 used[MAP_PAIRS];
 		__u32 woken;

@@ -24,7 +24,16 @@ struct perf_sample_data {
 	} weight;
 };
 
+struct perf_event_mmap_page {
+	__u64 data_head; /* the ABI has data_tail, data_offset and data_size follow */
+};
+
+struct perf_buffer {
+	struct perf_event_mmap_page *user_page;
+};
+
 struct perf_event {
+	struct perf_buffer *rb;
 	struct {
 		struct {
 			__s64 _softexpires;
@@ -91,11 +100,17 @@ struct pid {
 };
 
 struct inode {
+	unsigned long i_ino;
 	__u32 i_generation;
 };
 
 struct file {
 	struct inode *f_inode;
+};
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_pgoff;
+	struct file *vm_file;
 };
 
 struct mm_struct {

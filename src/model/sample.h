@@ -44,6 +44,8 @@ enum sample_flag {
 	SAMPLE_COLD = BIT(4),	  /* .address is the start of the COLD_SPAN bytes that hold it */
 	SAMPLE_UPDATE = BIT(5),	  /* a load, after which the code stores to .address */
 	SAMPLE_NO_RECIPE = BIT(6), /* BPF could give the address if it had a recipe for .ip */
+	SAMPLE_MAPPING = BIT(7),   /* the kernel confirmed the IP's mapping: .inode, .file_offset */
+	SAMPLE_FIXED_CODE = BIT(8), /* the IP is in the main program's text */
 };
 
 #define COLD_SPAN (1ULL << COLD_SHIFT)
@@ -60,6 +62,7 @@ struct sample {
 	const struct raw *cgroup_v1; /* path in the deepest v1 hierarchy, or NULL */
 	uint32_t image; /* live: tells address spaces apart, whatever happens to PIDs; else 0 */
 	uint64_t ip;
+	uint64_t inode, file_offset; /* of .ip; both are 0 in anonymous memory */
 	uint64_t address;
 	uint64_t page_size; /* 0 if unknown */
 	struct access access;

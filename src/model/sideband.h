@@ -15,7 +15,7 @@ enum sideband_kind {
 	SIDEBAND_KSYMBOL, /* name, mapping.start and .size: a BPF program or trampoline came */
 	SIDEBAND_KSYMBOL_GONE,
 	SIDEBAND_BUILD_ID, /* name, mapping.build_id: a recording vouches for that path */
-	SIDEBAND_LOST,	   /* records are missing before this one */
+	SIDEBAND_LOST,	   /* since: records from then to .time may be missing; it comes early */
 };
 
 struct sideband_mapping {
@@ -33,4 +33,5 @@ struct sideband {
 	int32_t pid, tid, parent_pid, parent_tid;
 	const struct raw *name;
 	struct sideband_mapping mapping;
+	uint64_t since;
 };

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "collect/bpf/sampler.h"
@@ -20,7 +21,9 @@ struct seen {
 	struct sink sink;
 	struct sample samples[MAX_SEEN];
 	size_t count;
-	struct sideband mapped;
+	struct sideband mapped, gap;
+	size_t gaps;
+	uint64_t lost_records;
 	uint64_t settled;
 };
 
@@ -35,6 +38,11 @@ static void on_sideband(void *ctx, const struct sideband *record)
 
 	if (record->kind == SIDEBAND_MMAP && record->pid == getpid())
 		seen->mapped = *record;
+	if (record->kind == SIDEBAND_LOST) {
+		assert_int_equal(seen->count, 0);
+		seen->gap = *record;
+		seen->gaps++;
+	}
 }
 
 static void on_sample(void *ctx, const struct sample *sample)
@@ -47,6 +55,8 @@ static void on_sample(void *ctx, const struct sample *sample)
 
 static void on_count(void *ctx, unsigned int event, enum counter counter, uint64_t amount)
 {
+	if (counter == COUNTER_SIDEBAND)
+		((struct seen *)ctx)->lost_records += amount;
 }
 
 static void on_settle(void *ctx, uint64_t time)
@@ -54,14 +64,13 @@ static void on_settle(void *ctx, uint64_t time)
 	((struct seen *)ctx)->settled = time;
 }
 
-/* Every page fault is a sample, so nothing here depends on timing. */
-static void start(struct seen *seen)
+static void start_source(struct seen *seen, const char *source, uint64_t period)
 {
 	struct error err = { 0 };
 
 	memset(seen, 0, sizeof(*seen));
-	seen->options = (struct sampler_options){ .source = "faults",
-						  .period = 1,
+	seen->options = (struct sampler_options){ .source = source,
+						  .period = period,
 						  .map_size = MAX_SEEN,
 						  .user = true,
 						  .pids = { getpid() },
@@ -70,6 +79,12 @@ static void start(struct seen *seen)
 	sampler_new(&seen->options, &seen->sink, &seen->sampler, &err);
 	assert_string_equal(err.text, "");
 	assert_int_equal(sampler_start(seen->sampler, NULL), 0);
+}
+
+/* Every page fault is a sample, so nothing depends on timing. */
+static void start(struct seen *seen)
+{
+	start_source(seen, "faults", 1);
 }
 
 static void drain(struct seen *seen)
@@ -124,10 +139,139 @@ static void all_times_are_on_our_clock(void **state)
 	}
 }
 
+static void run_on(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	assert_int_equal(sched_setaffinity(0, sizeof(set), &set), 0);
+}
+
+/* Several times what a ring holds. No sampler is served meanwhile, as if it were stopped. */
+static void flood(void)
+{
+	for (int i = 0; i < 10000; i++)
+		munmap(mmap(NULL, PAGE, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PAGE);
+}
+
+/* Runs a return at @offset of a new file, mapped at @page. Returns the file's inode. */
+static uint64_t run_plugin(char *page, off_t offset)
+{
+	int fd = memfd_create("plugin", 0);
+	struct stat st;
+
+	assert_int_equal(pwrite(fd, "\xc3", 1, offset), 1);
+	assert_int_equal(fstat(fd, &st), 0);
+	assert_ptr_equal(mmap(page, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd,
+			      offset / PAGE * PAGE),
+			 page);
+	((void (*)(void))(page + offset % PAGE))();
+	close(fd);
+	return st.st_ino;
+}
+
+static const struct sample *sample_at(const struct seen *seen, const char *ip, uint64_t inode)
+{
+	for (size_t i = 0; i < seen->count; i++)
+		if (seen->samples[i].ip == (uintptr_t)ip && seen->samples[i].inode == inode)
+			return &seen->samples[i];
+	assert_true(!"a sample has that IP and inode");
+	return NULL;
+}
+
+static char *reserve_page(void)
+{
+	return mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static void in_a_gap_the_kernel_says_what_is_mapped(void **state)
+{
+	char *page = reserve_page();
+	uint64_t before, full, a, b;
+	static struct seen seen;
+
+	run_on(sched_getcpu());
+	start(&seen);
+	run_plugin(page, 5);
+	drain(&seen);
+	assert_int_equal(sample_at(&seen, page + 5, 0)->flags, 0);
+	assert_int_equal(seen.gaps, 0);
+
+	before = now_ns();
+	flood();
+	full = now_ns();
+	a = run_plugin(page, PAGE + 5);
+	b = run_plugin(page, 3 * PAGE + 5);
+	drain(&seen);
+	assert_int_equal(sample_at(&seen, page + 5, a)->flags, SAMPLE_MAPPING);
+	assert_int_equal(sample_at(&seen, page + 5, a)->file_offset, PAGE + 5);
+	assert_int_equal(sample_at(&seen, page + 5, b)->file_offset, 3 * PAGE + 5);
+	assert_in_range(seen.gap.since, before, full);
+	assert_in_range(seen.gap.time, sample_at(&seen, page + 5, b)->time, now_ns());
+
+	/* Only now must the kernel write its own record of the loss. That is no second gap. */
+	usleep(1100000);
+	drain(&seen);
+	run_plugin(page, 5);
+	drain(&seen);
+	assert_int_equal(sample_at(&seen, page + 5, 0)->flags, 0);
+	assert_int_equal(seen.gaps, 1);
+	assert_true(seen.lost_records > 1000);
+	sampler_free(seen.sampler);
+}
+
+static void a_flood_on_one_cpu_is_heeded_on_another(void **state)
+{
+	char *page = reserve_page();
+	static struct seen seen;
+	size_t fixed = 0;
+	uint64_t inode;
+
+	run_on(0);
+	start(&seen);
+	flood();
+	for (int i = 0; i < 16; i++)
+		touch_new_code_page();
+	run_on(1);
+	inode = run_plugin(page, 7);
+	drain(&seen);
+	assert_int_equal(sample_at(&seen, page + 7, inode)->file_offset, 7);
+	for (size_t i = 0; i < seen.count; i++)
+		fixed += seen.samples[i].flags & SAMPLE_FIXED_CODE ? seen.samples[i].samples : 0;
+	assert_true(fixed >= 16);
+	sampler_free(seen.sampler);
+}
+
+/* A timer's interrupt cannot release the mmap lock itself, so the kernel takes another path. */
+static void a_timer_confirms_mappings_too(void **state)
+{
+	uint64_t end, confirmed = 0, all = 0;
+	static struct seen seen;
+
+	run_on(0);
+	start_source(&seen, "timer", NS_PER_MS);
+	flood();
+	end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 100 * NS_PER_MS;
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+		for (int i = 0; i < 1000; i++)
+			now_ns();
+	drain(&seen);
+	for (const struct sample *at = seen.samples; at < seen.samples + seen.count; at++) {
+		all += at->time > seen.gap.since;
+		confirmed += at->time > seen.gap.since && (at->flags & SAMPLE_MAPPING);
+	}
+	assert_true(all > 0 && confirmed >= all * 9 / 10);
+	sampler_free(seen.sampler);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(all_times_are_on_our_clock),
+		cmocka_unit_test(in_a_gap_the_kernel_says_what_is_mapped),
+		cmocka_unit_test(a_flood_on_one_cpu_is_heeded_on_another),
+		cmocka_unit_test(a_timer_confirms_mappings_too),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,7 +61,7 @@ def hide_from_btf(guest, *names):
 
 
 def test_kernels_are_judged_by_their_features(guest):
-    hide_from_btf(guest, "sample_flags", "bpf_perf_link")
+    hide_from_btf(guest, "sample_flags", "bpf_perf_link", "BPF_FUNC_find_vma", "time_namespace")
     loads, _ = profile(guest, "skylake", "--period 1", accesses(access(RAM_LOAD, 250, count=3)))
     assert total(select([loads], sym="first_site"), "memory.ram") == 750
     fallback = guest.run("load-pmu zen; memlens run -- /bin/true").stderr

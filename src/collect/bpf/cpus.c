@@ -18,10 +18,14 @@
 #define SMALL_RING (64 << 10)
 #define LARGEST_RING (256 << 10)
 #define ALL_RINGS_BYTES (4 << 20)
+/* A flood that has cost records once is likely to again. */
+#define AT_RISK_NS NS_PER_SECOND
 
 struct cpu {
-	struct ring *ring; /* NULL while offline */
-	uint64_t next_time;
+	struct ring *ring;    /* NULL while offline */
+	uint64_t next_time;   /* on the kernel's clock */
+	uint64_t known_until; /* on ours: its last record, or when it was last seen offline */
+	bool in_gap;	      /* a gap has been announced since */
 	int node;
 	bool missing; /* online and wanted, but some event is not open */
 	struct cpu_event events[MAX_STREAMS];
@@ -40,7 +44,7 @@ struct cpus {
 	size_t ring_bytes;
 	bool enabled;
 	bool throttled; /* some event was, since the last steering step */
-	uint64_t busy_ns, last_record_time;
+	uint64_t busy_ns, at_risk_until;
 	struct stream_account accounts[MAX_STREAMS];
 	struct steering steerings[MAX_STREAMS];
 	uint64_t record[LARGEST_RECORD / sizeof(uint64_t)];
@@ -185,6 +189,8 @@ static int open_within_limit(struct cpus *cpus, struct error *err)
 	while (wanted > SMALL_RING && wanted * cpus->count > ALL_RINGS_BYTES)
 		wanted /= 2;
 	cpus->ring_bytes = wanted;
+	for (unsigned int i = 0; i < cpus->count; i++)
+		cpus->cpu[i].known_until = now_ns();
 	while ((ret = open_online(cpus, err)) == RING_OVER_LIMIT && shrink_rings(cpus))
 		for (unsigned int i = 0; i < cpus->count; i++)
 			close_cpu(&cpus->cpu[i]);
@@ -248,10 +254,15 @@ static struct cpu_event *blame(struct cpus *cpus, struct cpu *cpu, uint64_t id,
 	return &cpu->events[stream];
 }
 
-static void announce_gap(struct cpus *cpus)
+static void announce_gap(struct cpus *cpus, struct cpu *cpu, uint64_t until)
 {
-	struct sideband gap = { .kind = SIDEBAND_LOST, .time = cpus->last_record_time };
+	struct sideband gap = { .kind = SIDEBAND_LOST,
+				.since = cpu->known_until,
+				.time = MAX(until, cpu->known_until) };
 
+	cpu->in_gap = true;
+	cpus->at_risk_until = now_ns() + AT_RISK_NS;
+	program_set_sideband_at_risk(cpus->setup.program, true);
 	cpus->setup.sideband(cpus->setup.ctx, &gap);
 }
 
@@ -261,9 +272,13 @@ static void take_record(struct cpus *cpus, struct cpu *cpu)
 	struct perf_event_header header;
 	struct sideband record;
 	struct cpu_event *event;
+	bool lost;
 
 	ring_take(cpu->ring, cpus->record);
 	memcpy(&header, cpus->record, sizeof(header));
+	/* Else it confirms the gap that we foresaw. */
+	lost = header.type == PERF_RECORD_LOST && !cpu->in_gap;
+	cpu->in_gap = false;
 	if (header.type == PERF_RECORD_THROTTLE) {
 		blame(cpus, cpu, words[2], COUNTER_THROTTLED)->throttled = true;
 		cpus->throttled = true;
@@ -273,13 +288,14 @@ static void take_record(struct cpus *cpus, struct cpu *cpu)
 		event->unseen -= (int64_t)event->period;
 	} else if (header.type == PERF_RECORD_LOST) {
 		cpus->accounts[0].counters[COUNTER_SIDEBAND] += words[2];
-		announce_gap(cpus);
 	} else if (!record_decode(cpus->record, &record)) {
-		record.time = cpus->last_record_time =
+		record.time = cpu->known_until =
 			cpu->next_time + program_clock_offset(cpus->setup.program);
 		cpus->setup.sideband(cpus->setup.ctx, &record);
 	}
 	cpu->next_time = ring_next_time(cpu->ring);
+	if (lost || (cpu->next_time == UINT64_MAX && ring_may_hide_loss(cpu->ring)))
+		announce_gap(cpus, cpu, ring_full_time(cpu->ring));
 }
 
 void cpus_read_rings(struct cpus *cpus)
@@ -303,6 +319,8 @@ void cpus_read_rings(struct cpus *cpus)
 		if (cpus->pending[oldest]->next_time >= until)
 			cpus->pending[oldest] = cpus->pending[--pending];
 	}
+	if (now_ns() >= cpus->at_risk_until)
+		program_set_sideband_at_risk(cpus->setup.program, false);
 }
 
 bool cpus_were_throttled(const struct cpus *cpus)
@@ -406,8 +424,8 @@ static bool close_dead(struct cpus *cpus)
 
 void cpus_follow_hotplug(struct cpus *cpus)
 {
+	uint64_t now = now_ns();
 	struct cpu_set online;
-	bool gap = false;
 
 	if (close_dead(cpus) || read_cpu_set(&online, SYS_CPU, ".", "online"))
 		return;
@@ -419,11 +437,12 @@ void cpus_follow_hotplug(struct cpus *cpus)
 		if (cpu_set_has(&online, i) && (!cpu->ring || cpu->missing) &&
 		    open_cpu(cpus, i, NULL) == RING_OVER_LIMIT)
 			shrink_rings(cpus);
-		gap |= cpu->ring && !had_ring;
+		/* Processes may have started there before we had a ring. */
+		if (cpu->ring && !had_ring)
+			announce_gap(cpus, cpu, now_ns());
+		else if (!cpu->ring && !cpu_set_has(&online, i))
+			cpu->known_until = now;
 	}
-	/* Processes may have started there before we had a ring. */
-	if (gap)
-		announce_gap(cpus);
 }
 
 struct stream_report cpus_take_report(struct cpus *cpus, unsigned int stream)

@@ -105,12 +105,19 @@ static const void *find_kept(const struct drain *drain, enum map_pair pair, uint
 	return key ? hashset_find(&drain->kept[pair], hash_number(key), NULL, NULL) : NULL;
 }
 
-static unsigned int sample_flags(unsigned int flags)
+static unsigned int sample_flags(const struct cell_key *key, const struct cell *cell)
 {
-	return (flags & CELL_KERNEL ? SAMPLE_KERNEL : 0) | (flags & CELL_GUEST ? SAMPLE_GUEST : 0) |
+	unsigned int flags = key->flags;
+
+	return (flags & CELL_KERNEL ? SAMPLE_KERNEL :
+		key->fixed_code	    ? SAMPLE_FIXED_CODE :
+				      0) |
+	       (flags & CELL_GUEST ? SAMPLE_GUEST : 0) |
 	       (flags & CELL_OVERFLOW ? SAMPLE_OVERFLOW : 0) |
 	       (flags & CELL_ADDRESS ? SAMPLE_ADDRESS : 0) | (flags & CELL_COLD ? SAMPLE_COLD : 0) |
-	       (flags & CELL_UPDATE ? SAMPLE_UPDATE : 0);
+	       (flags & CELL_UPDATE ? SAMPLE_UPDATE : 0) |
+	       (flags & CELL_NO_RECIPE ? SAMPLE_NO_RECIPE : 0) |
+	       (cell->file_offset & MAPPING_CONFIRMED ? SAMPLE_MAPPING : 0);
 }
 
 static void visit(const struct drain *drain, const struct cell_key *key, const struct cell *cell,
@@ -122,8 +129,8 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
 	bool ownerless = (key->flags & CELL_OVERFLOW) && key->pid < 0 && !key->comm[0];
 	char comm[sizeof(key->comm) + 1] = "";
 	struct sample sample = {
-		.flags = sample_flags(key->flags),
-		.time = cell->time,
+		.flags = sample_flags(key, cell),
+		.time = cell->time + program_clock_offset(drain->program),
 		.pid = key->pid,
 		.tid = settings->want_tid ? key->tid : -1,
 		.cpu = settings->want_cpu ? key->cpu : -1,
@@ -131,7 +138,10 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
 		.comm = ownerless ? NULL : raw_of(comm),
 		.cgroup = raw_of(find_kept(drain, CGROUP_MAP, key->cgroup)),
 		.cgroup_v1 = raw_of(find_kept(drain, CGROUP_MAP, key->cgroup_v1)),
+		.image = key->image,
 		.ip = key->ip,
+		.inode = cell->inode,
+		.file_offset = cell->file_offset & ~MAPPING_CONFIRMED,
 		.address = key->address,
 		.page_size = key->page_shift ? 1ULL << key->page_shift : 0,
 		.access = key->access,

@@ -278,6 +278,11 @@ void program_next_round(struct program *program)
 	program->skeleton->bss->control.round++;
 }
 
+void program_set_sideband_at_risk(struct program *program, bool on)
+{
+	program->skeleton->bss->control.sideband_at_risk = on;
+}
+
 void program_set_slot(struct program *program, uint64_t slot_ns)
 {
 	program->settings.slot_ns = slot_ns;

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "collect/bpf/ring.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "util/clock.h"
+
+/* A mapping with the longest path, behind the record of a loss. */
+#define LARGEST_WRITE (PATH_MAX + 128)
 
 struct ring {
 	int fd;
@@ -14,6 +19,7 @@ struct ring {
 	size_t mapped;
 	const char *data;
 	size_t size;
+	uint64_t full_time, full_head;
 };
 
 int perf_open(struct perf_event_attr attr, unsigned int cpu, int group_fd)
@@ -136,10 +142,26 @@ uint64_t ring_next_time(const struct ring *ring)
 
 void ring_take(struct ring *ring, void *buf)
 {
-	uint64_t tail = ring->page->data_tail;
+	uint64_t tail = ring->page->data_tail, head;
 	struct perf_event_header header;
 
 	copy_out(ring, tail, &header, sizeof(header));
 	copy_out(ring, tail, buf, header.size);
-	__atomic_store_n(&ring->page->data_tail, tail + header.size, __ATOMIC_RELEASE);
+	__atomic_store_n(&ring->page->data_tail, tail + header.size, __ATOMIC_SEQ_CST);
+	/* In this order, or the ring could fill unseen between the two. */
+	head = __atomic_load_n(&ring->page->data_head, __ATOMIC_SEQ_CST);
+	if (head - tail + LARGEST_WRITE >= ring->size) {
+		ring->full_time = now_ns();
+		ring->full_head = head;
+	}
+}
+
+uint64_t ring_full_time(const struct ring *ring)
+{
+	return ring->full_time;
+}
+
+bool ring_may_hide_loss(const struct ring *ring)
+{
+	return ring->full_time && ring->page->data_tail == ring->full_head;
 }

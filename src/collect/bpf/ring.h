@@ -36,3 +36,12 @@ uint64_t ring_next_time(const struct ring *ring);
 
 /* Moves the oldest record to @buf, which has room for LARGEST_RECORD bytes. */
 void ring_take(struct ring *ring, void *buf);
+
+/* The last time, by now_ns(), when it may have had no room for a record; else 0. */
+uint64_t ring_full_time(const struct ring *ring);
+
+/*
+ * Whether nothing was written since then, and all was taken. The kernel tells of a loss only
+ * with the next record that it writes, which may be long in coming.
+ */
+bool ring_may_hide_loss(const struct ring *ring);

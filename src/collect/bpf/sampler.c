@@ -282,9 +282,6 @@ static void pass_cell(void *ctx, const struct cell_key *key, struct sample *samp
 	double scale = sampler->scales[key->stream];
 
 	sample->event = sampler->events[key->stream];
-	sample->time += program_clock_offset(sampler->program);
-	sample->image = key->image;
-	sample->flags |= key->flags & CELL_NO_RECIPE ? SAMPLE_NO_RECIPE : 0;
 	sample->node = cpus_node(sampler->cpus, sample->cpu);
 	if (scale > 1) {
 		sample->period = (uint64_t)((double)sample->period * scale + 0.5);
