@@ -69,6 +69,9 @@ class Event:
         body = struct.pack("<II3Q", pid, pid, start, size, 0) + padded(path)
         return self.other(1, body, time=time)
 
+    def fork(self, pid, parent, time):
+        return self.other(7, struct.pack("<4IQ", pid, parent, pid, parent, time), time=time)
+
     def exit(self, pid, time):
         return self.other(4, struct.pack("<4IQ", pid, 1, pid, 1, time), time=time)
 

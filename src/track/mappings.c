@@ -1,131 +1,239 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Mappings are kept in treaps whose nodes are shared between forks. A change copies only the
+ * shared nodes on its path.
+ */
 #include "track/mappings.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "util/array.h"
+#include "util/hashset.h"
 
-/* Beyond this the older half of the history goes, and its samples are left unnamed. */
-#define MAX_RETIRED (1 << 16)
+/* Beyond twice this the older half of the history goes, and its samples are left unnamed. */
+#define MAX_GENERATION (1 << 15)
 
-struct retired {
+struct mapping_node {
+	struct mapping_node *child[2];
+	uint64_t key, until; /* the order; .until is 0 while the mapping is current */
+	unsigned int refs, priority;
 	struct mapping mapping;
+};
+
+/*
+ * Replaced mappings, keyed by the roundest address in (start, end]. Those with one key overlap in
+ * space and so follow each other in time, and an address can lie under only one key for each
+ * number of trailing zeros. A generation only grows, and is forgotten whole.
+ */
+struct generation {
+	struct mapping_node *root;
+	uint64_t alignments; /* the lowest set bit of each key */
 	uint64_t until;
+	size_t count;
 };
 
 struct mappings {
-	/* Highest first: address spaces grow downwards, so most insertions move little. */
-	struct mapping *current;
-	size_t count, capacity;
-	size_t last_found;
-	struct retired *retired; /* by .until */
-	size_t retired_count, retired_capacity;
+	struct mapping_node *current; /* keyed by start */
+	const struct mapping *last_found;
+	struct generation older, newer;
+	uint64_t seed; /* of priorities, which a process must not be able to foresee */
 	unsigned int refs;
+	bool failed; /* a node found no memory */
 };
+
+static struct mapping_node *node_get(struct mapping_node *node)
+{
+	if (node)
+		node->refs++;
+	return node;
+}
+
+static void node_put(struct mapping_node *node)
+{
+	if (!node || --node->refs)
+		return;
+	node->mapping.file->refs--;
+	node_put(node->child[0]);
+	node_put(node->child[1]);
+	free(node);
+}
+
+static struct mapping_node *node_copy(struct mappings *mappings, const struct mapping_node *from)
+{
+	struct mapping_node *node = malloc(sizeof(*node));
+
+	if (!node) {
+		mappings->failed = true;
+		return NULL;
+	}
+	*node = *from;
+	node->refs = 1;
+	node->mapping.file->refs++;
+	node_get(node->child[0]);
+	node_get(node->child[1]);
+	return node;
+}
+
+/* Makes the node at @link safe to change. Without memory its subtree is lost. */
+static struct mapping_node *unshare_node(struct mappings *mappings, struct mapping_node **link)
+{
+	if (*link && (*link)->refs > 1) {
+		(*link)->refs--;
+		*link = node_copy(mappings, *link);
+	}
+	return *link;
+}
+
+static bool is_up_to(const struct mapping_node *node, uint64_t key, uint64_t until)
+{
+	return node->key < key || (node->key == key && node->until <= until);
+}
+
+/* The first node after @key and @until, or else the last one up to them. */
+static const struct mapping_node *neighbour(const struct mapping_node *node, uint64_t key,
+					    uint64_t until, bool after)
+{
+	const struct mapping_node *found = NULL;
+
+	while (node) {
+		bool up_to = is_up_to(node, key, until);
+
+		if (up_to != after)
+			found = node;
+		node = node->child[up_to];
+	}
+	return found;
+}
+
+static void insert_node(struct mappings *mappings, struct mapping_node **link,
+			struct mapping mapping, uint64_t key, uint64_t until)
+{
+	struct mapping_node fresh = { .key = key, .until = until, .mapping = mapping };
+	struct mapping_node *node, *rest, **ends[2];
+
+	fresh.priority = hash_number(hash_number(++mappings->seed));
+	node = node_copy(mappings, &fresh);
+	if (!node)
+		return;
+	while (*link && (*link)->priority > node->priority && unshare_node(mappings, link))
+		link = &(*link)->child[is_up_to(*link, key, until)];
+	rest = *link;
+	*link = node;
+	/* What hung here is split between the new node's two sides. */
+	ends[0] = &node->child[0];
+	ends[1] = &node->child[1];
+	while (unshare_node(mappings, &rest)) {
+		bool up_to = is_up_to(rest, key, until);
+
+		*ends[!up_to] = rest;
+		ends[!up_to] = &rest->child[up_to];
+		rest = rest->child[up_to];
+	}
+	*ends[0] = *ends[1] = NULL;
+}
+
+static void insert_current(struct mappings *mappings, struct mapping mapping)
+{
+	insert_node(mappings, &mappings->current, mapping, mapping.start, 0);
+}
+
+static void remove_current(struct mappings *mappings, uint64_t start)
+{
+	struct mapping_node **link = &mappings->current, *node, **sides;
+
+	while ((node = unshare_node(mappings, link)) && node->key != start)
+		link = &node->child[node->key < start];
+	if (!node)
+		return;
+	for (sides = node->child; sides[0] && sides[1];) {
+		bool top = sides[1]->priority > sides[0]->priority;
+
+		if (!unshare_node(mappings, &sides[top]))
+			break;
+		*link = sides[top];
+		link = &sides[top]->child[!top];
+		sides[top] = *link;
+	}
+	*link = sides[0] ?: sides[1];
+	sides[0] = sides[1] = NULL;
+	node_put(node);
+}
 
 static bool contains(const struct mapping *mapping, uint64_t address)
 {
-	return address >= mapping->start && address < mapping->end;
+	return mapping && address >= mapping->start && address < mapping->end;
 }
 
-/* The index of the highest mapping that starts at or below @address. */
-static size_t index_below(const struct mappings *mappings, uint64_t address)
+/* The current mapping that starts next above @address, or else last at or below it. */
+static const struct mapping *current_near(const struct mappings *mappings, uint64_t address,
+					  bool above)
 {
-	size_t low = 0, high = mappings->count;
+	const struct mapping_node *node =
+		mappings ? neighbour(mappings->current, address, 0, above) : NULL;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (mappings->current[middle].start > address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return node ? &node->mapping : NULL;
 }
 
-static size_t first_retired_after(const struct mappings *mappings, uint64_t time)
-{
-	size_t low = 0, high = mappings->retired_count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (mappings->retired[middle].until <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-static const struct mapping *find_retired(const struct mappings *mappings, uint64_t address,
+/* The first mapping of @address to be replaced after @time. */
+static const struct mapping *find_retired(const struct generation *generation, uint64_t address,
 					  uint64_t time)
 {
-	for (size_t i = first_retired_after(mappings, time); i < mappings->retired_count; i++) {
-		const struct mapping *mapping = &mappings->retired[i].mapping;
+	const struct mapping_node *first = NULL;
 
-		if (contains(mapping, address))
-			return mapping->since <= time ? mapping : NULL;
+	for (uint64_t left = generation->alignments; left; left &= left - 1) {
+		uint64_t bit = left & -left, key = (address & -bit) | bit;
+		const struct mapping_node *node = neighbour(generation->root, key, time, true);
+
+		if (node && node->key == key && contains(&node->mapping, address) &&
+		    (!first || node->until < first->until))
+			first = node;
 	}
-	return NULL;
+	return first ? &first->mapping : NULL;
 }
 
 const struct mapping *mappings_find(struct mappings *mappings, uint64_t address, uint64_t time)
 {
-	size_t i;
+	const struct mapping *found;
 
 	if (!mappings)
 		return NULL;
-	i = mappings->last_found;
-	if (i >= mappings->count || !contains(&mappings->current[i], address))
-		i = mappings->last_found = index_below(mappings, address);
-	if (i < mappings->count && address < mappings->current[i].end &&
-	    mappings->current[i].since <= time)
-		return &mappings->current[i];
-	return find_retired(mappings, address, time);
+	if (!contains(mappings->last_found, address))
+		mappings->last_found = current_near(mappings, address, false);
+	found = mappings->last_found;
+	if (contains(found, address) && found->since <= time)
+		return found;
+	if (time >= MAX(mappings->older.until, mappings->newer.until))
+		return NULL;
+	found = find_retired(&mappings->older, address, time);
+	if (!found)
+		found = find_retired(&mappings->newer, address, time);
+	return found && found->since <= time ? found : NULL;
 }
 
 const struct mapping *mappings_below(struct mappings *mappings, uint64_t address, uint64_t time)
 {
-	size_t i;
+	const struct mapping *below = address ? current_near(mappings, address - 1, false) : NULL;
 
-	if (!mappings || !address)
-		return NULL;
-	i = index_below(mappings, address - 1);
-	if (i == mappings->count)
-		return NULL;
-	return mappings_find(mappings, MIN(address, mappings->current[i].end) - 1, time);
+	return below ? mappings_find(mappings, MIN(address, below->end) - 1, time) : NULL;
 }
 
 const struct mapping *mappings_above(struct mappings *mappings, uint64_t address, uint64_t time)
 {
-	size_t i = mappings ? index_below(mappings, address) : 0;
+	const struct mapping *above = current_near(mappings, address, true);
 
-	return i ? mappings_find(mappings, mappings->current[i - 1].start, time) : NULL;
+	return above ? mappings_find(mappings, above->start, time) : NULL;
 }
 
-static void drop_retired(struct mappings *mappings, size_t count)
+static void drop_older(struct mappings *mappings)
 {
-	if (!count)
-		return;
-	for (size_t i = 0; i < count; i++)
-		mappings->retired[i].mapping.file->refs--;
-	mappings->retired_count -= count;
-	memmove(mappings->retired, mappings->retired + count,
-		mappings->retired_count * sizeof(*mappings->retired));
-	if (!mappings->retired_count) {
-		free(mappings->retired);
-		mappings->retired = NULL;
-		mappings->retired_capacity = 0;
-	}
+	node_put(mappings->older.root);
+	mappings->older = mappings->newer;
+	mappings->newer = (struct generation){ 0 };
 }
 
 void mappings_settle(struct mappings *mappings, uint64_t time)
 {
-	if (mappings)
-		drop_retired(mappings, first_retired_after(mappings, time));
+	for (int i = 0; mappings && i < 2 && mappings->older.until <= time; i++)
+		drop_older(mappings);
 }
 
 struct mappings *mappings_share(struct mappings *mappings)
@@ -139,37 +247,22 @@ void mappings_put(struct mappings *mappings)
 {
 	if (!mappings || --mappings->refs)
 		return;
-	for (size_t i = 0; i < mappings->count; i++)
-		mappings->current[i].file->refs--;
-	drop_retired(mappings, mappings->retired_count);
-	free(mappings->retired);
-	free(mappings->current);
+	mappings_settle(mappings, UINT64_MAX);
+	node_put(mappings->current);
 	free(mappings);
 }
 
 static struct mappings *copy_of(const struct mappings *from)
 {
-	struct mappings *copy = calloc(1, sizeof(*copy));
+	struct mappings *copy = malloc(sizeof(*copy));
 
 	if (!copy)
 		return NULL;
+	*copy = from ? *from : (struct mappings){ .seed = (uintptr_t)copy };
 	copy->refs = 1;
-	if (!from)
-		return copy;
-	if (array_reserve(&copy->current, &copy->capacity, from->count, sizeof(*from->current)) ||
-	    array_reserve(&copy->retired, &copy->retired_capacity, from->retired_count,
-			  sizeof(*from->retired))) {
-		mappings_put(copy);
-		return NULL;
-	}
-	for (; copy->count < from->count; copy->count++) {
-		copy->current[copy->count] = from->current[copy->count];
-		copy->current[copy->count].file->refs++;
-	}
-	for (; copy->retired_count < from->retired_count; copy->retired_count++) {
-		copy->retired[copy->retired_count] = from->retired[copy->retired_count];
-		copy->retired[copy->retired_count].mapping.file->refs++;
-	}
+	node_get(copy->current);
+	node_get(copy->older.root);
+	node_get(copy->newer.root);
 	return copy;
 }
 
@@ -183,64 +276,62 @@ static struct mapping clip(struct mapping mapping, uint64_t start, uint64_t end)
 	return mapping;
 }
 
-/* Takes over the mapping's reference. A gap in the history only leaves samples unnamed. */
 static void retire(struct mappings *mappings, struct mapping mapping, uint64_t time)
 {
-	if (mappings->retired_count == MAX_RETIRED)
-		drop_retired(mappings, MAX_RETIRED / 2);
-	if (mapping.since >= time ||
-	    array_reserve(&mappings->retired, &mappings->retired_capacity,
-			  mappings->retired_count + 1, sizeof(*mappings->retired)))
-		mapping.file->refs--;
-	else
-		mappings->retired[mappings->retired_count++] = (struct retired){ mapping, time };
+	uint64_t bit = 1ULL << (63 - __builtin_clzll(mapping.start ^ mapping.end));
+	struct generation *newer = &mappings->newer;
+
+	if (mapping.since >= time)
+		return;
+	if (newer->count == MAX_GENERATION)
+		drop_older(mappings);
+	insert_node(mappings, &newer->root, mapping, mapping.end & -bit, time);
+	newer->alignments |= bit;
+	newer->until = time;
+	newer->count++;
 }
 
-/* Heaps and stacks are announced anew each time they grow, which needs no history. */
-static bool extends(const struct mapping *added, const struct mapping *old)
+/*
+ * Heaps and stacks are announced anew each time they grow, which needs no history, unless the
+ * part that they grow into was something else not long ago.
+ */
+static bool extends(const struct mappings *mappings, const struct mapping *added,
+		    const struct mapping *old)
 {
-	return added->file && added->file == old->file && added->file->kind == FILE_ANON &&
-	       added->executable == old->executable && added->start <= old->start &&
-	       added->end >= old->end;
+	const struct mapping *below;
+
+	if (added->file != old->file || old->file->kind != FILE_ANON ||
+	    added->executable != old->executable || added->start > old->start ||
+	    added->end < old->end || MAX(mappings->older.until, mappings->newer.until) > old->since)
+		return false;
+	below = old->start ? current_near(mappings, old->start - 1, false) : NULL;
+	return !below || below->end <= added->start;
 }
 
-static int replace(struct mappings *mappings, const struct mapping *added, uint64_t time)
+static void replace(struct mappings *mappings, struct mapping added, uint64_t time)
 {
-	size_t first = index_below(mappings, added->end - 1), last = first, count = 0;
-	struct mapping pieces[3], *current;
-	bool grown;
+	const struct mapping *found;
 
-	if (array_reserve(&mappings->current, &mappings->capacity, mappings->count + 2,
-			  sizeof(*current)))
-		return -ENOMEM;
-	current = mappings->current;
-	while (last < mappings->count && current[last].end > added->start)
-		last++;
-	if (first < last && current[first].end > added->end)
-		pieces[count++] = clip(current[first], added->end, UINT64_MAX);
-	if (added->file)
-		pieces[count++] = *added;
-	/* Unless the part that it grows into was something else not long ago. */
-	grown = last - first == 1 && extends(added, &current[first]) &&
-		first_retired_after(mappings, current[first].since) == mappings->retired_count;
-	if (grown) {
-		current[first] =
-			(struct mapping){ added->start,		added->end,  added->offset,
-					  current[first].since, added->file, added->executable,
-					  added->shared };
-		return 0;
+	mappings->last_found = NULL;
+	for (bool highest = true; !mappings->failed; highest = false) {
+		struct mapping old;
+
+		found = current_near(mappings, added.end - 1, false);
+		if (!found || found->end <= added.start)
+			break;
+		old = *found;
+		if (highest && extends(mappings, &added, &old))
+			added.since = old.since;
+		else
+			retire(mappings, clip(old, added.start, added.end), time);
+		remove_current(mappings, old.start);
+		if (old.end > added.end)
+			insert_current(mappings, clip(old, added.end, UINT64_MAX));
+		if (old.start < added.start)
+			insert_current(mappings, clip(old, 0, added.start));
 	}
-	if (first < last && current[last - 1].start < added->start)
-		pieces[count++] = clip(current[last - 1], 0, added->start);
-	for (size_t i = 0; i < count; i++)
-		pieces[i].file->refs++;
-	for (size_t i = first; i < last; i++)
-		retire(mappings, clip(current[i], added->start, added->end), time);
-	memmove(current + first + count, current + last,
-		(mappings->count - last) * sizeof(*current));
-	memcpy(current + first, pieces, count * sizeof(*current));
-	mappings->count += count - (last - first);
-	return 0;
+	if (added.file)
+		insert_current(mappings, added);
 }
 
 void mappings_add(struct mappings **mappings, const struct mapping *mapping, uint64_t time)
@@ -253,7 +344,9 @@ void mappings_add(struct mappings **mappings, const struct mapping *mapping, uin
 		own = copy_of(*mappings);
 		mappings_put(*mappings);
 	}
-	if (own && replace(own, mapping, time)) {
+	if (own)
+		replace(own, *mapping, time);
+	if (own && own->failed) {
 		mappings_put(own);
 		own = NULL;
 	}

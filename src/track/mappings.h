@@ -26,9 +26,9 @@ const struct mapping *mappings_find(struct mappings *mappings, uint64_t address,
 const struct mapping *mappings_below(struct mappings *mappings, uint64_t address, uint64_t time);
 const struct mapping *mappings_above(struct mappings *mappings, uint64_t address, uint64_t time);
 
-/* For a fork: both sides use one copy until either changes it. */
+/* For a fork: the two sides go on sharing all that neither changes. */
 struct mappings *mappings_share(struct mappings *mappings);
 void mappings_put(struct mappings *mappings);
 
-/* Forgets what was replaced before @time. */
+/* Nothing before @time will be asked for again, so what was replaced by then may go. */
 void mappings_settle(struct mappings *mappings, uint64_t time);

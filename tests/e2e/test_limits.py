@@ -105,3 +105,18 @@ def test_a_metric_with_too_long_a_name_is_left_out(memlens, tmp_path):
     (tmp_path / "input").write_bytes(metrics(**{"a" * MIB: "1"}))
     result = memlens.run(*LIST[:-1], tmp_path / "input")
     assert "limit of 255 bytes" in result.stderr and "unavailable" in result.stdout
+
+
+def test_forks_share_their_mappings(memlens, tmp_path):
+    event = Event(fields="ip tid time addr period")
+    # Each is mapped twice, so that there is a history to share as well.
+    records = [event.mmap("/parent", (n % 5000 + 1) << 16, time=n + 1) for n in range(10_000)]
+    for pid in range(20_000, 24_000):
+        own = (pid - 19_999) << 16
+        records += [event.fork(pid, 7, pid), event.mmap("/child", own, pid=pid, time=pid)]
+        records += [event.sample(pid=pid, time=30_000, addr=at) for at in (own, own + (1 << 16))]
+    (tmp_path / "input").write_bytes(file_form([event], records))
+    [result] = memlens.dumps("report", tmp_path / "input", "-s", "data_object", prefix=(
+        ["prlimit", f"--data={64 * MIB}"] if memlens.variant == "plain" else ()))
+    assert {row["keys"]["data_object"]: row["samples"] for row in result["rows"]} == {
+        "parent": 4000, "child": 4000}
