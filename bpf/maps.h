@@ -88,11 +88,6 @@ static __always_inline const struct task_struct *current_task(void)
 	return bpf_get_current_task_btf();
 }
 
-static __always_inline bool is_hardware(void)
-{
-	return settings.kinds & ~(1 << STREAM_TIMER | 1 << STREAM_FAULTS);
-}
-
 static __always_inline __u64 mix(__u64 n)
 {
 	n *= 0x9e3779b97f4a7c15ULL;

@@ -22,9 +22,15 @@ static __always_inline bool is_kind(const struct raw_sample *raw, enum stream_ki
 	return (settings.kinds & 1 << kind) && raw->cookie >> 8 == kind;
 }
 
+static __always_inline bool is_hardware(const struct raw_sample *raw)
+{
+	return (settings.kinds & ~(1 << STREAM_TIMER | 1 << STREAM_FAULTS)) &&
+	       !is_kind(raw, STREAM_TIMER) && !is_kind(raw, STREAM_FAULTS);
+}
+
 static __always_inline struct access access_of(const struct raw_sample *raw)
 {
-	struct access access = is_hardware() ? classify(raw->data_src) : access_unknown();
+	struct access access = is_hardware(raw) ? classify(raw->data_src) : access_unknown();
 
 	if (is_kind(raw, STREAM_LOADS))
 		access.bucket[GROUP_OP] = OP_LOAD;
@@ -94,7 +100,7 @@ static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
 	if (ctx && settings.want_address && is_kind(raw, STREAM_TIMER))
 		timer_describe_address(ctx, &key);
 	if (ctx && settings.want_stack)
-		describe_stack(ctx, &key, side);
+		describe_stack(ctx, &key, side, is_hardware(raw));
 	cell = cell_add(&key, side, raw->period, raw->period * weight);
 	if (!cell)
 		totals->dropped++;
@@ -116,7 +122,7 @@ static __always_inline void read_flagged(struct bpf_perf_event_data *ctx, struct
 	__u64 flags = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_TYPE;
 
 	/* Reading the flags takes two calls, so spare them where no field could change the cell. */
-	if (!is_hardware() && !settings.want_address && !arch_is_fetch(raw->ip, ctx->addr))
+	if (!is_hardware(raw) && !settings.want_address && !arch_is_fetch(raw->ip, ctx->addr))
 		return;
 	data = BPF_CORE_READ(kern, data);
 	if (has_sample_flags())
@@ -125,9 +131,9 @@ static __always_inline void read_flagged(struct bpf_perf_event_data *ctx, struct
 		raw->address = ctx->addr;
 	if (settings.want_page_size && (flags & PERF_SAMPLE_DATA_PAGE_SIZE))
 		raw->page_size = BPF_CORE_READ(data, data_page_size);
-	if (is_hardware() && (flags & PERF_SAMPLE_DATA_SRC))
+	if (is_hardware(raw) && (flags & PERF_SAMPLE_DATA_SRC))
 		raw->data_src = BPF_CORE_READ(data, data_src.val);
-	if (is_hardware() && (flags & PERF_SAMPLE_WEIGHT_TYPE))
+	if (is_hardware(raw) && (flags & PERF_SAMPLE_WEIGHT_TYPE))
 		raw->weight = BPF_CORE_READ(data, weight.full);
 }
 

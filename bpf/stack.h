@@ -16,26 +16,27 @@ __noinline __u64 stack_hash(__u64 hash, __u32 depth)
 	return hash ?: 1;
 }
 
-static __always_inline __u64 stack_unwind(void *ctx, __u64 *frames, __u64 flags)
+static __always_inline __u64 stack_unwind(void *ctx, __u64 *frames, __u64 flags, bool hardware)
 {
 	/* A hardware event brings its own chain, in which each part starts with a marker. */
-	__u64 skip = is_hardware();
+	__u64 skip = hardware;
 	long bytes = bpf_get_stack(ctx, frames, MAX_STACK_DEPTH * FRAME_BYTES, flags | skip);
 
 	return bytes > 0 ? (__u64)bytes / FRAME_BYTES : 0;
 }
 
-static __always_inline bool stack_is_cut(__u64 kernel, __u64 user)
+static __always_inline bool stack_is_cut(__u64 kernel, __u64 user, bool hardware)
 {
 	/* A hardware event has one chain, and newer kernels count its markers toward the limit. */
-	if (is_hardware())
+	if (hardware)
 		return kernel + !!kernel + user + !!user >= settings.max_stack;
 	return kernel >= settings.max_stack || user >= settings.max_stack ||
 	       kernel + user >= MAX_STACK_DEPTH;
 }
 
 /* Leaves key->stack 0 if the stack cannot be taken or kept; userspace counts those. */
-static __always_inline void describe_stack(void *ctx, struct cell_key *key, __u32 side)
+static __always_inline void describe_stack(void *ctx, struct cell_key *key, __u32 side,
+					   bool hardware)
 {
 	__u32 zero = 0;
 	struct stack_scratch *scratch = bpf_map_lookup_elem(&stack_scratch, &zero);
@@ -45,16 +46,17 @@ static __always_inline void describe_stack(void *ctx, struct cell_key *key, __u3
 	if (!scratch || !map)
 		return;
 	if (key->flags & CELL_KERNEL)
-		kernel = stack_unwind(ctx, scratch->stack.frames, 0);
+		kernel = stack_unwind(ctx, scratch->stack.frames, 0, hardware);
 	/* Older verifiers lose the bounds in a division. */
 	barrier_var(kernel);
 	kernel &= MAX_STACK_DEPTH;
 	if ((key->flags & CELL_KERNEL) && !kernel)
 		return;
-	depth = kernel + stack_unwind(ctx, scratch->stack.frames + kernel, BPF_F_USER_STACK);
+	depth = kernel +
+		stack_unwind(ctx, scratch->stack.frames + kernel, BPF_F_USER_STACK, hardware);
 	if (!depth)
 		return;
-	if (stack_is_cut(kernel, depth - kernel))
+	if (stack_is_cut(kernel, depth - kernel, hardware))
 		key->flags |= CELL_STACK_CUT;
 	if (depth > MAX_STACK_DEPTH)
 		depth = MAX_STACK_DEPTH;

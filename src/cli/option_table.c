@@ -96,10 +96,7 @@ static int as_host(const struct option_desc *desc, const char *text, struct opti
 static int as_source(const struct option_desc *desc, const char *text, struct options *options,
 		     struct error *err)
 {
-	for (size_t i = 0; sampler_source_name(i); i++)
-		if (!strcasecmp(text, sampler_source_name(i)))
-			return as_text(desc, sampler_source_name(i), options, err);
-	return -EINVAL;
+	return sampler_parse_sources(text) < 0 ? -EINVAL : as_text(desc, text, options, err);
 }
 
 static int as_count(const struct option_desc *desc, const char *text, struct options *options,
@@ -214,8 +211,8 @@ static int as_metric_file(const struct option_desc *desc, const char *text, stru
 /* clang-format off */
 const struct option_desc option_descs[] = {
 	{ "source", 0, "S", OPTIONS_SAMPLING, as_source, AT(agent.sampler.source), 0, 0,
-	  "auto, pmu, timer or faults",
-	  "pmu, timer, faults, or auto: the PMU if it opens, else the timer (auto)" },
+	  "auto, pmu, timer or faults, or several with commas",
+	  "pmu, timer, faults, or auto: the PMU if it opens, else the timer; timer,faults runs both (auto)" },
 	{ "freq", 0, "HZ", OPTIONS_SAMPLING, as_count, AT(agent.sampler.freq), 1, 100000,
 	  "a whole number from 1 to 100000",
 	  "samples a second per CPU (199; 997 for top, annotate or a COMMAND)" },

@@ -52,6 +52,8 @@ def test_the_man_page_has_exactly_the_options_of_help(memlens):
     ("rnu", "did you mean 'run'"),
     ("run -s symm", "'sym'"),
     ("run --source pebs", "auto, pmu, timer or faults"),
+    ("run --source timer,fault", "auto, pmu, timer or faults"),
+    ("run --source timer,faults --period 100000", "use --freq"),
     ("run --interval 5x", "such as 0.5"),
     ("run --freq 0", "from 1 to"),
     ("run --freq 99 --period 100000", "only one"),

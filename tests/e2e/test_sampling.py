@@ -213,3 +213,15 @@ def test_brief_programs_whose_files_vanish_are_named(memlens, tmp_path):
     dumps = memlens.dumps("run", "--source", "timer", "--user", "--", "sh", "-c", script,
                           cwd=tmp_path)
     assert total(select(dumps, sym="arithmetic")) > 0.75 * total(select(dumps, dso="job")) > 0
+
+
+@pytest.mark.parametrize("sources", ["timer,faults", "Faults, auto,"])
+def test_two_sources_give_a_table_each(memlens, sources):
+    timer, faults = memlens.dumps(
+        "run", "--source", sources, "--user", "-s", "sym", "--", "sh", "-c",
+        f"{workload('touch_pages')} 500; {workload('patterns')} arithmetic 0.2")[-2:]
+    assert (faults["source"], faults["event"]) == ("faults", "page-faults")
+    assert total(select([faults], sym="write_pages"), "op.store") == 500
+    if timer["source"] != "pmu":
+        assert timer["event"] == "cpu-clock"
+        assert total(select([timer], sym="arithmetic")) > 50

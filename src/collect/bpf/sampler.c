@@ -18,6 +18,8 @@
 
 #define HOTPLUG_NS (100 * NS_PER_MS)
 
+enum source_index { SOURCE_AUTO, SOURCE_PMU, SOURCE_TIMER, SOURCE_FAULTS };
+
 static const struct source_desc {
 	const char *name;
 	int (*plan)(const struct plan_request *request, struct plan *plan, struct error *err);
@@ -25,15 +27,17 @@ static const struct source_desc {
 	enum ip_rule ip_rule;
 	bool has_latency;
 } sources[] = {
-	{ "pmu", plan_pmu, ALL_GROUPS, IP_AS_IS, true },
-	{ "timer", plan_timer, GROUP_BIT(GROUP_OP), IP_AFTER, false },
-	{ "faults", plan_faults, GROUP_BIT(GROUP_OP), IP_FAULT, false },
+	[SOURCE_AUTO] = { "auto" },
+	[SOURCE_PMU] = { "pmu", plan_pmu, ALL_GROUPS, IP_AS_IS, true },
+	[SOURCE_TIMER] = { "timer", plan_timer, GROUP_BIT(GROUP_OP), IP_AFTER, false },
+	[SOURCE_FAULTS] = { "faults", plan_faults, GROUP_BIT(GROUP_OP), IP_FAULT, false },
 };
 
 struct sampler {
 	const struct sampler_options *options;
 	const struct sink *sink;
 	struct plan plan;
+	const struct source_desc *sources[MAX_STREAMS];
 	unsigned int events[MAX_STREAMS]; /* the sink's number for each stream */
 	double scales[MAX_STREAMS];
 	struct program *program;
@@ -49,9 +53,23 @@ struct sampler {
 
 const char *sampler_source_name(size_t index)
 {
-	if (!index)
-		return "auto";
-	return index <= ARRAY_SIZE(sources) ? sources[index - 1].name : NULL;
+	return index < ARRAY_SIZE(sources) ? sources[index].name : NULL;
+}
+
+int sampler_parse_sources(const char *list)
+{
+	int chosen = 0;
+
+	for (size_t length; *(list += strspn(list, ", ")); list += length) {
+		size_t i = 0;
+
+		length = strcspn(list, ", ");
+		while (strncasecmp(list, sources[i].name, length) || sources[i].name[length])
+			if (++i == ARRAY_SIZE(sources))
+				return -EINVAL;
+		chosen |= BIT(i);
+	}
+	return chosen ?: -EINVAL;
 }
 
 static void pass_sideband(void *ctx, const struct sideband *record)
@@ -72,11 +90,11 @@ static void close_source(struct sampler *sampler)
 	sampler->program = NULL;
 }
 
-static int declare_events(struct sampler *sampler, const struct source_desc *source,
-			  struct error *err)
+static int declare_events(struct sampler *sampler, struct error *err)
 {
 	for (size_t i = 0; i < sampler->plan.count; i++) {
 		const struct stream *stream = &sampler->plan.streams[i];
+		const struct source_desc *source = sampler->sources[i];
 		struct event event = {
 			.measured = source->measured,
 			.ip_rule = source->ip_rule,
@@ -97,7 +115,35 @@ static int declare_events(struct sampler *sampler, const struct source_desc *sou
 	return 0;
 }
 
-static int open_source(struct sampler *sampler, const struct source_desc *source, struct error *err)
+/* One program and one set of maps serve the streams of all the @chosen sources. */
+static int plan_sources(struct sampler *sampler, unsigned int chosen,
+			const struct plan_request *request, struct error *err)
+{
+	struct plan *plan = &sampler->plan, part;
+
+	plan->count = 0;
+	if (request->period && __builtin_popcount(chosen) > 1)
+		return fail_usage(
+			err, "--period has another unit for each source; with several, use --freq");
+	for (; chosen; chosen &= chosen - 1) {
+		const struct source_desc *source = &sources[__builtin_ctz(chosen)];
+		int ret = source->plan(request, &part, err);
+
+		if (ret)
+			return ret;
+		if (plan->count + part.count > MAX_STREAMS)
+			return fail_usage(err,
+					  "these sources have more than %d events; leave one out",
+					  MAX_STREAMS);
+		for (size_t i = 0; i < part.count; i++) {
+			sampler->sources[plan->count] = source;
+			plan->streams[plan->count++] = part.streams[i];
+		}
+	}
+	return 0;
+}
+
+static int open_source(struct sampler *sampler, unsigned int chosen, struct error *err)
 {
 	const struct sampler_options *options = sampler->options;
 	const struct plan_request request = {
@@ -113,7 +159,7 @@ static int open_source(struct sampler *sampler, const struct source_desc *source
 				    sampler->epoll_fd, sampler,	       pass_sideband };
 	struct epoll_event readable = { .events = EPOLLIN };
 	struct settings settings;
-	int ret = source->plan(&request, &sampler->plan, err);
+	int ret = plan_sources(sampler, chosen, &request, err);
 
 	if (!ret)
 		ret = settings_make(options, &request, &sampler->plan, &settings, err);
@@ -134,13 +180,13 @@ static int open_source(struct sampler *sampler, const struct source_desc *source
 		      &readable))
 		return fail_memory(err);
 	sampler->map_bytes = program_map_bytes(setup.program);
-	return cpus_new(&setup, &sampler->cpus, err) ?: declare_events(sampler, source, err);
+	return cpus_new(&setup, &sampler->cpus, err) ?: declare_events(sampler, err);
 }
 
-static int open_best_source(struct sampler *sampler, struct error *err)
+static int open_best_source(struct sampler *sampler, unsigned int others, struct error *err)
 {
 	struct error why = { 0 };
-	int ret = open_source(sampler, &sources[0], &why);
+	int ret = open_source(sampler, others | BIT(SOURCE_PMU), &why);
 
 	if (!ret)
 		return 0;
@@ -150,7 +196,7 @@ static int open_best_source(struct sampler *sampler, struct error *err)
 		return -EINVAL;
 	}
 	close_source(sampler);
-	ret = open_source(sampler, &sources[1], err);
+	ret = open_source(sampler, others | BIT(SOURCE_TIMER), err);
 	if (!ret)
 		notice("using the timer, which measures only op: %.*s",
 		       (int)strcspn(why.text, "\n"), why.text);
@@ -159,15 +205,13 @@ static int open_best_source(struct sampler *sampler, struct error *err)
 
 static int open_named_source(struct sampler *sampler, struct error *err)
 {
-	const struct source_desc *source = NULL;
-	int ret;
+	int chosen = sampler_parse_sources(sampler->options->source), ret;
 
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		if (!strcasecmp(sampler->options->source, sources[i].name))
-			source = &sources[i];
-	if (!source)
-		return open_best_source(sampler, err);
-	ret = open_source(sampler, source, err);
+	if (chosen < 0)
+		return fail_usage(err, "no such source: %s", sampler->options->source);
+	if (chosen & BIT(SOURCE_AUTO))
+		return open_best_source(sampler, chosen & ~BIT(SOURCE_AUTO), err);
+	ret = open_source(sampler, chosen, err);
 	if (ret && err && !sampler->plan.count && !err->usage)
 		error_append(err, "\nUse --source timer, which needs no PMU.");
 	return ret;
@@ -283,6 +327,8 @@ static void pass_cell(void *ctx, const struct cell_key *key, struct sample *samp
 
 	sample->event = sampler->events[key->stream];
 	sample->node = cpus_node(sampler->cpus, sample->cpu);
+	if (sampler->plan.streams[key->stream].kind != STREAM_TIMER)
+		sample->slots = 0;
 	if (scale > 1) {
 		sample->period = (uint64_t)((double)sample->period * scale + 0.5);
 		sample->cost = (uint64_t)((double)sample->cost * scale + 0.5);

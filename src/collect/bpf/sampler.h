@@ -11,7 +11,7 @@
 struct sampler;
 
 struct sampler_options {
-	const char *source; /* auto, pmu, timer or faults */
+	const char *source; /* auto, pmu, timer or faults; or several, with commas between */
 	uint64_t freq;	    /* 0 until the command chooses its default */
 	uint64_t period;    /* fixed; 0 follows .freq */
 	uint64_t ldlat;
@@ -42,6 +42,9 @@ struct sampler_status {
 
 /* The values of .source, then NULL. */
 const char *sampler_source_name(size_t index);
+
+/* BIT() of the index of each name in a value of .source, or -EINVAL. */
+int sampler_parse_sources(const char *list);
 
 /* Loads BPF, opens the events disabled, and starts the sideband. Keeps both pointers. */
 int sampler_new(const struct sampler_options *options, const struct sink *sink,

@@ -109,7 +109,6 @@ static int set_filters(const struct sampler_options *options, struct settings *s
 int settings_make(const struct sampler_options *options, const struct plan_request *request,
 		  const struct plan *plan, struct settings *settings, struct error *err)
 {
-	const struct stream *first = &plan->streams[0];
 	long max_stack = kernel_setting("perf_event_max_stack") ?: MAX_STACK_DEPTH;
 	unsigned int needs = options->needs;
 
@@ -130,12 +129,14 @@ int settings_make(const struct sampler_options *options, const struct plan_reque
 		.want_page_size = !!(needs & NEED_PAGE_SIZE),
 		.want_stack = !!(needs & NEED_STACK),
 	};
-	for (size_t i = 0; i < plan->count; i++)
-		settings->kinds |= BIT(plan->streams[i].kind);
-	if (first->kind == STREAM_TIMER && settings->want_address)
-		settings->slot_ns = PERIODS_PER_SLOT * first->attr.sample_period;
-	if (first->kind != STREAM_TIMER && !options->period)
-		settings->burst =
-			MAX((uint64_t)(BURST_SECONDS * (double)options->freq), ENOUGH_SAMPLES);
+	for (const struct stream *stream = plan->streams; stream < plan->streams + plan->count;
+	     stream++) {
+		settings->kinds |= BIT(stream->kind);
+		if (stream->kind == STREAM_TIMER && settings->want_address)
+			settings->slot_ns = PERIODS_PER_SLOT * stream->attr.sample_period;
+		if (stream->kind != STREAM_TIMER && !options->period)
+			settings->burst = MAX((uint64_t)(BURST_SECONDS * (double)options->freq),
+					      ENOUGH_SAMPLES);
+	}
 	return set_filters(options, settings, err);
 }
