@@ -104,7 +104,7 @@ static __always_inline struct cell *cell_find(void *map, __u32 side, struct cell
 
 	key->flags = (key->flags & CELL_KERNEL) | CELL_OVERFLOW;
 	key->ip = key->stack = key->address = 0;
-	key->layout = key->fixed_code = key->page_shift = key->access.size = 0;
+	key->layout = key->fixed_code = key->page_shift = key->data_node = key->access.size = 0;
 	cell = cell_get(map, side, key, ROOM_OWNER);
 	if (cell)
 		return cell;

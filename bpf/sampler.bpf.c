@@ -3,6 +3,7 @@
 #include "cells.h"
 #include "mapping.h"
 #include "owner.h"
+#include "page.h"
 #include "stack.h"
 #include "timer.h"
 
@@ -46,6 +47,19 @@ static __always_inline __u8 log2_of_power(__u64 n)
 	return !!(n & 0xffffffff00000000) << 5 | !!(n & 0xffff0000ffff0000) << 4 |
 	       !!(n & 0xff00ff00ff00ff00) << 3 | !!(n & 0xf0f0f0f0f0f0f0f0) << 2 |
 	       !!(n & 0xcccccccccccccccc) << 1 | !!(n & 0xaaaaaaaaaaaaaaaa);
+}
+
+/* @size is what perf says, or 0. */
+static __always_inline void describe_page(struct cell_key *key, __u64 size)
+{
+	__u64 page = (key->flags & (CELL_ADDRESS | CELL_GUEST)) == CELL_ADDRESS ?
+			     page_walk(key->address) :
+			     0;
+
+	if (settings.want_page_size)
+		key->page_shift = size ? log2_of_power(size) : page & PAGE_SHIFT_MASK;
+	if (settings.want_data_node)
+		key->data_node = page_node(page);
 }
 
 /* Counts the sample before any filter, which is what loss estimates and steering need. */
@@ -95,10 +109,10 @@ static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
 		key.address = raw->address;
 		key.flags |= CELL_ADDRESS;
 	}
-	if (settings.want_page_size)
-		key.page_shift = log2_of_power(raw->page_size);
 	if (ctx && settings.want_address && is_kind(raw, STREAM_TIMER))
 		timer_describe_address(ctx, &key);
+	if (settings.want_page_size || settings.want_data_node)
+		describe_page(&key, raw->page_size);
 	if (ctx && settings.want_stack)
 		describe_stack(ctx, &key, side, is_hardware(raw));
 	cell = cell_add(&key, side, raw->period, raw->period * weight);
@@ -217,6 +231,10 @@ int memlens_peek(const __u64 *args)
 	peeked.clock_offset = clock_offset();
 	peeked.pid = (__s32)(bpf_get_current_pid_tgid() >> 32);
 	peeked.has_sample_flags = has_sample_flags();
+	if (!size) {
+		peeked.page_table = page_table_root();
+		peeked.page_table_page = page_walk(peeked.page_table);
+	}
 	if (size > PEEK_BYTES)
 		return -EINVAL;
 	return (int)bpf_probe_read_kernel(peeked.bytes, size, (const void *)address);

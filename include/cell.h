@@ -49,8 +49,9 @@ struct cell_key {
 	__u32 layout; /* changes when something is unmapped; 0 where that cannot matter */
 	__u8 stream;
 	__u8 flags;
-	__u8 page_shift;
-	__u8 fixed_code; /* the IP is in the kernel or the main program, which stay put */
+	__u16 page_shift : 6;
+	__u16 data_node : 9;  /* plus 1; 0 if unknown */
+	__u16 fixed_code : 1; /* the IP is in the kernel or the main program, which stay put */
 	__u64 cgroup;
 	__u64 cgroup_v1; /* with the hierarchy's number in its top byte */
 	__s32 tid;
@@ -126,6 +127,7 @@ struct peek {
 	__s64 clock_offset; /* what the caller's time namespace adds to it */
 	__s32 pid;	    /* the caller's, in the initial namespace */
 	__u32 has_sample_flags;
+	__u64 page_table, page_table_page; /* the caller's, and what page_walk() makes of that */
 	__u8 bytes[PEEK_BYTES];
 };
 
@@ -146,7 +148,7 @@ struct settings {
 	__u8 max_stack;	  /* the most entries that the kernel gives us of one call chain */
 	__u8 pool_kernel; /* kernel code has the same cells in every process */
 	__u8 want_tid, want_cpu, want_cgroup, want_cgroup_v1;
-	__u8 want_address, want_page_size, want_stack;
+	__u8 want_address, want_page_size, want_data_node, want_stack;
 };
 
 /* Per CPU. Twice the room, as the verifier cannot tell that offset and size shrink together. */

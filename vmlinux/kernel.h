@@ -114,6 +114,7 @@ struct vm_area_struct {
 };
 
 struct mm_struct {
+	void *pgd;
 	struct file *exe_file;
 	unsigned long start_code, end_code;
 	struct {
@@ -141,7 +142,7 @@ struct task_struct {
 	unsigned int flags;
 	int pid, tgid;
 	char comm[16];
-	struct mm_struct *mm;
+	struct mm_struct *mm, *active_mm;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;

@@ -42,6 +42,8 @@ const struct key_desc key_descs[KEY_COUNT] = {
 	[KEY_PAGE_SIZE] = { "page_size", "data_page_size", "Page Size",
 			    "the size of the page that holds the data", false,
 			    NEED_ADDRESS | NEED_PAGE_SIZE },
+	[KEY_DATA_NODE] = { "data_node", NULL, "Data Node", "the NUMA node that holds the data",
+			    true, NEED_ADDRESS | NEED_DATA_NODE },
 	[KEY_OBJECT] = { "object", NULL, "Object", "", true, 0 },
 	[KEY_INSTRUCTION] = { "instruction", NULL, "Instruction", "", true, 0 },
 	[KEY_STACK] = { "stack", NULL, "Stack", "", false, NEED_STACK },

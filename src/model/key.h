@@ -26,6 +26,7 @@ enum key {
 	KEY_CACHELINE,
 	KEY_DATA_OFFSET,
 	KEY_PAGE_SIZE,
+	KEY_DATA_NODE,
 	/* The rest cannot be asked for: they key the details inside a row. */
 	KEY_PUBLIC_COUNT,
 	KEY_OBJECT = KEY_PUBLIC_COUNT, /* the resolver's number for a file */

@@ -17,6 +17,7 @@ enum need {
 	NEED_PAGE_SIZE = BIT(4),
 	NEED_STACK = BIT(5),
 	NEED_PID = BIT(6), /* also where the IP is the kernel's */
+	NEED_DATA_NODE = BIT(7),
 };
 
 /* Where the sampled IP stands, relative to the instruction to blame. */
@@ -46,6 +47,7 @@ enum sample_flag {
 	SAMPLE_NO_RECIPE = BIT(6), /* BPF could give the address if it had a recipe for .ip */
 	SAMPLE_MAPPING = BIT(7),   /* the kernel confirmed the IP's mapping: .inode, .file_offset */
 	SAMPLE_FIXED_CODE = BIT(8), /* the IP is in the main program's text */
+	SAMPLE_DATA_NODE = BIT(9),  /* .data_node holds the page of .address */
 };
 
 #define COLD_SPAN (1ULL << COLD_SHIFT)
@@ -65,6 +67,7 @@ struct sample {
 	uint64_t inode, file_offset; /* of .ip; both are 0 in anonymous memory */
 	uint64_t address;
 	uint64_t page_size; /* 0 if unknown */
+	int32_t data_node;
 	struct access access;
 	uint64_t samples, period, cost;
 	/* Innermost first, kernel frames before user frames; each part starts with an IP. */

@@ -105,6 +105,8 @@ void resolver_resolve(struct resolver *resolver, const struct sample *sample, en
 	values[KEY_TID].number = sample->tid;
 	values[KEY_CPU].number = sample->cpu;
 	values[KEY_NODE].number = sample->node;
+	values[KEY_DATA_NODE].number =
+		sample->flags & SAMPLE_DATA_NODE ? sample->data_node : NUMBER_UNKNOWN;
 	if (keys & KEY_BIT(KEY_COMM))
 		values[KEY_COMM].text = text_cast(comm_of(resolver, sample));
 	if (keys & OWNER_KEYS)

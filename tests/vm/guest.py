@@ -80,7 +80,8 @@ class Disk:
 
 
 def add_test_programs(disk):
-    for name in ("memlens", "workloads/accesses", "workloads/patterns", "workloads/touch_pages"):
+    for name in ("memlens", "workloads/accesses", "workloads/patterns", "workloads/touch_pages",
+                 "workloads/placed"):
         disk.add_program(BUILD / name)
     disk.add_program("/usr/bin/perf")
     # The shell prefers busybox's own setpriv, which cannot change the user.

@@ -27,6 +27,23 @@ def test_faults_carry_their_addresses(guest):
     assert total(select(dumps, sym="write_pages", data_object="[anon]"), "op.store") == 1000
 
 
+PLACES = "--max-cpu 0 --user -s sym,data_node,page_size"
+
+
+def test_each_fault_has_its_node_and_page_size(guest):
+    dumps = profile(guest, "none", f"--source faults --period 1 {PLACES}", "placed 1 0 0")
+    assert total(select(dumps, sym="small_pages", data_node=1, page_size="4K")) == 8192
+    assert total(select(dumps, sym="huge_pages", data_node=0, page_size="2M")) == 16
+
+
+def test_the_timer_finds_node_and_page_size(guest):
+    dumps = profile(guest, "none", f"--source timer --freq 199 {PLACES}", "placed 0 1 1.5")
+    for sym, place in (("small_pages", (0, "4K")), ("huge_pages", (1, "2M"))):
+        found = {(row["keys"]["data_node"], row["keys"]["page_size"])
+                 for row in select(dumps, sym=sym)}
+        assert found - {(-1, "[unknown]")} == {place}
+
+
 def test_paranoid_level_3_is_explained_and_2_suffices(guest):
     command = f"{UNPRIVILEGED} memlens run {JSON} --source faults --period 1 --user -- /bin/true"
     refusal = guest.run(command, status=1).stderr

@@ -112,8 +112,7 @@ def test_unflagged_fields_never_show(guest):
     assert bare["keys"]["cacheline"] == bare["keys"]["page_size"] == "[unknown]"
     placed, = select(dumps, sym="second_site")
     assert placed["cost"] == 5
-    # Linux 6.1 finds the page's size only after BPF has run.
-    assert placed["keys"]["page_size"] == ("[unknown]" if guest.kernel == "6.1" else "4K")
+    assert placed["keys"]["page_size"] == "4K"
 
 
 def test_perf_mem_record_agrees_with_the_live_result(guest):

@@ -23,5 +23,5 @@ build/vm/%/testpmu.ko: $(wildcard tests/vm/module/*) $(CACHE)/linux-%/vmlinuz
 		CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
 guests: $(GUEST_KERNELS:%=build/vm/%/testpmu.ko) \
-	$(addprefix build/workloads/,accesses patterns touch_pages)
+	$(addprefix build/workloads/,accesses patterns placed touch_pages)
 test-programs: guests

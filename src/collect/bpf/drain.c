@@ -117,6 +117,7 @@ static unsigned int sample_flags(const struct cell_key *key, const struct cell *
 	       (flags & CELL_ADDRESS ? SAMPLE_ADDRESS : 0) | (flags & CELL_COLD ? SAMPLE_COLD : 0) |
 	       (flags & CELL_UPDATE ? SAMPLE_UPDATE : 0) |
 	       (flags & CELL_NO_RECIPE ? SAMPLE_NO_RECIPE : 0) |
+	       (key->data_node ? SAMPLE_DATA_NODE : 0) |
 	       (cell->file_offset & MAPPING_CONFIRMED ? SAMPLE_MAPPING : 0);
 }
 
@@ -144,6 +145,7 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
 		.file_offset = cell->file_offset & ~MAPPING_CONFIRMED,
 		.address = key->address,
 		.page_size = key->page_shift ? 1ULL << key->page_shift : 0,
+		.data_node = key->data_node - 1,
 		.access = key->access,
 		.samples = cell->samples,
 		.period = cell->period,

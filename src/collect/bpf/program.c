@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "collect/bpf/explain.h"
+#include "collect/bpf/physical_memory.h"
 #include "sampler.skel.h"
 #include "util/sysfile.h"
 
@@ -126,6 +127,21 @@ static int locate_self(struct program *program)
 	return 0;
 }
 
+/* The proof: walked with what was found, our page tables must lead to themselves. */
+static void locate_memory(struct program *program)
+{
+	struct sampler_bpf__bss *shared = program->skeleton->bss;
+	struct physical_memory *physical = &shared->physical;
+
+	if (!physical_memory_find(program, shared->peeked.page_table, physical) &&
+	    !locate_self(program) &&
+	    physical->direct_map + (shared->peeked.page_table_page & physical->mask) ==
+		    shared->peeked.page_table)
+		return;
+	*physical = (struct physical_memory){ 0 };
+	notice("the page tables cannot be read here, so data_node is unknown and page_size may be");
+}
+
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
 {
 	return level == LIBBPF_WARN && getenv("MEMLENS_DEBUG") ? vfprintf(stderr, format, args) : 0;
@@ -166,6 +182,8 @@ static int load(struct program *program, bool injectable)
 	ret = sampler_bpf__load(skeleton) ?: make_pairs(program) ?: locate_self(program);
 	if (ret)
 		return ret;
+	if (program->settings.want_page_size || program->settings.want_data_node)
+		locate_memory(program);
 	program->wakeups = ring_buffer__new(bpf_map__fd(program->skeleton->maps.wakeups),
 					    note_wakeup, program, NULL);
 	return program->wakeups ? 0 : -errno;
@@ -211,6 +229,11 @@ void program_free(struct program *program)
 const struct settings *program_settings(const struct program *program)
 {
 	return &program->settings;
+}
+
+const struct physical_memory *program_physical_memory(const struct program *program)
+{
+	return &program->skeleton->bss->physical;
 }
 
 bool program_has_sample_flags(const struct program *program)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cell.h"
+#include "physical.h"
 #include "recipe.h"
 #include "util/error.h"
 
@@ -21,6 +22,9 @@ void program_free(struct program *program);
 const struct settings *program_settings(const struct program *program);
 struct map_shape program_shape(const struct program *program, enum map_pair pair);
 uint64_t program_map_bytes(const struct program *program);
+
+/* For another program that includes bpf/page.h. All zero unless the view asks about pages. */
+const struct physical_memory *program_physical_memory(const struct program *program);
 
 /* Whether this kernel's drivers flag the fields of a sample that they have filled. */
 bool program_has_sample_flags(const struct program *program);

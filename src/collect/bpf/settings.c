@@ -127,6 +127,7 @@ int settings_make(const struct sampler_options *options, const struct plan_reque
 		.want_cgroup_v1 = (needs & NEED_CGROUP) && find_hierarchy(NULL),
 		.want_address = !!(needs & NEED_ADDRESS),
 		.want_page_size = !!(needs & NEED_PAGE_SIZE),
+		.want_data_node = !!(needs & NEED_DATA_NODE),
 		.want_stack = !!(needs & NEED_STACK),
 	};
 	for (const struct stream *stream = plan->streams; stream < plan->streams + plan->count;

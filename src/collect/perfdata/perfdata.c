@@ -313,6 +313,9 @@ static void note_missing_fields(const struct perfdata *perfdata)
 		    !(recorded & fields[i].field))
 			notice("%s holds no %s; perf record collects them with %s",
 			       perfdata->input->name, fields[i].what, fields[i].option);
+	if (needs & NEED_DATA_NODE)
+		notice("data_node is known only while sampling, not from %s",
+		       perfdata->input->name);
 	if ((needs & NEED_STACK) && (recorded & PERF_SAMPLE_STACK_USER))
 		notice("%s holds copies of user stacks, which memlens does not unwind; record with --call-graph fp",
 		       perfdata->input->name);
