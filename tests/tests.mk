@@ -50,7 +50,7 @@ C_FILES := $(sort $(shell find bpf include src tests vmlinux -name '*.[ch]'))
 TIDIED := $(filter-out %.h tests/vm/module/%,$(C_FILES))
 SCRIPTS := .ci/run $(shell find deploy tests -name '*.sh' -o -name '*.bash')
 
-lint: ## clang-format, clang-tidy, shellcheck, flake8; gcc and clang with warnings as errors
+lint: ## the rules of structure, clang-format, clang-tidy, shellcheck, flake8; gcc and clang with warnings as errors
 	@deploy/packages.sh check build test
 	@$(SUBMAKE) -k lint-all
 
@@ -58,6 +58,7 @@ lint-all: lint-text $(TIDIED:%=build/lint/%.tidy) $(SOURCES:%=build/lint/%.types
 
 lint-text:
 	@clang-format --dry-run -Werror $(C_FILES)
+	@$(PYTHON) tests/lint/structure.py
 	@shellcheck $(SCRIPTS)
 	@$(PYTHON) -m flake8 tests deploy
 

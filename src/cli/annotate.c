@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens annotate */
+#include "agent/annotation.h"
 #include "agent/live.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/load.h"
 #include "cli/show.h"
-#include "format/listing.h"
+#include "format/formats.h"
 #include "log/whole.h"
 #include "symbolize/demangle.h"
 #include "view/match.h"
@@ -14,9 +15,9 @@
 struct annotate {
 	struct loaded source;
 	struct live *live;
-	page_writer *write_page;
+	listing_writer *write_listing;
 	struct symbol_name symbol;
-	size_t pages;
+	size_t written;
 };
 
 static int write_row(FILE *out, struct annotate *annotate, const struct table *table,
@@ -34,13 +35,14 @@ static int write_row(FILE *out, struct annotate *annotate, const struct table *t
 		       annotate->symbol.sym, annotation->count);
 	for (size_t i = 0; !ret && i < annotation->count; i++) {
 		const struct listing *listing = &annotation->listings[i];
-		struct table *sheet = NULL;
+		struct table *numbers = NULL;
 
-		ret = sheet_new(annotate->source.view, table, listing, 0, &sheet);
+		ret = listing_table_new(annotate->source.view, table, listing, 0, &numbers);
 		if (!ret)
-			ret = annotate->write_page(
-				out, &(struct page){ table, listing, sheet, !annotate->pages++ });
-		table_free(sheet);
+			ret = annotate->write_listing(out,
+						      &(struct annotated){ table, listing, numbers,
+									   !annotate->written++ });
+		table_free(numbers);
 	}
 	annotation_free(annotation);
 	return ret;
@@ -98,7 +100,7 @@ static int load(struct annotate *annotate, const struct options *options, struct
 static int collect(struct annotate *annotate, const struct options *options, struct error *err)
 {
 	struct loaded *source = &annotate->source;
-	int ret = sheet_view_new(&options->view, &source->view, err);
+	int ret = listing_view_new(&options->view, &source->view, err);
 
 	if (ret)
 		return ret;
@@ -113,13 +115,15 @@ static int annotate_main(const struct options *options, struct error *err)
 	char plain[MAX_NAME];
 	const struct symbol_name wanted = { options->dso, demangle(&(struct demangler){ 0 },
 								   options->operands[0], plain) };
-	struct annotate annotate = { 0 };
+	struct annotate annotate = { .write_listing = options->format->write_listing };
 	int ret, status;
 
 	if (options->operand_count > 1 && options->agent.command)
 		return fail_usage(err, "give annotate a FILE or a COMMAND, not both");
-	ret = page_writer_find(options->view.format, &annotate.write_page, err);
-	ret = ret ?: write_check(options->output.path, err);
+	if (!annotate.write_listing)
+		return fail_usage(err, "--format: annotate writes text, json or csv, not '%s'",
+				  options->format->name);
+	ret = write_check(options->output.path, err);
 	ret = ret ?: collect(&annotate, options, err);
 	if (!ret)
 		ret = symbol_match(annotate.source.view, annotate.source.profile, wanted,

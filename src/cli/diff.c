@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens diff: what changed between two logs, recordings or folders. */
-#include "format/diff/diff.h"
-
-#include <string.h>
-
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/inputs.h"
 #include "cli/load.h"
 #include "cli/show.h"
+
+struct diff {
+	const struct loaded *sides;
+	diff_writer *write;
+};
 
 static int check_options(const struct options *options, struct error *err)
 {
@@ -17,10 +18,20 @@ static int check_options(const struct options *options, struct error *err)
 	if (!strcmp(options->operands[BEFORE], "-") && !strcmp(options->operands[AFTER], "-"))
 		return fail_usage(err,
 				  "standard input can be only one side; name a file as the other");
+	if (!options->format->write_diff)
+		return fail_usage(err, "diff cannot write %s; use --format text, json or csv",
+				  options->format->name);
 	result = view_new(&options->view, &view, err);
 	if (result)
 		return result;
-	result = diff_check_view(view, err);
+	if (view->hierarchy || view->stacks || view->breakdown_total)
+		result = fail_usage(
+			err,
+			"diff compares flat rows; leave out -H, -g, --contention and --breakdown, and choose keys with -s");
+	else if (view->order.count || !view->keys)
+		result = fail_usage(
+			err,
+			"diff ranks rows by their change in cost; give -s keys, and only keys");
 	view_free(view);
 	return result;
 }
@@ -46,9 +57,9 @@ static int check_costs(const struct profile *before, const struct profile *after
 {
 	for (size_t i = 0; i < before->count; i++) {
 		const struct event *event = &before->dumps[i].event;
-		const struct dump *other = diff_find_event(after, event);
+		const struct dump *other = find_sampled(after, event);
 
-		if (other && diff_find_event(before, event) &&
+		if (other && find_sampled(before, event) &&
 		    !event_costs_alike(event, &other->event))
 			return fail(
 				err, -EINVAL,
@@ -69,10 +80,11 @@ static const struct view *common_view(const struct loaded sides[SIDE_COUNT])
 
 static int write_sides(FILE *out, void *ctx)
 {
-	const struct loaded *sides = ctx;
+	const struct diff *diff = ctx;
+	const struct loaded *sides = diff->sides;
 	const struct profile *const profiles[] = { sides[BEFORE].profile, sides[AFTER].profile };
 
-	return diff_write(out, common_view(sides), profiles);
+	return for_each_comparison(common_view(sides), profiles, diff->write, out);
 }
 
 static int diff(const struct options *options, struct error *err)
@@ -88,7 +100,9 @@ static int diff(const struct options *options, struct error *err)
 			      "%s and %s have different keys; name those that they share with -s",
 			      options->operands[BEFORE], options->operands[AFTER]);
 	result = result ?: check_costs(sides[BEFORE].profile, sides[AFTER].profile, err);
-	result = result ?: show_with(options, write_sides, sides, err);
+	result = result ?:
+			  show_with(options, write_sides,
+				    &(struct diff){ sides, options->format->write_diff }, err);
 	for (int side = 0; side < SIDE_COUNT; side++)
 		loaded_release(&sides[side]);
 	return result;

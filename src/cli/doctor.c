@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "agent/self_test.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "collect/bpf/explain.h"
 #include "collect/bpf/ring.h"
 #include "resolve/resolver.h"

@@ -2,7 +2,8 @@
 /* memlens list */
 #include <strings.h>
 
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "metric/listing.h"
 #include "util/text.h"
 #include "view/field.h"
 
@@ -48,7 +49,7 @@ static int list_metrics(const struct options *options, struct error *err)
 		return ret;
 	if (!options->operand_count)
 		puts("Metrics, for -m:");
-	metrics_list(metrics, stdout);
+	catalog_list(metrics_catalog(metrics), stdout);
 	metrics_free(metrics);
 	return 0;
 }

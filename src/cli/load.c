@@ -14,8 +14,8 @@
 #include "log/repeats.h"
 #include "profile/coverage.h"
 #include "util/clock.h"
+#include "util/parse.h"
 #include "util/text.h"
-#include "util/timestamp.h"
 
 #define KEY_LIST_BYTES 256
 #define MAX_LOGGED_EVENTS 1024

@@ -268,7 +268,7 @@ const struct option_desc option_descs[] = {
 	  "a metric", "add a derived column; see `memlens list metrics`" },
 	{ "metrics", 0, "FILE", OPTIONS_METRICS, as_metric_file, 0, 0, 0,
 	  "a file", "read metrics from a file in perf's JSON form" },
-	{ "format", 0, "FORMAT", OPTIONS_OUTPUT, as_text, AT(view.format), 0, 0,
+	{ "format", 0, "FORMAT", OPTIONS_OUTPUT, as_text, AT(format_name), 0, 0,
 	  "a format", "text, json or csv; for run and report also folded or pprof (text)" },
 	{ "output", 'o', "FILE", OPTIONS_OUTPUT, as_text, AT(output.path), 0, 0,
 	  "a path", "write here, compressed if the name ends in .gz (standard output)" },

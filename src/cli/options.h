@@ -4,8 +4,8 @@
 
 #include "agent/options.h"
 #include "export/exporter.h"
+#include "format/formats.h"
 #include "log/log_file.h"
-#include "view/view.h"
 
 #define EXIT_USAGE 2
 
@@ -29,6 +29,8 @@ enum option_set {
 struct options {
 	struct agent_options agent;
 	struct view_options view; /* .color is set from the terminal and NO_COLOR */
+	const char *format_name;
+	const struct format *format;
 	struct writer_options output;
 	struct exporter_options exporter;
 	uint64_t interval_ns; /* 0 if not given */
@@ -38,22 +40,3 @@ struct options {
 	char **operands;
 	size_t operand_count;
 };
-
-struct command {
-	const char *name;
-	const char *operands; /* for the usage line */
-	const char *summary;
-	const char *examples; /* shown after the options; may be NULL */
-	unsigned int option_sets;
-	/* Of no use to it, so neither in --help nor read from variables; parsed to say so. */
-	unsigned int unlisted_sets;
-	size_t min_operands, max_operands;
-	bool launches; /* takes "-- COMMAND" */
-	/* Returns the exit status, or -errno with @err filled. */
-	int (*run)(const struct options *options, struct error *err);
-};
-
-/* @argv starts at the command's name. --help prints and exits. Release also on failure. */
-int options_parse(const struct command *command, int argc, char **argv, struct options *options,
-		  struct error *err);
-void options_release(struct options *options);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens report: the tables of recordings and logs. */
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/inputs.h"
 #include "cli/load.h"
 #include "cli/show.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens run */
 #include "agent/live.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/show.h"
 #include "log/whole.h"
 #include "log/writer.h"
@@ -23,7 +23,7 @@ struct run {
 static int open_outputs(struct run *run, uint64_t interval_ns, struct error *err)
 {
 	const struct options *options = run->options;
-	const struct format *format = view_format(run->view);
+	const struct format *format = options->format;
 	struct exporter_options exporter = options->exporter;
 	int ret;
 
@@ -53,14 +53,13 @@ static int start(struct run *run, struct error *err)
 						      0,
 		.input_fd = -1,
 	};
-	const struct format *format;
+	const struct format *format = options->format;
 	struct hist_shape shape;
 	int ret = view_new(&options->view, &run->view, err) ?:
 			  open_outputs(run, live.interval_ns, err);
 
 	if (ret)
 		return ret;
-	format = view_format(run->view);
 	shape = view_shape(run->view);
 	run->decay = !format->appends ? 1 : format->decays ? options->decay : 0;
 	if (run->decay > 0 && live.interval_ns && profile_new(shape, &run->sum))
@@ -76,12 +75,11 @@ static int start(struct run *run, struct error *err)
 
 static void append_dump(struct run *run, const struct profile *profile)
 {
-	char *bytes = NULL;
-	size_t size = 0;
+	struct buffer dump = { 0 };
 
 	/* On failure the writer gets no bytes, and counts a dropped dump. */
-	render(run->view, profile, &bytes, &size);
-	writer_put(run->writer, bytes, size);
+	render(run->options->format, run->view, profile, &dump);
+	writer_put(run->writer, dump.bytes, dump.size);
 }
 
 static void export_interval(struct run *run)

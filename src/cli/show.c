@@ -1,66 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/show.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "log/whole.h"
-#include "util/array.h"
 
-struct buffer {
-	char *bytes;
-	size_t size, capacity;
-};
-
-static ssize_t append(void *cookie, const char *bytes, size_t size)
+/* Gives all that @write prints, or else nothing. */
+static int render_with(show_writer *write, void *ctx, struct buffer *buffer)
 {
-	struct buffer *buffer = cookie;
+	FILE *out = buffer_open(buffer);
+	int ret = out ? write(out, ctx) : -ENOMEM;
 
-	if (array_reserve(&buffer->bytes, &buffer->capacity, buffer->size + size, 1))
-		return 0;
-	memcpy(buffer->bytes + buffer->size, bytes, size);
-	buffer->size += size;
-	return (ssize_t)size;
-}
-
-static int render_with(show_writer *write, void *ctx, char **bytes, size_t *size)
-{
-	struct buffer buffer = { 0 };
-	/* Not open_memstream(), which can lose text for want of memory and not say so. */
-	FILE *out = fopencookie(&buffer, "w", (cookie_io_functions_t){ .write = append });
-	int ret;
-
-	if (!out)
-		return -ENOMEM;
-	ret = write(out, ctx);
-	if (ferror(out))
+	if ((out && fclose(out)) || !buffer_reserve(buffer, 0) || buffer->failed)
 		ret = ret ?: -ENOMEM;
-	if (fclose(out) || array_reserve(&buffer.bytes, &buffer.capacity, 1, 1))
-		ret = ret ?: -ENOMEM;
-	if (ret) {
-		free(buffer.bytes);
-		return ret;
-	}
-	*bytes = buffer.bytes;
-	*size = buffer.size;
-	return 0;
+	if (ret)
+		buffer_release(buffer);
+	return ret;
 }
 
 int show_with(const struct options *options, show_writer *write, void *ctx, struct error *err)
 {
-	char *bytes;
-	size_t size;
-	int ret = render_with(write, ctx, &bytes, &size);
+	struct buffer buffer = { 0 };
+	int ret = render_with(write, ctx, &buffer);
 
 	if (ret)
 		return fail(err, ret, "cannot lay out the result: %s", strerror(-ret));
-	ret = write_whole(options->output.path, bytes, size, err);
-	free(bytes);
+	ret = write_whole(options->output.path, buffer.bytes, buffer.size, err);
+	buffer_release(&buffer);
 	return ret;
 }
 
 struct viewed {
-	struct view *view;
+	const struct format *format;
+	const struct view *view;
 	const struct profile *profile;
 };
 
@@ -68,16 +38,18 @@ static int write_viewed(FILE *out, void *ctx)
 {
 	const struct viewed *viewed = ctx;
 
-	return view_format(viewed->view)->write(out, viewed->view, viewed->profile);
+	return viewed->format->write(out, viewed->view, viewed->profile);
 }
 
-int render(struct view *view, const struct profile *profile, char **bytes, size_t *size)
+int render(const struct format *format, const struct view *view, const struct profile *profile,
+	   struct buffer *buffer)
 {
-	return render_with(write_viewed, &(struct viewed){ view, profile }, bytes, size);
+	return render_with(write_viewed, &(struct viewed){ format, view, profile }, buffer);
 }
 
-int show(const struct options *options, struct view *view, const struct profile *profile,
+int show(const struct options *options, const struct view *view, const struct profile *profile,
 	 struct error *err)
 {
-	return show_with(options, write_viewed, &(struct viewed){ view, profile }, err);
+	return show_with(options, write_viewed, &(struct viewed){ options->format, view, profile },
+			 err);
 }

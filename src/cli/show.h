@@ -3,12 +3,14 @@
 #pragma once
 
 #include "cli/options.h"
+#include "util/buffer.h"
 
-/* Gives the whole of @profile in the view's format, as bytes from malloc(). 0 or -errno. */
-int render(struct view *view, const struct profile *profile, char **bytes, size_t *size);
+/* Fills the empty @buffer with the whole of @profile, or leaves it so. 0 or -errno. */
+int render(const struct format *format, const struct view *view, const struct profile *profile,
+	   struct buffer *buffer);
 
 /* Renders, then writes to -o, replacing the file, or to standard output. */
-int show(const struct options *options, struct view *view, const struct profile *profile,
+int show(const struct options *options, const struct view *view, const struct profile *profile,
 	 struct error *err);
 
 /* The same for what is no view of one profile. The writer returns 0 or -errno. */

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "agent/live.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/load.h"
 #include "cli/show.h"
-#include "tui/browser.h"
+#include "tui/keys.h"
 #include "tui/terminal.h"
 #include "view/listing_table.h"
 
@@ -21,7 +21,7 @@ struct top {
 	struct options options;
 	struct loaded source;  /* live, its profile is one interval */
 	struct profile *faded; /* live: the sum of those */
-	struct view *sheet_view;
+	struct view *listing_view;
 	struct terminal *terminal;
 	struct browser *browser;
 	struct live *live;
@@ -76,7 +76,7 @@ static int open_browser(struct top *top, struct error *err)
 {
 	const struct browser_options options = {
 		.view = top->source.view,
-		.sheet_view = top->sheet_view,
+		.listing_view = top->listing_view,
 		.resolver = pipeline_resolver(top->source.pipeline),
 		.profile = top->faded ?: top->source.profile,
 		.decay = top->options.decay,
@@ -121,9 +121,9 @@ static int browse(struct top *top, struct error *err)
 		}
 		terminal_resize(top->terminal, event == LIVE_RESIZE);
 		top->ran_out = event == LIVE_END;
-		if (ret || browser_read_keys(top->browser))
+		if (ret || keys_read(top->browser))
 			return fail_memory(err);
-		if (top->ran_out || browser_is_done(top->browser))
+		if (top->ran_out || top->browser->done)
 			return 0;
 	}
 }
@@ -149,7 +149,7 @@ static int top_main(const struct options *options, struct error *err)
 	top.options.view.instructions = true;
 	if (options->view.top < 0)
 		top.options.view.top = DEFAULT_ROWS;
-	ret = sheet_view_new(&options->view, &top.sheet_view, err) ?: terminal_check(err);
+	ret = listing_view_new(&options->view, &top.listing_view, err) ?: terminal_check(err);
 	ret = ret ?: (options->operand_count ? open_file : open_live)(&top, err);
 	ret = ret ?: open_browser(&top, err);
 	ret = ret ?: browse(&top, err);
@@ -162,7 +162,7 @@ static int top_main(const struct options *options, struct error *err)
 		close(top.signal_fd);
 	profile_free(top.faded);
 	loaded_release(&top.source);
-	view_free(top.sheet_view);
+	view_free(top.listing_view);
 	return ret ?: status;
 }
 

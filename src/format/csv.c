@@ -1,231 +1,298 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* One header and a record per row, for spreadsheets. Buckets hold cost, as in JSON. */
-#include "format/csv.h"
-
+/* One header and a record per row, as RFC 4180 has them. Buckets hold cost, as in JSON. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stdarg.h>
 
 #include "format/formats.h"
+#include "util/buffer.h"
 #include "view/summary.h"
 
-struct sheet {
+struct csv {
 	FILE *out;
-	const struct layout *layout;
+	const struct view *view;
+	bool in_record;
 	/* Unlike a table's columns, these do not depend on the samples. */
 	struct field fields[MAX_FIELDS + GROUP_COUNT * MAX_BUCKETS + 1];
 	size_t count;
 };
 
-void csv_write_text(FILE *out, const struct text *field)
+/* Starts a field, with numbers or with words of our own. */
+static PRINTF(2, 3) void put(struct csv *csv, const char *format, ...)
 {
-	const char *text = text_chars(field), *first = text + strspn(text, " ");
-	bool formula = *first && strchr("=+-@", *first);
-	/* Where a comma is the decimal point, spreadsheets split at semicolons. */
-	bool quoted = strpbrk(text, ",;\"\r\n");
+	va_list args;
 
-	fputs(quoted ? "\"" : "", out);
-	fputs(formula ? "'" : "", out);
-	for (; *text; text++) {
-		if (*text == '"')
-			fputc('"', out);
-		fputc(*text, out);
-	}
-	fputs(quoted ? "\"" : "", out);
+	fputs(csv->in_record ? "," : "", csv->out);
+	csv->in_record = true;
+	va_start(args, format);
+	vfprintf(csv->out, format, args);
+	va_end(args);
 }
 
-void csv_write_key(FILE *out, const struct row *row, enum key key)
+/* An undefined value is an empty field. */
+static void put_number(struct csv *csv, const char *format, double value)
+{
+	put(csv, isfinite(value) ? format : "", value + 0.0);
+}
+
+/* Quotes where needed, and puts an apostrophe before what a spreadsheet would run. */
+static void put_text(struct csv *csv, const struct text *field)
+{
+	const char *text = text_chars(field) ?: "", *first = text + strspn(text, " ");
+	/* Where a comma is the decimal point, spreadsheets split at semicolons. */
+	const char *quote = strpbrk(text, ",;\"\r\n") ? "\"" : "";
+
+	put(csv, "%s%s", quote, *first && strchr("=+-@", *first) ? "'" : "");
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', csv->out);
+		fputc(*text, csv->out);
+	}
+	fputs(quote, csv->out);
+}
+
+static void put_key(struct csv *csv, const struct row *row, enum key key)
 {
 	union value value = row_key(row, key);
 
 	if (!key_descs[key].numeric)
-		csv_write_text(out, value.text);
-	else if (value.number != NUMBER_UNKNOWN)
-		fprintf(out, "%" PRId64, value.number);
+		put_text(csv, value.text);
+	else
+		put(csv, value.number == NUMBER_UNKNOWN ? "" : "%" PRId64, value.number);
 }
 
-static void add_field(struct sheet *sheet, struct field field)
+/* The names of the metrics whose threshold is crossed, with spaces between. 0 or -ENOMEM. */
+static int put_crossed(struct csv *csv, const struct row *row)
 {
-	for (size_t i = 0; i < sheet->count; i++)
-		if (field_equal(sheet->fields[i], field))
-			return;
-	sheet->fields[sheet->count++] = field;
-}
+	struct buffer names = { 0 };
+	int ret;
 
-static void choose_fields(struct sheet *sheet, const struct profile *profile)
-{
-	const struct field_list *fields = &sheet->layout->fields;
-	unsigned int measured = 0;
-
-	for (size_t i = 0; i < profile->count; i++)
-		if (dump_is_shown(profile, &profile->dumps[i]))
-			measured |= profile->dumps[i].event.measured;
-	for (size_t i = 0; i < fields->count; i++) {
-		struct field field = fields->at[i];
-
-		if (field.kind != FIELD_GROUP && field.kind != FIELD_BUCKET) {
-			add_field(sheet, field);
-			continue;
+	for (size_t i = 0; row->metrics && i < metrics_count(csv->view->metrics); i++) {
+		if (row->metrics[i].crossed) {
+			buffer_add_string(&names, names.size ? " " : "");
+			buffer_add_string(&names,
+					  text_chars(metrics_column(csv->view->metrics, i)->name));
 		}
-		/* Buckets mean little without the cost that they sum to. */
-		add_field(sheet, (struct field){ FIELD_COST });
-		for (unsigned int bucket = 0; bucket < group_descs[field.index].count; bucket++)
-			if (measured & GROUP_BIT(field.index) &&
-			    (field.kind == FIELD_GROUP || bucket == field.bucket))
-				add_field(sheet,
-					  (struct field){ FIELD_BUCKET, field.index, bucket });
+	}
+	ret = names.failed ? -ENOMEM : 0;
+	put_text(csv, text_cast(names.bytes));
+	buffer_release(&names);
+	return ret;
+}
+
+/* The header has no @event. */
+static void end_record(struct csv *csv, const struct event *event)
+{
+	char name[FIELD_NAME_SIZE];
+
+	put_text(csv, event ? text_in(event->pmu) : own_name(csv->view, "pmu", name));
+	fputs("\r\n", csv->out);
+	csv->in_record = false;
+}
+
+static void add_field(struct csv *csv, struct field field)
+{
+	for (size_t i = 0; i < csv->count; i++)
+		if (field_equal(csv->fields[i], field))
+			return;
+	csv->fields[csv->count++] = field;
+}
+
+static void put_names(struct csv *csv)
+{
+	char name[FIELD_NAME_SIZE];
+
+	for (size_t i = 0; i < csv->count; i++) {
+		put_text(csv, field_name(csv->view, csv->fields[i], name));
+		if (csv->fields[i].kind == FIELD_SHARING)
+			put(csv, "sharing_evidence");
 	}
 }
 
-static bool has_metrics(const struct sheet *sheet)
+static void put_field(struct csv *csv, const struct table *table, const struct row *row,
+		      struct field field)
 {
-	return metrics_count(sheet->layout->metrics);
-}
+	if (field.kind == FIELD_KEY && row->keys & KEY_BIT(field.index)) {
+		put_key(csv, row, field.index);
+	} else if (field.kind == FIELD_KEY) {
+		bool cut =
+			row->is_rest && table->view->levels[row->depth - 1] & KEY_BIT(field.index);
 
-bool csv_is_own_column(const char *name)
-{
-	static const char *const names[] = {
-		"level", "sharing_evidence", "crossed", "source", "event",
-		"time",	 "seconds",	     "lost",	"pmu"
-	};
+		put(csv, "%s", cut ? NAME_REST : "");
+	} else if (field.kind == FIELD_SHARING) {
+		put(csv, "%s", row->line ? sharing_names[row->line->sharing] : "");
+		put(csv, "%s",
+		    row->line ? evidence_names[event_evidence(&table->dump->event)] : "");
+	} else if (field_descs[field.kind].of_line && row->line) {
+		struct row_ids list =
+			field.kind == FIELD_THREADS ? row->line->threads : row->line->cpus;
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (!strcasecmp(name, names[i]))
-			return true;
-	return false;
-}
-
-static void write_header(const struct sheet *sheet)
-{
-	FILE *out = sheet->out;
-
-	fputs(sheet->layout->hierarchy ? "level," : "", out);
-	for (size_t i = 0; i < sheet->count; i++) {
-		struct field field = sheet->fields[i];
-
-		if (field.kind == FIELD_BUCKET)
-			fprintf(out, "%s.%s", group_descs[field.index].name,
-				group_descs[field.index].buckets[field.bucket].name);
-		else if (field.kind == FIELD_METRIC)
-			csv_write_text(out,
-				       metrics_column(sheet->layout->metrics, field.index)->name);
-		else if (field.kind == FIELD_KEY)
-			fputs(key_descs[field.index].name, out);
-		else
-			fputs(field_descs[field.kind].name, out);
-		fputs(field.kind == FIELD_SHARING ? ",sharing_evidence," : ",", out);
+		put(csv, "%s", "");
+		for (size_t i = 0; i < list.count; i++)
+			fprintf(csv->out, i ? " %d" : "%d", list.ids[i]);
+	} else {
+		put_number(csv,
+			   field.kind == FIELD_OVERHEAD ? "%.4f" :
+			   field.kind == FIELD_METRIC	? "%.15g" :
+							  "%.0f",
+			   field_descs[field.kind].value(table, row, field));
 	}
-	fputs(has_metrics(sheet) ? "crossed," : "", out);
-	fputs("source,event,time,seconds,lost,pmu" CSV_LINE_END, out);
 }
 
-static void write_key(FILE *out, const struct table *table, const struct row *row, enum key key)
-{
-	bool cut = row->is_rest && table->layout->levels[row->depth - 1] & KEY_BIT(key);
-
-	if (!(row->keys & KEY_BIT(key)))
-		fputs(cut ? NAME_REST : "", out);
-	else
-		csv_write_key(out, row, key);
-}
-
-static void write_ids(FILE *out, struct row_ids list)
-{
-	for (size_t i = 0; i < list.count; i++)
-		fprintf(out, i ? " %d" : "%d", list.ids[i]);
-}
-
-static void write_field(FILE *out, const struct table *table, const struct row *row,
-			struct field field)
-{
-	double value;
-
-	if (field.kind == FIELD_KEY) {
-		write_key(out, table, row, field.index);
-		return;
-	}
-	value = field_descs[field.kind].value(table, row, field);
-	if (!isfinite(value))
-		fputs(field.kind == FIELD_SHARING ? "," : "", out);
-	else if (field.kind == FIELD_SHARING)
-		fprintf(out, "%s,%s", sharing_names[row->line->sharing],
-			evidence_names[event_evidence(&table->dump->event)]);
-	else if (field_descs[field.kind].of_line)
-		write_ids(out, field.kind == FIELD_THREADS ? row->line->threads : row->line->cpus);
-	else if (field.kind == FIELD_OVERHEAD)
-		fprintf(out, "%.4f", value);
-	else
-		fprintf(out, field.kind == FIELD_METRIC ? "%.15g" : "%.0f", value + 0.0);
-}
-
-int csv_write_crossed(FILE *out, const struct table *table, const struct row *row)
-{
-	const struct metrics *metrics = table->layout->metrics;
-	size_t size = 1;
-	char *names, *end;
-
-	for (size_t i = 0; i < metrics_count(metrics); i++)
-		size += strlen(text_chars(metrics_column(metrics, i)->name)) + 1;
-	names = end = calloc(size, 1);
-	if (!names)
-		return -ENOMEM;
-	for (size_t i = 0; i < metrics_count(metrics); i++)
-		if (row->metrics[i].crossed)
-			end = stpcpy(stpcpy(end, end > names ? " " : ""),
-				     text_chars(metrics_column(metrics, i)->name));
-	csv_write_text(out, text_cast(names));
-	free(names);
-	return 0;
-}
-
-static int write_row(const struct sheet *sheet, const struct table *table, const struct row *row)
+static int write_row(struct csv *csv, const struct table *table, const struct row *row)
 {
 	double seconds = dump_seconds(table->profile, table->dump);
 	char when[TIME_TEXT_SIZE];
-	FILE *out = sheet->out;
 
-	if (sheet->layout->hierarchy)
-		fprintf(out, "%u,", row->depth);
-	for (size_t i = 0; i < sheet->count; i++) {
-		write_field(out, table, row, sheet->fields[i]);
-		fputc(',', out);
-	}
-	if (has_metrics(sheet) && csv_write_crossed(out, table, row))
+	if (csv->view->hierarchy)
+		put(csv, "%u", row->depth);
+	for (size_t i = 0; i < csv->count; i++)
+		put_field(csv, table, row, csv->fields[i]);
+	if (metrics_count(csv->view->metrics) && put_crossed(csv, row))
 		return -ENOMEM;
-	fputs(has_metrics(sheet) ? "," : "", out);
-	csv_write_text(out, text_in(table->dump->event.source));
-	fputc(',', out);
-	csv_write_text(out, text_in(table->dump->event.name));
-	fprintf(out, ",%s,", summary_time(table->profile, when));
-	if (seconds > 0)
-		fprintf(out, "%.6f", seconds);
-	fprintf(out, ",%" PRIu64 ",", counters_lost(table->dump->counters));
-	csv_write_text(out, text_in(table->dump->event.pmu));
-	fputs(CSV_LINE_END, out);
+	put_text(csv, text_in(table->dump->event.source));
+	put_text(csv, text_in(table->dump->event.name));
+	put(csv, "%s", summary_time(table->profile, when));
+	put_number(csv, "%.6f", seconds > 0 ? seconds : NAN);
+	put(csv, "%" PRIu64, counters_lost(table->dump->counters));
+	end_record(csv, &table->dump->event);
 	return 0;
 }
 
-static int write_table(void *sheet, struct table *table)
+static int write_table(void *csv, struct table *table)
 {
 	struct row nothing = table->root;
 	int ret = 0;
 
 	for (const struct row *row = row_next(&table->root); row && !ret; row = row_next(row))
-		ret = write_row(sheet, table, row);
+		ret = write_row(csv, table, row);
 	if (table->root.child_count || !counters_lost(table->dump->counters))
 		return ret;
 	/* All samples were lost, and it takes a record to say so. */
 	nothing.depth = 1;
 	nothing.is_rest = true;
-	return write_row(sheet, table, &nothing);
+	return write_row(csv, table, &nothing);
 }
 
-int csv_write(FILE *out, struct view *view, const struct profile *profile)
+int csv_write(FILE *out, const struct view *view, const struct profile *profile)
 {
-	struct sheet sheet = { out, view_layout(view) };
+	struct csv csv = { out, view };
+	unsigned int measured = 0;
 
-	choose_fields(&sheet, profile);
-	write_header(&sheet);
-	return for_each_table(view, profile, write_table, &sheet);
+	for (size_t i = 0; i < profile->count; i++)
+		if (dump_is_shown(profile, &profile->dumps[i]))
+			measured |= profile->dumps[i].event.measured;
+	for (size_t i = 0; i < view->fields.count; i++) {
+		struct field field = view->fields.at[i];
+		bool of_group = field.kind == FIELD_GROUP || field.kind == FIELD_BUCKET;
+
+		/* Buckets mean little without the cost that they sum to. */
+		add_field(&csv, of_group ? (struct field){ FIELD_COST } : field);
+		for_each_bucket (group, bucket, of_group ? measured & GROUP_BIT(field.index) : 0)
+			if (field.kind == FIELD_GROUP || bucket == field.bucket)
+				add_field(&csv, (struct field){ FIELD_BUCKET, group, bucket });
+	}
+	if (view->hierarchy)
+		put(&csv, "level");
+	put_names(&csv);
+	put(&csv, "%ssource,event,time,seconds,lost",
+	    metrics_count(view->metrics) ? "crossed," : "");
+	end_record(&csv, NULL);
+	return for_each_table(view, profile, write_table, &csv);
+}
+
+static void write_change(struct csv *csv, const struct comparison *comparison,
+			 const struct change *change)
+{
+	const double numbers[] = { change_delta(change),	   change_percent(change),
+				   change->rate[BEFORE],	   change->rate[AFTER],
+				   change->tally[BEFORE]->samples, change->tally[AFTER]->samples };
+
+	put_text(csv, text_in(comparison->event->source));
+	put_text(csv, text_in(comparison->event->name));
+	for (size_t i = 0; i < comparison->key_count; i++) {
+		if (change->row)
+			put_key(csv, change->row, comparison->keys[i]);
+		else
+			put(csv, NAME_REST);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		put_number(csv, "%.15g", round(numbers[i] * 1e6) / 1e6);
+	for_each_bucket (group, bucket, ~0U)
+		put_number(csv, "%.15g",
+			   comparison->groups & GROUP_BIT(group) ?
+				   round(change_moved(change, group, bucket) * 1e6) / 1e6 :
+				   NAN);
+	end_record(csv, comparison->event);
+}
+
+int csv_write_diff(FILE *out, const struct comparison *comparison)
+{
+	struct csv csv = { out, comparison->view };
+
+	if (comparison->first) {
+		put(&csv, "source,event");
+		for (size_t i = 0; i < comparison->key_count; i++)
+			put(&csv, "%s", key_descs[comparison->keys[i]].name);
+		put(&csv, "change,change_percent,before,after,before_samples,after_samples");
+		for_each_bucket (group, bucket, ~0U)
+			add_field(&csv, (struct field){ FIELD_BUCKET, group, bucket });
+		put_names(&csv);
+		end_record(&csv, NULL);
+	}
+	for (size_t i = 0; i < comparison->count; i++)
+		write_change(&csv, comparison, &comparison->changes[i]);
+	if (comparison->has_rest)
+		write_change(&csv, comparison, &comparison->rest);
+	return 0;
+}
+
+static int write_instruction(struct csv *csv, const struct annotated *function, size_t index)
+{
+	const struct listing_line *line = &function->listing->lines[index],
+				  *source = listing_source(line);
+	const struct table *numbers = function->numbers;
+	const struct row *row = &numbers->root.children[index];
+
+	put_text(csv, text_in(numbers->dump->event.name));
+	put_text(csv, function->listing->dso);
+	put_text(csv, function->listing->name);
+	put_text(csv, line->text);
+	put_text(csv, source ? source->file : NULL);
+	put_number(csv, "%.0f", source ? (double)source->number : NAN);
+	put(csv, line->address == ADDRESS_UNKNOWN ? "" : "0x%" PRIx64, line->address);
+	put(csv, "%.4f,%.0f,%.0f,%.0f", percent(row->tally.cost, numbers->root.tally.cost),
+	    row->tally.samples, row->tally.period, row->tally.cost);
+	for (size_t i = 0; i < csv->count; i++)
+		put_field(csv, numbers, row, csv->fields[i]);
+	if (put_crossed(csv, row))
+		return -ENOMEM;
+	end_record(csv, &numbers->dump->event);
+	return 0;
+}
+
+int csv_write_listing(FILE *out, const struct annotated *function)
+{
+	const struct profile *profile = function->table->profile;
+	struct csv csv = { out, function->numbers->view };
+	unsigned int measured = 0;
+	int ret = 0;
+
+	/* The columns are those that any event measures, so that one header serves all. */
+	for (size_t i = 0; i < profile->count; i++)
+		measured |= profile->dumps[i].event.measured;
+	for_each_bucket (group, bucket, measured)
+		add_field(&csv, (struct field){ FIELD_BUCKET, group, bucket });
+	for (size_t i = 0; i < metrics_count(csv.view->metrics); i++)
+		add_field(&csv, (struct field){ FIELD_METRIC, i });
+	if (function->first) {
+		put(&csv, "event,dso,sym,text,file,line,address,percent,samples,period,cost");
+		put_names(&csv);
+		put(&csv, "crossed");
+		end_record(&csv, NULL);
+	}
+	for (size_t i = 0; !ret && i < function->listing->count; i++)
+		if (function->listing->lines[i].kind == LINE_INSTRUCTION)
+			ret = write_instruction(&csv, function, i);
+	return ret;
 }

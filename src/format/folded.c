@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "format/formats.h"
-#include "view/columns.h"
 #include "view/stacks.h"
 
 struct folder {
@@ -38,7 +37,7 @@ static void write_name(struct folder *folder, const struct text *name)
 /* The stack names the function, and so makes its object redundant too. */
 static void write_keys(struct folder *folder, const struct row *row)
 {
-	const struct field_list *fields = &folder->table->layout->fields;
+	const struct field_list *fields = &folder->table->view->fields;
 	unsigned int keys = row->keys;
 	struct cell_text cell;
 
@@ -52,7 +51,7 @@ static void write_keys(struct folder *folder, const struct row *row)
 /* The format has one number a line, so a row's metrics ride on top of its stacks as frames. */
 static void write_metrics(struct folder *folder, const struct row *row)
 {
-	const struct metrics *metrics = folder->table->layout->metrics;
+	const struct metrics *metrics = folder->table->view->metrics;
 
 	for (size_t i = 0; i < metrics_count(metrics); i++) {
 		struct cell_text cell;
@@ -98,7 +97,7 @@ static int write_table(void *ctx, struct table *table)
 	return for_each_stack(table, write_stack, folder);
 }
 
-int folded_write(FILE *out, struct view *view, const struct profile *profile)
+int folded_write(FILE *out, const struct view *view, const struct profile *profile)
 {
 	struct folder folder = { out, .names_event = count_shown(profile) > 1 };
 

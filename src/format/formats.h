@@ -1,22 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The writers behind --format, and what they share. */
+/* The formats behind --format. Each writer returns 0 or -errno. */
 #pragma once
 
-#include "view/table.h"
+#include "view/comparison.h"
+#include "view/listing_table.h"
 
-/* A NULL @name is the default. */
-int format_find(const char *name, const struct format **format, struct error *err);
+/* One function under one event. */
+struct annotated {
+	const struct table *table; /* of the whole event */
+	const struct listing *listing;
+	const struct table *numbers; /* beside its lines */
+	bool first;		     /* of the output */
+};
 
-int text_write(FILE *out, struct view *view, const struct profile *profile);
-int json_write(FILE *out, struct view *view, const struct profile *profile);
-int csv_write(FILE *out, struct view *view, const struct profile *profile);
-int folded_write(FILE *out, struct view *view, const struct profile *profile);
-int pprof_write(FILE *out, struct view *view, const struct profile *profile);
+typedef int table_writer(FILE *out, const struct view *view, const struct profile *profile);
+typedef int diff_writer(FILE *out, const struct comparison *comparison);
+typedef int listing_writer(FILE *out, const struct annotated *function);
 
-/* Live, an interval without samples is news; of a recording, such an event is left out. */
-bool dump_is_shown(const struct profile *profile, const struct dump *dump);
-size_t count_shown(const struct profile *profile);
+struct format {
+	const char *name;
+	table_writer *write;
+	diff_writer *write_diff;       /* NULL if it cannot */
+	listing_writer *write_listing; /* the same */
+	size_t top;		       /* rows kept without --top; 0 is all */
+	bool appends; /* dumps can follow one another; otherwise `run` writes one, at its end */
+	bool decays;  /* `run` shows the faded sum rather than each interval's own counts */
+	bool stacks;  /* implies -g */
+	const char *taken_names; /* see struct view_options */
+};
 
-/* Calls @write with the table of each event that is shown, until it fails. */
-int for_each_table(const struct view *view, const struct profile *profile,
-		   int (*write)(void *ctx, struct table *table), void *ctx);
+/* Finds the format, for a NULL @name the default, and tells @view what that asks of it. */
+int format_choose(const char *name, struct view_options *view, const struct format **out,
+		  struct error *err);
+
+table_writer text_write, csv_write, folded_write, pprof_write;
+diff_writer text_write_diff, json_write_diff, csv_write_diff;
+listing_writer text_write_listing, json_write_listing, csv_write_listing;

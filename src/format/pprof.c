@@ -7,12 +7,13 @@
 #include <string.h>
 
 #include "format/formats.h"
-#include "format/protobuf.h"
 #include "log/gzip.h"
+#include "util/buffer.h"
 #include "util/hashset.h"
-#include "view/columns.h"
 #include "view/stacks.h"
 #include "view/summary.h"
+
+enum wire_type { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 
 /* Field numbers. */
 enum {
@@ -48,7 +49,7 @@ struct string {
 };
 
 struct pprof {
-	struct message profile;
+	struct buffer profile;
 	struct hashset strings;
 	const struct table *table;
 	size_t type_count, first_type; /* of all events; of the table's event */
@@ -59,6 +60,40 @@ struct slice {
 	const char *text;
 	size_t length;
 };
+
+/* Without a field number: an element of a packed list. */
+static void message_varint(struct buffer *message, uint64_t value)
+{
+	uint8_t bytes[10];
+	size_t size = 0;
+
+	for (; value >= 0x80; value >>= 7)
+		bytes[size++] = (uint8_t)value | 0x80;
+	bytes[size++] = (uint8_t)value;
+	buffer_add(message, bytes, size);
+}
+
+static void message_number(struct buffer *message, unsigned int field, uint64_t value)
+{
+	message_varint(message, field << 3 | WIRE_VARINT);
+	message_varint(message, value);
+}
+
+static void message_bytes(struct buffer *message, unsigned int field, const void *bytes,
+			  size_t size)
+{
+	message_varint(message, field << 3 | WIRE_BYTES);
+	message_varint(message, size);
+	buffer_add(message, bytes, size);
+}
+
+/* Adds @inner, a message or a packed list, and leaves it empty. */
+static void message_nest(struct buffer *message, unsigned int field, struct buffer *inner)
+{
+	message_bytes(message, field, inner->bytes, inner->size);
+	message->failed |= inner->failed;
+	buffer_release(inner);
+}
 
 static bool string_matches(const void *item, const void *key)
 {
@@ -71,21 +106,17 @@ static bool string_matches(const void *item, const void *key)
 /* Fields may come in any order, so a string is written when it is first met. */
 static struct string *intern(struct pprof *pprof, const char *text, size_t length)
 {
-	uint64_t hash = hash_bytes(text, length, 0);
-	struct string *string = hashset_find(&pprof->strings, hash, string_matches,
-					     &(struct slice){ text, length });
+	size_t known = pprof->strings.count;
+	struct string *string =
+		hashset_get(&pprof->strings, hash_bytes(text, length, 0), string_matches,
+			    &(struct slice){ text, length }, sizeof(*string) + length);
 
-	if (string)
-		return string;
-	string = malloc(sizeof(*string) + length);
-	if (!string || hashset_add(&pprof->strings, hash, string)) {
-		free(string);
-		pprof->profile.failed = true;
-		return NULL;
+	pprof->profile.failed |= !string;
+	if (string && pprof->strings.count > known) {
+		*string = (struct string){ known, false, length };
+		memcpy(string->text, text, length);
+		message_bytes(&pprof->profile, PROFILE_STRING, text, length);
 	}
-	*string = (struct string){ pprof->strings.count - 1, false, length };
-	memcpy(string->text, text, length);
-	message_bytes(&pprof->profile, PROFILE_STRING, text, length);
 	return string;
 }
 
@@ -100,7 +131,7 @@ static uint64_t location_id(struct pprof *pprof, const char *frame, size_t lengt
 {
 	struct string *name = length ? intern(pprof, frame, length) :
 				       intern(pprof, NAME_UNKNOWN, strlen(NAME_UNKNOWN));
-	struct message function = { 0 }, location = { 0 }, line = { 0 };
+	struct buffer function = { 0 }, location = { 0 }, line = { 0 };
 
 	if (!name || name->is_function)
 		return name ? name->index : 0;
@@ -120,9 +151,8 @@ static size_t count_types(const struct event *event)
 {
 	size_t count = 2;
 
-	for (int group = 0; group < GROUP_COUNT; group++)
-		if (event->measured & GROUP_BIT(group))
-			count += group_descs[group].count;
+	for_each_group (group, event->measured)
+		count += group_descs[group].count;
 	return count;
 }
 
@@ -130,7 +160,7 @@ static uint64_t add_type(struct pprof *pprof, unsigned int field, const char *na
 			 const char *bucket, const struct text *unit)
 {
 	char event[EVENT_TITLE_SIZE] = "", full[EVENT_TITLE_SIZE + 64];
-	struct message type = { 0 };
+	struct buffer type = { 0 };
 	const struct text *text;
 
 	if (pprof->names_event)
@@ -166,13 +196,9 @@ static void add_types(struct pprof *pprof)
 
 	add_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "", TEXT("count"));
 	cost = add_type(pprof, PROFILE_SAMPLE_TYPE, "cost", "", unit);
-	for (int group = 0; group < GROUP_COUNT; group++) {
-		const struct group_desc *desc = &group_descs[group];
-
-		for (unsigned int i = 0; i < desc->count && event->measured & GROUP_BIT(group); i++)
-			add_type(pprof, PROFILE_SAMPLE_TYPE, desc->name, desc->buckets[i].name,
-				 unit);
-	}
+	for_each_bucket (group, i, event->measured)
+		add_type(pprof, PROFILE_SAMPLE_TYPE, group_descs[group].name,
+			 group_descs[group].buckets[i].name, unit);
 	if (!pprof->first_type) {
 		message_number(&pprof->profile, PROFILE_DEFAULT_TYPE, cost);
 		add_type(pprof, PROFILE_PERIOD_TYPE, "cost", "", unit);
@@ -184,7 +210,7 @@ static uint64_t whole(double value)
 	return value < 0x1p63 ? (uint64_t)MAX(value + 0.5, 0) : INT64_MAX;
 }
 
-static void add_values(const struct pprof *pprof, const struct tally *tally, struct message *values)
+static void add_values(const struct pprof *pprof, const struct tally *tally, struct buffer *values)
 {
 	const struct event *event = &pprof->table->dump->event;
 
@@ -192,38 +218,28 @@ static void add_values(const struct pprof *pprof, const struct tally *tally, str
 		message_varint(values, 0);
 	message_varint(values, whole(tally->samples));
 	message_varint(values, whole(tally->cost));
-	for (int group = 0; group < GROUP_COUNT; group++)
-		if (event->measured & GROUP_BIT(group))
-			for (unsigned int i = 0; i < group_descs[group].count; i++)
-				message_varint(values, whole(tally->bucket[group][i]));
+	for_each_bucket (group, i, event->measured)
+		message_varint(values, whole(tally->bucket[group][i]));
 	for (size_t i = pprof->first_type + count_types(event); i < pprof->type_count; i++)
 		message_varint(values, 0);
 }
 
-static void add_labels(struct pprof *pprof, const struct row *row, struct message *sample)
+static void add_labels(struct pprof *pprof, const struct row *row, struct buffer *sample)
 {
-	const struct layout *layout = pprof->table->layout;
+	const struct view *view = pprof->table->view;
 
-	for (size_t i = 0; i < layout->fields.count; i++) {
-		struct field field = layout->fields.at[i];
-		struct message label = { 0 };
+	for (size_t i = 0; i < view->fields.count; i++) {
+		struct field field = view->fields.at[i];
+		struct buffer label = { 0 };
 		struct cell_text cell;
-		char key[1024];
-		const char *name;
+		char name[FIELD_NAME_SIZE];
 
-		if (field.kind == FIELD_KEY) {
-			name = key_descs[field.index].name;
-		} else if (field.kind == FIELD_METRIC) {
-			name = text_chars(metrics_column(layout->metrics, field.index)->name);
-		} else if (field_descs[field.kind].of_line) {
-			name = field_descs[field.kind].name;
-		} else {
-			continue;
-		}
-		if (!*text_chars(table_cell(pprof->table, row, field, &cell)))
+		if ((field.kind != FIELD_KEY && field.kind != FIELD_METRIC &&
+		     !field_descs[field.kind].of_line) ||
+		    !*text_chars(table_cell(pprof->table, row, field, &cell)))
 			continue;
 		message_number(&label, LABEL_KEY,
-			       string_index(pprof, text_format(key, sizeof(key), "%s", name)));
+			       string_index(pprof, field_name(view, field, name)));
 		message_number(&label, LABEL_TEXT, string_index(pprof, cell.text));
 		message_nest(sample, SAMPLE_LABEL, &label);
 	}
@@ -231,7 +247,7 @@ static void add_labels(struct pprof *pprof, const struct row *row, struct messag
 
 static void add_sample(void *ctx, const struct row *row, const struct stack_share *stack)
 {
-	struct message sample = { 0 }, list = { 0 };
+	struct buffer sample = { 0 }, list = { 0 };
 	const char *left = text_chars(stack->frames), *frame;
 	struct pprof *pprof = ctx;
 	size_t length;
@@ -254,7 +270,7 @@ static int add_table(void *ctx, struct table *table)
 
 	if (!text)
 		return -ENOMEM;
-	summary_write(text, table->profile, table->dump, table->layout->keys);
+	summary_write(text, table->profile, table->dump, table->view->keys);
 	fclose(text);
 	message_number(&pprof->profile, PROFILE_COMMENT,
 		       string_index(pprof, text_format(comment, sizeof(comment), "%s", comment)));
@@ -268,7 +284,7 @@ static int add_table(void *ctx, struct table *table)
 static void add_preamble(struct pprof *pprof, const struct profile *profile)
 {
 	uint64_t duration = whole(profile->seconds * NS_PER_SECOND);
-	struct message mapping = { 0 };
+	struct buffer mapping = { 0 };
 
 	string_index(pprof, TEXT("")); /* the format wants it first */
 	if (profile->end_ns > duration)
@@ -280,7 +296,7 @@ static void add_preamble(struct pprof *pprof, const struct profile *profile)
 	message_nest(&pprof->profile, PROFILE_MAPPING, &mapping);
 }
 
-static int write_gzip(FILE *out, const struct message *message)
+static int write_gzip(FILE *out, const struct buffer *message)
 {
 	char *bytes;
 	size_t size;
@@ -293,7 +309,7 @@ static int write_gzip(FILE *out, const struct message *message)
 	return 0;
 }
 
-int pprof_write(FILE *out, struct view *view, const struct profile *profile)
+int pprof_write(FILE *out, const struct view *view, const struct profile *profile)
 {
 	struct pprof pprof = { .names_event = count_shown(profile) > 1 };
 	int ret;

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Tables for people, in perf's look. */
-#include <string.h>
+/* Tables, listings and comparisons for people, laid out as perf does. */
+#include <math.h>
 
 #include "format/formats.h"
-#include "view/columns.h"
 #include "view/stacks.h"
-#include "view/style.h"
 #include "view/summary.h"
 
 #define GAP 2	 /* between columns, but not between the buckets of a group */
@@ -15,8 +13,14 @@
 
 #define CALLER_INDENT 10
 #define MAX_CHAINS 5 /* of callers, under a row */
-#define MAX_CHAIN_FRAMES 8
 #define MIN_CHAIN_PERCENT 1
+
+#define RATE_WIDTH 9
+#define SMALLEST_MOVE 0.05 /* in points; less would print as zero */
+
+#define ANSI_RED "\033[31m"
+#define ANSI_GREEN "\033[32m"
+#define ANSI_PLAIN "\033[0m"
 
 /* Holds blanks back until something follows them, so that no line ends in any. */
 struct printer {
@@ -70,7 +74,7 @@ static void print_cell(struct printer *printer, const struct column *column,
 		       const struct text *text, enum heat heat)
 {
 	const struct table *table = printer->table;
-	bool colored = heat != HEAT_NONE && table->layout->color;
+	bool colored = heat != HEAT_NONE && table->view->color;
 	unsigned int width = display_width(text), spare = column->width - MIN(width, column->width);
 
 	if (width > column->width && column != &table->columns[table->column_count - 1]) {
@@ -78,7 +82,7 @@ static void print_cell(struct printer *printer, const struct column *column,
 		return;
 	}
 	printer->blanks += column->left ? 0 : spare;
-	print(printer, colored ? heat_color(heat) : "");
+	print(printer, !colored ? "" : heat == HEAT_HOT ? ANSI_RED : ANSI_GREEN);
 	print(printer, text_chars(text));
 	print(printer, colored ? ANSI_PLAIN : "");
 	printer->blanks += column->left ? spare : 0;
@@ -86,19 +90,12 @@ static void print_cell(struct printer *printer, const struct column *column,
 
 static bool is_level_key(const struct table *table, const struct column *column)
 {
-	return table->layout->hierarchy && column->field.kind == FIELD_KEY;
-}
-
-static bool only_keys_from(const struct table *table, size_t first)
-{
-	while (first < table->column_count && table->columns[first].field.kind == FIELD_KEY)
-		first++;
-	return first == table->column_count;
+	return table->view->hierarchy && column->field.kind == FIELD_KEY;
 }
 
 static unsigned int deepest_indent(const struct table *table)
 {
-	return INDENT * (table->layout->level_count - 1);
+	return INDENT * (table->view->level_count - 1);
 }
 
 static void print_group_titles(struct printer *printer)
@@ -123,34 +120,11 @@ static void print_group_titles(struct printer *printer)
 	end_line(printer);
 }
 
-/* Prints "Command / Shared Object+Symbol", and returns its width. */
-static unsigned int print_level_titles(struct printer *printer)
+/* Leaves the second line open. */
+static void print_titles(struct printer *printer)
 {
 	const struct table *table = printer->table;
-	unsigned int width = 0;
-
-	for (unsigned int level = 0; level < table->layout->level_count; level++) {
-		const char *before = level ? " / " : "";
-
-		for (size_t i = 0; i < table->column_count; i++) {
-			const struct column *column = &table->columns[i];
-
-			if (!is_level_key(table, column) ||
-			    !(table->layout->levels[level] & KEY_BIT(column->field.index)))
-				continue;
-			print(printer, before);
-			print(printer, column->title.escaped);
-			width += strlen(before) + strlen(column->title.escaped);
-			before = "+";
-		}
-	}
-	return width;
-}
-
-static void print_header(struct printer *printer)
-{
-	const struct table *table = printer->table;
-	unsigned int width, levels_width;
+	unsigned int width;
 
 	print_group_titles(printer);
 	print(printer, "#");
@@ -164,9 +138,18 @@ static void print_header(struct printer *printer)
 				   HEAT_NONE);
 		printer->blanks += GAP;
 	}
-	levels_width = print_level_titles(printer);
-	end_line(printer);
+}
 
+static void print_header(struct printer *printer)
+{
+	const struct table *table = printer->table;
+	char buf[512];
+	const struct text *levels = levels_title(table, buf, sizeof(buf));
+	unsigned int width;
+
+	print_titles(printer);
+	print(printer, text_chars(levels));
+	end_line(printer);
 	print(printer, "# ");
 	repeat(printer, ".", deepest_indent(table));
 	for (size_t i = 0, count; i < table->column_count; i += count) {
@@ -176,17 +159,18 @@ static void print_header(struct printer *printer)
 		repeat(printer, ".", width);
 		printer->blanks += GAP;
 	}
-	repeat(printer, ".", levels_width);
+	repeat(printer, ".", display_width(levels));
 	end_line(printer);
 	print(printer, "#\n");
 }
 
-static void print_row(struct printer *printer, const struct row *row)
+/* Leaves the line open. */
+static void print_row(struct printer *printer, const struct row *row, bool blank)
 {
 	const struct table *table = printer->table;
-	unsigned int own_keys = table->layout->levels[row->depth - 1], width;
+	unsigned int own_keys = table->view->levels[row->depth - 1], width;
 	unsigned int key_indent = deepest_indent(table);
-	struct cell_text cell;
+	struct cell_text cell = { TEXT("") };
 
 	printer->blanks = GAP + INDENT * (row->depth - 1);
 	for (size_t i = 0, count; i < table->column_count; i += count) {
@@ -199,49 +183,28 @@ static void print_row(struct printer *printer, const struct row *row)
 			printer->blanks += key_indent;
 			key_indent = 0;
 			/* The label may be wider than a key, so it waits until only keys follow. */
-			if (row->is_rest && only_keys_from(table, i))
+			if (row->is_rest && only_keys_from(table, column))
 				break;
 		}
 		for (; column < &table->columns[i + count]; column++) {
-			table_cell(table, row, column->field, &cell);
+			if (!blank)
+				table_cell(table, row, column->field, &cell);
 			print_cell(printer, column, cell.text, cell.heat);
 		}
 		printer->blanks += GAP;
 	}
 	if (row->is_rest)
 		print(printer, text_chars(table_rest_label(table, row, &cell)));
-	end_line(printer);
 }
 
-static void print_chain(struct printer *printer, const struct row *row,
-			const struct stack_share *chain)
+static int print_chain(void *ctx, const struct row *row, const struct text *line)
 {
-	const char *left = text_chars(chain->frames), *frame;
-	char share[16];
-	size_t length;
+	struct printer *printer = ctx;
 
-	snprintf(share, sizeof(share), "%5.1f%%", percent(chain->tally->cost, row->tally.cost));
 	printer->blanks = GAP + INDENT * (row->depth - 1) + CALLER_INDENT;
-	print(printer, "|-");
-	print(printer, share);
-	for (int depth = 0; (frame = next_frame(&left, &length)); depth++) {
-		print(printer, depth ? " <- " : "  ");
-		print_bytes(printer, frame, length);
-	}
+	print(printer, text_chars(line));
 	end_line(printer);
-}
-
-/* The main ways into a row, as shares of its cost. */
-static int print_callers(struct printer *printer, const struct row *row)
-{
-	struct row_stacks chains;
-	int ret = row_stacks_get(row, MAX_CHAIN_FRAMES, &chains);
-
-	for (size_t i = 0; i < MIN(chains.count, MAX_CHAINS); i++)
-		if (!i || percent(chains.at[i].tally->cost, row->tally.cost) >= MIN_CHAIN_PERCENT)
-			print_chain(printer, row, &chains.at[i]);
-	row_stacks_release(&chains);
-	return ret;
+	return 0;
 }
 
 static int print_table(void *out, struct table *table)
@@ -250,7 +213,7 @@ static int print_table(void *out, struct table *table)
 	int ret = 0;
 
 	fputs("# ", out);
-	summary_write(out, table->profile, table->dump, table->layout->keys);
+	summary_write(out, table->profile, table->dump, table->view->keys);
 	fputs("\n#\n", out);
 	table_measure(table);
 	for (size_t i = 0; i < table->column_count; i++)
@@ -259,17 +222,209 @@ static int print_table(void *out, struct table *table)
 	if (table->root.child_count)
 		print_header(&printer);
 	for (const struct row *row = row_next(&table->root); row && !ret; row = row_next(row)) {
-		print_row(&printer, row);
-		if (table->layout->stacks && !row->child_count && !row->is_rest)
-			ret = print_callers(&printer, row);
+		print_row(&printer, row, false);
+		end_line(&printer);
+		if (table->view->stacks && !row->child_count && !row->is_rest)
+			ret = for_each_chain(row, MAX_CHAINS, MIN_CHAIN_PERCENT, print_chain,
+					     &printer);
 	}
 	end_line(&printer);
 	return ret;
 }
 
-int text_write(FILE *out, struct view *view, const struct profile *profile)
+int text_write(FILE *out, const struct view *view, const struct profile *profile)
 {
 	if (!count_shown(profile))
 		fputs("# no samples\n", out);
 	return for_each_table(view, profile, print_table, out);
+}
+
+int text_write_listing(FILE *out, const struct annotated *function)
+{
+	const struct listing *listing = function->listing;
+	struct printer printer = { out, function->numbers };
+	char text[MAX_LISTING_LINE];
+
+	fputs(function->first ? "# " : "\n# ", out);
+	summary_write(out, function->table->profile, function->table->dump, 0);
+	fputs("\n# ", out);
+	listing_write_title(out, function->table, listing);
+	fputc('\n', out);
+	print_titles(&printer);
+	print(&printer, LISTING_TITLE "\n#\n");
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct listing_line *line = &listing->lines[i];
+
+		print_row(&printer, &function->numbers->root.children[i], !line->tally);
+		print(&printer, text_chars(listing_format_line(listing, line, text, sizeof(text))));
+		end_line(&printer);
+	}
+	return 0;
+}
+
+struct diff_columns {
+	unsigned int buckets[GROUP_COUNT]; /* BIT() of each that moved in some row */
+	unsigned int key_widths[KEY_COUNT];
+};
+
+static const struct text *key_text(const struct comparison *comparison, const struct change *change,
+				   size_t column, struct cell_text *cell)
+{
+	return table_cell(comparison_table(comparison), change->row,
+			  (struct field){ FIELD_KEY, comparison->keys[column] }, cell);
+}
+
+static void measure_change(const struct comparison *comparison, const struct change *change,
+			   struct diff_columns *columns)
+{
+	struct cell_text cell;
+
+	for_each_bucket (group, bucket, comparison->groups)
+		if (fabs(change_moved(change, group, bucket)) >= SMALLEST_MOVE)
+			columns->buckets[group] |= BIT(bucket);
+	for (size_t i = 0; change->row && i < comparison->key_count; i++) {
+		unsigned int width = display_width(key_text(comparison, change, i, &cell));
+
+		columns->key_widths[i] = MAX(columns->key_widths[i], MIN(width, WIDEST_KEY));
+	}
+}
+
+static void print_key(FILE *out, const struct comparison *comparison,
+		      const struct diff_columns *columns, size_t column, const struct text *text)
+{
+	int spare = (int)columns->key_widths[column] - (int)display_width(text);
+
+	fprintf(out, "  %s%*s", text_chars(text),
+		column + 1 < comparison->key_count ? MAX(spare, 0) : 0, "");
+}
+
+static void print_rate(FILE *out, double rate, bool sign)
+{
+	static const char *const prefixes[] = { "", "k", "M", "G", "T", "P" };
+	size_t prefix = 0;
+	char text[64];
+
+	for (; fabs(rate) >= 999.995 && prefix + 1 < ARRAY_SIZE(prefixes); prefix++)
+		rate /= 1000;
+	snprintf(text, sizeof(text), sign && rate != 0 ? "%+.2f%s" : "%.2f%s", rate,
+		 prefixes[prefix]);
+	fprintf(out, " %*s", RATE_WIDTH, text);
+}
+
+static void print_delta(FILE *out, const struct comparison *comparison, const struct change *change)
+{
+	double delta = change_delta(change), relative = change_percent(change);
+	bool colored = comparison->view->color && delta != 0;
+
+	if (colored)
+		fputs(delta > 0 ? ANSI_RED : ANSI_GREEN, out);
+	print_rate(out, delta, true);
+	if (isnan(relative) || change->rate[AFTER] == 0)
+		fprintf(out, " %*s", RATE_WIDTH, delta > 0 ? "new" : delta < 0 ? "gone" : "-");
+	else
+		fprintf(out, relative < 1e5 ? " %+*.1f%%" : " %+*.1e%%", RATE_WIDTH - 1, relative);
+	if (colored)
+		fputs(ANSI_PLAIN, out);
+}
+
+static void print_change(FILE *out, const struct comparison *comparison,
+			 const struct diff_columns *columns, const struct change *change,
+			 const char *label)
+{
+	struct cell_text cell;
+
+	fputc(' ', out);
+	print_delta(out, comparison, change);
+	print_rate(out, change->rate[BEFORE], false);
+	print_rate(out, change->rate[AFTER], false);
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		fputs(columns->buckets[group] ? "  " : "", out);
+		for (unsigned int bucket = 0; bucket < MAX_BUCKETS; bucket++) {
+			double moved = change_moved(change, group, bucket);
+
+			if (!(columns->buckets[group] & BIT(bucket)))
+				continue;
+			if (fabs(moved) >= SMALLEST_MOVE)
+				fprintf(out, "%+*.1f", BUCKET_WIDTH, moved);
+			else
+				fprintf(out, "%*s", BUCKET_WIDTH, isnan(moved) ? "-" : "0.0");
+		}
+	}
+	if (label)
+		fprintf(out, "  %s", label);
+	for (size_t i = 0; !label && i < comparison->key_count; i++)
+		print_key(out, comparison, columns, i, key_text(comparison, change, i, &cell));
+	fputc('\n', out);
+}
+
+static void print_diff_header(FILE *out, const struct comparison *comparison,
+			      const struct diff_columns *columns)
+{
+	char title[SPANNING_TITLE_SIZE];
+
+	fprintf(out, "#  %s", spanning_title("Cost per second", 4 * (RATE_WIDTH + 1) - 2, title));
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		int width = __builtin_popcount(columns->buckets[group]) * BUCKET_WIDTH;
+
+		if (width)
+			fprintf(out, "  %s",
+				spanning_title(group_descs[group].title, width, title));
+	}
+	fprintf(out, "\n# %*s %*s %*s %*s", RATE_WIDTH, "Change", RATE_WIDTH, "Percent", RATE_WIDTH,
+		"Before", RATE_WIDTH, "After");
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		fputs(columns->buckets[group] ? "  " : "", out);
+		for (unsigned int bucket = 0; bucket < MAX_BUCKETS; bucket++)
+			if (columns->buckets[group] & BIT(bucket))
+				fprintf(out, "%*s", BUCKET_WIDTH,
+					group_descs[group].buckets[bucket].label);
+	}
+	for (size_t i = 0; i < comparison->key_count; i++)
+		print_key(out, comparison, columns, i,
+			  text_format(title, sizeof(title), "%s",
+				      key_descs[comparison->keys[i]].title));
+	fputs("\n#\n", out);
+}
+
+static void print_sides(FILE *out, const struct comparison *comparison)
+{
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		const struct table *table = comparison->tables[side];
+
+		fprintf(out, "# %s: %s", side_names[side], side == AFTER ? " " : "");
+		if (table)
+			summary_write(out, table->profile, table->dump, 0);
+		else
+			fputs("no samples of this event", out);
+		fputc('\n', out);
+	}
+	if (comparison->groups)
+		fputs("# Buckets show how their share of the row moved, in percentage points.\n",
+		      out);
+	if (comparison->was_cut)
+		fputs("# Some rows were cut when logged: what seems new or gone may be in " NAME_REST
+		      ".\n",
+		      out);
+	fputs("#\n", out);
+}
+
+int text_write_diff(FILE *out, const struct comparison *comparison)
+{
+	struct diff_columns columns = { 0 };
+
+	for (size_t i = 0; i < comparison->key_count; i++)
+		columns.key_widths[i] = strlen(key_descs[comparison->keys[i]].title);
+	for (size_t i = 0; i < comparison->count; i++)
+		measure_change(comparison, &comparison->changes[i], &columns);
+	measure_change(comparison, &comparison->rest, &columns);
+	measure_change(comparison, &comparison->total, &columns);
+	print_sides(out, comparison);
+	print_diff_header(out, comparison, &columns);
+	for (size_t i = 0; i < comparison->count; i++)
+		print_change(out, comparison, &columns, &comparison->changes[i], NULL);
+	if (comparison->has_rest)
+		print_change(out, comparison, &columns, &comparison->rest, NAME_REST);
+	print_change(out, comparison, &columns, &comparison->total, "[total]");
+	fputc('\n', out);
+	return 0;
 }

@@ -5,71 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/array.h"
+#include "util/buffer.h"
+#include "util/parse.h"
 #include "util/text.h"
-#include "util/timestamp.h"
 
 #define MAX_LEVELS KEY_COUNT
-/* Beyond 2^53 the writer's sums were rounded, so its parts may exceed their whole by a hair. */
-#define ROUNDING 1e-15
-
-/* Far above any real count, and low enough that no sum of them overflows a double. */
-static bool is_count(const json_t *value)
-{
-	return json_is_number(value) && json_number_value(value) >= 0 &&
-	       json_number_value(value) < 0x1p100;
-}
-
-static double number_of(const json_t *object, const char *name)
-{
-	return json_number_value(json_object_get(object, name));
-}
-
-static uint64_t counter_of(const json_t *object, const char *name)
-{
-	return MIN(MAX(number_of(object, name), 0), 0x1p62);
-}
-
-static bool exceeds(double part, double whole)
-{
-	return part > whole + whole * ROUNDING * MAX_BUCKETS;
-}
-
-/* Cost that a group does not place, or puts in a bucket newer than ours, is `other`. */
-static bool read_buckets(json_t *buckets, enum group group, struct tally *tally)
-{
-	double *costs = tally->bucket[group], placed = 0;
-	unsigned int other = group_descs[group].count - 1;
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(buckets, name, value)
-	{
-		int bucket = bucket_find(group, name);
-
-		if (!is_count(value))
-			return false;
-		costs[bucket < 0 ? other : (unsigned int)bucket] += json_number_value(value);
-		placed += json_number_value(value);
-	}
-	costs[other] += MAX(tally->cost - placed, 0);
-	return !exceeds(placed, tally->cost);
-}
-
-static bool read_tally(json_t *object, struct tally *tally)
-{
-	json_t *samples = json_object_get(object, "samples");
-	json_t *period = json_object_get(object, "period");
-	json_t *cost = json_object_get(object, "cost");
-	bool valid = is_count(samples) && is_count(period) && is_count(cost);
-
-	*tally = (struct tally){ json_number_value(samples), json_number_value(period),
-				 json_number_value(cost) };
-	for (int group = 0; group < GROUP_COUNT && valid; group++)
-		valid = read_buckets(json_object_get(object, group_descs[group].name), group,
-				     tally);
-	return valid;
-}
 
 /* Leaves in @whole what @parts does not account for. False if they are more than the whole. */
 static bool deduct(struct tally *whole, const struct tally *parts)
@@ -101,8 +41,7 @@ static const char *check_keys(json_t *keys, struct logged_dump *dump, unsigned i
 
 	if (!json_is_object(keys))
 		return "a row has no keys";
-	json_object_foreach(keys, name, value)
-	{
+	json_object_foreach (keys, name, value) {
 		int key = key_find(name);
 		size_t i = 0;
 
@@ -136,7 +75,7 @@ static const char *check_sum(json_t *whole, json_t *parts, json_t *rest)
 
 static json_t *rest_of(json_t *parent)
 {
-	json_t *rest = json_object_get(parent, "rest");
+	json_t *rest = json_object_get(parent, LOG_REST);
 
 	return json_is_null(rest) ? NULL : rest;
 }
@@ -150,11 +89,11 @@ static const char *check_rows(json_t *parent, json_t *rows, unsigned int inherit
 		return "it has no list of rows";
 	for (size_t i = 0; !flaw && i < json_array_size(rows); i++) {
 		json_t *row = json_array_get(rows, i);
-		json_t *children = json_object_get(row, "children");
-		json_t *stacks = json_object_get(row, "stacks");
+		json_t *children = json_object_get(row, LOG_CHILDREN);
+		json_t *stacks = json_object_get(row, LOG_STACKS);
 		unsigned int keys = inherited;
 
-		flaw = check_keys(json_object_get(row, "keys"), dump, &keys);
+		flaw = check_keys(json_object_get(row, LOG_KEYS), dump, &keys);
 		if (!flaw && stacks)
 			flaw = check_sum(row, stacks, NULL);
 		if (!flaw && children)
@@ -170,51 +109,13 @@ static const char *check_rows(json_t *parent, json_t *rows, unsigned int inherit
 	return flaw;
 }
 
-/* We escaped these names once, but anybody may have edited them since. */
-static const struct text *copy_text(json_t *value, char *buf, size_t size)
-{
-	return text_escape(json_string_value(value) ?: "", TEXT_MESSAGE, buf, size);
-}
-
-static void read_event(json_t *json, struct event *event)
-{
-	json_t *measured = json_object_get(json, "measured");
-	json_t *weighted = json_object_get(json, "weighted");
-
-	text_set(event->name, json_string_value(json_object_get(json, "event")) ?: "",
-		 TEXT_MESSAGE);
-	text_set(event->source, json_string_value(json_object_get(json, "source")) ?: "",
-		 TEXT_MESSAGE);
-	text_set(event->pmu, json_string_value(json_object_get(json, "pmu")) ?: "", TEXT_MESSAGE);
-	for (size_t i = 0; i < json_array_size(measured); i++) {
-		int group = group_find(json_string_value(json_array_get(measured, i)) ?: "");
-
-		if (group >= 0)
-			event->measured |= GROUP_BIT(group);
-	}
-	event->weighted =
-		weighted ? json_is_true(weighted) : (event->measured & GROUP_BIT(GROUP_CACHE)) != 0;
-}
-
-static void read_counters(json_t *json, uint64_t counters[COUNTER_COUNT])
-{
-	json_t *lost_by = json_object_get(json, "lost_by");
-	json_t *others = json_object_get(json, "counters");
-	uint64_t lost = counter_of(json, "lost");
-
-	for (int i = 0; i < COUNTER_COUNT; i++)
-		counters[i] =
-			counter_of(counter_descs[i].lost ? lost_by : others, counter_descs[i].name);
-	/* Losses without a cause that we know. */
-	counters[COUNTER_RECORDING] += lost - MIN(lost, counters_lost(counters));
-}
-
 const char *logged_dump_check(json_t *json, struct logged_dump *dump)
 {
-	json_t *time = json_object_get(json, "time"), *seconds = json_object_get(json, "seconds");
+	json_t *time = json_object_get(json, LOG_TIME),
+	       *seconds = json_object_get(json, LOG_SECONDS);
 
 	*dump = (struct logged_dump){ .json = json, .keys = KEY_BIT(KEY_PUBLIC_COUNT) - 1 };
-	if (!json_is_string(json_object_get(json, "event")))
+	if (!json_is_string(json_object_get(json, LOG_EVENT)))
 		return "it names no event";
 	if (time && !json_is_null(time) &&
 	    timestamp_parse(json_string_value(time) ?: "", &dump->end_ns))
@@ -222,35 +123,33 @@ const char *logged_dump_check(json_t *json, struct logged_dump *dump)
 	if (!is_count(seconds))
 		return "its seconds are no length of time";
 	dump->seconds = json_number_value(seconds);
-	text_set(dump->host, json_string_value(json_object_get(json, "host")) ?: "", TEXT_MESSAGE);
+	text_set(dump->host, json_string_value(json_object_get(json, LOG_HOST)) ?: "",
+		 TEXT_MESSAGE);
 	read_event(json, &dump->event);
 	read_counters(json, dump->counters);
-	return check_rows(json, json_object_get(json, "rows"), KEY_BIT(KEY_HOST), 0, dump);
+	return check_rows(json, json_object_get(json, LOG_ROWS), KEY_BIT(KEY_HOST), 0, dump);
 }
 
 struct adder {
 	struct hist *hist;
 	struct hist_shape shape;
 	union value keys[KEY_COUNT];
-	struct {
-		char *bytes;
-		size_t capacity;
-	} texts[KEY_COUNT];
+	struct buffer texts[KEY_COUNT];
 	bool failed;
 };
 
-/* Makes @value the text of @key from byte @at on, whatever its length. Returns where it ends. */
-static size_t take_text(struct adder *adder, enum key key, size_t at, json_t *value)
+/* Adds @value to the text of @key. We escaped it once, but anybody may have edited it since. */
+static void take_text(struct adder *adder, enum key key, json_t *value)
 {
 	size_t room = json_string_length(value) * strlen("\\x00") + 1;
+	struct buffer *text = &adder->texts[key];
+	char *end = buffer_reserve(text, room);
 
-	adder->failed |= array_reserve(&adder->texts[key].bytes, &adder->texts[key].capacity,
-				       at + room, 1) != 0;
-	adder->keys[key].text =
-		adder->failed ? TEXT(NAME_UNKNOWN) : text_cast(adder->texts[key].bytes);
-	return adder->failed ? 0 :
-			       at + strlen(text_chars(
-					    copy_text(value, adder->texts[key].bytes + at, room)));
+	if (end)
+		text->size += strlen(text_chars(
+			text_escape(json_string_value(value) ?: "", TEXT_MESSAGE, end, room)));
+	adder->failed |= text->failed;
+	adder->keys[key].text = adder->failed ? TEXT(NAME_UNKNOWN) : text_cast(text->bytes);
 }
 
 /* Returns the KEY_BIT()s that it set. */
@@ -267,27 +166,27 @@ static unsigned int take_keys(struct adder *adder, json_t *keys)
 		if (!value)
 			continue;
 		taken |= KEY_BIT(key);
+		buffer_clear(&adder->texts[key]);
 		if (key_descs[key].numeric)
 			adder->keys[key].number =
 				number >= 0 && number < 0x1p62 ? (int64_t)number : NUMBER_UNKNOWN;
 		else
-			take_text(adder, key, 0, value);
+			take_text(adder, key, value);
 	}
 	return taken;
 }
 
 static int add_stack(struct adder *adder, json_t *stack, struct tally *row)
 {
-	json_t *frames = json_object_get(stack, "frames");
+	json_t *frames = json_object_get(stack, LOG_FRAMES);
 	struct tally tally;
-	size_t used = 0;
 
 	if (!json_array_size(frames))
 		return 0;
-	for (size_t i = 0; i < json_array_size(frames) && !adder->failed; i++) {
-		if (i)
-			adder->texts[KEY_STACK].bytes[used++] = '\n';
-		used = take_text(adder, KEY_STACK, used, json_array_get(frames, i));
+	buffer_clear(&adder->texts[KEY_STACK]);
+	for (size_t i = 0; i < json_array_size(frames); i++) {
+		buffer_add_string(&adder->texts[KEY_STACK], i ? "\n" : "");
+		take_text(adder, KEY_STACK, json_array_get(frames, i));
 	}
 	read_tally(stack, &tally);
 	deduct(row, &tally);
@@ -306,7 +205,7 @@ static void read_ids(json_t *array, struct id_list *list)
 
 static int add_sharing(struct adder *adder, json_t *row)
 {
-	const char *verdict = json_string_value(json_object_get(row, "sharing"));
+	const char *verdict = json_string_value(json_object_get(row, LOG_SHARING));
 	struct line_summary summary;
 
 	if (!verdict)
@@ -315,14 +214,14 @@ static int add_sharing(struct adder *adder, json_t *row)
 	for (int i = 0; i < SHARING_COUNT; i++)
 		if (!strcmp(verdict, sharing_names[i]))
 			summary.sharing = i;
-	read_ids(json_object_get(row, "threads"), &summary.threads);
-	read_ids(json_object_get(row, "cpus"), &summary.cpus);
+	read_ids(json_object_get(row, LOG_THREADS), &summary.threads);
+	read_ids(json_object_get(row, LOG_CPUS), &summary.cpus);
 	return hist_add_sharing(adder->hist, adder->keys, &summary);
 }
 
 static int add_leaf(struct adder *adder, json_t *row, struct tally tally)
 {
-	json_t *stacks = json_object_get(row, "stacks");
+	json_t *stacks = json_object_get(row, LOG_STACKS);
 	int result = 0;
 
 	if (adder->shape.details & BIT(DETAIL_STACKS))
@@ -341,8 +240,8 @@ static int add_rows(struct adder *adder, json_t *parent, json_t *rows, unsigned 
 
 	for (size_t i = 0; !result && i < json_array_size(rows); i++) {
 		json_t *row = json_array_get(rows, i);
-		json_t *children = json_object_get(row, "children");
-		unsigned int keys = inherited | take_keys(adder, json_object_get(row, "keys"));
+		json_t *children = json_object_get(row, LOG_CHILDREN);
+		unsigned int keys = inherited | take_keys(adder, json_object_get(row, LOG_KEYS));
 
 		read_tally(row, &tally);
 		tally_add(&sum, &tally);
@@ -377,11 +276,11 @@ int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
 	adder->hist = profile->dumps[index].hist;
 	adder->shape = profile->shape;
 	adder->keys[KEY_HOST].text = *dump->host.escaped ? text_in(dump->host) : TEXT(NAME_UNKNOWN);
-	result =
-		add_rows(adder, dump->json, json_object_get(dump->json, "rows"), KEY_BIT(KEY_HOST));
+	result = add_rows(adder, dump->json, json_object_get(dump->json, LOG_ROWS),
+			  KEY_BIT(KEY_HOST));
 	result = adder->failed ? -ENOMEM : result;
 	for (int key = 0; key < KEY_COUNT; key++)
-		free(adder->texts[key].bytes);
+		buffer_release(&adder->texts[key]);
 	free(adder);
 	for (int i = 0; i < COUNTER_COUNT; i++)
 		profile->dumps[index].counters[i] += dump->counters[i];

@@ -2,9 +2,7 @@
 /* One parsed line of a log, checked and then added to a profile. */
 #pragma once
 
-#include <jansson.h>
-
-#include "profile/profile.h"
+#include "log/schema.h"
 
 struct logged_dump {
 	json_t *json;

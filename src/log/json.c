@@ -1,262 +1,163 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* JSON Lines, format version 1. docs/json.md is its definition. */
 #include "log/json.h"
 
 #include <math.h>
 
-#include "format/formats.h"
 #include "view/stacks.h"
 #include "view/summary.h"
 
-/*
- * jansson's setters take over the value and fail on NULL, so a whole tree can be built without
- * looking and judged once, by this.
- */
-struct encoder {
-	FILE *out;
-	const struct table *table;
-	bool failed;
-};
-
-static void put(struct encoder *encoder, json_t *object, const char *name, json_t *value)
+json_t *json_time(const struct profile *profile)
 {
-	encoder->failed |= json_object_set_new_nocheck(object, name, value) != 0;
+	char when[TIME_TEXT_SIZE];
+
+	return *summary_time(profile, when) ? json_string(when) : json_null();
 }
 
-static void append(struct encoder *encoder, json_t *array, json_t *value)
+void put_keys(json_t **object, const struct view *view, const struct row *row)
 {
-	encoder->failed |= json_array_append_new(array, value) != 0;
-}
-
-static json_t *count(double value)
-{
-	return fabs(value) < 0x1p63 ? json_integer(llround(value)) : json_real(value);
-}
-
-int json_put_tally(json_t *object, const struct tally *tally, unsigned int measured)
-{
-	struct encoder encoder = { 0 };
-
-	put(&encoder, object, "samples", count(tally->samples));
-	put(&encoder, object, "period", count(tally->period));
-	put(&encoder, object, "cost", count(tally->cost));
-	for (int group = 0; group < GROUP_COUNT; group++) {
-		const struct group_desc *desc = &group_descs[group];
-		json_t *buckets;
-
-		if (!(measured & GROUP_BIT(group)))
-			continue;
-		buckets = json_object();
-		for (unsigned int i = 0; i < desc->count; i++)
-			if (tally->bucket[group][i] > 0)
-				put(&encoder, buckets, desc->buckets[i].name,
-				    count(tally->bucket[group][i]));
-		put(&encoder, object, desc->name, buckets);
-	}
-	return encoder.failed ? -ENOMEM : 0;
-}
-
-static void put_tally(struct encoder *encoder, json_t *object, const struct tally *tally)
-{
-	encoder->failed |= json_put_tally(object, tally, encoder->table->dump->event.measured) != 0;
-}
-
-int json_put_keys(json_t *object, const struct table *table, const struct row *row)
-{
-	const struct field_list *fields = &table->layout->fields;
-	struct encoder encoder = { 0 };
 	json_t *keys = json_object();
 
-	for (size_t i = 0; i < fields->count; i++) {
-		enum key key = fields->at[i].index;
+	for (size_t i = 0; i < view->fields.count; i++) {
+		enum key key = view->fields.at[i].index;
 
-		if (fields->at[i].kind == FIELD_KEY && row->keys & KEY_BIT(key))
-			put(&encoder, keys, key_descs[key].name,
-			    key_descs[key].numeric ? json_integer(row_key(row, key).number) :
-						     json_text(row_key(row, key).text));
+		if (view->fields.at[i].kind == FIELD_KEY && row->keys & KEY_BIT(key))
+			json_set(&keys, key_descs[key].name,
+				 key_descs[key].numeric ? json_integer(row_key(row, key).number) :
+							  json_text(row_key(row, key).text));
 	}
-	put(&encoder, object, "keys", keys);
-	return encoder.failed ? -ENOMEM : 0;
+	json_set(object, LOG_KEYS, keys);
 }
 
-static void put_metrics(struct encoder *encoder, json_t *object, const struct row *row)
+void put_metrics(json_t **object, const struct view *view, const struct row *row)
 {
-	const struct metrics *metrics = encoder->table->layout->metrics;
-	json_t *values = json_object(), *crossed = json_array();
+	json_t *values, *crossed;
 
-	for (size_t i = 0; i < metrics_count(metrics); i++) {
-		const struct text *name = metrics_column(metrics, i)->name;
-		double value = row->metrics[i].value;
+	if (!row->metrics)
+		return;
+	values = json_object();
+	crossed = json_array();
+	for (size_t i = 0; i < metrics_count(view->metrics); i++) {
+		const struct text *name = metrics_column(view->metrics, i)->name;
 
-		put(encoder, values, text_chars(name),
-		    isfinite(value) ? json_real(value) : json_null());
+		json_set(&values, text_chars(name), json_figure(row->metrics[i].value));
 		if (row->metrics[i].crossed)
-			append(encoder, crossed, json_text(name));
+			json_push(&crossed, json_text(name));
 	}
-	put(encoder, object, "metrics", values);
-	if (json_array_size(crossed))
-		put(encoder, object, "crossed", crossed);
+	json_set(object, "metrics", values);
+	if (!crossed || json_array_size(crossed))
+		json_set(object, "crossed", crossed);
 	else
 		json_decref(crossed);
 }
 
-int json_put_metrics(json_t *object, const struct table *table, const struct row *row)
-{
-	struct encoder encoder = { .table = table };
-
-	put_metrics(&encoder, object, row);
-	return encoder.failed ? -ENOMEM : 0;
-}
-
-static json_t *encode_ids(struct encoder *encoder, struct row_ids list)
+static json_t *encode_ids(struct row_ids list)
 {
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < list.count; i++)
-		append(encoder, array, json_integer(list.ids[i]));
+		json_push(&array, json_integer(list.ids[i]));
 	return array;
 }
 
-static json_t *encode_stacks(struct encoder *encoder, const struct row *row)
+static json_t *encode_stacks(const struct row *row, unsigned int groups)
 {
-	json_t *array = json_array();
 	struct row_stacks stacks;
+	json_t *array = row_stacks_get(row, 0, &stacks) ? NULL : json_array();
 
-	encoder->failed |= row_stacks_get(row, 0, &stacks) != 0;
 	for (size_t i = 0; i < stacks.count; i++) {
 		json_t *stack = json_object(), *frames = json_array();
 		const char *left = text_chars(stacks.at[i].frames), *frame;
 		size_t length;
 
 		while ((frame = next_frame(&left, &length)))
-			append(encoder, frames, json_stringn_nocheck(frame, length));
-		put(encoder, stack, "frames", frames);
-		put_tally(encoder, stack, stacks.at[i].tally);
-		append(encoder, array, stack);
+			json_push(&frames, json_stringn_nocheck(frame, length));
+		json_set(&stack, LOG_FRAMES, frames);
+		put_tally(&stack, stacks.at[i].tally, groups);
+		json_push(&array, stack);
 	}
 	row_stacks_release(&stacks);
 	return array;
 }
 
-/* Writes the members of @object, which it takes over, without their braces. */
-static void write_members(struct encoder *encoder, json_t *object)
-{
-	encoder->failed |= json_dumpf(object, encoder->out, JSON_DUMP_FLAGS | JSON_EMBED) != 0;
-	json_decref(object);
-}
-
-static void write_children(struct encoder *encoder, const struct row *parent, const char *name);
-
-static void write_row(struct encoder *encoder, const struct row *row)
+static json_t *encode_row(const struct table *table, const struct row *row)
 {
 	json_t *object = json_object();
 
 	if (!row->is_rest)
-		encoder->failed |= json_put_keys(object, encoder->table, row) != 0;
-	put_tally(encoder, object, &row->tally);
+		put_keys(&object, table->view, row);
+	put_tally(&object, &row->tally, table->dump->event.measured);
 	if (row->hidden)
-		put(encoder, object, "hidden", count((double)row->hidden));
+		json_set(&object, "hidden", json_count((double)row->hidden));
 	if (row->line) {
-		put(encoder, object, "sharing", json_string(sharing_names[row->line->sharing]));
-		put(encoder, object, "threads", encode_ids(encoder, row->line->threads));
-		put(encoder, object, "cpus", encode_ids(encoder, row->line->cpus));
+		json_set(&object, LOG_SHARING, json_string(sharing_names[row->line->sharing]));
+		json_set(&object, LOG_THREADS, encode_ids(row->line->threads));
+		json_set(&object, LOG_CPUS, encode_ids(row->line->cpus));
 	}
-	if (row->metrics)
-		put_metrics(encoder, object, row);
-	if (encoder->table->layout->stacks && !row->child_count && !row->is_rest)
-		put(encoder, object, "stacks", encode_stacks(encoder, row));
-	fputc('{', encoder->out);
-	write_members(encoder, object);
-	if (row->child_count)
-		write_children(encoder, row, "children");
-	fputc('}', encoder->out);
+	put_metrics(&object, table->view, row);
+	if (table->view->stacks && !row->child_count && !row->is_rest)
+		json_set(&object, LOG_STACKS, encode_stacks(row, table->dump->event.measured));
+	return object;
 }
 
-/* Row by row: as one tree, a large table would take ten times the memory of its text. */
-static void write_children(struct encoder *encoder, const struct row *parent, const char *name)
+static json_t *encode_head(const struct table *table)
 {
-	size_t i;
-
-	fprintf(encoder->out, ",\"%s\":[", name);
-	for (i = 0; i < parent->child_count && !parent->children[i].is_rest; i++) {
-		if (i)
-			fputc(',', encoder->out);
-		write_row(encoder, &parent->children[i]);
-	}
-	fputc(']', encoder->out);
-	if (i < parent->child_count) {
-		fputs(",\"rest\":", encoder->out);
-		write_row(encoder, &parent->children[i]);
-	}
-}
-
-static void put_counters(struct encoder *encoder, json_t *object, const char *name, bool lost)
-{
-	const uint64_t *counters = encoder->table->dump->counters;
-	json_t *members = json_object();
-
-	encoder->failed |= !members;
-	for (int i = 0; i < COUNTER_COUNT; i++)
-		if (counters[i] && counter_descs[i].lost == lost)
-			put(encoder, members, counter_descs[i].name, count((double)counters[i]));
-	if (json_object_size(members))
-		put(encoder, object, name, members);
-	else
-		json_decref(members);
-}
-
-static json_t *encode_head(struct encoder *encoder)
-{
-	const struct table *table = encoder->table;
 	const struct profile *profile = table->profile;
 	const struct event *event = &table->dump->event;
 	json_t *head = json_object(), *measured = json_array();
-	char when[TIME_TEXT_SIZE];
 
-	put(encoder, head, "version", json_integer(JSON_FORMAT_VERSION));
-	put(encoder, head, "time", *summary_time(profile, when) ? json_string(when) : json_null());
-	put(encoder, head, "seconds",
-	    json_real(round(dump_seconds(profile, table->dump) * 1e6) / 1e6));
-	put(encoder, head, "host", json_text(text_in(profile->host)));
-	put(encoder, head, "source", json_text(text_in(event->source)));
-	put(encoder, head, "event", json_text(text_in(event->name)));
-	if (*event->pmu.escaped)
-		put(encoder, head, "pmu", json_text(text_in(event->pmu)));
-	for (int group = 0; group < GROUP_COUNT; group++)
-		if (event->measured & GROUP_BIT(group))
-			append(encoder, measured, json_string(group_descs[group].name));
-	put(encoder, head, "measured", measured);
-	encoder->failed |= json_put_tally(head, &table->root.tally, 0) != 0;
-	put(encoder, head, "lost", count((double)counters_lost(table->dump->counters)));
-	put_counters(encoder, head, "lost_by", true);
-	put_counters(encoder, head, "counters", false);
-	put(encoder, head, "weighted", json_boolean(event->weighted));
+	json_set(&head, LOG_FORMAT, json_integer(LOG_VERSION));
+	json_set(&head, LOG_TIME, json_time(profile));
+	json_set(&head, LOG_SECONDS,
+		 json_real(round(dump_seconds(profile, table->dump) * 1e6) / 1e6));
+	json_set(&head, LOG_HOST, json_text(text_in(profile->host)));
+	put_event(&head, event);
+	for_each_group (group, event->measured)
+		json_push(&measured, json_string(group_descs[group].name));
+	json_set(&head, LOG_MEASURED, measured);
+	put_tally(&head, &table->root.tally, 0);
+	put_counters(&head, table->dump->counters);
+	json_set(&head, LOG_WEIGHTED, json_boolean(event->weighted));
 	if (profile->cpus) {
-		put(encoder, head, "nanoseconds", count((double)(profile->end_ns % NS_PER_SECOND)));
-		put(encoder, head, "cpus", json_integer(profile->cpus));
+		json_set(&head, LOG_NANOSECONDS,
+			 json_count((double)(profile->end_ns % NS_PER_SECOND)));
+		json_set(&head, LOG_CPUS, json_integer(profile->cpus));
 	}
 	if (profile->cpus_missing)
-		put(encoder, head, "cpus_missing", json_integer(profile->cpus_missing));
-	if (table->layout->keys & KEY_BIT(KEY_CACHELINE))
-		put(encoder, head, "sharing_evidence",
-		    json_string(evidence_names[event_evidence(event)]));
-	if (table->root.metrics)
-		put_metrics(encoder, head, &table->root);
+		json_set(&head, "cpus_missing", json_integer(profile->cpus_missing));
+	if (table->view->keys & KEY_BIT(KEY_CACHELINE))
+		json_set(&head, "sharing_evidence",
+			 json_string(evidence_names[event_evidence(event)]));
+	put_metrics(&head, table->view, &table->root);
 	return head;
+}
+
+/* Row by row: as one tree, a large table would take ten times the memory of its text. */
+static int write_row(FILE *out, const struct table *table, const struct row *row)
+{
+	bool has_rest = row->child_count && row->children[row->child_count - 1].is_rest;
+	int ret = json_print(out, "{", row->parent ? encode_row(table, row) : encode_head(table),
+			     JSON_EMBED);
+
+	if (row->child_count || !row->parent) {
+		fprintf(out, ",\"%s\":[", row->parent ? LOG_CHILDREN : LOG_ROWS);
+		for (size_t i = 0; !ret && i < row->child_count - has_rest; i++) {
+			fputs(i ? "," : "", out);
+			ret = write_row(out, table, &row->children[i]);
+		}
+		fputs(has_rest ? "],\"" LOG_REST "\":" : "]", out);
+	}
+	if (!ret && has_rest)
+		ret = write_row(out, table, &row->children[row->child_count - 1]);
+	fputs(row->parent ? "}" : "}\n", out);
+	return ret;
 }
 
 static int write_table(void *out, struct table *table)
 {
-	struct encoder encoder = { out, table };
-
-	fputc('{', out);
-	write_members(&encoder, encode_head(&encoder));
-	write_children(&encoder, &table->root, "rows");
-	fputs("}\n", out);
-	return encoder.failed ? -ENOMEM : 0;
+	return write_row(out, table, &table->root);
 }
 
-int json_write(FILE *out, struct view *view, const struct profile *profile)
+int json_write(FILE *out, const struct view *view, const struct profile *profile)
 {
 	return for_each_table(view, profile, write_table, out);
 }

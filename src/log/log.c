@@ -10,10 +10,9 @@
 #include "log/foreign.h"
 #include "log/unwrap.h"
 #include "util/json_parse.h"
+#include "util/parse.h"
 #include "util/progress.h"
-#include "util/timestamp.h"
 
-#define FORMAT_VERSION 1
 #define DATED_START OUR_START "\""
 #define MAX_FAILURES_PER_LINE 16
 #define MAX_WARNINGS 5
@@ -225,7 +224,7 @@ static int too_new(const struct log *log, double version, int code, struct error
 	return fail(
 		err, code,
 		"%s has format version %g, which is newer than this memlens reads (version %d); upgrade memlens",
-		log->input->name, version, FORMAT_VERSION);
+		log->input->name, version, LOG_VERSION);
 }
 
 static bool has(const struct log *log, const char *member)
@@ -236,7 +235,7 @@ static bool has(const struct log *log, const char *member)
 /* Returns 1 if .json is a dump to use, 0 if not, or -errno. */
 static int judge_object(struct log *log, struct logged_dump *dump, struct error *err)
 {
-	double version = json_number_value(json_object_get(log->json, "version"));
+	double version = json_number_value(json_object_get(log->json, LOG_FORMAT));
 	const char *flaw;
 
 	if (has(log, "before") && has(log, "moved")) {
@@ -244,20 +243,20 @@ static int judge_object(struct log *log, struct logged_dump *dump, struct error 
 			"the output of `memlens diff`; read the two files that it compared";
 		return 0;
 	}
-	/* Other programs log a "version" too. */
-	if (!has(log, "version") ||
-	    !(has(log, "measured") || (has(log, "rows") && has(log, "event")))) {
+	/* Other programs log a LOG_FORMAT too. */
+	if (!has(log, LOG_FORMAT) ||
+	    !(has(log, LOG_MEASURED) || (has(log, LOG_ROWS) && has(log, LOG_EVENT)))) {
 		log->newer_version = MAX(log->newer_version, version);
-		if (has(log, "keys") && has(log, "cost")) {
+		if (has(log, LOG_KEYS) && has(log, LOG_COST)) {
 			skip(log, "torn", "its start is missing");
 			move_to(&log->left, line_find(log->left, DUMP_START));
 		}
 		return 0;
 	}
-	if (version > FORMAT_VERSION)
+	if (version > LOG_VERSION)
 		return too_new(log, version, -ENOTSUP, err);
-	flaw = version == FORMAT_VERSION ? logged_dump_check(log->json, dump) :
-					   "its version is not the number 1";
+	flaw = version == LOG_VERSION ? logged_dump_check(log->json, dump) :
+					"its version is not the number 1";
 	if (flaw) {
 		skip(log, "damaged", flaw);
 		return 0;
@@ -292,7 +291,7 @@ static int end_of_log(struct log *log, struct error *err)
 		notice("warning: %s: skipped a part that is %s", name, log->joined);
 	if (log->dumps || log->outside || log->skipped || log->too_long || !log->has_text)
 		return 0;
-	if (log->newer_version > FORMAT_VERSION)
+	if (log->newer_version > LOG_VERSION)
 		return too_new(log, log->newer_version, -ENOMSG, err);
 	if (log->looks_like)
 		return fail(err, -ENOMSG, "%s is %s", name, log->looks_like);

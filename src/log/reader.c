@@ -112,7 +112,7 @@ static void copy_chunk(struct line_reader *reader)
 static int convert_chunk(struct line_reader *reader)
 {
 	char *from = reader->chunk, *to = reader->text + reader->end;
-	const char *plain = line_find((struct text_line){ from, reader->chunk_size }, "version");
+	const char *plain = line_find((struct text_line){ from, reader->chunk_size }, LOG_FORMAT);
 	size_t room = reader->capacity - reader->end, size = reader->chunk_size;
 
 	if (plain) {

@@ -4,11 +4,9 @@
 
 #include <string.h>
 
-#include "util/base.h"
+#include "log/schema.h"
 
-#define DUMP_START "{\"version\""
-#define OUR_START DUMP_START ":1,\"time\":" /* as memlens itself writes it */
-#define MAX_LINE_BYTES (64U << 20)	    /* without OUR_START */
+#define MAX_LINE_BYTES (64U << 20) /* without OUR_START */
 
 struct line_reader;
 

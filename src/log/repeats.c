@@ -31,8 +31,8 @@ static uint64_t hash_json(json_t *json, uint64_t seed)
 		return hash_bytes(&number, sizeof(number), hash);
 	for (size_t i = 0; i < json_array_size(json); i++)
 		hash = hash_json(json_array_get(json, i), hash);
-	json_object_foreach(json, name, member) hash +=
-		hash_json(member, hash_bytes(name, strlen(name), seed));
+	json_object_foreach (json, name, member)
+		hash += hash_json(member, hash_bytes(name, strlen(name), seed));
 	return hash;
 }
 
@@ -51,7 +51,7 @@ int repeats_check_dump(struct repeats *repeats, const struct logged_dump *dump)
 	 * is a repeat only if the same dumps led up to it within that second.
 	 */
 	if (result >= 0 && dump->end_ns && dump->seconds < 1 &&
-	    !json_object_get(dump->json, "nanoseconds")) {
+	    !json_object_get(dump->json, LOG_NANOSECONDS)) {
 		bool equal = result;
 
 		repeats->trail = hash_bytes(&hash, sizeof(hash),

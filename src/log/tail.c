@@ -6,8 +6,9 @@
 #include <unistd.h>
 
 #include "log/gzip.h"
+#include "log/schema.h"
 
-#define JSON_SIGNATURE "{\"version\":"
+#define JSON_SIGNATURE DUMP_START ":"
 #define BLOCK_SIZE 16384
 
 /* Sets *@found to the last place of @needle that ends by @size, or to -1. */

@@ -14,13 +14,15 @@
 
 #define MAX_SHOWN_CYCLE 64
 
+const char builtin_origin[] = "built in";
+
 static void metric_free(struct metric *metric)
 {
 	expr_release(&metric->expr);
 	expr_release(&metric->threshold);
 	free(metric->name);
-	free(metric->shown);
-	free(metric->unit);
+	text_free(metric->column.name);
+	text_free(metric->column.unit);
 	free(metric->groups);
 	free(metric->pmu);
 	free(metric->description);
@@ -98,11 +100,11 @@ int metric_explain(const struct metric *metric, struct error *err)
 	return broken->flaw_code;
 }
 
-static char *copy_escaped(const char *raw)
+static const struct text *copy_escaped(const char *raw)
 {
 	char text[4 * MAX_METRIC_NAME + 1];
 
-	return strdup(text_chars(text_escape(raw, TEXT_NAME, text, sizeof(text))));
+	return text_dup(text_escape(raw, TEXT_NAME, text, sizeof(text)));
 }
 
 static struct metric *metric_new(const struct definition *definition)
@@ -114,17 +116,18 @@ static struct metric *metric_new(const struct definition *definition)
 		return NULL;
 	metric->origin = definition->origin;
 	metric->typed = definition->typed;
-	metric->column = -1;
+	metric->index = -1;
 	metric->scale = 1;
 	unit += strspn(unit, " ");
 	unit += expr_scan_number(unit, &metric->scale);
-	metric->unit = copy_escaped(unit + strspn(unit, " "));
+	metric->column.unit = copy_escaped(unit + strspn(unit, " "));
 	metric->name = strdup(definition->name);
-	metric->shown = copy_escaped(definition->name);
+	metric->column.name = copy_escaped(definition->name);
+	metric->shown = text_chars(metric->column.name);
 	metric->groups = strdup(definition->groups ?: "");
 	metric->pmu = strdup(definition->pmu ?: "");
 	metric->description = strdup(definition->description ?: "");
-	if (metric->unit && metric->name && metric->shown && metric->groups && metric->pmu &&
+	if (metric->column.unit && metric->name && metric->shown && metric->groups && metric->pmu &&
 	    metric->description)
 		return metric;
 	metric_free(metric);
@@ -152,7 +155,8 @@ static int check_name(const struct definition *definition, struct error *err)
 	if (strlen(name) > MAX_METRIC_NAME)
 		return fail(err, -EINVAL, "the name is longer than the limit of %d bytes",
 			    MAX_METRIC_NAME);
-	if (variable_find(name) >= 0 && strcmp(name, definition->expression))
+	if (variable_find(name) >= 0 && name_is_reserved(name) &&
+	    strcmp(name, definition->expression))
 		return fail(err, -EINVAL,
 			    "that already names a row's own number; choose another name");
 	return 0;
@@ -234,11 +238,17 @@ static int resolve(struct catalog *catalog, struct metric *metric, struct expr *
 	for (size_t i = 0; i < expr->name_count; i++) {
 		struct expr_name *name = &expr->names[i];
 
-		if (name->variable >= 0)
+		if (name->variable >= 0 &&
+		    (metric->origin == builtin_origin || name_is_reserved(name->text)))
 			continue;
 		name->metric = find_for(catalog, metric, name->text);
+		if (name->variable >= 0 && (!name->metric || name->metric == metric)) {
+			name->metric = NULL;
+			continue;
+		}
+		name->variable = -ENOENT;
 		/* In a file, any other name is taken for a counter. */
-		if (name->metric || !metric->typed || (name->dead && expr->probes))
+		if (name->metric || !metric->typed || (name->dead && expr->tests_events))
 			continue;
 		catalog_suggest(catalog, name->text, metric, err);
 		return blame(metric, expr_point(expr, name->at, err), err);

@@ -6,8 +6,11 @@
 
 #include "metric/expr.h"
 #include "util/hashset.h"
+#include "util/text.h"
 
 #define MAX_METRIC_NAME 255
+
+extern const char builtin_origin[];
 
 /* A metric as it was written. Fields other than the first three may be NULL. */
 struct definition {
@@ -18,11 +21,17 @@ struct definition {
 	bool typed;	      /* on the command line, where a mistake is wrong usage */
 };
 
+struct metric_column {
+	const struct text *name;
+	const struct text *unit; /* "" if none */
+};
+
 struct metric {
 	const char *origin;
 	bool typed;
 	char *name;
-	char *shown, *unit;		  /* escaped */
+	struct metric_column column;
+	const char *shown;		  /* the name of .column, for messages */
 	char *groups, *pmu, *description; /* "" if none */
 	double scale;
 	struct expr expr, threshold;
@@ -31,7 +40,7 @@ struct metric {
 	char *flaw;		     /* what is wrong with its definition */
 	int flaw_code;
 	char *threshold_flaw; /* why its threshold does not parse */
-	int column;	      /* -1 if it has none */
+	int index;	      /* among the columns; -1 if it has none */
 
 	/* Walks over references keep their state here: with no cycle, none meets a metric twice. */
 	struct metric *caller;

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -14,13 +15,13 @@
 
 enum token { TOKEN_END, TOKEN_NUMBER, TOKEN_WORD, TOKEN_BINARY, TOKEN_PUNCTUATION };
 
-struct binary {
+struct infix {
 	const char *text;
 	int level; /* higher binds tighter */
 	enum opcode opcode;
 };
 
-struct parser {
+struct expr_parser {
 	struct expr *expr;
 	struct literals *literals;
 	struct error *err;
@@ -31,16 +32,16 @@ struct parser {
 	const char *start, *end;
 	double number;
 	const char *word;
-	const struct binary *binary;
+	const struct infix *binary;
 };
 
-struct function {
+struct builtin {
 	const char *name;
-	int (*parse)(struct parser *parser, enum opcode opcode);
+	int (*parse)(struct expr_parser *parser, enum opcode opcode);
 	enum opcode opcode;
 };
 
-static const struct binary binaries[] = {
+static const struct infix binaries[] = {
 	{ "|", 1, DO_OR },	 { "^", 2, DO_XOR },	   { "&", 3, DO_AND },
 	{ "<=", 4, DO_AT_MOST }, { ">=", 4, DO_AT_LEAST }, { "==", 4, DO_EQUAL },
 	{ "!=", 4, DO_UNEQUAL }, { "<", 4, DO_LESS },	   { ">", 4, DO_GREATER },
@@ -48,7 +49,7 @@ static const struct binary binaries[] = {
 	{ "/", 6, DO_DIVIDE },	 { "%", 6, DO_REMAINDER },
 };
 
-static int parse_choice(struct parser *parser);
+static int parse_choice(struct expr_parser *parser);
 
 int expr_point(const struct expr *expr, size_t at, struct error *err)
 {
@@ -66,7 +67,7 @@ int expr_point(const struct expr *expr, size_t at, struct error *err)
 	return -EINVAL;
 }
 
-static int refuse(struct parser *parser, const char *why)
+static int refuse(struct expr_parser *parser, const char *why)
 {
 	error_format(parser->err, false, "%s", why);
 	return expr_point(parser->expr, parser->start - parser->expr->text, parser->err);
@@ -103,7 +104,7 @@ static size_t word_length(const char *text)
 	}
 }
 
-static void take_word(struct parser *parser, size_t length)
+static void take_word(struct expr_parser *parser, size_t length)
 {
 	parser->token = TOKEN_WORD;
 	parser->end = parser->start + length;
@@ -115,7 +116,7 @@ static void take_word(struct parser *parser, size_t length)
 }
 
 /* Reads the next token. The longer reading wins: 1e-3 is a number and 4k_alias a name. */
-static int advance(struct parser *parser)
+static int advance(struct expr_parser *parser)
 {
 	const char *at = parser->end + strspn(parser->end, " \t\n\v\f\r");
 	size_t number = expr_scan_number(at, &parser->number), word = word_length(at);
@@ -153,22 +154,22 @@ static int advance(struct parser *parser)
 	return 0;
 }
 
-static bool at_word(const struct parser *parser, const char *word)
+static bool at_word(const struct expr_parser *parser, const char *word)
 {
 	return parser->token == TOKEN_WORD && !strcasecmp(parser->word, word);
 }
 
-static int emit(struct parser *parser, struct step step)
+static int emit(struct expr_parser *parser, struct step step)
 {
-	return program_add(&parser->expr->program, step) ? fail_memory(parser->err) : 0;
+	return bytecode_add(&parser->expr->code, step) ? fail_memory(parser->err) : 0;
 }
 
-static int emit_number(struct parser *parser, double number)
+static int emit_number(struct expr_parser *parser, double number)
 {
 	return emit(parser, (struct step){ DO_NUMBER, .number = number });
 }
 
-static int emit_name(struct parser *parser, const char *word, const char *start)
+static int emit_name(struct expr_parser *parser, const char *word, const char *start)
 {
 	struct expr *expr = parser->expr;
 
@@ -183,7 +184,7 @@ static int emit_name(struct parser *parser, const char *word, const char *start)
 	return emit(parser, (struct step){ DO_NAME, .index = expr->name_count++ });
 }
 
-static int parse_pair(struct parser *parser, enum opcode opcode)
+static int parse_pair(struct expr_parser *parser, enum opcode opcode)
 {
 	int ret = parse_choice(parser);
 
@@ -194,12 +195,12 @@ static int parse_pair(struct parser *parser, enum opcode opcode)
 	return advance(parser) ?: parse_choice(parser) ?: emit(parser, (struct step){ opcode });
 }
 
-static int parse_event(struct parser *parser, enum opcode opcode)
+static int parse_event(struct expr_parser *parser, enum opcode opcode)
 {
 	if (parser->token != TOKEN_WORD)
 		return refuse(parser, "expected a name");
 	if (opcode == DO_IS_DEFINED && variable_find(parser->word) < 0) {
-		parser->expr->probes = true;
+		parser->expr->tests_events = true;
 		return emit_number(parser, 0) ?: advance(parser);
 	}
 	return emit_name(parser, parser->word, parser->start) ?:
@@ -207,7 +208,7 @@ static int parse_event(struct parser *parser, enum opcode opcode)
 								advance(parser);
 }
 
-static int parse_cpu_id(struct parser *parser, enum opcode unused)
+static int parse_cpu_id(struct expr_parser *parser, enum opcode unused)
 {
 	if (parser->token != TOKEN_WORD)
 		return refuse(parser, "expected a CPU, such as GenuineIntel\\-6\\-8F");
@@ -215,7 +216,7 @@ static int parse_cpu_id(struct parser *parser, enum opcode unused)
 										     advance(parser);
 }
 
-static const struct function functions[] = {
+static const struct builtin functions[] = {
 	{ "min", parse_pair, DO_MIN },
 	{ "max", parse_pair, DO_MAX },
 	{ "d_ratio", parse_pair, DO_RATIO },
@@ -226,7 +227,7 @@ static const struct function functions[] = {
 };
 
 /* The only way into recursion. @function is NULL for plain parentheses. */
-static int parse_parentheses(struct parser *parser, const struct function *function)
+static int parse_parentheses(struct expr_parser *parser, const struct builtin *function)
 {
 	int ret;
 
@@ -242,7 +243,7 @@ static int parse_parentheses(struct parser *parser, const struct function *funct
 	return *parser->start == ')' ? advance(parser) : refuse(parser, "expected ')'");
 }
 
-static int parse_literal(struct parser *parser)
+static int parse_literal(struct expr_parser *parser)
 {
 	double value;
 
@@ -253,7 +254,7 @@ static int parse_literal(struct parser *parser)
 	return refuse(parser, parser->err->text);
 }
 
-static int parse_name_or_call(struct parser *parser)
+static int parse_name_or_call(struct expr_parser *parser)
 {
 	const char *word = parser->word, *start = parser->start;
 	int ret = advance(parser);
@@ -271,7 +272,7 @@ static int parse_name_or_call(struct parser *parser)
 		"unknown function; there are min, max, d_ratio, has_event, source_count, aggr_nr and strcmp_cpuid_str");
 }
 
-static int parse_operand(struct parser *parser)
+static int parse_operand(struct expr_parser *parser)
 {
 	if (*parser->start == '(')
 		return parse_parentheses(parser, NULL);
@@ -287,7 +288,7 @@ static int parse_operand(struct parser *parser)
 }
 
 /* Parses operands joined by operators that bind tighter than @level. */
-static int parse_above(struct parser *parser, int level)
+static int parse_above(struct expr_parser *parser, int level)
 {
 	bool negative = false;
 	int ret = 0;
@@ -298,7 +299,7 @@ static int parse_above(struct parser *parser, int level)
 	if (!ret && negative)
 		ret = emit(parser, (struct step){ DO_NEGATE });
 	while (!ret && parser->token == TOKEN_BINARY && parser->binary->level > level) {
-		const struct binary *binary = parser->binary;
+		const struct infix *binary = parser->binary;
 
 		ret = advance(parser)				 ?:
 			      parse_above(parser, binary->level) ?:
@@ -326,25 +327,25 @@ struct choice {
  *
  *	jump c;  a: A;  jump end;  c: C;  jump_if a;  B;  end:
  */
-static int parse_condition(struct parser *parser, struct choice *choice)
+static int parse_condition(struct expr_parser *parser, struct choice *choice)
 {
 	struct expr *expr = parser->expr;
-	struct program *program = &expr->program;
-	size_t names = expr->name_count, condition = program->count + 1;
+	struct bytecode *code = &expr->code;
+	size_t names = expr->name_count, condition = code->count + 1;
 	int ret = emit(parser, (struct step){ DO_JUMP, .index = choice->last_exit });
 
 	if (ret)
 		return ret;
 	choice->last_exit = condition - 1;
-	program->steps[choice->first_step] = (struct step){ DO_JUMP, .index = condition };
-	program->height--;
+	code->steps[choice->first_step] = (struct step){ DO_JUMP, .index = condition };
+	code->height--;
 	ret = advance(parser) ?: parse_above(parser, 0);
 	if (ret)
 		return ret;
 	if (!at_word(parser, "else"))
 		return refuse(parser, "expected 'else'");
 	if (names == expr->name_count) {
-		if (program_fold(program, condition) != 0)
+		if (bytecode_fold(code, condition) != 0)
 			choice->dead_from = MIN(choice->dead_from, names);
 		else
 			mark_dead(expr, choice->first_name);
@@ -353,22 +354,22 @@ static int parse_condition(struct parser *parser, struct choice *choice)
 		       advance(parser);
 }
 
-static int parse_choice(struct parser *parser)
+static int parse_choice(struct expr_parser *parser)
 {
-	struct program *program = &parser->expr->program;
+	struct bytecode *code = &parser->expr->code;
 	struct choice choice = { .dead_from = SIZE_MAX };
 	int ret;
 
 	do {
-		choice.first_step = program->count;
+		choice.first_step = code->count;
 		choice.first_name = parser->expr->name_count;
 		ret = emit(parser, (struct step){ DO_NOTHING }) ?: parse_above(parser, 0);
 	} while (!ret && at_word(parser, "if") && !(ret = parse_condition(parser, &choice)));
 	while (choice.last_exit) {
-		struct step *jump = &program->steps[choice.last_exit];
+		struct step *jump = &code->steps[choice.last_exit];
 
 		choice.last_exit = jump->index;
-		jump->index = program->count;
+		jump->index = code->count;
 	}
 	mark_dead(parser->expr, choice.dead_from);
 	return ret;
@@ -376,7 +377,7 @@ static int parse_choice(struct parser *parser)
 
 int expr_parse(const char *text, struct literals *literals, struct expr *expr, struct error *err)
 {
-	struct parser parser = { .expr = expr, .literals = literals, .err = err };
+	struct expr_parser parser = { .expr = expr, .literals = literals, .err = err };
 	size_t length = strlen(text), dead_until = 0;
 	int ret;
 
@@ -397,7 +398,7 @@ int expr_parse(const char *text, struct literals *literals, struct expr *expr, s
 	if (parser.token != TOKEN_END)
 		return refuse(&parser, *parser.start == ')' ? "this ')' closes nothing" :
 							      "expected an operator");
-	expr->program.height = 0;
+	expr->code.height = 0;
 	for (size_t i = 0; i < expr->name_count; i++) {
 		dead_until = MAX(dead_until, expr->names[i].dead_until);
 		expr->names[i].dead = i < dead_until;
@@ -407,7 +408,7 @@ int expr_parse(const char *text, struct literals *literals, struct expr *expr, s
 
 void expr_release(struct expr *expr)
 {
-	program_release(&expr->program);
+	bytecode_release(&expr->code);
 	free(expr->names);
 	free(expr->spellings);
 	free(expr->text);

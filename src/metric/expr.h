@@ -2,8 +2,8 @@
 /* Parses perf's expression language. */
 #pragma once
 
+#include "metric/bytecode.h"
 #include "metric/literal.h"
-#include "metric/program.h"
 #include "util/error.h"
 
 #define MAX_NESTING 1000
@@ -24,11 +24,11 @@ struct expr_name {
 /* All zero is no expression. */
 struct expr {
 	char *text;
-	struct program program;
+	struct bytecode code;
 	struct expr_name *names;
 	size_t name_count, name_capacity;
 	char *spellings;
-	bool probes; /* asks has_event() about a counter that we lack */
+	bool tests_events; /* asks has_event() about a counter that we lack */
 };
 
 /* Release @expr whatever the result. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/array.h"
+#include "util/buffer.h"
 #include "util/json_parse.h"
 
 #define MAX_FILE_BYTES (8 << 20)
@@ -94,8 +94,8 @@ static int parse(struct catalog *catalog, const char *origin, const char *bytes,
 			origin, problem.line, problem.column, problem.text);
 	/* Besides perf's array: one bare entry, or arrays under a header. */
 	ret = read_entries(catalog, origin, root, err) ?: read_entry(catalog, origin, root, err);
-	json_object_foreach(root, key, member) ret =
-		ret ?: read_entries(catalog, origin, member, err);
+	json_object_foreach (root, key, member)
+		ret = ret ?: read_entries(catalog, origin, member, err);
 	json_decref(root);
 	return ret;
 }
@@ -103,29 +103,29 @@ static int parse(struct catalog *catalog, const char *origin, const char *bytes,
 int metric_file_read(struct catalog *catalog, const char *path, struct error *err)
 {
 	FILE *file = fopen(path, "re");
-	size_t size = 0, capacity = 0;
-	char *bytes = NULL;
+	struct buffer all = { 0 };
 	int ret = 0;
 
 	if (!file)
 		return fail(err, -errno, "cannot open the metric file %s: %m", path);
 	do {
-		if (array_reserve(&bytes, &capacity, size + BUFSIZ, 1))
+		if (!buffer_reserve(&all, BUFSIZ))
 			ret = fail_memory(err);
-		else if ((size += fread(bytes + size, 1, BUFSIZ, file)) > MAX_FILE_BYTES)
+		else if ((all.size += fread(all.bytes + all.size, 1, BUFSIZ, file)) >
+			 MAX_FILE_BYTES)
 			ret = fail(err, -EFBIG,
 				   "%s is larger than a metric file's limit of %d MiB; split it",
 				   path, MAX_FILE_BYTES >> 20);
 		else if (ferror(file))
 			ret = fail(err, -EIO, "cannot read the metric file %s: %m", path);
 	} while (!ret && !feof(file));
-	ret = ret ?: parse(catalog, path, bytes, size, err);
-	free(bytes);
+	ret = ret ?: parse(catalog, path, all.bytes, all.size, err);
+	buffer_release(&all);
 	fclose(file);
 	return ret;
 }
 
 int metric_file_builtin(struct catalog *catalog, struct error *err)
 {
-	return parse(catalog, "built in", builtin_metrics, strlen(builtin_metrics), err);
+	return parse(catalog, builtin_origin, builtin_metrics, strlen(builtin_metrics), err);
 }

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
+#include <unistr.h>
 
 #include "util/text.h"
 
@@ -13,18 +14,12 @@ static void print_detail(FILE *out, const char *label, const char *raw)
 	if (!raw || !*raw)
 		return;
 	fprintf(out, "    %s", label);
-	while (*raw) {
-		char piece[256], clean[4 * sizeof(piece)];
-		size_t length = strnlen(raw, sizeof(piece) - 1);
+	for (size_t length; *raw; raw += length) {
+		char character[5] = "", clean[32];
 
-		/* Cut between characters. */
-		for (int i = 0; i < 3 && (raw[length] & 0xc0) == 0x80; i++)
-			length--;
-		for (size_t i = 0; i < length; i++)
-			piece[i] = isspace((unsigned char)raw[i]) ? ' ' : raw[i];
-		piece[length] = '\0';
-		fputs(text_chars(text_escape(piece, TEXT_MESSAGE, clean, sizeof(clean))), out);
-		raw += length;
+		length = MAX(u8_strmblen((const uint8_t *)raw), 1);
+		memcpy(character, isspace((unsigned char)*raw) ? " " : raw, length);
+		fputs(text_chars(text_escape(character, TEXT_MESSAGE, clean, sizeof(clean))), out);
 	}
 	fputc('\n', out);
 }
@@ -63,6 +58,8 @@ static void print_names(FILE *out, const char *label, const struct expr *expr, b
 
 static void print_metric(FILE *out, const struct catalog *catalog, const struct metric *metric)
 {
+	const char *unit = text_chars(metric->column.unit);
+
 	fprintf(out, "%s", metric->shown);
 	if (metric->broken == metric)
 		fputs("  [unavailable: its definition has a mistake]", out);
@@ -79,9 +76,8 @@ static void print_metric(FILE *out, const struct catalog *catalog, const struct 
 	if (metric->flaw)
 		print_detail(out,
 			     "mistake:   ", strndupa(metric->flaw, strcspn(metric->flaw, "\n")));
-	if (*metric->unit || metric->scale != 1)
-		fprintf(out, "    scale:     %g%s%s\n", metric->scale, *metric->unit ? " " : "",
-			metric->unit);
+	if (*unit || metric->scale != 1)
+		fprintf(out, "    scale:     %g%s%s\n", metric->scale, *unit ? " " : "", unit);
 	print_detail(out, "threshold: ",
 		     metric->threshold_flaw ? "(does not parse)" : metric->threshold.text);
 	print_detail(out, "groups:    ", metric->groups);

@@ -8,8 +8,6 @@
 #include <strings.h>
 
 #include "metric/file.h"
-#include "metric/listing.h"
-#include "metric/variable.h"
 #include "util/array.h"
 
 #define BLANKS " \t\r\n"
@@ -17,14 +15,9 @@
 
 static const char command_line[] = "-m";
 
-struct column {
-	struct metric_column head;
-	struct metric *metric;
-};
-
 struct metrics {
 	struct catalog catalog;
-	struct column *columns;
+	struct metric **columns;
 	size_t count, capacity;
 	uint64_t row; /* counts the rows, to tell this one's values from stale ones */
 };
@@ -56,8 +49,8 @@ static bool is_available(const struct metric *metric)
 
 static int add_column(struct metrics *metrics, struct metric *metric, struct error *err)
 {
-	if (metric->column >= 0)
-		return metric->column;
+	if (metric->index >= 0)
+		return metric->index;
 	if (metric->broken)
 		return metric_explain(metric, err);
 	if (metric->lacks)
@@ -72,12 +65,11 @@ static int add_column(struct metrics *metrics, struct metric *metric, struct err
 		notice_error(&why);
 	}
 	if (array_reserve(&metrics->columns, &metrics->capacity, metrics->count + 1,
-			  sizeof(*metrics->columns)))
+			  sizeof(struct metric *)))
 		return fail_memory(err);
-	metrics->columns[metrics->count] =
-		(struct column){ { text_cast(metric->shown), text_cast(metric->unit) }, metric };
-	metric->column = (int)metrics->count++;
-	return metric->column;
+	metrics->columns[metrics->count] = metric;
+	metric->index = (int)metrics->count++;
+	return metric->index;
 }
 
 int metrics_select(struct metrics *metrics, const char *name, struct error *err)
@@ -220,7 +212,7 @@ static int select_file(struct metrics *metrics, const char *path, struct error *
 	int ret;
 
 	for (size_t i = 0; i < metrics->count; i++)
-		if (metrics->columns[i].metric->origin == path)
+		if (metrics->columns[i]->origin == path)
 			return 0;
 	for (size_t i = 0; i < metrics->catalog.count; i++) {
 		struct metric *metric = metrics->catalog.metrics[i];
@@ -293,7 +285,7 @@ size_t metrics_count(const struct metrics *metrics)
 
 const struct metric_column *metrics_column(const struct metrics *metrics, size_t index)
 {
-	return &metrics->columns[index].head;
+	return &metrics->columns[index]->column;
 }
 
 /* Runs @expr on to its end, and returns NULL, or to a metric that this row has yet to compute. */
@@ -302,15 +294,15 @@ static struct metric *resume(const struct metrics *metrics, const struct metric_
 {
 	ssize_t index;
 
-	while ((index = program_run(&expr->program, value)) >= 0) {
+	while ((index = bytecode_run(&expr->code, value)) >= 0) {
 		const struct expr_name *name = &expr->names[index];
 
 		if (name->variable >= 0)
-			program_supply(&expr->program, variable_value(name->variable, row));
+			bytecode_supply(&expr->code, variable_value(name->variable, row));
 		else if (!name->metric || name->metric->broken)
-			program_supply(&expr->program, NAN);
+			bytecode_supply(&expr->code, NAN);
 		else if (name->metric->row == metrics->row)
-			program_supply(&expr->program, name->metric->value);
+			bytecode_supply(&expr->code, name->metric->value);
 		else
 			return name->metric;
 	}
@@ -331,7 +323,7 @@ static double compute(const struct metrics *metrics, const struct metric_row *ro
 		}
 		metric->row = metrics->row;
 		if (metric->caller) {
-			program_supply(&metric->caller->expr.program, metric->value);
+			bytecode_supply(&metric->caller->expr.code, metric->value);
 			metric = metric->caller;
 		}
 	}
@@ -347,7 +339,7 @@ static bool is_crossed(const struct metrics *metrics, const struct metric_row *r
 	if (!threshold->text)
 		return false;
 	while ((needed = resume(metrics, row, threshold, &value)))
-		program_supply(&threshold->program, compute(metrics, row, needed));
+		bytecode_supply(&threshold->code, compute(metrics, row, needed));
 	return !isnan(value) && value != 0;
 }
 
@@ -356,7 +348,7 @@ void metrics_evaluate(struct metrics *metrics, const struct metric_row *row,
 {
 	metrics->row++;
 	for (size_t i = 0; i < metrics->count; i++) {
-		struct metric *metric = metrics->columns[i].metric;
+		struct metric *metric = metrics->columns[i];
 		/* Adding 0 turns -0 into 0. */
 		double value = compute(metrics, row, metric) * metric->scale + 0.0;
 
@@ -365,7 +357,7 @@ void metrics_evaluate(struct metrics *metrics, const struct metric_row *row,
 	}
 }
 
-void metrics_list(const struct metrics *metrics, FILE *out)
+const struct catalog *metrics_catalog(const struct metrics *metrics)
 {
-	catalog_list(&metrics->catalog, out);
+	return &metrics->catalog;
 }

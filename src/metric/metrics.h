@@ -4,10 +4,8 @@
 
 #include <stdio.h>
 
-#include "model/sample.h"
-#include "model/tally.h"
-#include "util/error.h"
-#include "util/text.h"
+#include "metric/catalog.h"
+#include "metric/variable.h"
 
 struct metrics;
 
@@ -16,17 +14,6 @@ struct metric_options {
 	size_t asked_count;
 	char *const *files;
 	size_t file_count;
-};
-
-struct metric_row {
-	const struct tally *row, *total;
-	const struct event *event;
-	double seconds; /* 0 if unknown */
-};
-
-struct metric_column {
-	const struct text *name;
-	const struct text *unit; /* "" if none */
 };
 
 struct metric_value {
@@ -51,5 +38,4 @@ const struct metric_column *metrics_column(const struct metrics *metrics, size_t
 void metrics_evaluate(struct metrics *metrics, const struct metric_row *row,
 		      struct metric_value *values);
 
-/* Prints what `memlens list metrics` shows. */
-void metrics_list(const struct metrics *metrics, FILE *out);
+const struct catalog *metrics_catalog(const struct metrics *metrics);

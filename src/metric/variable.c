@@ -2,6 +2,7 @@
 #include "metric/variable.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -49,6 +50,24 @@ int variable_find(const char *name)
 		return bucket < 0 ? bucket : first + FIRST_BUCKET + group * MAX_BUCKETS + bucket;
 	}
 	return -ENOENT;
+}
+
+bool name_is_reserved(const char *name)
+{
+	/* These lists never grow. */
+	static const char variables[] =
+		"samples,period,cost,seconds,duration_time,event,op,cache,memory,snoop,dtlb";
+	static const char columns[] =
+		"overhead,sample,sharing,threads,cpus,op,cache,memory,snoop,dtlb,host,comm,pid,tgid,"
+		"tid,dso,sym,symbol,symoff,srcline,cpu,node,cgroup,container,pod,mem,locked,data_sym,"
+		"symbol_daddr,data_member,data_object,dso_daddr,cacheline,dcacheline,data_offset,"
+		"page_size,data_page_size";
+	int variable = variable_find(name);
+
+	if (variable < 0)
+		return word_in(columns, name);
+	name += variable < FIRST_TOTAL ? 0 : strlen(TOTAL_PREFIX);
+	return word_in(variables, strndupa(name, strcspn(name, ".")));
 }
 
 double variable_value(int variable, const struct metric_row *row)

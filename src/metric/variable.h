@@ -2,9 +2,22 @@
 /* The names that stand for a row's own numbers, such as cost, total.samples and cache.l1. */
 #pragma once
 
-#include "metric/metrics.h"
+#include "model/sample.h"
+#include "model/tally.h"
 
 #define MAX_VARIABLE_NAME 48
+
+struct metric_row {
+	const struct tally *row, *total;
+	const struct event *event;
+	double seconds; /* 0 if unknown */
+};
+
+/*
+ * Whether no metric may be defined with this name. Names that came after the first release are not
+ * reserved: users may have metrics that bear them, and such a metric keeps its name.
+ */
+bool name_is_reserved(const char *name);
 
 /* The number of the variable with this name, in any letter case, or -ENOENT. */
 int variable_find(const char *name);

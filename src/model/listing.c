@@ -22,3 +22,12 @@ const struct text *listing_format_line(const struct listing *listing,
 	return text_format(buf, size, "%c %*" PRIx64 ":%s%s", line->jumped_to ? '>' : ' ', digits,
 			   line->address, gap, text);
 }
+
+const struct listing_line *listing_source(const struct listing_line *line)
+{
+	if (!line->has_source)
+		return NULL;
+	while (line->kind != LINE_SOURCE)
+		line--;
+	return line;
+}

@@ -38,6 +38,9 @@ struct listing {
 	size_t count, capacity;
 };
 
+/* The source line that the instruction @line stands under, or NULL. */
+const struct listing_line *listing_source(const struct listing_line *line);
+
 /* What stands to the right of a line's numbers. */
 const struct text *listing_format_line(const struct listing *listing,
 				       const struct listing_line *line, char *buf, size_t size);

@@ -27,6 +27,18 @@ struct group_desc {
 
 extern const struct group_desc group_descs[GROUP_COUNT];
 
+/* The first group from @from on that is among the GROUP_BIT()s @groups, or else GROUP_COUNT. */
+static inline int group_next(unsigned int groups, int from)
+{
+	return from + __builtin_ctz((groups | GROUP_BIT(GROUP_COUNT)) >> from);
+}
+
+#define for_each_group(group, groups) \
+	for (int group = -1; (group = group_next(groups, group + 1)) < GROUP_COUNT;)
+#define for_each_bucket(group, bucket, groups) \
+	for_each_group (group, groups)         \
+		for (unsigned int bucket = 0; bucket < group_descs[group].count; bucket++)
+
 /* By name, in any letter case, or -ENOENT. */
 int group_find(const char *name);
 int bucket_find(enum group group, const char *name);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <stdlib.h>
-#include <string.h>
+#include "tui/browser.h"
 
-#include "tui/state.h"
 #include "tui/terminal.h"
 #include "util/text.h"
 #include "view/listing_table.h"
@@ -20,9 +18,8 @@ int browser_new(const struct browser_options *options, struct browser **out)
 		return -ENOMEM;
 	browser->options = *options;
 	browser->held_decay = 1;
-	canvas_init(view_layout(options->view)->color);
-	if (profile_new(options->profile->shape, &browser->held) || keys_describe(&browser->help) ||
-	    browser_rebuild(browser)) {
+	canvas_init(options->view->color);
+	if (profile_new(options->profile->shape, &browser->held) || browser_rebuild(browser)) {
 		browser_free(browser);
 		return -ENOMEM;
 	}
@@ -34,10 +31,10 @@ static void drop_tables(struct browser *browser)
 {
 	pane_clear(&browser->rows);
 	pane_clear(&browser->code);
-	table_free(browser->sheet);
+	table_free(browser->numbers);
 	table_free(browser->table);
 	annotation_free(browser->annotation);
-	browser->sheet = browser->table = NULL;
+	browser->numbers = browser->table = NULL;
 	browser->annotation = NULL;
 }
 
@@ -66,11 +63,6 @@ void browser_notify(struct browser *browser, const char *text)
 	text_escape(text, TEXT_MESSAGE, browser->message, sizeof(browser->message));
 }
 
-bool browser_is_done(const struct browser *browser)
-{
-	return browser->done;
-}
-
 static int stop_annotating(struct browser *browser, const char *reason)
 {
 	browser->annotating = false;
@@ -93,8 +85,8 @@ static int rebuild_code(struct browser *browser)
 	if (!browser->annotation || !browser->annotation->count)
 		return stop_annotating(browser, "No instructions are known for that row.");
 	listing = browser->annotation->listings;
-	return sheet_new(browser->options.sheet_view, browser->table, listing, browser->hidden_groups, &browser->sheet) ?:
-		       pane_show_listing(&browser->code, listing, browser->sheet);
+	return listing_table_new(browser->options.listing_view, browser->table, listing, browser->hidden_groups, &browser->numbers) ?:
+		       pane_show_listing(&browser->code, listing, browser->numbers);
 }
 
 int browser_rebuild(struct browser *browser)
@@ -171,15 +163,21 @@ static int draw_summary(const struct browser *browser)
 		fputs(browser->options.live ? "Waiting for the first interval..." : "No samples.",
 		      out);
 	else if (browser->annotating)
-		sheet_write_title(out, table, browser->annotation->listings);
+		listing_write_title(out, table, browser->annotation->listings);
 	else
-		summary_write(out, table->profile, table->dump, table->layout->keys);
+		summary_write(out, table->profile, table->dump, table->view->keys);
 	fclose(out);
 	return draw_paragraph(text, 0, MAX(LINES / SUMMARY_SHARE, 1));
 }
 
-static void draw_setting(struct pen *pen, const char *label, const char *value)
+static PRINTF(3, 4) void draw_setting(struct pen *pen, const char *label, const char *format, ...)
 {
+	char value[2 * MAX_FILTER];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(value, sizeof(value), format, args);
+	va_end(args);
 	pen_format(pen, A_NORMAL, "%s", label);
 	pen_format(pen, A_BOLD, "%s", value);
 	pen->x += 2;
@@ -189,38 +187,33 @@ static void draw_setting(struct pen *pen, const char *label, const char *value)
 static void draw_order(struct pen *pen, const struct column *column)
 {
 	struct field field = column->field;
-	char text[sizeof(column->title) + 32];
 
 	if (field.kind == FIELD_BUCKET)
-		snprintf(text, sizeof(text), "cost in %s.%s", group_descs[field.index].name,
-			 group_descs[field.index].buckets[field.bucket].name);
-	draw_setting(pen, "sort: ", field.kind == FIELD_BUCKET ? text : column->title.escaped);
+		draw_setting(pen, "sort: ", "cost in %s.%s", group_descs[field.index].name,
+			     group_descs[field.index].buckets[field.bucket].name);
+	else
+		draw_setting(pen, "sort: ", "%s", column->title.escaped);
 }
 
-static void draw_settings(const struct browser *browser, struct pen *pen, const char *filter)
+static void draw_settings(const struct browser *browser, struct pen *pen)
 {
 	const struct table *table = browser->table;
-	char number[48];
 
 	if (browser->paused)
 		draw_setting(pen, "", "PAUSED");
-	if (browser->options.profile->count > 1) {
-		snprintf(number, sizeof(number), "%zu/%zu", browser->event + 1,
-			 browser->options.profile->count);
-		draw_setting(pen, "event ", number);
-	}
-	if (browser->annotating && browser->annotation->omitted) {
-		snprintf(number, sizeof(number), "%zu", browser->annotation->omitted + 1);
-		draw_setting(pen, "the costliest function of ", number);
-	}
+	if (browser->options.profile->count > 1)
+		draw_setting(pen, "event ", "%zu/%zu", browser->event + 1,
+			     browser->options.profile->count);
+	if (browser->annotating && browser->annotation->omitted)
+		draw_setting(pen, "the costliest function of ", "%zu",
+			     browser->annotation->omitted + 1);
 	for (size_t i = 0; table && browser->ordered && i < table->column_count; i++)
 		if (field_equal(table->columns[i].field, browser->order))
 			draw_order(pen, &table->columns[i]);
-	if (*filter)
-		draw_setting(pen, "filter: ", filter);
-	for (int group = 0; group < GROUP_COUNT; group++)
-		if (browser->hidden_groups & GROUP_BIT(group))
-			draw_setting(pen, "no ", group_descs[group].name);
+	if (*browser->filter)
+		draw_setting(pen, "filter: ", "%s", browser->filter);
+	for_each_group (group, browser->hidden_groups)
+		draw_setting(pen, "no ", "%s", group_descs[group].name);
 }
 
 static void draw_status(struct browser *browser)
@@ -233,7 +226,7 @@ static void draw_status(struct browser *browser)
 		pen_text(&pen, TEXT("_"), A_NORMAL);
 		return;
 	}
-	draw_settings(browser, &pen, browser->filter);
+	draw_settings(browser, &pen);
 	if (browser_pane(browser)->left_out)
 		draw_setting(&pen, "more columns: ", "Right");
 	if (pen.x + (int)strlen(HINT) <= COLS)

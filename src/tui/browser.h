@@ -1,19 +1,44 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The screens of top, and what each key does to them. The terminal must have been taken. */
+/* The screens of top. The terminal must have been taken. */
 #pragma once
 
-#include "resolve/resolver.h"
-#include "view/view.h"
+#include "agent/annotation.h"
+#include "tui/pane.h"
 
-struct browser;
+#define MAX_FILTER 128
+#define MAX_MESSAGE 512
 
 struct browser_options {
 	const struct view *view;
-	const struct view *sheet_view; /* the columns beside instructions */
-	struct resolver *resolver;     /* NULL if no code can be shown */
-	struct profile *profile;       /* what is shown; the browser folds intervals into it */
+	const struct view *listing_view; /* the columns beside instructions */
+	struct resolver *resolver;	 /* NULL if no code can be shown */
+	struct profile *profile;	 /* what is shown; the browser folds intervals into it */
 	double decay;
 	bool live;
+};
+
+/* The keys change it, and the browser shows it. */
+struct browser {
+	struct browser_options options;
+	struct profile *held; /* the intervals of a pause */
+	double held_decay;    /* what the shown profile owes for them */
+	size_t event;
+	bool event_chosen; /* by the user */
+
+	struct field order;
+	bool ordered; /* by .order, rather than as the command line says */
+	unsigned int hidden_groups;
+	char filter[MAX_FILTER];
+	struct folds folds;
+	enum grid_style style;
+	uint64_t annotated_row;
+	bool annotating, helping, typing, paused, done;
+	char message[MAX_MESSAGE];
+
+	/* Made from the above by browser_rebuild(). */
+	struct table *table, *numbers;
+	struct annotation *annotation;
+	struct pane rows, code, help;
 };
 
 /* What can fail returns 0 or -ENOMEM. */
@@ -23,11 +48,16 @@ void browser_free(struct browser *browser);
 /* While paused, intervals fade and add up out of sight. */
 int browser_add_interval(struct browser *browser, const struct profile *interval);
 
-/* Acts on the keys that are waiting. */
-int browser_read_keys(struct browser *browser);
+/* The pane that is on the screen. */
+struct pane *browser_pane(struct browser *browser);
+
+/* Due after any change to the profile, or to what is shown of it. */
+int browser_rebuild(struct browser *browser);
+
+/* Adds the intervals of a pause to what is shown. */
+int browser_catch_up(struct browser *browser);
 
 /* Shows @text until the next key. */
 void browser_notify(struct browser *browser, const char *text);
 
 int browser_draw(struct browser *browser);
-bool browser_is_done(const struct browser *browser);

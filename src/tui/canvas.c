@@ -6,7 +6,7 @@
 #include <unistr.h>
 #include <wchar.h>
 
-#include "util/width.h"
+#include "util/text.h"
 
 /* Colour pairs: each colour as ink, then each as a background. */
 #define COLOR_COUNT 8

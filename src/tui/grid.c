@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-#include "view/columns.h"
-#include "view/style.h"
-
 #define WIDEST_BAR 20
 #define NARROWEST_BAR 6 /* the longest title of a group */
 #define COMFORTABLE_TEXT 20
@@ -41,23 +38,17 @@ static int natural_width(const struct table *table, const struct column *column)
 static void make_slots(struct grid *grid)
 {
 	const struct table *table = grid->table;
+	unsigned int unused;
 
-	for (size_t i = 0; i < table->column_count && grid->count < MAX_FIELDS; i++) {
+	for (size_t i = 0, count; i < table->column_count && grid->count < MAX_FIELDS; i += count) {
 		const struct column *column = &table->columns[i];
-		struct slot *slot = &grid->slots[grid->count];
+		int width = column->field.kind == FIELD_BUCKET ? BUCKET_WIDTH :
+								 natural_width(table, column);
 
-		if (column->field.kind == FIELD_KEY && table->layout->hierarchy)
-			continue;
-		if (column->field.kind == FIELD_BUCKET && grid->count && is_group(slot - 1) &&
-		    slot[-1].columns->field.index == column->field.index) {
-			slot[-1].count++;
-			slot[-1].width += BUCKET_WIDTH;
-			continue;
-		}
-		*slot = (struct slot){ column, 1, BUCKET_WIDTH };
-		if (!is_group(slot))
-			slot->width = natural_width(table, column);
-		grid->count++;
+		count = columns_span(table, i, &unused);
+		if (column->field.kind != FIELD_KEY || !table->view->hierarchy)
+			grid->slots[grid->count++] =
+				(struct slot){ column, count, (int)count * width };
 	}
 }
 
@@ -190,13 +181,6 @@ struct pen grid_draw_header(const struct grid *grid, int y, int scroll, const st
 	return lower;
 }
 
-static bool only_keys_from(const struct grid *grid, const struct slot *slot)
-{
-	while (slot < grid->slots + grid->count && slot->columns->field.kind == FIELD_KEY)
-		slot++;
-	return slot == grid->slots + grid->count;
-}
-
 void grid_draw_row(const struct grid *grid, struct pen *pen, const struct row *row)
 {
 	struct cell_text cell;
@@ -204,7 +188,7 @@ void grid_draw_row(const struct grid *grid, struct pen *pen, const struct row *r
 	for (const struct slot *slot = grid->slots; slot < grid->slots + grid->count; slot++) {
 		const struct column *column = slot->columns;
 
-		if (row->is_rest && only_keys_from(grid, slot))
+		if (row->is_rest && only_keys_from(grid->table, column))
 			break;
 		if (is_group(slot) && grid->bars) {
 			pen_bar(pen, &row->tally, column->field.index, slot->width);
@@ -217,7 +201,7 @@ void grid_draw_row(const struct grid *grid, struct pen *pen, const struct row *r
 		}
 		pen->x += gap(grid);
 	}
-	if (row->is_rest && !grid->table->layout->hierarchy)
+	if (row->is_rest && !grid->table->view->hierarchy)
 		pen_text(pen, table_rest_label(grid->table, row, &cell), A_NORMAL);
 }
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* What each key does. One table drives both that and the help screen. */
+/* One table drives both what each key does and the help screen. */
+#include "tui/keys.h"
+
 #include <limits.h>
 #include <string.h>
 
-#include "tui/state.h"
 #include "tui/terminal.h"
 
 #define SCROLL_COLUMNS 8
@@ -185,10 +186,12 @@ static int annotate(struct browser *browser, int unused)
 	return browser_rebuild(browser) ?: next_hottest(browser, true);
 }
 
+static int describe_keys(struct pane *pane);
+
 static int toggle_help(struct browser *browser, int unused)
 {
 	browser->helping = !browser->helping;
-	return 0;
+	return browser->help.count ? 0 : describe_keys(&browser->help);
 }
 
 static int go_back(struct browser *browser, int may_quit)
@@ -264,7 +267,7 @@ static const struct binding {
 	{ { CONTROL('L') }, ON_ALL, repaint, 0, "Ctrl-L", "draw the screen again" },
 };
 
-int keys_describe(struct pane *pane)
+static int describe_keys(struct pane *pane)
 {
 	int ret = 0;
 
@@ -314,7 +317,7 @@ static int press(struct browser *browser, int key)
 	return 0;
 }
 
-int browser_read_keys(struct browser *browser)
+int keys_read(struct browser *browser)
 {
 	int key, ret = 0;
 

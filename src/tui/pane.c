@@ -12,7 +12,6 @@
 #define LEVEL_INDENT 2
 #define TEXT_ROOM 40 /* what the numbers must leave for the items' text */
 #define MAX_CHAINS 3
-#define MAX_CHAIN_FRAMES 8
 #define CHAIN_INDENT 9
 
 int folds_toggle(struct folds *folds, uint64_t id)
@@ -65,71 +64,42 @@ int pane_add(struct pane *pane, struct item item, const char *line)
 	return 0;
 }
 
-static void append(char *buf, size_t size, const char *before, const char *text, size_t length)
+static int add_chain(void *ctx, const struct row *row, const struct text *line)
 {
-	size_t used = strlen(buf);
+	struct pane *pane = ctx;
+	char text[MAX_ITEM_TEXT];
 
-	snprintf(buf + used, size - used, "%s%.*s", before, (int)length, text);
-}
-
-/* Appends the titles of a level's keys, or with @row their values. */
-static void append_level(char *buf, size_t size, const struct table *table, unsigned int level,
-			 const struct row *row)
-{
-	const char *before = "";
-
-	for (size_t i = 0; i < table->column_count; i++) {
-		const struct column *column = &table->columns[i];
-		struct cell_text cell;
-		const char *text;
-
-		if (column->field.kind != FIELD_KEY ||
-		    !(table->layout->levels[level] & KEY_BIT(column->field.index)))
-			continue;
-		text = text_chars(row ? table_cell(table, row, column->field, &cell) :
-					text_in(column->title));
-		append(buf, size, before, text, strlen(text));
-		before = row ? "  " : "+";
-	}
-}
-
-static int add_callers(struct pane *pane, const struct row *row)
-{
-	struct row_stacks chains;
-	int ret = row_stacks_get(row, MAX_CHAIN_FRAMES, &chains);
-
-	for (size_t i = 0; !ret && i < MIN(chains.count, MAX_CHAINS); i++) {
-		const char *left = text_chars(chains.at[i].frames), *frame;
-		char text[MAX_ITEM_TEXT];
-		size_t length;
-
-		snprintf(text, sizeof(text), "%*s|-%5.1f%%", CHAIN_INDENT, "",
-			 percent(chains.at[i].tally->cost, row->tally.cost));
-		for (int depth = 0; (frame = next_frame(&left, &length)); depth++)
-			append(text, sizeof(text), depth ? " <- " : "  ", frame, length);
-		ret = pane_add(pane, (struct item){ .id = row->id + 1 + i, .aside = true }, text);
-	}
-	row_stacks_release(&chains);
-	return ret;
+	snprintf(text, sizeof(text), "%*s%s", CHAIN_INDENT, "", text_chars(line));
+	return pane_add(pane,
+			(struct item){ .id = pane->items[pane->count - 1].id + 1, .aside = true },
+			text);
 }
 
 static int add_row(struct pane *pane, const struct row *row, bool folded)
 {
 	const struct table *table = pane->table;
-	bool has_callers = table->layout->stacks && !row->child_count && !row->is_rest;
+	bool has_callers = table->view->stacks && !row->child_count && !row->is_rest;
 	char text[MAX_ITEM_TEXT] = "";
 	struct cell_text cell;
 	int ret;
 
-	if (table->layout->hierarchy) {
+	if (table->view->hierarchy) {
 		snprintf(text, sizeof(text), "%*s%c %s", LEVEL_INDENT * (row->depth - 1), "",
 			 row->child_count || has_callers ? "-+"[folded] : ' ',
 			 row->is_rest ? text_chars(table_rest_label(table, row, &cell)) : "");
-		if (!row->is_rest)
-			append_level(text, sizeof(text), table, row->depth - 1, row);
+		for (size_t i = 0, shown = 0; !row->is_rest && i < table->column_count; i++) {
+			struct field field = table->columns[i].field;
+
+			if (field.kind == FIELD_KEY &&
+			    table->view->levels[row->depth - 1] & KEY_BIT(field.index))
+				text_format(text, sizeof(text), "%s%s%s", text, shown++ ? "  " : "",
+					    text_chars(table_cell(table, row, field, &cell)));
+		}
 	}
 	ret = pane_add(pane, (struct item){ row, row->id }, text);
-	return !ret && has_callers && !folded ? add_callers(pane, row) : ret;
+	return !ret && has_callers && !folded ?
+		       for_each_chain(row, MAX_CHAINS, 0, add_chain, pane) :
+		       ret;
 }
 
 int pane_show_table(struct pane *pane, const struct table *table, const struct folds *folds)
@@ -138,10 +108,7 @@ int pane_show_table(struct pane *pane, const struct table *table, const struct f
 
 	pane_clear(pane);
 	pane->table = table;
-	for (unsigned int i = 0; table->layout->hierarchy && i < table->layout->level_count; i++) {
-		append(pane->title, sizeof(pane->title), i ? " / " : "", "", 0);
-		append_level(pane->title, sizeof(pane->title), table, i, NULL);
-	}
+	levels_title(table, pane->title, sizeof(pane->title));
 	for (const struct row *row = row_next(&table->root); row && !ret;) {
 		bool folded = is_folded(folds, row);
 
@@ -151,16 +118,16 @@ int pane_show_table(struct pane *pane, const struct table *table, const struct f
 	return ret;
 }
 
-int pane_show_listing(struct pane *pane, const struct listing *listing, const struct table *sheet)
+int pane_show_listing(struct pane *pane, const struct listing *listing, const struct table *numbers)
 {
 	int ret = 0;
 
 	pane_clear(pane);
-	pane->table = sheet;
+	pane->table = numbers;
 	strcpy(pane->title, LISTING_TITLE);
 	for (size_t i = 0; !ret && i < listing->count; i++) {
 		const struct listing_line *line = &listing->lines[i];
-		struct item item = { line->tally ? &sheet->root.children[i] : NULL,
+		struct item item = { line->tally ? &numbers->root.children[i] : NULL,
 				     line->address * 4 + line->kind,
 				     .aside = line->kind != LINE_INSTRUCTION };
 		char text[MAX_ITEM_TEXT];
@@ -206,7 +173,7 @@ static void draw_item(const struct pane *pane, const struct grid *grid, size_t i
 	if (item->row)
 		grid_draw_row(grid, &pen, item->row);
 	/* Callers take the whole line; all other text stands under the title. */
-	if (pane->title[0] && !(item->aside && pane->table->layout->stacks))
+	if (pane->title[0] && !(item->aside && pane->table->view->stacks))
 		pen.x = grid->width - pane->scroll;
 	if (item->text)
 		pen_text(&pen, item->text, item->aside ? source_style() : A_NORMAL);

@@ -2,7 +2,7 @@
 /* What fills the middle of the screen: lines to scroll through, each with or without numbers. */
 #pragma once
 
-#include "agent/annotation.h"
+#include "model/listing.h"
 #include "tui/grid.h"
 #include "util/hashset.h"
 
@@ -40,7 +40,8 @@ void folds_set_all(struct folds *folds, bool folded);
 
 /* These replace the items and keep the place. They return 0 or -ENOMEM. */
 int pane_show_table(struct pane *pane, const struct table *table, const struct folds *folds);
-int pane_show_listing(struct pane *pane, const struct listing *listing, const struct table *sheet);
+int pane_show_listing(struct pane *pane, const struct listing *listing,
+		      const struct table *numbers);
 
 /* Forgets the items, but not the place. */
 void pane_clear(struct pane *pane);

@@ -47,6 +47,16 @@ int buffer_add_number(struct buffer *buffer, uint64_t number, unsigned int base)
 	return buffer_add(buffer, at, end - at);
 }
 
+static ssize_t write_stream(void *buffer, const char *bytes, size_t size)
+{
+	return buffer_add(buffer, bytes, size) ? 0 : (ssize_t)size;
+}
+
+FILE *buffer_open(struct buffer *buffer)
+{
+	return fopencookie(buffer, "w", (cookie_io_functions_t){ .write = write_stream });
+}
+
 void buffer_clear(struct buffer *buffer)
 {
 	buffer->size = 0;

@@ -2,6 +2,8 @@
 /* Bytes that grow at their end. All zero is empty. */
 #pragma once
 
+#include <stdio.h>
+
 #include "util/base.h"
 
 struct buffer {
@@ -17,6 +19,9 @@ char *buffer_reserve(struct buffer *buffer, size_t more);
 int buffer_add(struct buffer *buffer, const void *bytes, size_t size);
 int buffer_add_string(struct buffer *buffer, const char *string);
 int buffer_add_number(struct buffer *buffer, uint64_t number, unsigned int base); /* 16 adds 0x */
+
+/* A stream that adds to it, or NULL. open_memstream() can lose text and not say so. */
+FILE *buffer_open(struct buffer *buffer);
 
 /* Empties it and keeps its memory. */
 void buffer_clear(struct buffer *buffer);

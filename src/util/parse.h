@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Numbers as people type them and as sysfs prints them. All return 0, -EINVAL or -ERANGE. */
+/* Numbers and times as people type them and as sysfs prints them: 0, -EINVAL or -ERANGE. */
 #pragma once
 
 #include "util/base.h"
@@ -20,3 +20,9 @@ int parse_fraction(const char *text, double *value);	  /* 0.5, 7/8; never negati
 int parse_duration(const char *text, uint64_t *ns);	  /* 0.5, 500ms, 10s, 5m, 1h30m, 7d */
 int parse_size(const char *text, uint64_t *bytes);	  /* 4096, 64M, 1GiB */
 int parse_cpu_set(const char *text, struct cpu_set *set); /* 0-3,8; empty is no CPU */
+
+/* RFC 3339, to nanoseconds since 1970. A missing end is zero, and a missing zone the local one. */
+int timestamp_parse(const char *text, uint64_t *ns);
+
+/* Also "now", and a time before @now such as "2h" or "2h ago". Never yields 0. */
+int timestamp_parse_relative(const char *text, uint64_t now, uint64_t *ns);

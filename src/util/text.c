@@ -2,10 +2,12 @@
 #include "util/text.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistr.h>
+#include <uniwidth.h>
 
 #define LONGEST_SUGGESTED 128
 #define LONGEST_FORMATTED 4096
@@ -115,4 +117,38 @@ void suggestion_offer(struct suggestion *suggestion, const char *name)
 		suggestion->best = name;
 		suggestion->distance = d;
 	}
+}
+
+unsigned int display_advance(const char **text, unsigned int width)
+{
+	const uint8_t *at = (const uint8_t *)*text;
+	unsigned int used = 0;
+
+	while (*at) {
+		ucs4_t c = *at;
+		int length = c < 0x80 ? 1 : u8_strmbtouc(&c, at);
+		int more = c < 0x80 ? 1 : uc_width(c, "UTF-8");
+
+		if (used + MAX(more, 0) > width)
+			break;
+		used += MAX(more, 0);
+		at += MAX(length, 1);
+	}
+	*text = (const char *)at;
+	return used;
+}
+
+unsigned int display_width(const struct text *text)
+{
+	return display_advance(&(const char *){ text_chars(text) }, UINT_MAX);
+}
+
+bool word_in(const char *list, const char *word)
+{
+	for (size_t length; *list; list += length + !!list[length]) {
+		length = strcspn(list, ",");
+		if (!strncasecmp(list, word, length) && !word[length])
+			return true;
+	}
+	return false;
 }

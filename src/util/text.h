@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Untrusted bytes as harmless text, and help with misspelt names. */
+/* Untrusted bytes as harmless text, its width, and help with misspelt names. */
 #pragma once
 
 #include <stdlib.h>
@@ -25,7 +25,7 @@ enum text_kind {
  */
 const struct text *text_escape(const char *raw, enum text_kind kind, char *buf, size_t size);
 
-/* snprintf(), escaped as a message. */
+/* snprintf(), escaped as a message. @buf may be among the arguments. */
 const struct text *text_format(char *buf, size_t size, const char *format, ...) PRINTF(3, 4);
 
 /* For what is copied or joined from text. `make lint` lists the files that may use it. */
@@ -80,3 +80,12 @@ struct suggestion {
 };
 
 void suggestion_offer(struct suggestion *suggestion, const char *name);
+
+/* In the columns of a terminal. */
+unsigned int display_width(const struct text *text);
+
+/* Moves past the characters at *@text that fit in @width, and returns the width that they take. */
+unsigned int display_advance(const char **text, unsigned int width);
+
+/* Whether @word, in any letter case, is in @list, which has commas between its words. */
+bool word_in(const char *list, const char *word);

@@ -3,9 +3,7 @@
 
 #include <stdlib.h>
 
-#include "util/text.h"
-
-static void set_title(struct column *column, const struct layout *layout)
+static void set_title(struct column *column, const struct view *view)
 {
 	struct field field = column->field;
 	const char *title = field_descs[field.kind].title;
@@ -16,7 +14,7 @@ static void set_title(struct column *column, const struct layout *layout)
 	} else if (field.kind == FIELD_BUCKET) {
 		title = group_descs[field.index].buckets[field.bucket].label;
 	} else if (field.kind == FIELD_METRIC) {
-		const struct metric_column *metric = metrics_column(layout->metrics, field.index);
+		const struct metric_column *metric = metrics_column(view->metrics, field.index);
 
 		snprintf(both, sizeof(both), *text_chars(metric->unit) ? "%s(%s)" : "%s",
 			 text_chars(metric->name), text_chars(metric->unit));
@@ -33,7 +31,7 @@ static void add_column(struct table *table, struct field field)
 		if (field_equal(other->field, field))
 			return;
 	*column = (struct column){ .field = field, .left = field_descs[field.kind].left };
-	set_title(column, table->layout);
+	set_title(column, table->view);
 	table->column_count++;
 }
 
@@ -41,7 +39,7 @@ static void add_group(struct table *table, enum group group)
 {
 	const double *totals = table->root.tally.bucket[group];
 	unsigned int other = group_descs[group].count - 1;
-	bool telling = table->layout->named_groups & GROUP_BIT(group);
+	bool telling = table->view->named_groups & GROUP_BIT(group);
 
 	for (unsigned int bucket = 0; bucket <= other; bucket++) {
 		if (totals[bucket] > 0 && (telling || bucket != other)) {
@@ -53,7 +51,7 @@ static void add_group(struct table *table, enum group group)
 
 int columns_choose(struct table *table, unsigned int hidden_groups)
 {
-	const struct field_list *fields = &table->layout->fields;
+	const struct field_list *fields = &table->view->fields;
 	unsigned int groups = table->dump->event.measured & ~hidden_groups;
 
 	table->columns = calloc(fields->count + GROUP_COUNT * MAX_BUCKETS, sizeof(*table->columns));
@@ -71,41 +69,6 @@ int columns_choose(struct table *table, unsigned int hidden_groups)
 			add_column(table, field);
 	}
 	return 0;
-}
-
-const struct text *table_cell(const struct table *table, const struct row *row, struct field field,
-			      struct cell_text *cell)
-{
-	cell->buf[0] = '\0';
-	cell->text = text_cast(cell->buf);
-	cell->heat = HEAT_NONE;
-	field_descs[field.kind].show(table, row, field, cell);
-	return cell->text;
-}
-
-static const char *uncontended_label(const struct table *table, const struct row *rest)
-{
-	if (event_evidence(&table->dump->event) == EVIDENCE_NONE)
-		return " this source cannot tell which lines are contended";
-	if (rest->hidden)
-		return ", and all that is not contended";
-	return rest == table->root.children ? " no contended line was found" :
-					      " all that is not contended";
-}
-
-const struct text *table_rest_label(const struct table *table, const struct row *row,
-				    struct cell_text *cell)
-{
-	int used = sprintf(cell->buf, NAME_REST);
-
-	if (row->hidden)
-		used += sprintf(cell->buf + used, " %zu more row%s", row->hidden,
-				row->hidden == 1 ? "" : "s");
-	if (table->layout->contended_only && row->depth == 1)
-		sprintf(cell->buf + used, "%s", uncontended_label(table, row));
-	cell->heat = HEAT_NONE;
-	cell->text = text_cast(cell->buf);
-	return cell->text;
 }
 
 size_t columns_span(const struct table *table, size_t first, unsigned int *width)
@@ -139,4 +102,45 @@ void table_measure(struct table *table)
 			column->width = MAX(column->width, width);
 		}
 	}
+}
+
+bool only_keys_from(const struct table *table, const struct column *first)
+{
+	while (first < table->columns + table->column_count && first->field.kind == FIELD_KEY)
+		first++;
+	return first == table->columns + table->column_count;
+}
+
+char *spanning_title(const char *title, int width, char buf[SPANNING_TITLE_SIZE])
+{
+	static const char dashes[] = "----------------------------";
+	int spare = width - (int)strlen(title) - 2;
+
+	if (spare < 2)
+		snprintf(buf, SPANNING_TITLE_SIZE, "%*s", width, title);
+	else
+		snprintf(buf, SPANNING_TITLE_SIZE, "%.*s %s %.*s", spare / 2, dashes, title,
+			 spare - spare / 2, dashes);
+	return buf;
+}
+const struct text *levels_title(const struct table *table, char *buf, size_t size)
+{
+	const struct text *title = text_format(buf, size, "%s", "");
+
+	for (unsigned int level = 0; table->view->hierarchy && level < table->view->level_count;
+	     level++) {
+		const char *before = level ? " / " : "";
+
+		for (size_t i = 0; i < table->column_count; i++) {
+			const struct column *column = &table->columns[i];
+
+			if (column->field.kind == FIELD_KEY &&
+			    table->view->levels[level] & KEY_BIT(column->field.index)) {
+				text_format(buf, size, "%s%s%s", buf, before,
+					    column->title.escaped);
+				before = "+";
+			}
+		}
+	}
+	return title;
 }

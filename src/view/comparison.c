@@ -75,15 +75,15 @@ static int compare_changes(const void *left, const void *right)
 
 static void rank_and_cut(struct comparison *comparison)
 {
-	const struct layout *layout = comparison->layout;
+	const struct view *view = comparison->view;
 	double whole = MAX(comparison->total.rate[BEFORE], comparison->total.rate[AFTER]);
 
 	qsort(comparison->changes, comparison->count, sizeof(struct change), compare_changes);
 	for (; comparison->count; comparison->count--) {
 		const struct change *last = &comparison->changes[comparison->count - 1];
 
-		if ((!layout->top || comparison->count <= layout->top) &&
-		    percent(fabs(change_delta(last)), whole) >= layout->percent_limit)
+		if ((!view->top || comparison->count <= view->top) &&
+		    percent(fabs(change_delta(last)), whole) >= view->percent_limit)
 			break;
 		for (int side = 0; side < SIDE_COUNT; side++)
 			tally_add(&comparison->rests[side], last->tally[side]);
@@ -94,7 +94,7 @@ static void rank_and_cut(struct comparison *comparison)
 
 static void choose_columns(struct comparison *comparison)
 {
-	const struct field_list *fields = &comparison->layout->fields;
+	const struct field_list *fields = &comparison->view->fields;
 
 	for (size_t i = 0; i < fields->count; i++) {
 		if (fields->at[i].kind == FIELD_KEY)
@@ -104,16 +104,15 @@ static void choose_columns(struct comparison *comparison)
 	}
 }
 
-int comparison_init(struct comparison *comparison, const struct view *view,
-		    const struct profile *const profiles[SIDE_COUNT],
-		    const struct dump *const dumps[SIDE_COUNT])
+/* One of @dumps may be NULL. */
+static int compare(struct comparison *comparison, const struct profile *const profiles[SIDE_COUNT],
+		   const struct dump *const dumps[SIDE_COUNT])
 {
 	const struct table_options all_rows = { .all_rows = true };
 	struct hashset by_id = { 0 };
 	size_t most = 1;
 	int result;
 
-	*comparison = (struct comparison){ .layout = view_layout(view) };
 	choose_columns(comparison);
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		struct table **table = &comparison->tables[side];
@@ -122,7 +121,7 @@ int comparison_init(struct comparison *comparison, const struct view *view,
 		comparison->total.tally[side] = &nothing;
 		if (!dumps[side])
 			continue;
-		if (table_new(view, profiles[side], dumps[side], &all_rows, table))
+		if (table_new(comparison->view, profiles[side], dumps[side], &all_rows, table))
 			return -ENOMEM;
 		comparison->event = &dumps[side]->event;
 		comparison->groups &= dumps[side]->event.measured;
@@ -140,9 +139,43 @@ int comparison_init(struct comparison *comparison, const struct view *view,
 	return result;
 }
 
-void comparison_release(struct comparison *comparison)
+const struct dump *find_sampled(const struct profile *profile, const struct event *event)
 {
-	table_free(comparison->tables[BEFORE]);
-	table_free(comparison->tables[AFTER]);
-	free(comparison->changes);
+	for (size_t i = 0; i < profile->count; i++)
+		if (hist_total(profile->dumps[i].hist)->samples > 0 &&
+		    event_equal(&profile->dumps[i].event, event))
+			return &profile->dumps[i];
+	return NULL;
+}
+
+int for_each_comparison(const struct view *view, const struct profile *const profiles[SIDE_COUNT],
+			int (*write)(FILE *out, const struct comparison *comparison), FILE *out)
+{
+	size_t written = 0;
+	int result = 0;
+
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		for (size_t i = 0; i < profiles[side]->count && !result; i++) {
+			const struct event *event = &profiles[side]->dumps[i].event;
+			const struct dump *const dumps[] = { find_sampled(profiles[BEFORE], event),
+							     find_sampled(profiles[AFTER], event) };
+			struct comparison comparison = { view, .first = !written };
+			char title[EVENT_TITLE_SIZE];
+
+			if (!dumps[side] || (side == AFTER && dumps[BEFORE]))
+				continue;
+			if (!dumps[!side])
+				notice("warning: event %s (source %s) has samples only %s; costs of different events are not compared",
+				       event_title(event, title), event->source.escaped,
+				       side_names[side]);
+			result = compare(&comparison, profiles, dumps) ?: write(out, &comparison);
+			table_free(comparison.tables[BEFORE]);
+			table_free(comparison.tables[AFTER]);
+			free(comparison.changes);
+			written++;
+		}
+	}
+	if (!written)
+		notice("neither side has samples");
+	return result;
 }

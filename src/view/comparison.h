@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* One event of two profiles, row against row, ranked by the change in cost per second. */
+/* Two profiles, event by event and row against row, ranked by the change in cost per second. */
 #pragma once
 
 #include "view/table.h"
@@ -15,7 +15,7 @@ struct change {
 };
 
 struct comparison {
-	const struct layout *layout;
+	const struct view *view;
 	const struct event *event;
 	struct table *tables[SIDE_COUNT]; /* NULL for a side that lacks the event */
 	unsigned int groups;		  /* GROUP_BIT()s that both measured and the view shows */
@@ -25,15 +25,20 @@ struct comparison {
 	size_t count;
 	struct change rest, total;
 	bool has_rest;
+	bool first;   /* of the output */
 	bool was_cut; /* a side came with a rest, which may hold rows that seem to be missing */
 	struct tally rests[SIDE_COUNT];
 };
 
-/* One of @dumps may be NULL. The others have seconds. 0 or -ENOMEM; release in either case. */
-int comparison_init(struct comparison *comparison, const struct view *view,
-		    const struct profile *const profiles[SIDE_COUNT],
-		    const struct dump *const dumps[SIDE_COUNT]);
-void comparison_release(struct comparison *comparison);
+/*
+ * Calls @write for each event with samples on either side, until it fails. Both profiles have the
+ * view's keys, and seconds for each such event. 0 or -errno.
+ */
+int for_each_comparison(const struct view *view, const struct profile *const profiles[SIDE_COUNT],
+			int (*write)(FILE *out, const struct comparison *comparison), FILE *out);
+
+/* The dump that holds samples of @event, or NULL. */
+const struct dump *find_sampled(const struct profile *profile, const struct event *event);
 
 /* For what is the same on both sides, such as how keys are shown. */
 static inline const struct table *comparison_table(const struct comparison *comparison)

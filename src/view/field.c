@@ -5,9 +5,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "view/style.h"
-#include "view/table.h"
-
 /* Where perf turns a percentage green, and red. */
 #define WARM_PERCENT 0.5
 #define HOT_PERCENT 5
@@ -43,7 +40,7 @@ static double bucket_cost(const struct table *table, const struct row *row, stru
 
 static double metric(const struct table *table, const struct row *row, struct field field)
 {
-	return row->metrics[field.index].value;
+	return row->metrics ? row->metrics[field.index].value : NAN;
 }
 
 static double line_value(const struct table *table, const struct row *row, struct field field)
@@ -81,7 +78,7 @@ static void show_count(const struct table *table, const struct row *row, struct 
 static void show_bucket(const struct table *table, const struct row *row, struct field field,
 			struct cell_text *cell)
 {
-	const struct row *whole = table->layout->breakdown_total ? &table->root : row;
+	const struct row *whole = table->view->breakdown_total ? &table->root : row;
 	double part = bucket_cost(table, row, field);
 
 	snprintf(cell->buf, sizeof(cell->buf), "%.1f%%", percent(part, whole->tally.cost));
@@ -92,18 +89,18 @@ static void show_bucket(const struct table *table, const struct row *row, struct
 static void show_metric(const struct table *table, const struct row *row, struct field field,
 			struct cell_text *cell)
 {
-	struct metric_value metric = row->metrics[field.index];
-	double size = fabs(metric.value);
+	double value = metric(table, row, field), size = fabs(value);
+	bool crossed = isfinite(value) && row->metrics[field.index].crossed;
 	bool plain = size < 1e12 && (size >= 0.01 || size == 0);
 
-	if (!isfinite(metric.value)) {
+	if (!isfinite(value)) {
 		cell->text = TEXT("-");
 		return;
 	}
 	/* The mark leads, so that the digits of a column stay aligned. */
-	snprintf(cell->buf, sizeof(cell->buf), plain ? "%s%.2f" : "%s%.2e",
-		 metric.crossed ? "!" : "", metric.value + 0.0);
-	cell->heat = metric.crossed ? HEAT_HOT : HEAT_NONE;
+	snprintf(cell->buf, sizeof(cell->buf), plain ? "%s%.2f" : "%s%.2e", crossed ? "!" : "",
+		 value + 0.0);
+	cell->heat = crossed ? HEAT_HOT : HEAT_NONE;
 }
 
 static void show_sharing(const struct table *table, const struct row *row, struct field field,
@@ -183,3 +180,61 @@ const struct field_desc field_descs[FIELD_COUNT] = {
 	[FIELD_METRIC] = { .width = 8, .value = metric, .show = show_metric },
 	[FIELD_KEY] = { .left = true, .show = show_key },
 };
+
+const struct text *table_cell(const struct table *table, const struct row *row, struct field field,
+			      struct cell_text *cell)
+{
+	cell->buf[0] = '\0';
+	cell->text = text_cast(cell->buf);
+	cell->heat = HEAT_NONE;
+	field_descs[field.kind].show(table, row, field, cell);
+	return cell->text;
+}
+
+static const char *uncontended_label(const struct table *table, const struct row *rest)
+{
+	if (event_evidence(&table->dump->event) == EVIDENCE_NONE)
+		return " this source cannot tell which lines are contended";
+	if (rest->hidden)
+		return ", and all that is not contended";
+	return rest == table->root.children ? " no contended line was found" :
+					      " all that is not contended";
+}
+
+const struct text *table_rest_label(const struct table *table, const struct row *row,
+				    struct cell_text *cell)
+{
+	int used = sprintf(cell->buf, NAME_REST);
+
+	if (row->hidden)
+		used += sprintf(cell->buf + used, " %zu more row%s", row->hidden,
+				row->hidden == 1 ? "" : "s");
+	if (table->view->contended_only && row->depth == 1)
+		sprintf(cell->buf + used, "%s", uncontended_label(table, row));
+	cell->heat = HEAT_NONE;
+	cell->text = text_cast(cell->buf);
+	return cell->text;
+}
+
+const struct text *own_name(const struct view *view, const char *name, char buf[FIELD_NAME_SIZE])
+{
+	const struct metric *namesake = catalog_find(metrics_catalog(view->metrics), name);
+	bool taken = namesake && namesake->index >= 0 && !name_is_reserved(name);
+
+	return text_format(buf, FIELD_NAME_SIZE, "%s%s", taken ? "memlens." : "", name);
+}
+
+const struct text *field_name(const struct view *view, struct field field,
+			      char buf[FIELD_NAME_SIZE])
+{
+	const char *name = field.kind == FIELD_KEY ? key_descs[field.index].name :
+						     field_descs[field.kind].name;
+
+	if (field.kind == FIELD_METRIC)
+		return metrics_column(view->metrics, field.index)->name;
+	if (field.kind == FIELD_BUCKET)
+		name = text_chars(text_format(buf, FIELD_NAME_SIZE, "%s.%s",
+					      group_descs[field.index].name,
+					      group_descs[field.index].buckets[field.bucket].name));
+	return own_name(view, name, buf);
+}

@@ -2,33 +2,10 @@
 /* The kinds of column. One table drives parsing, titles, sorting, cells and help. */
 #pragma once
 
-#include "util/text.h"
+#include "view/row.h"
 
-struct row;
-struct table;
-
-enum field_kind {
-	FIELD_OVERHEAD,
-	FIELD_SAMPLES,
-	FIELD_PERIOD,
-	FIELD_COST,
-	FIELD_SHARING,
-	FIELD_THREADS,
-	FIELD_CPUS,
-	/* The rest are named by what their index stands for. */
-	FIELD_NAMED_COUNT,
-	FIELD_GROUP = FIELD_NAMED_COUNT, /* a table turns it into its buckets */
-	FIELD_BUCKET,
-	FIELD_METRIC,
-	FIELD_KEY,
-	FIELD_COUNT
-};
-
-struct field {
-	enum field_kind kind;
-	unsigned int index;  /* the group, metric or key */
-	unsigned int bucket; /* within that group */
-};
+#define BUCKET_WIDTH 7
+#define FIELD_NAME_SIZE (4 * MAX_METRIC_NAME + 1)
 
 enum heat { HEAT_NONE, HEAT_WARM, HEAT_HOT };
 
@@ -52,13 +29,17 @@ struct field_desc {
 
 extern const struct field_desc field_descs[FIELD_COUNT];
 
-static inline bool field_equal(struct field a, struct field b)
-{
-	return a.kind == b.kind && a.index == b.index && a.bucket == b.bucket;
-}
+/* Its name in CSV and pprof, such as "sym" or "cache.l1". */
+const struct text *field_name(const struct view *view, struct field field,
+			      char buf[FIELD_NAME_SIZE]);
 
-/* @part of @whole in percent; 0 of nothing is 0. */
-static inline double percent(double part, double whole)
-{
-	return whole > 0 ? 100 * part / whole : 0;
-}
+/* @name, which is a built-in column's; or memlens.NAME if a metric of the view has taken it. */
+const struct text *own_name(const struct view *view, const char *name, char buf[FIELD_NAME_SIZE]);
+
+/* What a person sees. Keys that the row does not have are empty. Returns cell->text. */
+const struct text *table_cell(const struct table *table, const struct row *row, struct field field,
+			      struct cell_text *cell);
+
+/* What stands in place of a rest's keys, such as "[rest] 12 rows". Returns cell->text. */
+const struct text *table_rest_label(const struct table *table, const struct row *row,
+				    struct cell_text *cell);

@@ -5,11 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "view/columns.h"
-
 #define LATENCY_METRIC "avg_latency"
 
-int sheet_view_new(const struct view_options *typed, struct view **out, struct error *err)
+int listing_view_new(const struct view_options *typed, struct view **out, struct error *err)
 {
 	const struct view_options options = {
 		.sort = "dso,sym",
@@ -22,81 +20,67 @@ int sheet_view_new(const struct view_options *typed, struct view **out, struct e
 	return view_new(&options, out, err);
 }
 
-static int add_row(struct table *sheet, const struct tally *tally)
-{
-	struct row *row = &sheet->root.children[sheet->root.child_count++];
-	struct metrics *metrics = sheet->layout->metrics;
-
-	*row = (struct row){ .tally = tally ? *tally : (struct tally){ 0 },
-			     .depth = 1,
-			     .parent = &sheet->root,
-			     .metrics = calloc(metrics_count(metrics), sizeof(*row->metrics)) };
-	if (!row->metrics)
-		return -ENOMEM;
-	if (tally)
-		metrics_evaluate(metrics,
-				 &(struct metric_row){ tally, &sheet->root.tally,
-						       &sheet->dump->event,
-						       dump_seconds(sheet->profile, sheet->dump) },
-				 row->metrics);
-	return 0;
-}
-
 /* Drops the keys, and the latency of a source that has none. */
-static void adapt_columns(struct table *sheet)
+static void adapt_columns(struct table *numbers)
 {
-	const struct tally *total = hist_total(sheet->dump->hist);
+	const struct tally *total = hist_total(numbers->dump->hist);
 	/* Stores often carry no latency, and then each costs 1. */
-	bool timed = sheet->dump->event.weighted && total->cost > total->period;
+	bool timed = numbers->dump->event.weighted && total->cost > total->period;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < sheet->column_count; i++) {
-		struct column *column = &sheet->columns[i];
+	for (size_t i = 0; i < numbers->column_count; i++) {
+		struct column *column = &numbers->columns[i];
 		struct field field = column->field;
 		bool latency =
 			field.kind == FIELD_METRIC &&
-			!text_compare(metrics_column(sheet->layout->metrics, field.index)->name,
+			!text_compare(metrics_column(numbers->view->metrics, field.index)->name,
 				      TEXT(LATENCY_METRIC));
 
 		if (latency || field.kind == FIELD_OVERHEAD)
 			text_set(column->title, latency ? "Latency" : "Percent", TEXT_MESSAGE);
 		if (field.kind != FIELD_KEY && (!latency || timed))
-			sheet->columns[kept++] = *column;
+			numbers->columns[kept++] = *column;
 	}
-	sheet->column_count = kept;
+	numbers->column_count = kept;
 }
 
-int sheet_new(const struct view *view, const struct table *table, const struct listing *listing,
-	      unsigned int hidden_groups, struct table **out)
+int listing_table_new(const struct view *view, const struct table *table,
+		      const struct listing *listing, unsigned int hidden_groups, struct table **out)
 {
-	struct table *sheet = malloc(sizeof(*sheet));
+	struct table *numbers = malloc(sizeof(*numbers));
 	int ret;
 
-	if (!sheet)
+	if (!numbers)
 		return -ENOMEM;
-	*sheet = (struct table){
-		view_layout(view), table->profile, table->dump, { listing->total }
-	};
-	sheet->root.children = calloc(listing->count + 1, sizeof(*sheet->root.children));
-	ret = sheet->root.children ? columns_choose(sheet, hidden_groups) : -ENOMEM;
-	for (size_t i = 0; !ret && i < listing->count; i++)
-		ret = add_row(sheet, listing->lines[i].tally);
+	*numbers = (struct table){ view, table->profile, table->dump, { listing->total } };
+	numbers->root.children = calloc(listing->count + 1, sizeof(*numbers->root.children));
+	ret = numbers->root.children ? columns_choose(numbers, hidden_groups) : -ENOMEM;
+	for (size_t i = 0; !ret && i < listing->count; i++) {
+		struct row *row = &numbers->root.children[numbers->root.child_count++];
+
+		*row = (struct row){ .depth = 1, .parent = &numbers->root };
+		if (listing->lines[i].tally) {
+			row->tally = *listing->lines[i].tally;
+			ret = row_derive(numbers, row);
+		}
+	}
 	if (ret) {
-		table_free(sheet);
+		table_free(numbers);
 		return ret;
 	}
-	adapt_columns(sheet);
-	table_measure(sheet);
+	adapt_columns(numbers);
+	table_measure(numbers);
 	/* Instructions need the room that a table's count of samples has to spare. */
-	for (struct column *at = sheet->columns; at < sheet->columns + sheet->column_count; at++)
+	for (struct column *at = numbers->columns; at < numbers->columns + numbers->column_count;
+	     at++)
 		if (at->field.kind == FIELD_SAMPLES)
 			at->width = MAX((int)strlen(at->title.escaped),
 					snprintf(NULL, 0, "%.0f", listing->total.samples));
-	*out = sheet;
+	*out = numbers;
 	return 0;
 }
 
-void sheet_write_title(FILE *out, const struct table *table, const struct listing *listing)
+void listing_write_title(FILE *out, const struct table *table, const struct listing *listing)
 {
 	char title[EVENT_TITLE_SIZE];
 

@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/buffer.h"
+
+#define MAX_CHAIN_FRAMES 8
+
 static int compare_stacks(const void *left, const void *right)
 {
 	const struct stack_share *a = left, *b = right;
@@ -80,6 +84,34 @@ const char *next_frame(const char **frames, size_t *length)
 	*length = strcspn(frame, "\n");
 	*frames += *length + (frame[*length] == '\n');
 	return *frame ? frame : NULL;
+}
+
+int for_each_chain(const struct row *row, size_t most, double least_percent,
+		   int (*visit)(void *ctx, const struct row *row, const struct text *line),
+		   void *ctx)
+{
+	struct row_stacks chains;
+	int ret = row_stacks_get(row, MAX_CHAIN_FRAMES, &chains);
+
+	for (size_t i = 0; !ret && i < MIN(chains.count, most); i++) {
+		double share = percent(chains.at[i].tally->cost, row->tally.cost);
+		const char *left = text_chars(chains.at[i].frames), *frame;
+		struct buffer line = { 0 };
+		char start[24];
+		size_t length;
+
+		if (i && share < least_percent)
+			break;
+		buffer_add(&line, start, snprintf(start, sizeof(start), "|-%5.1f%%", share));
+		for (int depth = 0; (frame = next_frame(&left, &length)); depth++) {
+			buffer_add_string(&line, depth ? " <- " : "  ");
+			buffer_add(&line, frame, length);
+		}
+		ret = line.failed ? -ENOMEM : visit(ctx, row, text_cast(line.bytes));
+		buffer_release(&line);
+	}
+	row_stacks_release(&chains);
+	return ret;
 }
 
 static const struct text *only_frame(const struct row *row)

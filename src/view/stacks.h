@@ -20,6 +20,14 @@ struct row_stacks {
 int row_stacks_get(const struct row *row, unsigned int depth, struct row_stacks *stacks);
 void row_stacks_release(struct row_stacks *stacks);
 
+/*
+ * Visits the @most costliest ways into @row, each as a line of text: "|- 60.0%  inner <- outer".
+ * After the first, those below @least_percent of the row are left out. 0 or -errno.
+ */
+int for_each_chain(const struct row *row, size_t most, double least_percent,
+		   int (*visit)(void *ctx, const struct row *row, const struct text *line),
+		   void *ctx);
+
 /* Gives the frame at *@frames and its length, and moves on. NULL after the last. */
 const char *next_frame(const char **frames, size_t *length);
 

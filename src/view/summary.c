@@ -5,8 +5,6 @@
 #include <math.h>
 #include <time.h>
 
-#include "view/field.h"
-
 char *summary_time(const struct profile *profile, char buf[TIME_TEXT_SIZE])
 {
 	time_t seconds = (time_t)(profile->end_ns / NS_PER_SECOND);
@@ -37,11 +35,9 @@ static void write_unmeasured(FILE *out, const struct event *event, unsigned int 
 {
 	const char *before = "; not measured: ";
 
-	for (int group = 0; group < GROUP_COUNT; group++) {
-		if (!(event->measured & GROUP_BIT(group))) {
-			fprintf(out, "%s%s", before, group_descs[group].name);
-			before = ", ";
-		}
+	for_each_group (group, ~event->measured) {
+		fprintf(out, "%s%s", before, group_descs[group].name);
+		before = ", ";
 	}
 	if (!(keys & KEY_BIT(KEY_CACHELINE)))
 		return;

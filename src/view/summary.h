@@ -2,9 +2,7 @@
 /* What stands above a table: where its samples came from, and how far to trust them. */
 #pragma once
 
-#include <stdio.h>
-
-#include "profile/profile.h"
+#include "view/row.h"
 
 #define TIME_TEXT_SIZE 32
 

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "util/hashset.h"
-#include "view/columns.h"
 
 #define COST_EXPONENTS 64
 
@@ -21,7 +20,6 @@ struct candidate {
 
 struct builder {
 	struct table *table;
-	const struct layout *layout;
 	const struct field *order;
 	size_t order_count;
 	size_t top;
@@ -88,10 +86,9 @@ static int describe_line(const struct table *table, struct row *row)
 	return 0;
 }
 
-/* Adds what follows from a row's tally and entries. */
-static int derive(const struct table *table, struct row *row)
+int row_derive(const struct table *table, struct row *row)
 {
-	struct metrics *metrics = table->layout->metrics;
+	struct metrics *metrics = table->view->metrics;
 	struct metric_row input = { &row->tally, &table->root.tally, &table->dump->event,
 				    dump_seconds(table->profile, table->dump) };
 
@@ -125,13 +122,13 @@ static int make_row(const struct table *table, struct row *parent,
 	*row = (struct row){
 		.id = candidate->entries->id,
 		.depth = parent->depth + 1,
-		.keys = parent->keys | table->layout->levels[parent->depth],
+		.keys = parent->keys | table->view->levels[parent->depth],
 		.parent = parent,
 		.entries = candidate->entries,
 		.entry_count = candidate->entry_count,
 	};
 	sum_entries(&row->tally, candidate);
-	return derive(table, row);
+	return row_derive(table, row);
 }
 
 static int rank(const struct builder *builder, struct row *parent, struct candidate *candidate)
@@ -266,7 +263,7 @@ static int cut(const struct builder *builder, struct row *parent,
 	if (ret || !(rest.hidden || rest.tally.samples || rest.tally.period || rest.tally.cost))
 		return ret;
 	parent->children[parent->child_count] = rest;
-	return derive(builder->table, &parent->children[parent->child_count++]);
+	return row_derive(builder->table, &parent->children[parent->child_count++]);
 }
 
 /* Builds the levels below @parent. @unlisted is its cost that no entry of it holds. */
@@ -279,7 +276,7 @@ static int unfold(struct builder *builder, struct row *parent, const struct tall
 
 	if (!candidates || !ranks)
 		goto out;
-	builder->level_keys = builder->layout->levels[parent->depth];
+	builder->level_keys = builder->table->view->levels[parent->depth];
 	count = group(parent, builder->level_keys, builder->table->dump->hist, candidates);
 	for (size_t i = 0; i < count && builder->order_count; i++) {
 		candidates[i].ranks = &ranks[i * builder->order_count];
@@ -294,7 +291,7 @@ static int unfold(struct builder *builder, struct row *parent, const struct tall
 out:
 	free(candidates);
 	free(ranks);
-	if (parent->depth + 1 == builder->layout->level_count)
+	if (parent->depth + 1 == builder->table->view->level_count)
 		return ret;
 	for (size_t i = 0; i < parent->child_count && !ret; i++)
 		if (parent->children[i].entries)
@@ -306,7 +303,7 @@ static bool passes_filter(const struct builder *builder, const struct hist_entry
 {
 	if (!builder->filter || !*builder->filter)
 		return true;
-	for (unsigned int left = builder->layout->keys; left; left &= left - 1) {
+	for (unsigned int left = builder->table->view->keys; left; left &= left - 1) {
 		enum key key = __builtin_ctz(left);
 		union value value = hist_entry_key(entry, key);
 		char number[24];
@@ -333,7 +330,7 @@ static int select_entries(const struct builder *builder, struct tally *unlisted)
 		bool wanted = passes_filter(builder, next.entry);
 		struct line *line;
 
-		if (wanted && builder->layout->contended_only) {
+		if (wanted && builder->table->view->contended_only) {
 			if (merge_lines(builder->table, &next, 1, &line))
 				return -ENOMEM;
 			wanted = line_verdict(line) != SHARING_NONE;
@@ -350,24 +347,22 @@ static int select_entries(const struct builder *builder, struct tally *unlisted)
 int table_new(const struct view *view, const struct profile *profile, const struct dump *dump,
 	      const struct table_options *options, struct table **out)
 {
-	const struct layout *layout = view_layout(view);
 	struct table_options given = options ? *options : (struct table_options){ 0 };
 	struct table *table = malloc(sizeof(*table));
 	struct tally unlisted = *hist_rest(dump->hist);
 	struct builder builder = {
 		.table = table,
-		.layout = layout,
-		.order = given.order ?: layout->order.at,
-		.order_count = given.order ? 1 : layout->order.count,
-		.top = given.all_rows ? 0 : layout->top,
-		.percent_limit = given.all_rows ? 0 : layout->percent_limit,
+		.order = given.order ?: view->order.at,
+		.order_count = given.order ? 1 : view->order.count,
+		.top = given.all_rows ? 0 : view->top,
+		.percent_limit = given.all_rows ? 0 : view->percent_limit,
 		.filter = given.filter,
 	};
 
 	if (!table)
 		return -ENOMEM;
-	*table = (struct table){ layout, profile, dump, { *hist_total(dump->hist) } };
-	if (select_entries(&builder, &unlisted) || derive(table, &table->root) ||
+	*table = (struct table){ view, profile, dump, { *hist_total(dump->hist) } };
+	if (select_entries(&builder, &unlisted) || row_derive(table, &table->root) ||
 	    unfold(&builder, &table->root, &unlisted) ||
 	    columns_choose(table, given.hidden_groups)) {
 		table_free(table);
@@ -387,24 +382,6 @@ void table_free(struct table *table)
 	free(table);
 }
 
-const struct row *row_after(const struct row *row)
-{
-	for (; row->parent; row = row->parent)
-		if (row + 1 < row->parent->children + row->parent->child_count)
-			return row + 1;
-	return NULL;
-}
-
-const struct row *row_next(const struct row *row)
-{
-	return row->child_count ? row->children : row_after(row);
-}
-
-union value row_key(const struct row *row, enum key key)
-{
-	return hist_entry_key((row->is_rest ? row->parent : row)->entries->entry, key);
-}
-
 int row_detail(const struct row *row, enum detail detail, struct hist **out)
 {
 	struct hist_shape shape = { hist_shape_keys((struct hist_shape){ 0, BIT(detail) }) };
@@ -422,4 +399,35 @@ int row_detail(const struct row *row, enum detail detail, struct hist **out)
 	}
 	*out = sum;
 	return 0;
+}
+
+bool dump_is_shown(const struct profile *profile, const struct dump *dump)
+{
+	return profile->cpus || hist_total(dump->hist)->samples > 0 ||
+	       counters_lost(dump->counters);
+}
+
+size_t count_shown(const struct profile *profile)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->count; i++)
+		count += dump_is_shown(profile, &profile->dumps[i]);
+	return count;
+}
+
+int for_each_table(const struct view *view, const struct profile *profile,
+		   int (*write)(void *ctx, struct table *table), void *ctx)
+{
+	int ret = 0;
+
+	for (size_t i = 0; i < profile->count && !ret; i++) {
+		struct table *table = NULL;
+
+		if (dump_is_shown(profile, &profile->dumps[i]))
+			ret = table_new(view, profile, &profile->dumps[i], NULL, &table) ?:
+				      write(ctx, table);
+		table_free(table);
+	}
+	return ret;
 }

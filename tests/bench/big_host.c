@@ -26,6 +26,7 @@ struct host {
 	struct program *program;
 	struct drain *drain;
 	struct resolver *resolver;
+	const struct format *format;
 	struct profile *profile;
 	uint64_t spent;
 };
@@ -88,13 +89,14 @@ static void inject(struct host *host, uint64_t key)
 
 static void set_up(struct host *host, struct view **view)
 {
-	const struct view_options options = { .format = "json", .top = -1, .percent_limit = -1 };
+	struct view_options options = { .top = -1, .percent_limit = -1 };
 	const struct settings settings = { .capacity[CELL_MAP] = DEFAULT_MAP_SIZE,
 					   .kinds = BIT(STREAM_LOADS),
 					   .weigh = 1 };
 	struct resolver_options names = { .live = true, .max_memory = 64 << 20 };
 
 	dl_iterate_phdr(note_text, host);
+	check(format_choose("json", &options, &host->format, NULL));
 	check(view_new(&options, view, NULL));
 	names.keys = hist_shape_keys(view_shape(*view));
 	check(profile_new(view_shape(*view), &host->profile));
@@ -110,8 +112,7 @@ int main(int argc, char **argv)
 	struct host host = { 0 };
 	uint64_t samples, keys, start;
 	struct view *view;
-	size_t size;
-	char *bytes;
+	struct buffer dump = { 0 };
 
 	if (argc != 3 || parse_count(argv[1], &samples) || parse_count(argv[2], &keys) || !keys)
 		return EXIT_USAGE;
@@ -125,12 +126,12 @@ int main(int argc, char **argv)
 	}
 	drain(&host);
 	start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	check(render(view, host.profile, &bytes, &size));
+	check(render(host.format, view, host.profile, &dump));
 	host.spent += clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start;
 	if (hist_total(host.profile->dumps[0].hist)->samples != (double)samples)
 		abort();
 	printf("%f %zu\n", (double)host.spent / NS_PER_SECOND,
 	       hist_size(host.profile->dumps[0].hist));
-	free(bytes);
+	buffer_release(&dump);
 	return 0;
 }

@@ -164,3 +164,14 @@ def test_metric_listings_and_messages_stay_text(memlens, save):
     for content in (b"", b"PERFILE2", b"\x1b]0;X\x07\xff", b'[{"MetricName": "\xff\x1b"}]'):
         for args in (("report",), ("list", "metrics", "--metrics")):
             assert SHOWN in checked(memlens, *args, save("bad", content), status=1)
+
+
+def test_arguments_cannot_forge_a_message(memlens, tmp_path):
+    path = tmp_path / "a\nforged"
+    for content in (None, b"[{", b'[{"MetricName": "m", "MetricExpr": "1 +"}]'):
+        if content:
+            path.write_bytes(content)
+        for args in (("report", path), ("report", "-m", "m", "--metrics", path, path)):
+            assert r"a\x0aforged" in checked(memlens, *args, status=1)
+    for word in ("--x" + VALID, "--m=" + VALID, "-\x1b"):
+        assert r"\x1b" in checked(memlens, "run", word, status=2)

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Programs written against a release keep working, and its logs give the same reports."""
+import csv
+import re
+
 import pytest
 
 from harness import ROOT
@@ -64,3 +67,23 @@ def test_a_header_may_only_grow_at_its_end():
 
 def test_a_number_may_become_an_integer_but_not_the_reverse():
     assert lost_facts([".a number", ".b integer"], [".a integer", ".b number"]) == [".b integer"]
+
+
+def test_a_metric_keeps_a_name_that_a_later_column_took(memlens):
+    """Covers each key, field, bucket and CSV column that is added from now on."""
+    first = ROOT / "tests/released/4f44451"
+    log = min((first / "logs").iterdir())
+
+    def records(*args):
+        return list(csv.reader(memlens.run("report", log, "--format", "csv", *args).stdout
+                               .splitlines()))
+
+    listed = memlens.run("list", "keys").stdout + memlens.run("list", "fields").stdout
+    names = {*records()[0], *re.findall(r"(?m)(?<=^  )\w+|\b\w+\.\w+\b", listed)}
+    names -= set(re.findall(r"[\w.]+", (first / "interface/names.txt").read_text()))
+    names -= {"level", "sharing_evidence", "source", "event", "time", "seconds", "lost"}
+    assert "pmu" in names
+    for name in names:
+        header, row, *_ = records("-m", f"{name}=7", "-m", f"twice=2*{name}", "-F", f"+{name}")
+        assert len(set(header)) == len(header)
+        assert (row[header.index(name)], row[header.index("twice")]) == ("7", "14")

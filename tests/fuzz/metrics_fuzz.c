@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "metric/listing.h"
 #include "metric/metrics.h"
 
 #define MAX_ASKED 16
@@ -29,7 +30,7 @@ static void exercise(const struct metric_options *options)
 		return;
 	}
 	out = fopen("/dev/null", "w");
-	metrics_list(metrics, out);
+	catalog_list(metrics_catalog(metrics), out);
 	fclose(out);
 	count = metrics_count(metrics);
 	values = calloc(2 * count + 1, sizeof(*values));

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/formats.h"
 #include "util/text.h"
-#include "view/view.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void render(struct view *view, const char *raw_name)
+static void render(const struct format *format, struct view *view, const char *raw_name)
 {
 	struct profile *profile;
 	char name[512], *bytes;
@@ -33,7 +33,7 @@ static void render(struct view *view, const char *raw_name)
 		}
 		hist_add(profile->dumps->hist, &place);
 	}
-	if (view_format(view)->write(out, view, profile) || fclose(out))
+	if (format->write(out, view, profile) || fclose(out))
 		abort();
 	free(bytes);
 	profile_free(profile);
@@ -44,6 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const char *const formats[] = { "text", "json", "csv", "folded", "pprof" };
 	char *text = size ? strndup((const char *)data + 1, size - 1) : NULL, *left = text;
 	struct view_options options = { 0 };
+	const struct format *format;
 	struct error err;
 	struct view *view;
 
@@ -53,13 +54,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	options.contention = data[0] & 2;
 	options.call_graph = data[0] & 4;
 	options.top = data[0] >> 3 & 1;
-	options.format = formats[(data[0] >> 4) % ARRAY_SIZE(formats)];
+	format_choose(formats[(data[0] >> 4) % ARRAY_SIZE(formats)], &options, &format, &err);
 	options.sort = strsep(&left, "\n");
 	options.fields = strsep(&left, "\n");
 	if (!*options.sort)
 		options.sort = NULL;
 	if (!view_new(&options, &view, &err)) {
-		render(view, left ?: "");
+		render(format, view, left ?: "");
 		view_free(view);
 	}
 	free(text);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/formats.h"
 #include "log/json.h"
 
 /* Linked with --wrap: allocation number .fatal fails. */
@@ -237,10 +238,11 @@ static void a_failed_add_leaves_nothing_behind(void **state)
 	}
 }
 
-static int write_to(char *buf, size_t size, struct view *view, const struct profile *profile)
+static int write_to(char *buf, size_t size, const struct format *format, struct view *view,
+		    const struct profile *profile)
 {
 	FILE *out = fmemopen(memset(buf, 0, size), size, "w");
-	int ret = view_format(view)->write(out, view, profile);
+	int ret = format->write(out, view, profile);
 
 	assert_int_equal(fclose(out), 0);
 	return ret;
@@ -253,16 +255,19 @@ static void a_format_without_memory_fails_or_is_right(void **state)
 
 	json_set_alloc_funcs(__wrap_malloc, free);
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		struct view *view = new_view(
-			(struct view_options){ formats[i], "cacheline,sym,dram_share", .top = 2,
-					       .hierarchy = true, .call_graph = true });
+		struct view *view =
+			new_view((struct view_options){ "cacheline,sym,dram_share", .top = 2,
+							.hierarchy = true, .call_graph = true });
+		const struct format *format;
 		struct profile *profile = new_profile(view_shape(view), 1, 12);
 		long count = allocations.count;
 
-		assert_int_equal(write_to(right, sizeof(right), view, profile), 0);
+		assert_int_equal(
+			format_choose(formats[i], &(struct view_options){ 0 }, &format, NULL), 0);
+		assert_int_equal(write_to(right, sizeof(right), format, view, profile), 0);
 		for (count = allocations.count - count; count; count--) {
 			allocations.fatal = allocations.count + count;
-			if (!write_to(written, sizeof(written), view, profile))
+			if (!write_to(written, sizeof(written), format, view, profile))
 				assert_memory_equal(written, right, sizeof(right));
 		}
 		allocations.fatal = 0;

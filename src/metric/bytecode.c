@@ -1,29 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "metric/program.h"
+#include "metric/bytecode.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "util/array.h"
 
-int program_add(struct program *program, struct step step)
+int bytecode_add(struct bytecode *code, struct step step)
 {
-	if (array_reserve(&program->steps, &program->capacity, program->count + 1, sizeof(step)) ||
-	    array_reserve(&program->stack, &program->stack_capacity, program->height + 2,
-			  sizeof(double)))
+	if (array_reserve(&code->steps, &code->capacity, code->count + 1, sizeof(step)) ||
+	    array_reserve(&code->stack, &code->stack_capacity, code->height + 2, sizeof(double)))
 		return -ENOMEM;
-	program->steps[program->count++] = step;
+	code->steps[code->count++] = step;
 	if (step.opcode <= DO_NAME)
-		program->height++;
+		code->height++;
 	else if (step.opcode >= DO_JUMP_IF)
-		program->height--;
+		code->height--;
 	return 0;
 }
 
-void program_release(struct program *program)
+void bytecode_release(struct bytecode *code)
 {
-	free(program->steps);
-	free(program->stack);
+	free(code->steps);
+	free(code->stack);
 }
 
 static bool is_true(double value)
@@ -84,27 +83,27 @@ static double apply(enum opcode opcode, double a, double b)
 	return isfinite(result) ? result : NAN;
 }
 
-void program_supply(struct program *program, double value)
+void bytecode_supply(struct bytecode *code, double value)
 {
-	program->stack[program->height++] = value;
+	code->stack[code->height++] = value;
 }
 
-ssize_t program_run(struct program *program, double *value)
+ssize_t bytecode_run(struct bytecode *code, double *value)
 {
-	while (program->next < program->count) {
-		const struct step *step = &program->steps[program->next++];
-		double *above = program->stack + program->height;
+	while (code->next < code->count) {
+		const struct step *step = &code->steps[code->next++];
+		double *above = code->stack + code->height;
 
 		switch (step->opcode) {
 		case DO_NUMBER:
-			program_supply(program, step->number);
+			bytecode_supply(code, step->number);
 			break;
 		case DO_NAME:
 			return (ssize_t)step->index;
 		case DO_NOTHING:
 			break;
 		case DO_JUMP:
-			program->next = step->index;
+			code->next = step->index;
 			break;
 		case DO_NEGATE:
 			above[-1] = -above[-1];
@@ -116,28 +115,28 @@ ssize_t program_run(struct program *program, double *value)
 			above[-1] = isnan(above[-1]) ? NAN : 1;
 			break;
 		case DO_JUMP_IF:
-			if (program->stack[--program->height] != 0)
-				program->next = step->index;
+			if (code->stack[--code->height] != 0)
+				code->next = step->index;
 			break;
 		default:
 			above[-2] = apply(step->opcode, above[-2], above[-1]);
-			program->height--;
+			code->height--;
 		}
 	}
-	*value = program->stack[--program->height];
-	program->next = 0;
+	*value = code->stack[--code->height];
+	code->next = 0;
 	return -1;
 }
 
-double program_fold(struct program *program, size_t first)
+double bytecode_fold(struct bytecode *code, size_t first)
 {
 	double value = NAN;
 
-	program->next = first;
-	program->height--;
-	program_run(program, &value);
-	program->height++;
-	program->steps[first] = (struct step){ DO_NUMBER, .number = value };
-	program->count = first + 1;
+	code->next = first;
+	code->height--;
+	bytecode_run(code, &value);
+	code->height++;
+	code->steps[first] = (struct step){ DO_NUMBER, .number = value };
+	code->count = first + 1;
 	return value;
 }

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "cli/options.h"
+#include "cli/command.h"
 
 #include <argp.h>
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/option_table.h"
-#include "cli/variables.h"
+#include "util/buffer.h"
 
 #define FIRST_LONG_KEY 0x100
+#define VARIABLE_NAME_SIZE 48
+#define PREFIX "MEMLENS_"
+#define MAX_SLIP 3 /* letters */
 
 /* Their order is that of --help. */
 static const struct heading {
@@ -24,7 +28,7 @@ static const struct heading {
 	{ OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO, "Names and files:" },
 };
 
-struct parser {
+struct command_parser {
 	const struct command *command;
 	struct options *options;
 	struct error *err;
@@ -36,8 +40,8 @@ static int key_of(const struct option_desc *desc)
 	return desc->letter ?: FIRST_LONG_KEY + (int)(desc - option_descs);
 }
 
-static int apply(struct parser *parser, const struct option_desc *desc, const char *spelling,
-		 const char *text)
+static int apply(struct command_parser *parser, const struct option_desc *desc,
+		 const char *spelling, const char *text)
 {
 	int ret = desc->parse(desc, text, parser->options, parser->err);
 
@@ -49,9 +53,11 @@ static int apply(struct parser *parser, const struct option_desc *desc, const ch
 
 static error_t on_option(int key, char *text, struct argp_state *state)
 {
-	struct parser *parser = state->input;
+	struct command_parser *parser = state->input;
 	char spelling[32];
 
+	if (key == ARGP_KEY_INIT)
+		state->err_stream = NULL; /* a mistake is ours to report */
 	if (key == 'h')
 		argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
 	if (key == ARGP_KEY_ARGS) {
@@ -69,7 +75,28 @@ static error_t on_option(int key, char *text, struct argp_state *state)
 	return ARGP_ERR_UNKNOWN;
 }
 
-static int parse_words(struct parser *parser, int argc, char **argv)
+/* getopt() complains on standard error, and would repeat a word with whatever it holds. */
+static int run_argp(const struct argp *argp, int argc, char **argv, struct command_parser *parser)
+{
+	struct buffer said = { 0 };
+	FILE *usual = stderr, *captured = buffer_open(&said);
+	size_t prefix = strlen(argv[0]) + strlen(": ");
+	int ret;
+
+	if (!captured)
+		return fail_memory(parser->err);
+	stderr = captured;
+	ret = -argp_parse(argp, argc, argv, 0, NULL, parser);
+	stderr = usual;
+	fclose(captured);
+	if (said.size > prefix)
+		ret = fail_usage(parser->err, "%.*s\nSee `%s --help`.",
+				 (int)(said.size - prefix - 1), said.bytes + prefix, argv[0]);
+	buffer_release(&said);
+	return ret;
+}
+
+static int parse_words(struct command_parser *parser, int argc, char **argv)
 {
 	struct argp_option list[MAX_OPTIONS + ARRAY_SIZE(headings) + 2] = {
 		{ NULL, 'h', NULL, OPTION_HIDDEN },
@@ -106,14 +133,65 @@ static int parse_words(struct parser *parser, int argc, char **argv)
 			"An option can also be set as a variable: MEMLENS_MAX_MEMORY for --max-memory." :
 			"");
 	snprintf(name, sizeof(name), "memlens %s", command->name);
-	argp_err_exit_status = EXIT_USAGE;
 	argv[0] = name;
-	ret = argp_parse(&argp, argc, argv, 0, NULL, parser);
+	ret = run_argp(&argp, argc, argv, parser);
 	argv[0] = typed;
-	return -ret;
+	return ret;
 }
 
-static int parse_variables(struct parser *parser)
+/* MEMLENS_MAX_MEMORY for --max-memory. Returns @name. */
+static char *variable_name(const struct option_desc *desc, char name[VARIABLE_NAME_SIZE])
+{
+	snprintf(name, VARIABLE_NAME_SIZE, PREFIX "%s", desc->name);
+	for (char *c = name; *c; c++)
+		*c = *c == '-' ? '_' : (char)toupper(*c);
+	return name;
+}
+
+/* What Kubernetes sets in each pod for a Service named memlens or memlens-something. */
+static bool is_service_link(const char *setting)
+{
+	static const char *const patterns[] = { "*_SERVICE_HOST=*", "*_SERVICE_PORT[=_]*",
+						"*_PORT=*://*", "*_PORT_[0-9]*=*" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (!fnmatch(patterns[i], setting, 0))
+			return true;
+	return false;
+}
+
+static void check_name(const char *typed)
+{
+	char names[MAX_OPTIONS][VARIABLE_NAME_SIZE];
+	struct suggestion nearest = { typed };
+
+	suggestion_offer(&nearest, PREFIX "DEBUG");
+	suggestion_offer(&nearest, PREFIX "TEST_DATA");
+	for (size_t i = 0; option_descs[i].name; i++)
+		suggestion_offer(&nearest, variable_name(&option_descs[i], names[i]));
+	if (nearest.distance > MAX_SLIP)
+		notice("warning: %s is no option, and is ignored; see `memlens run --help`", typed);
+	else if (strcmp(typed, nearest.best))
+		notice("warning: %s is no option, and is ignored; did you mean %s?", typed,
+		       nearest.best);
+}
+
+/* Names each that is set and means nothing to any command. */
+static void warn_of_unknown_variables(void)
+{
+	for (char **setting = environ; *setting; setting++) {
+		const char *equals = strchr(*setting, '=');
+		char typed[128];
+
+		if (strncasecmp(*setting, PREFIX, strlen(PREFIX)) || !equals || !equals[1] ||
+		    is_service_link(*setting))
+			continue;
+		snprintf(typed, sizeof(typed), "%.*s", (int)(equals - *setting), *setting);
+		check_name(typed);
+	}
+}
+
+static int parse_variables(struct command_parser *parser)
 {
 	struct sampler_options *sampler = &parser->options->agent.sampler, typed = *sampler;
 
@@ -171,7 +249,7 @@ static int check(const struct command *command, const struct options *options, s
 }
 
 /* A filter that is ignored gives numbers that look right. Variables serve many commands. */
-static void warn_of_idle_options(const struct parser *parser)
+static void warn_of_idle_options(const struct command_parser *parser)
 {
 	const struct command *command = parser->command;
 	bool reads_file = parser->options->operand_count > command->min_operands;
@@ -197,7 +275,7 @@ static bool wants_color(const struct options *options)
 int options_parse(const struct command *command, int argc, char **argv, struct options *options,
 		  struct error *err)
 {
-	struct parser parser = { command, options, err };
+	struct command_parser parser = { command, options, err };
 	int ret;
 
 	*options = option_defaults;
@@ -209,8 +287,9 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 	}
 	ret = parse_words(&parser, argc, argv) ?: parse_variables(&parser);
 	options->view.color = wants_color(options);
-	variables_warn_of_unknown();
+	warn_of_unknown_variables();
 	ret = ret ?: check(command, options, err);
+	ret = ret ?: format_choose(options->format_name, &options->view, &options->format, err);
 	if (!ret)
 		warn_of_idle_options(&parser);
 	return ret;

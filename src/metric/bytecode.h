@@ -43,8 +43,8 @@ struct step {
 	};
 };
 
-/* A program holds the state of its one run. All zero is an empty program. */
-struct program {
+/* It holds the state of its one run. All zero is empty. */
+struct bytecode {
 	struct step *steps;
 	size_t count, capacity;
 	double *stack;
@@ -53,15 +53,15 @@ struct program {
 };
 
 /* Appends a step, and makes room on the stack for what it pushes. 0 or -ENOMEM. */
-int program_add(struct program *program, struct step step);
-void program_release(struct program *program);
+int bytecode_add(struct bytecode *code, struct step step);
+void bytecode_release(struct bytecode *code);
 
 /*
- * Runs from .next. At a name it stops and returns its index: go on after program_supply().
+ * Runs from .next. At a name it stops and returns its index: go on after bytecode_supply().
  * At the end it returns -1, with the result in @value, ready to run again.
  */
-ssize_t program_run(struct program *program, double *value);
-void program_supply(struct program *program, double value);
+ssize_t bytecode_run(struct bytecode *code, double *value);
+void bytecode_supply(struct bytecode *code, double value);
 
 /* Replaces the steps from @first on, which push one value and use no name, with that value. */
-double program_fold(struct program *program, size_t first);
+double bytecode_fold(struct bytecode *code, size_t first);
