@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import os
 import pathlib
+import random
 import statistics
 import tempfile
 import time
@@ -11,6 +12,7 @@ from collections.abc import Callable
 
 from harness import BUILD, ROOT, workload
 from measure import MB, Argv, Tool, Usage, background, run, show
+from perfdata import Event, file_form
 
 MEMLENS = BUILD / "memlens"
 FREQ, DEFAULT_FREQ = 997, 199
@@ -241,9 +243,25 @@ def decoding(bench: Bench) -> None:
     show("CPU ms", both, no_readahead, other="without read-ahead")
 
 
+def mappings(bench: Bench) -> None:
+    """report of 260,000 mappings against 26,000"""
+    def seconds(count: int, order: Callable[[list[int]], object]) -> Callable[[], float]:
+        event, pages, path = Event(), list(range(1, count + 1)), bench.folder / f"{count}.data"
+        order(pages)
+        records = [event.mmap("/a", page << 13, time=n) for n, page in enumerate(pages)]
+        path.write_bytes(file_form([event], [*records, event.sample(time=count)]))
+        return lambda: run(MEMLENS, "report", path).cpu
+
+    orders: dict[str, Callable[[list[int]], object]] = {
+        "ascending": list.sort, "descending": list.reverse, "random": random.Random(1).shuffle}
+    for name, order in orders.items():
+        show(f"CPU s in {name} order",
+             *bench.repeat(seconds(260_000, order), seconds(26_000, order)), 15, "a tenth")
+
+
 def main() -> None:
     parts = {part.__name__: part for part in
-             (continuous, interrupts, faults, report, defaults, growth, decoding)}
+             (continuous, interrupts, faults, report, defaults, growth, mappings, decoding)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=3)
