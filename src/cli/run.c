@@ -100,13 +100,16 @@ static void export_interval(struct run *run)
 
 static int publish(struct run *run, bool last, struct error *err)
 {
-	const struct profile *shown = run->sum ?: run->interval;
+	struct profile *shown = run->sum ?: run->interval;
 	int ret = 0;
 
 	if (run->exporter)
 		export_interval(run);
 	if (run->sum && profile_fold(run->sum, run->interval, run->decay))
 		return fail_memory(err);
+	/* Text shows only a few chains of each row, whose shares need all the stacks. */
+	if ((run->writer || last) && !run->options->format->decays)
+		profile_limit_stacks(shown);
 	if (run->writer)
 		append_dump(run, shown);
 	else if (last)

@@ -86,6 +86,7 @@ static int write_table(void *ctx, struct table *table)
 {
 	struct folder *folder = ctx;
 	uint64_t lost = counters_lost(table->dump->counters);
+	uint64_t dropped = table->dump->counters[COUNTER_STACK_DROPPED];
 	char title[EVENT_TITLE_SIZE];
 
 	/* Their cost is unknown, so they cannot be a line. */
@@ -93,6 +94,10 @@ static int write_table(void *ctx, struct table *table)
 		notice("%s: %" PRIu64
 		       " samples were lost and are in no stack; --format text says why",
 		       event_title(&table->dump->event, title), lost);
+	if (dropped)
+		notice("%s: the stacks of %" PRIu64
+		       " samples were dropped for size; their cost is on lines without callers",
+		       event_title(&table->dump->event, title), dropped);
 	folder->table = table;
 	return for_each_stack(table, write_stack, folder);
 }

@@ -225,7 +225,7 @@ static int print_table(void *out, struct table *table)
 		print_row(&printer, row, false);
 		end_line(&printer);
 		if (table->view->stacks && !row->child_count && !row->is_rest)
-			ret = for_each_chain(row, MAX_CHAINS, MIN_CHAIN_PERCENT, print_chain,
+			ret = for_each_chain(table, row, MAX_CHAINS, MIN_CHAIN_PERCENT, print_chain,
 					     &printer);
 	}
 	end_line(&printer);

@@ -10,13 +10,14 @@
 #include "util/text.h"
 
 #define MAX_LEVELS KEY_COUNT
+#define MAX_ROUNDED_SUMS 262144
 
 /* Leaves in @whole what @parts does not account for. False if they are more than the whole. */
 static bool deduct(struct tally *whole, const struct tally *parts)
 {
 	bool valid = !exceeds(parts->samples, whole->samples) &&
 		     !exceeds(parts->period, whole->period) &&
-		     !exceeds(parts->cost, whole->cost * (1 + ROUNDING * HIST_MAX_ROWS));
+		     !exceeds(parts->cost, whole->cost * (1 + ROUNDING * MAX_ROUNDED_SUMS));
 
 	whole->samples = MAX(whole->samples - parts->samples, 0);
 	whole->period = MAX(whole->period - parts->period, 0);

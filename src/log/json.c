@@ -59,24 +59,27 @@ static json_t *encode_ids(struct row_ids list)
 	return array;
 }
 
-static json_t *encode_stacks(const struct row *row, unsigned int groups)
+static int write_stacks(FILE *out, const struct table *table, const struct row *row)
 {
 	struct row_stacks stacks;
-	json_t *array = row_stacks_get(row, 0, &stacks) ? NULL : json_array();
+	int ret = row_stacks_get(table, row, 0, &stacks);
 
-	for (size_t i = 0; i < stacks.count; i++) {
+	fputs(",\"" LOG_STACKS "\":[", out);
+	for (size_t i = 0; !ret && i < stacks.count; i++) {
 		json_t *stack = json_object(), *frames = json_array();
-		const char *left = text_chars(stacks.at[i].frames), *frame;
+		struct stack_share share = row_stack(&stacks, i);
+		const char *left = text_chars(share.frames), *frame;
 		size_t length;
 
 		while ((frame = next_frame(&left, &length)))
 			json_push(&frames, json_stringn_nocheck(frame, length));
 		json_set(&stack, LOG_FRAMES, frames);
-		put_tally(&stack, stacks.at[i].tally, groups);
-		json_push(&array, stack);
+		put_tally(&stack, share.tally, table->dump->event.measured);
+		ret = json_print(out, i ? "," : "", stack, 0);
 	}
 	row_stacks_release(&stacks);
-	return array;
+	fputc(']', out);
+	return ret;
 }
 
 static json_t *encode_row(const struct table *table, const struct row *row)
@@ -94,8 +97,6 @@ static json_t *encode_row(const struct table *table, const struct row *row)
 		json_set(&object, LOG_CPUS, encode_ids(row->line->cpus));
 	}
 	put_metrics(&object, table->view, row);
-	if (table->view->stacks && !row->child_count && !row->is_rest)
-		json_set(&object, LOG_STACKS, encode_stacks(row, table->dump->event.measured));
 	return object;
 }
 
@@ -145,6 +146,8 @@ static int write_row(FILE *out, const struct table *table, const struct row *row
 			ret = write_row(out, table, &row->children[i]);
 		}
 		fputs(has_rest ? "],\"" LOG_REST "\":" : "]", out);
+	} else if (!ret && table->view->stacks && !row->is_rest) {
+		ret = write_stacks(out, table, row);
 	}
 	if (!ret && has_rest)
 		ret = write_row(out, table, &row->children[row->child_count - 1]);

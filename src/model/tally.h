@@ -33,11 +33,13 @@ static inline int group_next(unsigned int groups, int from)
 	return from + __builtin_ctz((groups | GROUP_BIT(GROUP_COUNT)) >> from);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names to declare */
 #define for_each_group(group, groups) \
 	for (int group = -1; (group = group_next(groups, group + 1)) < GROUP_COUNT;)
 #define for_each_bucket(group, bucket, groups) \
 	for_each_group (group, groups)         \
 		for (unsigned int bucket = 0; bucket < group_descs[group].count; bucket++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* By name, in any letter case, or -ENOENT. */
 int group_find(const char *name);

@@ -19,11 +19,6 @@ struct event_coverage {
 	double undated; /* seconds that cannot be placed, and so overlap nothing */
 };
 
-/* One event on one host. Its seconds are more exact than the times between which they lie. */
-struct series {
-	double seconds;
-};
-
 static int compare_spans(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;
@@ -61,26 +56,13 @@ static int add_span(struct event_coverage *event, uint64_t end_ns, double second
 	return 0;
 }
 
-static struct series *find_series(struct coverage *coverage, unsigned int event, const char *host)
-{
-	uint64_t hash = hash_bytes(host, strlen(host), event);
-	struct series *series = hashset_find(&coverage->series, hash, NULL, NULL);
-
-	if (series)
-		return series;
-	series = calloc(1, sizeof(*series));
-	if (series && hashset_add(&coverage->series, hash, series)) {
-		free(series);
-		return NULL;
-	}
-	return series;
-}
-
 int coverage_add(struct coverage *coverage, unsigned int event, const struct text *host,
 		 uint64_t end_ns, double seconds)
 {
 	bool same_host = !coverage->count || !text_compare(text_in(coverage->host), host);
-	struct series *series = find_series(coverage, event, text_chars(host));
+	uint64_t hash = hash_bytes(host, strlen(text_chars(host)), event);
+	/* Of one event on one host. They are more exact than the times between which they lie. */
+	double *series = hashset_get(&coverage->series, hash, NULL, NULL, sizeof(*series));
 	struct event_coverage *covered;
 
 	if (!series || array_reserve(&coverage->events, &coverage->capacity, event + 1,
@@ -95,8 +77,8 @@ int coverage_add(struct coverage *coverage, unsigned int event, const struct tex
 		covered->undated += seconds;
 		return 0;
 	}
-	series->seconds += seconds;
-	covered->longest_series = MAX(covered->longest_series, series->seconds);
+	*series += seconds;
+	covered->longest_series = MAX(covered->longest_series, *series);
 	return add_span(covered, end_ns, seconds);
 }
 

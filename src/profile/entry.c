@@ -7,7 +7,7 @@
 /* The keys of which a scan over memory makes ever new values. */
 #define ADDRESS_KEYS (KEY_BIT(KEY_CACHELINE) | KEY_BIT(KEY_DATA_MEMBER))
 
-uint64_t lookup_hash(const struct lookup *lookup, uint64_t seed)
+uint64_t row_keys_hash(const struct row_keys *lookup, uint64_t seed)
 {
 	for (unsigned int left = lookup->keys; left; left &= left - 1) {
 		enum key key = __builtin_ctz(left);
@@ -21,7 +21,7 @@ uint64_t lookup_hash(const struct lookup *lookup, uint64_t seed)
 	return seed;
 }
 
-struct hist_entry *entry_new(const struct lookup *lookup)
+struct hist_entry *entry_new(const struct row_keys *lookup)
 {
 	size_t count = __builtin_popcount(lookup->keys), size = count * sizeof(union value);
 	struct hist_entry *entry;
@@ -59,7 +59,7 @@ static int compare_values(enum key key, union value a, union value b)
 bool entry_matches(const void *entry, const void *lookup)
 {
 	const union value *value = ((const struct hist_entry *)entry)->values;
-	const struct lookup *wanted = lookup;
+	const struct row_keys *wanted = lookup;
 
 	for (unsigned int left = wanted->keys; left; left &= left - 1) {
 		enum key key = __builtin_ctz(left);
@@ -118,7 +118,7 @@ uint64_t hist_entry_hash(const struct hist_entry *entry, unsigned int keys, uint
 	union value values[KEY_COUNT];
 
 	entry_values(entry, values);
-	return lookup_hash(&(struct lookup){ keys & entry->keys, values }, seed);
+	return row_keys_hash(&(struct row_keys){ keys & entry->keys, values }, seed);
 }
 
 int hist_entry_compare(const struct hist_entry *a, const struct hist_entry *b, unsigned int keys)

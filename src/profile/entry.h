@@ -2,7 +2,7 @@
 /* Inside a hist: a row and its keys. For the files of this folder only. */
 #pragma once
 
-#include "profile/hist.h"
+#include "profile/hist_entry.h"
 #include "util/hashset.h"
 
 struct hist_entry {
@@ -13,15 +13,15 @@ struct hist_entry {
 };
 
 /* A row's keys as they are looked up: those of .values that .keys selects. */
-struct lookup {
+struct row_keys {
 	unsigned int keys;
 	const union value *values;
 };
 
-uint64_t lookup_hash(const struct lookup *lookup, uint64_t seed);
+uint64_t row_keys_hash(const struct row_keys *lookup, uint64_t seed);
 
 /* A row with these keys and no samples, in one block from malloc(); NULL if there is no memory. */
-struct hist_entry *entry_new(const struct lookup *lookup);
+struct hist_entry *entry_new(const struct row_keys *lookup);
 
 /* For hashset_find(). */
 bool entry_matches(const void *entry, const void *lookup);

@@ -1,108 +1,124 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Keeps a hist within its limits. */
+/* Makes a hist smaller, from its least costly parts up. Its totals stay as they are. */
+#include <malloc.h>
 #include <math.h>
-#include <stdlib.h>
 
+#include "profile/hist.h"
 #include "profile/rows.h"
 
-#define HEAT_LEVELS 256
+#define LEVELS_PER_DOUBLING 16
+#define COST_LEVELS (64 * LEVELS_PER_DOUBLING)
 
-/* How many rows there are of each heat, to find the colder half without sorting or allocating. */
-struct census {
-	size_t rows[HEAT_LEVELS], count;
-};
+/* Estimates: a row with its cache line in memory, and what JSON adds to a stack's names. */
+#define ADDRESS_ROW_BYTES 1024
+#define STACK_BYTES 128
+#define FRAME_BYTES 3
 
-/* Which rows to shed: those below .heat, and so many of those at it. */
-struct cull {
-	struct hist *hist;
-	int heat;
+/* Chooses rows by a histogram of their costs, which needs no sorting and no memory. */
+struct eviction {
+	struct hist *hist, *inner; /* .inner is the hist or the detail that is being filtered */
+	size_t (*size_of)(const struct hist *hist, const struct hist_entry *entry); /* 0: spared */
+	uint64_t *counters;
+	size_t sizes[COST_LEVELS], total;
+	int level; /* all below it go, and .ties bytes of those at it */
 	size_t ties;
 };
 
-/* Four levels to each doubling of the cost. */
-static int heat(const struct hist_entry *entry)
+static size_t memory_size(const struct hist *hist, const struct hist_entry *entry)
 {
-	return (int)fmin(4 * log2(1 + fmax(entry->tally.cost, 0)), HEAT_LEVELS - 1);
+	return malloc_usable_size((void *)entry);
 }
 
-static void count_rows(struct census *census, const struct hist *hist, bool addresses_only)
+static size_t address_size(const struct hist *hist, const struct hist_entry *entry)
+{
+	return entry_has_address(entry) ? ADDRESS_ROW_BYTES : 0;
+}
+
+static size_t written_size(const struct hist *hist, const struct hist_entry *entry)
+{
+	const char *left = entry->keys & KEY_BIT(KEY_STACK) ? text_chars(entry->values->text) : "";
+	size_t size = *left ? STACK_BYTES : 0;
+
+	while (*left)
+		size += strlen(frames_next(&hist->frames, &left)) + FRAME_BYTES;
+	return size;
+}
+
+static int cost_level(const struct hist_entry *entry)
+{
+	return (int)fmin(LEVELS_PER_DOUBLING * log2(1 + fmax(entry->tally.cost, 0)),
+			 COST_LEVELS - 1);
+}
+
+static void measure_rows(struct eviction *eviction, struct hist *hist)
 {
 	const struct hist_entry *entry;
 
-	for (size_t cursor = 0; hist && (entry = hist_next(hist, &cursor));) {
-		if (!addresses_only || entry_has_address(entry)) {
-			census->rows[heat(entry)]++;
-			census->count++;
-		}
+	for (size_t cursor = 0; (entry = hist_next(hist, &cursor));) {
+		size_t size = eviction->size_of(eviction->hist, entry);
+
+		eviction->sizes[cost_level(entry)] += size;
+		eviction->total += size;
 	}
 }
 
-static struct cull colder_half(const struct census *census, struct hist *hist)
+/* Aims at @size bytes, and returns how many of them there are to be had. */
+static size_t set_target(struct eviction *eviction, size_t size)
 {
-	struct cull cull = { hist, 0, census->count / 2 };
-
-	while (cull.ties > census->rows[cull.heat])
-		cull.ties -= census->rows[cull.heat++];
-	return cull;
+	eviction->ties = size = MIN(size, eviction->total);
+	while (eviction->ties > eviction->sizes[eviction->level])
+		eviction->ties -= eviction->sizes[eviction->level++];
+	return size;
 }
 
-static bool culls(struct cull *cull, const struct hist_entry *entry)
+/* Counts the samples of a row that it chooses. */
+static bool choose(struct eviction *eviction, const struct hist_entry *entry)
 {
-	int level = heat(entry);
+	size_t size = eviction->size_of(eviction->hist, entry);
+	int level = cost_level(entry);
+	bool is_stack = entry->keys & KEY_BIT(KEY_STACK);
 
-	if (level != cull->heat || !cull->ties)
-		return level < cull->heat;
-	cull->ties--;
+	if (!size || level > eviction->level || (level == eviction->level && !eviction->ties))
+		return false;
+	if (level == eviction->level)
+		eviction->ties -= MIN(size, eviction->ties);
+	if (eviction->counters && (!is_stack || *text_chars(entry->values->text)))
+		eviction->counters[is_stack ? COUNTER_STACK_DROPPED : COUNTER_EVICTED] +=
+			llround(entry->tally.samples);
 	return true;
 }
 
-static bool keep_warm(void *item, void *ctx)
+static bool keep_unchosen(void *item, void *ctx)
 {
 	struct hist_entry *entry = item;
-	struct cull *cull = ctx;
+	struct eviction *eviction = ctx;
 
-	if (!culls(cull, entry))
+	if (!choose(eviction, entry))
 		return true;
-	tally_add(&cull->hist->rest, &entry->tally);
-	rows_drop(cull->hist, entry);
+	tally_add(&eviction->inner->rest, &entry->tally);
+	rows_drop(eviction->inner, entry);
 	return false;
 }
 
-static void shed_rows(struct hist *hist)
+static void evict_rows(struct eviction *eviction, struct hist *hist)
 {
-	struct census census = { 0 };
-	struct cull cull;
-
-	count_rows(&census, hist, false);
-	cull = colder_half(&census, hist);
-	hashset_filter(&hist->entries, keep_warm, &cull);
-	lines_sweep(&hist->lines, &hist->entries, 1);
+	eviction->inner = hist;
+	hashset_filter(&hist->entries, keep_unchosen, eviction);
 }
 
-static void shed_details(struct hist *hist)
+static void for_each_detail(struct eviction *eviction,
+			    void (*visit)(struct eviction *eviction, struct hist *detail))
 {
 	const struct hist_entry *entry;
-	struct census census = { 0 };
-	struct cull cull;
 
-	for (size_t cursor = 0; (entry = hist_next(hist, &cursor));)
+	for (size_t cursor = 0; (entry = hist_next(eviction->hist, &cursor));)
 		for (int detail = 0; detail < DETAIL_COUNT; detail++)
-			count_rows(&census, entry->details[detail], false);
-	cull = colder_half(&census, NULL);
-	hist->detail_rows = 0;
-	for (size_t cursor = 0; (entry = hist_next(hist, &cursor));) {
-		for (int detail = 0; detail < DETAIL_COUNT; detail++) {
-			cull.hist = entry->details[detail];
-			if (!cull.hist)
-				continue;
-			hashset_filter(&cull.hist->entries, keep_warm, &cull);
-			hist->detail_rows += hist_size(cull.hist);
-		}
-	}
+			if (entry->details[detail])
+				visit(eviction, entry->details[detail]);
 }
 
 /* Moves a row to the one that has the same keys but no address. */
-static void chill(struct hist *hist, struct hist_entry *entry)
+static void drop_address(struct hist *hist, struct hist_entry *entry)
 {
 	union value values[KEY_COUNT];
 	struct hist_entry *cold;
@@ -114,40 +130,67 @@ static void chill(struct hist *hist, struct hist_entry *entry)
 	cold = rows_get(hist, values);
 	tally_add(cold ? &cold->tally : &hist->rest, &entry->tally);
 	if (cold)
-		rows_merge_details(hist, cold, entry);
+		rows_merge_details(hist, cold, hist, entry);
 	rows_drop(hist, entry);
 }
 
-static int shed_addresses(struct hist *hist)
+/* Returns how many of @size bytes it freed. */
+static size_t evict_addresses(struct hist *hist, size_t size, uint64_t *counters)
 {
-	void **chosen = calloc(hist->address_rows, sizeof(*chosen));
+	struct eviction eviction = { hist, hist, address_size, counters };
+	void **chosen = calloc(hist->address_rows + 1, sizeof(*chosen));
 	struct hist_entry *entry;
-	struct census census = { 0 };
-	struct cull cull;
 	size_t count = 0;
 
 	if (!chosen)
-		return -ENOMEM;
-	count_rows(&census, hist, true);
-	cull = colder_half(&census, hist);
+		return 0;
+	measure_rows(&eviction, hist);
+	size = set_target(&eviction, size);
 	for (size_t cursor = 0; (entry = hashset_next(&hist->entries, &cursor));)
-		if (entry_has_address(entry) && culls(&cull, entry))
+		if (choose(&eviction, entry))
 			chosen[count++] = entry;
 	while (count)
-		chill(hist, chosen[--count]);
+		drop_address(hist, chosen[--count]);
 	free(chosen);
 	lines_sweep(&hist->lines, &hist->entries, 1);
+	return size;
+}
+
+int rows_limit_addresses(struct hist *hist)
+{
+	while (hist->address_rows > HIST_MAX_ADDRESS_ROWS)
+		if (!evict_addresses(hist, hist->address_rows / 2 * ADDRESS_ROW_BYTES, NULL))
+			return -ENOMEM;
 	return 0;
 }
 
-int rows_shed(struct hist *hist)
+bool hist_shrink(struct hist *hist, uint64_t counters[COUNTER_COUNT])
 {
-	while (hist->address_rows > HIST_MAX_ADDRESS_ROWS)
-		if (shed_addresses(hist))
-			return -ENOMEM;
-	while (hist_size(hist) > HIST_MAX_ROWS)
-		shed_rows(hist);
-	while (hist->detail_rows > HIST_MAX_DETAIL_ROWS)
-		shed_details(hist);
-	return 0;
+	struct eviction details = { hist, NULL, memory_size, counters }, rows = details;
+	size_t size;
+
+	if (!hist_size(hist))
+		return false;
+	for_each_detail(&details, measure_rows);
+	measure_rows(&rows, hist);
+	size = (details.total + rows.total) / 2;
+	size -= set_target(&details, size);
+	for_each_detail(&details, evict_rows);
+	size -= evict_addresses(hist, size, counters);
+	/* Afresh, since rows that lost their addresses have merged. */
+	rows = (struct eviction){ hist, NULL, memory_size, counters };
+	measure_rows(&rows, hist);
+	set_target(&rows, size);
+	evict_rows(&rows, hist);
+	rows_sweep(hist, 1);
+	return true;
+}
+
+void hist_limit_stacks(struct hist *hist, size_t size, uint64_t counters[COUNTER_COUNT])
+{
+	struct eviction stacks = { hist, NULL, written_size, counters };
+
+	for_each_detail(&stacks, measure_rows);
+	if (stacks.total > size && set_target(&stacks, stacks.total - size))
+		for_each_detail(&stacks, evict_rows);
 }

@@ -42,6 +42,7 @@ void hist_clear(struct hist *hist)
 {
 	hashset_clear(&hist->entries, free_entry);
 	lines_clear(&hist->lines);
+	frames_clear(&hist->frames);
 	*hist = (struct hist){ .shape = hist->shape, .unmeasured = hist->unmeasured };
 }
 
@@ -61,22 +62,19 @@ void rows_drop(struct hist *hist, struct hist_entry *entry)
 {
 	hist->last = NULL;
 	hist->address_rows -= entry_has_address(entry);
-	for (int detail = 0; detail < DETAIL_COUNT; detail++)
-		if (entry->details[detail])
-			hist->detail_rows -= hist_size(entry->details[detail]);
 	free_entry(entry);
 }
 
 struct hist_entry *rows_get(struct hist *hist, const union value *values)
 {
-	struct lookup lookup = { hist->shape.keys, values };
+	struct row_keys lookup = { hist->shape.keys, values };
 	struct hist_entry *entry;
 	uint64_t hash;
 
 	/* Live samples come in order of address, so that those of one function come together. */
 	if (hist->last && entry_matches(hist->last, &lookup))
 		return hist->last;
-	hash = lookup_hash(&lookup, 0);
+	hash = row_keys_hash(&lookup, 0);
 	entry = hashset_find(&hist->entries, hash, entry_matches, &lookup);
 	if (!entry) {
 		entry = entry_new(&lookup);
@@ -105,38 +103,38 @@ static struct hist *get_detail(struct hist_entry *entry, enum detail detail)
 	return entry->details[detail];
 }
 
+/* A stack in @values is packed by @from, or is text if that is NULL. */
 static struct hist_entry *get_detail_entry(struct hist *hist, struct hist_entry *entry,
-					   enum detail detail, const union value *values)
+					   enum detail detail, const struct frames *from,
+					   const union value *values)
 {
 	struct hist *inner = get_detail(entry, detail);
-	struct hist_entry *part;
-	size_t before;
+	union value packed[KEY_COUNT];
 
-	if (!inner)
-		return NULL;
-	before = hist_size(inner);
-	part = rows_get(inner, values);
-	hist->detail_rows += hist_size(inner) - before;
-	return part;
+	if (!inner || detail != DETAIL_STACKS)
+		return inner ? rows_get(inner, values) : NULL;
+	packed[KEY_STACK].text = frames_pack(&hist->frames, from, values[KEY_STACK].text);
+	return packed[KEY_STACK].text ? rows_get(inner, packed) : NULL;
 }
 
-int rows_merge_details(struct hist *hist, struct hist_entry *into, const struct hist_entry *from)
+int rows_merge_details(struct hist *hist, struct hist_entry *into, const struct hist *source,
+		       const struct hist_entry *from)
 {
 	for (int detail = 0; detail < DETAIL_COUNT; detail++) {
-		const struct hist *source = from->details[detail];
+		const struct hist *parts = from->details[detail];
 		const struct hist_entry *part;
 
-		if (!source || !(hist->shape.details & BIT(detail)))
+		if (!parts || !(hist->shape.details & BIT(detail)))
 			continue;
 		if (!get_detail(into, detail))
 			return -ENOMEM;
-		hist_add_rest(into->details[detail], &source->rest);
-		for (size_t cursor = 0; (part = hist_next(source, &cursor));) {
+		hist_add_rest(into->details[detail], &parts->rest);
+		for (size_t cursor = 0; (part = hist_next(parts, &cursor));) {
 			union value values[KEY_COUNT];
 			struct hist_entry *sum;
 
 			entry_values(part, values);
-			sum = get_detail_entry(hist, into, detail, values);
+			sum = get_detail_entry(hist, into, detail, &source->frames, values);
 			if (!sum)
 				return -ENOMEM;
 			tally_add(&sum->tally, &part->tally);
@@ -168,13 +166,13 @@ static int touch_line(struct hist *hist, const struct place *place)
 	    (place->sample->flags & (SAMPLE_ADDRESS | SAMPLE_COLD)) != SAMPLE_ADDRESS ||
 	    !is_address(place->keys[KEY_CACHELINE].text))
 		return 0;
-	line = lines_get(&hist->lines, &(struct lookup){ hist->shape.keys, place->keys });
+	line = lines_get(&hist->lines, &(struct row_keys){ hist->shape.keys, place->keys });
 	return line ? line_touch(line, place) : -ENOMEM;
 }
 
 int hist_add(struct hist *hist, const struct place *place)
 {
-	struct hist_entry *entry = rows_shed(hist) ? NULL : rows_get(hist, place->keys);
+	struct hist_entry *entry = rows_limit_addresses(hist) ? NULL : rows_get(hist, place->keys);
 	struct hist_entry *parts[DETAIL_COUNT] = { NULL };
 	unsigned int groups = ALL_GROUPS & ~hist->unmeasured;
 	int ret = 0;
@@ -183,7 +181,7 @@ int hist_add(struct hist *hist, const struct place *place)
 		return -ENOMEM;
 	for (int detail = 0; detail < DETAIL_COUNT && !ret; detail++) {
 		if (hist->shape.details & BIT(detail)) {
-			parts[detail] = get_detail_entry(hist, entry, detail, place->keys);
+			parts[detail] = get_detail_entry(hist, entry, detail, NULL, place->keys);
 			ret = parts[detail] ? 0 : -ENOMEM;
 		}
 	}
@@ -192,9 +190,7 @@ int hist_add(struct hist *hist, const struct place *place)
 		struct hist *inner = entry->details[detail];
 
 		if (parts[detail] && ret) {
-			hist->detail_rows -= hist_size(inner);
 			drop_if_empty(inner, parts[detail]);
-			hist->detail_rows += hist_size(inner);
 		} else if (parts[detail]) {
 			tally_add_place(&parts[detail]->tally, place, groups);
 			tally_add_place(&inner->total, place, groups);
@@ -212,12 +208,12 @@ int hist_add(struct hist *hist, const struct place *place)
 static int add_tally(struct hist *hist, const union value *keys, const struct tally *tally,
 		     bool with_stack)
 {
-	struct hist_entry *entry = rows_shed(hist) ? NULL : rows_get(hist, keys);
+	struct hist_entry *entry = rows_limit_addresses(hist) ? NULL : rows_get(hist, keys);
 
 	if (!entry)
 		return -ENOMEM;
 	if (with_stack) {
-		struct hist_entry *part = get_detail_entry(hist, entry, DETAIL_STACKS, keys);
+		struct hist_entry *part = get_detail_entry(hist, entry, DETAIL_STACKS, NULL, keys);
 
 		if (!part) {
 			drop_if_empty(hist, entry);
@@ -249,7 +245,7 @@ int hist_add_sharing(struct hist *hist, const union value keys[KEY_COUNT],
 
 	if (!(hist->shape.keys & KEY_BIT(KEY_CACHELINE)) || !is_address(keys[KEY_CACHELINE].text))
 		return 0;
-	line = lines_get(&hist->lines, &(struct lookup){ hist->shape.keys, keys });
+	line = lines_get(&hist->lines, &(struct row_keys){ hist->shape.keys, keys });
 	if (!line)
 		return -ENOMEM;
 	return line_restore(line, by_offset ? keys[KEY_DATA_OFFSET].number : NUMBER_UNKNOWN,
@@ -277,14 +273,14 @@ int hist_merge(struct hist *into, const struct hist *from)
 			return -ENOMEM;
 		tally_add(&entry->tally, &part->tally);
 		tally_add(&into->total, &part->tally);
-		if (rows_merge_details(into, entry, part))
+		if (rows_merge_details(into, entry, from, part))
 			return -ENOMEM;
 	}
 	if (into->shape.keys & KEY_BIT(KEY_CACHELINE) &&
 	    lines_merge(&into->lines, into->shape.keys, &from->lines))
 		return -ENOMEM;
 	/* Only now, so that each row is judged by its whole cost. */
-	return rows_shed(into);
+	return rows_limit_addresses(into);
 }
 
 struct fade {
@@ -324,12 +320,24 @@ static bool keep_unfaded(void *item, void *ctx)
 			continue;
 		tally_scale(&inner->total, fade->factor);
 		tally_scale(&inner->rest, fade->factor);
-		fade->hist->detail_rows -= hist_size(inner);
 		hashset_filter(&inner->entries, keep_unfaded_part,
 			       &(struct fade){ inner, fade->factor });
-		fade->hist->detail_rows += hist_size(inner);
 	}
 	return true;
+}
+
+void rows_sweep(struct hist *hist, double factor)
+{
+	const struct hist_entry *entry, *stack;
+
+	lines_sweep(&hist->lines, &hist->entries, factor);
+	for (size_t cursor = 0; hist->frames.count && (entry = hist_next(hist, &cursor));) {
+		const struct hist *stacks = entry->details[DETAIL_STACKS];
+
+		for (size_t at = 0; stacks && (stack = hist_next(stacks, &at));)
+			frames_mark(&hist->frames, stack->values->text);
+	}
+	frames_sweep(&hist->frames);
 }
 
 void hist_decay(struct hist *hist, double factor)
@@ -342,7 +350,12 @@ void hist_decay(struct hist *hist, double factor)
 	/* Summed afresh, so that rounding cannot make it drift from the rows. */
 	hist->total = hist->rest;
 	hashset_filter(&hist->entries, keep_unfaded, &(struct fade){ hist, factor });
-	lines_sweep(&hist->lines, &hist->entries, factor);
+	rows_sweep(hist, factor);
+}
+
+const struct frames *hist_frames(const struct hist *hist)
+{
+	return &hist->frames;
 }
 
 const struct tally *hist_total(const struct hist *hist)
@@ -367,9 +380,9 @@ unsigned int hist_keys(const struct hist *hist)
 
 const struct hist_entry *hist_find(const struct hist *hist, const union value keys[KEY_COUNT])
 {
-	struct lookup lookup = { hist->shape.keys, keys };
+	struct row_keys lookup = { hist->shape.keys, keys };
 
-	return hashset_find(&hist->entries, lookup_hash(&lookup, 0), entry_matches, &lookup);
+	return hashset_find(&hist->entries, row_keys_hash(&lookup, 0), entry_matches, &lookup);
 }
 
 const struct hist_entry *hist_next(const struct hist *hist, size_t *cursor)
@@ -382,5 +395,5 @@ const struct line *hist_line(const struct hist *hist, const struct hist_entry *e
 	union value values[KEY_COUNT];
 
 	entry_values(entry, values);
-	return lines_find(&hist->lines, &(struct lookup){ hist->shape.keys, values });
+	return lines_find(&hist->lines, &(struct row_keys){ hist->shape.keys, values });
 }

@@ -2,32 +2,15 @@
 /* Rows of one event, merged by their keys. A hist is flat; tables regroup it into levels. */
 #pragma once
 
-#include "model/tally.h"
+#include "model/counter.h"
+#include "profile/hist_entry.h"
 #include "profile/sharing.h"
 #include "resolve/place.h"
 
-/*
- * A full hist sheds its colder half, and its totals stay true. Rows lose their addresses first,
- * to NAME_COLD; past HIST_MAX_ROWS they go to the rest, as details go to their own.
- */
+struct frames;
+
+/* A scan makes a row with every sample. Past this, the colder half's addresses become NAME_COLD. */
 #define HIST_MAX_ADDRESS_ROWS 32768
-#define HIST_MAX_ROWS 262144
-#define HIST_MAX_DETAIL_ROWS 131072 /* in all rows together */
-
-struct hist;
-struct hist_entry;
-
-/* A small hist inside each row, made on first use, that merges and fades with the row. */
-enum detail {
-	DETAIL_INSTRUCTIONS, /* by KEY_OBJECT and KEY_INSTRUCTION */
-	DETAIL_STACKS,	     /* by KEY_STACK */
-	DETAIL_COUNT
-};
-
-struct hist_shape {
-	unsigned int keys;    /* KEY_BIT()s */
-	unsigned int details; /* BIT() of each enum detail */
-};
 
 /* The KEY_BIT()s that a place must have for this shape, those of its details included. */
 unsigned int hist_shape_keys(struct hist_shape shape);
@@ -60,6 +43,11 @@ int hist_merge(struct hist *into, const struct hist *from);
 /* Multiplies everything by @factor and frees the rows that have faded away. */
 void hist_decay(struct hist *hist, double factor);
 
+/* See profile_shrink() and profile_limit_stacks(). Both add what they drop to @counters. */
+bool hist_shrink(struct hist *hist, uint64_t counters[COUNTER_COUNT]);
+void hist_limit_stacks(struct hist *hist, size_t size, uint64_t counters[COUNTER_COUNT]);
+
+const struct frames *hist_frames(const struct hist *hist);
 const struct tally *hist_total(const struct hist *hist); /* rows and rest */
 const struct tally *hist_rest(const struct hist *hist);
 size_t hist_size(const struct hist *hist);
@@ -70,15 +58,5 @@ const struct hist_entry *hist_find(const struct hist *hist, const union value ke
 /* Walks the rows in no order: start with *@cursor at 0, stop at NULL. */
 const struct hist_entry *hist_next(const struct hist *hist, size_t *cursor);
 
-const struct tally *hist_entry_tally(const struct hist_entry *entry);
-union value hist_entry_key(const struct hist_entry *entry, enum key key);
-
-/* NULL if the row has none. Its total is less than the row's if some samples came without. */
-const struct hist *hist_entry_detail(const struct hist_entry *entry, enum detail detail);
-
 /* Who touched the cache line of @entry, which may be of another event's hist; NULL if nobody. */
 const struct line *hist_line(const struct hist *hist, const struct hist_entry *entry);
-
-/* Both look only at @keys. The order is by number or by bytes, in the order of enum key. */
-uint64_t hist_entry_hash(const struct hist_entry *entry, unsigned int keys, uint64_t seed);
-int hist_entry_compare(const struct hist_entry *a, const struct hist_entry *b, unsigned int keys);

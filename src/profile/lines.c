@@ -14,11 +14,11 @@ struct named_line {
 	bool in_use;
 };
 
-static struct line_id identify(const struct lookup *row)
+static struct line_id identify(const struct row_keys *row)
 {
 	return (struct line_id){
-		lookup_hash(&(struct lookup){ KEY_BIT(KEY_CACHELINE), row->values }, 0),
-		lookup_hash(&(struct lookup){ row->keys & KEY_BIT(KEY_HOST), row->values }, 0),
+		row_keys_hash(&(struct row_keys){ KEY_BIT(KEY_CACHELINE), row->values }, 0),
+		row_keys_hash(&(struct row_keys){ row->keys & KEY_BIT(KEY_HOST), row->values }, 0),
 	};
 }
 
@@ -57,14 +57,14 @@ static struct line *get(struct lines *lines, struct line_id id)
 	return named->line;
 }
 
-const struct line *lines_find(const struct lines *lines, const struct lookup *row)
+const struct line *lines_find(const struct lines *lines, const struct row_keys *row)
 {
 	const struct named_line *named = lines->set.count ? find(lines, identify(row)) : NULL;
 
 	return named ? named->line : NULL;
 }
 
-struct line *lines_get(struct lines *lines, const struct lookup *row)
+struct line *lines_get(struct lines *lines, const struct row_keys *row)
 {
 	return get(lines, identify(row));
 }
@@ -108,7 +108,7 @@ void lines_sweep(struct lines *lines, const struct hashset *entries, double fact
 		struct named_line *named;
 
 		entry_values(entry, values);
-		named = find(lines, identify(&(struct lookup){ entry->keys, values }));
+		named = find(lines, identify(&(struct row_keys){ entry->keys, values }));
 		if (named)
 			named->in_use = true;
 	}

@@ -3,14 +3,15 @@
 #pragma once
 
 #include "profile/entry.h"
+#include "profile/sharing.h"
 
 struct lines {
 	struct hashset set;
 };
 
 /* Each takes the hist's keys, since lines of different hosts stay apart only if rows do. */
-const struct line *lines_find(const struct lines *lines, const struct lookup *row);
-struct line *lines_get(struct lines *lines, const struct lookup *row); /* NULL: no memory */
+const struct line *lines_find(const struct lines *lines, const struct row_keys *row);
+struct line *lines_get(struct lines *lines, const struct row_keys *row); /* NULL: no memory */
 int lines_merge(struct lines *into, unsigned int keys, const struct lines *from);
 
 /* Frees the lines that none of @entries names, and multiplies the others by @factor. */

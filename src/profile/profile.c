@@ -82,6 +82,22 @@ void profile_clear(struct profile *profile)
 	profile->faded = false;
 }
 
+bool profile_shrink(struct profile *profile)
+{
+	bool freed = false;
+
+	for (size_t i = 0; i < profile->count; i++)
+		freed |= hist_shrink(profile->dumps[i].hist, profile->dumps[i].counters);
+	return freed;
+}
+
+void profile_limit_stacks(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->count; i++)
+		hist_limit_stacks(profile->dumps[i].hist, MAX_DUMP_STACK_BYTES,
+				  profile->dumps[i].counters);
+}
+
 static void fade(struct profile *profile, double decay)
 {
 	if (decay == 1)

@@ -48,5 +48,16 @@ int profile_event(struct profile *profile, const struct event *event);
 /* Zeroes rows, counters and seconds. The events and their indexes stay. */
 void profile_clear(struct profile *profile);
 
+/*
+ * Frees about half of the memory, the least costly first: stacks and instructions, then addresses
+ * with their cache lines, then rows. Totals stay true, and counters say what went. False if there
+ * was nothing left to free. No table of the profile may be alive.
+ */
+bool profile_shrink(struct profile *profile);
+
+/* Before a live dump: keeps each event's costliest stacks, as many as take this much as text. */
+#define MAX_DUMP_STACK_BYTES (16 << 20)
+void profile_limit_stacks(struct profile *profile);
+
 /* Fades @into by @decay, then adds the interval @from. */
 int profile_fold(struct profile *into, const struct profile *from, double decay);

@@ -2,6 +2,7 @@
 /* Inside a hist: its set of rows. For the files of this folder only. */
 #pragma once
 
+#include "profile/frames.h"
 #include "profile/lines.h"
 
 struct hist {
@@ -10,8 +11,9 @@ struct hist {
 	struct hashset entries;
 	struct hist_entry *last; /* the row last asked for, or NULL */
 	struct lines lines;
+	struct frames frames;
 	struct tally total, rest;
-	size_t address_rows, detail_rows;
+	size_t address_rows;
 };
 
 /* Finds or makes a row. NULL if there is no memory. */
@@ -21,7 +23,11 @@ struct hist_entry *rows_get(struct hist *hist, const union value *values);
 void rows_drop(struct hist *hist, struct hist_entry *entry);
 
 /* Adds the details of @from, as far as memory allows: a row may always have more than they. */
-int rows_merge_details(struct hist *hist, struct hist_entry *into, const struct hist_entry *from);
+int rows_merge_details(struct hist *hist, struct hist_entry *into, const struct hist *source,
+		       const struct hist_entry *from);
 
-/* Brings @hist within its limits, which may free any row. 0 or -ENOMEM. */
-int rows_shed(struct hist *hist);
+/* Frees the cache lines and frames that no row names, and fades the other lines by @factor. */
+void rows_sweep(struct hist *hist, double factor);
+
+/* Enforces HIST_MAX_ADDRESS_ROWS, which may free any row. 0 or -ENOMEM. */
+int rows_limit_addresses(struct hist *hist);

@@ -31,7 +31,7 @@ const char *const sharing_names[SHARING_COUNT] = { "none", "true_sharing", "fals
 const char *const evidence_names[EVIDENCE_COUNT] = { "none", "hitm", "inferred" };
 
 /* What one user did to some bytes of the line. */
-struct spot {
+struct byte_use {
 	uint64_t bytes; /* a bit for each; 0 if the spot is free */
 	double samples, stores, hitms;
 };
@@ -42,7 +42,7 @@ struct user {
 	double samples, stores;
 	uint64_t offsets;		/* a bit per byte at which an access began */
 	uint64_t active[2], storing[2]; /* a bit per slot of the open windows */
-	struct spot spots[MAX_SPOTS];
+	struct byte_use spots[MAX_SPOTS];
 };
 
 /* The bytes that a user makes a habit of. */
@@ -116,11 +116,11 @@ static struct user *find_user(struct line *line, int32_t tid, int32_t cpu)
 }
 
 /* With no spot free, the quietest one widens, so that the busy ones stay exact. */
-static void add_spot(struct user *user, const struct spot *part)
+static void add_spot(struct user *user, const struct byte_use *part)
 {
-	struct spot *spot = user->spots;
+	struct byte_use *spot = user->spots;
 
-	for (struct spot *at = user->spots; at < user->spots + MAX_SPOTS; at++) {
+	for (struct byte_use *at = user->spots; at < user->spots + MAX_SPOTS; at++) {
 		if (at->bytes == part->bytes) {
 			spot = at;
 			break;
@@ -138,7 +138,7 @@ static struct habit habit_of(const struct user *user)
 {
 	struct habit habit = { 0 };
 
-	for (const struct spot *spot = user->spots; spot < user->spots + MAX_SPOTS; spot++) {
+	for (const struct byte_use *spot = user->spots; spot < user->spots + MAX_SPOTS; spot++) {
 		if (spot->samples > user->samples * MIN_SHARE)
 			habit.touched |= spot->bytes;
 		if (spot->stores > user->stores * MIN_SHARE)
@@ -249,7 +249,8 @@ int line_touch(struct line *line, const struct place *place)
 	const struct access *access = &place->access;
 	unsigned int offset = sample->address % CACHELINE_BYTES;
 	unsigned int size = MIN(MAX(access->size, 1), CACHELINE_BYTES);
-	struct spot spot = { UINT64_MAX >> (CACHELINE_BYTES - size) << offset, sample->samples };
+	struct byte_use spot = { UINT64_MAX >> (CACHELINE_BYTES - size) << offset,
+				 sample->samples };
 	bool stores = access->bucket[GROUP_OP] == OP_STORE ||
 		      access->bucket[GROUP_OP] == OP_LOAD_STORE || access->locked == LOCKED_YES ||
 		      (sample->flags & SAMPLE_UPDATE);
@@ -342,9 +343,9 @@ void line_decay(struct line *line, double factor)
 
 		user.samples *= factor;
 		user.stores *= factor;
-		for (struct spot *spot = user.spots; spot < user.spots + MAX_SPOTS; spot++)
-			*spot = (struct spot){ spot->bytes, spot->samples * factor,
-					       spot->stores * factor, spot->hitms * factor };
+		for (struct byte_use *spot = user.spots; spot < user.spots + MAX_SPOTS; spot++)
+			*spot = (struct byte_use){ spot->bytes, spot->samples * factor,
+						   spot->stores * factor, spot->hitms * factor };
 		if (user.samples >= FADED_SAMPLES)
 			line->users[kept++] = user;
 	}
@@ -379,7 +380,7 @@ static void vote_by_hitm(const struct line *line, double votes[SHARING_COUNT])
 	for (const struct user *user = line->users; user < line->users + line->count; user++) {
 		uint64_t written = 0;
 
-		for (const struct spot *spot = user->spots; spot < user->spots + MAX_SPOTS;
+		for (const struct byte_use *spot = user->spots; spot < user->spots + MAX_SPOTS;
 		     spot++) {
 			if (spot->hitms && !written)
 				written = written_by_others(line, user);

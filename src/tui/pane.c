@@ -98,7 +98,7 @@ static int add_row(struct pane *pane, const struct row *row, bool folded)
 	}
 	ret = pane_add(pane, (struct item){ row, row->id }, text);
 	return !ret && has_callers && !folded ?
-		       for_each_chain(row, MAX_CHAINS, 0, add_chain, pane) :
+		       for_each_chain(pane->table, row, MAX_CHAINS, 0, add_chain, pane) :
 		       ret;
 }
 

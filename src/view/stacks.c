@@ -4,77 +4,98 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/buffer.h"
+#include "profile/frames.h"
 
 #define MAX_CHAIN_FRAMES 8
 
-static int compare_stacks(const void *left, const void *right)
+static const char *packed(const struct hist_entry *stack)
 {
-	const struct stack_share *a = left, *b = right;
-
-	if (a->tally->cost != b->tally->cost)
-		return a->tally->cost > b->tally->cost ? -1 : 1;
-	return text_compare(a->frames, b->frames);
+	return text_chars(hist_entry_key(stack, KEY_STACK).text);
 }
 
-/* Replaces *@stacks with a hist of their innermost frames. */
-static int shorten(struct hist **stacks, unsigned int depth)
+static int compare_stacks(const void *left, const void *right, void *frames)
+{
+	const struct hist_entry *const *a = left, *const *b = right;
+	double more = hist_entry_tally(*b)->cost - hist_entry_tally(*a)->cost;
+	const char *one = packed(*a), *other = packed(*b);
+	int order = (more > 0) - (more < 0);
+
+	while (!order && *one && *other)
+		order = strcmp(frames_next(frames, &one), frames_next(frames, &other));
+	return order ?: !*other - !*one;
+}
+
+/* Replaces the hist of @stacks with one of their innermost frames. */
+static int shorten(struct row_stacks *stacks, unsigned int depth)
 {
 	const struct hist_entry *entry;
 	struct hist *chains = NULL;
 	int ret = hist_new((struct hist_shape){ KEY_BIT(KEY_STACK) }, &chains);
 
-	for (size_t cursor = 0; !ret && (entry = hist_next(*stacks, &cursor));) {
-		const char *start = text_chars(hist_entry_key(entry, KEY_STACK).text),
-			   *left = start, *end = start;
+	for (size_t cursor = 0; !ret && (entry = hist_next(stacks->hist, &cursor));) {
+		const char *start = packed(entry), *end = start;
 		union value keys[KEY_COUNT];
-		size_t length;
-		char *chain;
 
-		for (unsigned int i = 0; i < depth && *left; i++) {
-			end = next_frame(&left, &length);
-			end += length;
-		}
-		chain = strndup(start, end - start);
-		keys[KEY_STACK].text = text_cast(chain);
-		ret = chain ? hist_add_row(chains, keys, hist_entry_tally(entry)) : -ENOMEM;
-		free(chain);
+		for (unsigned int i = 0; i < depth; i++)
+			frames_next(stacks->frames, &end);
+		keys[KEY_STACK].text = text_cast(strndup(start, end - start));
+		ret = keys[KEY_STACK].text ? hist_add_row(chains, keys, hist_entry_tally(entry)) :
+					     -ENOMEM;
+		text_free(keys[KEY_STACK].text);
 	}
-	hist_free(*stacks);
-	*stacks = chains;
+	hist_free(stacks->hist);
+	stacks->hist = chains;
 	return ret;
 }
 
-int row_stacks_get(const struct row *row, unsigned int depth, struct row_stacks *stacks)
+static int spell(struct row_stacks *stacks, const struct hist_entry *stack)
+{
+	buffer_clear(&stacks->text);
+	for (const char *left = packed(stack); *left;)
+		if (buffer_add_string(&stacks->text, frames_next(stacks->frames, &left)) ||
+		    buffer_add_string(&stacks->text, "\n"))
+			return -ENOMEM;
+	return 0;
+}
+
+int row_stacks_get(const struct table *table, const struct row *row, unsigned int depth,
+		   struct row_stacks *stacks)
 {
 	const struct hist_entry *entry;
 
-	*stacks = (struct row_stacks){ 0 };
-	if (row_detail(row, DETAIL_STACKS, &stacks->hist) ||
-	    (depth && shorten(&stacks->hist, depth)))
+	*stacks = (struct row_stacks){ .frames = hist_frames(table->dump->hist) };
+	if (row_detail(row, DETAIL_STACKS, &stacks->hist) || (depth && shorten(stacks, depth)))
 		return -ENOMEM;
-	stacks->at = calloc(hist_size(stacks->hist) + 1, sizeof(*stacks->at));
+	stacks->at = calloc(hist_size(stacks->hist) + 1, sizeof(void *));
 	if (!stacks->at)
 		return -ENOMEM;
 	for (size_t cursor = 0; (entry = hist_next(stacks->hist, &cursor));) {
-		struct stack_share stack = { hist_entry_key(entry, KEY_STACK).text,
-					     hist_entry_tally(entry) };
-
-		if (*text_chars(stack.frames)) {
-			stacks->at[stacks->count++] = stack;
-			tally_add(&stacks->without, stack.tally);
-		}
+		if (!*packed(entry))
+			continue;
+		/* This makes room for the longest, so that row_stack() cannot fail. */
+		if (spell(stacks, entry))
+			return -ENOMEM;
+		stacks->at[stacks->count++] = entry;
+		tally_add(&stacks->without, hist_entry_tally(entry));
 	}
 	tally_scale(&stacks->without, -1);
 	tally_add(&stacks->without, &row->tally);
-	qsort(stacks->at, stacks->count, sizeof(*stacks->at), compare_stacks);
+	qsort_r(stacks->at, stacks->count, sizeof(void *), compare_stacks, (void *)stacks->frames);
 	return 0;
+}
+
+struct stack_share row_stack(struct row_stacks *stacks, size_t index)
+{
+	spell(stacks, stacks->at[index]);
+	return (struct stack_share){ text_cast(stacks->text.bytes),
+				     hist_entry_tally(stacks->at[index]) };
 }
 
 void row_stacks_release(struct row_stacks *stacks)
 {
 	free(stacks->at);
 	hist_free(stacks->hist);
+	buffer_release(&stacks->text);
 }
 
 const char *next_frame(const char **frames, size_t *length)
@@ -86,16 +107,18 @@ const char *next_frame(const char **frames, size_t *length)
 	return *frame ? frame : NULL;
 }
 
-int for_each_chain(const struct row *row, size_t most, double least_percent,
+int for_each_chain(const struct table *table, const struct row *row, size_t most,
+		   double least_percent,
 		   int (*visit)(void *ctx, const struct row *row, const struct text *line),
 		   void *ctx)
 {
 	struct row_stacks chains;
-	int ret = row_stacks_get(row, MAX_CHAIN_FRAMES, &chains);
+	int ret = row_stacks_get(table, row, MAX_CHAIN_FRAMES, &chains);
 
 	for (size_t i = 0; !ret && i < MIN(chains.count, most); i++) {
-		double share = percent(chains.at[i].tally->cost, row->tally.cost);
-		const char *left = text_chars(chains.at[i].frames), *frame;
+		struct stack_share chain = row_stack(&chains, i);
+		double share = percent(chain.tally->cost, row->tally.cost);
+		const char *left = text_chars(chain.frames), *frame;
 		struct buffer line = { 0 };
 		char start[24];
 		size_t length;
@@ -132,9 +155,12 @@ int for_each_stack(const struct table *table,
 
 		if (row->child_count)
 			continue;
-		ret = row_stacks_get(row, 0, &stacks);
-		for (size_t i = 0; i < stacks.count; i++)
-			visit(ctx, row, &stacks.at[i]);
+		ret = row_stacks_get(table, row, 0, &stacks);
+		for (size_t i = 0; i < stacks.count; i++) {
+			struct stack_share stack = row_stack(&stacks, i);
+
+			visit(ctx, row, &stack);
+		}
 		if (stacks.without.samples > 0 || stacks.without.cost > 0)
 			visit(ctx, row, &(struct stack_share){ only_frame(row), &stacks.without });
 		row_stacks_release(&stacks);

@@ -66,6 +66,8 @@ static void write_caveats(FILE *out, const uint64_t *counters, double samples)
 		{ COUNTER_NOT_MEMORY, "samples were no memory operation" },
 		{ COUNTER_STACK_CUT, "stacks cut" },
 		{ COUNTER_STACK_LOST, "stacks lost" },
+		{ COUNTER_STACK_DROPPED, "stacks dropped for size" },
+		{ COUNTER_EVICTED, "samples evicted from their rows to save memory" },
 	};
 
 	if (counters[COUNTER_UNNAMED])

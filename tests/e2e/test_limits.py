@@ -3,11 +3,13 @@
 import gzip
 import json
 import os
+import random
+import subprocess
 
 import pytest
 
-from harness import ROOT
-from logs import dump, line, row
+from harness import ROOT, total
+from logs import dump, line, row, write_log
 from perfdata import Event, file_form, pipe_form, record, words
 
 MIB = 1 << 20
@@ -120,3 +122,36 @@ def test_forks_share_their_mappings(memlens, tmp_path):
         ["prlimit", f"--data={64 * MIB}"] if memlens.variant == "plain" else ()))
     assert {row["keys"]["data_object"]: row["samples"] for row in result["rows"]} == {
         "parent": 4000, "child": 4000}
+
+
+def test_a_log_of_long_stacks_opens_whole_in_little_memory(memlens, tmp_path):
+    """It has 60 MB of frames, but only 200 names."""
+    pick = random.Random(1)
+    names = [f"{n:0120}" for n in range(200)]
+    stacks = [pick.choices(names, k=100) for _ in range(5000)]
+    path = write_log(tmp_path / "log.json", *(
+        dump(n, [{**row(100, sym="f"), "stacks": [{**row(1), "frames": s} for s in stacks[n::50]]}])
+        for n in range(50)))
+    memlens.run("report", path, "-g", prefix=(
+        ["prlimit", f"--data={32 * MIB}"] if memlens.variant == "plain" else ()))
+    result = memlens.run("report", path, "--format", "folded")
+    assert sorted(result.stdout.splitlines()) == sorted(";".join(s[::-1]) + " 1" for s in stacks)
+
+
+def test_a_live_dump_keeps_its_stacks_within_their_limit(memlens, tmp_path):
+    """Each page is first touched at the end of a path of its own, through 100 long names."""
+    a, b = "a" * 900, "b" * 900
+    (tmp_path / "paths.c").write_text("""#include <stdlib.h>
+        void A(char *, int, int), B(char *, int, int);
+        #define WALK(f) void f(char *page, int path, int depth) \\
+            { if (depth) (path & 1 ? A : B)(page, path / 2, depth - 1); else *page = 1; }
+        WALK(A) WALK(B)
+        int main(void) { char *pages = malloc(400 << 12);
+            for (int i = 0; i < 400; i++) A(pages + (i << 12), i, 100); }""")
+    subprocess.run(["gcc", "-O0", f"-DA={a}", f"-DB={b}", "paths.c", "-o", "paths"], cwd=tmp_path,
+                   check=True)
+    [result] = memlens.dumps("run", "--source", "faults", "--period", 1, "-g", "--",
+                             tmp_path / "paths")
+    assert 15 * MIB < len(json.dumps(result)) < 17 * MIB
+    kept = sum(total(part["stacks"]) for part in result["rows"])
+    assert result["counters"]["stack_dropped"] == result["samples"] - kept > 100

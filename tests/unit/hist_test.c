@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "profile/frames.h"
 #include "profile/profile.h"
 
 #define NAMES (KEY_BIT(KEY_COMM) | KEY_BIT(KEY_SYM) | KEY_BIT(KEY_CPU))
@@ -78,7 +79,8 @@ static void assert_sums(const struct hist *hist)
 	assert_close(sum.cost, hist_total(hist)->cost);
 }
 
-static void assert_same(const struct hist *a, const struct hist *b)
+static void assert_same(const struct hist *a, const struct hist *b, const struct frames *of_a,
+			const struct frames *of_b)
 {
 	const struct hist_entry *entry, *twin;
 
@@ -89,6 +91,9 @@ static void assert_same(const struct hist *a, const struct hist *b)
 
 		for (int key = 0; key < KEY_COUNT; key++)
 			keys[key] = hist_entry_key(entry, key);
+		if (hist_keys(a) == KEY_BIT(KEY_STACK))
+			keys[KEY_STACK].text =
+				frames_pack((struct frames *)of_b, of_a, keys[KEY_STACK].text);
 		twin = hist_find(b, keys);
 		assert_non_null(twin);
 		assert_memory_equal(hist_entry_tally(entry), hist_entry_tally(twin),
@@ -96,7 +101,7 @@ static void assert_same(const struct hist *a, const struct hist *b)
 		for (int detail = 0; detail < DETAIL_COUNT; detail++)
 			if (hist_entry_detail(entry, detail))
 				assert_same(hist_entry_detail(entry, detail),
-					    hist_entry_detail(twin, detail));
+					    hist_entry_detail(twin, detail), of_a, of_b);
 	}
 }
 
@@ -127,7 +132,7 @@ static void merging_ignores_order_and_conserves_totals(void **state)
 		}
 		assert_true(hist_total(sum)->cost == (double)cost);
 		assert_sums(sum);
-		assert_same(direct, sum);
+		assert_same(direct, sum, hist_frames(direct), hist_frames(sum));
 		hist_free(direct);
 		hist_free(sum);
 	}
@@ -151,6 +156,7 @@ static void fading_keeps_proportions_and_ends(void **state)
 		assert_sums(hist);
 	}
 	assert_in_range(rounds, 20, 60);
+	assert_int_equal(hist_frames(hist)->by_name.count, 0);
 	assert_memory_equal(hist_total(hist), &(struct tally){ 0 }, sizeof(struct tally));
 	hist_free(hist);
 }
@@ -208,25 +214,66 @@ static void a_scan_goes_cold_and_spares_the_hot_line(void **state)
 	hist_free(hist);
 }
 
-static void endless_names_go_to_the_rest(void **state)
+static void shrinking_halves_and_keeps_totals(void **state)
 {
-	struct hist *hist = new_hist(KEY_BIT(KEY_SYM), 0);
-	double hot = flood(hist, KEY_SYM, HIST_MAX_ROWS + 1000);
+	static const enum key flooded[] = { KEY_STACK, KEY_CACHELINE, KEY_SYM };
 
-	assert_true(hist_size(hist) <= HIST_MAX_ROWS);
-	assert_true(hist_entry_tally(find_named(hist, KEY_SYM, "hot"))->cost == hot);
-	hist_free(hist);
+	for (size_t i = 0; i < ARRAY_SIZE(flooded); i++) {
+		enum key key = flooded[i];
+		struct hist_shape shape = { KEY_BIT(KEY_SYM) | (KEY_BIT(key) & ~KEY_BIT(KEY_STACK)),
+					    key == KEY_STACK ? BIT(DETAIL_STACKS) : 0 };
+		enum counter counter = key == KEY_STACK ? COUNTER_STACK_DROPPED : COUNTER_EVICTED;
+		struct profile *profile;
+		struct hist *hist;
+		double hot;
+
+		assert_int_equal(profile_new(shape, &profile), 0);
+		assert_int_equal(profile_event(profile, &(struct event){ .measured = ALL_GROUPS }),
+				 0);
+		hist = profile->dumps->hist;
+		hot = flood(hist, key, 20000);
+		assert_true(profile_shrink(profile));
+		assert_in_range(profile->dumps->counters[counter], 3000, 11000);
+		assert_sums(hist);
+		assert_int_equal(hist_rest(hist)->cost > 0, key == KEY_SYM);
+		if (key == KEY_STACK)
+			assert_int_equal(hist_frames(hist)->by_name.count,
+					 20001 - profile->dumps->counters[counter]);
+		else
+			assert_true(hist_entry_tally(find_named(hist, key, "hot"))->cost == hot);
+		for (int rounds = 0; profile_shrink(profile); rounds++)
+			assert_in_range(rounds, 0, 50);
+		assert_int_equal(hist_size(hist), 0);
+		assert_true(hist_rest(hist)->cost == 20000 + hot);
+		profile_free(profile);
+	}
 }
 
-static void endless_stacks_leave_their_row_whole(void **state)
+/* The names that come after the sweep take the numbers of those that went. */
+static void limited_stacks_are_the_costliest_and_keep_their_names(void **state)
 {
 	struct hist *hist = new_hist(KEY_BIT(KEY_SYM), BIT(DETAIL_STACKS));
-	double hot = flood(hist, KEY_STACK, HIST_MAX_DETAIL_ROWS + 1000);
-	const struct hist *stacks =
-		hist_entry_detail(find_named(hist, KEY_SYM, "scan"), DETAIL_STACKS);
+	uint64_t counters[COUNTER_COUNT] = { 0 };
+	double hot = flood(hist, KEY_STACK, 20000);
+	const struct hist_entry *stack;
+	const struct hist *stacks;
 
-	assert_true(hist_size(stacks) <= HIST_MAX_DETAIL_ROWS);
-	assert_true(hist_entry_tally(find_named(stacks, KEY_STACK, "hot"))->cost == hot);
+	hist_limit_stacks(hist, 200, counters);
+	assert_int_equal(counters[COUNTER_STACK_DROPPED], 20000);
+	hist_decay(hist, 0.5);
+	add_named(hist, KEY_STACK, "new\nhot");
+	assert_sums(hist);
+	stacks = hist_entry_detail(find_named(hist, KEY_SYM, "scan"), DETAIL_STACKS);
+	assert_int_equal(hist_size(stacks), 2);
+	assert_int_equal(hist_frames(hist)->by_name.count, 2);
+	for (size_t cursor = 0; (stack = hist_next(stacks, &cursor));) {
+		const char *left = text_chars(hist_entry_key(stack, KEY_STACK).text);
+
+		if (hist_entry_tally(stack)->cost != hot / 2)
+			assert_string_equal(frames_next(hist_frames(hist), &left), "new");
+		assert_string_equal(frames_next(hist_frames(hist), &left), "hot");
+		assert_null(frames_next(hist_frames(hist), &left));
+	}
 	hist_free(hist);
 }
 
@@ -263,8 +310,8 @@ int main(void)
 		cmocka_unit_test(merging_ignores_order_and_conserves_totals),
 		cmocka_unit_test(fading_keeps_proportions_and_ends),
 		cmocka_unit_test(a_scan_goes_cold_and_spares_the_hot_line),
-		cmocka_unit_test(endless_names_go_to_the_rest),
-		cmocka_unit_test(endless_stacks_leave_their_row_whole),
+		cmocka_unit_test(shrinking_halves_and_keeps_totals),
+		cmocka_unit_test(limited_stacks_are_the_costliest_and_keep_their_names),
 		cmocka_unit_test(folding_keeps_rates_and_events_apart),
 	};
 

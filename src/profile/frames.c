@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "profile/frames.h"
+
+#include "util/array.h"
+
+struct frame_name {
+	size_t number;
+	bool marked;
+	char text[];
+};
+
+/* @line ends at a newline or a NUL. */
+static bool name_matches(const void *item, const void *line)
+{
+	const char *name = ((const struct frame_name *)item)->text;
+	size_t length = strlen(name);
+
+	return !strncmp(name, line, length) && strchr("\n", ((const char *)line)[length]);
+}
+
+static struct frame_name *get_name(struct frames *frames, const char *line, size_t length)
+{
+	size_t known = frames->by_name.count;
+	struct frame_name *name;
+
+	if (array_reserve(&frames->by_number, &frames->capacity, frames->count + 1, sizeof(void *)))
+		return NULL;
+	name = hashset_get(&frames->by_name, hash_bytes(line, length, 0), name_matches, line,
+			   sizeof(*name) + length + 1);
+	if (frames->by_name.count == known)
+		return name;
+	while (frames->first_free < frames->count && frames->by_number[frames->first_free])
+		frames->first_free++;
+	name->number = frames->first_free;
+	memcpy(name->text, line, length);
+	frames->count = MAX(frames->count, name->number + 1);
+	return frames->by_number[name->number] = name;
+}
+
+const struct text *frames_pack(struct frames *frames, const struct frames *from,
+			       const struct text *stack)
+{
+	buffer_clear(&frames->packed);
+	for (const char *left = text_chars(stack); *left;) {
+		const char *line = from ? frames_next(from, &left) : left;
+		size_t length = strcspn(line, "\n");
+		const struct frame_name *name = get_name(frames, line, length);
+
+		if (!name)
+			return NULL;
+		if (!from)
+			left += length + (left[length] == '\n');
+		/* Seven bits a byte, counted from 1 so that no byte is a NUL. */
+		for (size_t bits = name->number + 1; bits; bits >>= 7)
+			if (buffer_add(&frames->packed,
+				       &(uint8_t){ bits | (bits > 0x7f ? 0x80 : 0) }, 1))
+				return NULL;
+	}
+	return text_cast(frames->packed.size ? frames->packed.bytes : "");
+}
+
+static struct frame_name *next_name(const struct frames *frames, const char **packed)
+{
+	size_t bits = 0;
+
+	for (unsigned int shift = 0, byte = 0x80; byte & 0x80; shift += 7) {
+		byte = (uint8_t) * (*packed)++;
+		bits |= (size_t)(byte & 0x7f) << shift;
+	}
+	return frames->by_number[bits - 1];
+}
+
+const char *frames_next(const struct frames *frames, const char **packed)
+{
+	return **packed ? next_name(frames, packed)->text : NULL;
+}
+
+void frames_mark(struct frames *frames, const struct text *packed)
+{
+	for (const char *left = text_chars(packed); *left;)
+		next_name(frames, &left)->marked = true;
+}
+
+static bool keep_marked(void *item, void *frames)
+{
+	struct frame_name *name = item;
+
+	if (name->marked) {
+		name->marked = false;
+		return true;
+	}
+	((struct frames *)frames)->by_number[name->number] = NULL;
+	free(name);
+	return false;
+}
+
+void frames_sweep(struct frames *frames)
+{
+	hashset_filter(&frames->by_name, keep_marked, frames);
+	frames->first_free = 0;
+}
+
+void frames_clear(struct frames *frames)
+{
+	hashset_clear(&frames->by_name, free);
+	free(frames->by_number);
+	buffer_release(&frames->packed);
+	*frames = (struct frames){ 0 };
+}

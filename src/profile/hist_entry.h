@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One row of a hist. */
+#pragma once
+
+#include "model/key.h"
+#include "model/tally.h"
+
+struct hist;
+struct hist_entry;
+
+/* A small hist inside each row, made on first use, that merges and fades with the row. */
+enum detail {
+	DETAIL_INSTRUCTIONS, /* by KEY_OBJECT and KEY_INSTRUCTION */
+	DETAIL_STACKS,	     /* by KEY_STACK, packed by the outer hist's frames */
+	DETAIL_COUNT
+};
+
+struct hist_shape {
+	unsigned int keys;    /* KEY_BIT()s */
+	unsigned int details; /* BIT() of each enum detail */
+};
+
+const struct tally *hist_entry_tally(const struct hist_entry *entry);
+union value hist_entry_key(const struct hist_entry *entry, enum key key);
+
+/* NULL if the row has none. Its total is less than the row's if some samples came without. */
+const struct hist *hist_entry_detail(const struct hist_entry *entry, enum detail detail);
+
+/* Both look only at @keys. The order is by number or by bytes, in the order of enum key. */
+uint64_t hist_entry_hash(const struct hist_entry *entry, unsigned int keys, uint64_t seed);
+int hist_entry_compare(const struct hist_entry *a, const struct hist_entry *b, unsigned int keys);
