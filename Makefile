@@ -25,7 +25,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Isrc -Iinclude -isystem build/gen
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(FLAGS_$(VARIANT)) -MMD -MP
 LIBS := -Wl,--as-needed,-z,relro,-z,now -lbpf -ldw -lelf -lZydis -ljansson -lmicrohttpd \
-	-lncursesw -ltinfo -liberty -lcap -lunistring -lxxhash -lzstd -llzma -lz -lm -pthread
+	-lncursesw -ltinfo -liberty -lcap -lseccomp -lunistring -lxxhash -lzstd -llzma -lz -lm -pthread
 BPF_LANGUAGE := -target bpf -mcpu=v3 -std=gnu11 -Iinclude -Ivmlinux \
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu
 

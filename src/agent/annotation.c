@@ -10,7 +10,7 @@
 #include "agent/sources.h"
 #include "arch/code.h"
 #include "util/array.h"
-#include "util/text.h"
+#include "util/clock.h"
 
 /* A larger function shows its sampled instructions, and the surroundings of the hottest. */
 #define MAX_WHOLE_BYTES (16U << 10)
@@ -31,6 +31,22 @@ struct cluster {
 	size_t count;
 	double cost;
 };
+
+static const struct answer *ask(const struct sources *sources, int64_t object, enum topic topic,
+				uint64_t address, uint32_t detail)
+{
+	return resolver_ask(sources->resolver, object, (struct question){ address, topic, detail },
+			    sources->deadline);
+}
+
+/* Asks about every line at once, which saves a round trip for each. */
+static void ask_ahead(const struct listing *listing, const struct sources *sources)
+{
+	for (const struct listing_line *line = listing->lines;
+	     line < listing->lines + listing->count; line++)
+		resolver_ask(sources->resolver, listing->object,
+			     (struct question){ line->address, TOPIC_SOURCE }, 0);
+}
 
 static int by_place(const void *a, const void *b)
 {
@@ -71,15 +87,19 @@ static int add_line(struct listing *listing, struct listing_line line, const str
 }
 
 /* Lists the instruction at *@at and steps over it. -ENOENT if it cannot be read. */
-static int add_instruction(struct listing *listing, struct code *code, uint64_t *at,
+static int add_instruction(struct listing *listing, const struct sources *code, uint64_t *at,
 			   const struct tally *tally)
 {
 	struct listing_line line = { LINE_INSTRUCTION, *at, tally };
 	struct instruction instruction;
+	const struct answer *answer =
+		code ? ask(code, listing->object, TOPIC_INSTRUCTION, *at, 0) : NULL;
 	char buf[sizeof(instruction.text)];
 
-	if (!code || code_disassemble(code, *at, &instruction))
+	if (!answer || answer->status)
 		return tally ? add_line(listing, line, NULL, NULL) : -ENOENT;
+	memcpy(&instruction, answer->data, sizeof(instruction));
+	instruction.text[sizeof(instruction.text) - 1] = '\0';
 	listing->readable = true;
 	line.size = instruction.size;
 	line.target = instruction.target;
@@ -89,7 +109,7 @@ static int add_instruction(struct listing *listing, struct code *code, uint64_t 
 }
 
 /* Lists up to @count instructions without samples, from *@at until @end. */
-static int add_run(struct listing *listing, struct code *code, uint64_t *at, uint64_t end,
+static int add_run(struct listing *listing, const struct sources *code, uint64_t *at, uint64_t end,
 		   size_t count)
 {
 	int ret = 0;
@@ -109,7 +129,7 @@ static int add_gap(struct listing *listing, uint64_t *at, uint64_t end)
 	return add_line(listing, line, NULL, NULL);
 }
 
-static int add_code(struct listing *listing, struct code *code, struct cluster *cluster)
+static int add_code(struct listing *listing, const struct sources *code, struct cluster *cluster)
 {
 	bool whole = listing->end - listing->start <= MAX_WHOLE_BYTES;
 	uint64_t at = listing->start;
@@ -123,9 +143,12 @@ static int add_code(struct listing *listing, struct code *code, struct cluster *
 		const struct spot *spot = &cluster->spots[i];
 		uint64_t next = i + 1 < cluster->count ? spot[1].address : listing->end;
 		unsigned int context = spot->hot ? CONTEXT_INSTRUCTIONS : 0;
+		const struct answer *from = code && !whole ? ask(code, spot->object, TOPIC_REWIND,
+								 spot->address, context) :
+							     NULL;
 
-		if (code && !whole)
-			ret = add_gap(listing, &at, code_rewind(code, spot->address, context));
+		if (from && !from->status)
+			ret = add_gap(listing, &at, from->number);
 		ret = ret ?: add_run(listing, code, &at, spot->address, MAX_WHOLE_BYTES);
 		/* The CPU knows best where an instruction starts, if data has misled us. */
 		at = spot->address;
@@ -156,19 +179,19 @@ static void mark_targets(struct listing *listing)
 }
 
 /* Names the functions that instructions call or jump to. */
-static int name_targets(struct listing *listing, struct resolver *resolver)
+static int name_targets(struct listing *listing, const struct sources *sources)
 {
 	for (size_t i = 0; i < listing->count; i++) {
 		struct listing_line *line = &listing->lines[i];
-		struct function function;
+		const struct text *name;
 		char *text;
 
 		if (!line->target ||
 		    (line->target >= listing->start && line->target < listing->end) ||
-		    resolver_function(resolver, listing->object, line->target, &function) ||
-		    !function.name || !strcmp(function.name, NAME_UNKNOWN))
+		    !(name = answer_text(
+			      ask(sources, listing->object, TOPIC_NAME, line->target, 0))))
 			continue;
-		if (asprintf(&text, "%s <%s>", text_chars(line->text), function.name) < 0)
+		if (asprintf(&text, "%s <%s>", text_chars(line->text), text_chars(name)) < 0)
 			return -ENOMEM;
 		text_free(line->text);
 		line->text = text_cast(text);
@@ -184,10 +207,12 @@ static int add_source(struct listing *listing, struct sources *sources,
 		*last < listing->count ? &listing->lines[*last] : NULL;
 	struct listing_line line = { LINE_SOURCE, instruction->address };
 	char file[PATH_MAX], text[MAX_SOURCE_LINE];
-	const char *path;
+	const struct answer *source = ask(sources, listing->object, TOPIC_SOURCE, line.address, 0);
+	const char *path = source->data;
 
-	if (resolver_srcline(sources->resolver, listing->object, line.address, &path, &line.number))
+	if (source->status)
 		return 0;
+	line.number = source->number;
 	instruction->has_source = true;
 	text_escape(path, TEXT_NAME, file, sizeof(file));
 	if (previous && previous->number == line.number &&
@@ -208,13 +233,13 @@ static void free_lines(struct listing_line *lines, size_t count)
 	free(lines);
 }
 
-/* A pass of its own, since a call to the resolver may take the function's code away. */
 static int weave_source(struct listing *listing, struct sources *sources)
 {
 	struct listing_line *code = listing->lines;
 	size_t count = listing->count, last = SIZE_MAX;
 	int ret = 0;
 
+	ask_ahead(listing, sources);
 	listing->lines = NULL;
 	listing->count = listing->capacity = 0;
 	for (size_t i = 0; !ret && i < count; i++) {
@@ -228,40 +253,48 @@ static int weave_source(struct listing *listing, struct sources *sources)
 	return ret;
 }
 
-static bool find_function(struct resolver *resolver, const struct spot *spot,
-			  struct function *function)
+/* The bounds of the function around the spot, or NULL. */
+static const struct answer *find_function(const struct sources *sources, const struct spot *spot)
 {
-	return spot->object >= 0 &&
-	       !resolver_function(resolver, spot->object, spot->address, function) &&
-	       function->start <= spot->address && spot->address < function->end;
+	const struct answer *function =
+		ask(sources, spot->object, TOPIC_FUNCTION, spot->address, 0);
+
+	return !function->status && function->start <= spot->address &&
+			       spot->address < function->end ?
+		       function :
+		       NULL;
 }
 
 static int list_cluster(struct listing *listing, struct sources *sources, struct cluster *cluster)
 {
-	struct function function;
+	const struct answer *function = find_function(sources, cluster->spots);
+	uint64_t address = cluster->spots->address;
+	const struct text *name, *dso;
 	int ret;
 
 	listing->object = cluster->spots->object;
-	if (!find_function(sources->resolver, cluster->spots, &function)) {
-		listing->start = cluster->spots->address;
+	if (!function) {
+		listing->start = address;
 		listing->end = cluster->spots[cluster->count - 1].address + 1;
 		return add_code(listing, NULL, cluster);
 	}
-	listing->start = function.start;
-	listing->end = function.end;
-	listing->name = text_dup(text_cast(function.name ?: NAME_UNKNOWN));
-	listing->dso = text_dup(text_cast(function.dso));
+	listing->start = function->start;
+	listing->end = function->end;
+	name = answer_text(ask(sources, listing->object, TOPIC_NAME, address, 0));
+	listing->name = text_dup(name ?: TEXT(NAME_UNKNOWN));
+	dso = answer_text(ask(sources, listing->object, TOPIC_MODULE, address, 0));
+	listing->dso = text_dup(dso ?: resolver_object_name(sources->resolver, listing->object));
 	if (!listing->name || !listing->dso)
 		return -ENOMEM;
-	ret = add_code(listing, function.code, cluster);
+	ret = add_code(listing, sources, cluster);
 	if (ret)
 		return ret;
 	mark_targets(listing);
-	return name_targets(listing, sources->resolver) ?: weave_source(listing, sources);
+	return name_targets(listing, sources) ?: weave_source(listing, sources);
 }
 
 /* Splits @spots, which are in order of place, by function. Returns the number of clusters. */
-static size_t find_clusters(struct resolver *resolver, struct spot *spots, size_t count,
+static size_t find_clusters(const struct sources *sources, struct spot *spots, size_t count,
 			    struct cluster *clusters)
 {
 	uint64_t end = 0; /* of the last cluster's function; 0 if it has none */
@@ -269,14 +302,13 @@ static size_t find_clusters(struct resolver *resolver, struct spot *spots, size_
 
 	for (size_t i = 0; i < count; i++) {
 		bool same_object = i && spots[i].object == spots[i - 1].object;
-		struct function function;
 
 		if (!same_object || spots[i].address >= end) {
-			bool found = find_function(resolver, &spots[i], &function);
+			const struct answer *found = find_function(sources, &spots[i]);
 
 			if (found || end || !same_object)
 				clusters[used++].spots = &spots[i];
-			end = found ? function.end : 0;
+			end = found ? found->end : 0;
 		}
 		clusters[used - 1].count++;
 		clusters[used - 1].cost += spots[i].tally->cost;
@@ -284,12 +316,11 @@ static size_t find_clusters(struct resolver *resolver, struct spot *spots, size_
 	return used;
 }
 
-static int list_functions(struct annotation *annotation, struct resolver *resolver, size_t limit)
+static int list_functions(struct annotation *annotation, struct sources *sources, size_t limit)
 {
 	size_t count = hist_size(annotation->instructions), cursor = 0;
 	struct cluster *clusters = calloc(count, sizeof(*clusters));
 	struct spot *spots = calloc(count, sizeof(*spots));
-	struct sources sources = { resolver };
 	int ret = -ENOMEM;
 
 	if (!clusters || !spots)
@@ -302,7 +333,7 @@ static int list_functions(struct annotation *annotation, struct resolver *resolv
 					  hist_entry_tally(entry) };
 	}
 	qsort(spots, count, sizeof(*spots), by_place);
-	count = find_clusters(resolver, spots, count, clusters);
+	count = find_clusters(sources, spots, count, clusters);
 	qsort(clusters, count, sizeof(*clusters), clusters_by_cost);
 	annotation->listings = calloc(MIN(count, limit) + 1, sizeof(*annotation->listings));
 	if (!annotation->listings)
@@ -311,9 +342,8 @@ static int list_functions(struct annotation *annotation, struct resolver *resolv
 	annotation->omitted = count - annotation->count;
 	ret = 0;
 	for (size_t i = 0; !ret && i < annotation->count; i++)
-		ret = list_cluster(&annotation->listings[i], &sources, &clusters[i]);
+		ret = list_cluster(&annotation->listings[i], sources, &clusters[i]);
 out:
-	sources_release(&sources);
 	free(clusters);
 	free(spots);
 	return ret;
@@ -329,14 +359,16 @@ static int name_after_row(const struct text **name, const struct row *row, enum 
 }
 
 int annotation_new(struct resolver *resolver, const struct row *row, size_t limit,
-		   struct annotation **out)
+		   uint64_t patience_ns, struct annotation **out)
 {
+	struct sources sources = { resolver, now_ns() + patience_ns };
 	struct annotation *annotation = calloc(1, sizeof(*annotation));
 	int ret = annotation ? row_detail(row, DETAIL_INSTRUCTIONS, &annotation->instructions) :
 			       -ENOMEM;
 
 	if (!ret && hist_size(annotation->instructions))
-		ret = list_functions(annotation, resolver, limit);
+		ret = list_functions(annotation, &sources, limit);
+	sources_release(&sources);
 	for (size_t i = 0; !ret && i < annotation->count; i++) {
 		ret = name_after_row(&annotation->listings[i].name, row, KEY_SYM);
 		ret = ret ?: name_after_row(&annotation->listings[i].dso, row, KEY_DSO);

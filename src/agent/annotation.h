@@ -2,9 +2,11 @@
 /* Sampled functions as lines of disassembly and source, with the counts of each instruction. */
 #pragma once
 
+#include "attribute/resolver.h"
 #include "model/listing.h"
-#include "resolve/resolver.h"
 #include "view/table.h"
+
+#define ANNOTATION_PATIENCE_NS (60 * NS_PER_SECOND)
 
 struct annotation {
 	struct hist *instructions; /* holds the lines' tallies */
@@ -13,7 +15,10 @@ struct annotation {
 	size_t omitted; /* further functions */
 };
 
-/* Lists the @limit costliest functions behind @row, from its DETAIL_INSTRUCTIONS. 0 or -ENOMEM. */
+/*
+ * Lists the @limit costliest functions behind @row, from its DETAIL_INSTRUCTIONS, with what the
+ * symbolizer tells within @patience_ns. 0 or -ENOMEM.
+ */
 int annotation_new(struct resolver *resolver, const struct row *row, size_t limit,
-		   struct annotation **out);
+		   uint64_t patience_ns, struct annotation **out);
 void annotation_free(struct annotation *annotation);

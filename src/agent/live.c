@@ -20,15 +20,20 @@
 #define NEVER UINT64_MAX
 #define TRIM_NS (30 * NS_PER_SECOND)
 #define AWAIT_STEP_MS 250
+/* How long a dump may wait for names that are on their way. Drains go on meanwhile. */
+#define NAMES_NS (2 * NS_PER_SECOND)
+#define LAST_NAMES_NS (20 * NS_PER_SECOND)
+#define NAMES_STEP_MS 100
 #define NO_EVENT (LIVE_INPUT + 1)
 
-enum { POLL_SIGNALS, POLL_SAMPLER, POLL_INPUT, POLL_OUTPUT, POLL_WATCHED };
+enum { POLL_SIGNALS, POLL_SAMPLER, POLL_RESOLVER, POLL_INPUT, POLL_OUTPUT, POLL_WATCHED };
 
 struct live {
 	struct live_options options;
 	struct sampler_options sampler_options;
 	struct sampler *sampler;
 	struct pipeline *pipeline;
+	struct resolver *resolver;
 	struct profile *profile;
 	struct schedule schedule;
 	struct launch launch;
@@ -40,7 +45,7 @@ struct live {
 	int ending_signal;  /* 0 unless one ended the run */
 	bool signal_shared; /* the terminal sent it, so the command has it too */
 	unsigned int machine_cpus;
-	uint64_t interval_start, interval_end, end, next_trim;
+	uint64_t interval_start, interval_cut, interval_end, end, next_trim;
 };
 
 static int catch_signals(struct live *live, struct error *err)
@@ -62,7 +67,8 @@ static int catch_signals(struct live *live, struct error *err)
 
 static uint64_t cpu_used(const struct live *live)
 {
-	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + sampler_status(live->sampler).busy_ns;
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + sampler_status(live->sampler).busy_ns +
+	       resolver_child_cpu_ns(live->resolver);
 }
 
 static void schedule_drain(struct live *live)
@@ -109,6 +115,7 @@ static int start(struct live *live, const struct agent_options *options, struct 
 		ret = sampler_start(live->sampler, err);
 	if (ret)
 		return ret;
+	live->resolver = pipeline_resolver(pipeline);
 	schedule_drain(live);
 	start_clocks(live, options);
 	privileges_report();
@@ -206,15 +213,23 @@ int live_free(struct live *live)
 
 static void heed_news(struct live *live)
 {
-	if (resolver_take_news(pipeline_resolver(live->pipeline)))
+	if (resolver_take_news(live->resolver))
 		schedule_hurry(&live->schedule);
+}
+
+/* A recipe may ask a new question, which the second call sends. */
+static void serve_resolver(struct live *live)
+{
+	resolver_work(live->resolver);
+	if (recipes_learn(pipeline_recipes(live->pipeline)))
+		resolver_work(live->resolver);
 }
 
 static int drain(struct live *live, struct error *err)
 {
 	int ret = sampler_drain(live->sampler, err);
 
-	recipes_learn(pipeline_recipes(live->pipeline));
+	serve_resolver(live);
 	schedule_drain(live);
 	heed_news(live);
 	return ret;
@@ -239,6 +254,39 @@ static int serve_sampler(struct live *live, struct error *err)
 	return sampler_adjust(live->sampler, err);
 }
 
+static bool is_told_to_end(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
+/* Drains, and waits a while for names. Maps that fill meanwhile make the interval longer. */
+static int take_last_samples(struct live *live, bool last, struct error *err)
+{
+	uint64_t deadline = now_ns() + (last && !live->ending_signal ? LAST_NAMES_NS : NAMES_NS);
+	struct pollfd fds[] = { { resolver_fd(live->resolver), POLLIN },
+				{ last ? -1 : sampler_fd(live->sampler), POLLIN } };
+	int ret = BIT(WAKE_FILLING);
+
+	while (ret >= 0) {
+		if (ret & BIT(WAKE_FILLING)) {
+			live->profile->end_ns = clock_ns(CLOCK_REALTIME);
+			live->interval_cut = now_ns();
+			ret = drain(live, err);
+		}
+		if (ret < 0 || !resolver_is_busy(live->resolver) || now_ns() >= deadline ||
+		    (last && is_told_to_end()))
+			break;
+		poll(fds, ARRAY_SIZE(fds), resolver_deadline(live->resolver) ? NAMES_STEP_MS : 0);
+		ret = fds[1].revents ? sampler_poll(live->sampler, err) : 0;
+		serve_resolver(live);
+	}
+	resolver_flush(live->resolver, false);
+	return MIN(ret, 0);
+}
+
 static int finish_interval(struct live *live, enum live_event event, struct error *err)
 {
 	struct profile *profile = live->profile;
@@ -246,12 +294,13 @@ static int finish_interval(struct live *live, enum live_event event, struct erro
 	uint64_t now;
 	int ret;
 
-	if (event == LIVE_END)
+	if (event == LIVE_END) {
 		sampler_stop(live->sampler);
-	now = now_ns();
-	profile->end_ns = clock_ns(CLOCK_REALTIME);
+		resolver_limit_cpu(live->resolver, 0);
+	}
+	ret = take_last_samples(live, event == LIVE_END, err);
+	now = live->interval_cut;
 	profile->seconds = (double)(now - live->interval_start) / NS_PER_SECOND;
-	ret = event == LIVE_END ? sampler_drain(live->sampler, err) : drain(live, err);
 	status = sampler_status(live->sampler);
 	profile->cpus = status.cpus;
 	profile->cpus_missing = status.cpus_missing;
@@ -265,8 +314,8 @@ static int finish_interval(struct live *live, enum live_event event, struct erro
 	 */
 	if (event == LIVE_INTERVAL) {
 		live->interval_end += live->options.interval_ns;
-		if (live->interval_end < now + live->options.interval_ns / 4)
-			live->interval_end = now + live->options.interval_ns;
+		if (live->interval_end < now_ns() + live->options.interval_ns / 4)
+			live->interval_end = now_ns() + live->options.interval_ns;
 	}
 	return ret ?: (int)event;
 }
@@ -297,11 +346,13 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 	struct pollfd fds[POLL_WATCHED + MAX_FILTER_PIDS] = {
 		[POLL_SIGNALS] = { live->signal_fd, POLLIN },
 		[POLL_SAMPLER] = { sampler_fd(live->sampler), POLLIN },
+		[POLL_RESOLVER] = { resolver_fd(live->resolver), POLLIN },
 		[POLL_INPUT] = { live->options.input_fd, POLLIN },
 		[POLL_OUTPUT] = { live->output_fd },
 	};
-	uint64_t due = schedule_deadline(&live->schedule), now = now_ns(),
-		 wake = MIN(due, deadline);
+	uint64_t due = schedule_deadline(&live->schedule), now = now_ns();
+	uint64_t names_due = resolver_deadline(live->resolver),
+		 wake = MIN(MIN(due, deadline), names_due);
 	uint64_t left = wake > now ? wake - now : 0;
 	struct timespec timeout = { (time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND) };
 	int ret = 0;
@@ -316,6 +367,8 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 		ret = serve_sampler(live, err);
 	if (ret)
 		return ret;
+	if (fds[POLL_SAMPLER].revents || fds[POLL_RESOLVER].revents || now >= MIN(due, names_due))
+		serve_resolver(live);
 	keep_budget(live);
 	for (size_t i = live->watch.count; i--;)
 		if (fds[POLL_WATCHED + i].revents && watch_remove(&live->watch, i))

@@ -10,6 +10,7 @@ struct pipeline {
 	struct profile *profile;
 	struct resolver *resolver;
 	struct recipes *recipes;
+	struct sampler *sampler;
 	struct sink sink;
 	bool wants_address;
 	TEXT_ARRAY(MAX_HOST_NAME) host;
@@ -34,22 +35,30 @@ static void on_sideband(void *ctx, const struct sideband *record)
 static void on_sample(void *ctx, const struct sample *sample)
 {
 	struct pipeline *pipeline = ctx;
-	struct dump *dump = &pipeline->profile->dumps[sample->event];
-	struct place place;
 
 	if (sample->flags & SAMPLE_NO_RECIPE)
 		recipes_want(pipeline->recipes, sample);
-	resolver_resolve(pipeline->resolver, sample, dump->event.ip_rule, &place);
-	place.keys[KEY_HOST].text = text_in(pipeline->host);
-	if (hist_add(dump->hist, &place)) {
+	resolver_sample(pipeline->resolver, sample,
+			pipeline->profile->dumps[sample->event].event.ip_rule);
+}
+
+static void on_resolved(void *ctx, struct sample *sample)
+{
+	struct pipeline *pipeline = ctx;
+	struct dump *dump = &pipeline->profile->dumps[sample->event];
+
+	sample->keys[KEY_HOST].text = text_in(pipeline->host);
+	if (hist_add(dump->hist, sample)) {
 		dump->counters[COUNTER_MEMORY] += sample->samples;
 		return;
 	}
 	if (sample->flags & SAMPLE_OVERFLOW)
 		dump->counters[COUNTER_OVERFLOW] += sample->samples;
-	else if (place.unnamed)
+	else if (sample->flags & SAMPLE_UNNAMED)
 		dump->counters[COUNTER_UNNAMED] += sample->samples;
-	if (pipeline->wants_address && place.access.bucket[GROUP_OP] != OP_NONE) {
+	if (sample->flags & SAMPLE_NAME_LATE)
+		dump->counters[COUNTER_NAME_LATE] += sample->samples;
+	if (pipeline->wants_address && sample->access.bucket[GROUP_OP] != OP_NONE) {
 		dump->counters[COUNTER_ACCESSES] += sample->samples;
 		if (sample->flags & (SAMPLE_ADDRESS | SAMPLE_COLD))
 			dump->counters[COUNTER_ADDRESSED] += sample->samples;
@@ -96,12 +105,17 @@ void pipeline_free(struct pipeline *pipeline)
 
 static ssize_t read_kernel(void *ctx, uint64_t address, void *buf, size_t size)
 {
-	return sampler_read_kernel(ctx, address, buf, size);
+	return sampler_read_kernel(((struct pipeline *)ctx)->sampler, address, buf, size);
 }
 
 static int name_kernel(void *ctx, uint64_t address, char *buf, size_t size)
 {
-	return sampler_name_kernel(ctx, address, buf, size);
+	return sampler_name_kernel(((struct pipeline *)ctx)->sampler, address, buf, size);
+}
+
+static void catch_up(void *ctx)
+{
+	sampler_read_sideband(((struct pipeline *)ctx)->sampler);
 }
 
 int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const char *host,
@@ -112,12 +126,15 @@ int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const cha
 		.live = sampler,
 		.symfs = pipeline->options->symfs,
 		.max_memory = pipeline->options->max_memory,
+		.deliver = on_resolved,
 		.read_kernel = sampler ? read_kernel : NULL,
 		.name_kernel = sampler ? name_kernel : NULL,
-		.ctx = sampler,
+		.catch_up = sampler ? catch_up : NULL,
+		.ctx = pipeline,
 	};
 	int ret;
 
+	pipeline->sampler = sampler;
 	pipeline->wants_address = key_needs(options.keys) & NEED_ADDRESS;
 	text_set(pipeline->host, host && *host ? host : NAME_UNKNOWN, TEXT_NAME);
 	resolver_free(pipeline->resolver);

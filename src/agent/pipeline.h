@@ -4,8 +4,8 @@
 
 #include "agent/options.h"
 #include "agent/recipes.h"
+#include "attribute/resolver.h"
 #include "profile/profile.h"
-#include "resolve/resolver.h"
 
 struct pipeline;
 

@@ -10,6 +10,7 @@
 #define KERNEL_PID (-1)
 /* Per call, so that a crowd of cold instructions cannot hold up the next hot one. */
 #define LEARNING_NS (2 * NS_PER_MS)
+#define MAX_ASKED 32
 
 struct learnt {
 	struct recipe_key key;
@@ -178,24 +179,28 @@ static bool keep_waiting(void *item, void *ctx)
 	return false;
 }
 
-void recipes_learn(struct recipes *recipes)
+bool recipes_learn(struct recipes *recipes)
 {
 	size_t count = recipes->wanted.count, cursor = 0;
 	struct wanted **order = count ? calloc(count, sizeof(struct wanted *)) : NULL;
 	uint64_t deadline;
 
 	if (!order)
-		return;
+		return false;
 	for (size_t i = 0; i < count; i++) {
 		order[i] = hashset_next(&recipes->wanted, &cursor);
 		order[i]->waits = false;
 	}
 	qsort(order, count, sizeof(struct wanted *), hotter_first);
 	deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + LEARNING_NS;
-	for (size_t i = 0; i < count && clock_ns(CLOCK_THREAD_CPUTIME_ID) <= deadline; i++)
+	for (size_t i = 0, asked = 0;
+	     i < count && asked < MAX_ASKED && clock_ns(CLOCK_THREAD_CPUTIME_ID) <= deadline; i++) {
 		learn(recipes, order[i]);
+		asked += order[i]->waits;
+	}
 	free(order);
 	hashset_filter(&recipes->wanted, keep_waiting, NULL);
+	return true;
 }
 
 void recipes_follow(struct recipes *recipes, const struct sideband *record)

@@ -2,8 +2,8 @@
 /* The recipes that BPF holds, by process, so that they can go when their code does. */
 #pragma once
 
+#include "attribute/resolver.h"
 #include "collect/bpf/sampler.h"
-#include "resolve/resolver.h"
 
 struct recipes;
 
@@ -17,8 +17,9 @@ void recipes_want(struct recipes *recipes, const struct sample *sample);
 /*
  * Asks for the wanted ones and hands them to BPF: the hottest first, for a bounded time. One for
  * which the resolver has no answer yet stays wanted, so call this also when answers have come.
+ * Returns whether any was wanted.
  */
-void recipes_learn(struct recipes *recipes);
+bool recipes_learn(struct recipes *recipes);
 
 /* Drops those that an exec, an exit or a new mapping has outdated. */
 void recipes_follow(struct recipes *recipes, const struct sideband *record);

@@ -85,7 +85,7 @@ static struct source_file *file_get(struct sources *sources, struct source_name 
 		return NULL;
 	file->object = name.object;
 	memcpy(file->path, name.path, size);
-	fd = resolver_open_source(sources->resolver, name.object, file->path);
+	fd = resolver_open_source(sources->resolver, name.object, file->path, sources->deadline);
 	if (fd >= 0) {
 		ret = file_read(file, fd, MAX_SOURCE_BYTES - sources->bytes);
 		close(fd);

@@ -2,14 +2,15 @@
 /* Lines of the source files that debug information names. The files are untrusted. */
 #pragma once
 
-#include "resolve/resolver.h"
+#include "attribute/resolver.h"
 #include "util/hashset.h"
 
 #define MAX_SOURCE_LINE 512
 
-/* Set .resolver and zero the rest. */
+/* Set the first two and zero the rest. */
 struct sources {
 	struct resolver *resolver;
+	uint64_t deadline; /* of all waiting for the resolver */
 	struct hashset files;
 	size_t bytes;
 };

@@ -25,7 +25,7 @@ static int write_row(FILE *out, struct annotate *annotate, const struct table *t
 {
 	struct annotation *annotation;
 	int ret = annotation_new(pipeline_resolver(annotate->source.pipeline), row, MAX_NAMESAKES,
-				 &annotation);
+				 ANNOTATION_PATIENCE_NS, &annotation);
 
 	if (ret)
 		return ret;

@@ -14,10 +14,10 @@
 #include <unistd.h>
 
 #include "agent/self_test.h"
+#include "attribute/resolver.h"
 #include "cli/command.h"
 #include "collect/bpf/explain.h"
 #include "collect/bpf/ring.h"
-#include "resolve/resolver.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -149,31 +149,38 @@ static int check_kernel_names(struct doctor *doctor, struct error *said)
 	return pass(said, "named and read %.*s", (int)strcspn(name, "+"), name);
 }
 
+static void on_named(void *said, struct sample *sample)
+{
+	if (!(sample->flags & SAMPLE_UNNAMED))
+		error_format(said, false, "named %s in %s", text_chars(sample->keys[KEY_SYM].text),
+			     text_chars(sample->keys[KEY_DSO].text));
+}
+
 /* A function of the C library, since our own may have been stripped. */
 static int check_program_names(struct doctor *doctor, struct error *said)
 {
 	const struct resolver_options options = { .keys = KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM),
 						  .live = true,
-						  .max_memory = doctor->options->agent.max_memory };
+						  .max_memory = doctor->options->agent.max_memory,
+						  .deliver = on_named,
+						  .ctx = said };
 	struct sample sample = { .pid = getpid(), .tid = getpid(), .ip = (uintptr_t)strverscmp };
 	struct resolver *resolver;
-	struct place place;
 	int ret = resolver_new(&options, &resolver, said);
 
 	if (ret)
 		return ret;
+	*said->text = '\0';
 	sample.time = now_ns();
-	resolver_resolve(resolver, &sample, IP_AS_IS, &place);
-	if (place.unnamed)
-		ret = fail(
-			said, -ENOENT,
-			"cannot name a function of this very process\n"
-			"Mount this PID namespace's /proc, allow openat2, and give --max-memory room.");
-	else
-		ret = pass(said, "named %s in %s", text_chars(place.keys[KEY_SYM].text),
-			   text_chars(place.keys[KEY_DSO].text));
+	resolver_sample(resolver, &sample, IP_AS_IS);
+	resolver_flush(resolver, true);
 	resolver_free(resolver);
-	return ret;
+	if (*said->text)
+		return 0;
+	return fail(
+		said, -ENOENT,
+		"cannot name a function of this very process\n"
+		"Mount this PID namespace's /proc, allow the system calls openat2, pidfd_open and seccomp, and give --max-memory room.");
 }
 
 /* Tries to open @format's file for each name in @folder that starts with a digit. */

@@ -54,7 +54,7 @@ static int list_metrics(const struct options *options, struct error *err)
 	return 0;
 }
 
-static const struct topic {
+static const struct list_topic {
 	const char *name;
 	int (*print)(const struct options *options, struct error *err);
 } topics[] = {

@@ -223,6 +223,8 @@ static int load_recording(struct loader *loader, const struct opened *file)
 	host = perfdata_recording(perfdata)->host;
 	result = pipeline_begin(pipeline, NULL, *host ? host : NULL, loader->err);
 	result = result ?: perfdata_read(perfdata, pipeline_sink(pipeline), loader->err);
+	if (!result)
+		resolver_flush(pipeline_resolver(pipeline), true);
 	result = result ?: cover_recording(loader, perfdata);
 	perfdata_free(perfdata);
 	return result;

@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "agent/annotation.h"
 #include "agent/live.h"
 #include "cli/command.h"
 #include "cli/load.h"
@@ -16,6 +17,8 @@
 
 #define DEFAULT_INTERVAL_NS (2 * NS_PER_SECOND)
 #define DEFAULT_ROWS 500
+/* No drain runs meanwhile. What has not come by then is shown at the next refresh. */
+#define LIVE_PATIENCE_NS (500 * NS_PER_MS)
 
 struct top {
 	struct options options;
@@ -24,6 +27,7 @@ struct top {
 	struct view *listing_view;
 	struct terminal *terminal;
 	struct browser *browser;
+	struct annotation *annotation;
 	struct live *live;
 	int signal_fd; /* for a file; live_wait() has its own */
 	bool ran_out;  /* sampling ended, rather than the user */
@@ -72,15 +76,33 @@ static int open_file(struct top *top, struct error *err)
 	return terminal_new(&top->terminal, err);
 }
 
+static int annotate(void *ctx, const struct row *row, const struct listing **listing,
+		    size_t *omitted)
+{
+	struct top *top = ctx;
+	struct resolver *resolver = pipeline_resolver(top->source.pipeline);
+
+	annotation_free(top->annotation);
+	top->annotation = NULL;
+	if (resolver &&
+	    annotation_new(resolver, row, 1, top->live ? LIVE_PATIENCE_NS : ANNOTATION_PATIENCE_NS,
+			   &top->annotation))
+		return -ENOMEM;
+	*listing = top->annotation && top->annotation->count ? top->annotation->listings : NULL;
+	*omitted = *listing ? top->annotation->omitted : 0;
+	return 0;
+}
+
 static int open_browser(struct top *top, struct error *err)
 {
 	const struct browser_options options = {
 		.view = top->source.view,
 		.listing_view = top->listing_view,
-		.resolver = pipeline_resolver(top->source.pipeline),
 		.profile = top->faded ?: top->source.profile,
 		.decay = top->options.decay,
 		.live = top->live,
+		.annotate = annotate,
+		.ctx = top,
 	};
 
 	return browser_new(&options, &top->browser) ? fail_memory(err) : 0;
@@ -154,6 +176,7 @@ static int top_main(const struct options *options, struct error *err)
 	ret = ret ?: open_browser(&top, err);
 	ret = ret ?: browse(&top, err);
 	browser_free(top.browser);
+	annotation_free(top.annotation);
 	terminal_free(top.terminal);
 	status = live_free(top.live);
 	if (!ret && top.ran_out && options->agent.command)

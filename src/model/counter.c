@@ -32,6 +32,8 @@ const struct counter_desc counter_descs[COUNTER_COUNT] = {
 				 false },
 	[COUNTER_RUNNING_NS] = { "running_ns", "the part of it in which they had a counter",
 				 false },
+	[COUNTER_NAME_LATE] = { "name_late",
+				"samples whose names had not come when their dump was due", false },
 };
 
 uint64_t counters_lost(const uint64_t counters[COUNTER_COUNT])

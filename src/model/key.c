@@ -3,8 +3,6 @@
 
 #include <strings.h>
 
-#include "model/sample.h"
-
 const struct key_desc key_descs[KEY_COUNT] = {
 	[KEY_HOST] = { "host", NULL, "Host", "the machine that took the sample", false, 0 },
 	[KEY_COMM] = { "comm", NULL, "Command", "the thread's name", false, 0 },

@@ -4,6 +4,18 @@
 
 #include "util/text.h"
 
+/* What a view asks of a source beyond name and IP. Each costs cells or time. */
+enum need {
+	NEED_TID = BIT(0),
+	NEED_CPU = BIT(1),
+	NEED_CGROUP = BIT(2),
+	NEED_ADDRESS = BIT(3),
+	NEED_PAGE_SIZE = BIT(4),
+	NEED_STACK = BIT(5),
+	NEED_PID = BIT(6), /* also where the IP is the kernel's */
+	NEED_DATA_NODE = BIT(7),
+};
+
 enum key {
 	KEY_HOST,
 	KEY_COMM,

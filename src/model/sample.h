@@ -3,22 +3,10 @@
 #pragma once
 
 #include "cell.h"
-#include "util/text.h"
+#include "model/key.h"
 
 #define MAX_EVENT_NAME 256
 #define MAX_PMU_NAME 32
-
-/* What a view asks of a source beyond name and IP. Each costs cells or time. */
-enum need {
-	NEED_TID = BIT(0),
-	NEED_CPU = BIT(1),
-	NEED_CGROUP = BIT(2),
-	NEED_ADDRESS = BIT(3),
-	NEED_PAGE_SIZE = BIT(4),
-	NEED_STACK = BIT(5),
-	NEED_PID = BIT(6), /* also where the IP is the kernel's */
-	NEED_DATA_NODE = BIT(7),
-};
 
 /* Where the sampled IP stands, relative to the instruction to blame. */
 enum ip_rule {
@@ -48,8 +36,11 @@ enum sample_flag {
 	SAMPLE_MAPPING = BIT(7),   /* the kernel confirmed the IP's mapping: .inode, .file_offset */
 	SAMPLE_FIXED_CODE = BIT(8), /* the IP is in the main program's text */
 	SAMPLE_DATA_NODE = BIT(9),  /* .data_node holds the page of .address */
+	SAMPLE_UNNAMED = BIT(10),   /* a function name was asked for and not found */
+	SAMPLE_NAME_LATE = BIT(11), /* it went on without some answer, since that had not come */
 };
 
+#define CACHELINE_BYTES 64
 #define COLD_SPAN (1ULL << COLD_SHIFT)
 
 /* One or more samples that agree in everything that the view needs. */
@@ -79,4 +70,7 @@ struct sample {
 	 * tell.
 	 */
 	uint64_t first_slot, slots;
+	/* Last, as only the resolver fills them: those that were asked for. It completes .access
+	 * too. */
+	union value keys[KEY_COUNT];
 };

@@ -144,35 +144,35 @@ int rows_merge_details(struct hist *hist, struct hist_entry *into, const struct 
 	return 0;
 }
 
-static void tally_add_place(struct tally *tally, const struct place *place, unsigned int groups)
+static void tally_add_sample(struct tally *tally, const struct sample *sample, unsigned int groups)
 {
-	double cost = (double)place->sample->cost;
+	double cost = (double)sample->cost;
 
-	tally->samples += (double)place->sample->samples;
-	tally->period += (double)place->sample->period;
+	tally->samples += (double)sample->samples;
+	tally->period += (double)sample->period;
 	tally->cost += cost;
 	for (; groups; groups &= groups - 1) {
 		int group = __builtin_ctz(groups);
 
-		tally->bucket[group][place->access.bucket[group]] += cost;
+		tally->bucket[group][sample->access.bucket[group]] += cost;
 	}
 }
 
-static int touch_line(struct hist *hist, const struct place *place)
+static int touch_line(struct hist *hist, const struct sample *sample)
 {
 	struct line *line;
 
 	if (!(hist->shape.keys & KEY_BIT(KEY_CACHELINE)) ||
-	    (place->sample->flags & (SAMPLE_ADDRESS | SAMPLE_COLD)) != SAMPLE_ADDRESS ||
-	    !is_address(place->keys[KEY_CACHELINE].text))
+	    (sample->flags & (SAMPLE_ADDRESS | SAMPLE_COLD)) != SAMPLE_ADDRESS ||
+	    !is_address(sample->keys[KEY_CACHELINE].text))
 		return 0;
-	line = lines_get(&hist->lines, &(struct row_keys){ hist->shape.keys, place->keys });
-	return line ? line_touch(line, place) : -ENOMEM;
+	line = lines_get(&hist->lines, &(struct row_keys){ hist->shape.keys, sample->keys });
+	return line ? line_touch(line, sample) : -ENOMEM;
 }
 
-int hist_add(struct hist *hist, const struct place *place)
+int hist_add(struct hist *hist, const struct sample *sample)
 {
-	struct hist_entry *entry = rows_limit_addresses(hist) ? NULL : rows_get(hist, place->keys);
+	struct hist_entry *entry = rows_limit_addresses(hist) ? NULL : rows_get(hist, sample->keys);
 	struct hist_entry *parts[DETAIL_COUNT] = { NULL };
 	unsigned int groups = ALL_GROUPS & ~hist->unmeasured;
 	int ret = 0;
@@ -181,27 +181,27 @@ int hist_add(struct hist *hist, const struct place *place)
 		return -ENOMEM;
 	for (int detail = 0; detail < DETAIL_COUNT && !ret; detail++) {
 		if (hist->shape.details & BIT(detail)) {
-			parts[detail] = get_detail_entry(hist, entry, detail, NULL, place->keys);
+			parts[detail] = get_detail_entry(hist, entry, detail, NULL, sample->keys);
 			ret = parts[detail] ? 0 : -ENOMEM;
 		}
 	}
-	ret = ret ?: touch_line(hist, place);
+	ret = ret ?: touch_line(hist, sample);
 	for (int detail = 0; detail < DETAIL_COUNT; detail++) {
 		struct hist *inner = entry->details[detail];
 
 		if (parts[detail] && ret) {
 			drop_if_empty(inner, parts[detail]);
 		} else if (parts[detail]) {
-			tally_add_place(&parts[detail]->tally, place, groups);
-			tally_add_place(&inner->total, place, groups);
+			tally_add_sample(&parts[detail]->tally, sample, groups);
+			tally_add_sample(&inner->total, sample, groups);
 		}
 	}
 	if (ret) {
 		drop_if_empty(hist, entry);
 		return ret;
 	}
-	tally_add_place(&entry->tally, place, groups);
-	tally_add_place(&hist->total, place, groups);
+	tally_add_sample(&entry->tally, sample, groups);
+	tally_add_sample(&hist->total, sample, groups);
 	return 0;
 }
 

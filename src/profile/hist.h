@@ -5,14 +5,13 @@
 #include "model/counter.h"
 #include "profile/hist_entry.h"
 #include "profile/sharing.h"
-#include "resolve/place.h"
 
 struct frames;
 
 /* A scan makes a row with every sample. Past this, the colder half's addresses become NAME_COLD. */
 #define HIST_MAX_ADDRESS_ROWS 32768
 
-/* The KEY_BIT()s that a place must have for this shape, those of its details included. */
+/* The KEY_BIT()s that a sample must have for this shape, those of its details included. */
 unsigned int hist_shape_keys(struct hist_shape shape);
 
 int hist_new(struct hist_shape shape, struct hist **out);
@@ -22,8 +21,8 @@ void hist_clear(struct hist *hist);
 /* Lets hist_add() pass over the groups outside @measured: each is a cache miss a sample. */
 void hist_measure_only(struct hist *hist, unsigned int measured);
 
-/* These copy what they keep. On -ENOMEM nothing of the place or row was added. */
-int hist_add(struct hist *hist, const struct place *place);
+/* These copy what they keep. On -ENOMEM nothing of the sample or row was added. */
+int hist_add(struct hist *hist, const struct sample *sample);
 int hist_add_row(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally);
 
 /*

@@ -2,6 +2,7 @@
 /* A stretch of time: one hist per event, since loads and stores are never added together. */
 #pragma once
 
+#include "model/counter.h"
 #include "profile/hist.h"
 
 #define MAX_HOST_NAME 256

@@ -243,10 +243,9 @@ static void mark_slots(struct line *line, struct user *user, const struct sample
 	}
 }
 
-int line_touch(struct line *line, const struct place *place)
+int line_touch(struct line *line, const struct sample *sample)
 {
-	const struct sample *sample = place->sample;
-	const struct access *access = &place->access;
+	const struct access *access = &sample->access;
 	unsigned int offset = sample->address % CACHELINE_BYTES;
 	unsigned int size = MIN(MAX(access->size, 1), CACHELINE_BYTES);
 	struct byte_use spot = { UINT64_MAX >> (CACHELINE_BYTES - size) << offset,

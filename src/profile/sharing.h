@@ -2,7 +2,7 @@
 /* Who touched a cache line, and whether they fought over it. */
 #pragma once
 
-#include "resolve/place.h"
+#include "model/sample.h"
 
 #define MAX_LINE_USERS 256 /* pairs of thread and CPU remembered for one line */
 
@@ -38,7 +38,7 @@ struct line *line_new(void);
 void line_free(struct line *line);
 
 /* Each returns 0 or -ENOMEM. @offset is a byte of the line, or NUMBER_UNKNOWN for any. */
-int line_touch(struct line *line, const struct place *place);
+int line_touch(struct line *line, const struct sample *sample);
 int line_restore(struct line *line, int64_t offset, const struct line_summary *summary);
 int line_merge(struct line *into, const struct line *from);
 

@@ -167,6 +167,12 @@ static int open_separate(struct binary *binary)
 	return debugfile_separate(binary->file, &binary->origin, &binary->separate);
 }
 
+bool binary_seek_debug_files(struct binary *binary)
+{
+	open_separate(binary);
+	return elffile_section(binary->file, ".gnu_debugaltlink");
+}
+
 /* Finds the debug file with the .symtab, if that was stripped. */
 static int find_stripped_symbols(struct binary *binary, const struct elffile **debug)
 {

@@ -31,6 +31,9 @@ size_t binary_memory(const struct binary *binary);
 size_t binary_build_id(const struct binary *binary, const uint8_t **id);
 unsigned int binary_machine(const struct binary *binary); /* EM_X86_64 and so on */
 
+/* Seeks its separate debug file now. True if it also names a shared one, as dwz leaves. */
+bool binary_seek_debug_files(struct binary *binary);
+
 /* The rest return 0 or -ENOENT. */
 
 /* Translates a file offset in an executable, or else any loaded, segment. */

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "track/files.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "model/key.h"
+#include "util/channel.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 /* A program that is run again and again keeps its symbols from one run to the next. */
@@ -34,7 +38,7 @@ static const struct pseudo_file {
 	{ "", FILE_SPECIAL, NULL },
 };
 
-struct lookup {
+struct file_key {
 	const char *path;
 	size_t length;
 	const struct file_id *id;
@@ -50,13 +54,13 @@ size_t path_length(const char *path)
 static bool matches(const void *item, const void *key)
 {
 	const struct file *file = item;
-	const struct lookup *lookup = key;
+	const struct file_key *lookup = key;
 
 	return !file->superseded && !memcmp(&file->id, lookup->id, sizeof(file->id)) &&
 	       !strncmp(file->path, lookup->path, lookup->length) && !file->path[lookup->length];
 }
 
-static struct file *file_new(const struct lookup *lookup)
+static struct file *file_new(const struct file_key *lookup)
 {
 	const struct pseudo_file *pseudo = pseudo_files;
 	char path[PATH_MAX], name[4 * NAME_MAX + 1];
@@ -75,67 +79,139 @@ static struct file *file_new(const struct lookup *lookup)
 	if (!file)
 		return NULL;
 	memcpy(file->path, path, lookup->length);
-	file->name = memcpy(file->path + lookup->length + 1, name, name_size);
+	file->name = text_cast(memcpy(file->path + lookup->length + 1, name, name_size));
 	file->kind = pseudo->kind;
 	file->id = *lookup->id;
 	file->handle = -1;
 	return file;
 }
 
-struct file *files_get(struct files *files, const char *path, const struct file_id *id,
-		       uint64_t time)
+/* On the clock of the records; 0 for a date in the future or before the boot. */
+static uint64_t monotonic(struct statx_timestamp date)
 {
-	struct lookup lookup = { path, MIN(path_length(path), PATH_MAX - 1), id };
+	uint64_t now = now_ns();
+	uint64_t age = clock_ns(CLOCK_REALTIME) - (date.tv_sec * NS_PER_SECOND + date.tv_nsec);
+
+	return age < now ? now - age : 0;
+}
+
+/*
+ * An inode's dates tell only of the last write, and there may have been others: what was mapped
+ * before that write, and not checked in between, cannot be known.
+ *
+ * `cp -p` puts the modification time back and leaves only the change time as a trace. A rename or
+ * a chmod sets that too, so it counts only where the caller must be @wary.
+ */
+bool file_has_changed(struct file_version *version, int handle, bool wary, int statx_flags)
+{
+	struct statx st = { 0 };
+	uint64_t stamp, touched, written, now = now_ns();
+
+	if (version->rewritten ||
+	    statx(handle, "", AT_EMPTY_PATH | statx_flags, STATX_BASIC_STATS | STATX_BTIME, &st))
+		return true;
+	stamp = hash_bytes(&st.stx_mtime, sizeof(st.stx_mtime), st.stx_size) | 1;
+	touched = st.stx_ctime.tv_sec * NS_PER_SECOND + st.stx_ctime.tv_nsec;
+	/* An unlink is no write. */
+	wary = wary && st.stx_nlink;
+	if (version->stamp && (stamp != version->stamp || (wary && touched != version->touched)))
+		return true;
+	version->checked = now;
+	if (version->stamp)
+		return false;
+	version->stamp = stamp;
+	version->touched = touched;
+	written = MAX(monotonic(st.stx_mtime), monotonic(st.stx_btime));
+	if (wary)
+		written = MAX(written, monotonic(st.stx_ctime));
+	if (written > version->mapped)
+		version->rewritten = written;
+	return version->rewritten;
+}
+
+/* Records come in batches, and one check does for a whole batch. It asks no file system. */
+static bool is_outdated(struct file *file, uint64_t time)
+{
+	return file->version.stamp && time >= file->version.checked &&
+	       (file->handle < 0 ||
+		file_has_changed(&file->version, file->handle, true, AT_STATX_DONT_SYNC));
+}
+
+struct file *files_get(struct files *files, const char *path, const struct file_id *id,
+		       struct root *root, uint64_t time)
+{
+	struct file_key lookup = { path, MIN(path_length(path), PATH_MAX - 1), id };
 	uint64_t hash = hash_bytes(path, lookup.length, hash_bytes(id, sizeof(*id), 0));
 	struct file *file = hashset_find(&files->set, hash, matches, &lookup);
+	/* A record that was read late may be of the contents before a write. */
+	bool older = file && file->version.stamp && time < file->version.mapped;
 
-	if (!file) {
+	if (file && is_outdated(file, time))
+		file->superseded = true;
+	if (!file || file->superseded || older) {
 		file = file_new(&lookup);
 		if (!file || hashset_add(&files->set, hash, file)) {
 			free(file);
 			return NULL;
 		}
-		file->mapped = time;
+		file->root = root_get(root);
+		file->version.mapped = time;
+		file->superseded = older;
 	}
 	file->idle_since = 0;
 	return file;
 }
 
-void files_hold(struct files *files, struct file *file, int handle)
+/* Takes over @handle, and closes it if too many are held. -1 only drops the one that is held. */
+static void files_hold(struct files *files, struct file *file, int handle)
 {
-	if (file->handle >= 0) {
-		close(file->handle);
-		file->handle = -1;
-		files->handles--;
-	}
-	if (handle < 0)
-		return;
-	if (files->handles >= files->max_handles) {
-		close(handle);
-		return;
-	}
+	files->handles -= file->handle >= 0;
+	close_fds(&file->handle, 1);
+	if (files->handles >= files->max_handles)
+		close_fds(&handle, 1);
 	file->handle = handle;
-	files->handles++;
+	files->handles += handle >= 0;
+}
+
+void files_found(struct files *files, struct file *file, const struct file_version *version,
+		 int handle)
+{
+	struct file *successor;
+
+	file->version = *version;
+	if (version->rewritten && !file->successor) {
+		file->superseded = true;
+		successor = files_get(files, file->path, &file->id, file->root, version->rewritten);
+		if (successor) {
+			if (!successor->refs++)
+				successor->version =
+					(struct file_version){ version->stamp, version->touched,
+							       version->rewritten,
+							       version->checked };
+			file = file->successor = successor;
+		}
+	}
+	if (handle >= 0)
+		files_hold(files, file, handle);
 }
 
 static void file_free(void *item)
 {
 	struct file *file = item;
 
-	if (file->handle >= 0)
-		close(file->handle);
-	object_put(file->object);
+	close_fds(&file->handle, 1);
+	root_put(file->root);
 	free(file);
 }
 
-struct sweep {
+struct file_sweep {
 	struct files *files;
 	uint64_t time;
 };
 
 static bool keep_file(void *item, void *ctx)
 {
-	const struct sweep *sweep = ctx;
+	const struct file_sweep *sweep = ctx;
 	struct files *files = sweep->files;
 	struct file *file = item;
 
@@ -148,6 +224,8 @@ static bool keep_file(void *item, void *ctx)
 		file->idle_since = sweep->time;
 	if ((file->object || file->handle >= 0) && sweep->time - file->idle_since < IDLE_NS)
 		return true;
+	if (file->successor)
+		file->successor->refs--;
 	files_hold(files, file, -1);
 	file_free(file);
 	return false;
@@ -155,7 +233,7 @@ static bool keep_file(void *item, void *ctx)
 
 void files_settle(struct files *files, uint64_t time)
 {
-	struct sweep sweep = { files, time };
+	struct file_sweep sweep = { files, time };
 
 	hashset_filter(&files->set, keep_file, &sweep);
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What mappings map: one entry for each name and identity, shared by all processes. */
+/* What mappings map: one entry for each name and identity, shared by the processes of a root. */
 #pragma once
 
 #include "model/sideband.h"
-#include "resolve/cache/objects.h"
+#include "track/roots.h"
 
 enum file_kind {
 	FILE_REGULAR,
@@ -16,28 +16,37 @@ enum file_kind {
 /* Compared as bytes. */
 struct file_id {
 	uint64_t device, inode, generation;
-	uint64_t scope; /* tells apart files whose device and inode may be equal */
+	uint64_t scope; /* the root; for a vDSO, whether it is the 32-bit one */
 	uint8_t build_id[MAX_BUILD_ID];
 	uint32_t build_id_size;
 };
 
-struct file {
-	struct object *object; /* NULL until sampled */
-	const char *name;      /* escaped, as `dso` and `data_object` show it */
-	enum file_kind kind;
-	unsigned int refs; /* mappings; files_settle() frees the entry some time after the last */
-	bool refused;	   /* a file was found, but of another build */
-	bool superseded;   /* rewritten in place: new mappings get a new entry */
-	uint64_t failed_round;
-	uint64_t idle_since;
-	/* Live only. */
-	int handle;	    /* keeps the file reachable once it is deleted; -1 if there is none */
+/* Live: what tells the contents that were mapped from whatever is written to the inode later. */
+struct file_version {
 	uint64_t stamp;	    /* of its size and modification time; 0 until it is found */
 	uint64_t touched;   /* its change time when it was stamped */
 	uint64_t mapped;    /* when it was first seen mapped */
 	uint64_t checked;   /* when it was last seen unchanged, or sought */
 	uint64_t rewritten; /* when it was written, if that came before we found it */
+};
 
+struct file {
+	const struct text *name; /* as `dso` and `data_object` show it */
+	enum file_kind kind;
+	unsigned int refs; /* files_settle() frees the entry some time after the last has gone */
+	uint64_t idle_since;
+	struct root *root; /* where it and its debug files are; NULL is our own */
+	int handle;	   /* keeps the file reachable once it is deleted; -1 if there is none */
+	struct file_version version;
+	bool superseded;	/* new mappings get another entry */
+	struct file *successor; /* stands for it in mappings made after version.rewritten */
+	/* For whoever loads its symbols. */
+	int64_t object; /* 0 until it is sampled */
+	bool busy, identified;
+	bool refused;  /* a file was found, but of another build */
+	bool in_cache; /* so perf's copy is tried in its place */
+	unsigned int failures;
+	uint64_t retry_at;
 	struct file_id id;
 	char path[]; /* raw, as the process sees it */
 };
@@ -50,10 +59,14 @@ struct files {
 
 /* The entry, made if need be, or NULL. It lasts until files_settle() unless a mapping takes it. */
 struct file *files_get(struct files *files, const char *path, const struct file_id *id,
-		       uint64_t time);
+		       struct root *root, uint64_t time);
 
-/* Takes over @handle, and closes it if too many are held. -1 drops the one that is held. */
-void files_hold(struct files *files, struct file *file, int handle);
+/* Takes what a search has found: @version, and @handle unless that is negative. */
+void files_found(struct files *files, struct file *file, const struct file_version *version,
+		 int handle);
+
+/* Whether @handle has other contents than @version. The check may ask the file system. */
+bool file_has_changed(struct file_version *version, int handle, bool wary, int statx_flags);
 
 void files_settle(struct files *files, uint64_t time);
 void files_clear(struct files *files);

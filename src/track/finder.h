@@ -1,22 +1,42 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Finds the very file that a live process mapped, even once the process or the name is gone. */
+/*
+ * Finds the very file that a process mapped, even once the process or the name is gone. Every
+ * call may wait for a file system, so none is made by the thread that drains.
+ */
 #pragma once
 
-#include "track/tracker.h"
+#include "track/build_ids.h"
+#include "track/files.h"
 
-/* The number under which /proc still shows the process, or 0. */
-int32_t finder_task(const struct tracker *tracker, const struct process *process);
+#define MAX_FAMILY 8
+#define ANY_USER ((uid_t)-1)
 
-/* Notes the root that the process has now, if it still runs. */
-void finder_update_root(struct tracker *tracker, struct process *process);
+struct file_search {
+	struct file_id id;
+	/* Live. */
+	int32_t task;		    /* under which /proc shows the process, or 0 */
+	int32_t family[MAX_FAMILY]; /* the process and its ancestors */
+	uint64_t start, end;	    /* of the mapping */
+	struct file_version version;
+	/* A recording. */
+	struct build_id build_id;
+	bool has_symfs;
+};
+
+/* What a perf map must agree with. */
+struct perf_map_owner {
+	int32_t own_pid; /* in the process's own namespace */
+	uid_t uid;
+	uint64_t since; /* live: when the process started, or 0 */
+};
 
 /*
- * Takes hold of a file that was mapped at @time, before it can vanish. -ESTALE if it had been
- * rewritten by then, so that mapping->file describes its earlier contents.
+ * A handle on the file, or -errno: -ESTALE if it has been rewritten. Brings .version up to date.
+ * @held is an earlier handle or -1. @roots are the process's (or -1), ours, and then strangers'.
  */
-int finder_hold(struct tracker *tracker, const struct process *process,
-		const struct mapping *mapping, uint64_t time);
+int finder_find(struct file_search *wanted, const char *path, int held, const int *roots,
+		size_t count);
 
-/* A descriptor to read the file from, or -errno. */
-int finder_open(struct tracker *tracker, const struct process *process,
-		const struct mapping *mapping);
+/* These give a descriptor to read from. The second updates @owner while @task runs. */
+int finder_open_recorded(const struct file_search *wanted, const char *path, int root_fd);
+int finder_open_perf_map(struct perf_map_owner *owner, int32_t task, int root_fd);

@@ -25,9 +25,6 @@ static void free_chain(void *item)
 		earlier = process->earlier;
 		mappings_put(process->mappings);
 		root_put(process->root);
-		if (process->jit)
-			object_put(process->jit->object);
-		free(process->jit);
 		free(process);
 	}
 }
@@ -59,7 +56,7 @@ struct process *processes_start(struct processes *processes, int32_t pid, uint64
 	return process;
 }
 
-struct sweep {
+struct process_sweep {
 	uint64_t time;
 	bool (*is_over)(void *ctx, struct process *process, uint64_t time);
 	void *ctx;
@@ -67,7 +64,7 @@ struct sweep {
 
 static bool keep_process(void *item, void *ctx)
 {
-	const struct sweep *sweep = ctx;
+	const struct process_sweep *sweep = ctx;
 	struct process *process = item;
 
 	if (process->since <= sweep->time && sweep->is_over(sweep->ctx, process, sweep->time)) {
@@ -87,7 +84,7 @@ static bool keep_process(void *item, void *ctx)
 void processes_settle(struct processes *processes, uint64_t time,
 		      bool (*is_over)(void *ctx, struct process *process, uint64_t time), void *ctx)
 {
-	struct sweep sweep = { time, is_over, ctx };
+	struct process_sweep sweep = { time, is_over, ctx };
 
 	processes->last = NULL;
 	hashset_filter(&processes->set, keep_process, &sweep);

@@ -5,14 +5,6 @@
 #include "track/mappings.h"
 #include "track/roots.h"
 
-/* The state of loader/jit.c. */
-struct jit_state {
-	struct object *object;
-	uint64_t round;	 /* in which its map was last looked at */
-	int32_t own_pid; /* in the process's own namespace; 0 until known */
-	uid_t uid;
-};
-
 /* One program in one process: a fork or an exec starts a new one. */
 struct process {
 	int32_t pid, parent_pid;
@@ -20,8 +12,12 @@ struct process {
 	struct mappings *mappings;
 	struct process *earlier; /* what had this PID before */
 	struct root *root;	 /* live; NULL if unknown */
-	struct jit_state *jit;
-	uint64_t scanned; /* live: when /proc/PID/maps was last read, or 0 */
+	/* Live: when /proc/PID/maps was last read, or 0, and from when on it may be read again. */
+	uint64_t scanned, next_scan;
+	bool wants_scan, scanning;
+	bool swaps_code;  /* it was seen to map other code where some had been */
+	uint32_t image;	  /* as its samples have it; 0 until one has come */
+	uint64_t sampled; /* the time of its last sample */
 	uint64_t ended;	  /* when a thread last exited */
 	/* From its exec until its heap is found: the program, and where that ends. */
 	bool awaits_heap;

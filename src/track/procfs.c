@@ -10,6 +10,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "util/buffer.h"
+#include "util/channel.h"
+
 bool procfs_is_ours(void)
 {
 	char link[16] = "";
@@ -125,13 +128,15 @@ static bool is_executable(const char *line)
 	return space && strnlen(space, 4) == 4 && space[3] == 'x';
 }
 
-int procfs_each_mapping(int32_t pid, bool with_data,
-			void (*visit)(void *ctx, const struct sideband *record), void *ctx)
+int procfs_copy_mappings(int32_t pid, bool with_data)
 {
-	struct sideband record = { .pid = pid, .tid = pid };
 	char prefix[PATH_MAX], buffer[4096], *line = NULL;
 	FILE *maps = open_entry(pid, "maps");
-	size_t capacity = 0, count = 0, cut = 0;
+	struct buffer copy = { 0 };
+	size_t capacity = 0, cut = 0;
+	struct sideband record;
+	const char *name;
+	int fd;
 
 	if (!maps)
 		return -errno;
@@ -140,16 +145,36 @@ int procfs_each_mapping(int32_t pid, bool with_data,
 	while (getline(&line, &capacity, maps) > 0) {
 		if ((!with_data && !is_executable(line)) || procfs_parse_mapping(line, &record))
 			continue;
-		if (!count++)
+		if (!copy.size)
 			cut = root_prefix(pid, prefix, sizeof(prefix));
-		if (cut && !strncmp(raw_bytes(record.name), prefix, cut) &&
-		    raw_bytes(record.name)[cut] == '/')
-			record.name = raw_of(raw_bytes(record.name) + cut);
-		visit(ctx, &record);
+		name = raw_bytes(record.name);
+		if (cut && !strncmp(name, prefix, cut) && name[cut] == '/')
+			name += cut;
+		buffer_add(&copy, &record.mapping, sizeof(record.mapping));
+		buffer_add(&copy, name, strlen(name) + 1);
 	}
 	free(line);
 	fclose(maps);
-	return count ? 0 : -ESRCH;
+	fd = copy.size && !copy.failed ? memfd_with(copy.bytes, copy.size) : -ESRCH;
+	buffer_release(&copy);
+	return fd;
+}
+
+bool procfs_next_mapping(struct mapping_reader *reader, struct sideband *record)
+{
+	*record = (struct sideband){ SIDEBAND_MMAP };
+	if (!reader->file || !fread(&record->mapping, sizeof(record->mapping), 1, reader->file) ||
+	    getdelim(&reader->name, &reader->capacity, '\0', reader->file) <= 0)
+		return false;
+	record->name = raw_of(reader->name);
+	return true;
+}
+
+void procfs_end_mappings(struct mapping_reader *reader)
+{
+	if (reader->file)
+		fclose(reader->file);
+	free(reader->name);
 }
 
 int procfs_identity(int32_t pid, int32_t *own_pid, uid_t *uid)

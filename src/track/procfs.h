@@ -2,6 +2,8 @@
 /* What /proc says of running processes. */
 #pragma once
 
+#include <stdio.h>
+
 #include "model/sideband.h"
 
 /* False if /proc is missing, or counts PIDs in another namespace than ours. */
@@ -12,9 +14,19 @@ void procfs_each_process(void (*visit)(void *ctx, int32_t pid), void *ctx);
 /* A thread other than the leader, or 0. */
 int32_t procfs_other_thread(int32_t pid);
 
-/* Gives each mapping as the kernel would have announced it. 0 or -errno. */
-int procfs_each_mapping(int32_t pid, bool with_data,
-			void (*visit)(void *ctx, const struct sideband *record), void *ctx);
+/* A file in memory that has the process's mappings, or -errno. It waits for the mmap lock. */
+int procfs_copy_mappings(int32_t pid, bool with_data);
+
+/* Reads such a file. Set .file, which may be NULL, and zero the rest. */
+struct mapping_reader {
+	FILE *file;
+	char *name;
+	size_t capacity;
+};
+
+/* Gives each mapping as the kernel would have announced it. */
+bool procfs_next_mapping(struct mapping_reader *reader, struct sideband *record);
+void procfs_end_mappings(struct mapping_reader *reader);
 
 /* One line of /proc/PID/maps, which it edits and @record then points into. 0 or -EINVAL. */
 int procfs_parse_mapping(char *line, struct sideband *record);

@@ -13,9 +13,9 @@ static int identify(int dir_fd, const char *path, struct root *root)
 
 	if (statx(dir_fd, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &st))
 		return -errno;
-	root->folder =
+	root->hash =
 		hash_number(hash_number(st.stx_ino) + makedev(st.stx_dev_major, st.stx_dev_minor));
-	root->hash = hash_number(root->folder + st.stx_mnt_id);
+	root->hash = hash_number(root->hash + st.stx_mnt_id);
 	return 0;
 }
 

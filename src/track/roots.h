@@ -11,13 +11,12 @@ struct roots {
 
 struct root {
 	int fd;
-	uint64_t folder; /* the same in every mount namespace that has this folder as its root */
-	uint64_t hash;
+	uint64_t hash; /* of the folder and its mount */
 	unsigned int refs;
 	struct roots *roots;
 };
 
-/* A reference to the root at @path, such as /proc/1/root. NULL sets errno. */
+/* A reference to the root at @path; NULL sets errno. /proc/PID/root asks no file system. */
 struct root *roots_open(struct roots *roots, const char *path);
 
 /* Both take NULL. */

@@ -28,17 +28,17 @@ static struct thread *find(const struct threads *threads, int32_t tid)
 	return hashset_find(&threads->set, hash_number(tid), NULL, NULL);
 }
 
-const char *threads_name(struct threads *threads, int32_t tid, uint64_t time)
+const struct text *threads_name(struct threads *threads, int32_t tid, uint64_t time)
 {
 	const struct thread_name *name;
 
 	if (!threads->last || threads->last->tid != tid)
 		threads->last = find(threads, tid);
 	if (!threads->last)
-		return tid ? NULL : "swapper";
+		return tid ? NULL : TEXT("swapper");
 	for (name = threads->last->name; name && name->since > time && name->earlier;)
 		name = name->earlier;
-	return name && name->text[0] ? name->text : NULL;
+	return name && name->text[0] ? text_cast(name->text) : NULL;
 }
 
 static void free_names(struct thread_name *name)
@@ -99,7 +99,7 @@ int threads_update(struct threads *threads, const struct sideband *record)
 		return -1;
 	}
 	if (record->kind == SIDEBAND_FORK)
-		name = threads_name(threads, record->parent_tid, record->time) ?: "";
+		name = text_chars(threads_name(threads, record->parent_tid, record->time)) ?: "";
 	else
 		name = text_chars(
 			text_escape(raw_bytes(record->name), TEXT_NAME, escaped, sizeof(escaped)));

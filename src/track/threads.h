@@ -13,8 +13,8 @@ struct threads {
 /* Takes FORK, EXEC, COMM and EXIT. Returns the change in the number of running threads. */
 int threads_update(struct threads *threads, const struct sideband *record);
 
-/* Escaped, or NULL. */
-const char *threads_name(struct threads *threads, int32_t tid, uint64_t time);
+/* NULL if it is not known. */
+const struct text *threads_name(struct threads *threads, int32_t tid, uint64_t time);
 
 void threads_settle(struct threads *threads, uint64_t time);
 void threads_clear(struct threads *threads);

@@ -1,18 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "track/tracker.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "track/finder.h"
 #include "track/procfs.h"
+#include "util/channel.h"
 #include "util/clock.h"
 
 /* The user stack of a kernel sample may still be walked just after the EXIT record. */
 #define EXIT_NS (100 * NS_PER_MS)
 /* Reading a large process's maps takes milliseconds, and its mmap lock. */
 #define RESCAN_NS NS_PER_SECOND
+#define RESCAN_NS_PER_MAPPING 500000
 /* How far behind the program the kernel may put the heap. */
 #define MAX_HEAP_GAP ((1ULL << 30) + 4096)
 
@@ -30,6 +32,42 @@ struct mapping mapping_of(const struct sideband *record)
 	};
 }
 
+int32_t tracker_task(const struct tracker *tracker, const struct process *process)
+{
+	if (!tracker->has_procfs || process->replaced)
+		return 0;
+	if (!process->leader_gone)
+		return process->pid;
+	/* A leader that has exited shows no memory and no root. */
+	return process->counted && process->threads <= 0 ? 0 : procfs_other_thread(process->pid);
+}
+
+void tracker_update_root(struct tracker *tracker, struct process *process)
+{
+	int32_t task = tracker_task(tracker, process);
+	struct root *root;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/root", task);
+	root = task ? roots_open(&tracker->roots, path) : NULL;
+	if (root) {
+		root_put(process->root);
+		process->root = root;
+	}
+}
+
+void tracker_search(const struct tracker *tracker, const struct process *process,
+		    const struct mapping *mapping, struct file_search *search)
+{
+	search->task = tracker_task(tracker, process);
+	search->start = mapping->start;
+	search->end = mapping->end;
+	for (int i = 0; tracker->has_procfs && process && i < MAX_FAMILY; i++) {
+		search->family[i] = process->pid;
+		process = processes_latest(&tracker->processes, process->parent_pid);
+	}
+}
+
 static struct file *file_of(struct tracker *tracker, const struct process *process,
 			    const struct sideband *record, uint64_t time)
 {
@@ -41,19 +79,13 @@ static struct file *file_of(struct tracker *tracker, const struct process *proce
 	memcpy(id.build_id, from->build_id, id.build_id_size);
 	if (!*path || (!from->shared && !strcmp(path, "/dev/zero")))
 		path = "//anon";
-	/* The subvolumes of a btrfs share one device number and repeat each other's inodes. */
-	if (from->inode && !major(from->device) && process->root)
-		id.scope = process->root->folder;
+	/* Roots may share an inode and not its debug file, and btrfs repeats inode numbers. */
+	if (from->inode && process->root)
+		id.scope = process->root->hash;
 	/* A 32-bit process has a vDSO of its own. */
 	if (!strcmp(path, "[vdso]"))
 		id.scope = from->start <= UINT32_MAX;
-	return files_get(&tracker->files, path, &id, time);
-}
-
-static bool is_findable(const struct tracker *tracker, const struct mapping *mapping)
-{
-	return tracker->live && mapping->executable && mapping->file &&
-	       mapping->file->kind == FILE_REGULAR;
+	return files_get(&tracker->files, path, &id, from->inode ? process->root : NULL, time);
 }
 
 /*
@@ -85,6 +117,14 @@ static bool starts_heap(struct process *process, const struct sideband *record)
 	return false;
 }
 
+static bool is_same(const struct mapping *known, const struct mapping *read)
+{
+	return known->file->id.inode == read->file->id.inode &&
+	       !text_compare(known->file->name, read->file->name) &&
+	       (read->file->kind != FILE_REGULAR ||
+		known->start - known->offset == read->start - read->offset);
+}
+
 static void on_mmap(struct tracker *tracker, struct process *process, const struct sideband *record)
 {
 	struct mapping mapping = mapping_of(record);
@@ -99,81 +139,46 @@ static void on_mmap(struct tracker *tracker, struct process *process, const stru
 		record = &heap;
 	}
 	mapping.file = file_of(tracker, process, record, record->time);
-	if (is_findable(tracker, &mapping) &&
-	    finder_hold(tracker, process, &mapping, record->time) == -ESTALE) {
-		mapping.file->superseded = true;
-		mapping.file = file_of(tracker, process, record, record->time);
-		if (mapping.file)
-			finder_hold(tracker, process, &mapping, record->time);
+	if (tracker->live && mapping.executable && mapping.file) {
+		const struct mapping *old =
+			mappings_find(process->mappings, mapping.start, UINT64_MAX);
+
+		process->swaps_code |= old && old->executable && !is_same(old, &mapping);
 	}
 	mappings_add(&process->mappings, &mapping, tracker->latest);
 }
 
-struct scan {
-	struct tracker *tracker;
-	struct process *process;
-	uint64_t now;
-	bool first, after_loss;
-};
-
-static bool is_same(const struct mapping *known, const struct mapping *read)
-{
-	return known->file->id.inode == read->file->id.inode &&
-	       !strcmp(known->file->name, read->file->name) &&
-	       (read->file->kind != FILE_REGULAR ||
-		known->start - known->offset == read->start - read->offset);
-}
-
 /* Records know when a mapping came, so /proc only fills their gaps and mends their losses. */
-static bool date_mapping(const struct scan *scan, struct mapping *mapping)
+static void on_scanned(struct tracker *tracker, struct process *process,
+		       const struct sideband *record)
 {
-	struct mappings *mappings = scan->process->mappings;
-	const struct mapping *last = mappings_find(mappings, mapping->end - 1, UINT64_MAX);
-	const struct mapping *known = mappings_find(mappings, mapping->start, UINT64_MAX);
-	bool covered = known && last;
+	struct mapping mapping = mapping_of(record);
+	const struct mapping *last = mappings_find(process->mappings, mapping.end - 1, UINT64_MAX);
+	const struct mapping *known = mappings_find(process->mappings, mapping.start, UINT64_MAX);
+	bool covered = known && last, doubted;
 
 	known = known ?: last;
-	if (!known)
-		return true;
-	if (is_same(known, mapping)) {
-		mapping->since = known->since;
-		mapping->file = known->file;
-		return !covered;
-	}
-	mapping->since = MAX(known->since, scan->tracker->lost_from);
-	return scan->after_loss && known->since <= scan->tracker->lost_until;
-}
-
-static void on_scanned(void *ctx, const struct sideband *record)
-{
-	struct scan *scan = ctx;
-	struct tracker *tracker = scan->tracker;
-	struct mapping mapping = mapping_of(record);
-
-	if (scan->first)
-		finder_update_root(tracker, scan->process);
-	scan->first = false;
-	mapping.file = file_of(tracker, scan->process, record, scan->now);
-	if (!mapping.file || !date_mapping(scan, &mapping))
+	/* No record has been lost since then, so what they left unchanged has been so since. */
+	mapping.since = tracker->lost_until;
+	doubted = known && known->since < mapping.since;
+	mapping.file = file_of(tracker, process, record, process->scanned);
+	if (!mapping.file)
 		return;
-	if (is_findable(tracker, &mapping) && !mapping.file->checked &&
-	    tracker->files.handles < tracker->files.max_handles / 2)
-		finder_hold(tracker, scan->process, &mapping, scan->now);
-	mappings_add(&scan->process->mappings, &mapping, tracker->latest);
-}
-
-static bool missed_records(const struct tracker *tracker, const struct process *process)
-{
-	return MAX(process->scanned, process->since) < tracker->lost_until;
-}
-
-static int scan_process(struct tracker *tracker, struct process *process)
-{
-	struct scan scan = { tracker, process, now_ns(), true, missed_records(tracker, process) };
-	int32_t task = finder_task(tracker, process);
-
-	process->scanned = scan.now;
-	return task ? procfs_each_mapping(task, tracker->with_data, on_scanned, &scan) : -ESRCH;
+	if (known && is_same(known, &mapping)) {
+		if (covered && !doubted)
+			return;
+		mapping.since = MAX(mapping.since, known->since);
+		mapping.file = known->file;
+	} else if (known) {
+		if (!doubted)
+			return;
+		process->swaps_code |= known->executable;
+	}
+	/* Anonymous memory would otherwise pass for having grown, and keep its old date. */
+	if (doubted)
+		mappings_add(&process->mappings, &(struct mapping){ mapping.start, mapping.end },
+			     tracker->latest);
+	mappings_add(&process->mappings, &mapping, tracker->latest);
 }
 
 static bool is_gone(int32_t pid)
@@ -181,32 +186,43 @@ static bool is_gone(int32_t pid)
 	return getpgid(pid) < 0 && errno == ESRCH;
 }
 
+void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t time, int fd)
+{
+	struct mapping_reader reader = { fd < 0 ? NULL : fdopen(fd, "r") };
+	struct sideband record;
+	uint64_t count = 0;
+
+	process->scanning = false;
+	process->scanned = time;
+	if (reader.file)
+		tracker_update_root(tracker, process);
+	else
+		close_fds(&fd, 1);
+	tracker->latest = MAX(tracker->latest, tracker->lost_until);
+	/* After an exec these are another program's, and after a new loss they prove nothing. */
+	while (!process->replaced && time >= tracker->lost_until &&
+	       procfs_next_mapping(&reader, &record)) {
+		on_scanned(tracker, process, &record);
+		count++;
+	}
+	process->next_scan = time + MAX(RESCAN_NS, count * RESCAN_NS_PER_MAPPING);
+	/* It shows no memory. If that is since its leader has exited, no record will say so. */
+	if (!reader.file && !process->since && !process->leader_gone &&
+	    (is_gone(process->pid) || procfs_other_thread(process->pid)))
+		process->leader_gone = process->wants_scan = true;
+	procfs_end_mappings(&reader);
+}
+
 /* A process whose start we did not see. */
 static struct process *adopt(struct tracker *tracker, int32_t pid)
 {
 	struct process *process = processes_start(&tracker->processes, pid, 0);
 
-	if (!process || !tracker->live || !scan_process(tracker, process))
-		return process;
-	/* It shows no memory. If that is since its leader has exited, no record will say so. */
-	if (is_gone(pid) || (tracker->has_procfs && procfs_other_thread(pid))) {
-		process->leader_gone = true;
-		scan_process(tracker, process);
+	if (process && tracker->live) {
+		process->wants_scan = true;
+		process->leader_gone = is_gone(pid);
 	}
 	return process;
-}
-
-static void seed_process(void *ctx, int32_t pid)
-{
-	adopt(ctx, pid);
-}
-
-void tracker_seed(struct tracker *tracker)
-{
-	tracker->has_procfs = procfs_is_ours();
-	tracker->latest = now_ns();
-	if (tracker->has_procfs)
-		procfs_each_process(seed_process, tracker);
 }
 
 static void on_fork(struct tracker *tracker, const struct sideband *record)
@@ -226,6 +242,7 @@ static void on_fork(struct tracker *tracker, const struct sideband *record)
 	if (parent) {
 		child->mappings = mappings_share(parent->mappings);
 		child->root = root_get(parent->root);
+		child->swaps_code = parent->swaps_code;
 	}
 }
 
@@ -247,7 +264,7 @@ static void on_exec(struct tracker *tracker, const struct sideband *record)
 	process->awaits_heap = tracker->with_data;
 	/* Most have ended by now, and /proc takes ten times as long to say so. */
 	if (tracker->live && !is_gone(process->pid))
-		finder_update_root(tracker, process);
+		tracker_update_root(tracker, process);
 }
 
 /* A recording lists the threads that it found running; live, only those born since are seen. */
@@ -260,41 +277,48 @@ static int thread_change(struct tracker *tracker, const struct sideband *record)
 	return (record->kind == SIDEBAND_FORK) - (record->kind == SIDEBAND_EXIT);
 }
 
-static void on_loss(struct tracker *tracker, uint64_t time)
+static void on_loss(struct tracker *tracker, const struct sideband *record)
 {
-	if (tracker->lost_until <= tracker->round_start)
-		tracker->lost_from = tracker->latest;
-	tracker->lost_until = MAX(time, tracker->latest);
+	uint64_t from = record->since;
+
+	/* Gaps are joined while samples of the earlier one may still come. */
+	if (tracker->lost_until <= tracker->round_start) {
+		tracker->earlier_loss = tracker->lost_until;
+		tracker->lost_from = from;
+	}
+	tracker->lost_from = MIN(tracker->lost_from, from);
+	tracker->lost_until = MAX(tracker->lost_until, record->time);
 }
 
-void tracker_sideband(struct tracker *tracker, const struct sideband *record)
+struct process *tracker_sideband(struct tracker *tracker, const struct sideband *record)
 {
 	struct process *process;
 	int change;
 
 	if (record->kind == SIDEBAND_LOST) {
-		on_loss(tracker, record->time);
-		return;
+		if (tracker->live)
+			on_loss(tracker, record);
+		return NULL;
 	}
 	tracker->latest = MAX(tracker->latest, record->time);
 	/* Live, PID 0 stands for every process outside our namespace. */
 	if (record->pid < 0 || (tracker->live && !record->pid))
-		return;
+		return NULL;
 	change = thread_change(tracker, record);
 	if (record->kind == SIDEBAND_EXEC) {
 		on_exec(tracker, record);
-		return;
+		return NULL;
 	}
 	if (record->kind == SIDEBAND_FORK && record->pid != record->parent_pid &&
 	    record->pid == record->tid) {
 		on_fork(tracker, record);
-		return;
+		return NULL;
 	}
 	process = processes_latest(&tracker->processes, record->pid);
 	if (!process && record->kind != SIDEBAND_EXIT)
 		process = adopt(tracker, record->pid);
 	if (!process)
-		return;
+		return NULL;
 	process->threads += change;
 	if (record->kind == SIDEBAND_MMAP) {
 		on_mmap(tracker, process, record);
@@ -302,31 +326,79 @@ void tracker_sideband(struct tracker *tracker, const struct sideband *record)
 		process->ended = record->time;
 		process->leader_gone |= record->tid == record->pid;
 	}
+	return process;
 }
 
 struct process *tracker_process(struct tracker *tracker, int32_t pid, uint64_t time)
 {
 	struct process *process = processes_find(&tracker->processes, pid, time);
 
-	if (!tracker->live || pid <= 0)
+	if (process || !tracker->live || pid <= 0 || processes_latest(&tracker->processes, pid))
 		return process;
-	if (!process)
-		return processes_latest(&tracker->processes, pid) ? NULL : adopt(tracker, pid);
-	if (missed_records(tracker, process))
-		scan_process(tracker, process);
-	return process;
+	return adopt(tracker, pid);
+}
+
+static bool is_what_bpf_saw(const struct mapping *mapping, const struct sample *sample)
+{
+	return mapping && mapping->file->id.inode == sample->inode &&
+	       (!sample->inode ||
+		sample->ip - mapping->start + mapping->offset == sample->file_offset);
+}
+
+/*
+ * Lost records could have told of anything, so a mapping from before their end needs a witness.
+ * That /proc still shows it is not enough for the sampled code: it may have gone and come back.
+ */
+static const struct mapping *vouched_for(struct tracker *tracker, struct process *process,
+					 const struct sample *sample, uint64_t address,
+					 const struct mapping *then)
+{
+	const struct mapping *now = mappings_find(process->mappings, address, UINT64_MAX);
+	bool still = then && now && now->since >= tracker->lost_until && is_same(then, now);
+
+	if (address == sample->ip && (sample->flags & SAMPLE_MAPPING))
+		return is_what_bpf_saw(then, sample) ? then :
+		       is_what_bpf_saw(now, sample)  ? now :
+						       NULL;
+	if (address != sample->ip)
+		return still && !(process->swaps_code && then->executable) ? then : NULL;
+	/* Only an exec replaces the program, and one at a random address would not land on it. */
+	return (sample->flags & SAMPLE_FIXED_CODE) &&
+			       (still || (process->image ? process->image == sample->image :
+							   address > UINT32_MAX)) ?
+		       then :
+		       NULL;
 }
 
 const struct mapping *tracker_mapping(struct tracker *tracker, struct process *process,
-				      uint64_t address, uint64_t time)
+				      const struct sample *sample, uint64_t address)
 {
-	const struct mapping *mapping = mappings_find(process->mappings, address, time);
+	const struct mapping *mapping = mappings_find(process->mappings, address, sample->time);
+	uint64_t loss =
+		sample->time >= tracker->lost_from ? tracker->lost_until : tracker->earlier_loss;
 
-	/* No record tells of mremap(). */
-	if (mapping || !tracker->live || (process->scanned && process->scanned + RESCAN_NS > time))
+	process->sampled = sample->time;
+	if (mapping && mapping->since >= loss) {
+		process->image = sample->image ?: process->image;
 		return mapping;
-	scan_process(tracker, process);
-	return mappings_find(process->mappings, address, time);
+	}
+	/* No record tells of mremap(). */
+	process->wants_scan |= tracker->live && (process->scanned < loss ||
+						 (!mapping && sample->time >= process->next_scan));
+	return loss ? vouched_for(tracker, process, sample, address, mapping) : NULL;
+}
+
+void tracker_shrink(struct tracker *tracker, uint64_t time)
+{
+	struct process *process;
+	size_t cursor = 0;
+
+	while (tracker->has_procfs && (process = hashset_next(&tracker->processes.set, &cursor))) {
+		if (process->sampled < time) {
+			mappings_put(process->mappings);
+			process->mappings = NULL;
+		}
+	}
 }
 
 static bool is_over(void *ctx, struct process *process, uint64_t time)

@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Keeps processes and their mappings in step with sideband records and, live, with /proc. */
+/*
+ * Keeps processes and their mappings in step with sideband records and, live, with /proc. It never
+ * waits: where it needs a process's maps it sets .wants_scan, and is given them later.
+ */
 #pragma once
 
+#include "model/sample.h"
+#include "track/finder.h"
 #include "track/processes.h"
 #include "track/threads.h"
 
@@ -17,19 +22,35 @@ struct tracker {
 	uint64_t latest; /* the time of the last record */
 	uint64_t round_start;
 	uint64_t lost_from, lost_until; /* records are missing between these times */
+	uint64_t earlier_loss;		/* the end of the gap before that one */
 	uint64_t swept_losses;
 };
 
-/* Reads the processes that run now. */
-void tracker_seed(struct tracker *tracker);
+/* Takes the records about user processes, and SIDEBAND_LOST. Returns the process, or NULL. */
+struct process *tracker_sideband(struct tracker *tracker, const struct sideband *record);
 
-/* Takes the records about user processes, and SIDEBAND_LOST. */
-void tracker_sideband(struct tracker *tracker, const struct sideband *record);
-
-/* Both may be NULL. Live, /proc is asked for what the records left out. */
+/* The process that had @pid at @time, or NULL. Live, one that is new to us is added. */
 struct process *tracker_process(struct tracker *tracker, int32_t pid, uint64_t time);
+
+/* What was mapped at @address when @sample was taken. NULL unless that is known. */
 const struct mapping *tracker_mapping(struct tracker *tracker, struct process *process,
-				      uint64_t address, uint64_t time);
+				      const struct sample *sample, uint64_t address);
+
+/* Takes over @fd: what procfs_copy_mappings() gave from @time on, or an error. */
+void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t time, int fd);
+
+/* The number under which /proc still shows the process, or 0. */
+int32_t tracker_task(const struct tracker *tracker, const struct process *process);
+
+/* Notes the root that the process has now, if it still runs. */
+void tracker_update_root(struct tracker *tracker, struct process *process);
+
+/* Says where the file of @mapping may be found. */
+void tracker_search(const struct tracker *tracker, const struct process *process,
+		    const struct mapping *mapping, struct file_search *search);
+
+/* Live: forgets the mappings of the processes not sampled since @time. /proc still has them. */
+void tracker_shrink(struct tracker *tracker, uint64_t time);
 
 void tracker_settle(struct tracker *tracker, uint64_t time);
 void tracker_clear(struct tracker *tracker);

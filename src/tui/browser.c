@@ -33,9 +33,8 @@ static void drop_tables(struct browser *browser)
 	pane_clear(&browser->code);
 	table_free(browser->numbers);
 	table_free(browser->table);
-	annotation_free(browser->annotation);
 	browser->numbers = browser->table = NULL;
-	browser->annotation = NULL;
+	browser->listing = NULL;
 }
 
 void browser_free(struct browser *browser)
@@ -79,12 +78,12 @@ static int rebuild_code(struct browser *browser)
 		row = row_next(row);
 	if (!row)
 		return stop_annotating(browser, "That row has no samples now.");
-	if (browser->options.resolver &&
-	    annotation_new(browser->options.resolver, row, 1, &browser->annotation))
+	if (browser->options.annotate(browser->options.ctx, row, &browser->listing,
+				      &browser->omitted))
 		return -ENOMEM;
-	if (!browser->annotation || !browser->annotation->count)
+	if (!browser->listing)
 		return stop_annotating(browser, "No instructions are known for that row.");
-	listing = browser->annotation->listings;
+	listing = browser->listing;
 	return listing_table_new(browser->options.listing_view, browser->table, listing, browser->hidden_groups, &browser->numbers) ?:
 		       pane_show_listing(&browser->code, listing, browser->numbers);
 }
@@ -163,7 +162,7 @@ static int draw_summary(const struct browser *browser)
 		fputs(browser->options.live ? "Waiting for the first interval..." : "No samples.",
 		      out);
 	else if (browser->annotating)
-		listing_write_title(out, table, browser->annotation->listings);
+		listing_write_title(out, table, browser->listing);
 	else
 		summary_write(out, table->profile, table->dump, table->view->keys);
 	fclose(out);
@@ -204,9 +203,8 @@ static void draw_settings(const struct browser *browser, struct pen *pen)
 	if (browser->options.profile->count > 1)
 		draw_setting(pen, "event ", "%zu/%zu", browser->event + 1,
 			     browser->options.profile->count);
-	if (browser->annotating && browser->annotation->omitted)
-		draw_setting(pen, "the costliest function of ", "%zu",
-			     browser->annotation->omitted + 1);
+	if (browser->annotating && browser->omitted)
+		draw_setting(pen, "the costliest function of ", "%zu", browser->omitted + 1);
 	for (size_t i = 0; table && browser->ordered && i < table->column_count; i++)
 		if (field_equal(table->columns[i].field, browser->order))
 			draw_order(pen, &table->columns[i]);

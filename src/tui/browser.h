@@ -2,7 +2,6 @@
 /* The screens of top. The terminal must have been taken. */
 #pragma once
 
-#include "agent/annotation.h"
 #include "tui/pane.h"
 
 #define MAX_FILTER 128
@@ -11,10 +10,16 @@
 struct browser_options {
 	const struct view *view;
 	const struct view *listing_view; /* the columns beside instructions */
-	struct resolver *resolver;	 /* NULL if no code can be shown */
 	struct profile *profile;	 /* what is shown; the browser folds intervals into it */
 	double decay;
 	bool live;
+	/*
+	 * Gives the row's costliest function, or NULL, and the number of its others. The listing
+	 * lasts until the next call. 0 or -ENOMEM.
+	 */
+	int (*annotate)(void *ctx, const struct row *row, const struct listing **listing,
+			size_t *omitted);
+	void *ctx;
 };
 
 /* The keys change it, and the browser shows it. */
@@ -37,7 +42,8 @@ struct browser {
 
 	/* Made from the above by browser_rebuild(). */
 	struct table *table, *numbers;
-	struct annotation *annotation;
+	const struct listing *listing;
+	size_t omitted; /* functions of the row besides that one */
 	struct pane rows, code, help;
 };
 

@@ -5,6 +5,7 @@
 #include "model/listing.h"
 #include "tui/grid.h"
 #include "util/hashset.h"
+#include "view/table.h"
 
 struct item {
 	const struct row *row;	 /* NULL if it has no numbers */

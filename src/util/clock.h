@@ -19,3 +19,27 @@ static inline uint64_t now_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
 }
+
+/* The CPU time of another process, and of those that it has replaced. All zero follows none. */
+struct process_clock {
+	clockid_t id;
+	uint64_t earlier, latest;
+};
+
+static inline uint64_t process_clock_read(struct process_clock *clock)
+{
+	struct timespec used;
+
+	if (clock->id && !clock_gettime(clock->id, &used))
+		clock->latest = used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+	else
+		clock->id = 0;
+	return clock->earlier + clock->latest;
+}
+
+static inline void process_clock_follow(struct process_clock *clock, pid_t pid)
+{
+	*clock = (struct process_clock){ .earlier = clock->earlier + clock->latest };
+	if (pid > 0)
+		clock_getcpuclockid(pid, &clock->id);
+}

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
+#include "attribute/resolver.h"
 #include "cli/show.h"
 #include "collect/bpf/drain.h"
-#include "resolve/resolver.h"
 #include "util/clock.h"
 #include "util/hashset.h"
 #include "util/parse.h"
@@ -54,19 +54,28 @@ static int note_text(struct dl_phdr_info *info, size_t size, void *ctx)
 static void add_cell(void *ctx, const struct cell_key *key, struct sample *sample)
 {
 	struct host *host = ctx;
-	struct place place;
 
-	resolver_resolve(host->resolver, sample, IP_AS_IS, &place);
-	check(hist_add(host->profile->dumps[0].hist, &place));
+	resolver_sample(host->resolver, sample, IP_AS_IS);
+}
+
+static void add_row(void *ctx, struct sample *sample)
+{
+	check(hist_add(((struct host *)ctx)->profile->dumps[0].hist, sample));
+}
+
+static uint64_t cpu_used(struct host *host)
+{
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + resolver_child_cpu_ns(host->resolver);
 }
 
 static void drain(struct host *host)
 {
-	uint64_t start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	uint64_t start = cpu_used(host);
 
 	check(program_swap(host->program));
 	check(drain_run(host->drain, &(struct drain_visitor){ host, add_cell }));
-	host->spent += clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start;
+	resolver_flush(host->resolver, true);
+	host->spent += cpu_used(host) - start;
 }
 
 static void inject(struct host *host, uint64_t key)
@@ -93,7 +102,9 @@ static void set_up(struct host *host, struct view **view)
 	const struct settings settings = { .capacity[CELL_MAP] = DEFAULT_MAP_SIZE,
 					   .kinds = BIT(STREAM_LOADS),
 					   .weigh = 1 };
-	struct resolver_options names = { .live = true, .max_memory = 64 << 20 };
+	struct resolver_options names = {
+		.live = true, .max_memory = 64 << 20, .deliver = add_row, .ctx = host
+	};
 
 	dl_iterate_phdr(note_text, host);
 	check(format_choose("json", &options, &host->format, NULL));

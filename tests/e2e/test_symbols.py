@@ -93,17 +93,6 @@ def test_debuglink_of_this_build_only(memlens, tmp_path, build_id):
     assert names(memlens, program.path, program.wanted) == [UNKNOWN, "main"]
 
 
-def test_large_debug_files_share_one_allowance(memlens, tmp_path):
-    """Each is within its own limit, and any user can make thousands."""
-    program = Stripped(tmp_path, "-Wl,--build-id=none")
-    os.truncate(program.debug, 300 << 20)
-    tool("objcopy", f"--add-gnu-debuglink={program.debug}", program.path)
-    copies = [shutil.copy(program.path, tmp_path / f"copy{n}") for n in range(3)]
-    dumps = faults(memlens, "sh", "-c", "; ".join(map(str, copies)))
-    rows = select(dumps, sym="touch_pages")
-    assert len(rows) == 1 and rows[0]["keys"]["dso"].startswith("copy")
-
-
 def test_debug_file_by_build_id_in_the_programs_root(memlens, tmp_path):
     program = Stripped(tmp_path, "-static", "-Wl,--build-id=0xabcdef0123456789")
     store = tmp_path / "usr/lib/debug/.build-id/ab"

@@ -2,8 +2,8 @@
 /* The input is read as a cgroup path, as a line of /proc/PID/maps, and as a series of records. */
 #include <string.h>
 
+#include "attribute/resolver.h"
 #include "input.h"
-#include "resolve/resolver.h"
 #include "track/cgroup_path.h"
 #include "track/procfs.h"
 
@@ -17,6 +17,8 @@ static const char *const names[] = {
 	"",	  "//anon",   "[heap]",	   "[vdso]", "/SYSV0 (deleted)", "/missing", "/memfd:a",
 	"a-b.ko", "[module]", "\xff\n\\x", "/",
 };
+
+static int balance; /* samples that have yet to be delivered */
 
 static void check_sample(struct resolver *resolver, const struct step *step, uint64_t time,
 			 const char *text)
@@ -36,18 +38,23 @@ static void check_sample(struct resolver *resolver, const struct step *step, uin
 		.stack = stack,
 		.user_depth = step->name % 3,
 	};
-	struct place place = { 0 };
 
-	resolver_resolve(resolver, &sample, step->name % (IP_FAULT + 1), &place);
+	resolver_sample(resolver, &sample, step->name % (IP_FAULT + 1));
+	balance++;
+}
+
+static void deliver(void *ctx, struct sample *sample)
+{
+	balance--;
 	for (int key = KEY_COMM; key < KEY_PUBLIC_COUNT; key++)
 		if (!key_descs[key].numeric &&
-		    strpbrk(text_chars(place.keys[key].text), "\n\x1b\xff"))
+		    strpbrk(text_chars(sample->keys[key].text), "\n\x1b\xff"))
 			abort();
 }
 
 static void replay(const uint8_t *data, size_t size, const char *text)
 {
-	struct resolver_options options = { .keys = KEY_BIT(KEY_COUNT) - 1 };
+	struct resolver_options options = { .keys = KEY_BIT(KEY_COUNT) - 1, .deliver = deliver };
 	struct resolver *resolver;
 	uint64_t time = 0;
 	struct step step;
@@ -79,6 +86,9 @@ static void replay(const uint8_t *data, size_t size, const char *text)
 		else
 			check_sample(resolver, &step, time, text);
 	}
+	resolver_flush(resolver, true);
+	if (balance)
+		abort();
 	resolver_free(resolver);
 }
 

@@ -23,15 +23,15 @@ static void render(const struct format *format, struct view *view, const char *r
 		struct sample sample = {
 			.flags = SAMPLE_ADDRESS, .tid = i, .samples = 1, .cost = i
 		};
-		struct place place = { &sample, .access.bucket = { i, i, i, i, i } };
 
+		sample.access = (struct access){ .bucket = { i, i, i, i, i } };
 		for (int key = 0; key < KEY_COUNT; key++) {
 			if (key_descs[key].numeric)
-				place.keys[key].number = i - 1;
+				sample.keys[key].number = i - 1;
 			else
-				place.keys[key].text = text_cast(i & key ? name : "f");
+				sample.keys[key].text = text_cast(i & key ? name : "f");
 		}
-		hist_add(profile->dumps->hist, &place);
+		hist_add(profile->dumps->hist, &sample);
 	}
 	if (format->write(out, view, profile) || fclose(out))
 		abort();

@@ -18,7 +18,8 @@ MAY_INCLUDE = {
 TEXT_RULES = [
     (r"\btext_cast\(|\((const )?struct (text|raw) \*\)|(printf|cpy|cat|move)\([^,;]*\.escaped,",
      "makes text without escaping it",
-     ["util/text.", "attribute/", "profile/entry.c", "view/field.c", "view/stacks.c",
+     ["util/text.", "attribute/", "track/files.c", "track/threads.c", "profile/frames.c",
+      "profile/entry.c", "view/field.c", "view/stacks.c",
       "format/csv.c", "log/dump.c", "agent/annotation.c"]),
     (r"\braw_bytes\(", "unwraps a raw string",
      ["util/text.", "collect/", "track/", "symbolize/", "attribute/"]),

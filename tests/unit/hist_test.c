@@ -21,25 +21,24 @@ static struct hist *new_hist(unsigned int keys, unsigned int details)
 	return hist;
 }
 
-/* Adds the place that @seed stands for, and returns its cost. */
+/* Adds the sample that @seed stands for, and returns its cost. */
 static uint64_t add_random(struct hist *hist, uint64_t seed)
 {
 	static const char *const names[] = { "", "a", "b", "ab", "a\nb", "[unknown]" };
 	struct sample sample = { .samples = 1 + next_random(&seed) % 5 };
-	struct place place = { &sample };
 
 	sample.period = sample.samples * 7;
 	sample.cost = next_random(&seed) % 1000000;
 	for (int key = 0; key < KEY_COUNT; key++) {
 		if (key_descs[key].numeric)
-			place.keys[key].number = (int64_t)(next_random(&seed) % 4) - 1;
+			sample.keys[key].number = (int64_t)(next_random(&seed) % 4) - 1;
 		else
-			place.keys[key].text =
+			sample.keys[key].text =
 				text_cast(names[next_random(&seed) % ARRAY_SIZE(names)]);
 	}
 	for (int group = 0; group < GROUP_COUNT; group++)
-		place.access.bucket[group] = next_random(&seed) % group_descs[group].count;
-	assert_int_equal(hist_add(hist, &place), 0);
+		sample.access.bucket[group] = next_random(&seed) % group_descs[group].count;
+	assert_int_equal(hist_add(hist, &sample), 0);
 	return sample.cost;
 }
 
@@ -164,10 +163,10 @@ static void fading_keeps_proportions_and_ends(void **state)
 static void add_named(struct hist *hist, enum key key, const char *name)
 {
 	struct sample sample = { .flags = SAMPLE_ADDRESS, .samples = 1, .period = 1, .cost = 1 };
-	struct place place = { &sample, .keys[KEY_SYM].text = TEXT("scan") };
 
-	place.keys[key].text = text_cast(name);
-	assert_int_equal(hist_add(hist, &place), 0);
+	sample.keys[KEY_SYM].text = TEXT("scan");
+	sample.keys[key].text = text_cast(name);
+	assert_int_equal(hist_add(hist, &sample), 0);
 }
 
 /* Among @count names seen once, one that is seen now and then. Returns how often that was. */

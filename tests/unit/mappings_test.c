@@ -24,7 +24,7 @@ static struct mapping random_mapping(struct files *files, uint64_t *seed, uint64
 	if (time % 4)
 		mapping.end = MIN(mapping.end, mapping.start + time % 4);
 	mapping.offset = next_random(seed) % 100;
-	mapping.file = id.inode ? files_get(files, "/lib/a.so", &id, time) : NULL;
+	mapping.file = id.inode ? files_get(files, "/lib/a.so", &id, NULL, time) : NULL;
 	return mapping;
 }
 

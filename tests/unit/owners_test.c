@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "resolve/owner/owners.h"
+#include "track/owners.h"
 
 #define SHORT "0123456789ab"
 #define ID SHORT "cdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -76,15 +76,24 @@ static int remove_entry(const char *path, const struct stat *st, int type, struc
 }
 
 static char root[] = "/tmp/memlens-owners-XXXXXX";
+static int node_fd;
 
 static const union value *fill(struct owners *owners, const char *unified, const char *v1)
 {
 	static struct sample sample;
-	static struct place place = { &sample };
+	struct owner_names names = { 0 };
+	bool waiting = false;
+	const char *path;
 
 	sample = (struct sample){ .cgroup = raw_of(unified), .cgroup_v1 = raw_of(v1) };
-	owners_fill(owners, OWNER_KEYS, &place);
-	return place.keys;
+	path = owners_fill(owners, OWNER_KEYS, &sample, &waiting);
+	if (path) {
+		owners_named(owners, path, &names, owners_seek_names(path, node_fd, false, &names));
+		waiting = false;
+		assert_null(owners_fill(owners, OWNER_KEYS, &sample, &waiting));
+	}
+	assert_false(waiting);
+	return sample.keys;
 }
 
 static void paths_and_files_give_names(void **state)
@@ -93,7 +102,7 @@ static void paths_and_files_give_names(void **state)
 
 	for (const struct example *e = examples; e < examples + ARRAY_SIZE(examples); e++) {
 		if (e->file)
-			write_file(owners->root_fd, e->file, e->contents);
+			write_file(node_fd, e->file, e->contents);
 		assert_string_equal(fill(owners, e->path, NULL)[KEY_CONTAINER].text, e->container);
 		assert_string_equal(fill(owners, "/", e->path)[KEY_POD].text, e->pod);
 		owners_clear(owners);
@@ -116,7 +125,7 @@ static void late_names_are_found_and_idle_cgroups_released(void **state)
 
 	owners->live = true;
 	assert_string_equal(fill(owners, IN_POD, NULL)[KEY_CONTAINER].text, SHORT);
-	write_file(owners->root_fd, "var/log/containers/cart_shop_web-" ID ".log", "");
+	write_file(node_fd, "var/log/containers/cart_shop_web-" ID ".log", "");
 	owners_settle(owners, NS_PER_SECOND);
 	assert_string_equal(fill(owners, IN_POD, NULL)[KEY_CONTAINER].text, "web");
 	owners_settle(owners, 60 * NS_PER_SECOND);
@@ -129,8 +138,8 @@ static int set_up(void **state)
 	static struct owners owners;
 
 	*state = &owners;
-	owners.root_fd = mkdtemp(root) ? open(root, O_PATH) : -1;
-	return owners.root_fd < 0;
+	node_fd = mkdtemp(root) ? open(root, O_PATH) : -1;
+	return node_fd < 0;
 }
 
 static int tear_down(void **state)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "resolve/resolver.h"
+#include "attribute/resolver.h"
 #include "util/clock.h"
 
 #define ALL_KEYS (KEY_BIT(KEY_COUNT) - 1)
@@ -13,9 +13,18 @@
 
 static struct resolver *resolver;
 
+static enum key wanted_key;
+static char delivered[4096];
+
+static void deliver(void *ctx, struct sample *sample)
+{
+	snprintf(delivered, sizeof(delivered), "%s", text_chars(sample->keys[wanted_key].text));
+}
+
 static int start(bool live)
 {
-	return resolver_new(&(struct resolver_options){ ALL_KEYS, live }, &resolver, NULL);
+	return resolver_new(&(struct resolver_options){ ALL_KEYS, live, .deliver = deliver },
+			    &resolver, NULL);
 }
 
 static int start_recorded(void **state)
@@ -50,10 +59,11 @@ static void map(enum sideband_kind kind, uint64_t time, int pid, const char *nam
 
 static const char *text_of(enum key key, struct sample sample)
 {
-	struct place place;
-
-	resolver_resolve(resolver, &sample, IP_AS_IS, &place);
-	return text_chars(place.keys[key].text);
+	wanted_key = key;
+	*delivered = '\0';
+	resolver_sample(resolver, &sample, IP_AS_IS);
+	resolver_flush(resolver, true);
+	return delivered;
 }
 
 static const char *text_at(enum key key, uint64_t time, int pid, uint64_t ip)
@@ -174,6 +184,7 @@ static void a_perf_map_is_news_while_its_process_lasts(void **state)
 	assert_non_null(file);
 	fclose(file);
 	map(SIDEBAND_MMAP, now_ns(), getpid(), "//anon", 0x1000);
+	text_at(KEY_SYM, now_ns(), getpid(), 0x1000);
 	unlink(path);
 	assert_true(resolver_take_news(resolver));
 	resolver_settle(resolver, now_ns());

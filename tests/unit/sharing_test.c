@@ -15,13 +15,13 @@ struct scene {
 
 static void touch(struct line *line, struct sample sample, int op, int snoop, int size)
 {
-	struct place place = { &sample, .access = access_unknown() };
 
+	sample.access = access_unknown();
 	sample.samples = MAX(sample.samples, 1);
-	place.access.bucket[GROUP_OP] = op;
-	place.access.bucket[GROUP_SNOOP] = snoop;
-	place.access.size = size;
-	assert_int_equal(line_touch(line, &place), 0);
+	sample.access.bucket[GROUP_OP] = op;
+	sample.access.bucket[GROUP_SNOOP] = snoop;
+	sample.access.size = size;
+	assert_int_equal(line_touch(line, &sample), 0);
 }
 
 static struct line *play(struct scene scene, uint64_t seed)

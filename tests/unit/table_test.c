@@ -63,20 +63,19 @@ static double fill(struct hist *hist, uint64_t seed, int count)
 
 	for (int i = 0; i < count; i++) {
 		struct sample sample = { .flags = SAMPLE_ADDRESS, .tid = 1 + i % 3, .address = i };
-		struct place place = { &sample };
 
 		sample.samples = sample.period = 1 + next_random(&seed) % 9;
 		sample.cost = 1 + next_random(&seed) % 1000;
 		for (int key = 0; key < KEY_COUNT; key++) {
 			if (key_descs[key].numeric)
-				place.keys[key].number = (int64_t)(next_random(&seed) % 8);
+				sample.keys[key].number = (int64_t)(next_random(&seed) % 8);
 			else
-				place.keys[key].text =
+				sample.keys[key].text =
 					text_cast(names[next_random(&seed) % ARRAY_SIZE(names)]);
 		}
 		for (int group = 0; group < GROUP_COUNT; group++)
-			place.access.bucket[group] = next_random(&seed) % group_descs[group].count;
-		if (!hist_add(hist, &place))
+			sample.access.bucket[group] = next_random(&seed) % group_descs[group].count;
+		if (!hist_add(hist, &sample))
 			cost += (double)sample.cost;
 	}
 	return cost;
@@ -182,10 +181,10 @@ static void touch(struct dump *dump, int tid, uint64_t address, int op, int snoo
 	struct sample sample = {
 		.flags = SAMPLE_ADDRESS, .tid = tid, .address = address, .samples = 1, .cost = 1
 	};
-	struct place place = { &sample, .keys[KEY_CACHELINE].text = TEXT("0x0 pid 1"),
-			       .access.bucket = { [GROUP_OP] = op, [GROUP_SNOOP] = snoop } };
 
-	assert_int_equal(hist_add(dump->hist, &place), 0);
+	sample.keys[KEY_CACHELINE].text = TEXT("0x0 pid 1");
+	sample.access = (struct access){ .bucket = { [GROUP_OP] = op, [GROUP_SNOOP] = snoop } };
+	assert_int_equal(hist_add(dump->hist, &sample), 0);
 }
 
 /* By the loads alone it would be true sharing, and by the stores alone none. */

@@ -300,6 +300,11 @@ static int steer(struct sampler *sampler, struct error *err)
 	return ret ? fail(err, ret, "cannot read the BPF maps: %s", strerror(-ret)) : 0;
 }
 
+void sampler_read_sideband(struct sampler *sampler)
+{
+	cpus_read_rings(sampler->cpus);
+}
+
 int sampler_poll(struct sampler *sampler, struct error *err)
 {
 	int reasons = (int)program_wakeups(sampler->program);

@@ -63,6 +63,9 @@ int sampler_fd(const struct sampler *sampler);
  */
 int sampler_poll(struct sampler *sampler, struct error *err);
 
+/* Only hands the sideband so far to the sink. */
+void sampler_read_sideband(struct sampler *sampler);
+
 /* Steers the periods toward the rate and follows CPU hotplug. A drain does so too. */
 int sampler_adjust(struct sampler *sampler, struct error *err);
 

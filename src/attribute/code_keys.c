@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "attribute/code_keys.h"
+
+#include <string.h>
+
+#include "attribute/key_text.h"
+
+#define NAME_KEYS (KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF))
+#define MAX_STEP_BACK 15
+
+static void apply_blame(const struct blame *blame, enum ip_rule rule, struct access *access)
+{
+	if (rule == IP_AS_IS || (rule == IP_FAULT && access->bucket[GROUP_OP] == OP_EXEC))
+		return;
+	/* These index tables, and the symbolizer is not trusted. */
+	access->bucket[GROUP_OP] = MIN(blame->op, OP_OTHER);
+	access->locked = blame->locked;
+	access->size = blame->size ?: access->size;
+}
+
+static const struct text *spell_offset(struct buffer *text, const struct text *name,
+				       uint64_t offset)
+{
+	key_text_add(text, name);
+	key_text_add(text, TEXT("+"));
+	buffer_add_number(text, offset, 16);
+	return key_text_finish(text);
+}
+
+/* @answer is NULL without an object. With the offset, whoever has the file can find the function.
+ */
+static void fill_names(unsigned int keys, const struct location *location,
+		       const struct answer *answer, struct buffer *text, struct sample *sample)
+{
+	const struct text *name = answer ? answer_text(answer) : NULL;
+	bool by_offset = location->by_offset ||
+			 (answer && (answer->status == NOT_YET || answer->flags & ANSWER_STARVED));
+	union value *values = sample->keys;
+
+	sample->flags |= name ? 0 : SAMPLE_UNNAMED;
+	values[KEY_SYM].text = name ?: TEXT(NAME_UNKNOWN);
+	values[KEY_SYMOFF].text = TEXT(NAME_UNKNOWN);
+	if (name && keys & KEY_BIT(KEY_SYMOFF))
+		values[KEY_SYMOFF].text = spell_offset(
+			text, name, location->address - MIN(answer->start, location->address));
+	if (name || !location->dso || !(by_offset || keys & KEY_BIT(KEY_SYMOFF)))
+		return;
+	values[KEY_SYMOFF].text = spell_offset(text, location->dso, location->address);
+	if (by_offset)
+		values[KEY_SYM].text = values[KEY_SYMOFF].text;
+}
+
+static void fill_overflow(enum ip_rule rule, struct sample *sample)
+{
+	union value *values = sample->keys;
+
+	values[KEY_DSO].text = values[KEY_SYM].text = TEXT(NAME_OVERFLOW);
+	values[KEY_SYMOFF].text = values[KEY_SRCLINE].text = TEXT(NAME_OVERFLOW);
+	values[KEY_OBJECT].number = values[KEY_INSTRUCTION].number = NUMBER_UNKNOWN;
+	apply_blame(&(struct blame){ .op = OP_OTHER }, rule, &sample->access);
+}
+
+void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
+		    struct buffer *text, struct sample *sample)
+{
+	bool kernel = sample->flags & SAMPLE_KERNEL;
+	const struct answer *name = NULL, *blamed = NULL;
+	struct blame blame = { .op = OP_OTHER };
+	union value *values = sample->keys;
+	const struct text *srcline = NULL;
+	struct location location;
+
+	if (sample->flags & SAMPLE_OVERFLOW) {
+		fill_overflow(rule, sample);
+		return;
+	}
+	locator_find(locator, sample, sample->ip, kernel, &location);
+	if (location.object) {
+		/* The blamed instruction is in the function of the IP, so both are asked at once.
+		 */
+		if (keys & NAME_KEYS)
+			name = locator_ask_at(locator, &location, TOPIC_NAME);
+		if (kernel)
+			location.dso =
+				answer_text(locator_ask_at(locator, &location, TOPIC_MODULE)) ?:
+					location.dso;
+		if (rule != IP_AS_IS)
+			blamed = locator_ask(
+				locator, location.object,
+				(struct question){ location.address, TOPIC_BLAME, rule });
+		if (blamed && !blamed->status) {
+			memcpy(&blame, blamed->data, sizeof(blame));
+			location.address -= MIN(location.address - blame.address, MAX_STEP_BACK);
+		}
+		if (keys & KEY_BIT(KEY_SRCLINE) && !(blamed && blamed->status == NOT_YET))
+			srcline = answer_text(locator_ask_at(locator, &location, TOPIC_SRCLINE));
+	}
+	apply_blame(&blame, rule, &sample->access);
+	values[KEY_DSO].text = location.dso ?: TEXT(NAME_UNKNOWN);
+	values[KEY_OBJECT].number = location.object ? location.object->number : NUMBER_UNKNOWN;
+	values[KEY_INSTRUCTION].number = (int64_t)location.address;
+	values[KEY_SRCLINE].text = srcline ?: TEXT(NAME_UNKNOWN);
+	if (keys & NAME_KEYS)
+		fill_names(keys, &location, name, text, sample);
+}
+
+static void add_frame(struct locator *locator, const struct sample *sample, uint64_t address,
+		      bool kernel, struct buffer *text)
+{
+	const struct text *name = NULL;
+	struct location location;
+
+	locator_find(locator, sample, address, kernel, &location);
+	if (location.object)
+		name = answer_text(locator_ask_at(locator, &location, TOPIC_NAME));
+	if (name || !location.dso || *text_chars(location.dso) == '[') {
+		key_text_add(text, name ?: location.dso ?: TEXT(NAME_UNKNOWN));
+	} else {
+		key_text_add(text, TEXT("["));
+		key_text_add(text, location.dso);
+		key_text_add(text, TEXT("]"));
+	}
+}
+
+const struct text *code_keys_stack(struct locator *locator, const struct sample *sample,
+				   struct buffer *text)
+{
+	unsigned int depth = sample->stack ? sample->kernel_depth + sample->user_depth : 0;
+
+	if (sample->flags & SAMPLE_OVERFLOW)
+		return TEXT(NAME_OVERFLOW);
+	if (!depth)
+		add_frame(locator, sample, sample->ip, sample->flags & SAMPLE_KERNEL, text);
+	for (unsigned int i = 0; i < depth; i++) {
+		/* A call may be a function's last instruction, and return to another's first. */
+		bool returns = i && i != sample->kernel_depth;
+
+		if (i)
+			key_text_add(text, TEXT("\n"));
+		add_frame(locator, sample, sample->stack[i] - returns, i < sample->kernel_depth,
+			  text);
+	}
+	return key_text_finish(text);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The keys that say which code ran, and what decoding it tells of the access. */
+#pragma once
+
+#include "attribute/locator.h"
+
+#define CODE_KEYS                                                                           \
+	(KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF) | KEY_BIT(KEY_SRCLINE) | \
+	 KEY_BIT(KEY_OBJECT) | KEY_BIT(KEY_INSTRUCTION))
+
+/* Fills those of CODE_KEYS that are in @keys, and .access. @text holds what it spells. */
+void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
+		    struct buffer *text, struct sample *sample);
+
+/* The value of KEY_STACK. */
+const struct text *code_keys_stack(struct locator *locator, const struct sample *sample,
+				   struct buffer *text);

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The kernel, its modules and BPF programs: those that run now, or those of a recording. */
+#pragma once
+
+#include "attribute/objects.h"
+#include "attribute/options.h"
+
+#define KERNEL_DSO "[kernel.kallsyms]"
+
+struct kernel;
+
+/* Keeps the pointers. Symbols are read at the first need. */
+int kernel_new(const struct resolver_options *options, struct objects *objects, struct files *files,
+	       const struct build_ids *build_ids, struct kernel **out);
+void kernel_free(struct kernel *kernel);
+
+/* Takes the kernel's SIDEBAND_MMAP, and both SIDEBAND_KSYMBOL kinds. */
+void kernel_sideband(struct kernel *kernel, const struct sideband *record);
+void kernel_settle(struct kernel *kernel, uint64_t time);
+
+/* For a recording without build ids: whether the kernel that runs now made it. */
+bool kernel_is_this_boot(struct kernel *kernel);
+
+/* Live, the list of modules is read at most once for each @round. */
+void kernel_locate(struct kernel *kernel, uint64_t ip, uint64_t time, uint64_t round,
+		   struct location *location);
+int kernel_data_symbol(struct kernel *kernel, uint64_t address, uint64_t round,
+		       struct symbol *symbol);

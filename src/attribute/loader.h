@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Has the opener find files and maps, and takes its replies. No call waits. */
+#pragma once
+
+#include "attribute/locator_state.h"
+
+/* For struct jobs_options, with the locator as their context. */
+bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS]);
+void loader_finish(void *ctx, struct job *job, const struct request *reply, int fd);
+
+/* Has the process's maps read, if it wants that. */
+void loader_scan(struct locator *locator, struct process *process);
+
+/* Takes hold of the file of an executable mapping, before it can vanish. */
+void loader_hold(struct locator *locator, const struct process *process,
+		 const struct mapping *mapping);
+
+/* The object of a file that is, or was once, mapped as @mapping; else NULL. Both may be NULL. */
+struct object *loader_file(struct locator *locator, struct file *file,
+			   const struct process *process, const struct mapping *mapping);
+
+/* The object of the process's perf map, or NULL. Without @sampled, it is only opened in time. */
+struct object *loader_perf_map(struct locator *locator, struct process *process, bool sampled);

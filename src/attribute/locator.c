@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "attribute/locator.h"
+
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+
+#include "attribute/loader.h"
+#include "track/procfs.h"
+
+/* Roots and held files each get this much of the limit on descriptors. */
+#define DESCRIPTOR_SHARE 8
+#define MIN_DESCRIPTORS 4
+#define MAX_DESCRIPTORS 1024
+/* A report or an annotation may come back to a file long after its last process has gone. */
+#define KEPT_FILES 8192
+/* With a file system that does not answer. Nothing else waits while a recording is read. */
+#define LIVE_PATIENCE_NS NS_PER_SECOND
+#define RECORDING_PATIENCE_NS (20 * NS_PER_SECOND)
+
+static size_t descriptor_share(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return MIN(MAX(limit.rlim_cur / DESCRIPTOR_SHARE, MIN_DESCRIPTORS), MAX_DESCRIPTORS);
+}
+
+static void seed_process(void *ctx, int32_t pid)
+{
+	struct locator *locator = ctx;
+	struct process *process = tracker_process(&locator->tracker, pid, 0);
+
+	if (process)
+		loader_scan(locator, process);
+}
+
+int locator_init(struct locator *locator, const struct resolver_options *options, struct error *err)
+{
+	const char *root = !options->live && options->symfs ? options->symfs : "/";
+	uint64_t patience = options->live ? LIVE_PATIENCE_NS : RECORDING_PATIENCE_NS;
+	struct tracker *tracker = &locator->tracker;
+	int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	const struct jobs_options jobs = { options->live,  options->max_memory, patience, epoll_fd,
+					   loader_prepare, loader_finish,	locator };
+
+	locator->options = options;
+	locator->epoll_fd = epoll_fd;
+	locator->round = 1;
+	locator->symbolizer = (struct symbolizer){ &locator->objects, epoll_fd, -1, patience,
+						   options->max_memory };
+	tracker->live = locator->owners.live = options->live;
+	tracker->with_data = key_needs(options->keys) & NEED_ADDRESS;
+	tracker->roots.limit = tracker->files.max_handles = descriptor_share();
+	if (!options->live || options->keys & KEY_BIT(KEY_OBJECT))
+		tracker->files.keep_sampled = KEPT_FILES;
+	tracker->own_root = epoll_fd < 0 ? NULL : roots_open(&tracker->roots, root);
+	if (!tracker->own_root) {
+		int code = errno;
+
+		return fail(err, -code, "cannot look for symbols under %s: %s%s", root,
+			    strerror(code), options->symfs ? "; give --symfs a folder" : "");
+	}
+	if (jobs_new(&jobs, &locator->jobs) ||
+	    kernel_new(options, &locator->objects, &tracker->files, &locator->build_ids,
+		       &locator->kernel))
+		return fail_memory(err);
+	tracker->has_procfs = options->live && procfs_is_ours();
+	tracker->latest = options->live ? now_ns() : 0;
+	if (tracker->has_procfs)
+		procfs_each_process(seed_process, locator);
+	return 0;
+}
+
+void locator_release(struct locator *locator)
+{
+	/* Jobs that fail now must start no others. */
+	locator->tracker.has_procfs = false;
+	jobs_free(locator->jobs);
+	close_fds(&locator->symbolizer.channel, 1);
+	close_fds(&locator->epoll_fd, 1);
+	kernel_free(locator->kernel);
+	owners_clear(&locator->owners);
+	tracker_clear(&locator->tracker);
+	build_ids_clear(&locator->build_ids);
+	objects_clear(&locator->objects);
+}
+
+/* .NET and others compile into a memfd, so as to map it once to write and once to run. */
+static bool may_be_compiled(const struct file *file)
+{
+	return file->kind == FILE_ANON || file->kind == FILE_SHM ||
+	       !strncmp(file->path, "/memfd:", strlen("/memfd:"));
+}
+
+static void notice_code(struct locator *locator, struct process *process,
+			const struct sideband *record)
+{
+	const struct mapping *mapping =
+		mappings_find(process->mappings, record->mapping.start, record->time);
+	const struct file *file = mapping ? mapping->file : NULL;
+
+	if (!file)
+		return;
+	if (file->kind == FILE_ANON)
+		loader_perf_map(locator, process, false);
+	loader_hold(locator, process, mapping);
+	/* A file that is held can still be rewritten, and a new one is the likeliest to be. */
+	locator->has_news |= may_be_compiled(file) || file->version.mapped == record->time ||
+			     (file->kind == FILE_REGULAR && file->handle < 0 && !file->object);
+}
+
+void locator_sideband(struct locator *locator, const struct sideband *record)
+{
+	bool mmap = record->kind == SIDEBAND_MMAP;
+	struct process *process;
+
+	if (record->kind == SIDEBAND_BUILD_ID) {
+		build_ids_add(&locator->build_ids, record);
+	} else if (record->kind == SIDEBAND_KSYMBOL || record->kind == SIDEBAND_KSYMBOL_GONE ||
+		   (mmap && record->pid == -1)) {
+		kernel_sideband(locator->kernel, record);
+		locator->has_news = true;
+	} else if ((process = tracker_sideband(&locator->tracker, record)) &&
+		   locator->tracker.live) {
+		loader_scan(locator, process);
+		if (mmap && record->mapping.executable)
+			notice_code(locator, process, record);
+	}
+}
+
+/* An object lasts as long as a file, or the process of its perf map. */
+static void mark_objects(struct locator *locator)
+{
+	struct objects *objects = &locator->objects;
+	const struct process *process;
+	const struct file *file;
+	struct object *object;
+	size_t cursor = 0;
+
+	while ((file = hashset_next(&locator->tracker.files.set, &cursor)))
+		if ((object = objects_find(objects, file->object)))
+			object->kept = true;
+	for (cursor = 0; (object = hashset_next(&objects->by_number, &cursor));) {
+		process = object->pid ? processes_find(&locator->tracker.processes, object->pid,
+						       object->since) :
+					NULL;
+		object->kept |= process && process->since == object->since;
+		/* A runtime that is idle now may wake and reuse an address, and no record will
+		 * tell. */
+		locator->has_news |= object->kept && object->has_map;
+	}
+}
+
+void locator_settle(struct locator *locator, uint64_t time, unsigned int seconds)
+{
+	kernel_settle(locator->kernel, time);
+	tracker_settle(&locator->tracker, time);
+	owners_settle(&locator->owners, time);
+	mark_objects(locator);
+	objects_sweep(&locator->objects, seconds, symbolizer_unload, &locator->symbolizer);
+}
+
+void locator_work(struct locator *locator)
+{
+	/* In this order, a symbolizer that dies at once fails its jobs and is not respawned for
+	 * ever. */
+	int ret = symbolizer_receive(&locator->symbolizer);
+
+	locator->progressed |= ret != 0;
+	jobs_receive(locator->jobs);
+	if (ret < 0 && locator->symbolizer.channel < 0)
+		jobs_respawn(locator->jobs);
+	jobs_send(locator->jobs);
+	symbolizer_send(&locator->symbolizer);
+}
+
+const struct mapping *locator_mapping(struct locator *locator, struct process *process,
+				      const struct sample *sample, uint64_t address)
+{
+	const struct mapping *mapping;
+
+	if (!process)
+		return NULL;
+	mapping = tracker_mapping(&locator->tracker, process, sample, address);
+	loader_scan(locator, process);
+	locator->waiting |= !mapping && process->scanning;
+	return mapping;
+}
+
+void locator_find_file(struct locator *locator, const struct process *process,
+		       const struct mapping *mapping, uint64_t address, struct location *location)
+{
+	struct file *file = mapping->file;
+	const struct answer *segment;
+	struct object *object;
+
+	while (file->successor && mapping->since >= file->version.rewritten)
+		file = file->successor;
+	*location =
+		(struct location){ file->name, NULL, address - mapping->start + mapping->offset };
+	object = loader_file(locator, file, process, mapping);
+	location->by_offset = file->refused || (!object && file->object);
+	/* Memory is shared out anew at each drain, and a file may yet be found. */
+	locator->has_news |= !object && !file->object;
+	if (!object)
+		return;
+	segment = locator_ask(locator, object, (struct question){ mapping->offset, TOPIC_SEGMENT });
+	location->by_offset = segment->status && segment->status != -ENOENT;
+	if (segment->status)
+		return;
+	location->object = object;
+	location->address = address - mapping->start + segment->number;
+	location->is_within =
+		location->address >= segment->start && location->address < segment->end;
+}
+
+void locator_find(struct locator *locator, const struct sample *sample, uint64_t ip, bool kernel,
+		  struct location *location)
+{
+	const struct mapping *mapping;
+	struct process *process;
+	struct object *object;
+
+	*location = (struct location){ .address = ip };
+	if (sample->flags & SAMPLE_GUEST)
+		return;
+	if (kernel) {
+		kernel_locate(locator->kernel, ip, sample->time, locator->round, location);
+		return;
+	}
+	process = tracker_process(&locator->tracker, sample->pid, sample->time);
+	mapping = locator_mapping(locator, process, sample, ip);
+	if (!mapping)
+		return;
+	locator_find_file(locator, process, mapping, ip, location);
+	if (mapping->file->kind == FILE_ANON)
+		location->address = ip;
+	if (mapping->file->object || !may_be_compiled(mapping->file))
+		return;
+	object = loader_perf_map(locator, process, true);
+	if (object)
+		*location = (struct location){ object->name, object, ip };
+}

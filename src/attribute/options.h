@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What a resolver is to find out, and where its samples go. */
+#pragma once
+
+#include "model/sample.h"
+
+struct resolver_options {
+	unsigned int keys;   /* KEY_BIT()s to fill; the caller fills KEY_HOST */
+	bool live;	     /* samples are of this machine, now, so /proc describes them */
+	const char *symfs;   /* recordings: the root under which to look for files, or NULL */
+	uint64_t max_memory; /* for the symbolizer */
+	/* Takes each sample once, with its keys. Their text lasts for the call. */
+	void (*deliver)(void *ctx, struct sample *sample);
+	/* The rest are for a live source, and may be NULL. */
+	ssize_t (*read_kernel)(void *ctx, uint64_t address, void *buf, size_t size);
+	/* Prints a kernel address as %pS does; 0 or -errno. Without it /proc/kallsyms is read. */
+	int (*name_kernel)(void *ctx, uint64_t address, char *buf, size_t size);
+	/* Passes all the sideband so far to resolver_sideband(). */
+	void (*catch_up)(void *ctx);
+	void *ctx;
+};

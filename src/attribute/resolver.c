@@ -1,0 +1,403 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "attribute/resolver.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "attribute/access_keys.h"
+#include "attribute/code_keys.h"
+#include "attribute/data_keys.h"
+#include "attribute/loader.h"
+#include "attribute/locator.h"
+#include "attribute/pending.h"
+
+#define COMM_BYTES 64
+#define DEFAULT_MEMORY (64ULL << 20)
+#define NEVER UINT64_MAX
+#define OWNER_QUEUE UINT64_MAX
+/* Samples that wait may take this much of the memory; a recording waits for them sooner. */
+#define PENDING_SHARE 4
+#define MIN_PENDING_BYTES (1 << 20)
+/* While answers keep coming, the samples that wait are tried again only this often. */
+#define RETRY_NS (100 * NS_PER_MS)
+#define SEED_NS (2 * NS_PER_SECOND)
+/* Longer than the longest gap between drains, so that hot code is never asked about twice. */
+#define LIVE_ANSWER_SECONDS 12
+#define RECORDED_ANSWER_SECONDS 60
+
+struct resolver {
+	struct resolver_options options;
+	struct locator locator;
+	struct pending pending;
+	uint64_t settle_time; /* that the source has allowed; 0 once it was acted on */
+	uint64_t next_retry;
+	bool flushing, drained;
+	struct data_keys data;
+	struct buffer offset, stack, mem;
+	char raw_comm[COMM_BYTES];
+	TEXT_ARRAY(4 * COMM_BYTES) comm;
+};
+
+static bool expects_replies(const struct resolver *resolver)
+{
+	return resolver->locator.symbolizer.batches || jobs_are_busy(resolver->locator.jobs);
+}
+
+/* Returns false, at once, if nothing is on its way or the time is up. */
+static bool await_replies(struct resolver *resolver, uint64_t deadline)
+{
+	struct locator *locator = &resolver->locator;
+
+	jobs_send(locator->jobs);
+	symbolizer_send(&locator->symbolizer);
+	if (!expects_replies(resolver) || now_ns() >= deadline)
+		return false;
+	poll(&(struct pollfd){ locator->epoll_fd, POLLIN }, 1, RETRY_NS / NS_PER_MS);
+	locator_work(locator);
+	return true;
+}
+
+int resolver_new(const struct resolver_options *options, struct resolver **out, struct error *err)
+{
+	struct resolver *resolver = calloc(1, sizeof(*resolver));
+	int code;
+
+	if (!resolver)
+		return fail_memory(err);
+	resolver->options = *options;
+	resolver->options.max_memory = options->max_memory ?: DEFAULT_MEMORY;
+	code = locator_init(&resolver->locator, &resolver->options, err);
+	if (code) {
+		resolver_free(resolver);
+		return code;
+	}
+	for (uint64_t deadline = now_ns() + SEED_NS; await_replies(resolver, deadline);)
+		;
+	*out = resolver;
+	return 0;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+	if (!resolver)
+		return;
+	data_keys_release(&resolver->data);
+	locator_release(&resolver->locator);
+	buffer_release(&resolver->pending.records);
+	buffer_release(&resolver->offset);
+	buffer_release(&resolver->stack);
+	buffer_release(&resolver->mem);
+	free(resolver);
+}
+
+static const struct text *comm_of(struct resolver *resolver, const struct sample *sample)
+{
+	struct threads *threads = &resolver->locator.tracker.threads;
+	const struct text *missing =
+		sample->flags & SAMPLE_OVERFLOW ? TEXT(NAME_OVERFLOW) : TEXT(NAME_UNKNOWN);
+
+	if (!sample->comm)
+		return threads_name(threads, sample->tid, sample->time)		?:
+			       threads_name(threads, sample->pid, sample->time) ?:
+										  missing;
+	if (strcmp(raw_bytes(sample->comm), resolver->raw_comm)) {
+		strncpy(resolver->raw_comm, raw_bytes(sample->comm),
+			sizeof(resolver->raw_comm) - 1);
+		text_set(resolver->comm, resolver->raw_comm, TEXT_NAME);
+	}
+	return resolver->raw_comm[0] ? text_in(resolver->comm) : missing;
+}
+
+static void fill_keys(struct resolver *resolver, struct sample *sample, enum ip_rule rule)
+{
+	unsigned int keys = resolver->options.keys;
+	struct locator *locator = &resolver->locator;
+	union value *values = sample->keys;
+	const char *unnamed_cgroup = NULL;
+
+	values[KEY_PID].number = sample->pid;
+	values[KEY_TID].number = sample->tid;
+	values[KEY_CPU].number = sample->cpu;
+	values[KEY_NODE].number = sample->node;
+	values[KEY_DATA_NODE].number =
+		sample->flags & SAMPLE_DATA_NODE ? sample->data_node : NUMBER_UNKNOWN;
+	values[KEY_DATA_NODE].number =
+		sample->flags & SAMPLE_DATA_NODE ? sample->data_node : NUMBER_UNKNOWN;
+	if (keys & KEY_BIT(KEY_COMM))
+		values[KEY_COMM].text = comm_of(resolver, sample);
+	if (keys & OWNER_KEYS)
+		unnamed_cgroup = owners_fill(&locator->owners, keys, sample, &locator->waiting);
+	if (unnamed_cgroup && !jobs_add(locator->jobs, REQUEST_OWNER, OWNER_QUEUE, unnamed_cgroup))
+		owners_named(&locator->owners, unnamed_cgroup, NULL, false);
+	if (keys & KEY_BIT(KEY_STACK))
+		values[KEY_STACK].text = code_keys_stack(locator, sample, &resolver->stack);
+	if (keys & CODE_KEYS || rule != IP_AS_IS)
+		code_keys_fill(locator, keys, rule, &resolver->offset, sample);
+	if (keys & DATA_KEYS)
+		data_keys_fill(&resolver->data, locator, keys, sample);
+	if (keys & KEY_BIT(KEY_MEM))
+		values[KEY_MEM].text = access_mem(&sample->access, &resolver->mem);
+	if (keys & KEY_BIT(KEY_LOCKED))
+		values[KEY_LOCKED].text = access_locked(&sample->access);
+}
+
+/* Delivers the sample, unless it lacks something that is on its way and it may wait for that. */
+static bool resolve(void *ctx, const struct sample *from, enum ip_rule rule)
+{
+	struct resolver *resolver = ctx;
+	struct sample sample;
+
+	memcpy(&sample, from, offsetof(struct sample, keys));
+	resolver->locator.waiting = false;
+	fill_keys(resolver, &sample, rule);
+	if (resolver->locator.waiting && !resolver->flushing)
+		return false;
+	sample.flags |= resolver->locator.waiting ? SAMPLE_NAME_LATE : 0;
+	resolver->options.deliver(resolver->options.ctx, &sample);
+	return true;
+}
+
+/* Samples that wait still need the mappings of their time. */
+static void settle(struct resolver *resolver)
+{
+	uint64_t time = resolver->settle_time;
+
+	if (resolver->pending.records.size)
+		time = MIN(time, resolver->pending.oldest);
+	resolver->settle_time = 0;
+	locator_settle(&resolver->locator, time,
+		       resolver->options.live ? LIVE_ANSWER_SECONDS : RECORDED_ANSWER_SECONDS);
+	data_keys_settle(&resolver->data, time);
+}
+
+static void retry(struct resolver *resolver)
+{
+	resolver->locator.progressed = false;
+	pending_filter(&resolver->pending, resolve, resolver);
+	resolver->next_retry = now_ns() + RETRY_NS;
+	if (resolver->settle_time && !resolver->pending.records.size)
+		settle(resolver);
+}
+
+void resolver_work(struct resolver *resolver)
+{
+	struct locator *locator = &resolver->locator;
+
+	locator_work(locator);
+	if (!locator->progressed || (expects_replies(resolver) && now_ns() < resolver->next_retry))
+		return;
+	retry(resolver);
+	jobs_send(locator->jobs);
+	symbolizer_send(&locator->symbolizer);
+}
+
+bool resolver_is_busy(const struct resolver *resolver)
+{
+	return resolver->pending.records.size &&
+	       (resolver->locator.progressed || expects_replies(resolver));
+}
+
+int resolver_fd(const struct resolver *resolver)
+{
+	return resolver->locator.epoll_fd;
+}
+
+uint64_t resolver_deadline(const struct resolver *resolver)
+{
+	const struct locator *locator = &resolver->locator;
+
+	if (locator->progressed && !expects_replies(resolver))
+		return 0;
+	if (locator->symbolizer.batches || resolver_is_busy(resolver))
+		return now_ns() + RETRY_NS;
+	/* What a stalled queue or the budget holds back. */
+	return locator->objects.asking || jobs_are_queued(locator->jobs) ?
+		       now_ns() + NS_PER_SECOND :
+		       NEVER;
+}
+
+void resolver_flush(struct resolver *resolver, bool wait)
+{
+	if (!resolver->pending.records.size)
+		return;
+	for (resolver_work(resolver); wait && resolver_is_busy(resolver); resolver_work(resolver))
+		await_replies(resolver, NEVER);
+	resolver->flushing = true;
+	retry(resolver);
+	resolver->flushing = false;
+	for (struct object *object = resolver->locator.objects.asking; object;
+	     object = object->next)
+		object_cancel(object);
+}
+
+void resolver_sample(struct resolver *resolver, const struct sample *sample, enum ip_rule rule)
+{
+	const struct resolver_options *options = &resolver->options;
+	size_t limit =
+		MAX(options->live ? options->max_memory / PENDING_SHARE : 0, MIN_PENDING_BYTES);
+
+	/* Settling drops the answers that were short of memory, and must not come between. */
+	if (resolver->drained && resolver->settle_time)
+		settle(resolver);
+	resolver->locator.round += resolver->drained;
+	resolver->drained = false;
+	if (resolve(resolver, sample, rule))
+		return;
+	if (resolver->pending.records.size < limit &&
+	    !pending_add(&resolver->pending, sample, rule)) {
+		if (!options->live && resolver->pending.records.size >= limit)
+			resolver_flush(resolver, true);
+		return;
+	}
+	resolver->flushing = true;
+	resolve(resolver, sample, rule);
+	resolver->flushing = false;
+}
+
+void resolver_sideband(struct resolver *resolver, const struct sideband *record)
+{
+	/* Without timestamps there is no history in which a sample could find its mappings. */
+	if (!resolver->options.live && record->time <= resolver->pending.newest)
+		resolver_flush(resolver, true);
+	locator_sideband(&resolver->locator, record);
+}
+
+void resolver_settle(struct resolver *resolver, uint64_t time)
+{
+	resolver->settle_time = time;
+	resolver->drained = resolver->options.live;
+	if (!resolver->options.live)
+		resolver_flush(resolver, true);
+	if (resolver->settle_time && !resolver->pending.records.size)
+		settle(resolver);
+}
+
+bool resolver_take_news(struct resolver *resolver)
+{
+	bool news = resolver->locator.has_news;
+
+	resolver->locator.has_news = false;
+	return news;
+}
+
+void resolver_limit_cpu(struct resolver *resolver, double cpus)
+{
+	resolver->locator.symbolizer.max_cpu = cpus;
+}
+
+void resolver_limit_memory(struct resolver *resolver, uint64_t bytes)
+{
+	resolver->locator.symbolizer.max_memory = bytes;
+}
+
+uint64_t resolver_child_cpu_ns(struct resolver *resolver)
+{
+	struct locator *locator = &resolver->locator;
+
+	return jobs_cpu_ns(locator->jobs) + process_clock_read(&locator->symbolizer.clock);
+}
+
+void resolver_shrink(struct resolver *resolver, uint64_t time)
+{
+	struct locator *locator = &resolver->locator;
+	struct object *object;
+	size_t cursor = 0;
+
+	tracker_shrink(&locator->tracker, time);
+	while ((object = hashset_next(&locator->objects.by_number, &cursor)))
+		object_forget(object);
+	locator->progressed = true;
+}
+
+int resolver_recipe(struct resolver *resolver, const struct sample *sample, struct recipe *recipe)
+{
+	struct locator *locator = &resolver->locator;
+	struct question question = { 0, TOPIC_RECIPE };
+	const struct answer *answer = NULL;
+	struct location location;
+
+	locator->waiting = false;
+	locator_find(locator, sample, sample->ip, sample->flags & SAMPLE_KERNEL, &location);
+	question.address = location.address;
+	if (location.object)
+		answer = locator_ask(locator, location.object, question);
+	if (locator->waiting)
+		return -EAGAIN;
+	/* Its mapping may be among the records that are still to come, or its file may yet be read.
+	 */
+	if ((!location.dso && sample->pid > 0) || location.by_offset ||
+	    (answer && answer->status && answer->status != -ENOTSUP))
+		return -ENOENT;
+	*recipe = (struct recipe){ 0 };
+	if (!answer || answer->status)
+		return 0;
+	memcpy(recipe, answer->data, sizeof(*recipe));
+	/* Decoding from the function's start may blame another instruction than the first guess
+	 * did. */
+	question = (struct question){ location.address, TOPIC_BLAME, IP_AFTER };
+	if (objects_ask(&locator->objects, location.object, question)->status != NOT_YET)
+		object_forget_one(location.object, question);
+	locator->progressed = true;
+	return 0;
+}
+
+static struct file *file_of_object(struct resolver *resolver, int64_t object)
+{
+	struct file *file, *found = NULL;
+	size_t cursor = 0;
+
+	while ((file = hashset_next(&resolver->locator.tracker.files.set, &cursor)))
+		if (file->object == object && (!found || file->handle >= 0))
+			found = file;
+	return found;
+}
+
+const struct answer *resolver_ask(struct resolver *resolver, int64_t number,
+				  struct question question, uint64_t deadline)
+{
+	static const struct answer gone = { .status = -ENOENT };
+	struct locator *locator = &resolver->locator;
+	struct object *object = objects_find(&locator->objects, number);
+	const struct answer *answer = &gone;
+	struct file *file;
+
+	for (bool more = object; more;) {
+		answer = objects_ask(&locator->objects, object, question);
+		if (answer->status != NOT_YET)
+			break;
+		if (object->state == OBJECT_UNLOADED && (file = file_of_object(resolver, number)))
+			loader_file(locator, file, NULL, NULL);
+		more = deadline && await_replies(resolver, deadline);
+		answer = &gone;
+	}
+	return answer;
+}
+
+const struct text *resolver_object_name(struct resolver *resolver, int64_t number)
+{
+	const struct object *object = objects_find(&resolver->locator.objects, number);
+
+	return object ? object->name : TEXT(NAME_UNKNOWN);
+}
+
+int resolver_open_source(struct resolver *resolver, int64_t object, const char *path,
+			 uint64_t deadline)
+{
+	struct locator *locator = &resolver->locator;
+	const struct file *file = file_of_object(resolver, object);
+	struct job *job =
+		file ? jobs_add(locator->jobs, REQUEST_SOURCE, OWNER_QUEUE - 1, path) : NULL;
+	int fd;
+
+	if (!job)
+		return -ENOENT;
+	job->root = root_get(file->root);
+	job->request.object = --locator->source_number;
+	locator->source_fd = NOT_YET;
+	while (locator->source_fd == NOT_YET && await_replies(resolver, deadline))
+		;
+	fd = locator->source_fd;
+	locator->source_fd = -1;
+	return fd;
+}

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "symbolize/dso.h"
+
+#include <elf.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/text.h"
+
+/* The data of one answer, until it is appended. */
+struct payload {
+	size_t size;
+	union {
+		char string[PATH_MAX];
+		struct blame blame;
+		struct recipe recipe;
+		struct instruction instruction;
+	};
+};
+
+unsigned int host_machine(void)
+{
+	/* The linker's name for this program's own header. */
+	extern const Elf64_Ehdr __ehdr_start;
+
+	return __ehdr_start.e_machine;
+}
+
+void dso_forget(struct dso *dso)
+{
+	code_free(dso->code);
+	dso->code = NULL;
+}
+
+static int find_symbol(struct dso *dso, uint64_t address, struct symbol *symbol)
+{
+	return dso->binary ? binary_symbol(dso->binary, address, symbol) :
+			     dso->symbol(dso->ctx, address, symbol);
+}
+
+static int find_function(void *ctx, uint64_t address, uint64_t *start, uint64_t *end)
+{
+	struct dso *dso = ctx;
+	struct symbol symbol;
+
+	if (dso->binary)
+		return binary_function(dso->binary, address, start, end);
+	if (find_symbol(dso, address, &symbol))
+		return -ENOENT;
+	*start = symbol.start;
+	*end = symbol.end;
+	return 0;
+}
+
+static ssize_t read_code(void *ctx, uint64_t address, void *buf, size_t size)
+{
+	struct dso *dso = ctx;
+
+	return dso->binary ? binary_read(dso->binary, address, buf, size) :
+			     dso->read(dso->ctx, address, buf, size);
+}
+
+static int set_string(struct payload *payload, const char *string)
+{
+	payload->size = MIN(strlen(string), sizeof(payload->string) - 1);
+	memcpy(payload->string, string, payload->size);
+	payload->string[payload->size++] = '\0';
+	return 0;
+}
+
+static int answer_symbol(struct dso *dso, const struct question *question, struct answer *answer,
+			 struct payload *payload)
+{
+	char module[NAME_MAX];
+	struct symbol symbol;
+
+	if (question->topic == TOPIC_VARIABLE ?
+		    !dso->binary || binary_data_symbol(dso->binary, question->address, &symbol) :
+		    find_symbol(dso, question->address, &symbol))
+		return -ENOENT;
+	answer->start = symbol.start;
+	answer->end = symbol.end;
+	answer->flags |= symbol.solid ? ANSWER_RANGE : 0;
+	if (question->topic != TOPIC_MODULE)
+		return set_string(payload, symbol.name);
+	if (!symbol.module)
+		return -ENOENT;
+	snprintf(module, sizeof(module), "[%s]", symbol.module);
+	return set_string(payload, module);
+}
+
+static int answer_from_file(struct binary *binary, const struct question *question,
+			    struct answer *answer, struct payload *payload)
+{
+	char escaped[4 * NAME_MAX + 1];
+	unsigned int line;
+	const char *raw;
+
+	if (question->topic == TOPIC_SEGMENT)
+		return binary_address(binary, question->address, true, &answer->number) ?:
+			       binary_extent(binary, &answer->start, &answer->end);
+	if (question->topic == TOPIC_MEMBER)
+		return binary_data_member(binary, question->address, &raw) ?:
+			       set_string(payload, text_chars(text_escape(raw, TEXT_NAME, escaped,
+									  sizeof(escaped))));
+	if (binary_srcline(binary, question->address, &raw, &line))
+		return -ENOENT;
+	answer->number = line;
+	if (question->topic == TOPIC_SOURCE)
+		return set_string(payload, raw);
+	payload->size =
+		1 +
+		sprintf(payload->string, "%s:%u",
+			text_chars(text_escape(basename(raw), TEXT_NAME, escaped, sizeof(escaped))),
+			line);
+	return 0;
+}
+
+static int answer_from_code(struct dso *dso, const struct question *question, struct answer *answer,
+			    struct payload *payload)
+{
+	const struct code_source source = { dso->machine, find_function, read_code, dso };
+	int ret = dso->code ? 0 : code_new(&source, &dso->code);
+
+	if (ret)
+		return ret;
+	switch (question->topic) {
+	case TOPIC_BLAME:
+		payload->blame = code_blame(dso->code, question->address, question->detail);
+		payload->size = sizeof(payload->blame);
+		return 0;
+	case TOPIC_RECIPE:
+		payload->recipe = code_recipe(dso->code, question->address);
+		payload->size = sizeof(payload->recipe);
+		return 0;
+	case TOPIC_INSTRUCTION:
+		ret = code_disassemble(dso->code, question->address, &payload->instruction);
+		payload->size = ret ? 0 : sizeof(payload->instruction);
+		return ret;
+	default:
+		answer->number = code_rewind(dso->code, question->address, question->detail);
+		return 0;
+	}
+}
+
+static int find_answer(struct dso *dso, const struct question *question, struct answer *answer,
+		       struct payload *payload)
+{
+	switch (question->topic) {
+	case TOPIC_NAME:
+	case TOPIC_MODULE:
+	case TOPIC_VARIABLE:
+		return answer_symbol(dso, question, answer, payload);
+	case TOPIC_FUNCTION:
+		return find_function(dso, question->address, &answer->start, &answer->end);
+	case TOPIC_SEGMENT:
+	case TOPIC_MEMBER:
+	case TOPIC_SRCLINE:
+	case TOPIC_SOURCE:
+		return dso->binary ? answer_from_file(dso->binary, question, answer, payload) :
+				     -ENOENT;
+	default:
+		return answer_from_code(dso, question, answer, payload);
+	}
+}
+
+int answer_append(struct buffer *out, struct answer *answer, const void *data, size_t size)
+{
+	answer->size = roundup(size, sizeof(uint64_t));
+	if (!buffer_reserve(out, sizeof(*answer) + answer->size))
+		return -ENOMEM;
+	buffer_add(out, answer, sizeof(*answer));
+	buffer_add(out, data, size);
+	return buffer_add(out, &(uint64_t){ 0 }, answer->size - size);
+}
+
+int dso_answer(struct dso *dso, const struct question *question, struct buffer *out)
+{
+	struct answer answer = { 0 };
+	struct payload payload;
+
+	payload.size = 0;
+	answer.status = find_answer(dso, question, &answer, &payload);
+	return answer_append(out, &answer, payload.string, payload.size);
+}
