@@ -43,7 +43,8 @@ static int key_of(const struct option_desc *desc)
 static int apply(struct command_parser *parser, const struct option_desc *desc,
 		 const char *spelling, const char *text)
 {
-	int ret = desc->parse(desc, text, parser->options, parser->err);
+	int ret = desc->parse(&(struct option_use){
+		desc, text, parser->options, (char *)parser->options + desc->offset, parser->err });
 
 	if (ret == -EINVAL || ret == -ERANGE)
 		return fail_usage(parser->err, "%s takes %s, not '%s'", spelling, desc->expects,

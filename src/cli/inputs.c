@@ -30,7 +30,7 @@ static bool has_file(const struct hashset *files, const struct stat *status)
 
 static int add_file(struct hashset *files, const struct stat *status)
 {
-	return has_file(files, status) ? 0 : hashset_add(files, identity(status), files);
+	return hashset_mark(files, identity(status)) < 0 ? -ENOMEM : 0;
 }
 
 static bool is_recording(const char *folder, const char *name)

@@ -24,148 +24,112 @@ const struct options option_defaults = {
 	.agent.max_memory = 64 * MIB,
 };
 
-static void *field(const struct option_desc *desc, struct options *options)
+static int check_range(const struct option_use *use, double value)
 {
-	return (char *)options + desc->offset;
+	return value >= use->desc->min && value <= use->desc->max ? 0 : -ERANGE;
 }
 
-static int check_range(const struct option_desc *desc, double value)
+/* Each of the two is a list of words. */
+static int choose(const struct option_use *use, const char *no, const char *yes)
 {
-	return value >= desc->min && value <= desc->max ? 0 : -ERANGE;
+	const char *text = use->text ?: "1";
+
+	*(bool *)use->field = word_in(yes, text);
+	return word_in(yes, text) || word_in(no, text) ? 0 : -EINVAL;
 }
 
-static int word_index(const char *text, const char *const *words)
+static int as_switch(const struct option_use *use)
 {
-	for (int i = 0; words[i]; i++)
-		if (!strcasecmp(text, words[i]))
-			return i;
-	return -EINVAL;
+	return choose(use, "0,false,no,off", "1,true,yes,on");
 }
 
-/* Even words mean false, odd ones true. */
-static int choose(const char *text, const char *const *words, bool *out)
+static int as_weight(const struct option_use *use)
 {
-	int index = word_index(text, words);
-
-	if (index >= 0)
-		*out = index % 2;
-	return MIN(index, 0);
+	return choose(use, "count", "latency");
 }
 
-static int as_switch(const struct option_desc *desc, const char *text, struct options *options,
-		     struct error *err)
+static int as_breakdown(const struct option_use *use)
 {
-	static const char *const words[] = { "0",   "1",   "false", "true", "no",
-					     "yes", "off", "on",    NULL };
-
-	return choose(text ?: "1", words, field(desc, options));
+	return choose(use, "row", "total");
 }
 
-static int as_weight(const struct option_desc *desc, const char *text, struct options *options,
-		     struct error *err)
+static int as_text(const struct option_use *use)
 {
-	return choose(text, (const char *const[]){ "count", "latency", NULL },
-		      field(desc, options));
-}
-
-static int as_breakdown(const struct option_desc *desc, const char *text, struct options *options,
-			struct error *err)
-{
-	return choose(text, (const char *const[]){ "row", "total", NULL }, field(desc, options));
-}
-
-static int as_text(const struct option_desc *desc, const char *text, struct options *options,
-		   struct error *err)
-{
-	*(const char **)field(desc, options) = text;
-	return *text ? 0 : -EINVAL;
+	*(const char **)use->field = use->text;
+	return *use->text ? 0 : -EINVAL;
 }
 
 /* The limit is on the name as dumps hold it. */
-static int as_host(const struct option_desc *desc, const char *text, struct options *options,
-		   struct error *err)
+static int as_host(const struct option_use *use)
 {
 	char escaped[2 * MAX_HOST_NAME];
 
-	if (strlen(text_chars(text_escape(text, TEXT_NAME, escaped, sizeof(escaped)))) >=
+	if (strlen(text_chars(text_escape(use->text, TEXT_NAME, escaped, sizeof(escaped)))) >=
 	    MAX_HOST_NAME)
 		return -ERANGE;
-	return as_text(desc, text, options, err);
+	return as_text(use);
 }
 
-static int as_source(const struct option_desc *desc, const char *text, struct options *options,
-		     struct error *err)
+static int as_source(const struct option_use *use)
 {
-	return sampler_parse_sources(text) < 0 ? -EINVAL : as_text(desc, text, options, err);
+	return sampler_parse_sources(use->text) < 0 ? -EINVAL : as_text(use);
 }
 
-static int as_count(const struct option_desc *desc, const char *text, struct options *options,
-		    struct error *err)
+static int as_count(const struct option_use *use)
 {
-	uint64_t *value = field(desc, options);
-
-	return parse_count(text, value) ?: check_range(desc, (double)*value);
+	return parse_count(use->text, use->field) ?:
+						    check_range(use, (double)*(uint64_t *)use->field);
 }
 
-static int as_small_count(const struct option_desc *desc, const char *text, struct options *options,
-			  struct error *err)
+static int as_small_count(const struct option_use *use)
 {
 	uint64_t value = 0;
-	int ret = parse_count(text, &value) ?: check_range(desc, (double)value);
+	int ret = parse_count(use->text, &value) ?: check_range(use, (double)value);
 
-	*(unsigned int *)field(desc, options) = value;
+	*(unsigned int *)use->field = value;
 	return ret;
 }
 
-static int as_duration(const struct option_desc *desc, const char *text, struct options *options,
-		       struct error *err)
+static int as_duration(const struct option_use *use)
 {
-	uint64_t *value = field(desc, options);
-
-	return parse_duration(text, value) ?: check_range(desc, (double)*value);
+	return parse_duration(use->text, use->field) ?:
+		       check_range(use, (double)*(uint64_t *)use->field);
 }
 
-static int as_size(const struct option_desc *desc, const char *text, struct options *options,
-		   struct error *err)
+static int as_size(const struct option_use *use)
 {
-	uint64_t *value = field(desc, options);
-
-	return parse_size(text, value) ?: check_range(desc, (double)*value);
+	return parse_size(use->text, use->field) ?:
+						   check_range(use, (double)*(uint64_t *)use->field);
 }
 
-static int as_fraction(const struct option_desc *desc, const char *text, struct options *options,
-		       struct error *err)
+static int as_fraction(const struct option_use *use)
 {
-	double *value = field(desc, options);
-
-	return parse_fraction(text, value) ?: check_range(desc, *value);
+	return parse_fraction(use->text, use->field) ?: check_range(use, *(double *)use->field);
 }
 
-static int as_percent(const struct option_desc *desc, const char *text, struct options *options,
-		      struct error *err)
+static int as_percent(const struct option_use *use)
 {
-	size_t size = strlen(text);
+	size_t size = strlen(use->text);
 	char number[64];
 
 	if (size >= sizeof(number))
 		return -EINVAL;
-	snprintf(number, size + 1 - (size && text[size - 1] == '%'), "%s", text);
-	return as_fraction(desc, number, options, err);
+	snprintf(number, size + 1 - (size && use->text[size - 1] == '%'), "%s", use->text);
+	return parse_fraction(number, use->field) ?: check_range(use, *(double *)use->field);
 }
 
-static int as_cpus(const struct option_desc *desc, const char *text, struct options *options,
-		   struct error *err)
+static int as_cpus(const struct option_use *use)
 {
-	options->agent.sampler.has_cpus = true;
-	return *text ? parse_cpu_set(text, &options->agent.sampler.cpus) : -EINVAL;
+	use->options->agent.sampler.has_cpus = true;
+	return *use->text ? parse_cpu_set(use->text, &use->options->agent.sampler.cpus) : -EINVAL;
 }
 
-static int as_pids(const struct option_desc *desc, const char *text, struct options *options,
-		   struct error *err)
+static int as_pids(const struct option_use *use)
 {
 	/* Blanks too, for -p "$(pidof nginx)". */
 	static const char separators[] = ", \t\r\n";
-	struct sampler_options *sampler = &options->agent.sampler;
+	struct sampler_options *sampler = &use->options->agent.sampler;
+	const char *text = use->text;
 
 	for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
 		size_t size = strcspn(text, separators);
@@ -193,16 +157,16 @@ static int append(char *const **list, size_t *count, const char *text, struct er
 	return 0;
 }
 
-static int as_metric(const struct option_desc *desc, const char *text, struct options *options,
-		     struct error *err)
+static int as_metric(const struct option_use *use)
 {
-	return append(&options->view.metrics.asked, &options->view.metrics.asked_count, text, err);
+	return append(&use->options->view.metrics.asked, &use->options->view.metrics.asked_count,
+		      use->text, use->err);
 }
 
-static int as_metric_file(const struct option_desc *desc, const char *text, struct options *options,
-			  struct error *err)
+static int as_metric_file(const struct option_use *use)
 {
-	return append(&options->view.metrics.files, &options->view.metrics.file_count, text, err);
+	return append(&use->options->view.metrics.files, &use->options->view.metrics.file_count,
+		      use->text, use->err);
 }
 
 #define A_DURATION "a time of at least 1ms, such as 0.5, 500ms, 10s or 5m"

@@ -6,14 +6,22 @@
 
 #define MAX_OPTIONS 64
 
+/* An option as it was given. */
+struct option_use {
+	const struct option_desc *desc;
+	const char *text; /* NULL for a switch on the command line */
+	struct options *options;
+	void *field; /* in .options */
+	struct error *err;
+};
+
 struct option_desc {
 	const char *name;
 	char letter;	      /* 0 if there is none */
 	const char *argument; /* NULL for a switch */
 	enum option_set set;
-	/* Returns 0, -EINVAL or -ERANGE, or any -errno with @err filled. */
-	int (*parse)(const struct option_desc *desc, const char *text, struct options *options,
-		     struct error *err);
+	/* Returns 0, -EINVAL or -ERANGE, or any -errno with .err filled. */
+	int (*parse)(const struct option_use *use);
 	size_t offset; /* of its field in struct options */
 	double min, max;
 	const char *expects; /* completes "--name takes ..." */

@@ -296,22 +296,10 @@ static void add_preamble(struct pprof *pprof, const struct profile *profile)
 	message_nest(&pprof->profile, PROFILE_MAPPING, &mapping);
 }
 
-static int write_gzip(FILE *out, const struct buffer *message)
-{
-	char *bytes;
-	size_t size;
-	int ret = gzip_compress(message->bytes, message->size, &bytes, &size);
-
-	if (ret)
-		return ret;
-	fwrite(bytes, 1, size, out);
-	free(bytes);
-	return 0;
-}
-
 int pprof_write(FILE *out, const struct view *view, const struct profile *profile)
 {
 	struct pprof pprof = { .names_event = count_shown(profile) > 1 };
+	struct buffer packed = { 0 };
 	int ret;
 
 	for (size_t i = 0; i < profile->count; i++)
@@ -320,8 +308,13 @@ int pprof_write(FILE *out, const struct view *view, const struct profile *profil
 	add_preamble(&pprof, profile);
 	ret = for_each_table(view, profile, add_table, &pprof);
 	if (!ret)
-		ret = pprof.profile.failed ? -ENOMEM : write_gzip(out, &pprof.profile);
+		ret = pprof.profile.failed ?
+			      -ENOMEM :
+			      gzip_compress(pprof.profile.bytes, pprof.profile.size, &packed);
+	if (!ret)
+		fwrite(packed.bytes, 1, packed.size, out);
 	hashset_clear(&pprof.strings, free);
-	free(pprof.profile.bytes);
+	buffer_release(&pprof.profile);
+	buffer_release(&packed);
 	return ret;
 }

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "log/foreign.h"
 #include "log/unwrap.h"
 #include "util/json_parse.h"
 #include "util/parse.h"
@@ -17,6 +16,37 @@
 #define MAX_FAILURES_PER_LINE 16
 #define MAX_WARNINGS 5
 #define GUESSED_LINES 16
+#define MAGIC_SPAN 10 /* bzip2's ends last */
+
+/* Tells what people give us in place of a log. Each .text completes "FILE is ...". */
+struct mark {
+	const char *bytes, *text;
+};
+
+static const struct mark text_marks[] = {
+	{ "# Overhead", "a table for people to read; write logs with --format json" },
+	{ "source timer, event ", "a text log, which cannot be read back; log with --format json" },
+	{ ",samples,", "CSV, which cannot be read back; log with --format json" },
+	{ NULL },
+};
+
+static const struct mark magics[] = {
+	{ "PERFILE2",
+	  "a packed or altered perf.data; unpack it, or copy it in binary mode, and name it apart" },
+	{ "\x1f\x8b\x08", "gzip amid text; name each file, or join them with zcat -f" },
+	{ "\xff\xfe{", "UTF-16 amid UTF-8; name each file" },
+	{ "\x28\xb5\x2f\xfd", "compressed with zstd; pipe it in: zstdcat FILE | memlens report -" },
+	{ "\3757zXZ", "compressed with xz; pipe it in: xzcat FILE | memlens report -" },
+	{ "1AY&SY", "compressed with bzip2; pipe it in: bzcat FILE | memlens report -" },
+	{ NULL },
+};
+
+static const char *find_mark(const struct mark *mark, struct text_line line)
+{
+	while (mark->bytes && !line_find(line, mark->bytes))
+		mark++;
+	return mark->text;
+}
 
 struct log {
 	const struct log_input *input;
@@ -27,9 +57,9 @@ struct log {
 	bool unmarked;	       /* .left has no DUMP_START, so it need not be searched again */
 	json_t *json;
 	uint64_t line_number, dumps, outside, skipped, too_long;
-	const char *looks_like; /* what the file is, if it turns out to have no dump */
-	double newer_version;	/* claimed by an object that did not look like a dump */
-	const char *joined;	/* what a file is that was joined to it */
+	const char *guess;    /* what the file is, if it turns out to have no dump */
+	double newer_version; /* claimed by an object that did not look like a dump */
+	const char *joined;   /* what a file is that was joined to it */
 	bool has_text;
 	struct progress progress;
 };
@@ -122,9 +152,13 @@ static int next_line(struct log *log, struct error *err)
 	if (log->progress.due_ns)
 		progress_update(&log->progress, lseek(log->input->fd, 0, SEEK_CUR));
 	log->has_text |= log->left.size > 0;
-	if (!log->looks_like && log->line_number < GUESSED_LINES)
-		log->looks_like = foreign_guess(log->left);
-	log->joined = log->joined ?: foreign_start(log->left);
+	if (!log->guess && log->line_number < GUESSED_LINES)
+		log->guess = find_mark(text_marks, log->left) ?: find_mark(magics, log->left);
+	/* A magic with which a line starts is sure enough to warn of amid a log. */
+	if (!log->joined)
+		log->joined =
+			find_mark(magics, (struct text_line){ log->left.text,
+							      MIN(log->left.size, MAGIC_SPAN) });
 	return 1;
 }
 
@@ -239,8 +273,7 @@ static int judge_object(struct log *log, struct logged_dump *dump, struct error 
 	const char *flaw;
 
 	if (has(log, "before") && has(log, "moved")) {
-		log->looks_like =
-			"the output of `memlens diff`; read the two files that it compared";
+		log->guess = "the output of `memlens diff`; read the two files that it compared";
 		return 0;
 	}
 	/* Other programs log a LOG_FORMAT too. */
@@ -287,14 +320,14 @@ static int end_of_log(struct log *log, struct error *err)
 	if (line_reader_met_damage(log->reader))
 		notice("warning: %s: a gzip member is torn or damaged; read what surrounds it",
 		       name);
-	if (log->joined && (log->dumps || log->outside || log->joined != log->looks_like))
+	if (log->joined && (log->dumps || log->outside || log->joined != log->guess))
 		notice("warning: %s: skipped a part that is %s", name, log->joined);
 	if (log->dumps || log->outside || log->skipped || log->too_long || !log->has_text)
 		return 0;
 	if (log->newer_version > LOG_VERSION)
 		return too_new(log, log->newer_version, -ENOMSG, err);
-	if (log->looks_like)
-		return fail(err, -ENOMSG, "%s is %s", name, log->looks_like);
+	if (log->guess)
+		return fail(err, -ENOMSG, "%s is %s", name, log->guess);
 	return fail(
 		err, -ENOMSG,
 		"%s is neither a perf.data file nor a memlens log; make one with `perf record` or `memlens run --format json`",

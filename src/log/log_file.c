@@ -11,12 +11,28 @@
 #include <unistd.h>
 
 #include "log/gzip.h"
-#include "log/tail.h"
+#include "log/schema.h"
 
 #define LOCK_TRIES 50
 #define LOCK_RETRY_US 5000
 #define SETTLE_US 250000
 #define MEND_TRIES 4
+#define JSON_SIGNATURE DUMP_START ":"
+#define BLOCK_SIZE 16384
+
+/* What an interrupted write left at the end of a log. */
+enum tail_kind {
+	TAIL_WHOLE,
+	TAIL_OPEN_LINE, /* lacks a newline, but is no torn dump */
+	TAIL_TORN,	/* the start of a dump of ours */
+	TAIL_DAMAGED,	/* unknown bytes behind our dumps, at which gzip would stop */
+	TAIL_FOREIGN,	/* no whole gzip file, and nothing shows that it is ours */
+};
+
+struct tail {
+	enum tail_kind kind;
+	off_t start;
+};
 
 static void log_file_close(struct log_file *file)
 {
@@ -67,6 +83,90 @@ void log_file_release(struct log_file *file)
 {
 	log_file_close(file);
 	free(file->target.path);
+}
+
+/* Sets *@found to the last place of @needle that ends by @size, or to -1. */
+static int find_last(int fd, off_t size, const char *needle, size_t length, off_t *found)
+{
+	char block[BLOCK_SIZE];
+
+	*found = -1;
+	for (off_t end = size, start = -1; start && *found < 0; end = start + length - 1) {
+		const char *at = block;
+		ssize_t got;
+
+		start = MAX(end - BLOCK_SIZE, 0);
+		got = pread(fd, block, end - start, start);
+		if (got < 0)
+			return -errno;
+		for (; (at = memmem(at, block + got - at, needle, length)); at++)
+			*found = start + (at - block);
+	}
+	return 0;
+}
+
+/* Whether the file goes on at @offset with @signature, or ends in the middle of it. */
+static bool continues_with(int fd, off_t offset, const char *signature, size_t length)
+{
+	char bytes[32];
+	ssize_t got = pread(fd, bytes, length, offset);
+
+	return got > 0 && !memcmp(bytes, signature, got);
+}
+
+struct position {
+	int fd;
+	off_t offset;
+};
+
+static size_t read_more(void *buffer, size_t size, void *data)
+{
+	struct position *position = data;
+	ssize_t got = pread(position->fd, buffer, size, position->offset);
+
+	position->offset += got;
+	return got;
+}
+
+static int tail_of_text(int fd, off_t size, struct tail *tail)
+{
+	struct position position = { fd };
+	int ret = find_last(fd, size, "\n", 1, &position.offset);
+	json_t *dump;
+
+	if (ret)
+		return ret;
+	tail->start = ++position.offset;
+	tail->kind = tail->start == size ? TAIL_WHOLE : TAIL_OPEN_LINE;
+	if (!continues_with(fd, tail->start, JSON_SIGNATURE, strlen(JSON_SIGNATURE)))
+		return 0;
+	/* An editor may have taken the newline from a whole dump. */
+	errno = 0;
+	dump = json_load_callback(read_more, &position,
+				  JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK, NULL);
+	if (!dump && !errno && position.offset == size)
+		tail->kind = TAIL_TORN;
+	json_decref(dump);
+	return 0;
+}
+
+static int tail_of_gzip(int fd, off_t size, struct tail *tail)
+{
+	off_t ours;
+	int ret = find_last(fd, size, GZIP_SIGNATURE, sizeof(GZIP_SIGNATURE), &ours);
+
+	/* What lies before our last member was whole when that was written. */
+	tail->start = MAX(ours, 0);
+	ret = ret ?: gzip_skip_members(fd, &tail->start);
+	if (ret)
+		return ret;
+	if (tail->start >= size)
+		tail->kind = TAIL_WHOLE;
+	else if (continues_with(fd, tail->start, GZIP_SIGNATURE, sizeof(GZIP_SIGNATURE)))
+		tail->kind = TAIL_TORN;
+	else
+		tail->kind = ours < 0 ? TAIL_FOREIGN : TAIL_DAMAGED;
+	return 0;
 }
 
 /* Copies the file from @start on to PATH.damaged. */
@@ -236,19 +336,18 @@ static int make_room(struct log_file *file, size_t size, struct error *err)
 	if (!file->target.regular || !file->rotate_size || !file->end ||
 	    file->end + size <= file->rotate_size)
 		return 0;
-	ret = rotate(file);
-	if (ret)
-		return target_fail(&file->target, "rotate", ret, err);
-	file->reopen = true;
-	return prepare(file, err);
+	ret = target_fail(&file->target, "rotate", rotate(file), err);
+	file->reopen |= !ret;
+	return ret ?: prepare(file, err);
 }
 
 static int append(struct log_file *file, const char *bytes, size_t size, struct error *err)
 {
 	int ret = file->target.path ? prepare(file, err) ?: make_room(file, size, err) : 0;
 
-	if (!ret && (ret = target_write(&file->target, bytes, size)))
-		ret = target_fail(&file->target, "write to", ret, err);
+	ret = ret   ?:
+		      target_fail(&file->target, "write to",
+				  target_write(&file->target, bytes, size), err);
 	if (file->target.path && file->target.regular && file->target.fd >= 0) {
 		file->end += ret ? 0 : (off_t)size;
 		file->reopen = ret;
@@ -262,13 +361,11 @@ static int append(struct log_file *file, const char *bytes, size_t size, struct 
 
 int log_file_append(struct log_file *file, const char *bytes, size_t size, struct error *err)
 {
-	char *member = NULL;
-	int ret = target_is_compressed(&file->target) ? gzip_compress(bytes, size, &member, &size) :
-							0;
+	struct buffer member = { 0 };
+	int ret = target_is_compressed(&file->target) ? gzip_compress(bytes, size, &member) : 0;
 
-	if (ret)
-		return target_fail(&file->target, "compress a dump for", ret, err);
-	ret = append(file, member ?: bytes, size, err);
-	free(member);
+	ret = ret ? target_fail(&file->target, "compress a dump for", ret, err) :
+		    append(file, member.bytes ?: bytes, member.size ?: size, err);
+	buffer_release(&member);
 	return ret;
 }

@@ -8,8 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "log/gunzip.h"
-#include "util/array.h"
+#include "log/gzip.h"
 
 #define CHUNK_BYTES (64U << 10)
 #define HELD_BYTES 512	  /* of UTF-16, until what follows shows that they are */
@@ -20,8 +19,8 @@ struct line_reader {
 	struct gunzip *gunzip;
 	iconv_t from_utf16; /* NULL for UTF-8 */
 	bool started, ended, finite;
-	char *text;
-	size_t start, searched, end, capacity;
+	struct buffer text;
+	size_t start, searched;
 	size_t limit;	  /* of the current line; 0 while it is short */
 	size_t skippable; /* while a line is skipped: how much more of it may be */
 	size_t chunk_size;
@@ -50,7 +49,7 @@ int line_reader_new(int fd, const void *head, size_t head_size, struct line_read
 		return -ENOMEM;
 	reader->fd = fd;
 	reader->finite = !fstat(fd, &status) && S_ISREG(status.st_mode);
-	if (!gunzip_recognise(head, head_size)) {
+	if (!gzip_recognise(head, head_size)) {
 		reader->chunk_size = head_size;
 		memcpy(reader->chunk, head, head_size);
 	} else if (gunzip_new(fd, head, head_size, &reader->gunzip)) {
@@ -68,7 +67,7 @@ void line_reader_free(struct line_reader *reader)
 	if (reader->from_utf16)
 		iconv_close(reader->from_utf16);
 	gunzip_free(reader->gunzip);
-	free(reader->text);
+	buffer_release(&reader->text);
 	free(reader);
 }
 
@@ -103,17 +102,16 @@ static int read_chunk(struct line_reader *reader)
 
 static void copy_chunk(struct line_reader *reader)
 {
-	memcpy(reader->text + reader->end, reader->chunk, reader->chunk_size);
-	reader->end += reader->chunk_size;
+	buffer_add(&reader->text, reader->chunk, reader->chunk_size);
 	reader->chunk_size = 0;
 }
 
 /* A log that was appended in UTF-8 would pass for Chinese. It begins behind the last NUL. */
 static int convert_chunk(struct line_reader *reader)
 {
-	char *from = reader->chunk, *to = reader->text + reader->end;
+	char *from = reader->chunk, *to = reader->text.bytes + reader->text.size;
 	const char *plain = line_find((struct text_line){ from, reader->chunk_size }, LOG_FORMAT);
-	size_t room = reader->capacity - reader->end, size = reader->chunk_size;
+	size_t room = 2 * reader->chunk_size, size = reader->chunk_size;
 
 	if (plain) {
 		while (plain > from && plain[-1])
@@ -126,7 +124,7 @@ static int convert_chunk(struct line_reader *reader)
 		return -errno;
 	reader->chunk_size -= from - reader->chunk;
 	memmove(reader->chunk, from, reader->chunk_size);
-	reader->end = to - reader->text;
+	reader->text.size = to - reader->text.bytes;
 	if (plain) {
 		iconv_close(reader->from_utf16);
 		reader->from_utf16 = NULL;
@@ -141,15 +139,11 @@ static int refill(struct line_reader *reader)
 
 	if (result)
 		return result;
-	if (reader->start) {
-		memmove(reader->text, reader->text + reader->start, reader->end - reader->start);
-		reader->end -= reader->start;
-		reader->start = 0;
-	}
-	reader->searched = reader->end;
+	buffer_drop(&reader->text, reader->start);
+	reader->start = 0;
+	reader->searched = reader->text.size;
 	/* UTF-16 may grow by half. */
-	if (array_reserve(&reader->text, &reader->capacity,
-			  reader->end + 2 * reader->chunk_size + 1, 1))
+	if (!buffer_reserve(&reader->text, 2 * reader->chunk_size))
 		return -ENOMEM;
 	if (reader->from_utf16)
 		return convert_chunk(reader);
@@ -161,19 +155,20 @@ static int refill(struct line_reader *reader)
 static const char *find_end(struct line_reader *reader)
 {
 	/* Truncating a file under a writer that does not append leaves a hole of any size. */
-	while (reader->finite && !reader->gunzip && reader->start < reader->end &&
-	       !reader->text[reader->start])
+	while (reader->finite && !reader->gunzip && reader->start < reader->text.size &&
+	       !reader->text.bytes[reader->start])
 		reader->start++;
 	reader->searched = MAX(reader->searched, reader->start);
-	if (reader->start == reader->end)
+	if (reader->start == reader->text.size)
 		return NULL;
-	return memchr(reader->text + reader->searched, '\n', reader->end - reader->searched) ?:
-		       (reader->ended ? reader->text + reader->end : NULL);
+	return memchr(reader->text.bytes + reader->searched, '\n', reader->text.size - reader->searched) ?:
+		       (reader->ended ? reader->text.bytes + reader->text.size : NULL);
 }
 
 static struct text_line unread(const struct line_reader *reader)
 {
-	return (struct text_line){ reader->text + reader->start, reader->end - reader->start };
+	return (struct text_line){ reader->text.bytes + reader->start,
+				   reader->text.size - reader->start };
 }
 
 /* Goes to the next line, or to a dump that a restarted writer put on this one. */
@@ -205,14 +200,14 @@ static int skip_line(struct line_reader *reader)
 
 static int grow_line(struct line_reader *reader)
 {
-	size_t size = reader->end - reader->start;
+	size_t size = reader->text.size - reader->start;
 
 	if (!reader->limit && size > MAX_LINE_BYTES)
 		reader->limit = line_limit(unread(reader));
 	if (!reader->limit || size <= reader->limit)
 		return refill(reader);
 	reader->skippable = reader->finite ? SIZE_MAX : SKIPPED_LIMITS * reader->limit;
-	reader->start = reader->end - strlen(OUR_START);
+	reader->start = reader->text.size - strlen(OUR_START);
 	return -E2BIG;
 }
 
@@ -229,9 +224,9 @@ int line_reader_next(struct line_reader *reader, struct text_line *line)
 	}
 	if (result)
 		return result;
-	line->text = reader->text + reader->start;
+	line->text = reader->text.bytes + reader->start;
 	line->size = end - line->text;
-	reader->start = MIN(reader->start + line->size + 1, reader->end);
+	reader->start = MIN(reader->start + line->size + 1, reader->text.size);
 	while (line->size && line->text[line->size - 1] == '\r')
 		line->size--;
 	return 1;

@@ -10,13 +10,6 @@
 
 #include "util/error.h"
 
-static int remember(struct repeats *repeats, uint64_t hash)
-{
-	if (hashset_find(&repeats->seen, hash, NULL, NULL))
-		return 1;
-	return hashset_add(&repeats->seen, hash, repeats);
-}
-
 /* Of the values, not of their text: a shipper may reorder members and respell numbers. */
 static uint64_t hash_json(json_t *json, uint64_t seed)
 {
@@ -44,7 +37,7 @@ void repeats_begin_file(struct repeats *repeats)
 int repeats_check_dump(struct repeats *repeats, const struct logged_dump *dump)
 {
 	uint64_t hash = hash_json(dump->json, 0);
-	int result = remember(repeats, hash);
+	int result = hashset_mark(&repeats->seen, hash);
 
 	/*
 	 * With a time in whole seconds, two short intervals may be equal in everything. Such a dump
@@ -56,7 +49,7 @@ int repeats_check_dump(struct repeats *repeats, const struct logged_dump *dump)
 
 		repeats->trail = hash_bytes(&hash, sizeof(hash),
 					    repeats->second == dump->end_ns ? repeats->trail : 0);
-		result = remember(repeats, repeats->trail);
+		result = hashset_mark(&repeats->seen, repeats->trail);
 		repeats->lookalikes += equal && !result;
 	} else if (repeats->second != dump->end_ns) {
 		repeats->trail = 0;
@@ -66,22 +59,18 @@ int repeats_check_dump(struct repeats *repeats, const struct logged_dump *dump)
 	return result;
 }
 
-static int hash_file(int fd, uint64_t *hash)
-{
-	char block[64 << 10];
-	ssize_t got;
-
-	for (off_t at = 0; (got = pread(fd, block, sizeof(block), at)) > 0; at += got)
-		*hash = hash_bytes(block, got, *hash);
-	return got ? -errno : 0;
-}
-
 /* A regular file that cannot be read is left for the reader of recordings to explain. */
 static bool hash_regular(int fd, uint64_t *hash)
 {
+	char block[64 << 10];
 	struct stat status;
+	ssize_t got;
 
-	return !fstat(fd, &status) && S_ISREG(status.st_mode) && !hash_file(fd, hash);
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
+		return false;
+	for (off_t at = 0; (got = pread(fd, block, sizeof(block), at)) > 0; at += got)
+		*hash = hash_bytes(block, got, *hash);
+	return !got;
 }
 
 static bool hash_part(int folder, const char *name, uint64_t *hash)
@@ -102,7 +91,7 @@ int repeats_check_recording(struct repeats *repeats, int fd)
 
 	while (hash_part(fd, name, &hash))
 		snprintf(name, sizeof(name), "data.%u", parts++);
-	return parts || hash_regular(fd, &hash) ? remember(repeats, hash) : 0;
+	return parts || hash_regular(fd, &hash) ? hashset_mark(&repeats->seen, hash) : 0;
 }
 
 void repeats_report(const struct repeats *repeats)

@@ -5,13 +5,13 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-
-#include "log/stall.h"
 
 #define PRIVATE_MODE 0600
 
@@ -51,6 +51,8 @@ int target_fail(const struct target *target, const char *verb, int code, struct 
 	};
 	const char *remedy = "";
 
+	if (!code)
+		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(remedies); i++)
 		if (remedies[i].code == -code)
 			remedy = remedies[i].remedy;
@@ -166,4 +168,21 @@ int target_write(struct target *target, const char *bytes, size_t size)
 	if (ret && done && target->regular)
 		unwrite(target->fd, done);
 	return ret;
+}
+
+bool stop_is_pending(void)
+{
+	sigset_t pending;
+
+	return !sigpending(&pending) &&
+	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
+}
+
+void interrupt_each_second(void (*handler)(int))
+{
+	const struct timeval period = { .tv_sec = handler ? 1 : 0 };
+
+	if (handler)
+		sigaction(SIGALRM, &(struct sigaction){ .sa_handler = handler }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
 }

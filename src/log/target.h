@@ -36,5 +36,14 @@ int target_watch(const char *path, bool pipes);
 /* A regular file gets all of @bytes or none. 0 or -errno. */
 int target_write(struct target *target, const char *bytes, size_t size);
 
-/* Words the failure to @verb the target, with its remedy. Returns @code. */
+/* Words the failure to @verb the target, with its remedy. Returns @code, which may be 0. */
 int target_fail(const struct target *target, const char *verb, int code, struct error *err);
+
+/*
+ * Whether SIGINT or SIGTERM has come and is still blocked. Sampling blocks them, so a write that
+ * stalls has to ask. Safe in a signal handler.
+ */
+bool stop_is_pending(void);
+
+/* Interrupts the main thread's system call once a second, to run @handler. NULL ends that. */
+void interrupt_each_second(void (*handler)(int));

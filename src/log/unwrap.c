@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/array.h"
+#include "util/buffer.h"
 #include "util/json_parse.h"
 
 #define JOURNAL_LINE_BYTES (48U << 10) /* journald's default LineMax */
@@ -25,8 +25,8 @@ struct nesting {
 
 struct partial {
 	uint64_t sender;
-	char *text;
-	size_t size, capacity, limit;
+	struct buffer text;
+	size_t limit;
 	bool dropped;
 	struct nesting nesting; /* at the end of .text; kept only for SENDER_UNNAMED */
 };
@@ -49,7 +49,7 @@ static void partial_free(void *item)
 	struct partial *partial = item;
 
 	if (partial)
-		free(partial->text);
+		buffer_release(&partial->text);
 	free(partial);
 }
 
@@ -61,11 +61,11 @@ static struct partial *partial_of(const struct unwrapper *unwrapper, uint64_t se
 static void hand_out(struct unwrapper *unwrapper, struct partial *partial, struct text_line *line)
 {
 	hashset_remove(&unwrapper->partials, partial->sender, partial);
-	unwrapper->held -= partial->size;
+	unwrapper->held -= partial->text.size;
 	unwrapper->indented = false;
 	partial_free(unwrapper->whole);
 	unwrapper->whole = partial;
-	*line = (struct text_line){ partial->text ?: "", partial->size };
+	*line = (struct text_line){ partial->text.bytes ?: "", partial->text.size };
 }
 
 bool unwrap_rest(struct unwrapper *unwrapper, struct text_line *line)
@@ -81,11 +81,12 @@ bool unwrap_rest(struct unwrapper *unwrapper, struct text_line *line)
 static int check_limit(struct unwrapper *unwrapper, struct partial *partial)
 {
 	if (!partial->limit && unwrapper->held > MAX_LINE_BYTES)
-		partial->limit = line_limit((struct text_line){ partial->text, partial->size });
+		partial->limit =
+			line_limit((struct text_line){ partial->text.bytes, partial->text.size });
 	if (!partial->limit || unwrapper->held <= partial->limit)
 		return 0;
-	unwrapper->held -= partial->size;
-	free(partial->text);
+	unwrapper->held -= partial->text.size;
+	buffer_release(&partial->text);
 	*partial = (struct partial){ partial->sender, .dropped = true };
 	return -E2BIG;
 }
@@ -93,22 +94,15 @@ static int check_limit(struct unwrapper *unwrapper, struct partial *partial)
 static int join(struct unwrapper *unwrapper, uint64_t sender, struct text_line piece, bool last,
 		struct text_line *line)
 {
-	struct partial *partial = partial_of(unwrapper, sender);
+	struct partial *partial =
+		hashset_get(&unwrapper->partials, sender, NULL, NULL, sizeof(*partial));
 
-	if (!partial) {
-		partial = calloc(1, sizeof(*partial));
-		if (!partial || hashset_add(&unwrapper->partials, sender, partial)) {
-			free(partial);
-			return -ENOMEM;
-		}
-		partial->sender = sender;
-	}
+	if (!partial)
+		return -ENOMEM;
+	partial->sender = sender;
 	if (!partial->dropped) {
-		if (array_reserve(&partial->text, &partial->capacity,
-				  partial->size + piece.size + 1, 1))
+		if (buffer_add(&partial->text, piece.text, piece.size))
 			return -ENOMEM;
-		memcpy(partial->text + partial->size, piece.text, piece.size);
-		partial->size += piece.size;
 		unwrapper->held += piece.size;
 	}
 	if (!last)

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "log/gzip.h"
-#include "log/stall.h"
 #include "log/target.h"
 
 #define IRREPLACEABLE 1
@@ -122,7 +121,7 @@ static int write_named(struct target *target, const char *bytes, size_t size, st
 		ret = -errno;
 	if (ret && is_new)
 		unlink(target->path);
-	return ret ? target_fail(target, "write to", ret, err) : 0;
+	return target_fail(target, "write to", ret, err);
 }
 
 static void wake(int number)
@@ -133,24 +132,23 @@ int write_whole(const char *path, const void *bytes, size_t size, struct error *
 {
 	struct target target = { .path = is_standard_output(path) ? NULL : (char *)path,
 				 .interruptible = true };
+	struct buffer member = { 0 };
 	/* A pprof profile is gzip already. */
-	bool packed = size >= GZIP_MAGIC_SIZE && !memcmp(bytes, GZIP_SIGNATURE, GZIP_MAGIC_SIZE);
-	char *member = NULL;
-	int ret = 0;
+	int ret = target_is_compressed(&target) && !gzip_recognise(bytes, size) ?
+			  gzip_compress(bytes, size, &member) :
+			  0;
 
-	if (target_is_compressed(&target) && !packed &&
-	    (ret = gzip_compress(bytes, size, &member, &size)))
-		return target_fail(&target, "compress", ret, err);
 	interrupt_each_second(wake);
-	if (target.path) {
-		ret = write_named(&target, member ?: bytes, size, err);
+	if (ret) {
+		target_fail(&target, "compress", ret, err);
+	} else if (target.path) {
+		ret = write_named(&target, member.bytes ?: bytes, member.size ?: size, err);
 	} else {
 		target_adopt_standard_output(&target);
-		if ((ret = target_write(&target, bytes, size)))
-			ret = target_fail(&target, "write to", ret, err);
+		ret = target_fail(&target, "write to", target_write(&target, bytes, size), err);
 	}
 	interrupt_each_second(NULL);
-	free(member);
+	buffer_release(&member);
 	return ret;
 }
 

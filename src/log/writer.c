@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "log/stall.h"
+#include "log/target.h"
 
 /* The queue is full once it exceeds both. */
 #define QUEUE_DUMPS 8
@@ -23,8 +23,8 @@
 #define GLANCE_NS (50 * NS_PER_MS)
 #define THREAD_STACK_BYTES (256 << 10)
 
-struct queued {
-	struct queued *next;
+struct queued_dump {
+	struct queued_dump *next;
 	char *bytes;
 	size_t size;
 	uint64_t put_ns;
@@ -37,7 +37,7 @@ struct writer {
 
 	pthread_mutex_t lock; /* guards the rest, and is never held across input or output */
 	pthread_cond_t changed;
-	struct queued *first, *last;
+	struct queued_dump *first, *last;
 	size_t queued, queued_bytes;
 	bool writing, reopen, closing;
 	uint64_t offered, dropped;
@@ -50,9 +50,9 @@ struct writer {
 	struct error cause;		/* of the latest drop */
 };
 
-static struct queued *dequeue(struct writer *writer)
+static struct queued_dump *dequeue(struct writer *writer)
 {
-	struct queued *dump = writer->first;
+	struct queued_dump *dump = writer->first;
 
 	writer->first = dump->next;
 	writer->queued--;
@@ -60,7 +60,7 @@ static struct queued *dequeue(struct writer *writer)
 	return dump;
 }
 
-static void queued_free(struct queued *dump)
+static void queued_free(struct queued_dump *dump)
 {
 	free(dump->bytes);
 	free(dump);
@@ -133,7 +133,7 @@ static void *write_dumps(void *data)
 	pthread_mutex_lock(&writer->lock);
 	while (writer->first || !writer->closing) {
 		bool reopen = writer->reopen;
-		struct queued *dump;
+		struct queued_dump *dump;
 		struct error err;
 		int ret;
 
@@ -210,7 +210,7 @@ static int start_thread(struct writer *writer, struct error *err)
 }
 
 /* The oldest dumps give way, so that whenever the reader returns it gets the newest. */
-static void shed(struct writer *writer)
+static void drop_oldest(struct writer *writer)
 {
 	uint64_t since = writer->file.target.waiting_since;
 	bool stalled = since && now_ns() - since > STALL_NS;
@@ -228,7 +228,7 @@ static void shed(struct writer *writer)
 
 void writer_put(struct writer *writer, char *bytes, size_t size)
 {
-	struct queued *dump = bytes ? malloc(sizeof(*dump)) : NULL;
+	struct queued_dump *dump = bytes ? malloc(sizeof(*dump)) : NULL;
 	struct error err;
 	int ret = dump ? start_thread(writer, &err) : fail_memory(&err);
 
@@ -239,12 +239,12 @@ void writer_put(struct writer *writer, char *bytes, size_t size)
 		free(bytes);
 		free(dump);
 	} else {
-		*dump = (struct queued){ NULL, bytes, size, now_ns() };
+		*dump = (struct queued_dump){ NULL, bytes, size, now_ns() };
 		*(writer->first ? &writer->last->next : &writer->first) = dump;
 		writer->last = dump;
 		writer->queued++;
 		writer->queued_bytes += size;
-		shed(writer);
+		drop_oldest(writer);
 		pthread_cond_broadcast(&writer->changed);
 	}
 	unlock_and_report(writer);

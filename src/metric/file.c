@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "metric/file.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "util/buffer.h"
 #include "util/json_parse.h"
@@ -102,26 +102,23 @@ static int parse(struct catalog *catalog, const char *origin, const char *bytes,
 
 int metric_file_read(struct catalog *catalog, const char *path, struct error *err)
 {
-	FILE *file = fopen(path, "re");
+	int fd = open(path, O_RDONLY | O_CLOEXEC), ret;
 	struct buffer all = { 0 };
-	int ret = 0;
 
-	if (!file)
+	if (fd < 0)
 		return fail(err, -errno, "cannot open the metric file %s: %m", path);
-	do {
-		if (!buffer_reserve(&all, BUFSIZ))
-			ret = fail_memory(err);
-		else if ((all.size += fread(all.bytes + all.size, 1, BUFSIZ, file)) >
-			 MAX_FILE_BYTES)
-			ret = fail(err, -EFBIG,
-				   "%s is larger than a metric file's limit of %d MiB; split it",
-				   path, MAX_FILE_BYTES >> 20);
-		else if (ferror(file))
-			ret = fail(err, -EIO, "cannot read the metric file %s: %m", path);
-	} while (!ret && !feof(file));
+	while ((ret = (int)buffer_read(&all, fd, BUFSIZ)) > 0 && all.size <= MAX_FILE_BYTES)
+		;
+	close(fd);
+	if (ret > 0)
+		ret = fail(err, -EFBIG,
+			   "%s is larger than a metric file's limit of %d MiB; split it", path,
+			   MAX_FILE_BYTES >> 20);
+	else if (ret)
+		error_format(err, false, "cannot read the metric file %s: %s", path,
+			     strerror(-ret));
 	ret = ret ?: parse(catalog, path, all.bytes, all.size, err);
 	buffer_release(&all);
-	fclose(file);
 	return ret;
 }
 

@@ -24,11 +24,6 @@ static void print_detail(FILE *out, const char *label, const char *raw)
 	fputc('\n', out);
 }
 
-static bool same_name(const void *a, const void *b)
-{
-	return !strcasecmp(a, b);
-}
-
 static bool is_lacking(const struct expr_name *name)
 {
 	return !name->dead && name->variable < 0 && (!name->metric || name->metric->lacks);
@@ -41,13 +36,11 @@ static void print_names(FILE *out, const char *label, const struct expr *expr, b
 
 	for (size_t i = 0; i < expr->name_count; i++) {
 		const struct expr_name *name = &expr->names[i];
-		uint64_t hash = name_hash(name->text, 0);
 
-		if ((only_lacking && !is_lacking(name)) ||
-		    hashset_find(&seen, hash, same_name, name->text))
-			continue;
 		/* Without memory a name is merely repeated. */
-		hashset_add(&seen, hash, (void *)name->text);
+		if ((only_lacking && !is_lacking(name)) ||
+		    hashset_mark(&seen, name_hash(name->text, 0)) > 0)
+			continue;
 		fprintf(out, "%s %s", any ? "" : label, name->text);
 		any = true;
 	}

@@ -13,7 +13,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "log/stall.h"
+#include "log/target.h"
 
 /* ncurses allocates every cell several times over, and counts in shorts. */
 #define MAX_LINES 500

@@ -11,6 +11,7 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BIT(n) (1U << (n))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b))) /* as qsort() wants it, for ascending order */
 #define PRINTF(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
 
 #define NS_PER_MS 1000000ULL

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "util/array.h"
 
@@ -45,6 +46,25 @@ int buffer_add_number(struct buffer *buffer, uint64_t number, unsigned int base)
 		*--at = '0';
 	}
 	return buffer_add(buffer, at, end - at);
+}
+
+ssize_t buffer_read(struct buffer *buffer, int fd, size_t size)
+{
+	char *end = buffer_reserve(buffer, size);
+	ssize_t got = end ? TEMP_FAILURE_RETRY(read(fd, end, size)) : -1;
+
+	if (got < 0)
+		return end ? -errno : -ENOMEM;
+	end[got] = '\0';
+	buffer->size += got;
+	return got;
+}
+
+void buffer_drop(struct buffer *buffer, size_t size)
+{
+	buffer->size -= size;
+	if (size)
+		memmove(buffer->bytes, buffer->bytes + size, buffer->size + 1);
 }
 
 static ssize_t write_stream(void *buffer, const char *bytes, size_t size)

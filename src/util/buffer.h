@@ -20,6 +20,12 @@ int buffer_add(struct buffer *buffer, const void *bytes, size_t size);
 int buffer_add_string(struct buffer *buffer, const char *string);
 int buffer_add_number(struct buffer *buffer, uint64_t number, unsigned int base); /* 16 adds 0x */
 
+/* Adds what one read() of up to @size bytes gives. Returns how many, or -errno. */
+ssize_t buffer_read(struct buffer *buffer, int fd, size_t size);
+
+/* Removes its first @size bytes. */
+void buffer_drop(struct buffer *buffer, size_t size);
+
 /* A stream that adds to it, or NULL. open_memstream() can lose text and not say so. */
 FILE *buffer_open(struct buffer *buffer);
 

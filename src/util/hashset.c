@@ -59,6 +59,11 @@ void *hashset_get(struct hashset *set, uint64_t hash,
 	return item;
 }
 
+int hashset_mark(struct hashset *set, uint64_t hash)
+{
+	return hashset_find(set, hash, NULL, NULL) ? 1 : hashset_add(set, hash, set);
+}
+
 /* Closes the gap by moving later items back, so that lookups never meet a tombstone. */
 static void remove_at(struct hashset *set, size_t gap)
 {

@@ -49,6 +49,9 @@ int hashset_add(struct hashset *set, uint64_t hash, void *item);
 void *hashset_get(struct hashset *set, uint64_t hash,
 		  bool (*matches)(const void *item, const void *key), const void *key, size_t size);
 
+/* For a set of bare hashes: 1 if it had @hash, 0 if that was added, or -ENOMEM. */
+int hashset_mark(struct hashset *set, uint64_t hash);
+
 void hashset_remove(struct hashset *set, uint64_t hash, const void *item);
 
 /* Walks the items: start with *@cursor at 0, stop at NULL. The set must not change meanwhile. */

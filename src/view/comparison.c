@@ -66,11 +66,10 @@ static int compare_changes(const void *left, const void *right)
 {
 	const struct change *a = left, *b = right;
 
-	if (fabs(change_delta(a)) != fabs(change_delta(b)))
-		return fabs(change_delta(a)) > fabs(change_delta(b)) ? -1 : 1;
-	if (a->rate[AFTER] != b->rate[AFTER])
-		return a->rate[AFTER] > b->rate[AFTER] ? -1 : 1;
-	return hist_entry_compare(a->row->entries[0].entry, b->row->entries[0].entry, a->row->keys);
+	return COMPARE(fabs(change_delta(b)), fabs(change_delta(a))) ?:
+		       COMPARE(b->rate[AFTER], a->rate[AFTER])	     ?:
+		       hist_entry_compare(a->row->entries[0].entry, b->row->entries[0].entry,
+					  a->row->keys);
 }
 
 static void rank_and_cut(struct comparison *comparison)

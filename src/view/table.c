@@ -44,11 +44,9 @@ static int merge_lines(const struct table *table, const struct row_entry *entrie
 			continue;
 		for (size_t i = 0; i < count && !ret; i++) {
 			const struct line *line = hist_line(dump->hist, entries[i].entry);
-			uint64_t hash = hash_number((uintptr_t)line);
+			int known = line ? hashset_mark(&seen, hash_number((uintptr_t)line)) : 1;
 
-			if (line && !hashset_find(&seen, hash, NULL, NULL))
-				ret = hashset_add(&seen, hash, (void *)line) ?:
-									       line_merge(sum, line);
+			ret = known ? MIN(known, 0) : line_merge(sum, line);
 		}
 	}
 	hashset_clear(&seen, NULL);
@@ -152,14 +150,8 @@ static int compare_entries(const void *left, const void *right, void *keys)
 {
 	const struct row_entry *a = left, *b = right;
 
-	if (a->id != b->id)
-		return a->id < b->id ? -1 : 1;
-	return hist_entry_compare(a->entry, b->entry, *(unsigned int *)keys);
-}
-
-static int descending(double a, double b)
-{
-	return (a < b) - (a > b);
+	return COMPARE(a->id, b->id) ?:
+				       hist_entry_compare(a->entry, b->entry, *(unsigned int *)keys);
 }
 
 static int compare_candidates(const void *left, const void *right, void *ctx)
@@ -175,9 +167,9 @@ static int compare_candidates(const void *left, const void *right, void *ctx)
 			order = hist_entry_compare(a->entries->entry, b->entries->entry,
 						   KEY_BIT(field.index) & builder->level_keys);
 		else
-			order = descending(a->ranks[i], b->ranks[i]);
+			order = COMPARE(b->ranks[i], a->ranks[i]);
 	}
-	order = order ?: descending(a->cost, b->cost);
+	order = order ?: COMPARE(b->cost, a->cost);
 	return order ?:
 		       hist_entry_compare(a->entries->entry, b->entries->entry,
 					  builder->level_keys);

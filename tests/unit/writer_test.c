@@ -21,6 +21,15 @@
 #define TWO "{\"version\":1,\"rows\":[\"two\"]}\n"
 #define NEW "{\"version\":1,\"rows\":[\"new\"]}\n"
 
+static char *compressed(const void *bytes, size_t size, size_t *member_size)
+{
+	struct buffer member = { 0 };
+
+	assert_int_equal(gzip_compress(bytes, size, &member), 0);
+	*member_size = member.size;
+	return member.bytes;
+}
+
 static int enter_folder(void **state)
 {
 	*state = strdup("/tmp/memlens-writer-XXXXXX");
@@ -111,7 +120,7 @@ static void a_torn_dump_is_found_across_blocks(void **state)
 
 	for (size_t i = 0; i < sizeof(noise); i++)
 		noise[i] = (char)next_random(&seed);
-	assert_int_equal(gzip_compress(noise, sizeof(noise), &member, &size), 0);
+	member = compressed(noise, sizeof(noise), &size);
 	assert_memory_equal(member, GZIP_SIGNATURE, sizeof(GZIP_SIGNATURE));
 	for (size_t cut = 16380; cut < 16410; cut++) {
 		unlink("log.gz");
@@ -244,7 +253,7 @@ static void whole_files_are_replaced_and_compressed_once(void **state)
 	assert_int_equal(write_whole("out.gz", ONE ONE, 2 * strlen(ONE), &err), 0);
 	assert_int_equal(write_whole("out.gz", TWO, strlen(TWO), &err), 0);
 	expect_text("out.gz", TWO);
-	assert_int_equal(gzip_compress(NEW, strlen(NEW), &member, &size), 0);
+	member = compressed(NEW, strlen(NEW), &size);
 	assert_int_equal(write_whole("out.gz", member, size, &err), 0);
 	expect_text("out.gz", NEW);
 	free(member);

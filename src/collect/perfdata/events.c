@@ -9,10 +9,6 @@
 #define TRAILER_AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define TRAILER_AFTER_TIME (PERF_SAMPLE_ID | TRAILER_AFTER_ID)
 
-struct reading {
-	uint64_t value;
-};
-
 static int add_ids(struct events *events, struct recorded_event *event, struct cursor ids)
 {
 	while (ids.left >= sizeof(uint64_t)) {
@@ -113,22 +109,12 @@ int events_advance(struct events *events, uint64_t id, int32_t tid, uint64_t val
 {
 	/* The kernel counts ids up from 1, so they leave the upper half free. */
 	uint64_t hash = hash_number(id ^ (uint64_t)tid << 32);
-	struct reading *last = hashset_find(&events->readings, hash, NULL, NULL);
+	uint64_t *last = hashset_get(&events->readings, hash, NULL, NULL, sizeof(*last));
 
-	if (!last) {
-		last = calloc(1, sizeof(*last));
-		if (!last || hashset_add(&events->readings, hash, last)) {
-			free(last);
-			return -ENOMEM;
-		}
-	}
+	if (!last)
+		return -ENOMEM;
 	/* A counter that went back is that of a new thread with an old number. */
-	*growth = value >= last->value ? value - last->value : value;
-	last->value = value;
+	*growth = value >= *last ? value - *last : value;
+	*last = value;
 	return 0;
-}
-
-bool event_is_dummy(const struct recorded_event *event)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
 }

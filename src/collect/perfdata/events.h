@@ -63,6 +63,3 @@ uint64_t events_record_time(const struct events *events, const struct record *re
 /* By how much a counter grew since its last reading. 0 or -ENOMEM. */
 int events_advance(struct events *events, uint64_t id, int32_t tid, uint64_t value,
 		   uint64_t *growth);
-
-/* A dummy event only carries sideband records. */
-bool event_is_dummy(const struct recorded_event *event);

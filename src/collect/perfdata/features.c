@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The optional descriptions that follow a file's data, or precede a pipe's. */
 #include "collect/perfdata/metadata.h"
-#include "collect/perfdata/tracepoints.h"
+#include "collect/perfdata/names.h"
 
 enum {
 	FEATURE_TRACING_DATA = 1,

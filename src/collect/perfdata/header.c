@@ -28,7 +28,7 @@ struct file_header {
 };
 
 /* A recording being opened. Standard input need not stand at the start of its file. */
-struct file {
+struct data_file {
 	const struct perfdata_input *input;
 	struct error *err;
 	int fd;
@@ -46,8 +46,8 @@ bool perfdata_recognise(const void *head, size_t size)
 		!memcmp(head, MAGIC_OLD, PERFDATA_MAGIC_BYTES));
 }
 
-int container_fail(const struct perfdata_input *input, int code, const char *damage,
-		   struct error *err)
+int perfdata_fail(const struct perfdata_input *input, int code, const char *damage,
+		  struct error *err)
 {
 	switch (code) {
 	case -ENOMEM:
@@ -72,13 +72,13 @@ int container_fail(const struct perfdata_input *input, int code, const char *dam
 	}
 }
 
-static int file_fail(const struct file *file, int code, const char *damage)
+static int file_fail(const struct data_file *file, int code, const char *damage)
 {
-	return code ? container_fail(file->input, code, damage, file->err) : 0;
+	return code ? perfdata_fail(file->input, code, damage, file->err) : 0;
 }
 
 /* All of @size bytes, or -ENODATA. A pipe can only give those that come next. */
-static int file_read(const struct file *file, uint64_t offset, void *buf, size_t size)
+static int file_read(const struct data_file *file, uint64_t offset, void *buf, size_t size)
 {
 	if (file->seekable && (offset > file->size || size > file->size - offset))
 		return -ENODATA;
@@ -98,7 +98,7 @@ static int file_read(const struct file *file, uint64_t offset, void *buf, size_t
 }
 
 /* Counts @section as part of the recording. False if the file does not hold all of it. */
-static bool file_claim(struct file *file, struct section section)
+static bool file_claim(struct data_file *file, struct section section)
 {
 	if (section.offset > file->size || section.size > file->size - section.offset)
 		return false;
@@ -107,7 +107,7 @@ static bool file_claim(struct file *file, struct section section)
 }
 
 /* The caller frees *@bytes whatever the result. */
-static int file_load(struct file *file, struct section section, char **bytes)
+static int file_load(struct data_file *file, struct section section, char **bytes)
 {
 	*bytes = NULL;
 	if (section.size > MAX_SECTION_BYTES)
@@ -118,7 +118,7 @@ static int file_load(struct file *file, struct section section, char **bytes)
 	return *bytes ? file_read(file, section.offset, *bytes, section.size) : -ENOMEM;
 }
 
-static void file_attach(struct file *file, int fd, size_t already_read)
+static void file_attach(struct data_file *file, int fd, size_t already_read)
 {
 	off_t position = lseek(fd, 0, SEEK_CUR);
 	struct stat status;
@@ -130,7 +130,7 @@ static void file_attach(struct file *file, int fd, size_t already_read)
 	file->size = file->seekable ? status.st_size - file->base : 0;
 }
 
-static int copy_rest(const struct file *file, FILE *copy)
+static int copy_rest(const struct data_file *file, FILE *copy)
 {
 	char buf[MAX_RECORD_BYTES];
 	ssize_t got = PIPE_HEADER_BYTES;
@@ -143,7 +143,7 @@ static int copy_rest(const struct file *file, FILE *copy)
 }
 
 /* The file form has names and build ids behind its data, and a pipe cannot look ahead to them. */
-static int spool(struct container *container, struct file *file)
+static int spool(struct file_layout *layout, struct data_file *file)
 {
 	const char *folder = secure_getenv("TMPDIR") ?: "/tmp";
 	char path[PATH_MAX];
@@ -151,8 +151,8 @@ static int spool(struct container *container, struct file *file)
 	int result;
 
 	snprintf(path, sizeof(path), "%s/memlens.XXXXXX", folder);
-	container->own_fd = mkostemp(path, O_CLOEXEC);
-	if (container->own_fd >= 0) {
+	layout->own_fd = mkostemp(path, O_CLOEXEC);
+	if (layout->own_fd >= 0) {
 		copy = fopen(path, "we");
 		result = -errno;
 		unlink(path);
@@ -168,24 +168,24 @@ static int spool(struct container *container, struct file *file)
 			file->err, result,
 			"cannot copy %s to %s: %s; name the file instead of piping it, or set TMPDIR",
 			file->input->name, folder, strerror(-result));
-	file_attach(file, container->own_fd, 0);
+	file_attach(file, layout->own_fd, 0);
 	return 0;
 }
 
-static int add_extent(struct container *container, const struct file *file, uint64_t offset,
+static int add_extent(struct file_layout *layout, const struct data_file *file, uint64_t offset,
 		      uint64_t size)
 {
-	if (array_reserve(&container->extents, &container->capacity, container->count + 1,
-			  sizeof(*container->extents)))
+	if (array_reserve(&layout->extents, &layout->capacity, layout->count + 1,
+			  sizeof(*layout->extents)))
 		return fail_memory(file->err);
-	container->extents[container->count++] =
+	layout->extents[layout->count++] =
 		(struct extent){ file->fd, file->seekable, file->base + offset, size };
 	if (file->size > offset)
-		container->data_size += MIN(size, file->size - offset);
+		layout->data_size += MIN(size, file->size - offset);
 	return 0;
 }
 
-static int read_attr(struct file *file, const char *entry, struct events *events)
+static int read_attr(struct data_file *file, const char *entry, struct events *events)
 {
 	size_t attr_size = file->header.attr_size - sizeof(struct section);
 	struct section where;
@@ -200,7 +200,7 @@ static int read_attr(struct file *file, const char *entry, struct events *events
 	return result;
 }
 
-static int read_attrs(struct file *file, struct events *events)
+static int read_attrs(struct data_file *file, struct events *events)
 {
 	const struct file_header *header = &file->header;
 	char *table;
@@ -217,7 +217,7 @@ static int read_attrs(struct file *file, struct events *events)
 }
 
 /* Only old files fill this section, and no sample depends on it. */
-static void read_event_types(struct file *file, struct metadata *metadata)
+static void read_event_types(struct data_file *file, struct metadata *metadata)
 {
 	struct section where = file->header.event_types;
 	char *types = NULL;
@@ -227,12 +227,12 @@ static void read_event_types(struct file *file, struct metadata *metadata)
 	free(types);
 }
 
-static bool has_feature(const struct file *file, unsigned int feature)
+static bool has_feature(const struct data_file *file, unsigned int feature)
 {
 	return file->header.features[feature / 64] >> (feature % 64) & 1;
 }
 
-static int read_feature(struct file *file, unsigned int feature, uint64_t entry_offset,
+static int read_feature(struct data_file *file, unsigned int feature, uint64_t entry_offset,
 			struct metadata *metadata)
 {
 	struct section where;
@@ -253,7 +253,8 @@ static int read_feature(struct file *file, unsigned int feature, uint64_t entry_
 }
 
 /* Right behind the data is a table with one entry for each feature that the header announces. */
-static int read_features(struct container *container, struct file *file, struct metadata *metadata)
+static int read_features(struct file_layout *layout, struct data_file *file,
+			 struct metadata *metadata)
 {
 	uint64_t entry_offset = file->header.data.offset + file->header.data.size;
 
@@ -264,7 +265,7 @@ static int read_features(struct container *container, struct file *file, struct 
 			continue;
 		result = read_feature(file, feature, entry_offset, metadata);
 		if (result == -ENODATA)
-			container->cut = true;
+			layout->cut = true;
 		else if (result)
 			return file_fail(file, result, "its list of build ids is garbled");
 		entry_offset += sizeof(struct section);
@@ -272,7 +273,8 @@ static int read_features(struct container *container, struct file *file, struct 
 	return 0;
 }
 
-static int open_file_form(struct container *container, struct file *file, struct metadata *metadata)
+static int open_file_form(struct file_layout *layout, struct data_file *file,
+			  struct metadata *metadata)
 {
 	struct file_header *header = &file->header;
 	int result;
@@ -280,7 +282,7 @@ static int open_file_form(struct container *container, struct file *file, struct
 	if (header->size < offsetof(struct file_header, features) ||
 	    header->size > MAX_RECORD_BYTES)
 		return file_fail(file, -EBADMSG, "its header has an impossible size");
-	result = file->seekable ? 0 : spool(container, file);
+	result = file->seekable ? 0 : spool(layout, file);
 	if (result)
 		return result;
 	result = file_read(file, 0, header, MIN(header->size, sizeof(*header)));
@@ -291,19 +293,19 @@ static int open_file_form(struct container *container, struct file *file, struct
 		return file_fail(file, -EBADMSG, "its header puts the data in an impossible place");
 	result = read_attrs(file, &metadata->events);
 	read_event_types(file, metadata);
-	container->unfinished = !header->data.size;
-	if (!result && !container->unfinished)
-		result = read_features(container, file, metadata);
-	if (file_claim(file, header->data) && !container->unfinished && !container->cut &&
+	layout->unfinished = !header->data.size;
+	if (!result && !layout->unfinished)
+		result = read_features(layout, file, metadata);
+	if (file_claim(file, header->data) && !layout->unfinished && !layout->cut &&
 	    file->size - file->end > MAX_STRAY_BYTES)
-		container->excess_at = file->end;
+		layout->excess_at = file->end;
 	return result ?:
-			add_extent(container, file, header->data.offset,
+			add_extent(layout, file, header->data.offset,
 				   header->data.size ?: SIZE_UNKNOWN);
 }
 
 /* The old magic is a string, the same in both byte orders, but the header's size tells. */
-static int check_magic(const struct file *file)
+static int check_magic(const struct data_file *file)
 {
 	if (!perfdata_recognise(file->header.magic, PERFDATA_MAGIC_BYTES))
 		return fail(file->err, -ENOTSUP, "%s is not in the perf.data format",
@@ -317,7 +319,7 @@ static int check_magic(const struct file *file)
 	return 0;
 }
 
-static int open_file(struct container *container, struct file *file, size_t head_size,
+static int open_file(struct file_layout *layout, struct data_file *file, size_t head_size,
 		     struct metadata *metadata)
 {
 	int result = file_read(file, head_size, (char *)&file->header + head_size,
@@ -327,12 +329,12 @@ static int open_file(struct container *container, struct file *file, size_t head
 	if (result)
 		return result;
 	if (file->header.size == PIPE_HEADER_BYTES)
-		return add_extent(container, file, PIPE_HEADER_BYTES, SIZE_UNKNOWN);
-	return open_file_form(container, file, metadata);
+		return add_extent(layout, file, PIPE_HEADER_BYTES, SIZE_UNKNOWN);
+	return open_file_form(layout, file, metadata);
 }
 
 /* Each of perf's threads wrote bare records to a file of its own. */
-static int open_thread_files(struct container *container, struct file *file)
+static int open_thread_files(struct file_layout *layout, struct data_file *file)
 {
 	for (unsigned int thread = 0;; thread++) {
 		char name[32];
@@ -343,7 +345,7 @@ static int open_thread_files(struct container *container, struct file *file)
 		if (fd < 0)
 			return errno == ENOENT ? 0 : file_fail(file, -errno, "");
 		file_attach(file, fd, 0);
-		result = file->seekable ? add_extent(container, file, 0, SIZE_UNKNOWN) :
+		result = file->seekable ? add_extent(layout, file, 0, SIZE_UNKNOWN) :
 					  file_fail(file, -EBADMSG, "a part is no regular file");
 		if (result) {
 			close(fd);
@@ -352,35 +354,36 @@ static int open_thread_files(struct container *container, struct file *file)
 	}
 }
 
-static int open_directory(struct container *container, struct file *file, struct metadata *metadata)
+static int open_directory(struct file_layout *layout, struct data_file *file,
+			  struct metadata *metadata)
 {
-	container->own_fd = openat(file->input->fd, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (container->own_fd < 0 && errno != ENOENT)
+	layout->own_fd = openat(file->input->fd, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (layout->own_fd < 0 && errno != ENOENT)
 		return file_fail(file, -errno, "");
-	file_attach(file, container->own_fd, 0);
+	file_attach(file, layout->own_fd, 0);
 	if (!file->seekable)
 		return fail(
 			file->err, -EISDIR,
 			"%s is a directory, and not one that perf record wrote; name the files in it",
 			file->input->name);
-	return open_file(container, file, 0, metadata) ?: open_thread_files(container, file);
+	return open_file(layout, file, 0, metadata) ?: open_thread_files(layout, file);
 }
 
-int container_open(struct container *container, const struct perfdata_input *input,
-		   struct metadata *metadata, struct error *err)
+int layout_open(struct file_layout *layout, const struct perfdata_input *input,
+		struct metadata *metadata, struct error *err)
 {
-	struct file file = { .input = input, .err = err };
+	struct data_file file = { .input = input, .err = err };
 	size_t head_size = MIN(input->head_size, PIPE_HEADER_BYTES);
 	struct stat status;
 	int result;
 
-	*container = (struct container){ .own_fd = -1 };
+	*layout = (struct file_layout){ .own_fd = -1 };
 	if (!fstat(input->fd, &status) && S_ISDIR(status.st_mode))
-		return open_directory(container, &file, metadata);
+		return open_directory(layout, &file, metadata);
 	if (head_size)
 		memcpy(&file.header, input->head, head_size);
 	file_attach(&file, input->fd, head_size);
-	result = open_file(container, &file, head_size, metadata);
+	result = open_file(layout, &file, head_size, metadata);
 	if (!result && has_feature(&file, FEATURE_DIRECTORY))
 		return fail(
 			err, -EINVAL,
@@ -389,11 +392,11 @@ int container_open(struct container *container, const struct perfdata_input *inp
 	return result;
 }
 
-void container_close(struct container *container)
+void layout_close(struct file_layout *layout)
 {
-	for (size_t i = 1; i < container->count; i++)
-		close(container->extents[i].fd);
-	if (container->own_fd >= 0)
-		close(container->own_fd);
-	free(container->extents);
+	for (size_t i = 1; i < layout->count; i++)
+		close(layout->extents[i].fd);
+	if (layout->own_fd >= 0)
+		close(layout->own_fd);
+	free(layout->extents);
 }

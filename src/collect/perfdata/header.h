@@ -4,10 +4,11 @@
 
 #include "collect/perfdata/metadata.h"
 #include "collect/perfdata/stream.h"
+#include "util/error.h"
 
 #define DAMAGE_REMEDY "copy it again in binary mode, or record it again"
 
-struct container {
+struct file_layout {
 	struct extent *extents;
 	size_t count, capacity;
 	int own_fd;	    /* a temporary copy, or a directory's first file; else -1 */
@@ -17,11 +18,11 @@ struct container {
 	bool cut;	    /* the descriptions behind the data are missing */
 };
 
-/* Reads the header into @metadata. Call container_close() whatever the result. */
-int container_open(struct container *container, const struct perfdata_input *input,
-		   struct metadata *metadata, struct error *err);
-void container_close(struct container *container);
+/* Reads the header into @metadata. Call layout_close() whatever the result. */
+int layout_open(struct file_layout *layout, const struct perfdata_input *input,
+		struct metadata *metadata, struct error *err);
+void layout_close(struct file_layout *layout);
 
 /* Words the failure @code; @damage says what is wrong if it is -EBADMSG. Returns @code. */
-int container_fail(const struct perfdata_input *input, int code, const char *damage,
-		   struct error *err);
+int perfdata_fail(const struct perfdata_input *input, int code, const char *damage,
+		  struct error *err);

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "collect/perfdata/tracepoints.h"
+#include "collect/perfdata/names.h"
 #include "collect/record.h"
 
 #define MISC_BUILD_ID_SIZE BIT(15)
@@ -155,7 +155,7 @@ static int read_aux(struct metadata *metadata, const struct record *record)
 	return 0;
 }
 
-const char *metadata_cgroup(const struct metadata *metadata, uint64_t id)
+const struct raw *metadata_cgroup(const struct metadata *metadata, uint64_t id)
 {
 	return hashset_find(&metadata->cgroups, hash_number(id), NULL, NULL);
 }
@@ -170,12 +170,10 @@ static int read_cgroup(struct metadata *metadata, const struct record *record)
 		return -EBADMSG;
 	if (metadata_cgroup(metadata, id))
 		return 0;
-	path = strndup(body.at, body.left);
-	if (!path || hashset_add(&metadata->cgroups, hash_number(id), path)) {
-		free(path);
-		return -ENOMEM;
-	}
-	return 0;
+	path = hashset_get(&metadata->cgroups, hash_number(id), NULL, NULL, body.left + 1);
+	if (path)
+		memcpy(path, body.at, body.left);
+	return path ? 0 : -ENOMEM;
 }
 
 static int read_loss(struct metadata *metadata, const struct record *record)
@@ -239,12 +237,15 @@ void metadata_count(const struct metadata *metadata, const struct sink *sink)
 		const struct recorded_event *event = events->list[i];
 		/* Events share a ring, which blames whichever of them wrote next. */
 		unsigned int number = event->sampled || !shown ? event->number : shown->number;
+		/* It only carries sideband records. */
+		bool dummy = event->attr.type == PERF_TYPE_SOFTWARE &&
+			     event->attr.config == PERF_COUNT_SW_DUMMY;
 		uint64_t counters[COUNTER_COUNT];
 
 		memcpy(counters, event->counters, sizeof(counters));
 		if (!summed_up)
 			counters[COUNTER_RECORDING] += event->ring_lost;
-		else if (event_is_dummy(event))
+		else if (dummy)
 			counters[COUNTER_SIDEBAND] += event->final_lost;
 		else
 			counters[COUNTER_RECORDING] += event->final_lost;

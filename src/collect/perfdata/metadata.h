@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collect/perfdata/events.h"
-#include "collect/perfdata/perfdata.h"
+#include "collect/perfdata/recording.h"
 #include "collect/perfdata/timeline.h"
 #include "util/parse.h"
 
@@ -35,7 +35,7 @@ void metadata_event_types(struct metadata *metadata, struct cursor types);
 bool metadata_wants_feature(uint64_t feature);
 
 /* NULL if unknown. */
-const char *metadata_cgroup(const struct metadata *metadata, uint64_t id);
+const struct raw *metadata_cgroup(const struct metadata *metadata, uint64_t id);
 
 /* Tells @sink, which knows the events by now, what was counted beside the samples. */
 void metadata_count(const struct metadata *metadata, const struct sink *sink);

@@ -13,9 +13,9 @@
 #include <stdlib.h>
 
 #include "collect/perfdata/header.h"
+#include "collect/perfdata/names.h"
 #include "collect/perfdata/samples.h"
-#include "collect/perfdata/tracepoints.h"
-#include "util/array.h"
+#include "util/buffer.h"
 #include "util/progress.h"
 
 /* Short rounds are joined, which also forgives a record that is later than perf promises. */
@@ -32,16 +32,15 @@ struct round {
 	uint64_t samples;
 	uint64_t newest_sideband;
 	bool last;
-	char *kept; /* from a pipe: the sample records */
-	size_t kept_size, kept_capacity;
+	struct buffer kept; /* from a pipe: the sample records */
 };
 
 struct perfdata {
 	const struct perfdata_input *input;
-	struct container container;
+	struct file_layout layout;
 	struct metadata metadata;
 	struct samples samples;
-	struct stream scout, follower;
+	struct record_stream scout, follower;
 	struct round current, next;
 	bool marks_rounds;
 	struct progress progress;
@@ -49,17 +48,17 @@ struct perfdata {
 
 static bool is_pipe(const struct perfdata *perfdata)
 {
-	return !perfdata->container.extents[0].seekable;
+	return !perfdata->layout.extents[0].seekable;
 }
 
-static int read_failed(struct perfdata *perfdata, const struct stream *stream, int code,
+static int read_failed(struct perfdata *perfdata, const struct record_stream *stream, int code,
 		       const char *damage, struct error *err)
 {
 	char where[256];
 
 	snprintf(where, sizeof(where), "%s, near byte %" PRIu64, stream->damage ?: damage,
 		 stream_offset(stream));
-	return container_fail(perfdata->input, code, where, err);
+	return perfdata_fail(perfdata->input, code, where, err);
 }
 
 static void show_progress(struct perfdata *perfdata)
@@ -72,39 +71,26 @@ static void show_progress(struct perfdata *perfdata)
 
 static int scout_sample(struct perfdata *perfdata, struct round *round, const struct record *record)
 {
-	size_t size = record->header.size;
-
 	round->samples++;
 	if (!(++perfdata->metadata.samples % 4096))
 		show_progress(perfdata);
-	if (!is_pipe(perfdata))
-		return 0;
-	if (array_reserve(&round->kept, &round->kept_capacity, round->kept_size + size, 1))
-		return -ENOMEM;
-	memcpy(round->kept + round->kept_size, record->bytes, size);
-	round->kept_size += size;
-	return 0;
+	return is_pipe(perfdata) ? buffer_add(&round->kept, record->bytes, record->header.size) : 0;
 }
 
 static int scout_tracing_data(struct perfdata *perfdata)
 {
-	size_t size = 0, capacity = 0;
+	struct buffer data = { 0 };
 	const char *piece;
-	char *data = NULL;
 	ssize_t got = 0;
 
-	while (size < MAX_TRACING_BYTES && (got = stream_payload(&perfdata->scout, &piece)) > 0) {
-		if (array_reserve(&data, &capacity, size + got, 1)) {
-			got = -ENOMEM;
-			break;
-		}
-		memcpy(data + size, piece, got);
-		size += got;
-	}
-	if (size)
-		tracepoints_read(&perfdata->metadata.events, (struct cursor){ data, size });
-	free(data);
-	return (int)MIN(got, 0);
+	while (!got && data.size < MAX_TRACING_BYTES &&
+	       (got = stream_payload(&perfdata->scout, &piece)) > 0)
+		got = buffer_add(&data, piece, got);
+	if (data.size)
+		tracepoints_read(&perfdata->metadata.events,
+				 (struct cursor){ data.bytes, data.size });
+	buffer_release(&data);
+	return (int)got;
 }
 
 static int scout_record(struct perfdata *perfdata, struct round *round, const struct record *record)
@@ -125,7 +111,7 @@ static int scout_records(struct perfdata *perfdata, struct round *round)
 	struct metadata *metadata = &perfdata->metadata;
 	uint64_t bytes = 0, sideband_before = metadata->sideband_count;
 	/* The files of a directory cover the same time, so they make a single round. */
-	bool divisible = perfdata->container.count == 1;
+	bool divisible = perfdata->layout.count == 1;
 	struct record record;
 	int result;
 
@@ -143,7 +129,7 @@ static int scout_records(struct perfdata *perfdata, struct round *round)
 		}
 		limit = perfdata->marks_rounds ? &marked_limit : &unmarked_limit;
 		if (divisible &&
-		    (round->kept_size >= limit->kept_bytes ||
+		    (round->kept.size >= limit->kept_bytes ||
 		     metadata->sideband_count - sideband_before >= limit->sideband_count))
 			return 1;
 	}
@@ -154,14 +140,14 @@ static int scout(struct perfdata *perfdata, struct round *round, struct error *e
 {
 	int result;
 
-	round->samples = round->kept_size = 0;
+	round->samples = round->kept.size = 0;
 	result = scout_records(perfdata, round);
 	if (result == -EBADMSG && perfdata->scout.damage && stream_at_header(&perfdata->scout)) {
-		perfdata->container.excess_at = stream_offset(&perfdata->scout);
+		perfdata->layout.excess_at = stream_offset(&perfdata->scout);
 		result = 0;
 	}
 	/* What a killed writer or a crash leaves at the end need not be records. */
-	if (result == -EBADMSG && perfdata->container.unfinished)
+	if (result == -EBADMSG && perfdata->layout.unfinished)
 		result = 0;
 	if (result < 0)
 		return read_failed(perfdata, &perfdata->scout, result,
@@ -176,8 +162,8 @@ static int follow_kept(struct perfdata *perfdata, const struct round *round)
 {
 	int result = 0;
 
-	for (size_t at = 0; !result && at < round->kept_size;) {
-		struct record record = record_at(round->kept + at);
+	for (size_t at = 0; !result && at < round->kept.size;) {
+		struct record record = record_at(round->kept.bytes + at);
 
 		result = samples_add(&perfdata->samples, &record);
 		at += record.header.size;
@@ -228,24 +214,24 @@ static int follow(struct perfdata *perfdata, const struct sink *sink, struct err
 static int start(struct perfdata *perfdata, struct error *err)
 {
 	const struct perfdata_input *input = perfdata->input;
-	struct container *container = &perfdata->container;
+	struct file_layout *layout = &perfdata->layout;
 	int result;
 
 	if (metadata_init(&perfdata->metadata))
 		return fail_memory(err);
-	result = container_open(container, input, &perfdata->metadata, err);
+	result = layout_open(layout, input, &perfdata->metadata, err);
 	if (result)
 		return result;
-	if (stream_open(&perfdata->scout, container->extents, container->count) ||
-	    stream_open(&perfdata->follower, container->extents, container->count))
+	if (stream_open(&perfdata->scout, layout->extents, layout->count) ||
+	    stream_open(&perfdata->follower, layout->extents, layout->count))
 		return fail_memory(err);
-	progress_start(&perfdata->progress, input->name, container->data_size);
+	progress_start(&perfdata->progress, input->name, layout->data_size);
 	result = scout(perfdata, &perfdata->next, err);
 	if (result)
 		return result;
 	if (!perfdata->metadata.events.count)
-		return container_fail(input, perfdata->metadata.samples ? -EBADMSG : -ENODATA,
-				      "it has samples but describes no event", err);
+		return perfdata_fail(input, perfdata->metadata.samples ? -EBADMSG : -ENODATA,
+				     "it has samples but describes no event", err);
 	if ((input->since_ns || input->until_ns) && !perfdata->metadata.wall_offset)
 		return fail(
 			err, -EINVAL,
@@ -263,7 +249,7 @@ int perfdata_new(const struct perfdata_input *input, struct perfdata **out, stru
 		return fail_memory(err);
 	perfdata->input = perfdata->samples.input = input;
 	perfdata->samples.metadata = &perfdata->metadata;
-	perfdata->container.own_fd = -1;
+	perfdata->layout.own_fd = -1;
 	result = start(perfdata, err);
 	if (result) {
 		perfdata_free(perfdata);
@@ -278,11 +264,11 @@ void perfdata_free(struct perfdata *perfdata)
 	if (!perfdata)
 		return;
 	progress_end(&perfdata->progress);
-	free(perfdata->current.kept);
-	free(perfdata->next.kept);
+	buffer_release(&perfdata->current.kept);
+	buffer_release(&perfdata->next.kept);
 	stream_close(&perfdata->scout);
 	stream_close(&perfdata->follower);
-	container_close(&perfdata->container);
+	layout_close(&perfdata->layout);
 	deferred_release(&perfdata->samples.deferred);
 	metadata_release(&perfdata->metadata);
 	free(perfdata);
@@ -328,18 +314,18 @@ static void note_gaps(const struct perfdata *perfdata)
 	const struct metadata *metadata = &perfdata->metadata;
 	const char *name = perfdata->input->name;
 
-	if (perfdata->container.unfinished)
+	if (perfdata->layout.unfinished)
 		notice("warning: %s is incomplete: its writer was killed or still runs; showing what is there",
 		       name);
 	else if (perfdata->scout.cut)
 		notice("warning: %s is cut off (truncated); showing what is there", name);
-	else if (perfdata->container.cut)
+	else if (perfdata->layout.cut)
 		notice("warning: %s is cut off (truncated) behind its samples; event names and build ids may be missing",
 		       name);
-	if (perfdata->container.excess_at)
+	if (perfdata->layout.excess_at)
 		notice("warning: %s goes on at byte %" PRIu64
 		       ", behind its recording, and that is not read; if it joins several files, name each of them",
-		       name, perfdata->container.excess_at);
+		       name, perfdata->layout.excess_at);
 	if (metadata->garbled)
 		notice("warning: %s is damaged: its host, nodes or event names are garbled", name);
 	if (metadata->has_aux)

@@ -1,8 +1,128 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "collect/perfdata/samples.h"
 
-#include "collect/perfdata/attrname.h"
-#include "util/text.h"
+#include "collect/perfdata/names.h"
+
+#define WORD sizeof(uint64_t)
+#define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+#define EARLY_FIELDS                                                                    \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+	 PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |  \
+	 PERF_SAMPLE_PERIOD)
+
+/* Newer than the oldest headers that we build with. */
+#define BRANCH_COUNTERS (1ULL << 19)
+
+/* The fields of a record that do not go into the sample as they are; 0 if the event lacks them. */
+struct fields {
+	uint64_t time, period, weight, data_src, cgroup;
+	struct cursor readings, callchain;
+};
+
+static inline uint64_t word_if(struct cursor *body, uint64_t present)
+{
+	return present ? cursor_u64(body) : 0;
+}
+
+static struct cursor take_words(struct cursor *body, uint64_t count, size_t words_each)
+{
+	const char *start = cursor_take(body, count, words_each * WORD);
+
+	return (struct cursor){ start, start ? count * words_each * WORD : 0 };
+}
+
+/* A group has its times ahead of all counters; a lone counter has them behind its value. */
+static struct cursor take_readings(struct cursor *body, uint64_t format)
+{
+	size_t words = 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
+	size_t times = __builtin_popcountll(format & READ_TIMES);
+	uint64_t count;
+
+	if (!(format & PERF_FORMAT_GROUP))
+		return take_words(body, 1, words + times);
+	count = cursor_u64(body);
+	cursor_take(body, times, WORD);
+	return take_words(body, count, words);
+}
+
+static void skip_branches(struct cursor *body, uint64_t type)
+{
+	uint64_t count = cursor_u64(body);
+
+	word_if(body, type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	cursor_take(body, count, sizeof(struct perf_branch_entry));
+	if (type & BRANCH_COUNTERS)
+		cursor_take(body, count, WORD);
+}
+
+static void skip_registers(struct cursor *body, uint64_t mask)
+{
+	if (cursor_u64(body) != PERF_SAMPLE_REGS_ABI_NONE)
+		cursor_take(body, __builtin_popcountll(mask), WORD);
+}
+
+static void skip_user_stack(struct cursor *body)
+{
+	uint64_t size = cursor_u64(body);
+
+	cursor_take(body, size, 1);
+	word_if(body, size);
+}
+
+/* In the order in which the kernel writes them, which is not that of their bits. */
+static bool parse_late_fields(const struct perf_event_attr *attr, struct cursor body,
+			      struct sample *sample, struct fields *fields)
+{
+	uint64_t type = attr->sample_type;
+
+	if (type & PERF_SAMPLE_READ)
+		fields->readings = take_readings(&body, attr->read_format);
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		fields->callchain = take_words(&body, cursor_u64(&body), 1);
+	if (type & PERF_SAMPLE_RAW)
+		cursor_take(&body, cursor_u32(&body), 1);
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(&body, attr->branch_sample_type);
+	if (type & PERF_SAMPLE_REGS_USER)
+		skip_registers(&body, attr->sample_regs_user);
+	if (type & PERF_SAMPLE_STACK_USER)
+		skip_user_stack(&body);
+	fields->weight = word_if(&body, type & PERF_SAMPLE_WEIGHT_TYPE);
+	if (!(type & PERF_SAMPLE_WEIGHT))
+		fields->weight = (uint32_t)fields->weight;
+	fields->data_src = word_if(&body, type & PERF_SAMPLE_DATA_SRC);
+	word_if(&body, type & PERF_SAMPLE_TRANSACTION);
+	if (type & PERF_SAMPLE_REGS_INTR)
+		skip_registers(&body, attr->sample_regs_intr);
+	word_if(&body, type & PERF_SAMPLE_PHYS_ADDR);
+	fields->cgroup = word_if(&body, type & PERF_SAMPLE_CGROUP);
+	sample->page_size = word_if(&body, type & PERF_SAMPLE_DATA_PAGE_SIZE);
+	return !body.overrun;
+}
+
+/* False if @body is too short for what @attr promises. */
+static bool parse_fields(const struct perf_event_attr *attr, struct cursor body,
+			 struct sample *sample, struct fields *fields)
+{
+	uint64_t type = attr->sample_type, task;
+
+	word_if(&body, type & PERF_SAMPLE_IDENTIFIER);
+	sample->ip = word_if(&body, type & PERF_SAMPLE_IP);
+	task = type & PERF_SAMPLE_TID ? cursor_u64(&body) : UINT64_MAX;
+	sample->pid = (int32_t)task;
+	sample->tid = (int32_t)(task >> 32);
+	fields->time = word_if(&body, type & PERF_SAMPLE_TIME);
+	sample->address = word_if(&body, type & PERF_SAMPLE_ADDR);
+	word_if(&body, type & PERF_SAMPLE_ID);
+	word_if(&body, type & PERF_SAMPLE_STREAM_ID);
+	sample->cpu = type & PERF_SAMPLE_CPU ? (int32_t)cursor_u64(&body) : -1;
+	fields->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : attr->sample_period;
+	fields->weight = fields->data_src = fields->cgroup = sample->page_size = 0;
+	fields->readings.left = fields->callchain.left = 0;
+	if (type & ~(uint64_t)EARLY_FIELDS)
+		return parse_late_fields(attr, body, sample, fields);
+	return !body.overrun;
+}
 
 int samples_declare(struct samples *samples, const struct sink *sink)
 {
@@ -44,125 +164,101 @@ static unsigned int mode_flags(const struct record *record)
 }
 
 /* What the view does not need is left out, so that more samples are equal. */
-static void add_needed(struct samples *samples, const struct fields *fields, struct sample *sample)
+static void keep_needed(const struct samples *samples, const struct fields *fields,
+			struct sample *sample)
 {
 	unsigned int needs = samples->input->needs;
 
-	if ((needs & NEED_CPU) && fields->cpu >= 0) {
-		sample->cpu = fields->cpu;
-		if (fields->cpu < MAX_CPUS)
-			sample->node = samples->metadata->nodes[fields->cpu] - 1;
-	}
-	if ((needs & NEED_CGROUP) && fields->cgroup)
-		sample->cgroup = raw_of(metadata_cgroup(samples->metadata, fields->cgroup));
-	if ((needs & NEED_ADDRESS) && fields->address) {
-		sample->address = fields->address;
-		sample->flags |= SAMPLE_ADDRESS;
-	}
-	if (needs & NEED_PAGE_SIZE)
-		sample->page_size = fields->page_size;
-}
-
-static void add_with_stack(struct samples *samples, struct recorded_event *event,
-			   struct cursor chain, struct sample *sample)
-{
-	uint64_t context = sample->flags & SAMPLE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-	struct timeline *timeline = samples->metadata->timeline;
-	uint64_t cookie = 0;
-	enum stack_state state = fields_stack(chain, context, samples->frames, sample, &cookie);
-
-	if (state == STACK_CUT)
-		event->counters[COUNTER_STACK_CUT]++;
-	if (state == STACK_DEFERRED)
-		deferred_add_sample(&samples->deferred, timeline, event, sample, cookie);
-	else
-		timeline_sample(timeline, sample);
-}
-
-static bool within_limits(const struct samples *samples, uint64_t time)
-{
-	const struct perfdata_input *input = samples->input;
-	uint64_t wall = time + samples->metadata->wall_offset;
-
-	return wall >= input->since_ns && (!input->until_ns || wall <= input->until_ns);
+	sample->cpu = needs & NEED_CPU ? MAX(sample->cpu, -1) : -1;
+	sample->node =
+		(uint32_t)sample->cpu < MAX_CPUS ? samples->metadata->nodes[sample->cpu] - 1 : -1;
+	sample->cgroup = (needs & NEED_CGROUP) && fields->cgroup ?
+				 metadata_cgroup(samples->metadata, fields->cgroup) :
+				 NULL;
+	sample->address = needs & NEED_ADDRESS ? sample->address : 0;
+	sample->flags |= sample->address ? SAMPLE_ADDRESS : 0;
+	sample->page_size = needs & NEED_PAGE_SIZE ? sample->page_size : 0;
 }
 
 static void add_one(struct samples *samples, struct recorded_event *event,
-		    const struct record *record, const struct fields *fields)
+		    const struct fields *fields)
 {
-	/* Copied rather than zeroed in place, for which compilers choose a slow `rep stos`. */
-	static const struct sample blank = { .cpu = -1, .node = -1, .samples = 1 };
-	const struct sample *volatile start = &blank;
-	struct sample sample = *start;
+	const struct perfdata_input *input = samples->input;
+	struct timeline *timeline = samples->metadata->timeline;
+	uint64_t wall = fields->time + samples->metadata->wall_offset;
+	struct sample *sample = &samples->sample;
 
-	if (!within_limits(samples, fields->time))
+	if (wall < input->since_ns || (input->until_ns && wall > input->until_ns))
 		return;
-	sample.event = event->number;
-	sample.flags = mode_flags(record);
-	sample.time =
-		samples->metadata->events.timed ? fields->time : ordinal_time(samples->seen, true);
-	sample.pid = fields->pid;
-	sample.tid = fields->tid;
-	sample.ip = fields->ip;
+	sample->event = event->number;
+	sample->samples = 1;
 	if (event->attr.sample_type & PERF_SAMPLE_DATA_SRC) {
-		sample.access = classify(fields->data_src);
-		sample.period = 1;
-		sample.cost = samples->input->weigh ? MAX(fields->weight, 1) : 1;
+		sample->access = classify(fields->data_src);
+		sample->period = 1;
+		sample->cost = input->weigh ? MAX(fields->weight, 1) : 1;
 	} else {
-		sample.access = access_unknown();
-		sample.period = sample.cost = fields->period;
+		sample->access = access_unknown();
+		sample->period = sample->cost = fields->period;
 	}
-	if (samples->input->needs)
-		add_needed(samples, fields, &sample);
 	if (fields->time && fields->time != UINT64_MAX) {
 		samples->first = MIN(samples->first ?: UINT64_MAX, fields->time);
 		samples->last = MAX(samples->last, fields->time);
 	}
 	event->sampled = true;
-	if ((samples->input->needs & NEED_STACK) && fields->callchain.left)
-		add_with_stack(samples, event, fields->callchain, &sample);
+	if ((input->needs & NEED_STACK) && fields->callchain.left)
+		callchain_add_sample(&samples->deferred, timeline, event, sample,
+				     fields->callchain);
 	else
-		timeline_sample(samples->metadata->timeline, &sample);
+		timeline_sample(timeline, sample);
 }
 
 /* A leader samples for its group: each counter that moved gets a sample, as large as the move. */
-static int add_readings(struct samples *samples, const struct recorded_event *leader,
-			const struct record *record, struct fields *fields)
+static int add_readings(struct samples *samples, const struct perf_event_attr *leader,
+			struct fields *fields)
 {
 	struct events *events = &samples->metadata->events;
-	int32_t tid = leader->attr.inherit ? fields->tid : 0;
-	uint64_t id, value;
+	int32_t tid = leader->inherit ? samples->sample.tid : 0;
+	uint64_t format = leader->read_format;
 
-	while (fields_next_reading(&leader->attr, fields, &id, &value)) {
-		struct recorded_event *member = events_find(events, id);
+	for (struct cursor *readings = &fields->readings; readings->left;) {
+		uint64_t value = cursor_u64(readings), id;
+		struct recorded_event *member;
 
-		if (!member) {
+		if (!(format & PERF_FORMAT_GROUP))
+			cursor_take(readings, __builtin_popcountll(format & READ_TIMES), WORD);
+		id = cursor_u64(readings);
+		word_if(readings, format & PERF_FORMAT_LOST);
+		member = events_find(events, id);
+		if (!member)
 			samples->orphans++;
-			continue;
-		}
-		if (events_advance(events, id, tid, value, &fields->period))
+		else if (events_advance(events, id, tid, value, &fields->period))
 			return -ENOMEM;
-		if (fields->period)
-			add_one(samples, member, record, fields);
+		else if (fields->period)
+			add_one(samples, member, fields);
 	}
 	return 0;
 }
 
 int samples_add(struct samples *samples, const struct record *record)
 {
+	const struct events *events = &samples->metadata->events;
 	struct cursor body = record_body(record);
-	struct recorded_event *event = events_of_sample(&samples->metadata->events, body);
+	struct recorded_event *event = events_of_sample(events, body);
+	struct sample *sample = &samples->sample;
+	uint64_t ordinal = ordinal_time(samples->seen++, true);
 	struct fields fields;
-	int result = 0;
 
-	if (!event)
+	if (!event) {
 		samples->orphans++;
-	else if (!fields_parse(&event->attr, body, &fields))
-		result = -EBADMSG;
-	else if (fields.readings.left && (event->attr.read_format & PERF_FORMAT_ID))
-		result = add_readings(samples, event, record, &fields);
-	else
-		add_one(samples, event, record, &fields);
-	samples->seen++;
-	return result;
+		return 0;
+	}
+	if (!parse_fields(&event->attr, body, sample, &fields))
+		return -EBADMSG;
+	sample->flags = mode_flags(record);
+	sample->time = events->timed ? fields.time : ordinal;
+	keep_needed(samples, &fields, sample);
+	if (fields.readings.left && (event->attr.read_format & PERF_FORMAT_ID))
+		return add_readings(samples, &event->attr, &fields);
+	add_one(samples, event, &fields);
+	return 0;
 }

@@ -2,8 +2,7 @@
 /* Turns sample records into what a sink takes, counting as perf's own reports do. */
 #pragma once
 
-#include "collect/perfdata/deferred.h"
-#include "collect/perfdata/fields.h"
+#include "collect/perfdata/callchain.h"
 #include "collect/perfdata/metadata.h"
 
 struct samples {
@@ -14,7 +13,7 @@ struct samples {
 	uint64_t seen;
 	uint64_t orphans;     /* samples whose id is that of no event */
 	uint64_t first, last; /* the times of those that were kept; 0 if unknown */
-	uint64_t frames[MAX_RECORDED_DEPTH];
+	struct sample sample; /* the one at hand: kept, since clearing it each time is slow */
 };
 
 /* Declares the events that the metadata has gained since the last call. 0 or -errno. */

@@ -5,21 +5,21 @@
 #include <unistd.h>
 #include <zstd_errors.h>
 
-#include "collect/perfdata/perfdata.h"
+#include "collect/perfdata/recording.h"
 
 /* Room for a record and a good read, yet small enough to stay in the L2 cache. */
 #ifndef WINDOW_BYTES
 #define WINDOW_BYTES (2 * MAX_RECORD_BYTES)
 #endif
 
-int stream_open(struct stream *stream, const struct extent *extents, size_t count)
+int stream_open(struct record_stream *stream, const struct extent *extents, size_t count)
 {
-	*stream = (struct stream){ .extent = extents, .last = extents + count - 1 };
+	*stream = (struct record_stream){ .extent = extents, .last = extents + count - 1 };
 	stream->raw.bytes = malloc(WINDOW_BYTES);
 	return stream->raw.bytes ? 0 : -ENOMEM;
 }
 
-void stream_close(struct stream *stream)
+void stream_close(struct record_stream *stream)
 {
 	free(stream->raw.bytes);
 	free(stream->unpacked.bytes);
@@ -31,12 +31,12 @@ static size_t window_left(const struct window *window)
 	return window->end - window->start;
 }
 
-uint64_t stream_offset(const struct stream *stream)
+uint64_t stream_offset(const struct record_stream *stream)
 {
 	return stream->extent->offset + stream->fetched - window_left(&stream->raw);
 }
 
-bool stream_at_header(const struct stream *stream)
+bool stream_at_header(const struct record_stream *stream)
 {
 	return perfdata_recognise(stream->raw.bytes + stream->raw.start, window_left(&stream->raw));
 }
@@ -48,14 +48,14 @@ static void window_compact(struct window *window)
 	window->start = 0;
 }
 
-static int damaged(struct stream *stream, const char *why)
+static int damaged(struct record_stream *stream, const char *why)
 {
 	stream->damage = why;
 	return -EBADMSG;
 }
 
 /* 1 with a whole record, 0 if more bytes are needed, or -EBADMSG. */
-static int window_take(struct stream *stream, struct window *window, struct record *record)
+static int window_take(struct record_stream *stream, struct window *window, struct record *record)
 {
 	if (window_left(window) < sizeof(record->header))
 		return 0;
@@ -72,7 +72,7 @@ static int window_take(struct stream *stream, struct window *window, struct reco
 }
 
 /* Returns the number of bytes added to .raw, which is 0 at the extent's end, or -errno. */
-static ssize_t fetch(struct stream *stream)
+static ssize_t fetch(struct record_stream *stream)
 {
 	const struct extent *extent = stream->extent;
 	struct window *raw = &stream->raw;
@@ -95,7 +95,7 @@ static ssize_t fetch(struct stream *stream)
 }
 
 /* All compressed records of a file are one zstd stream, which is cut without regard to records. */
-static int unpack(struct stream *stream)
+static int unpack(struct record_stream *stream)
 {
 	struct window *window = &stream->unpacked;
 	ZSTD_outBuffer out;
@@ -113,7 +113,7 @@ static int unpack(struct stream *stream)
 	return 0;
 }
 
-static int start_unpacking(struct stream *stream, const struct record *record)
+static int start_unpacking(struct record_stream *stream, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uint64_t size = record->header.type == RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
@@ -127,7 +127,7 @@ static int start_unpacking(struct stream *stream, const struct record *record)
 	return stream->zstd && stream->unpacked.bytes ? 0 : -ENOMEM;
 }
 
-static size_t skip_payload(struct stream *stream)
+static size_t skip_payload(struct record_stream *stream)
 {
 	size_t size = MIN(stream->to_skip, window_left(&stream->raw));
 
@@ -146,7 +146,7 @@ static uint64_t payload_size(const struct record *record)
 	return record->header.type == RECORD_TRACING_DATA ? cursor_u32(&body) : 0;
 }
 
-ssize_t stream_payload(struct stream *stream, const char **bytes)
+ssize_t stream_payload(struct record_stream *stream, const char **bytes)
 {
 	ssize_t size = stream->to_skip && !window_left(&stream->raw) ? fetch(stream) : 0;
 
@@ -157,7 +157,7 @@ ssize_t stream_payload(struct stream *stream, const char **bytes)
 }
 
 /* Returns 1 if another extent follows, 0 if not, or -EBADMSG. */
-static int end_extent(struct stream *stream)
+static int end_extent(struct record_stream *stream)
 {
 	bool within_record = window_left(&stream->raw) || stream->to_skip;
 
@@ -177,7 +177,7 @@ static int end_extent(struct stream *stream)
 	return 1;
 }
 
-static int next_raw(struct stream *stream, struct record *record)
+static int next_raw(struct record_stream *stream, struct record *record)
 {
 	for (;;) {
 		ssize_t result;
@@ -196,7 +196,7 @@ static int next_raw(struct stream *stream, struct record *record)
 	}
 }
 
-int stream_next_slow(struct stream *stream, struct record *record)
+int stream_next_slow(struct record_stream *stream, struct record *record)
 {
 	for (;;) {
 		int result;

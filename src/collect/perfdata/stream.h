@@ -20,7 +20,7 @@ struct window {
 	size_t start, end;
 };
 
-struct stream {
+struct record_stream {
 	const struct extent *extent, *last;
 	uint64_t fetched; /* from this extent */
 	uint64_t total;	  /* from all, for progress */
@@ -33,22 +33,22 @@ struct stream {
 	const char *damage;
 };
 
-int stream_open(struct stream *stream, const struct extent *extents, size_t count);
-void stream_close(struct stream *stream);
+int stream_open(struct record_stream *stream, const struct extent *extents, size_t count);
+void stream_close(struct record_stream *stream);
 
 /* The offset in the current file up to which records have been taken. */
-uint64_t stream_offset(const struct stream *stream);
+uint64_t stream_offset(const struct record_stream *stream);
 
 /* Whether what comes next is the header of another recording, as in `cat a.data b.data`. */
-bool stream_at_header(const struct stream *stream);
+bool stream_at_header(const struct record_stream *stream);
 
 /*
  * Gives the next piece of the payload that trails the last record, which that record does not
  * outlast. Returns its size, 0 at the end, or -errno. What is not asked for is skipped.
  */
-ssize_t stream_payload(struct stream *stream, const char **bytes);
+ssize_t stream_payload(struct record_stream *stream, const char **bytes);
 
-int stream_next_slow(struct stream *stream, struct record *record);
+int stream_next_slow(struct record_stream *stream, struct record *record);
 
 /* Takes the next record if it is whole, and the kernel's: these need no further care. */
 static inline bool window_take_plain(struct window *window, struct record *record)
@@ -66,7 +66,7 @@ static inline bool window_take_plain(struct window *window, struct record *recor
 }
 
 /* 1 with a record that lasts until the next call, 0 at the end, -EBADMSG with .damage, -errno. */
-static inline int stream_next(struct stream *stream, struct record *record)
+static inline int stream_next(struct record_stream *stream, struct record *record)
 {
 	if (!stream->to_skip &&
 	    window_take_plain(stream->unpacking ? &stream->unpacked : &stream->raw, record))

@@ -15,13 +15,14 @@
 /* Settling empties the sums, so it waits until there is history worth releasing. */
 #define SETTLE_AFTER_RECORDS 4096
 
-struct queued {
+struct queued_record {
 	struct sideband record;
 	uint64_t sequence;
 	size_t size;
 	char name[];
 };
 
+/* The part of a sample that tells it from others, packed to one cache line. Private to the sums. */
 struct sum_key {
 	uint64_t ip, address, page_size;
 	const struct raw *cgroup;
@@ -45,7 +46,7 @@ struct arrival {
 
 struct timeline {
 	const struct sink *sink;
-	struct queued **queue; /* sorted from .head on, while a round lasts */
+	struct queued_record **queue; /* sorted from .head on, while a round lasts */
 	size_t head, count, capacity, queued_bytes;
 	uint64_t sequence, late;
 	uint64_t due;	    /* no queued record is older */
@@ -80,7 +81,7 @@ void timeline_free(struct timeline *timeline)
 int timeline_queue(struct timeline *timeline, const struct sideband *record)
 {
 	size_t name_size = record->name ? strlen(raw_bytes(record->name)) + 1 : 0;
-	struct queued *item;
+	struct queued_record *item;
 
 	if (timeline->queued_bytes > MAX_QUEUED_BYTES)
 		return -ENOBUFS;
@@ -104,11 +105,10 @@ int timeline_queue(struct timeline *timeline, const struct sideband *record)
 
 static int compare_queued(const void *left, const void *right)
 {
-	const struct queued *a = *(struct queued *const *)left, *b = *(struct queued *const *)right;
+	const struct queued_record *a = *(struct queued_record *const *)left,
+				   *b = *(struct queued_record *const *)right;
 
-	if (a->record.time != b->record.time)
-		return a->record.time < b->record.time ? -1 : 1;
-	return a->sequence < b->sequence ? -1 : 1;
+	return COMPARE(a->record.time, b->record.time) ?: COMPARE(a->sequence, b->sequence);
 }
 
 void timeline_begin_round(struct timeline *timeline, const struct sink *sink)
@@ -132,7 +132,7 @@ static uint64_t *process_changed(struct timeline *timeline, int32_t pid)
 static void deliver_until(struct timeline *timeline, uint64_t time)
 {
 	for (; timeline->head < timeline->count; timeline->head++) {
-		struct queued *item = timeline->queue[timeline->head];
+		struct queued_record *item = timeline->queue[timeline->head];
 		struct sideband *record = &item->record;
 
 		timeline->due = record->time;

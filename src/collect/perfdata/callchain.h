@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * With `--call-graph fp,defer`, a sample has a cookie in place of its user frames. They come in a
- * record of their own when the thread next leaves the kernel, which may be long after.
+ * Call chains. With `--call-graph fp,defer`, a sample has a cookie in place of its user frames.
+ * They come in a record of their own when the thread next leaves the kernel, which may be long
+ * after.
  */
 #pragma once
 
@@ -23,11 +24,9 @@ void deferred_release(struct deferred *deferred);
 /* Takes a RECORD_CALLCHAIN_DEFERRED, a round ahead of the samples. 0, -EBADMSG or -ENOMEM. */
 int deferred_add_chain(struct deferred *deferred, const struct record *record);
 
-/* Passes @sample on to @timeline with its user frames, now or at the end of a round. */
-void deferred_add_sample(struct deferred *deferred, struct timeline *timeline,
-			 struct recorded_event *event, const struct sample *sample,
-			 uint64_t cookie);
+/* Passes @sample on to @timeline with @chain as its stack, now or at the end of a round. */
+void callchain_add_sample(struct deferred *deferred, struct timeline *timeline,
+			  struct recorded_event *event, struct sample *sample, struct cursor chain);
 
-/* Returns the time of the oldest sample that still waits, or UINT64_MAX. None outwaits the @last.
- */
+/* Gives the time of the oldest sample that still waits, or UINT64_MAX. None outwaits the @last. */
 uint64_t deferred_end_round(struct deferred *deferred, struct timeline *timeline, bool last);

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The names of tracepoints, for recordings that do not list their events by name. */
+/* Names for events that a recording leaves unnamed, spelt as perf would print them. */
 #pragma once
 
 #include "collect/perfdata/events.h"
+
+/* From its type and config alone. */
+void attr_name(const struct perf_event_attr *attr, char *buf, size_t size);
 
 /* Names the tracepoint with this @id, unless it has a name. */
 void tracepoint_name(struct events *events, uint64_t id, const char *name);

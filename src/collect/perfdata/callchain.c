@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "collect/perfdata/deferred.h"
+#include "collect/perfdata/callchain.h"
 
 #include <stdlib.h>
 
-#include "collect/perfdata/fields.h"
 #include "util/array.h"
 
 /* A chain may have been lost, and a sample that waits keeps the history of all processes alive. */
@@ -12,6 +11,11 @@
 #define MAX_CHAIN_BYTES (512U << 20)
 /* A chain is read a round early, and a sample from another CPU may be a round late. */
 #define CHAIN_ROUNDS 2
+#define MAX_RECORDED_DEPTH 1024
+#define CONTEXT_USER_DEFERRED \
+	((uint64_t)-640) /* newer than the oldest headers that we build with */
+
+enum stack_state { STACK_WHOLE, STACK_CUT, STACK_DEFERRED };
 
 struct chain {
 	uint64_t round;
@@ -51,17 +55,48 @@ int deferred_add_chain(struct deferred *deferred, const struct record *record)
 		return -EBADMSG;
 	if (deferred->chain_bytes > MAX_CHAIN_BYTES || find_chain(deferred, cookie))
 		return 0;
-	chain = malloc(sizeof(*chain) + size);
-	if (!chain || hashset_add(&deferred->chains, hash_number(cookie), chain)) {
-		free(chain);
+	chain = hashset_get(&deferred->chains, hash_number(cookie), NULL, NULL,
+			    sizeof(*chain) + size);
+	if (!chain)
 		return -ENOMEM;
-	}
 	*chain = (struct chain){ deferred->round, size };
 	memcpy(chain->frames, frames, size);
 	deferred->chain_bytes += sizeof(*chain) + size;
 	return 0;
 }
 
+/*
+ * Adds @chain, which starts in @context, to the stack of @sample, kept in @frames. Sets @cookie if
+ * the user frames are deferred.
+ */
+static enum stack_state add_frames(struct cursor chain, uint64_t context,
+				   uint64_t frames[MAX_RECORDED_DEPTH], struct sample *sample,
+				   uint64_t *cookie)
+{
+	unsigned int depth = sample->kernel_depth + sample->user_depth;
+
+	sample->stack = frames;
+	while (chain.left) {
+		uint64_t frame = cursor_u64(&chain);
+
+		if (depth == MAX_RECORDED_DEPTH)
+			return STACK_CUT;
+		if (frame == CONTEXT_USER_DEFERRED) {
+			*cookie = cursor_u64(&chain);
+			return STACK_DEFERRED;
+		}
+		if (frame >= PERF_CONTEXT_MAX) {
+			context = frame;
+		} else if (context == PERF_CONTEXT_USER) {
+			frames[depth++] = frame;
+			sample->user_depth++;
+		} else if (context == PERF_CONTEXT_KERNEL && !sample->user_depth) {
+			frames[depth++] = frame;
+			sample->kernel_depth++;
+		}
+	}
+	return STACK_WHOLE;
+}
 static size_t stack_bytes(const struct sample *sample)
 {
 	return (sample->kernel_depth + sample->user_depth) * sizeof(*sample->stack);
@@ -74,14 +109,14 @@ static void pass_on(struct deferred *deferred, struct timeline *timeline,
 	uint64_t frames[MAX_RECORDED_DEPTH], cookie;
 
 	memcpy(frames, sample.stack, stack_bytes(&sample));
-	if (!chain || fields_stack((struct cursor){ chain->frames, chain->size }, PERF_CONTEXT_USER,
-				   frames, &sample, &cookie) != STACK_WHOLE)
+	if (!chain || add_frames((struct cursor){ chain->frames, chain->size }, PERF_CONTEXT_USER,
+				 frames, &sample, &cookie) != STACK_WHOLE)
 		event->counters[COUNTER_STACK_CUT]++;
 	deferred->unmatched += !chain;
 	timeline_sample(timeline, &sample);
 }
 
-void deferred_add_sample(struct deferred *deferred, struct timeline *timeline,
+static void defer_sample(struct deferred *deferred, struct timeline *timeline,
 			 struct recorded_event *event, const struct sample *sample, uint64_t cookie)
 {
 	const struct chain *chain = find_chain(deferred, cookie);
@@ -100,6 +135,22 @@ void deferred_add_sample(struct deferred *deferred, struct timeline *timeline,
 	waiting->sample.stack = memcpy(waiting->frames, sample->stack, stack_bytes(sample));
 	deferred->waiting[deferred->count++] = waiting;
 	deferred->waiting_bytes += size;
+}
+
+void callchain_add_sample(struct deferred *deferred, struct timeline *timeline,
+			  struct recorded_event *event, struct sample *sample, struct cursor chain)
+{
+	uint64_t context = sample->flags & SAMPLE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
+	uint64_t frames[MAX_RECORDED_DEPTH], cookie = 0;
+	enum stack_state state = add_frames(chain, context, frames, sample, &cookie);
+
+	event->counters[COUNTER_STACK_CUT] += state == STACK_CUT;
+	if (state == STACK_DEFERRED)
+		defer_sample(deferred, timeline, event, sample, cookie);
+	else
+		timeline_sample(timeline, sample);
+	sample->stack = NULL;
+	sample->kernel_depth = sample->user_depth = 0;
 }
 
 static bool keep_chain(void *item, void *ctx)
