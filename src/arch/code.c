@@ -48,8 +48,7 @@ struct code {
 	struct opcode_cache opcodes;
 	struct hashset bodies;	       /* by start */
 	struct hashset after, faulted; /* blames by IP, for each rule */
-	size_t body_memory;
-	uint64_t last_ip; /* the latest that was decoded up to */
+	uint64_t last_ip;	       /* the latest that was decoded up to */
 };
 
 /* The instruction that a timer sample belongs to. */
@@ -111,14 +110,6 @@ void code_free(struct code *code)
 	free(code);
 }
 
-size_t code_memory(const struct code *code)
-{
-	size_t slots = code->bodies.capacity + code->after.capacity + code->faulted.capacity;
-
-	return sizeof(*code) + code->body_memory + opcode_cache_memory(&code->opcodes) +
-	       slots * sizeof(struct hashset_slot);
-}
-
 static bool same_extent(const void *item, const void *key)
 {
 	const struct function_body *body = item, *wanted = key;
@@ -139,11 +130,10 @@ static struct function_body *get_body(struct code *code, const struct function_b
 		return NULL;
 	}
 	*body = *wanted;
-	code->body_memory += sizeof(*body);
 	return body;
 }
 
-static int grow_starts(struct code *code, struct function_body *body, uint64_t offset)
+static int grow_starts(struct function_body *body, uint64_t offset)
 {
 	size_t whole = (body->end - body->start) / 8 + 1;
 	size_t size = MIN(whole, MAX(offset / 8 * 2, 512));
@@ -155,7 +145,6 @@ static int grow_starts(struct code *code, struct function_body *body, uint64_t o
 	if (!starts)
 		return -ENOMEM;
 	memset(starts + body->starts_size, 0, size - body->starts_size);
-	code->body_memory += size - body->starts_size;
 	body->starts = starts;
 	body->starts_size = size;
 	return 0;
@@ -169,7 +158,7 @@ static int sweep(struct code *code, struct function_body *body, uint64_t address
 
 	if (offset < body->swept)
 		return 0;
-	if (grow_starts(code, body, offset))
+	if (grow_starts(body, offset))
 		return -ENOMEM;
 	walk_start(&walk, &code->reader, body->start + body->swept,
 		   address + MIN(body->end - address, MAX_INSTRUCTION_BYTES));
@@ -363,7 +352,6 @@ static bool has_one_way_in(struct code *code, struct function_body *body, uint64
 			return false;
 		}
 		body->targets = targets;
-		code->body_memory += size;
 	}
 	return body->targets && !bit_test(body->targets, ip - body->start);
 }

@@ -45,7 +45,6 @@ int code_plt_stub(const struct code_source *source, uint64_t section, uint64_t a
 /* -ENOTSUP for an architecture that we cannot decode. */
 int code_new(const struct code_source *source, struct code **out);
 void code_free(struct code *code);
-size_t code_memory(const struct code *code);
 
 /* Decodes once per address. */
 struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule);

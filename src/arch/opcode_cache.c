@@ -63,11 +63,6 @@ int opcode_cache_effect(struct opcode_cache *cache, const struct isa *isa,
 	return 0;
 }
 
-size_t opcode_cache_memory(const struct opcode_cache *cache)
-{
-	return cache->slots ? SLOT_COUNT * sizeof(*cache->slots) : 0;
-}
-
 void opcode_cache_release(struct opcode_cache *cache)
 {
 	free(cache->slots);

@@ -16,5 +16,4 @@ unsigned int opcode_cache_length(struct opcode_cache *cache, const struct isa *i
 int opcode_cache_effect(struct opcode_cache *cache, const struct isa *isa,
 			const struct bytes *bytes, struct effect *effect);
 
-size_t opcode_cache_memory(const struct opcode_cache *cache);
 void opcode_cache_release(struct opcode_cache *cache);

@@ -8,17 +8,15 @@
 #include "arch/code.h"
 #include "symbolize/debugfile.h"
 #include "symbolize/debuginfo.h"
-#include "symbolize/dwarfimage.h"
 #include "symbolize/frames.h"
 #include "symbolize/readahead.h"
 #include "symbolize/relocations.h"
 #include "symbolize/symindex.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 #define PAGE_BYTES 4096
 #define RETRY_NS (30 * NS_PER_SECOND)
-#define MAX_STUB_NS NS_PER_SECOND
-#define STUB_SUFFIX "@plt"
 
 static const char *const plt_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
@@ -33,8 +31,7 @@ struct binary {
 	struct debuginfo *info; /* or NULL */
 	struct readahead text;
 	struct region plts[ARRAY_SIZE(plt_sections)];
-	struct names stub_names;
-	uint64_t stub_ns; /* CPU time spent naming stubs: each takes a search of the relocations */
+	char *stub_name; /* the last that was asked for */
 	struct {
 		bool loaded;
 		uint64_t retry_time; /* if memory was short */
@@ -73,20 +70,12 @@ void binary_free(struct binary *binary)
 	symindex_clear(&binary->functions);
 	symindex_clear(&binary->variables);
 	spans_clear(&binary->frames);
-	names_clear(&binary->stub_names);
+	free(binary->stub_name);
 	debuginfo_free(binary->info);
 	elffile_free(binary->embedded);
 	elffile_free(binary->separate);
 	elffile_free(binary->file);
 	free(binary);
-}
-
-size_t binary_memory(const struct binary *binary)
-{
-	return sizeof(*binary) + elffile_memory(binary->file) + elffile_memory(binary->separate) +
-	       elffile_memory(binary->embedded) + symindex_memory(&binary->functions) +
-	       symindex_memory(&binary->variables) + spans_memory(&binary->frames) +
-	       names_memory(&binary->stub_names) + debuginfo_memory(binary->info);
 }
 
 size_t binary_build_id(const struct binary *binary, const uint8_t **id)
@@ -219,7 +208,8 @@ static int load_frames(struct binary *binary)
 
 static int load_dwarf(struct binary *binary)
 {
-	if (dwarf_image_possible(binary->file))
+	if (elffile_section(binary->file, ".debug_info") ||
+	    elffile_section(binary->file, ".zdebug_info"))
 		return debuginfo_new(binary->file, &binary->origin, &binary->info);
 	return open_separate(binary) ?:
 		       debuginfo_new(binary->separate, &binary->origin, &binary->info);
@@ -315,31 +305,20 @@ static int name_callee(struct binary *binary, const struct plt_stub *stub, char 
 	return 0;
 }
 
-static const char *name_stub(struct binary *binary, const struct plt_stub *stub)
-{
-	const char *name = names_find(&binary->stub_names, stub->start);
-	char callee[MAX_NAME], full[MAX_NAME + sizeof(STUB_SUFFIX)];
-	uint64_t began;
-
-	if (!name && binary->stub_ns <= MAX_STUB_NS) {
-		began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		if (name_callee(binary, stub, callee))
-			callee[0] = '\0';
-		snprintf(full, sizeof(full), "%.*s" STUB_SUFFIX, (int)strcspn(callee, "@"), callee);
-		name = names_add(&binary->stub_names, stub->start, full);
-		binary->stub_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
-	}
-	/* The suffix alone remembers a search that found nothing. */
-	return name && strcmp(name, STUB_SUFFIX) ? name : NULL;
-}
-
 static int describe_stub(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
+	char callee[MAX_NAME], escaped[MAX_NAME], *name;
 	struct plt_stub stub;
-	const char *name = find_stub(binary, address, &stub) ? NULL : name_stub(binary, &stub);
 
-	if (!name)
+	if (find_stub(binary, address, &stub) || name_callee(binary, &stub, callee))
 		return -ENOENT;
+	*strchrnul(callee, '@') = '\0';
+	if (!*callee ||
+	    asprintf(&name, "%s@plt",
+		     text_chars(text_escape(callee, TEXT_NAME, escaped, sizeof(escaped) - 4))) < 0)
+		return -ENOENT;
+	free(binary->stub_name);
+	binary->stub_name = name;
 	*symbol = (struct symbol){ name, NULL, stub.start, stub.end, .solid = true };
 	return 0;
 }

@@ -5,27 +5,14 @@
  */
 #pragma once
 
+#include "symbolize/origin.h"
 #include "symbolize/symbol.h"
 
 struct binary;
 
-struct binary_origin {
-	const char *path; /* as the process sees it: debuglinks are relative to it */
-	/* Opens a regular file as the process would see it; a descriptor or -errno. May be NULL. */
-	int (*open)(void *ctx, const char *path);
-	/* Asked before each large allocation; false means do without that table. May be NULL. */
-	bool (*reserve)(void *ctx, size_t bytes);
-	/* Likewise before reading through bytes that are not kept. May be NULL. */
-	bool (*may_scan)(void *ctx, uint64_t bytes);
-	void *ctx;
-};
-
 /* Reads only the headers. Takes over @fd, also on failure. -ENOEXEC if it is no ELF file. */
 int binary_new(int fd, const struct binary_origin *origin, struct binary **out);
 void binary_free(struct binary *binary);
-
-/* The bytes that it holds now. */
-size_t binary_memory(const struct binary *binary);
 
 /* Returns the size of the build id, 0 if there is none. */
 size_t binary_build_id(const struct binary *binary, const uint8_t **id);

@@ -8,8 +8,6 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "symbolize/budget.h"
-
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_CHECKSUMMED (512 << 20)
 #define MAX_EMBEDDED (64 << 20)
@@ -40,25 +38,16 @@ static bool has_crc(const struct elffile *file, uint32_t wanted)
 	return crc == wanted;
 }
 
-/* 0, -ENOENT if it is another file, or -ENOMEM. */
-static int verify(const struct elffile *file, const struct debug_identity *identity,
-		  const struct binary_origin *origin)
+static bool verify(const struct elffile *file, const struct debug_identity *identity)
 {
 	/* A debuglink may bear the stripped file's own name, and so lead back to it. */
 	if (!elffile_section_of_type(file, SHT_SYMTAB) && !elffile_section(file, ".debug_info") &&
 	    !elffile_section(file, ".debug_str"))
-		return -ENOENT;
+		return false;
 	if (identity->build_id_size && file->build_id_size)
 		return identity->build_id_size == file->build_id_size &&
-				       !memcmp(identity->build_id, file->build_id,
-					       file->build_id_size) ?
-			       0 :
-			       -ENOENT;
-	if (!identity->has_crc || file->size > MAX_CHECKSUMMED)
-		return -ENOENT;
-	if (!budget_allows_scan(origin, file->size))
-		return -ENOMEM;
-	return has_crc(file, identity->crc) ? 0 : -ENOENT;
+		       !memcmp(identity->build_id, file->build_id, file->build_id_size);
+	return identity->has_crc && file->size <= MAX_CHECKSUMMED && has_crc(file, identity->crc);
 }
 
 static int try_path(const struct binary_origin *origin, const char *path,
@@ -70,7 +59,7 @@ static int try_path(const struct binary_origin *origin, const char *path,
 
 	if (ret)
 		return ret == -ENOMEM ? ret : -ENOENT;
-	ret = verify(file, identity, origin);
+	ret = verify(file, identity) ? 0 : -ENOENT;
 	if (ret)
 		elffile_free(file);
 	else
@@ -170,7 +159,7 @@ static int grow_output(lzma_stream *xz, uint8_t **bytes, const struct binary_ori
 	if (size > MAX_EMBEDDED)
 		return -ENOENT;
 	/* The decoder's dictionary holds a second copy meanwhile. */
-	grown = budget_allows(origin, 2 * size) ? realloc(*bytes, size) : NULL;
+	grown = origin_reserve(origin, 2 * size) ? realloc(*bytes, size) : NULL;
 	if (!grown)
 		return -ENOMEM;
 	*bytes = grown;

@@ -2,8 +2,8 @@
 /* Finds what was stripped from a file. Each returns 0, -ENOENT or -ENOMEM. */
 #pragma once
 
-#include "symbolize/binary.h"
 #include "symbolize/elffile.h"
+#include "symbolize/origin.h"
 
 /* The separate debug file, by build id or by .gnu_debuglink. Never one of another build. */
 int debugfile_separate(const struct elffile *file, const struct binary_origin *origin,

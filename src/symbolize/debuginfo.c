@@ -1,203 +1,191 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * libdw neither limits its time and memory nor survives a failed allocation, so each question goes
- * to a child process: once for an index, and once for each unit and variable that samples hit.
+ * Never ask libdw for a unit's sub-DIE: to find it, libdw opens the split DWARF file that the unit
+ * names, which may be a FIFO.
  */
 #include "symbolize/debuginfo.h"
 
+#include <dwarf.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "symbolize/budget.h"
 #include "symbolize/debugfile.h"
-#include "symbolize/dwarfquery.h"
-#include "symbolize/isolate.h"
+#include "symbolize/dwarffile.h"
 #include "symbolize/members.h"
 #include "symbolize/spans.h"
-#include "util/hashset.h"
+#include "util/clock.h"
 
-#define CHILD_CPU_US 2000000
-#define ALL_CHILDREN_CPU_US 20000000
-#define CHILD_MEMORY (64 << 20) /* beyond the size of the sections */
-#define MAX_VARIABLE_BYTES (1ULL << 42)
+#define INDEX_CPU_NS (2 * NS_PER_SECOND)
+#define MAX_SCOPE_DEPTH 12
+#define MAX_VARIABLE_BYTES (1ULL << 42) /* its type will tell the size */
 
 /* Units or variables by address, each tagged with the offset of its DIE. */
 struct die_index {
-	enum dwarf_topic topic, detail;
+	void (*add_unit)(struct debuginfo *info, Dwarf_Die *unit);
 	bool built;
 	struct spans spans;
-	struct hashset details; /* struct facts, by tag */
 };
 
 struct debuginfo {
 	const struct binary_origin *origin;
-	struct dwarf_image image, shared_image;
+	struct dwarffile own, shared;
 	struct die_index units, variables;
-	size_t detail_bytes;
-	uint64_t child_us;
-	char member[PATH_MAX];
+	char text[PATH_MAX];
 };
+
+/* A linker moves what it discards to address 0, or to 1 where 0 would end a list. */
+static void add_die(struct debuginfo *info, struct die_index *index, Dwarf_Die *die, uint64_t start,
+		    uint64_t size)
+{
+	if (start > 1 && !spans_make_room(&index->spans, info->origin))
+		spans_add(&index->spans, start, size, dwarf_dieoffset(die),
+			  index == &info->variables);
+}
+
+/* From the unit itself, since clang writes no .debug_aranges. */
+static void add_ranges(struct debuginfo *info, Dwarf_Die *unit)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
+		add_die(info, &info->units, unit, start, end - start);
+}
+
+/* 0 unless the variable lives at one fixed address. */
+static Dwarf_Addr address_of(Dwarf_Die *variable)
+{
+	Dwarf_Attribute location, indexed;
+	Dwarf_Addr address;
+	Dwarf_Block block;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_formblock(dwarf_attr(variable, DW_AT_location, &location), &block) ||
+	    block.length < 2)
+		return 0;
+	if (block.data[0] == DW_OP_addr && (block.length == 5 || block.length == 9))
+		return load_number(block.data + 1, block.length - 1);
+	if (block.data[0] != DW_OP_addrx || block.length > 6 ||
+	    dwarf_getlocation(&location, &ops, &count) || count != 1 ||
+	    dwarf_getlocation_attr(&location, ops, &indexed) || dwarf_formaddr(&indexed, &address))
+		return 0;
+	return address;
+}
+
+static void add_scope(struct debuginfo *info, Dwarf_Die *scope, int depth)
+{
+	Dwarf_Die die;
+
+	for (int end = depth > MAX_SCOPE_DEPTH || dwarf_child(scope, &die); !end;
+	     end = dwarf_siblingof(&die, &die)) {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_variable)
+			add_die(info, &info->variables, &die, address_of(&die), MAX_VARIABLE_BYTES);
+		else if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
+			 tag == DW_TAG_lexical_block)
+			add_scope(info, &die, depth + 1);
+	}
+}
+
+static void add_variables(struct debuginfo *info, Dwarf_Die *unit)
+{
+	add_scope(info, unit, 0);
+}
+
+/* Half an index is true as far as it goes. */
+static void build(struct debuginfo *info, struct die_index *index)
+{
+	uint64_t deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + INDEX_CPU_NS;
+	Dwarf_CU *cu = NULL;
+	Dwarf_Half version;
+	Dwarf_Die unit;
+	uint8_t type;
+
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < deadline &&
+	       !dwarf_get_units(info->own.dwarf, cu, &cu, &version, &type, &unit, NULL))
+		if (type != DW_UT_type)
+			index->add_unit(info, &unit);
+	spans_sort(&index->spans);
+	index->built = true;
+}
+
+static const struct addr_span *find_die(struct debuginfo *info, struct die_index *index,
+					uint64_t address, Dwarf_Die *die)
+{
+	const struct addr_span *span;
+
+	if (!index->built)
+		build(info, index);
+	span = spans_find(&index->spans, address);
+	return span && dwarf_offdie(info->own.dwarf, span->tag, die) ? span : NULL;
+}
+
+int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line)
+{
+	Dwarf_Attribute attribute;
+	const char *name, *folder;
+	Dwarf_Line *row;
+	Dwarf_Die unit;
+	int number;
+
+	row = find_die(info, &info->units, address, &unit) ? dwarf_getsrc_die(&unit, address) :
+							     NULL;
+	name = dwarf_linesrc(row, NULL, NULL);
+	if (!name || !*name || dwarf_lineno(row, &number) || number <= 0)
+		return -ENOENT;
+	folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
+	if (name[0] != '/' && folder && folder[0] == '/' &&
+	    snprintf(info->text, sizeof(info->text), "%s/%s", folder, name) <
+		    (int)sizeof(info->text))
+		name = info->text;
+	*file = name;
+	*line = number;
+	return 0;
+}
+
+int debuginfo_member(struct debuginfo *info, uint64_t address, const char **member)
+{
+	Dwarf_Die variable;
+	const struct addr_span *span = find_die(info, &info->variables, address, &variable);
+
+	if (!span ||
+	    members_describe(&variable, address - span->start, info->text, sizeof(info->text)))
+		return -ENOENT;
+	*member = info->text;
+	return 0;
+}
 
 int debuginfo_new(const struct elffile *file, const struct binary_origin *origin,
 		  struct debuginfo **out)
 {
 	struct debuginfo *info = calloc(1, sizeof(*info));
+	int ret = info ? dwarffile_load(file, origin, &info->own) : -ENOMEM;
 	struct elffile *shared = NULL;
-	int ret;
 
-	if (!info)
-		return -ENOMEM;
-	info->origin = origin;
-	info->units = (struct die_index){ TOPIC_UNITS, TOPIC_LINES };
-	info->variables = (struct die_index){ TOPIC_VARIABLES, TOPIC_LAYOUT };
-	ret = dwarf_image_load(&info->image, file, origin);
 	if (ret) {
-		debuginfo_free(info);
+		free(info);
 		return ret;
 	}
+	info->origin = origin;
+	info->units.add_unit = add_ranges;
+	info->variables.add_unit = add_variables;
 	if (!debugfile_shared(file, origin, &shared) &&
-	    dwarf_image_load(&info->shared_image, shared, origin))
-		dwarf_image_clear(&info->shared_image);
+	    !dwarffile_load(shared, origin, &info->shared))
+		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	elffile_free(shared);
 	*out = info;
 	return 0;
-}
-
-static void index_clear(struct die_index *index)
-{
-	spans_clear(&index->spans);
-	hashset_clear(&index->details, free);
 }
 
 void debuginfo_free(struct debuginfo *info)
 {
 	if (!info)
 		return;
-	index_clear(&info->units);
-	index_clear(&info->variables);
-	dwarf_image_clear(&info->image);
-	dwarf_image_clear(&info->shared_image);
+	spans_clear(&info->units.spans);
+	spans_clear(&info->variables.spans);
+	dwarffile_clear(&info->own);
+	dwarffile_clear(&info->shared);
 	free(info);
-}
-
-size_t debuginfo_memory(const struct debuginfo *info)
-{
-	if (!info)
-		return 0;
-	return sizeof(*info) + info->image.size + info->shared_image.size + info->detail_bytes +
-	       spans_memory(&info->units.spans) + spans_memory(&info->variables.spans);
-}
-
-static size_t size_for(size_t count, size_t text_size)
-{
-	return sizeof(struct facts) + count * sizeof(struct fact) + text_size + 1;
-}
-
-/* Empty if @sheet is NULL or does not fit. NULL only if memory ran out. */
-static struct facts *keep(struct debuginfo *info, const struct fact_sheet *sheet)
-{
-	size_t count = sheet ? MIN(sheet->count, MAX_FACTS) : 0;
-	size_t text_size = sheet ? MIN(sheet->text_size, MAX_FACT_TEXT) : 0;
-	struct facts *facts;
-
-	if (count && !budget_allows(info->origin, size_for(count, text_size)))
-		count = text_size = 0;
-	facts = calloc(1, size_for(count, text_size));
-	if (!facts || !count)
-		return facts;
-	facts->count = count;
-	facts->text_size = text_size;
-	memcpy(facts->items, sheet->items, count * sizeof(*facts->items));
-	facts->text = memcpy(facts->items + count, sheet->text, text_size);
-	return facts;
-}
-
-static struct facts *ask(struct debuginfo *info, enum dwarf_topic topic, uint64_t die)
-{
-	const struct dwarf_question question = { &info->image, &info->shared_image, topic, die };
-	const struct isolation job = { dwarf_query, &question, sizeof(struct fact_sheet),
-				       CHILD_CPU_US, CHILD_MEMORY + info->image.size };
-	struct fact_sheet *sheet =
-		info->child_us < ALL_CHILDREN_CPU_US ? isolate_run(&job, &info->child_us) : NULL;
-	/* Half an index is true as far as it goes; half a layout is not. */
-	struct facts *facts =
-		keep(info, sheet && (sheet->complete || topic != TOPIC_LAYOUT) ? sheet : NULL);
-
-	isolate_release(&job, sheet);
-	return facts;
-}
-
-static void build(struct debuginfo *info, struct die_index *index)
-{
-	struct facts *facts = ask(info, index->topic, 0);
-	bool open = index->topic == TOPIC_VARIABLES; /* the layout will tell the size */
-	int ret = facts ? spans_reserve(&index->spans, facts->count, info->origin) : -ENOMEM;
-
-	for (size_t i = 0; !ret && i < facts->count; i++)
-		ret = spans_add(&index->spans, facts->items[i].start,
-				open ? MAX_VARIABLE_BYTES : facts->items[i].size,
-				facts->items[i].number, open);
-	spans_sort(&index->spans);
-	index->built = true;
-	free(facts);
-}
-
-/* The details of the unit or variable at @address, which starts at *@start; or NULL. */
-static const struct facts *find(struct debuginfo *info, struct die_index *index, uint64_t address,
-				uint64_t *start)
-{
-	const struct addr_span *span;
-	struct facts *facts;
-
-	if (!index->built)
-		build(info, index);
-	span = spans_find(&index->spans, address);
-	if (!span)
-		return NULL;
-	*start = span->start;
-	facts = hashset_find(&index->details, hash_number(span->tag), NULL, NULL);
-	if (facts)
-		return facts;
-	facts = ask(info, index->detail, span->tag);
-	if (!facts || hashset_add(&index->details, hash_number(span->tag), facts)) {
-		free(facts);
-		return NULL;
-	}
-	info->detail_bytes += size_for(facts->count, facts->text_size);
-	return facts;
-}
-
-static int compare_address(const void *key, const void *item)
-{
-	const struct fact *fact = item;
-	uint64_t address = *(const uint64_t *)key;
-
-	return address < fact->start ? -1 : address - fact->start >= fact->size;
-}
-
-int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line)
-{
-	uint64_t start;
-	const struct facts *lines = find(info, &info->units, address, &start);
-	const struct fact *row = lines ? bsearch(&address, lines->items, lines->count, sizeof(*row),
-						 compare_address) :
-					 NULL;
-
-	if (!row || !*fact_text(lines, row))
-		return -ENOENT;
-	*file = fact_text(lines, row);
-	*line = row->number;
-	return 0;
-}
-
-int debuginfo_member(struct debuginfo *info, uint64_t address, const char **member)
-{
-	uint64_t start;
-	const struct facts *layout = find(info, &info->variables, address, &start);
-
-	if (!layout ||
-	    members_describe(layout, address - start, info->member, sizeof(info->member)))
-		return -ENOENT;
-	*member = info->member;
-	return 0;
 }

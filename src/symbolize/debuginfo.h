@@ -2,8 +2,8 @@
 /* Source lines and variables from DWARF. */
 #pragma once
 
-#include "symbolize/binary.h"
 #include "symbolize/elffile.h"
+#include "symbolize/origin.h"
 
 struct debuginfo;
 
@@ -11,7 +11,6 @@ struct debuginfo;
 int debuginfo_new(const struct elffile *file, const struct binary_origin *origin,
 		  struct debuginfo **out);
 void debuginfo_free(struct debuginfo *info);
-size_t debuginfo_memory(const struct debuginfo *info);
 
 /* As binary_srcline() and binary_data_member(). */
 int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line);

@@ -212,15 +212,6 @@ void elffile_free(struct elffile *file)
 	free(file);
 }
 
-size_t elffile_memory(const struct elffile *file)
-{
-	if (!file)
-		return 0;
-	return sizeof(*file) + (file->bytes ? file->size : 0) + file->section_names_size +
-	       file->segment_count * sizeof(*file->segments) +
-	       file->section_count * sizeof(*file->sections);
-}
-
 static bool has_bytes(const struct elffile *file, const Elf64_Shdr *section)
 {
 	return section->sh_type != SHT_NOBITS && section->sh_size &&

@@ -38,7 +38,6 @@ struct elffile {
 int elffile_new(int fd, struct elffile **out);
 int elffile_from_memory(uint8_t *bytes, size_t size, struct elffile **out);
 void elffile_free(struct elffile *file);
-size_t elffile_memory(const struct elffile *file);
 
 /* Reads all of @size bytes or fails. -ESTALE once the file has been rewritten in place. */
 int elffile_read(const struct elffile *file, uint64_t offset, void *buf, size_t size);

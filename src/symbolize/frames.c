@@ -6,8 +6,6 @@
 #include <elfutils/libdw.h>
 #include <stdlib.h>
 
-#include "symbolize/budget.h"
-
 #define MAX_FRAME_BYTES (64 << 20)
 
 struct eh_frame {
@@ -111,7 +109,7 @@ int frames_load(const struct elffile *file, const struct binary_origin *origin, 
 
 	if (!size)
 		return -ENOENT;
-	section.data.d_buf = budget_allows(origin, size) ? malloc(size) : NULL;
+	section.data.d_buf = origin_reserve(origin, size) ? malloc(size) : NULL;
 	if (!section.data.d_buf)
 		return -ENOMEM;
 	ret = elffile_read(file, region.offset, section.data.d_buf, size) ?:

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "symbolize/gotab.h"
 
-#include "symbolize/budget.h"
-
 #include "symbolize/relocations.h"
 
 #define HEADER_START 8 /* magic, two zeros, instruction size, pointer size */
@@ -78,15 +76,12 @@ static int parse_header(const struct elffile *file, struct region table, struct 
 }
 
 /* An external linker merges the table of a PIE into a section with other data. */
-static int search(const struct elffile *file, struct region data,
-		  const struct binary_origin *origin, struct gotab *go)
+static int search(const struct elffile *file, struct region data, struct gotab *go)
 {
 	unsigned int tries_left = 4;
 	struct elf_window window;
 	const uint8_t *header;
 
-	if (!budget_allows_scan(origin, MIN(data.size, MAX_SEARCHED)))
-		return -ENOMEM;
 	window_init(&window, file, data);
 	for (uint64_t at = 0; tries_left && at < MAX_SEARCHED; at += 8) {
 		struct region rest = { data.offset + at, data.size - at, data.address + at };
@@ -103,7 +98,7 @@ static int search(const struct elffile *file, struct region data,
 	return -ENOENT;
 }
 
-int gotab_find(const struct elffile *file, const struct binary_origin *origin, struct gotab *go)
+int gotab_find(const struct elffile *file, struct gotab *go)
 {
 	const Elf64_Shdr *section = elffile_section(file, ".gopclntab") ?:
 					    elffile_section(file, ".data.rel.ro.gopclntab");
@@ -112,7 +107,7 @@ int gotab_find(const struct elffile *file, const struct binary_origin *origin, s
 		return parse_header(file, section_region(section), go);
 	if (!elffile_section(file, ".go.buildinfo") && !elffile_section(file, ".note.go.buildid"))
 		return -ENOENT;
-	return search(file, section_region(elffile_section(file, ".data.rel.ro")), origin, go);
+	return search(file, section_region(elffile_section(file, ".data.rel.ro")), go);
 }
 
 /* The table holds pairs of address and record position, and then the end of the last function. */

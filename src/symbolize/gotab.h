@@ -14,8 +14,8 @@ struct gotab {
 	size_t field;				     /* bytes in an address or a position */
 };
 
-/* 0, -ENOENT if this is no Go program, or -ENOMEM if @origin forbids a search. */
-int gotab_find(const struct elffile *file, const struct binary_origin *origin, struct gotab *go);
+/* 0, or -ENOENT if this is no Go program. */
+int gotab_find(const struct elffile *file, struct gotab *go);
 
 /* Adds the functions, each tagged @first_tag plus its index. */
 int gotab_collect(const struct gotab *go, uint32_t first_tag, const struct binary_origin *origin,

@@ -127,11 +127,6 @@ void kallsyms_free(struct kallsyms *kallsyms)
 	free(kallsyms);
 }
 
-size_t kallsyms_memory(const struct kallsyms *kallsyms)
-{
-	return sizeof(*kallsyms) + spans_memory(&kallsyms->spans) + kallsyms->capacity;
-}
-
 /* Sets the symbol's texts from a name that may be followed by a tab and [module]. */
 static void present(struct kallsyms *kallsyms, const char *text, struct symbol *symbol)
 {

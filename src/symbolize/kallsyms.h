@@ -17,7 +17,6 @@ int kallsyms_new(int fd, bool with_data, struct kallsyms **out);
 int kallsyms_new_live(int (*name_kernel)(void *ctx, uint64_t address, char *buf, size_t size),
 		      void *ctx, struct kallsyms **out);
 void kallsyms_free(struct kallsyms *kallsyms);
-size_t kallsyms_memory(const struct kallsyms *kallsyms);
 
 /* Each returns 0 or -ENOENT. */
 int kallsyms_symbol(struct kallsyms *kallsyms, uint64_t address, struct symbol *symbol);

@@ -7,7 +7,6 @@
 
 #define MAX_DEPTH 32 /* a damaged type may contain itself */
 #define MAX_DIMENSIONS 8
-#define DIMENSION UINT64_MAX /* in place of a start */
 
 struct array_type {
 	Dwarf_Die element;
@@ -104,109 +103,75 @@ static bool get_place(Dwarf_Die *member, Dwarf_Die *type, uint64_t *start, uint6
 	return true;
 }
 
-static bool list_inside(Dwarf_Die *type, int depth, struct fact_sheet *sheet);
-
-/* Adds @fact, and below it what is inside @type. */
-static bool list_node(struct fact fact, Dwarf_Die *type, int depth, struct fact_sheet *sheet)
-{
-	struct fact *node = sheet_add(sheet, fact);
-
-	if (!node || (depth < MAX_DEPTH && !list_inside(type, depth + 1, sheet)))
-		return false;
-	node->number = sheet->items + sheet->count - node - 1;
-	return true;
-}
-
-static bool list_dimensions(struct array_type *array, int depth, struct fact_sheet *sheet)
-{
-	size_t first = sheet->count;
-
-	for (size_t i = 0; i < array->dimensions; i++) {
-		uint64_t stride = size_of(array->element);
-
-		for (size_t inner = i + 1; inner < array->dimensions; inner++)
-			stride *= array->counts[inner];
-		if (!sheet_add(sheet, (struct fact){ DIMENSION, stride }))
-			return false;
-	}
-	if (depth < MAX_DEPTH && !list_inside(&array->element, depth + 1, sheet))
-		return false;
-	for (size_t i = first; i < first + array->dimensions; i++)
-		sheet->items[i].number = sheet->count - i - 1;
-	return true;
-}
-
-static bool list_inside(Dwarf_Die *type, int depth, struct fact_sheet *sheet)
+static bool has_parts(Dwarf_Die *type)
 {
 	Dwarf_Die member, member_type;
-	struct array_type array;
-	struct fact fact = { 0 };
+	uint64_t start, size;
 
-	if (get_array(type, &array))
-		return list_dimensions(&array, depth, sheet);
+	for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member))
+		if (get_place(&member, &member_type, &start, &size))
+			return true;
+	return dwarf_tag(type) == DW_TAG_array_type;
+}
+
+/* Moves @type and @offset into the member that is there. Its name, maybe empty; NULL if none. */
+static const char *enter_member(Dwarf_Die *type, uint64_t *offset)
+{
+	const uint64_t wanted = *offset;
+	Dwarf_Die member, member_type;
+	const char *found = NULL;
+	uint64_t start, size;
+
 	for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member)) {
-		const char *name = dwarf_diename(&member);
+		const char *name;
 
-		if (!get_place(&member, &member_type, &fact.start, &fact.size))
+		if (!get_place(&member, &member_type, &start, &size) || wanted - start >= size)
 			continue;
+		name = dwarf_diename(&member);
 		/* What std::atomic and std::array call their insides says nothing to their user. */
-		fact.text = name && strncmp(name, "_M_", 3) ? sheet_add_text(sheet, name) : 0;
-		if (!list_node(fact, &member_type, depth, sheet))
-			return false;
-	}
-	return true;
-}
-
-bool members_list(Dwarf_Die *variable, struct fact_sheet *sheet)
-{
-	struct fact fact = { .text = sheet_add_text(sheet, dwarf_diename(variable)) };
-	Dwarf_Die type;
-
-	if (!fact.text || !get_type(variable, &type))
-		return false;
-	fact.size = size_of(type);
-	return list_node(fact, &type, 0, sheet);
-}
-
-/* The index of the node below @parent that holds @offset, or 0. */
-static size_t find_child(const struct facts *layout, size_t parent, uint64_t offset)
-{
-	size_t end = MIN(layout->count, parent + 1 + layout->items[parent].number), found = 0;
-
-	for (size_t i = parent + 1; i < end; i += 1 + (size_t)layout->items[i].number) {
-		const struct fact *node = &layout->items[i];
-
-		if (node->start == DIMENSION)
-			return node->size ? i : 0;
-		if (offset - node->start >= node->size)
+		if (!name || !strncmp(name, "_M_", 3))
+			name = "";
+		if (!*name && !has_parts(&member_type))
 			continue;
-		if (node->text)
-			return i;
-		/* A named member may lie in the padding of a base class, or on an empty one. */
-		if (node->number)
-			found = i;
+		*type = member_type;
+		*offset = wanted - start;
+		found = name;
+		/* A named member may yet lie in the padding of a base class. */
+		if (*name)
+			break;
 	}
 	return found;
 }
 
-int members_describe(const struct facts *layout, uint64_t offset, char *buf, size_t size)
+int members_describe(Dwarf_Die *variable, uint64_t offset, char *buf, size_t size)
 {
+	const char *name = dwarf_diename(variable);
+	struct array_type array;
+	Dwarf_Die type;
 	size_t used;
 
-	if (!layout->count || offset >= layout->items[0].size)
+	if (!name || !*name || !get_type(variable, &type) || offset >= size_of(type))
 		return -ENOENT;
-	used = snprintf(buf, size, "%s", fact_text(layout, layout->items));
-	for (size_t i = 0; used < size && (i = find_child(layout, i, offset));) {
-		const struct fact *node = &layout->items[i];
-
-		if (node->start == DIMENSION) {
-			used += snprintf(buf + used, size - used, "[%lu]", offset / node->size);
-			offset %= node->size;
+	used = snprintf(buf, size, "%s", name);
+	for (int depth = 0; depth < MAX_DEPTH && used < size; depth++) {
+		if (!get_array(&type, &array)) {
+			name = enter_member(&type, &offset);
+			if (!name)
+				break;
+			used += snprintf(buf + used, size - used, "%s%s", *name ? "." : "", name);
 			continue;
 		}
-		if (node->text)
-			used += snprintf(buf + used, size - used, ".%s", fact_text(layout, node));
-		offset -= node->start;
+		type = array.element;
+		for (size_t i = 0; i < array.dimensions && used < size; i++) {
+			uint64_t stride = size_of(type);
+
+			for (size_t inner = i + 1; inner < array.dimensions; inner++)
+				stride *= array.counts[inner];
+			if (!stride)
+				return 0;
+			used += snprintf(buf + used, size - used, "[%lu]", offset / stride);
+			offset %= stride;
+		}
 	}
 	return 0;
 }

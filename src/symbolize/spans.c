@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "symbolize/budget.h"
 #include "util/array.h"
 #include "util/sort.h"
 
@@ -25,7 +24,7 @@ int spans_reserve(struct spans *spans, uint64_t more, const struct binary_origin
 {
 	if (more > MAX_SPANS)
 		return -E2BIG;
-	if (!budget_allows(origin, more * sizeof(*spans->items)))
+	if (!origin_reserve(origin, more * sizeof(*spans->items)))
 		return -ENOMEM;
 	return array_reserve(&spans->items, &spans->capacity, spans->count + more,
 			     sizeof(*spans->items));

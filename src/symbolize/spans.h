@@ -2,7 +2,7 @@
 /* Address ranges, sorted for look-up, at 16 bytes each. All zero is an empty table. */
 #pragma once
 
-#include "symbolize/binary.h"
+#include "symbolize/origin.h"
 
 #define MAX_SPANS (1U << 23) /* from one source */
 
@@ -36,8 +36,3 @@ uint64_t spans_end(const struct spans *spans, const struct addr_span *span);
 
 /* Whether spans_find() gives this start for every address up to @end. */
 bool spans_solid(const struct spans *spans, const struct addr_span *span, uint64_t end);
-
-static inline size_t spans_memory(const struct spans *spans)
-{
-	return spans->capacity * sizeof(*spans->items);
-}

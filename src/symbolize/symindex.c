@@ -2,7 +2,10 @@
 #include "symbolize/symindex.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "util/text.h"
 
 /* A tag is an index into one of these, plus the table's number times MAX_SPANS. */
 enum symbol_table { TABLE_FULL, TABLE_DYNAMIC, TABLE_GO };
@@ -23,9 +26,8 @@ int symindex_load(struct symindex *symbols, const struct elffile *file, const st
 
 	if (!symtab_find(debug ?: file, SHT_SYMTAB, &symbols->full))
 		full = symtab_collect(&symbols->full, data, TABLE_FULL * MAX_SPANS, origin, spans);
-	if (!data && !spans->count)
-		go = gotab_find(file, origin, &symbols->go) ?:
-			     gotab_collect(&symbols->go, TABLE_GO * MAX_SPANS, origin, spans);
+	if (!data && !spans->count && !gotab_find(file, &symbols->go))
+		go = gotab_collect(&symbols->go, TABLE_GO * MAX_SPANS, origin, spans);
 	/* MiniDebugInfo, and strip with a list of symbols to keep, leave out what .dynsym has. */
 	if (!symtab_find(file, SHT_DYNSYM, &symbols->dynamic))
 		dynamic = symtab_collect(&symbols->dynamic, data, TABLE_DYNAMIC * MAX_SPANS, origin,
@@ -37,13 +39,8 @@ int symindex_load(struct symindex *symbols, const struct elffile *file, const st
 void symindex_clear(struct symindex *symbols)
 {
 	spans_clear(&symbols->spans);
-	names_clear(&symbols->names);
+	free(symbols->name);
 	*symbols = (struct symindex){ .demangler = symbols->demangler };
-}
-
-size_t symindex_memory(const struct symindex *symbols)
-{
-	return spans_memory(&symbols->spans) + names_memory(&symbols->names);
 }
 
 static int read_alias(struct symindex *symbols, const struct addr_span *span,
@@ -108,12 +105,16 @@ static int choose_alias(struct symindex *symbols, const struct addr_span *span,
 
 const char *symindex_name(struct symindex *symbols, const struct addr_span *span)
 {
-	const char *known = names_find(&symbols->names, span->tag);
-	char name[MAX_NAME];
+	char name[MAX_NAME], escaped[MAX_NAME];
 
-	if (known || choose_alias(symbols, span, merit, name))
-		return known;
-	return names_add(&symbols->names, span->tag, name);
+	if (span == symbols->named)
+		return symbols->name;
+	if (choose_alias(symbols, span, merit, name))
+		return NULL;
+	free(symbols->name);
+	symbols->name = strdup(text_chars(text_escape(name, TEXT_NAME, escaped, sizeof(escaped))));
+	symbols->named = symbols->name ? span : NULL;
+	return symbols->name;
 }
 
 int symindex_indirect_name(struct symindex *symbols, uint64_t address, char name[MAX_NAME])

@@ -4,7 +4,6 @@
 
 #include "symbolize/demangle.h"
 #include "symbolize/gotab.h"
-#include "symbolize/names.h"
 #include "symbolize/symtab.h"
 
 /* All zero is an empty index. */
@@ -12,7 +11,8 @@ struct symindex {
 	struct symtab full, dynamic;
 	struct gotab go;
 	struct spans spans;
-	struct names names;
+	const struct addr_span *named; /* the last that was asked for */
+	char *name;
 	struct demangler demangler;
 };
 
@@ -23,7 +23,6 @@ struct symindex {
 int symindex_load(struct symindex *symbols, const struct elffile *file, const struct elffile *debug,
 		  bool data, const struct binary_origin *origin);
 void symindex_clear(struct symindex *symbols);
-size_t symindex_memory(const struct symindex *symbols);
 
 /* The printable name of one of symbols->spans, or NULL. Valid until the next call. */
 const char *symindex_name(struct symindex *symbols, const struct addr_span *span);

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* An ELF file, which is also offered as every debug file that it asks for. */
-#include <signal.h>
 #include <string.h>
 
 #include "../unit/memfile.h"
 #include "symbolize/binary.h"
-#include "util/hashset.h"
 
 #define LOOKUPS 48
-#define DWARF_EVERY 64 /* inputs: its child processes take as long as that many */
-#define DWARF_FIRST 16 /* inputs: the seeds, or a finding that is run again */
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -23,20 +19,13 @@ static bool reserve(void *ctx, size_t bytes)
 	return bytes < 16 << 20;
 }
 
-/* DWARF is read in a child, whose crash memlens survives. Only its limit on CPU time may end it. */
-static void check_child(int number, siginfo_t *info, void *context)
-{
-	if (info->si_status != (info->si_code == CLD_EXITED ? 0 : SIGPROF))
-		abort();
-}
-
 static void check(const struct symbol *symbol, uint64_t address)
 {
 	if (address < symbol->start || address >= symbol->end || strpbrk(symbol->name, "\n\033"))
 		abort();
 }
 
-static void look_up(struct binary *binary, uint64_t address, bool dwarf)
+static void look_up(struct binary *binary, uint64_t address)
 {
 	struct symbol symbol;
 	uint64_t start, end;
@@ -50,33 +39,26 @@ static void look_up(struct binary *binary, uint64_t address, bool dwarf)
 		check(&symbol, address);
 	if (!binary_function(binary, address, &start, &end) && (address < start || address >= end))
 		abort();
-	if (dwarf) {
-		binary_srcline(binary, address, &text, &line);
-		binary_data_member(binary, address, &text);
-	}
+	binary_srcline(binary, address, &text, &line);
+	binary_data_member(binary, address, &text);
 	binary_read(binary, address, code, sizeof(code));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct sigaction on_child = { .sa_sigaction = check_child,
-					    .sa_flags = SA_SIGINFO | SA_NOCLDSTOP | SA_RESTART };
-	static size_t inputs;
 	int fd = memfile(data, size);
 	struct binary_origin origin = { "/bin/fuzzed", open_same, reserve, .ctx = &fd };
-	bool dwarf = inputs++ < DWARF_FIRST || hash_bytes(data, size, 0) % DWARF_EVERY == 0;
 	uint64_t start, end, address;
 	struct binary *binary;
 
-	sigaction(SIGCHLD, &on_child, NULL);
 	if (binary_new(fd, &origin, &binary))
 		return 0;
 	for (size_t i = 0; i < LOOKUPS; i++) {
 		/* Code is near the start of a small file, and variables are at the end. */
 		if (!binary_address(binary, 0x200 + 40 * i, true, &address))
-			look_up(binary, address, dwarf);
+			look_up(binary, address);
 		if (i < 8 && !binary_extent(binary, &start, &end))
-			look_up(binary, end - 1 - 12 * i, dwarf);
+			look_up(binary, end - 1 - 12 * i);
 	}
 	binary_free(binary);
 	return 0;

@@ -68,7 +68,7 @@ static void every_version_is_read(void **state)
 
 		build(versions[i]);
 		file.section_count = versions[i] >= 26 ? 2 : 1;
-		assert_int_equal(gotab_find(&file, &origin, &go), 0);
+		assert_int_equal(gotab_find(&file, &go), 0);
 		assert_int_equal(gotab_collect(&go, 0, &origin, &spans), 0);
 		spans_sort(&spans);
 		assert_null(spans_find(&spans, TEXT + 0x40));

@@ -51,7 +51,7 @@ static void every_opcode_and_modrm_agrees_with_the_decoder(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		for (unsigned int opcode = 0; opcode < 512; opcode++)
 			compare_opcode(&cache, prefixes[i], opcode);
-	assert_true(opcode_cache_memory(&cache));
+	assert_non_null(cache.slots);
 	opcode_cache_release(&cache);
 }
 

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "symbolize/dwarffile.h"
+
+#include <elfutils/libdwelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+#define MAX_DWARF_BYTES (1ULL << 30) /* so that any offset fits the tag of a span */
+#define COMPRESS_ZSTD 2		     /* ELFCOMPRESS_ZSTD, which libelf knows only from 0.189 on */
+
+static const char *const wanted[DWARF_SECTIONS] = {
+	"info", "types",       "abbrev", "line",   "line_str",
+	"str",	"str_offsets", "addr",	 "ranges", "rnglists",
+};
+
+/* The index into wanted[] of .debug_KIND or .zdebug_KIND, or -1. */
+static int kind_of(const char *name)
+{
+	const char *rest = name + (name[1] == 'z' ? 2 : 1);
+
+	for (int i = 0; i < DWARF_SECTIONS && !strncmp(rest, "debug_", 6); i++)
+		if (!strcmp(rest + 6, wanted[i]))
+			return i;
+	return -1;
+}
+
+static int reserve(struct dwarffile *file, const struct binary_origin *origin, uint64_t size)
+{
+	if (!size || size >= MAX_DWARF_BYTES - file->size)
+		return -ENOENT;
+	return origin_reserve(origin, size) ? 0 : -ENOMEM;
+}
+
+static int decompress_zstd(Elf *elf, Elf_Data *data, size_t size, void **bytes)
+{
+	size_t header = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+
+	*bytes = malloc(size);
+	if (!*bytes)
+		return -ENOMEM;
+	if (ZSTD_decompress(*bytes, size, (char *)data->d_buf + header, data->d_size - header) !=
+	    size)
+		return -ENOENT;
+	data->d_buf = *bytes;
+	data->d_size = size;
+	return 0;
+}
+
+static int load_section(struct dwarffile *file, const struct binary_origin *origin,
+			Elf_Scn *section, GElf_Shdr *header, const char *name)
+{
+	int ret = reserve(file, origin, header->sh_size);
+	Elf_Data *data = ret ? NULL : elf_getdata(section, NULL);
+	GElf_Chdr compression;
+
+	if (!data)
+		return ret ?: -ENOENT;
+	if (name[1] == 'z') {
+		ret = reserve(file, origin, dwelf_scn_gnu_compressed_size(section));
+		ret = ret ?: elf_compress_gnu(section, 0, 0) < 0 ? -ENOENT : 0;
+	} else if (gelf_getchdr(section, &compression)) {
+		ret = reserve(file, origin, compression.ch_size);
+		if (compression.ch_type == COMPRESS_ZSTD) {
+			ret = ret   ?:
+				      decompress_zstd(file->elf, data, compression.ch_size,
+						      &file->decompressed[kind_of(name)]);
+			header->sh_flags &= ~SHF_COMPRESSED;
+			gelf_update_shdr(section, header);
+		} else if (!ret && elf_compress(section, 0, 0) < 0) {
+			ret = -ENOENT;
+		}
+	}
+	data = ret ? NULL : elf_getdata(section, NULL);
+	if (!data || !data->d_size)
+		return ret ?: -ENOENT;
+	file->size += data->d_size;
+	/* libdw relies on the last string being terminated. */
+	if (!strcmp(name + strlen(name) - 3, "str"))
+		((char *)data->d_buf)[data->d_size - 1] = '\0';
+	return 0;
+}
+
+static int load_sections(struct dwarffile *out, const struct elffile *file,
+			 const struct binary_origin *origin)
+{
+	unsigned int loaded = 0;
+	size_t names;
+	int ret = elf_getshdrstrndx(out->elf, &names) ? -ENOENT : 0;
+
+	for (Elf_Scn *section = NULL; !ret && (section = elf_nextscn(out->elf, section));) {
+		const char *name;
+		GElf_Shdr header;
+		int kind;
+
+		if (!gelf_getshdr(section, &header) ||
+		    (elf_ndxscn(section) == names && header.sh_size != file->section_names_size))
+			return -ENOENT;
+		name = header.sh_name < file->section_names_size ?
+			       file->section_names + header.sh_name :
+			       "";
+		if (!strstr(name, "debug") || header.sh_type == SHT_NOBITS)
+			continue;
+		kind = kind_of(name);
+		if (kind >= 0 && header.sh_size && !(loaded & BIT(kind))) {
+			loaded |= BIT(kind);
+			ret = load_section(out, origin, section, &header, name);
+		} else {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		}
+	}
+	return ret;
+}
+
+int dwarffile_load(const struct elffile *file, const struct binary_origin *origin,
+		   struct dwarffile *out)
+{
+	int ret;
+
+	errno = 0;
+	out->elf = elffile_check(file) ? NULL : elf_begin(file->fd, ELF_C_READ, NULL);
+	ret = load_sections(out, file, origin);
+	if (!ret && !elffile_check(file))
+		out->dwarf = dwarf_begin_elf(out->elf, DWARF_C_READ, NULL);
+	if (out->dwarf)
+		return elf_cntl(out->elf, ELF_C_FDDONE);
+	ret = ret == -ENOMEM || errno == ENOMEM ? -ENOMEM : -ENOENT;
+	dwarffile_clear(out);
+	return ret;
+}
+
+void dwarffile_clear(struct dwarffile *file)
+{
+	dwarf_end(file->dwarf);
+	elf_end(file->elf);
+	for (size_t i = 0; i < DWARF_SECTIONS; i++)
+		free(file->decompressed[i]);
+	*file = (struct dwarffile){ 0 };
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the code that parses a file needs from its caller: debug files, and leave to allocate. */
+#pragma once
+
+#include "util/base.h"
+
+struct binary_origin {
+	const char *path; /* as the process sees it: debuglinks are relative to it */
+	/* Opens a regular file as the process would see it; a descriptor or -errno. May be NULL. */
+	int (*open)(void *ctx, const char *path);
+	/* Asked before each large allocation; false means do without that table. May be NULL. */
+	bool (*reserve)(void *ctx, size_t bytes);
+	void *ctx;
+};
+
+static inline bool origin_reserve(const struct binary_origin *origin, size_t bytes)
+{
+	return !origin->reserve || origin->reserve(origin->ctx, bytes);
+}
