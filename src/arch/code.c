@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Which instruction a sample belongs to, and what is remembered so as to decode it only once. */
+/* Which instruction a sample belongs to. */
 #include "arch/code.h"
 
 #include <stdio.h>
@@ -13,7 +13,6 @@
 /* Objects are untrusted: these bound the work that a huge function, or many, can cause. */
 #define MAX_SWEPT_BYTES (32U << 20)	/* into one function */
 #define OBJECT_ALLOWANCE (128ULL << 20) /* swept, over all of them */
-#define MAX_BLAMES (1U << 16)
 #define RUN_UP_BYTES 64
 #define UPDATE_BYTES 32 /* room for a load, some arithmetic and a store */
 
@@ -30,25 +29,11 @@ struct function_body {
 	bool searched;
 };
 
-/* A blame as it is cached: small enough to stand in for the pointer of a hashset. */
-union packed_blame {
-	struct {
-		uint8_t back; /* from the IP to the instruction */
-		uint8_t op;
-		uint8_t locked; /* with BLAME_SET, so that the pointer is never NULL */
-		uint8_t size;
-	};
-	void *item;
-};
-
-#define BLAME_SET 0x80
-
 struct code {
 	struct code_reader reader;
 	struct opcode_cache opcodes;
-	struct hashset bodies;	       /* by start */
-	struct hashset after, faulted; /* blames by IP, for each rule */
-	uint64_t last_ip;	       /* the latest that was decoded up to */
+	struct hashset bodies; /* by start */
+	uint64_t last_ip;      /* the latest that was decoded up to */
 };
 
 /* The instruction that a timer sample belongs to. */
@@ -104,8 +89,6 @@ void code_free(struct code *code)
 	if (!code)
 		return;
 	hashset_clear(&code->bodies, body_free);
-	hashset_clear(&code->after, NULL);
-	hashset_clear(&code->faulted, NULL);
 	opcode_cache_release(&code->opcodes);
 	free(code);
 }
@@ -235,6 +218,17 @@ static int step_back(struct code *code, const struct function_body *function, ui
 	return back;
 }
 
+/* Where a sweep has been, a run-up must not blame another instruction than a recipe describes. */
+static bool is_swept(const struct code *code, const struct function_body *function, uint64_t ip)
+{
+	const struct function_body *body =
+		hashset_find(&code->bodies, hash_number(function->start), same_extent, function);
+	uint64_t offset = ip - function->start;
+
+	return body && offset < body->swept && offset / 8 < body->starts_size &&
+	       bit_test(body->starts, offset);
+}
+
 /* A timer interrupt is taken when the slow instruction retires, so the IP stands behind it. */
 static int find_blamed(struct code *code, uint64_t ip, enum decode_from from,
 		       struct blamed_instruction *blamed)
@@ -257,7 +251,7 @@ static int find_blamed(struct code *code, uint64_t ip, enum decode_from from,
 	/* Samples come in order of address, and the CPU showed that an instruction starts at each.
 	 */
 	known = code->last_ip - around.address;
-	if (!back && from == FROM_NEARBY)
+	if (!back && from == FROM_NEARBY && !is_swept(code, &function, ip))
 		back = run_up(code, skip(around, known < lead ? known : 0), ip);
 	back = back ?: step_back(code, &function, ip, &blamed->body);
 	if (back < 0)
@@ -276,65 +270,25 @@ static int find_blamed(struct code *code, uint64_t ip, enum decode_from from,
 	return 0;
 }
 
-static union packed_blame pack_blame(const struct blamed_instruction *blamed, uint64_t ip)
-{
-	union packed_blame packed = { .item = NULL };
-
-	packed.back = ip - blamed->bytes.address;
-	packed.op = blamed->effect.op;
-	packed.locked = BLAME_SET | blamed->effect.locked;
-	packed.size = blamed->effect.size;
-	return packed;
-}
-
-static int decode_blame(struct code *code, uint64_t ip, enum ip_rule rule,
-			union packed_blame *packed)
+struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule)
 {
 	struct blamed_instruction blamed;
-	int ret;
+	struct effect *effect = &blamed.effect;
+	int ret = -ENOENT;
 
 	if (rule == IP_AFTER) {
 		ret = find_blamed(code, ip, FROM_NEARBY, &blamed);
 		code->last_ip = ret ? 0 : ip;
-	} else {
+	} else if (rule == IP_FAULT) {
 		blamed.bytes = fetch(code, ip, blamed.buffer, MAX_INSTRUCTION_BYTES);
-		ret = opcode_cache_effect(&code->opcodes, code->reader.isa, &blamed.bytes,
-					  &blamed.effect);
+		ret = opcode_cache_effect(&code->opcodes, code->reader.isa, &blamed.bytes, effect);
 		/* Something was touched, or there would be no fault. */
-		if (!ret && blamed.effect.op == OP_NONE)
-			blamed.effect.op = OP_OTHER;
+		if (!ret && effect->op == OP_NONE)
+			effect->op = OP_OTHER;
 	}
-	if (ret) {
-		blamed.bytes.address = ip;
-		blamed.effect = (struct effect){ .op = OP_OTHER, .locked = LOCKED_UNKNOWN };
-	}
-	*packed = pack_blame(&blamed, ip);
-	return ret;
-}
-
-/* Without room, the address is only decoded again. */
-static void remember(struct hashset *blames, uint64_t ip, union packed_blame packed)
-{
-	uint64_t hash = hash_number(ip);
-
-	hashset_remove(blames, hash, hashset_find(blames, hash, NULL, NULL));
-	if (blames->count == MAX_BLAMES)
-		hashset_clear(blames, NULL);
-	hashset_add(blames, hash, packed.item);
-}
-
-struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule)
-{
-	struct hashset *blames = rule == IP_AFTER ? &code->after : &code->faulted;
-	union packed_blame packed;
-
-	if (rule == IP_AS_IS)
-		return (struct blame){ ip, OP_OTHER };
-	packed.item = hashset_find(blames, hash_number(ip), NULL, NULL);
-	if (!packed.item && decode_blame(code, ip, rule, &packed) != -ENOMEM)
-		remember(blames, ip, packed);
-	return (struct blame){ ip - packed.back, packed.op, packed.locked & ~BLAME_SET,
-			       packed.size };
+	if (ret)
+		return (struct blame){ ip, OP_OTHER, LOCKED_UNKNOWN };
+	return (struct blame){ blamed.bytes.address, effect->op, effect->locked, effect->size };
 }
 
 /* Whether control reaches @ip from the instruction before it and from nowhere else. */
@@ -365,8 +319,6 @@ struct recipe code_recipe(struct code *code, uint64_t ip)
 
 	if (find_blamed(code, ip, FROM_START, &blamed))
 		return unknown;
-	/* A run-up may have blamed another instruction than the one whose address BPF computes. */
-	remember(&code->after, ip, pack_blame(&blamed, ip));
 	unknown.code_size = blamed.effect.length;
 	unknown.code_start = (int8_t)(blamed.bytes.address - ip);
 	memcpy(unknown.code, blamed.bytes.at, unknown.code_size);

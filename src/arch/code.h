@@ -46,7 +46,7 @@ int code_plt_stub(const struct code_source *source, uint64_t section, uint64_t a
 int code_new(const struct code_source *source, struct code **out);
 void code_free(struct code *code);
 
-/* Decodes once per address. */
+/* Decodes anew each time, so keep the answer. */
 struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule);
 
 /* For a timer that interrupted at @ip. RECIPE_VALID is clear unless the address is certain. */

@@ -371,9 +371,6 @@ static void a_huge_function_is_read_once_and_within_limits(void **state)
 	}
 	assert_false(has_address(image, far));
 	assert_in_range(image->bytes_read, far, far + far / 25);
-	image->bytes_read = 0;
-	assert_int_equal(code_blame(image->code, BASE + far, IP_AFTER).op, OP_LOAD);
-	assert_int_equal(image->bytes_read, 0);
 	unload(image);
 }
 
