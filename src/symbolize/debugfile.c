@@ -11,6 +11,7 @@
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_CHECKSUMMED (512 << 20)
 #define MAX_EMBEDDED (64 << 20)
+#define USUAL_XZ_RATIO 8
 #define MAX_XZ_MEMORY (80 << 20) /* xz -9 asks for 65 MiB, and touches no more than it writes */
 
 /* What proves a candidate to be the right file: a build id if both have one, else a checksum. */
@@ -150,67 +151,39 @@ int debugfile_shared(const struct elffile *file, const struct binary_origin *ori
 	return try_path(origin, path, &identity, out);
 }
 
-/* Doubles the room for output, which began at *@bytes. */
-static int grow_output(lzma_stream *xz, uint8_t **bytes, const struct binary_origin *origin)
+/* -ENOSPC if the output takes more than @room bytes. */
+static int decompress(const uint8_t *input, size_t input_size, size_t room, struct elffile **out)
 {
-	size_t size = MAX(2 * xz->total_out, WINDOW_BYTES);
-	uint8_t *grown;
+	uint64_t limit = MAX_XZ_MEMORY;
+	uint8_t *bytes = malloc(room);
+	size_t used = 0, size = 0;
+	lzma_ret ret = bytes ? lzma_stream_buffer_decode(&limit, 0, NULL, input, &used, input_size,
+							 bytes, &size, room) :
+			       LZMA_MEM_ERROR;
 
-	if (size > MAX_EMBEDDED)
-		return -ENOENT;
-	/* The decoder's dictionary holds a second copy meanwhile. */
-	grown = origin_reserve(origin, 2 * size) ? realloc(*bytes, size) : NULL;
-	if (!grown)
-		return -ENOMEM;
-	*bytes = grown;
-	xz->next_out = grown + xz->total_out;
-	xz->avail_out = size - xz->total_out;
-	return 0;
-}
-
-static int decompress(lzma_stream *xz, struct elf_window *input, const struct binary_origin *origin,
-		      uint8_t **bytes)
-{
-	lzma_ret state = lzma_stream_decoder(xz, MAX_XZ_MEMORY, 0);
-
-	while (state == LZMA_OK) {
-		int ret = xz->avail_out ? 0 : grow_output(xz, bytes, origin);
-
-		if (ret)
-			return ret;
-		if (!xz->avail_in) {
-			xz->avail_in = MIN(WINDOW_BYTES, input->region.size - xz->total_in);
-			xz->next_in = window_at(input, xz->total_in, xz->avail_in);
-			if (!xz->next_in)
-				return -ENOENT;
-		}
-		state = lzma_code(xz, LZMA_RUN);
-	}
-	if (state == LZMA_STREAM_END && xz->total_out)
-		return 0;
-	return state == LZMA_MEM_ERROR ? -ENOMEM : -ENOENT;
+	if (ret == LZMA_OK && size)
+		return elffile_from_memory(realloc(bytes, size) ?: bytes, size, out);
+	free(bytes);
+	return ret == LZMA_BUF_ERROR ? -ENOSPC : ret == LZMA_MEM_ERROR ? -ENOMEM : -ENOENT;
 }
 
 int debugfile_embedded(const struct elffile *file, const struct binary_origin *origin,
 		       struct elffile **out)
 {
-	const Elf64_Shdr *section = elffile_section(file, ".gnu_debugdata");
-	lzma_stream xz = LZMA_STREAM_INIT;
-	uint8_t *bytes = NULL;
-	struct elf_window input;
-	size_t size;
+	struct region stored = section_region(elffile_section(file, ".gnu_debugdata"));
+	uint8_t *input;
 	int ret;
 
-	if (!section || section->sh_size > MAX_EMBEDDED)
+	if (!stored.size || stored.size > MAX_EMBEDDED)
 		return -ENOENT;
-	window_init(&input, file, section_region(section));
-	ret = decompress(&xz, &input, origin, &bytes);
-	size = xz.total_out;
-	lzma_end(&xz);
-	if (ret) {
-		free(bytes);
-		return ret;
+	input = origin_reserve(origin, stored.size) ? malloc(stored.size) : NULL;
+	ret = input ? elffile_read(file, stored.offset, input, stored.size) ?: -ENOSPC : -ENOMEM;
+	for (size_t room = 0; ret == -ENOSPC && room < MAX_EMBEDDED;) {
+		room = MIN(2 * room ?: USUAL_XZ_RATIO * stored.size, MAX_EMBEDDED);
+		/* The decoder's dictionary holds a second copy meanwhile. */
+		ret = origin_reserve(origin, 2 * room) ? decompress(input, stored.size, room, out) :
+							 -ENOMEM;
 	}
-	ret = elffile_from_memory(realloc(bytes, size) ?: bytes, size, out);
-	return ret == -ENOEXEC ? -ENOENT : ret;
+	free(input);
+	return !ret || ret == -ENOMEM ? ret : -ENOENT;
 }
