@@ -10,7 +10,6 @@
 #ifndef SUM_BITS
 #define SUM_BITS 13
 #endif
-#define ARRIVALS 4
 #define PROCESS_SLOTS 4096
 /* Settling empties the sums, so it waits until there is history worth releasing. */
 #define SETTLE_AFTER_RECORDS 4096
@@ -37,13 +36,6 @@ struct sum {
 	uint64_t time, samples, period, cost;
 };
 
-/* A sample waits here for a few turns, while its sum is fetched into the CPU's cache. */
-struct arrival {
-	struct sum sum;
-	size_t slot;
-	uint64_t changed;
-};
-
 struct timeline {
 	const struct sink *sink;
 	struct queued_record **queue; /* sorted from .head on, while a round lasts */
@@ -58,8 +50,6 @@ struct timeline {
 	struct sum sums[1U << SUM_BITS]; /* a cache: a sum that is in the way goes to the sink */
 	uint16_t used[1U << SUM_BITS];
 	size_t used_count;
-	struct arrival arrivals[ARRIVALS];
-	size_t arrived;
 };
 
 int timeline_new(struct timeline **out)
@@ -176,32 +166,8 @@ static void emit(const struct timeline *timeline, const struct sum *sum)
 	timeline->sink->sample(timeline->sink->ctx, &sample);
 }
 
-/* Two samples saw the same mappings and names if neither is older than the last change. */
-static void land(struct timeline *timeline, struct arrival *arrival)
-{
-	struct sum *sum = &timeline->sums[arrival->slot], *part = &arrival->sum;
-
-	if (!part->samples)
-		return;
-	if (sum->samples && sum->time >= arrival->changed &&
-	    !memcmp(&sum->key, &part->key, sizeof(sum->key))) {
-		sum->samples += part->samples;
-		sum->period += part->period;
-		sum->cost += part->cost;
-	} else {
-		if (sum->samples)
-			emit(timeline, sum);
-		else
-			timeline->used[timeline->used_count++] = arrival->slot;
-		*sum = *part;
-	}
-	part->samples = 0;
-}
-
 static void emit_all(struct timeline *timeline)
 {
-	for (size_t i = 0; i < ARRIVALS; i++)
-		land(timeline, &timeline->arrivals[timeline->arrived++ % ARRIVALS]);
 	for (size_t i = 0; i < timeline->used_count; i++) {
 		struct sum *sum = &timeline->sums[timeline->used[i]];
 
@@ -222,25 +188,26 @@ static size_t slot_of(const struct sample *sample)
 	       (64 - SUM_BITS);
 }
 
+/* Two samples saw the same mappings and names if neither is older than the last change. */
 static void add_to_sum(struct timeline *timeline, const struct sample *sample, uint64_t changed)
 {
-	struct arrival *arrival = &timeline->arrivals[timeline->arrived++ % ARRIVALS];
+	const struct sum_key key = { sample->ip,     sample->address, sample->page_size,
+				     sample->cgroup, sample->access,  sample->pid,
+				     sample->tid,    sample->cpu,     sample->node,
+				     sample->event,  sample->flags };
 	size_t slot = slot_of(sample);
+	struct sum *sum = &timeline->sums[slot];
 
-	__builtin_prefetch(&timeline->sums[slot].key);
-	__builtin_prefetch(&timeline->sums[slot].cost);
-	land(timeline, arrival);
-	arrival->slot = slot;
-	arrival->changed = changed;
-	arrival->sum = (struct sum){
-		{ sample->ip, sample->address, sample->page_size, sample->cgroup, sample->access,
-		  sample->pid, sample->tid, sample->cpu, sample->node, sample->event,
-		  sample->flags },
-		sample->time,
-		sample->samples,
-		sample->period,
-		sample->cost,
-	};
+	if (!sum->samples || sum->time < changed || memcmp(&sum->key, &key, sizeof(key))) {
+		if (sum->samples)
+			emit(timeline, sum);
+		else
+			timeline->used[timeline->used_count++] = slot;
+		*sum = (struct sum){ key, sample->time };
+	}
+	sum->samples += sample->samples;
+	sum->period += sample->period;
+	sum->cost += sample->cost;
 }
 
 void timeline_sample(struct timeline *timeline, const struct sample *sample)
