@@ -87,7 +87,7 @@ static int sample(struct annotate *annotate, const struct options *options, stru
 
 static int load(struct annotate *annotate, const struct options *options, struct error *err)
 {
-	int ret = load_files(options, options->operands + 1, 1, annotate->source.pipeline, err);
+	int ret = load_files(&annotate->source, options, options->operands + 1, 1, err);
 
 	if (ret == -ENOKEY || (!ret && !pipeline_resolver(annotate->source.pipeline)))
 		return fail(
@@ -97,34 +97,21 @@ static int load(struct annotate *annotate, const struct options *options, struct
 	return ret;
 }
 
-static int collect(struct annotate *annotate, const struct options *options, struct error *err)
-{
-	struct loaded *source = &annotate->source;
-	int ret = listing_view_new(&options->view, &source->view, err);
-
-	if (ret)
-		return ret;
-	if (profile_new(view_shape(source->view), &source->profile))
-		return fail_memory(err);
-	ret = pipeline_new(&options->agent, source->profile, &source->pipeline, err);
-	return ret ?: (options->operand_count > 1 ? load : sample)(annotate, options, err);
-}
-
 static int annotate_main(const struct options *options, struct error *err)
 {
 	char plain[MAX_NAME];
 	const struct symbol_name wanted = { options->dso, demangle(&(struct demangler){ 0 },
 								   options->operands[0], plain) };
-	struct annotate annotate = { .write_listing = options->format->write_listing };
+	struct annotate annotate = { .source.for_listing = true,
+				     .write_listing = options->format->write_listing };
 	int ret, status;
 
-	if (options->operand_count > 1 && options->agent.command)
-		return fail_usage(err, "give annotate a FILE or a COMMAND, not both");
 	if (!annotate.write_listing)
 		return fail_usage(err, "--format: annotate writes text, json or csv, not '%s'",
 				  options->format->name);
 	ret = write_check(options->output.path, err);
-	ret = ret ?: collect(&annotate, options, err);
+	ret = ret ?: loaded_init(&annotate.source, options, &options->view, err);
+	ret = ret ?: (options->operand_count > 1 ? load : sample)(&annotate, options, err);
 	if (!ret)
 		ret = symbol_match(annotate.source.view, annotate.source.profile, wanted,
 				   &annotate.symbol, err);

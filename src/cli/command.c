@@ -231,6 +231,8 @@ static int check(const struct command *command, const struct options *options, s
 	if (options->operand_count < command->min_operands)
 		return fail_usage(err, "an argument is missing\nUsage: memlens %s [OPTION...] %s",
 				  command->name, command->operands);
+	if (options->agent.command && options->operand_count > command->min_operands)
+		return fail_usage(err, "give %s a FILE or a COMMAND, not both", command->name);
 	if (options->agent.command && !options->agent.command[0])
 		return fail_usage(err, "no command follows --; give one, or leave -- out");
 	if (options->agent.command && options->agent.sampler.pid_count)

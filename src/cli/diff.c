@@ -39,8 +39,9 @@ static int check_options(const struct options *options, struct error *err)
 static int load_side(const struct options *options, enum side side, struct loaded *loaded,
 		     struct error *err)
 {
-	int result = load_view(options, &options->operands[side], 1, loaded, err);
+	int result = loaded_init(loaded, options, &options->view, err);
 
+	result = result ?: load_files(loaded, options, &options->operands[side], 1, err);
 	for (size_t i = 0; !result && i < loaded->profile->count; i++) {
 		const struct dump *dump = &loaded->profile->dumps[i];
 

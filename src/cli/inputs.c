@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <fts.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,11 +27,6 @@ static uint64_t identity(const struct stat *status)
 static bool has_file(const struct hashset *files, const struct stat *status)
 {
 	return hashset_find(files, identity(status), NULL, NULL);
-}
-
-static int add_file(struct hashset *files, const struct stat *status)
-{
-	return hashset_mark(files, identity(status)) < 0 ? -ENOMEM : 0;
 }
 
 static bool is_recording(const char *folder, const char *name)
@@ -65,80 +61,77 @@ static int add_input(struct inputs *inputs, const char *path, bool found)
 	return 0;
 }
 
-static int is_visible(const struct dirent *entry)
+/* Links are followed, as /var/log/containers holds nothing else; @visited ends their loops. */
+static int by_version(const FTSENT **a, const FTSENT **b)
 {
-	return entry->d_name[0] != '.';
+	return strverscmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static int add_found(struct inputs *inputs, struct hashset *visited, const char *path);
-
-static int add_folder(struct inputs *inputs, struct hashset *visited, const char *folder)
+/* Returns 1 for a folder to enter. Links may lead to a file twice, so @visited remembers each. */
+static int add_found(struct inputs *inputs, struct hashset *visited, const FTSENT *entry)
 {
-	const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-	struct dirent **entries;
-	int count = scandir(folder, &entries, is_visible, versionsort), result = 0;
+	bool folder = entry->fts_info == FTS_D;
+	int known;
 
-	if (count < 0)
-		return -errno;
-	for (int i = 0; i < count; i++) {
-		char *path;
-
-		if (!result && asprintf(&path, "%s%s%s", folder, slash, entries[i]->d_name) < 0) {
-			result = -ENOMEM;
-		} else if (!result) {
-			result = add_found(inputs, visited, path);
-			free(path);
-		}
-		free(entries[i]);
+	if (entry->fts_level && entry->fts_name[0] == '.')
+		return 0;
+	if (entry->fts_errno || entry->fts_info == FTS_SLNONE) {
+		if (!entry->fts_level)
+			return -entry->fts_errno;
+		notice("warning: skipped %s: %s", entry->fts_path,
+		       strerror(entry->fts_errno ?: ENOENT));
+		return 0;
 	}
-	free(entries);
+	known = folder || entry->fts_info == FTS_F ?
+			hashset_mark(visited, identity(entry->fts_statp)) :
+			1;
+	if (known)
+		return MIN(known, 0);
+	return folder && !is_recording(entry->fts_path, "/data") ?
+		       1 :
+		       add_input(inputs, entry->fts_path, true);
+}
+
+/* Links are followed, as /var/log/containers holds nothing else. */
+static int add_folder(struct inputs *inputs, char *folder)
+{
+	FTS *walk = fts_open((char *[]){ folder, NULL }, FTS_LOGICAL, by_version);
+	struct hashset visited = { 0 };
+	FTSENT *entry;
+	int result = 0;
+
+	if (!walk)
+		return -errno;
+	while (result >= 0 && (entry = fts_read(walk)))
+		if (!(result = add_found(inputs, &visited, entry)))
+			fts_set(walk, entry, FTS_SKIP);
+	result = result < 0 ? result : -errno;
+	hashset_clear(&visited, NULL);
+	fts_close(walk);
 	return result;
 }
 
-/* Links are followed, as /var/log/containers holds nothing else; @visited ends their loops. */
-static int add_found(struct inputs *inputs, struct hashset *visited, const char *path)
+int input_fail(const char *name, int code, struct error *err)
 {
-	struct stat status;
-	int result = stat(path, &status) ? -errno : 0;
-
-	if (!result && has_file(visited, &status))
-		return 0;
-	result = result ?: add_file(visited, &status);
-	if (!result && (S_ISREG(status.st_mode) || is_recording(path, "/data")))
-		result = add_input(inputs, path, true);
-	else if (!result && S_ISDIR(status.st_mode))
-		result = add_folder(inputs, visited, path);
-	if (!result || result == -ENOMEM)
-		return result;
-	notice("warning: skipped %s: %s", path, strerror(-result));
-	return 0;
+	return fail(err, code, "cannot read %s: %s%s", name, strerror(-code),
+		    code == -EACCES ? "; ask its owner for access, or use sudo" : "");
 }
 
 int inputs_list(struct inputs *inputs, char *const *paths, size_t count, struct error *err)
 {
-	struct hashset visited = { 0 };
-	int result = 0;
-
-	for (size_t i = 0; i < count && !result; i++) {
-		const char *path = paths[i];
+	for (char *const *path = paths; path < paths + count; path++) {
 		size_t before = inputs->count;
 		struct stat status;
+		bool folder = strcmp(*path, "-") && !stat(*path, &status) &&
+			      S_ISDIR(status.st_mode) && !is_recording(*path, "/data");
+		int result = folder ? add_folder(inputs, *path) : add_input(inputs, *path, false);
 
-		if (!strcmp(path, "-") || stat(path, &status) || !S_ISDIR(status.st_mode) ||
-		    is_recording(path, "/data")) {
-			result = add_input(inputs, path, false);
-			continue;
-		}
-		result = add_file(&visited, &status) ?: add_folder(inputs, &visited, path);
-		hashset_clear(&visited, NULL);
 		if (result)
-			error_format(err, false, "cannot read %s: %s%s", path, strerror(-result),
-				     result == -EACCES ? "; ask its owner for access, or use sudo" :
-							 "");
-		else if (inputs->count == before)
-			notice("warning: the directory %s holds no file", path);
+			return input_fail(*path, result, err);
+		if (inputs->count == before)
+			notice("warning: the directory %s holds no file", *path);
 	}
-	return result == -ENOMEM ? fail_memory(err) : result;
+	return 0;
 }
 
 void inputs_release(struct inputs *inputs)
@@ -188,11 +181,11 @@ void inputs_hint_rotated(char *const *paths, size_t count)
 	size_t missed = 0;
 	int result = 0;
 
-	for (size_t i = 0; i < count && !result; i++)
+	for (size_t i = 0; i < count && result >= 0; i++)
 		if (!stat(paths[i], &status))
-			result = add_file(&named, &status);
+			result = hashset_mark(&named, identity(&status));
 	/* A folder in the set was named whole, or has been searched. */
-	for (size_t i = 0; i < count && !result; i++) {
+	for (size_t i = 0; i < count && result >= 0; i++) {
 		char path[PATH_MAX];
 		const char *folder;
 
@@ -203,7 +196,7 @@ void inputs_hint_rotated(char *const *paths, size_t count)
 		if (!missed)
 			snprintf(example, sizeof(example), "%s", folder);
 		missed += count_missed(&named, folder);
-		result = add_file(&named, &status);
+		result = hashset_mark(&named, identity(&status));
 	}
 	if (missed)
 		notice("rotated files that were not named, and so not read: %zu; to read them too, name their folder: %s",

@@ -22,5 +22,8 @@ struct inputs {
 int inputs_list(struct inputs *inputs, char *const *paths, size_t count, struct error *err);
 void inputs_release(struct inputs *inputs);
 
+/* Words the failure @code to read @name, and returns it. */
+int input_fail(const char *name, int code, struct error *err);
+
 /* Gives a hint if one of @paths has rotated files that are not among them. */
 void inputs_hint_rotated(char *const *paths, size_t count);

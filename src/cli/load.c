@@ -23,7 +23,7 @@
 
 struct loader {
 	const struct options *options;
-	struct loaded *loaded; /* without a view, the profile is the caller's and keeps its keys */
+	struct loaded *loaded;
 	struct error *err;
 	uint64_t since_ns, until_ns;
 	struct coverage coverage;
@@ -34,13 +34,6 @@ struct loader {
 	bool said_no_stacks;
 };
 
-struct opened {
-	int fd;
-	const char *name;
-	char head[PERFDATA_MAGIC_BYTES];
-	size_t head_size;
-};
-
 void loaded_release(struct loaded *loaded)
 {
 	pipeline_free(loaded->pipeline);
@@ -49,20 +42,14 @@ void loaded_release(struct loaded *loaded)
 	*loaded = (struct loaded){ 0 };
 }
 
-static int loaded_init(struct loaded *loaded, const struct options *options, const char *sort,
-		       struct error *err)
+int loaded_init(struct loaded *loaded, const struct options *options,
+		const struct view_options *view, struct error *err)
 {
-	struct view_options view = options->view;
-	int result;
+	int result = (loaded->for_listing ? listing_view_new : view_new)(view, &loaded->view, err);
 
-	*loaded = (struct loaded){ 0 };
-	view.sort = sort;
-	result = view_new(&view, &loaded->view, err);
-	if (result)
-		return result;
-	if (profile_new(view_shape(loaded->view), &loaded->profile))
+	if (!result && profile_new(view_shape(loaded->view), &loaded->profile))
 		return fail_memory(err);
-	return pipeline_new(&options->agent, loaded->profile, &loaded->pipeline, err);
+	return result ?: pipeline_new(&options->agent, loaded->profile, &loaded->pipeline, err);
 }
 
 /* The dump's keys that are in @mask, in its own order, as -s takes them. */
@@ -89,19 +76,20 @@ static bool has_rows(const struct profile *profile)
 /* Where the user chose no keys, goes on with those that all that was read has in common. */
 static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 {
-	const struct view_options *typed = &loader->options->view;
+	struct view_options view = loader->options->view;
 	const struct profile *old = loader->loaded->profile;
 	unsigned int possible = has_rows(old) ? old->shape.keys : ~0U;
 	char sort[KEY_LIST_BYTES];
-	struct loaded fresh;
+	struct loaded fresh = { 0 };
 	int result;
 
-	if (!loader->loaded->view || typed->sort || typed->contention ||
+	if (loader->loaded->for_listing || view.sort || view.contention ||
 	    !*list_keys(dump, possible, sort))
 		return 0;
 	if (has_rows(old))
 		notice("the files differ in their keys; showing those that all have: %s", sort);
-	result = loaded_init(&fresh, loader->options, sort, loader->err);
+	view.sort = sort;
+	result = loaded_init(&fresh, loader->options, &view, loader->err);
 	if (!result && profile_fold(fresh.profile, old, 1))
 		result = fail_memory(loader->err);
 	loaded_release(result ? &fresh : loader->loaded);
@@ -161,13 +149,11 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 	return 0;
 }
 
-static int load_log(struct loader *loader, const struct opened *file)
+static int load_log(struct loader *loader, const struct input_file *file)
 {
-	const struct log_input input = { file->fd,	  file->name,	    file->head,
-					 file->head_size, loader->since_ns, loader->until_ns };
 	struct logged_dump dump;
 	struct log *log;
-	int result = log_new(&input, &log, loader->err);
+	int result = log_new(file, &log, loader->err);
 
 	if (result)
 		return result;
@@ -193,22 +179,12 @@ static int cover_recording(struct loader *loader, const struct perfdata *perfdat
 	return 0;
 }
 
-static int load_recording(struct loader *loader, const struct opened *file)
+static int load_recording(struct loader *loader, const struct input_file *file)
 {
 	struct pipeline *pipeline = loader->loaded->pipeline;
-	const struct perfdata_input input = {
-		.fd = file->fd,
-		.name = file->name,
-		.head = file->head,
-		.head_size = file->head_size,
-		.needs = key_needs(hist_shape_keys(loader->loaded->profile->shape)),
-		.weigh = loader->options->agent.sampler.weigh,
-		.since_ns = loader->since_ns,
-		.until_ns = loader->until_ns,
-	};
 	struct perfdata *perfdata;
 	const char *host;
-	int result = perfdata_new(&input, &perfdata, loader->err);
+	int result = perfdata_new(file, &perfdata, loader->err);
 
 	if (result)
 		return result;
@@ -235,7 +211,7 @@ static void ignore_once(int signal)
 }
 
 /* Ctrl-C is how `perf record -o - | memlens report -` ends, and it reaches both. */
-static int load_piped_recording(struct loader *loader, const struct opened *file)
+static int load_piped_recording(struct loader *loader, const struct input_file *file)
 {
 	const struct sigaction once = { .sa_handler = ignore_once,
 					.sa_flags = SA_RESETHAND | SA_RESTART };
@@ -248,17 +224,14 @@ static int load_piped_recording(struct loader *loader, const struct opened *file
 	return result;
 }
 
-static int read_head(struct opened *file)
+static int read_head(struct input_file *file, char head[PERFDATA_MAGIC_BYTES])
 {
-	while (file->head_size < sizeof(file->head)) {
-		ssize_t got = TEMP_FAILURE_RETRY(read(file->fd, file->head + file->head_size,
-						      sizeof(file->head) - file->head_size));
+	ssize_t got;
 
-		if (got <= 0)
-			return got ? -errno : 0;
+	while ((got = TEMP_FAILURE_RETRY(read(file->fd, head + file->head_size,
+					      PERFDATA_MAGIC_BYTES - file->head_size))) > 0)
 		file->head_size += got;
-	}
-	return 0;
+	return got ? -errno : 0;
 }
 
 static bool is_same_file(int fd, const char *path)
@@ -288,11 +261,18 @@ static int load_file(struct loader *loader, const struct input *input)
 {
 	const char *path = input->path;
 	bool is_stdin = !strcmp(path, "-");
-	struct opened file = { is_stdin ? STDIN_FILENO :
-					  open(path, O_RDONLY | O_CLOEXEC |
-							     (input->found ? O_NONBLOCK : 0)),
-			       is_stdin ? "standard input" : path };
-	int result = file.fd < 0 ? -errno : read_head(&file);
+	char head[PERFDATA_MAGIC_BYTES];
+	struct input_file file = {
+		.fd = is_stdin ? STDIN_FILENO :
+				 open(path, O_RDONLY | O_CLOEXEC | (input->found ? O_NONBLOCK : 0)),
+		.name = is_stdin ? "standard input" : path,
+		.head = head,
+		.since_ns = loader->since_ns,
+		.until_ns = loader->until_ns,
+		.needs = key_needs(hist_shape_keys(loader->loaded->profile->shape)),
+		.weigh = loader->options->agent.sampler.weigh,
+	};
+	int result = file.fd < 0 ? -errno : read_head(&file, head);
 	bool recorded = !result && perfdata_recognise(file.head, file.head_size);
 	bool is_output = is_same_file(file.fd, loader->options->output.path);
 
@@ -303,9 +283,7 @@ static int load_file(struct loader *loader, const struct input *input)
 	else if (recorded || result == -EISDIR)
 		result = load_recording(loader, &file);
 	else if (result)
-		error_format(loader->err, false, "cannot read %s: %s%s", file.name,
-			     strerror(-result),
-			     result == -EACCES ? "; ask its owner for access, or use sudo" : "");
+		input_fail(file.name, result, loader->err);
 	else if (file.head_size)
 		result = load_log(loader, &file);
 	else if (!input->found)
@@ -338,50 +316,35 @@ static void warn_of_mixed_costs(const struct profile *profile)
 			       profile->dumps[i].event.name.escaped);
 }
 
-static int load_all(struct loader *loader, char *const *paths, size_t count)
+int load_files(struct loaded *loaded, const struct options *options, char *const *paths,
+	       size_t count, struct error *err)
 {
-	const struct options *options = loader->options;
+	struct loader loader = { options, loaded, err };
 	uint64_t now = clock_ns(CLOCK_REALTIME);
-	struct error *err = loader->err;
-	int result = parse_limit("--since", options->since, now, &loader->since_ns, err);
+	int result = parse_limit("--since", options->since, now, &loader.since_ns, err);
 
-	result = result ?: parse_limit("--until", options->until, now, &loader->until_ns, err);
-	if (!result && loader->until_ns && loader->since_ns > loader->until_ns)
+	result = result ?: parse_limit("--until", options->until, now, &loader.until_ns, err);
+	if (!result && loader.until_ns && loader.since_ns > loader.until_ns)
 		return fail_usage(err, "--since %s is later than --until %s; swap them",
 				  options->since, options->until);
-	result = result ?: inputs_list(&loader->inputs, paths, count, err);
-	for (size_t i = 0; i < loader->inputs.count && !result; i++)
-		result = load_file(loader, &loader->inputs.at[i]);
-	if (loader->strays > MAX_NAMED_STRAYS)
+	result = result ?: inputs_list(&loader.inputs, paths, count, err);
+	for (size_t i = 0; i < loader.inputs.count && !result; i++)
+		result = load_file(&loader, &loader.inputs.at[i]);
+	if (loader.strays > MAX_NAMED_STRAYS)
 		notice("warning: skipped %" PRIu64 " files in all that are no logs or recordings",
-		       loader->strays);
-	if (!result && !loader->used && !loader->outside)
+		       loader.strays);
+	if (!result && !loader.used && !loader.outside)
 		result = fail(err, -ENODATA, "found no whole dump and no recording to read");
-	if (!result && !loader->used)
+	if (!result && !loader.used)
 		notice("none of the %" PRIu64 " dumps lies within --since and --until",
-		       loader->outside);
+		       loader.outside);
 	if (!result) {
-		coverage_apply(&loader->coverage, loader->loaded->profile);
-		warn_of_mixed_costs(loader->loaded->profile);
-		repeats_report(&loader->repeats);
+		coverage_apply(&loader.coverage, loaded->profile);
+		warn_of_mixed_costs(loaded->profile);
+		repeats_report(&loader.repeats);
 	}
-	inputs_release(&loader->inputs);
-	repeats_release(&loader->repeats);
-	coverage_release(&loader->coverage);
+	inputs_release(&loader.inputs);
+	repeats_release(&loader.repeats);
+	coverage_release(&loader.coverage);
 	return result;
-}
-
-int load_files(const struct options *options, char *const *paths, size_t count,
-	       struct pipeline *pipeline, struct error *err)
-{
-	struct loaded loaded = { NULL, pipeline_profile(pipeline), pipeline };
-
-	return load_all(&(struct loader){ options, &loaded, err }, paths, count);
-}
-
-int load_view(const struct options *options, char *const *paths, size_t count,
-	      struct loaded *loaded, struct error *err)
-{
-	return loaded_init(loaded, options, options->view.sort, err) ?:
-		       load_all(&(struct loader){ options, loaded, err }, paths, count);
 }

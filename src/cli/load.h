@@ -5,23 +5,24 @@
 #include "agent/pipeline.h"
 #include "cli/options.h"
 
-/*
- * Adds the files and folders ("-" is standard input) to the pipeline's profile, within --since and
- * --until. What is given twice counts once.
- */
-int load_files(const struct options *options, char *const *paths, size_t count,
-	       struct pipeline *pipeline, struct error *err);
-
+/* A profile, with the view that shapes it and the pipeline that fills it. */
 struct loaded {
 	struct view *view;
 	struct profile *profile;
 	struct pipeline *pipeline;
+	/* The view is by symbol. Otherwise, without -s, logs that lack the default keys use theirs.
+	 */
+	bool for_listing;
 };
 
-/*
- * The same, but makes the view, profile and pipeline too. Without -s, logs that lack the default
- * keys are shown by those that they have. Release @loaded whatever the result.
- */
-int load_view(const struct options *options, char *const *paths, size_t count,
-	      struct loaded *loaded, struct error *err);
+/* Makes all three in a zeroed @loaded. Release it whatever the result. */
+int loaded_init(struct loaded *loaded, const struct options *options,
+		const struct view_options *view, struct error *err);
 void loaded_release(struct loaded *loaded);
+
+/*
+ * Adds the files and folders ("-" is standard input), within --since and --until. What is given
+ * twice counts once.
+ */
+int load_files(struct loaded *loaded, const struct options *options, char *const *paths,
+	       size_t count, struct error *err);

@@ -7,9 +7,12 @@
 
 static int report(const struct options *options, struct error *err)
 {
-	struct loaded loaded;
-	int result = load_view(options, options->operands, options->operand_count, &loaded, err);
+	struct loaded loaded = { 0 };
+	int result = loaded_init(&loaded, options, &options->view, err);
 
+	result = result ?:
+			  load_files(&loaded, options, options->operands, options->operand_count,
+				     err);
 	inputs_hint_rotated(options->operands, options->operand_count);
 	result = result ?: show(options, loaded.view, loaded.profile, err);
 	loaded_release(&loaded);

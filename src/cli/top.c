@@ -42,16 +42,12 @@ static int open_live(struct top *top, struct error *err)
 		.interval_ns = options->interval_ns ?: DEFAULT_INTERVAL_NS,
 		.owns_terminal = true,
 	};
-	int ret = view_new(&options->view, &source->view, err);
+	int ret;
 
-	if (ret)
-		return ret;
-	if (profile_new(view_shape(source->view), &source->profile) ||
-	    profile_new(view_shape(source->view), &top->faded))
+	if (profile_new(source->profile->shape, &top->faded))
 		return fail_memory(err);
-	ret = pipeline_new(&options->agent, source->profile, &source->pipeline, err);
 	/* The terminal first, so that no COMMAND is started in vain. */
-	ret = ret ?: terminal_new(&top->terminal, err);
+	ret = terminal_new(&top->terminal, err);
 	if (ret)
 		return ret;
 	live.input_fd = terminal_input_fd(top->terminal);
@@ -61,7 +57,7 @@ static int open_live(struct top *top, struct error *err)
 static int open_file(struct top *top, struct error *err)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGWINCH };
-	int ret = load_view(&top->options, top->options.operands, 1, &top->source, err);
+	int ret = load_files(&top->source, &top->options, top->options.operands, 1, err);
 	sigset_t set;
 
 	if (ret)
@@ -166,12 +162,10 @@ static int top_main(const struct options *options, struct error *err)
 	struct top top = { .options = *options, .signal_fd = -1 };
 	int ret, status;
 
-	if (options->operand_count && options->agent.command)
-		return fail_usage(err, "give top a FILE or a COMMAND, not both");
 	top.options.view.instructions = true;
-	if (options->view.top < 0)
-		top.options.view.top = DEFAULT_ROWS;
+	top.options.view.default_top = DEFAULT_ROWS;
 	ret = listing_view_new(&options->view, &top.listing_view, err) ?: terminal_check(err);
+	ret = ret ?: loaded_init(&top.source, &top.options, &top.options.view, err);
 	ret = ret ?: (options->operand_count ? open_file : open_live)(&top, err);
 	ret = ret ?: open_browser(&top, err);
 	ret = ret ?: browse(&top, err);

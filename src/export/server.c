@@ -192,7 +192,7 @@ static struct client *find_client(struct server *server, const struct MHD_Connec
 	return NULL;
 }
 
-/* A newcomer displaces the longest silent client, so that idlers cannot starve a probe. */
+/* A newcomer displaces the longest silent client, so that idlers cannot starve a scrape. */
 static void track_client(void *data, struct MHD_Connection *connection, void **unused,
 			 enum MHD_ConnectionNotificationCode code)
 {

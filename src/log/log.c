@@ -49,7 +49,7 @@ static const char *find_mark(const struct mark *mark, struct text_line line)
 }
 
 struct log {
-	const struct log_input *input;
+	const struct input_file *input;
 	struct line_reader *reader;
 	struct unwrapper unwrapper;
 	struct text_line left; /* of the current line: what has not been searched */
@@ -64,7 +64,7 @@ struct log {
 	struct progress progress;
 };
 
-int log_new(const struct log_input *input, struct log **out, struct error *err)
+int log_new(const struct input_file *input, struct log **out, struct error *err)
 {
 	struct log *log = calloc(1, sizeof(*log));
 	struct stat status;
@@ -164,7 +164,7 @@ static int next_line(struct log *log, struct error *err)
 
 static bool is_outside(const struct log *log, uint64_t end_ns)
 {
-	const struct log_input *input = log->input;
+	const struct input_file *input = log->input;
 
 	return (input->since_ns && end_ns <= input->since_ns) ||
 	       (input->until_ns && end_ns > input->until_ns);

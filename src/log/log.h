@@ -4,20 +4,12 @@
 
 #include "log/dump.h"
 #include "util/error.h"
+#include "util/input.h"
 
 struct log;
 
-struct log_input {
-	int fd;
-	const char *name; /* for messages */
-	const void *head; /* bytes already read from .fd: 16 at most */
-	size_t head_size;
-	/* Only dumps that end after the first, and no later than the second; 0 is no limit. */
-	uint64_t since_ns, until_ns;
-};
-
 /* @input must outlive the result. */
-int log_new(const struct log_input *input, struct log **out, struct error *err);
+int log_new(const struct input_file *input, struct log **out, struct error *err);
 void log_free(struct log *log);
 
 /*

@@ -41,7 +41,7 @@
 #define OUR_START DUMP_START ":1,\"" LOG_TIME "\":" /* as memlens itself writes it */
 
 /*
- * All that build JSON take over their value. If memory runs out they free the container and leave
+ * All that build JSON take over their value. If memory runs out they free the parent and leave
  * NULL in its place, so a whole tree is built without a check, and judged by json_print().
  */
 void json_set(json_t **object, const char *name, json_t *value);

@@ -2,7 +2,6 @@
 #include "metric/catalog.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

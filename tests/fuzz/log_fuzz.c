@@ -34,8 +34,8 @@ static void add(const struct logged_dump *dump, unsigned int keys)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	size_t head = MIN(size, HEAD_BYTES);
-	const struct log_input input = { open_input(data + head, size - head), "input", data, head,
-					 .since_ns = size % 5 ? 0 : 1767621615 * NS_PER_SECOND };
+	const struct input_file input = { open_input(data + head, size - head), "input", data, head,
+					  .since_ns = size % 5 ? 0 : 1767621615 * NS_PER_SECOND };
 	struct logged_dump dump;
 	struct repeats repeats = { 0 };
 	struct log *log = NULL;

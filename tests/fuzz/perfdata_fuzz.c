@@ -57,8 +57,8 @@ static void on_settle(void *ctx, uint64_t time)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct perfdata_input input = { open_input(data, size), "input",
-					      .needs = size % 5 ? ~0U : 0, .weigh = true };
+	const struct input_file input = { open_input(data, size), "input",
+					  .needs = size % 5 ? ~0U : 0, .weigh = true };
 	struct seen seen = { 0 };
 	const struct sink sink = { &seen, on_event, on_sideband, on_sample, on_count, on_settle };
 	struct perfdata *perfdata = NULL;

@@ -29,7 +29,7 @@ struct file_header {
 
 /* A recording being opened. Standard input need not stand at the start of its file. */
 struct data_file {
-	const struct perfdata_input *input;
+	const struct input_file *input;
 	struct error *err;
 	int fd;
 	bool seekable;
@@ -46,8 +46,7 @@ bool perfdata_recognise(const void *head, size_t size)
 		!memcmp(head, MAGIC_OLD, PERFDATA_MAGIC_BYTES));
 }
 
-int perfdata_fail(const struct perfdata_input *input, int code, const char *damage,
-		  struct error *err)
+int perfdata_fail(const struct input_file *input, int code, const char *damage, struct error *err)
 {
 	switch (code) {
 	case -ENOMEM:
@@ -369,7 +368,7 @@ static int open_directory(struct file_layout *layout, struct data_file *file,
 	return open_file(layout, file, 0, metadata) ?: open_thread_files(layout, file);
 }
 
-int layout_open(struct file_layout *layout, const struct perfdata_input *input,
+int layout_open(struct file_layout *layout, const struct input_file *input,
 		struct metadata *metadata, struct error *err)
 {
 	struct data_file file = { .input = input, .err = err };

@@ -19,10 +19,9 @@ struct file_layout {
 };
 
 /* Reads the header into @metadata. Call layout_close() whatever the result. */
-int layout_open(struct file_layout *layout, const struct perfdata_input *input,
+int layout_open(struct file_layout *layout, const struct input_file *input,
 		struct metadata *metadata, struct error *err);
 void layout_close(struct file_layout *layout);
 
 /* Words the failure @code; @damage says what is wrong if it is -EBADMSG. Returns @code. */
-int perfdata_fail(const struct perfdata_input *input, int code, const char *damage,
-		  struct error *err);
+int perfdata_fail(const struct input_file *input, int code, const char *damage, struct error *err);

@@ -36,7 +36,7 @@ struct round {
 };
 
 struct perfdata {
-	const struct perfdata_input *input;
+	const struct input_file *input;
 	struct file_layout layout;
 	struct metadata metadata;
 	struct samples samples;
@@ -213,7 +213,7 @@ static int follow(struct perfdata *perfdata, const struct sink *sink, struct err
 
 static int start(struct perfdata *perfdata, struct error *err)
 {
-	const struct perfdata_input *input = perfdata->input;
+	const struct input_file *input = perfdata->input;
 	struct file_layout *layout = &perfdata->layout;
 	int result;
 
@@ -240,7 +240,7 @@ static int start(struct perfdata *perfdata, struct error *err)
 	return 0;
 }
 
-int perfdata_new(const struct perfdata_input *input, struct perfdata **out, struct error *err)
+int perfdata_new(const struct input_file *input, struct perfdata **out, struct error *err)
 {
 	struct perfdata *perfdata = calloc(1, sizeof(*perfdata));
 	int result;

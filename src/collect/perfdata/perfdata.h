@@ -9,7 +9,7 @@
 struct perfdata;
 
 /* Reads as far as is needed to know the host. @input must outlive the result. */
-int perfdata_new(const struct perfdata_input *input, struct perfdata **out, struct error *err);
+int perfdata_new(const struct input_file *input, struct perfdata **out, struct error *err);
 void perfdata_free(struct perfdata *perfdata);
 
 /* Feeds @sink, once. A cut-off file succeeds, with a warning on standard error. */

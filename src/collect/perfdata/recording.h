@@ -1,22 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the reader of perf.data is given, and what it learns of the recording as a whole. */
+/* A recording as a whole: how to know one, and what it says of itself. */
 #pragma once
 
-#include "util/base.h"
+#include "util/input.h"
 
 #define PERFDATA_MAGIC_BYTES 8
 
-struct perfdata_input {
-	int fd;		  /* a file, a pipe, or the directory of `perf record --threads` */
-	const char *name; /* for messages */
-	const void *head; /* bytes already read from .fd to recognise the format */
-	size_t head_size;
-	unsigned int needs;	     /* enum need */
-	bool weigh;		     /* false for --weight count */
-	uint64_t since_ns, until_ns; /* wall clock; 0 is no limit */
-};
-
-/* What a recording says of itself; empty or 0 where it does not. */
+/* Empty or 0 where it does not say. */
 struct recording {
 	char host[256];	 /* raw bytes */
 	uint64_t end_ns; /* wall clock */

@@ -183,7 +183,7 @@ static void keep_needed(const struct samples *samples, const struct fields *fiel
 static void add_one(struct samples *samples, struct recorded_event *event,
 		    const struct fields *fields)
 {
-	const struct perfdata_input *input = samples->input;
+	const struct input_file *input = samples->input;
 	struct timeline *timeline = samples->metadata->timeline;
 	uint64_t wall = fields->time + samples->metadata->wall_offset;
 	struct sample *sample = &samples->sample;

@@ -6,7 +6,7 @@
 #include "collect/perfdata/metadata.h"
 
 struct samples {
-	const struct perfdata_input *input;
+	const struct input_file *input;
 	struct metadata *metadata;
 	struct deferred deferred;
 	size_t declared; /* how many of the events the sink knows */
