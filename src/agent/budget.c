@@ -2,32 +2,71 @@
 #include "agent/budget.h"
 
 #define WINDOW_NS (900 * NS_PER_MS)
-/* Loading a large program's symbols takes one window, and is no reason to sample less. */
-#define WINDOWS_TO_LOWER 3
-#define RAISE_AFTER_NS (30 * NS_PER_SECOND)
+/* A burst of new processes takes one window, and is no reason to do less. */
+#define WINDOWS_TO_ACT 3
+#define RECOVER_AFTER_NS (30 * NS_PER_SECOND)
 /* Doubling the rate must still leave us under the limit, or it would swing. */
-#define RAISE_BELOW 0.4
+#define RECOVER_BELOW 0.4
 #define LOWEST_FREQ 10.0
+#define LEAST_FOR_NAMES 0.25 /* of the limit */
 
-bool budget_update(struct budget *budget, uint64_t now, uint64_t used, unsigned int cpus)
+static enum budget_step choose_step(const struct budget *budget, double own, double samples,
+				    double records)
 {
-	double before = budget->freq, lowest = MIN(LOWEST_FREQ, budget->asked_freq);
+	bool can_lower = budget->freq > MIN(LOWEST_FREQ, budget->asked_freq);
 
-	if (!budget->limit || !budget->asked_freq || now - budget->since < WINDOW_NS)
-		return false;
-	budget->share = (double)(used - budget->used) / (double)(now - budget->since) / cpus;
-	budget->under_ns = budget->share < budget->limit * RAISE_BELOW ?
-				   budget->under_ns + now - budget->since :
-				   0;
-	budget->since = now;
-	budget->used = used;
-	budget->over = budget->share > budget->limit && before > lowest ? budget->over + 1 : 0;
-	if (budget->over >= WINDOWS_TO_LOWER)
-		budget->freq = MAX(budget->freq / 2, lowest);
-	else if (budget->under_ns >= RAISE_AFTER_NS)
+	if (can_lower && samples > budget->limit)
+		return BUDGET_LOWER_RATE;
+	if (!budget->skips_records && records > budget->limit / 2 && records > own / 3)
+		return BUDGET_SKIP_RECORDS;
+	if (can_lower && samples > MIN(budget->limit, own) / 2)
+		return BUDGET_LOWER_RATE;
+	return budget->has_no_remedy || !budget->asked_freq ? BUDGET_STAY : BUDGET_NO_REMEDY;
+}
+
+static enum budget_step take_step(struct budget *budget, enum budget_step step)
+{
+	if (step == BUDGET_LOWER_RATE)
+		budget->freq = MAX(budget->freq / 2, MIN(LOWEST_FREQ, budget->asked_freq));
+	else if (step == BUDGET_RAISE_RATE)
 		budget->freq = MIN(budget->freq * 2, budget->asked_freq);
+	else if (step == BUDGET_NO_REMEDY)
+		budget->has_no_remedy = true;
 	else
-		return false;
+		budget->skips_records = step == BUDGET_SKIP_RECORDS;
 	budget->under_ns = budget->over = 0;
-	return budget->freq != before;
+	return step;
+}
+
+enum budget_step budget_update(struct budget *budget, uint64_t now, const struct cpu_use *use)
+{
+	double span = (double)(now - budget->since), samples, records, names, own, by_rate;
+	enum budget_step step = BUDGET_STAY;
+
+	if (!budget->limit || span < WINDOW_NS)
+		return BUDGET_STAY;
+	budget->used = (double)(use->all - budget->before.all) / span;
+	samples = (double)(use->samples - budget->before.samples) / span;
+	records = (double)(use->records - budget->before.records) / span;
+	names = (double)(use->names - budget->before.names) / span;
+	budget->since = now;
+	budget->before = *use;
+	own = budget->used - names;
+	budget->names_limit = MAX(budget->limit - own, budget->limit * LEAST_FOR_NAMES);
+	/* Decoding new addresses grows with the rate, and costs about as much as draining them. */
+	by_rate = MIN(names, samples);
+	if (own + MAX(by_rate, MIN(names, budget->limit * LEAST_FOR_NAMES)) > budget->limit)
+		step = choose_step(budget, own + by_rate, samples + by_rate, records);
+	budget->over = step ? budget->over + 1 : 0;
+	if (budget->over >= WINDOWS_TO_ACT)
+		return take_step(budget, step);
+	budget->under_ns = own + by_rate < budget->limit * RECOVER_BELOW ?
+				   budget->under_ns + (uint64_t)span :
+				   0;
+	if (budget->under_ns < RECOVER_AFTER_NS)
+		return BUDGET_STAY;
+	budget->has_no_remedy = false;
+	if (budget->freq < budget->asked_freq)
+		return take_step(budget, BUDGET_RAISE_RATE);
+	return budget->skips_records ? take_step(budget, BUDGET_READ_RECORDS) : BUDGET_STAY;
 }

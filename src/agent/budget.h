@@ -1,18 +1,39 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* --max-cpu: chooses the sampling rate from what memlens itself has cost lately. */
+/* --max-cpu: decides what to do less of, from what each kind of work has cost lately. */
 #pragma once
 
 #include "util/base.h"
 
-struct budget {
-	double limit;	   /* as a share of the machine; 0 is none */
-	double asked_freq; /* never exceeded */
-	double freq;
-	double share;	      /* used in the latest window */
-	uint64_t since, used; /* the start of the window, and our CPU time then */
-	unsigned int over;    /* windows in a row */
-	uint64_t under_ns;    /* how long it has been well below */
+/* CPU time so far. The last three are parts of the first; the rest of it is mostly output. */
+struct cpu_use {
+	uint64_t all;
+	uint64_t samples; /* BPF and the drains, which grow with the rate */
+	uint64_t records; /* following processes and their mappings */
+	uint64_t names;	  /* the opener and the symbolizer */
 };
 
-/* Takes the time and our CPU time so far, on a machine of @cpus. True if .freq changed. */
-bool budget_update(struct budget *budget, uint64_t now, uint64_t used, unsigned int cpus);
+enum budget_step {
+	BUDGET_STAY,
+	BUDGET_LOWER_RATE,
+	BUDGET_RAISE_RATE,
+	BUDGET_SKIP_RECORDS,
+	BUDGET_READ_RECORDS,
+	BUDGET_NO_REMEDY, /* comes once, until the cost has been within the limit again */
+};
+
+struct budget {
+	double limit;	   /* in CPUs; 0 is none */
+	double asked_freq; /* never exceeded; 0 for a fixed period */
+	/* What was decided. */
+	double freq;
+	bool skips_records, has_no_remedy;
+	double names_limit; /* in CPUs: what the other work leaves, but always some */
+	/* The latest window. */
+	double used; /* in CPUs */
+	uint64_t since;
+	struct cpu_use before;
+	unsigned int over; /* windows in a row that called for a step */
+	uint64_t under_ns; /* how long it has been well below */
+};
+
+enum budget_step budget_update(struct budget *budget, uint64_t now, const struct cpu_use *use);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "agent/live.h"
 
-#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 
 #include "agent/budget.h"
 #include "agent/launch.h"
+#include "agent/memory.h"
 #include "agent/privileges.h"
 #include "agent/schedule.h"
 #include "agent/watch.h"
@@ -18,7 +18,14 @@
 #include "util/text.h"
 
 #define NEVER UINT64_MAX
-#define TRIM_NS (30 * NS_PER_SECOND)
+/* Primes, so that sampling does not fall into step with periodic work. */
+#define STEADY_FREQ 199
+#define BRIEF_FREQ 997
+/* Percent of the machine. Whoever watches for a while cares more for detail than for cost. */
+#define STEADY_MAX_CPU 0.5
+#define BRIEF_MAX_CPU 5.0
+/* While records are skipped the rings rest, but not so long that BPF could not be heard. */
+#define MAX_RING_REST_NS (250 * NS_PER_MS)
 #define AWAIT_STEP_MS 250
 /* How long a dump may wait for names that are on their way. Drains go on meanwhile. */
 #define NAMES_NS (2 * NS_PER_SECOND)
@@ -39,13 +46,15 @@ struct live {
 	struct launch launch;
 	struct watch watch;
 	struct budget budget;
+	struct cpu_use use;
+	struct memory_budget memory;
 	int signal_fd;
 	int output_fd; /* -1 unless the output can close for good */
 	bool output_closed;
 	int ending_signal;  /* 0 unless one ended the run */
 	bool signal_shared; /* the terminal sent it, so the command has it too */
 	unsigned int machine_cpus;
-	uint64_t interval_start, interval_cut, interval_end, end, next_trim;
+	uint64_t interval_start, interval_cut, interval_end, end, rings_rest_until;
 };
 
 static int catch_signals(struct live *live, struct error *err)
@@ -65,10 +74,18 @@ static int catch_signals(struct live *live, struct error *err)
 	return 0;
 }
 
-static uint64_t cpu_used(const struct live *live)
+static uint64_t thread_cpu_ns(void)
 {
-	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + sampler_status(live->sampler).busy_ns +
-	       resolver_child_cpu_ns(live->resolver);
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static struct cpu_use cpu_used(const struct live *live)
+{
+	uint64_t bpf = sampler_status(live->sampler).busy_ns;
+	uint64_t names = resolver_child_cpu_ns(live->resolver);
+
+	return (struct cpu_use){ clock_ns(CLOCK_PROCESS_CPUTIME_ID) + bpf + names,
+				 live->use.samples + bpf, live->use.records, names };
 }
 
 static void schedule_drain(struct live *live)
@@ -81,18 +98,20 @@ static void schedule_drain(struct live *live)
 static void start_clocks(struct live *live, const struct agent_options *options)
 {
 	uint64_t now = now_ns();
-	double freq = sampler_status(live->sampler).freq;
+	double freq = sampler_status(live->sampler).freq, max_cpu = options->max_cpu;
 
+	if (max_cpu < 0)
+		max_cpu = live->options.brief ? BRIEF_MAX_CPU : STEADY_MAX_CPU;
 	live->interval_start = now;
 	live->interval_end = live->options.interval_ns ? now + live->options.interval_ns : NEVER;
 	live->end = options->duration_ns ? now + options->duration_ns : NEVER;
-	live->next_trim = now + TRIM_NS;
 	live->machine_cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
-	live->budget = (struct budget){ .limit = options->max_cpu / 100,
+	live->budget = (struct budget){ .limit = max_cpu / 100 * live->machine_cpus,
 					.asked_freq = freq,
 					.freq = freq,
 					.since = now,
-					.used = cpu_used(live) };
+					.before = cpu_used(live) };
+	resolver_limit_cpu(live->resolver, live->budget.limit / 2);
 }
 
 static int start(struct live *live, const struct agent_options *options, struct pipeline *pipeline,
@@ -109,6 +128,7 @@ static int start(struct live *live, const struct agent_options *options, struct 
 	if (!ret)
 		ret = sampler_new(&live->sampler_options, pipeline_sink(pipeline), &live->sampler,
 				  err);
+	memory_budget_start(&live->memory, options->max_memory ?: DEFAULT_MAX_MEMORY);
 	if (!ret)
 		ret = pipeline_begin(pipeline, live->sampler, host, err);
 	if (!ret)
@@ -136,7 +156,9 @@ int live_new(const struct agent_options *options, const struct live_options *liv
 	live->pipeline = pipeline;
 	live->profile = pipeline_profile(pipeline);
 	live->sampler_options = options->sampler;
-	live->sampler_options.freq = options->sampler.freq ?: live_options->freq;
+	live->sampler_options.freq = options->sampler.freq	 ?:
+					     live_options->brief ? BRIEF_FREQ :
+								   STEADY_FREQ;
 	live->sampler_options.needs = key_needs(hist_shape_keys(live->profile->shape));
 	live->sampler_options.descendants = options->command;
 	live->schedule.wants_address = live->sampler_options.needs & NEED_ADDRESS;
@@ -220,16 +242,37 @@ static void heed_news(struct live *live)
 /* A recipe may ask a new question, which the second call sends. */
 static void serve_resolver(struct live *live)
 {
+	uint64_t began = thread_cpu_ns();
+
 	resolver_work(live->resolver);
 	if (recipes_learn(pipeline_recipes(live->pipeline)))
 		resolver_work(live->resolver);
+	live->use.samples += thread_cpu_ns() - began;
+}
+
+/* Returns the reasons for which BPF woke us, or -errno. */
+static int read_records(struct live *live, struct error *err)
+{
+	uint64_t began = thread_cpu_ns(), spent;
+	int reasons = sampler_poll(live->sampler, err);
+
+	spent = thread_cpu_ns() - began;
+	live->use.records += spent;
+	if (live->budget.skips_records)
+		live->rings_rest_until =
+			now_ns() +
+			(uint64_t)MIN(4 * (double)spent / live->budget.limit, MAX_RING_REST_NS);
+	return reasons;
 }
 
 static int drain(struct live *live, struct error *err)
 {
+	uint64_t began = thread_cpu_ns();
 	int ret = sampler_drain(live->sampler, err);
 
+	live->use.samples += thread_cpu_ns() - began;
 	serve_resolver(live);
+	memory_budget_keep(&live->memory, live->resolver, live->profile);
 	schedule_drain(live);
 	heed_news(live);
 	return ret;
@@ -238,7 +281,7 @@ static int drain(struct live *live, struct error *err)
 /* Takes the sideband, and drains if the maps fill or the schedule says so. */
 static int serve_sampler(struct live *live, struct error *err)
 {
-	int reasons = sampler_poll(live->sampler, err);
+	int reasons = read_records(live, err);
 
 	if (reasons < 0)
 		return reasons;
@@ -254,18 +297,19 @@ static int serve_sampler(struct live *live, struct error *err)
 	return sampler_adjust(live->sampler, err);
 }
 
-static bool is_told_to_end(void)
+static bool is_told_to_end(const struct live *live)
 {
 	sigset_t pending;
 
 	sigpending(&pending);
-	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+	return live->ending_signal || sigismember(&pending, SIGINT) ||
+	       sigismember(&pending, SIGTERM);
 }
 
 /* Drains, and waits a while for names. Maps that fill meanwhile make the interval longer. */
 static int take_last_samples(struct live *live, bool last, struct error *err)
 {
-	uint64_t deadline = now_ns() + (last && !live->ending_signal ? LAST_NAMES_NS : NAMES_NS);
+	uint64_t began = now_ns();
 	struct pollfd fds[] = { { resolver_fd(live->resolver), POLLIN },
 				{ last ? -1 : sampler_fd(live->sampler), POLLIN } };
 	int ret = BIT(WAKE_FILLING);
@@ -276,11 +320,11 @@ static int take_last_samples(struct live *live, bool last, struct error *err)
 			live->interval_cut = now_ns();
 			ret = drain(live, err);
 		}
-		if (ret < 0 || !resolver_is_busy(live->resolver) || now_ns() >= deadline ||
-		    (last && is_told_to_end()))
+		if (ret < 0 || !resolver_is_busy(live->resolver) ||
+		    now_ns() - began >= (last && !is_told_to_end(live) ? LAST_NAMES_NS : NAMES_NS))
 			break;
 		poll(fds, ARRAY_SIZE(fds), resolver_deadline(live->resolver) ? NAMES_STEP_MS : 0);
-		ret = fds[1].revents ? sampler_poll(live->sampler, err) : 0;
+		ret = fds[1].revents ? read_records(live, err) : 0;
 		serve_resolver(live);
 	}
 	resolver_flush(live->resolver, false);
@@ -305,11 +349,6 @@ static int finish_interval(struct live *live, enum live_event event, struct erro
 	profile->cpus = status.cpus;
 	profile->cpus_missing = status.cpus_missing;
 	live->interval_start = now;
-	/* The allocator would keep, for good, whatever the worst burst of processes once needed. */
-	if (now >= live->next_trim) {
-		malloc_trim(0);
-		live->next_trim = now + TRIM_NS;
-	}
 	/* Stay on the grid, but after a stall make one long interval and not a run of empty ones.
 	 */
 	if (event == LIVE_INTERVAL) {
@@ -320,37 +359,51 @@ static int finish_interval(struct live *live, enum live_event event, struct erro
 	return ret ?: (int)event;
 }
 
-static void keep_budget(struct live *live)
+static void keep_cpu_budget(struct live *live)
 {
+	static const char *const steps[] = {
+		[BUDGET_SKIP_RECORDS] =
+			"skipping records of a flood of new mappings or processes, so some functions may be [unknown]",
+		[BUDGET_READ_RECORDS] = "reading all records again",
+		[BUDGET_NO_REMEDY] =
+			"a lower rate would not help; try a longer --interval, a lower --top or fewer keys",
+	};
 	struct budget *budget = &live->budget;
-	double before = budget->freq;
-	bool changed;
+	double before = budget->freq, percent = 100.0 / live->machine_cpus;
+	enum budget_step step;
+	struct cpu_use use;
+	char rate[80];
 
 	/* Most of the cost falls in the drains, so only whole gaps between them can be judged. */
-	if (live->schedule.drained <= budget->since)
+	if (!budget->limit || live->schedule.drained <= budget->since)
 		return;
-	changed = budget_update(budget, now_ns(), cpu_used(live), live->machine_cpus);
-	if (budget->over || changed)
+	use = cpu_used(live);
+	step = budget_update(budget, now_ns(), &use);
+	if (budget->names_limit)
+		resolver_limit_cpu(live->resolver, budget->names_limit);
+	if (budget->over || step)
 		schedule_hurry(&live->schedule);
-	if (!changed)
-		return;
-	sampler_set_freq(live->sampler, budget->freq);
-	notice("using %.2g%% of the machine, against --max-cpu %g%%: %s the rate from %.0f to %.0f Hz",
-	       budget->share * 100, budget->limit * 100,
-	       budget->freq < before ? "lowering" : "raising", before, budget->freq);
+	if (budget->freq != before)
+		sampler_set_freq(live->sampler, budget->freq);
+	snprintf(rate, sizeof(rate), "%s the rate from %.0f to %.0f Hz",
+		 budget->freq < before ? "lowering" : "raising", before, budget->freq);
+	if (step)
+		notice("using %.2g%% of the machine, against --max-cpu %g%%: %s",
+		       budget->used * percent, budget->limit * percent, steps[step] ?: rate);
 }
 
 /* Sleeps until something happens or @deadline, and attends to what is ours. */
 static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 {
+	uint64_t now = now_ns(), rest = live->rings_rest_until > now ? live->rings_rest_until : 0;
 	struct pollfd fds[POLL_WATCHED + MAX_FILTER_PIDS] = {
 		[POLL_SIGNALS] = { live->signal_fd, POLLIN },
-		[POLL_SAMPLER] = { sampler_fd(live->sampler), POLLIN },
+		[POLL_SAMPLER] = { rest ? -1 : sampler_fd(live->sampler), POLLIN },
 		[POLL_RESOLVER] = { resolver_fd(live->resolver), POLLIN },
 		[POLL_INPUT] = { live->options.input_fd, POLLIN },
 		[POLL_OUTPUT] = { live->output_fd },
 	};
-	uint64_t due = schedule_deadline(&live->schedule), now = now_ns();
+	uint64_t due = MIN(schedule_deadline(&live->schedule), rest ?: NEVER);
 	uint64_t names_due = resolver_deadline(live->resolver),
 		 wake = MIN(MIN(due, deadline), names_due);
 	uint64_t left = wake > now ? wake - now : 0;
@@ -369,7 +422,7 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 		return ret;
 	if (fds[POLL_SAMPLER].revents || fds[POLL_RESOLVER].revents || now >= MIN(due, names_due))
 		serve_resolver(live);
-	keep_budget(live);
+	keep_cpu_budget(live);
 	for (size_t i = live->watch.count; i--;)
 		if (fds[POLL_WATCHED + i].revents && watch_remove(&live->watch, i))
 			return LIVE_END;
@@ -399,4 +452,9 @@ int live_wait(struct live *live, struct error *err)
 struct sampler_status live_status(const struct live *live)
 {
 	return sampler_status(live->sampler);
+}
+
+void live_limit_sum(struct live *live, struct profile *sum)
+{
+	memory_budget_keep_sum(&live->memory, sum);
 }

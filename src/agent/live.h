@@ -4,14 +4,10 @@
 
 #include "agent/pipeline.h"
 
-/* Primes, so that sampling does not fall into step with periodic work. */
-#define STEADY_FREQ 199
-#define BRIEF_FREQ 997
-
 struct live;
 
 struct live_options {
-	uint64_t freq;	      /* unless the user gave one */
+	bool brief;	      /* somebody watches: the default rate and CPU budget are higher */
 	uint64_t interval_ns; /* 0 for one interval that lasts to the end */
 	bool owns_terminal;   /* a COMMAND gets /dev/null for its input and output */
 	const char *output;   /* the path of -o, or NULL */
@@ -41,3 +37,6 @@ int live_free(struct live *live);
 int live_wait(struct live *live, struct error *err);
 
 struct sampler_status live_status(const struct live *live);
+
+/* Keeps a sum of intervals within --max-memory. No table of it may be alive. */
+void live_limit_sum(struct live *live, struct profile *sum);

@@ -4,6 +4,8 @@
 
 #include "model/sample.h"
 
+#define DEFAULT_MAX_MEMORY (64ULL << 20)
+
 struct resolver_options {
 	unsigned int keys;   /* KEY_BIT()s to fill; the caller fills KEY_HOST */
 	bool live;	     /* samples are of this machine, now, so /proc describes them */

@@ -13,7 +13,6 @@
 #include "attribute/pending.h"
 
 #define COMM_BYTES 64
-#define DEFAULT_MEMORY (64ULL << 20)
 #define NEVER UINT64_MAX
 #define OWNER_QUEUE UINT64_MAX
 /* Samples that wait may take this much of the memory; a recording waits for them sooner. */
@@ -66,7 +65,7 @@ int resolver_new(const struct resolver_options *options, struct resolver **out, 
 	if (!resolver)
 		return fail_memory(err);
 	resolver->options = *options;
-	resolver->options.max_memory = options->max_memory ?: DEFAULT_MEMORY;
+	resolver->options.max_memory = options->max_memory ?: DEFAULT_MAX_MEMORY;
 	code = locator_init(&resolver->locator, &resolver->options, err);
 	if (code) {
 		resolver_free(resolver);

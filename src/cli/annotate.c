@@ -70,7 +70,7 @@ static int write_events(FILE *out, void *ctx)
 
 static int sample(struct annotate *annotate, const struct options *options, struct error *err)
 {
-	const struct live_options live = { .freq = BRIEF_FREQ,
+	const struct live_options live = { .brief = true,
 					   .output = options->output.path,
 					   .input_fd = -1 };
 	int ret = live_new(&options->agent, &live, annotate->source.pipeline, &annotate->live, err);

@@ -20,8 +20,8 @@ const struct options option_defaults = {
 	.view = { .top = -1, .percent_limit = -1 },
 	.output = { .rotate_keep = 5 },
 	.decay = 7.0 / 8,
-	.agent.max_cpu = 0.5,
-	.agent.max_memory = 64 * MIB,
+	.agent.max_cpu = -1,
+	.agent.max_memory = DEFAULT_MAX_MEMORY,
 };
 
 static int check_range(const struct option_use *use, double value)
@@ -203,7 +203,7 @@ const struct option_desc option_descs[] = {
 	  A_SWITCH, "only kernel code" },
 	{ "max-cpu", 0, "PERCENT", OPTIONS_SAMPLING, as_percent, AT(agent.max_cpu), 0, 100,
 	  "a percentage from 0 to 100",
-	  "lower the rate while memlens uses more of the machine; 0 never does (0.5)" },
+	  "do less while memlens uses more of the machine; 0 never does (0.5; 5 with a COMMAND, top and annotate)" },
 	{ "map-size", 0, "CELLS", OPTIONS_SAMPLING, as_count, AT(agent.sampler.map_size), 16, 1 << 22,
 	  "a whole number from 16 to 4194304", "cells in each of the kernel's two maps (16384)" },
 	{ "weight", 0, "W", OPTIONS_WEIGHT, as_weight, AT(agent.sampler.weigh), 0, 0,
@@ -249,7 +249,7 @@ const struct option_desc option_descs[] = {
 	{ "max-series", 0, "N", OPTIONS_DAEMON, as_count, AT(exporter.max_series), 1, 1e7,
 	  "a whole number from 1 to 10000000", "cap on the series in /metrics (5000)" },
 	{ "max-memory", 0, "SIZE", OPTIONS_SYMBOLS, as_size, AT(agent.max_memory), 0, UNLIMITED,
-	  "a size such as 64M", "for symbol tables; past it, rows show object and offset (64M)" },
+	  "a size such as 64M", "for all that grows while sampling; for files, only for symbols (64M)" },
 	{ "symfs", 0, "DIR", OPTIONS_FILES, as_text, AT(agent.symfs), 0, 0,
 	  "a folder", "look for a recording's programs under this folder" },
 	{ "since", 0, "TIME", OPTIONS_FILES, as_text, AT(since), 0, 0,

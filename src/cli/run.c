@@ -47,7 +47,7 @@ static int start(struct run *run, struct error *err)
 	struct live_options live = {
 		.output = options->output.path,
 		.serves = options->exporter.listen,
-		.freq = options->agent.command ? BRIEF_FREQ : STEADY_FREQ,
+		.brief = options->agent.command,
 		.interval_ns = options->interval_ns ?:
 				       periodic	    ? DEFAULT_INTERVAL_NS :
 						      0,
@@ -115,6 +115,8 @@ static int publish(struct run *run, bool last, struct error *err)
 	else if (last)
 		ret = show(run->options, run->view, shown, err);
 	profile_clear(run->interval);
+	if (run->sum)
+		live_limit_sum(run->live, run->sum);
 	return ret;
 }
 

@@ -38,7 +38,7 @@ static int open_live(struct top *top, struct error *err)
 	const struct options *options = &top->options;
 	struct loaded *source = &top->source;
 	struct live_options live = {
-		.freq = BRIEF_FREQ,
+		.brief = true,
 		.interval_ns = options->interval_ns ?: DEFAULT_INTERVAL_NS,
 		.owns_terminal = true,
 	};
@@ -89,6 +89,14 @@ static int annotate(void *ctx, const struct row *row, const struct listing **lis
 	return 0;
 }
 
+static void limit(void *ctx, struct profile *profile)
+{
+	struct top *top = ctx;
+
+	if (top->live)
+		live_limit_sum(top->live, profile);
+}
+
 static int open_browser(struct top *top, struct error *err)
 {
 	const struct browser_options options = {
@@ -98,6 +106,7 @@ static int open_browser(struct top *top, struct error *err)
 		.decay = top->options.decay,
 		.live = top->live,
 		.annotate = annotate,
+		.limit = limit,
 		.ctx = top,
 	};
 

@@ -96,6 +96,7 @@ int browser_rebuild(struct browser *browser)
 	int ret;
 
 	drop_tables(browser);
+	browser->options.limit(browser->options.ctx, browser->options.profile);
 	if (!profile->count)
 		return 0;
 	for (size_t i = profile->count; !browser->event_chosen && i--;)
@@ -126,6 +127,7 @@ int browser_add_interval(struct browser *browser, const struct profile *interval
 		return profile_fold(browser->options.profile, interval, decay) ?:
 			       browser_rebuild(browser);
 	browser->held_decay *= decay;
+	browser->options.limit(browser->options.ctx, browser->held);
 	return profile_fold(browser->held, interval, decay);
 }
 

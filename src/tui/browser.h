@@ -19,6 +19,7 @@ struct browser_options {
 	 */
 	int (*annotate)(void *ctx, const struct row *row, const struct listing **listing,
 			size_t *omitted);
+	void (*limit)(void *ctx, struct profile *profile); /* may shrink it, to save memory */
 	void *ctx;
 };
 

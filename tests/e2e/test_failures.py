@@ -94,6 +94,10 @@ def starved(memlens, shim, tmp_path, *args):
     pytest.fail("almost any failed allocation costs the whole result")
 
 
+def is_name(sym):
+    return sym != UNKNOWN and "+0x" not in sym
+
+
 def test_report_short_of_memory(memlens, shim, tmp_path):
     program = build(tmp_path / "program", "-g")
     at = addresses(program)
@@ -105,7 +109,7 @@ def test_report_short_of_memory(memlens, shim, tmp_path):
                                ) == collections.Counter(wanted)
     for dumps, result in runs:
         found = collections.Counter(row["keys"]["sym"] for row in select(dumps))
-        assert all(n <= wanted.count(name) for name, n in found.items() if name != UNKNOWN)
+        assert all(n <= wanted.count(name) for name, n in found.items() if is_name(name))
         assert result.returncode or total(dumps) + total(dumps, "lost") == len(wanted)
 
 
@@ -116,7 +120,8 @@ def test_run_short_of_memory(memlens, shim, tmp_path):
         named = total(select(dumps, sym="paced_touch"))
         assert named <= 2000
         for dump in dumps:
-            assert named + total(select(dumps, sym=UNKNOWN)) + dump["lost"] >= 2000
+            unnamed = dump.get("counters", {}).get("unnamed", 0)
+            assert named + unnamed + dump["lost"] >= 2000
 
 
 @pytest.mark.parametrize("name", ["log.json", "log.json.gz"])

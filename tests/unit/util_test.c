@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/budget.h"
 #include "unit.h"
 #include "util/parse.h"
 #include "util/sort.h"
@@ -156,45 +155,6 @@ static void pairs_sort_by_key_then_value(void **state)
 			    (item[-1].key == item->key && item[-1].value < item->value));
 }
 
-static void spend(struct budget *budget, int seconds, double share)
-{
-	while (seconds--)
-		budget_update(budget, budget->since + NS_PER_SECOND,
-			      budget->used + (uint64_t)(share * 4 * NS_PER_SECOND), 4);
-}
-
-static void the_budget_ignores_a_spike_and_recovers(void **state)
-{
-	struct budget budget = { .limit = 0.005, .asked_freq = 200, .freq = 200 };
-	struct budget fixed_period = { .limit = 0.005 };
-
-	spend(&budget, 2, 0.5);
-	spend(&budget, 1, 0.004);
-	assert_int_equal(budget.freq, 200);
-	spend(&budget, 3, 0.006);
-	assert_int_equal(budget.freq, 100);
-	spend(&budget, 100, 0.5);
-	assert_int_equal(budget.freq, 10);
-	spend(&budget, 1000, 0.0001);
-	assert_int_equal(budget.freq, 200);
-	spend(&fixed_period, 10, 0.5);
-	assert_int_equal(fixed_period.freq, 0);
-}
-
-/* Being over hastens the drains, which only costs more once there is nothing left to decide. */
-static void the_lowest_rate_is_never_over(void **state)
-{
-	struct budget budget = { .limit = 0.01, .asked_freq = 20, .freq = 20 };
-
-	for (uint64_t second = 1; second <= 9; second++) {
-		uint64_t now = second * NS_PER_SECOND;
-
-		assert_int_equal(budget_update(&budget, now, now, 1), second == 3);
-		assert_int_equal(budget.over, second < 3 ? second : 0);
-	}
-	assert_true(budget.freq == 10);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -205,8 +165,6 @@ int main(void)
 		cmocka_unit_test(the_hash_set_agrees_with_an_array),
 		cmocka_unit_test(one_item_under_two_hashes_is_removed_by_its_hash),
 		cmocka_unit_test(pairs_sort_by_key_then_value),
-		cmocka_unit_test(the_budget_ignores_a_spike_and_recovers),
-		cmocka_unit_test(the_lowest_rate_is_never_over),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "agent/memory.h"
+
+#include "util/clock.h"
+#include "util/heap.h"
+
+#define LEAST_FOR_AGENT (2 << 20)
+#define IDLE_NS (10 * NS_PER_SECOND)
+#define RECOVER_NS (120 * NS_PER_SECOND) /* longer than an interval, whose rows come and go */
+#define TRIM_NS (30 * NS_PER_SECOND)
+
+void memory_budget_start(struct memory_budget *budget, uint64_t limit)
+{
+	*budget = (struct memory_budget){ limit, heap_used(), now_ns() + TRIM_NS };
+}
+
+static size_t used_now(const struct memory_budget *budget)
+{
+	size_t used = heap_used();
+
+	return used - MIN(used, budget->fixed);
+}
+
+static size_t agent_share(const struct memory_budget *budget)
+{
+	return MAX(budget->limit / 2, LEAST_FOR_AGENT);
+}
+
+static void report(struct memory_budget *budget, const char *what)
+{
+	if (!budget->short_until)
+		notice("at the limit of --max-memory: %s", what);
+	budget->short_until = now_ns() + RECOVER_NS;
+	budget->next_trim = 0;
+}
+
+/* Stops once that frees little, for then something else has the memory. */
+static size_t shrink_profile(struct memory_budget *budget, struct profile *profile, size_t used,
+			     size_t target)
+{
+	for (size_t before = SIZE_MAX; used > target && before - MIN(before, used) > target / 32 &&
+				       profile_shrink(profile);) {
+		report(budget, "dropping the coldest stacks, addresses and rows; totals stay true");
+		before = used;
+		used = used_now(budget);
+	}
+	return used;
+}
+
+void memory_budget_keep(struct memory_budget *budget, struct resolver *resolver,
+			struct profile *interval)
+{
+	size_t used = used_now(budget), share = agent_share(budget);
+	uint64_t now = now_ns();
+
+	if (used > share) {
+		resolver_shrink(resolver, now - MIN(now, IDLE_NS));
+		used = shrink_profile(budget, interval, used_now(budget), share - share / 8);
+	}
+	if (used > share) {
+		report(budget,
+		       "forgetting the mappings of processes, which are read again when sampled");
+		resolver_flush(resolver, false);
+		resolver_shrink(resolver, UINT64_MAX);
+	}
+	resolver_limit_memory(resolver, budget->limit - MIN(used, budget->limit / 2));
+	if (budget->short_until && now >= budget->short_until) {
+		notice("within --max-memory again");
+		budget->short_until = 0;
+	}
+	/* The allocator would keep, for good, whatever the worst burst of processes once needed. */
+	if (now >= budget->next_trim) {
+		malloc_trim(0);
+		budget->next_trim = now + TRIM_NS;
+	}
+}
+
+void memory_budget_keep_sum(struct memory_budget *budget, struct profile *sum)
+{
+	shrink_profile(budget, sum, used_now(budget), agent_share(budget) / 4 * 3);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * --max-memory while sampling. The agent measures its heap and keeps that within half of the
+ * limit. The symbolizer may have whatever the agent does not use.
+ */
+#pragma once
+
+#include "attribute/resolver.h"
+#include "profile/profile.h"
+
+struct memory_budget {
+	uint64_t limit;
+	size_t fixed; /* of the heap: what does not grow with the workload */
+	uint64_t next_trim;
+	uint64_t short_until; /* if not 0, it was short of memory and has said so */
+};
+
+/* Call it before the resolver is made. */
+void memory_budget_start(struct memory_budget *budget, uint64_t limit);
+
+/* After a drain. Shrinks the resolver and the interval's profile if it must. */
+void memory_budget_keep(struct memory_budget *budget, struct resolver *resolver,
+			struct profile *interval);
+
+/* For a sum of intervals, which must leave room for the next. No table of it may be alive. */
+void memory_budget_keep_sum(struct memory_budget *budget, struct profile *sum);

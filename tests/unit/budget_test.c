@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "unit.h"
+
+#include "agent/budget.h"
+
+#define LIMIT 0.02
+
+/* Spends these shares of the limit each second. Returns the last step that was taken. */
+static enum budget_step spend(struct budget *budget, int seconds, double samples, double records,
+			      double names, double output)
+{
+	enum budget_step last = BUDGET_STAY;
+
+	while (seconds--) {
+		struct cpu_use use = budget->before;
+
+		use.samples += (uint64_t)(samples * LIMIT * NS_PER_SECOND);
+		use.records += (uint64_t)(records * LIMIT * NS_PER_SECOND);
+		use.names += (uint64_t)(names * LIMIT * NS_PER_SECOND);
+		use.all += (uint64_t)((samples + records + names + output) * LIMIT * NS_PER_SECOND);
+		last = budget_update(budget, budget->since + NS_PER_SECOND, &use) ?: last;
+	}
+	return last;
+}
+
+static struct budget at_rate(double freq)
+{
+	return (struct budget){ .limit = LIMIT, .asked_freq = freq, .freq = freq };
+}
+
+static void the_rate_ignores_a_spike_and_recovers(void **state)
+{
+	struct budget budget = at_rate(200), fixed_period = at_rate(0);
+
+	spend(&budget, 2, 100, 0, 0, 0);
+	spend(&budget, 1, 0.8, 0, 0, 0);
+	assert_int_equal(budget.freq, 200);
+	assert_int_equal(spend(&budget, 3, 1.2, 0, 0, 0), BUDGET_LOWER_RATE);
+	assert_int_equal(budget.freq, 100);
+	spend(&budget, 100, 100, 0, 0, 0);
+	assert_int_equal(budget.freq, 10);
+	/* Being over hastens the drains, which only costs more once nothing is left to decide. */
+	assert_int_equal(budget.over, 0);
+	assert_int_equal(spend(&budget, 1000, 0.02, 0, 0, 0), BUDGET_RAISE_RATE);
+	assert_int_equal(budget.freq, 200);
+	assert_int_equal(spend(&fixed_period, 10, 100, 0, 0, 0), BUDGET_STAY);
+}
+
+static void costly_names_get_what_is_left_and_keep_the_rate(void **state)
+{
+	struct budget budget = at_rate(200);
+
+	assert_int_equal(spend(&budget, 20, 0.2, 0.1, 30, 0.1), BUDGET_STAY);
+	assert_float_equal(budget.names_limit, 0.6 * LIMIT, 1e-6);
+	assert_int_equal(spend(&budget, 3, 0.6, 0, 0.6, 0), BUDGET_LOWER_RATE);
+}
+
+static void a_flood_costs_records_and_not_the_rate(void **state)
+{
+	struct budget budget = at_rate(200);
+
+	assert_int_equal(spend(&budget, 3, 0.2, 5, 0, 0), BUDGET_SKIP_RECORDS);
+	assert_int_equal(spend(&budget, 100, 0.2, 0.3, 0, 0), BUDGET_STAY);
+	assert_int_equal(spend(&budget, 31, 0.2, 0, 0, 0), BUDGET_READ_RECORDS);
+	assert_false(budget.skips_records);
+	assert_int_equal(budget.freq, 200);
+}
+
+static void costly_output_is_reported_once(void **state)
+{
+	struct budget budget = at_rate(200);
+
+	assert_int_equal(spend(&budget, 3, 0.1, 0, 0, 3), BUDGET_NO_REMEDY);
+	assert_int_equal(spend(&budget, 100, 0.1, 0, 0, 3), BUDGET_STAY);
+	assert_int_equal(budget.freq, 200);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_rate_ignores_a_spike_and_recovers),
+		cmocka_unit_test(costly_names_get_what_is_left_and_keep_the_rate),
+		cmocka_unit_test(a_flood_costs_records_and_not_the_rate),
+		cmocka_unit_test(costly_output_is_reported_once),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
