@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import VARIANTS, Memlens
+from harness import ROOT, VARIANTS, Memlens
 
 
 @pytest.fixture(params=VARIANTS)
@@ -30,6 +30,34 @@ def spawn():
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """Builds the lifecycle workload with its function named spin_NAME. All have one layout."""
+    folder = tmp_path_factory.mktemp("programs")
+    kinds = {"pie": [], "fixed": ["-no-pie"], "static": ["-static", "-DSTATIC"],
+             "library": ["-shared", "-fPIC"]}
+
+    def make(name, kind="fixed"):
+        path = folder / f"{name}-{kind}"
+        if not path.exists():
+            subprocess.run(["gcc", "-O1", "-pthread", f"-DSPIN=spin_{name}", *kinds[kind], "-o",
+                            path, ROOT / "tests/workloads/lifecycle.c"], check=True)
+        return path
+
+    return make
+
+
+@pytest.fixture
+def started(spawn):
+    """Starts a workload and waits for its `say` step."""
+    def start(*argv):
+        process = spawn(*argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        assert process.stdout.readline()
+        return process
+
+    return start
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Runs memlens and reads its output."""
+import contextlib
 import json
 import os
 import pathlib
+import re
 import subprocess
 import time
 
@@ -14,6 +16,8 @@ SANITIZER_ENV = {
     "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
     "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:print_stacktrace=1",
 }
+# A child's report does not show in the exit status.
+SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|Sanitizer:DEADLYSIGNAL|: runtime error: ")
 
 
 def workload(name):
@@ -27,6 +31,31 @@ def wait_for(condition, what, seconds=30):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
     return value
+
+
+def family(pid):
+    """The agent, its opener and its symbolizer, by name, as far as they are running."""
+    found = {"memlens": pid}
+    for name in ("memlens-opener", "memlens-symbols"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            for child in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+                if re.search(rf"\({name}\) [^Z]", pathlib.Path(f"/proc/{child}/stat").read_text()):
+                    found[name] = int(child)
+        pid = found.get(name, 0)
+    return found
+
+
+def family_usage(pid):
+    """CPU seconds so far, and bytes of PSS, in which a page that the three share counts once."""
+    cpu = memory = 0
+    for member in family(pid).values():
+        with contextlib.suppress(OSError, TypeError):
+            proc = pathlib.Path(f"/proc/{member}")
+            reaped = (proc / "stat").read_text().rpartition(")")[2].split()[13:15]
+            # The number of a process's CPU clock, as clock_getcpuclockid() makes it.
+            cpu += time.clock_gettime(~member << 3 | 2) + sum(map(int, reaped)) / 100
+            memory += int(re.search(r"Pss: +(\d+)", (proc / "smaps_rollup").read_text())[1]) << 10
+    return cpu, memory
 
 
 def flat_rows(rows):
@@ -92,6 +121,7 @@ class Memlens:
         stdout, stderr = process.communicate(timeout=timeout)
         allowed = (0, 1) if status is None else (status,) if isinstance(status, int) else status
         assert process.returncode in allowed, stderr
+        assert not SANITIZER_REPORT.search(str(stderr)), stderr
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def run(self, *args, status=0, timeout=120, **kwargs):

@@ -12,16 +12,21 @@
 
 #include "attribute/opener.h"
 #include "util/clock.h"
+#include "util/error.h"
 
 #define MAX_RUNNING 8 /* jobs that are not stalled */
 #define MAX_PER_QUEUE 32
 #define RESTART_NS NS_PER_SECOND
 #define EXIT_PATIENCE_MS 300
+#define MAX_MISSED_PINGS 2
 
 struct jobs {
 	struct jobs_options options;
 	int channel, pidfd; /* -1 without an opener */
+	int former;	    /* the pidfd of one that was killed, until it is reaped */
 	struct process_clock clock;
+	uint64_t next_ping;
+	unsigned int pings; /* sent since it was last heard from */
 	uint64_t restart_at;
 	uint64_t spawn_asked; /* when a symbolizer was asked for that has yet to come, or 0 */
 	struct job *queued, **last_queued;
@@ -34,7 +39,7 @@ int jobs_new(const struct jobs_options *options, struct jobs **out)
 
 	if (!jobs)
 		return -ENOMEM;
-	*jobs = (struct jobs){ *options, -1, -1, .last_queued = &jobs->queued };
+	*jobs = (struct jobs){ *options, -1, -1, -1, .last_queued = &jobs->queued };
 	*out = jobs;
 	return 0;
 }
@@ -61,22 +66,29 @@ static void fail_job(struct jobs *jobs, struct job *job)
 	finish(jobs, job, &job->request, -1);
 }
 
+static void reap(struct jobs *jobs)
+{
+	siginfo_t info = { 0 };
+
+	if (jobs->former >= 0 &&
+	    (waitid(P_PIDFD, jobs->former, &info, WEXITED | WNOHANG) || info.si_pid))
+		close_fds(&jobs->former, 1);
+}
+
 /* An opener that waits for a file system may be beyond killing, and is then left behind. */
 static void stop_opener(struct jobs *jobs)
 {
-	siginfo_t info;
-
 	if (jobs->pidfd >= 0) {
 		process_clock_read(&jobs->clock);
-		pidfd_send_signal(jobs->pidfd, OPENER_EXIT, NULL, 0);
-		poll(&(struct pollfd){ jobs->pidfd, POLLIN }, 1, EXIT_PATIENCE_MS);
 		pidfd_send_signal(jobs->pidfd, SIGKILL, NULL, 0);
-		waitid(P_PIDFD, jobs->pidfd, &info, WEXITED | WNOHANG);
+		close_fds(&jobs->former, 1);
+		jobs->former = jobs->pidfd;
+		jobs->pidfd = -1;
 	}
+	reap(jobs);
 	epoll_ctl(jobs->options.epoll_fd, EPOLL_CTL_DEL, jobs->channel, NULL);
 	close_fds(&jobs->channel, 1);
-	close_fds(&jobs->pidfd, 1);
-	jobs->spawn_asked = 0;
+	jobs->spawn_asked = jobs->pings = 0;
 	for (size_t slot = 0; slot < OPENER_MAX_REQUESTS; slot++) {
 		struct job *job = jobs->sent[slot];
 
@@ -90,7 +102,10 @@ void jobs_free(struct jobs *jobs)
 {
 	if (!jobs)
 		return;
+	if (jobs->pidfd >= 0 && !pidfd_send_signal(jobs->pidfd, OPENER_EXIT, NULL, 0))
+		poll(&(struct pollfd){ jobs->pidfd, POLLIN }, 1, EXIT_PATIENCE_MS);
 	stop_opener(jobs);
+	close_fds(&jobs->former, 1);
 	while (jobs->queued)
 		fail_job(jobs, dequeue(jobs, &jobs->queued));
 	free(jobs);
@@ -205,6 +220,35 @@ void jobs_send(struct jobs *jobs)
 	}
 }
 
+static bool is_overdue(const struct jobs *jobs, uint64_t since)
+{
+	return since && now_ns() - since >= jobs->options.patience_ns;
+}
+
+static bool has_overdue(const struct jobs *jobs)
+{
+	for (size_t slot = 0; slot < OPENER_MAX_REQUESTS; slot++)
+		if (jobs->sent[slot] && is_overdue(jobs, jobs->sent[slot]->sent))
+			return true;
+	return is_overdue(jobs, jobs->spawn_asked);
+}
+
+/* An opener that only waits for a file system still answers pings, and a new one would wait too. */
+static void check_opener(struct jobs *jobs)
+{
+	const struct request ping = { REQUEST_PING };
+
+	if (now_ns() < jobs->next_ping || !has_overdue(jobs))
+		return;
+	jobs->next_ping = now_ns() + jobs->options.patience_ns;
+	if (jobs->pings++ < MAX_MISSED_PINGS) {
+		channel_send(jobs->channel, &ping, sizeof(ping), NULL, 0, MSG_DONTWAIT);
+		return;
+	}
+	notice("the process that opens files for the symbolizer does not answer, and is replaced");
+	stop_opener(jobs);
+}
+
 void jobs_receive(struct jobs *jobs)
 {
 	union request_buffer buffer;
@@ -216,6 +260,9 @@ void jobs_receive(struct jobs *jobs)
 							    &fd, 1, MSG_DONTWAIT)) > 0) {
 		struct job *job = NULL;
 
+		jobs->pings = 0;
+		if (reply->kind == REQUEST_PING)
+			continue;
 		if (reply->kind == REQUEST_SPAWNED) {
 			jobs->spawn_asked = 0;
 		} else {
@@ -226,6 +273,8 @@ void jobs_receive(struct jobs *jobs)
 	}
 	if (got == -EPIPE)
 		stop_opener(jobs);
+	check_opener(jobs);
+	reap(jobs);
 }
 
 bool jobs_are_busy(const struct jobs *jobs)
@@ -234,9 +283,9 @@ bool jobs_are_busy(const struct jobs *jobs)
 	       (jobs->spawn_asked && now_ns() - jobs->spawn_asked < jobs->options.patience_ns);
 }
 
-bool jobs_are_queued(const struct jobs *jobs)
+bool jobs_are_unfinished(const struct jobs *jobs)
 {
-	return jobs->queued;
+	return jobs->queued || jobs->former >= 0 || jobs_are_busy(jobs) || has_overdue(jobs);
 }
 
 uint64_t jobs_cpu_ns(struct jobs *jobs)

@@ -30,7 +30,7 @@ struct jobs_options {
 	void *ctx;
 };
 
-/* The opener is started for the first job, and again if it ends. */
+/* The opener is started for the first job, and again if it ends or stops answering. */
 int jobs_new(const struct jobs_options *options, struct jobs **out);
 void jobs_free(struct jobs *jobs);
 
@@ -43,9 +43,9 @@ void jobs_receive(struct jobs *jobs);
 /* Has the opener kill the symbolizer and start another. */
 void jobs_respawn(struct jobs *jobs);
 
-/* Whether a reply can be expected soon, and whether some job has yet to be sent. */
+/* Whether a reply can be expected soon, and whether anything at all is left to do. */
 bool jobs_are_busy(const struct jobs *jobs);
-bool jobs_are_queued(const struct jobs *jobs);
+bool jobs_are_unfinished(const struct jobs *jobs);
 
 /* Of all openers so far. */
 uint64_t jobs_cpu_ns(struct jobs *jobs);

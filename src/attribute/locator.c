@@ -163,13 +163,14 @@ void locator_settle(struct locator *locator, uint64_t time, unsigned int seconds
 
 void locator_work(struct locator *locator)
 {
-	/* In this order, a symbolizer that dies at once fails its jobs and is not respawned for
-	 * ever. */
+	/* One that was not at work is replaced by the next job, or it could die at once for ever.
+	 */
+	bool at_work = locator->symbolizer.batches;
 	int ret = symbolizer_receive(&locator->symbolizer);
 
 	locator->progressed |= ret != 0;
 	jobs_receive(locator->jobs);
-	if (ret < 0 && locator->symbolizer.channel < 0)
+	if (ret < 0 && at_work && locator->symbolizer.channel < 0)
 		jobs_respawn(locator->jobs);
 	jobs_send(locator->jobs);
 	symbolizer_send(&locator->symbolizer);

@@ -108,9 +108,10 @@ void object_forget_one(struct object *object, struct question question)
 
 /* A symbolizer that a file has taken over may say anything, so text is escaped here once more. */
 static struct cached_answer *keep(struct objects *objects, struct object *object,
-				  const struct question *question, struct answer answer,
+				  const struct question *question, const struct answer *given,
 				  const char *data)
 {
+	struct answer answer = *given;
 	const struct topic_desc *desc = &topic_descs[question->topic];
 	struct cached_answer *cached;
 	char text[PATH_MAX];
@@ -150,7 +151,7 @@ static struct cached_answer *ask_locally(struct objects *objects, struct object 
 	if (dso_answer(object->local, question, &objects->scratch))
 		return NULL;
 	answer = (const void *)objects->scratch.bytes;
-	return keep(objects, object, question, *answer, answer->data);
+	return keep(objects, object, question, answer, answer->data);
 }
 
 /* The place that is kept for the answer shows that the question need not be asked twice. */
@@ -159,7 +160,7 @@ static struct cached_answer *queue(struct objects *objects, struct object *objec
 {
 	struct cached_answer *cached =
 		buffer_reserve(&object->questions, sizeof(*question)) ?
-			keep(objects, object, question, (struct answer){ .status = NOT_YET }, "") :
+			keep(objects, object, question, &(struct answer){ .status = NOT_YET }, "") :
 			NULL;
 
 	if (!cached)
@@ -211,7 +212,7 @@ bool objects_answer(struct objects *objects, struct object *object, size_t count
 		if (answer.size > size - sizeof(answer) || answer.status == NOT_YET)
 			break;
 		object_forget_one(object, questions[done]);
-		keep(objects, object, &questions[done], answer, bytes + sizeof(answer));
+		keep(objects, object, &questions[done], &answer, bytes + sizeof(answer));
 		bytes += sizeof(answer) + answer.size;
 		size -= sizeof(answer) + answer.size;
 	}
@@ -265,7 +266,7 @@ static void free_object(void *item)
 struct object_sweep {
 	struct objects *objects;
 	uint64_t oldest;
-	void (*release)(void *ctx, const struct object *object);
+	bool (*release)(void *ctx, const struct object *object);
 	void *ctx;
 };
 
@@ -274,19 +275,19 @@ static bool keep_object(void *item, void *ctx)
 	struct object_sweep *sweep = ctx;
 	struct object *object = item;
 
-	if (object->kept || object->listed || object->state == OBJECT_OPENING) {
+	if (object->kept || object->listed || object->state == OBJECT_OPENING ||
+	    !sweep->release(sweep->ctx, object)) {
 		object->kept = false;
 		hashset_filter(&object->answers, keep_answer, &sweep->oldest);
 		return true;
 	}
-	sweep->release(sweep->ctx, object);
 	hashset_remove(&sweep->objects->by_content, object->content, object);
 	free_object(object);
 	return false;
 }
 
 void objects_sweep(struct objects *objects, unsigned int seconds,
-		   void (*release)(void *ctx, const struct object *object), void *ctx)
+		   bool (*release)(void *ctx, const struct object *object), void *ctx)
 {
 	struct object_sweep sweep = { objects, 0, release, ctx };
 

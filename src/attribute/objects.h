@@ -85,11 +85,11 @@ void object_forget(struct object *object);
 void object_forget_one(struct object *object, struct question question);
 
 /*
- * Frees each object that is idle and was not marked .kept since the last sweep, after a call of
- * @release. Drops the answers that were not used in the last @seconds.
+ * Frees each object that is idle and was not marked .kept since the last sweep, if
+ * @release agrees. Drops the answers that were not used in the last @seconds.
  */
 void objects_sweep(struct objects *objects, unsigned int seconds,
-		   void (*release)(void *ctx, const struct object *object), void *ctx);
+		   bool (*release)(void *ctx, const struct object *object), void *ctx);
 void objects_clear(struct objects *objects);
 
 /* For a topic whose answer is a name. NULL if there is none. */

@@ -109,6 +109,8 @@ static int serve(const struct opener *opener, struct request *request, const int
 	int given = -1, fd;
 
 	switch (request->kind) {
+	case REQUEST_PING:
+		return -1;
 	case REQUEST_SCAN:
 		return procfs_copy_mappings(search->task, request->with_data);
 	case REQUEST_SOURCE:
@@ -311,6 +313,8 @@ void opener_main(int channel, bool live, uint64_t max_memory)
 
 		if (first && start_thread(work, &opener))
 			break;
+		/* Leaves the threads their files: a symbolizer would wait to close its copies. */
+		close_range(FIRST_FD + 1, ~0U, CLOSE_RANGE_UNSHARE);
 		sigwait(&orders, &signal);
 		kill(symbolizer, SIGKILL);
 		/* The last is waited for, so that its CPU time shows in the agent's. */

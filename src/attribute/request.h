@@ -12,6 +12,7 @@ enum request_kind {
 	REQUEST_HOLD,	 /* gives a handle on a mapped file, before that can vanish */
 	REQUEST_OWNER,	 /* .path, a cgroup's, becomes a struct owner_names */
 	REQUEST_SOURCE,	 /* gives a copy of the source file at .path */
+	REQUEST_PING,	 /* only comes back */
 	REQUEST_SPAWNED, /* comes unasked, with the channel of a new symbolizer: .search.task */
 	/* The rest send a file on to the symbolizer, as .object. */
 	REQUEST_MAPPED,	  /* and give a handle on it too */

@@ -121,8 +121,6 @@ static void fill_keys(struct resolver *resolver, struct sample *sample, enum ip_
 	values[KEY_NODE].number = sample->node;
 	values[KEY_DATA_NODE].number =
 		sample->flags & SAMPLE_DATA_NODE ? sample->data_node : NUMBER_UNKNOWN;
-	values[KEY_DATA_NODE].number =
-		sample->flags & SAMPLE_DATA_NODE ? sample->data_node : NUMBER_UNKNOWN;
 	if (keys & KEY_BIT(KEY_COMM))
 		values[KEY_COMM].text = comm_of(resolver, sample);
 	if (keys & OWNER_KEYS)
@@ -211,7 +209,7 @@ uint64_t resolver_deadline(const struct resolver *resolver)
 	if (locator->symbolizer.batches || resolver_is_busy(resolver))
 		return now_ns() + RETRY_NS;
 	/* What a stalled queue or the budget holds back. */
-	return locator->objects.asking || jobs_are_queued(locator->jobs) ?
+	return locator->objects.asking || jobs_are_unfinished(locator->jobs) ?
 		       now_ns() + NS_PER_SECOND :
 		       NEVER;
 }

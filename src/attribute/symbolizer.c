@@ -14,6 +14,7 @@
 #define MAX_REST_DOUBLINGS 6
 #define FORGIVE_NS (1800 * NS_PER_SECOND)
 #define MAX_RELOADS 3
+#define MAX_FALSE_STARTS 3
 #define REPORT_NS (300 * NS_PER_SECOND)
 
 /* CPU time that may be owed. A large program needs much at first; a perf map never does. */
@@ -110,13 +111,13 @@ void symbolizer_send(struct symbolizer *symbolizer)
 		symbolizer->throttled = throttled;
 }
 
-void symbolizer_unload(void *ctx, const struct object *object)
+bool symbolizer_unload(void *ctx, const struct object *object)
 {
 	const struct symbolizer *symbolizer = ctx;
 	const struct message message = { MESSAGE_UNLOAD, 0, object->number };
 
-	if (object->state == OBJECT_LOADED)
-		channel_send(symbolizer->channel, &message, sizeof(message), NULL, 0, MSG_DONTWAIT);
+	return object->state != OBJECT_LOADED ||
+	       !channel_send(symbolizer->channel, &message, sizeof(message), NULL, 0, MSG_DONTWAIT);
 }
 
 void symbolizer_connect(struct symbolizer *symbolizer, int channel, pid_t pid)
@@ -132,6 +133,7 @@ void symbolizer_connect(struct symbolizer *symbolizer, int channel, pid_t pid)
 			object->state = OBJECT_UNLOADED;
 	}
 	symbolizer->batches = symbolizer->idle_ns = 0;
+	symbolizer->has_started = false;
 	symbolizer->batch_began = process_clock_read(&symbolizer->clock);
 	process_clock_follow(&symbolizer->clock, pid);
 	if (channel >= 0 && epoll_ctl(symbolizer->epoll_fd, EPOLL_CTL_ADD, channel,
@@ -161,7 +163,9 @@ static void blame(struct object *object, const char *what, bool certain)
 
 static int give_up(struct symbolizer *symbolizer, const char *what, bool certain)
 {
-	if (symbolizer->batches) {
+	if (!symbolizer->has_started && ++symbolizer->false_starts == MAX_FALSE_STARTS)
+		notice("the symbolizer cannot start, so programs' functions have no names\nAllow the system calls seccomp, prctl, capset and prlimit64.");
+	if (symbolizer->batches && symbolizer->has_started) {
 		symbolizer_charge(symbolizer,
 				  process_clock_read(&symbolizer->clock) - symbolizer->batch_began);
 		blame(symbolizer->asked[0], what, certain);
@@ -186,7 +190,7 @@ static bool take_answers(struct symbolizer *symbolizer, const struct message *re
 	if (!reply->count && object->state == OBJECT_LOADED)
 		object->state = OBJECT_UNLOADED;
 	if (object->reloads >= MAX_RELOADS)
-		blame(object, "ran out of room", true);
+		blame(object, "had read errors or no room", true);
 	return true;
 }
 
@@ -217,6 +221,10 @@ int symbolizer_receive(struct symbolizer *symbolizer)
 	while (symbolizer->channel >= 0 &&
 	       (got = channel_receive(symbolizer->channel, &buffer, sizeof(buffer), NULL, 0,
 				      MSG_DONTWAIT)) >= 0) {
+		if (!symbolizer->has_started) {
+			symbolizer->has_started = true;
+			continue;
+		}
 		if (!take_answers(symbolizer, &buffer.message, got))
 			return give_up(symbolizer, "went wrong", true);
 		answered = true;

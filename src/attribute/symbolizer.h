@@ -15,6 +15,8 @@ struct symbolizer {
 	uint64_t max_memory;
 	double max_cpu; /* in CPUs; 0 is no limit */
 
+	bool has_started; /* it has said that it is in its sandbox */
+	unsigned int false_starts;
 	struct object *asked[MAX_BATCHES];
 	size_t batches;
 	struct process_clock clock;
@@ -35,5 +37,5 @@ int symbolizer_receive(struct symbolizer *symbolizer);
 /* Counts other work for names against the same budget, and tells whether that is used up. */
 bool symbolizer_charge(struct symbolizer *symbolizer, uint64_t cpu_ns);
 
-/* Has it close the object's files. */
-void symbolizer_unload(void *symbolizer, const struct object *object);
+/* Has it close the object's files. False if it cannot be told now. */
+bool symbolizer_unload(void *symbolizer, const struct object *object);

@@ -45,6 +45,7 @@ struct answer {
 };
 
 enum message_kind {
+	MESSAGE_STARTED,       /* the symbolizer's first */
 	MESSAGE_LOAD_ELF,      /* with the file's path, and its descriptors */
 	MESSAGE_LOAD_PERF_MAP, /* without a new file, it refreshes the one that is loaded */
 	MESSAGE_UNLOAD,

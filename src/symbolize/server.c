@@ -226,6 +226,27 @@ static int answer_one(struct loaded_file *file, const struct question *question,
 	return ret;
 }
 
+/*
+ * The parsers, and the libraries under them, take a part that they cannot read for one that is not
+ * there. Only errno still tells, and such a file is dropped so that the agent loads it afresh.
+ */
+static int answer_or_drop(struct loaded_file **file, const struct question *question,
+			  struct buffer *out)
+{
+	size_t size = out->size;
+	int ret;
+
+	errno = 0;
+	ret = answer_one(*file, question, out);
+	if ((*file)->perf_map ||
+	    (errno != EIO && errno != ESTALE && errno != ETIMEDOUT && errno != ENOTCONN))
+		return ret;
+	out->size = size;
+	unload(*file);
+	*file = NULL;
+	return -EIO;
+}
+
 static int answer_batch(struct symbol_server *server, const struct message *batch)
 {
 	const struct question *questions = (const void *)batch->body;
@@ -242,7 +263,7 @@ static int answer_batch(struct symbol_server *server, const struct message *batc
 	while (file && reply.count < batch->count &&
 	       out->size < MAX_MESSAGE_BYTES - MAX_ANSWER_BYTES &&
 	       (!reply.count || now_ns() < until) &&
-	       !answer_one(file, &questions[reply.count], out))
+	       !answer_or_drop(&file, &questions[reply.count], out))
 		reply.count++;
 	ended = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	/* Names and decoded code grow in steps too small to ask leave for. */
@@ -263,7 +284,9 @@ int symbolizer_serve(int channel, int debug_channel, uint64_t max_memory)
 
 	getrlimit(RLIMIT_NOFILE, &descriptors);
 	server.max_loaded = MIN(descriptors.rlim_cur / DESCRIPTORS_PER_FILE, MAX_LOADED);
-	ret = sandbox_enter(max_memory);
+	buffer.message = (struct message){ MESSAGE_STARTED };
+	ret = sandbox_enter(max_memory) ?:
+		      channel_send(channel, message, sizeof(*message), NULL, 0, 0);
 	server.inherited = heap_used();
 	while (!ret && channel_receive(channel, &buffer, sizeof(buffer), fds, LOAD_FDS, 0) > 0) {
 		if (message->kind == MESSAGE_QUESTIONS) {

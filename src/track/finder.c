@@ -32,9 +32,9 @@ struct search {
 
 static bool has_path(int handle, const char *wanted)
 {
-	char link[32], path[PATH_MAX] = "";
+	char link[48], path[PATH_MAX] = "";
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", handle);
 	if (readlink(link, path, sizeof(path) - 1) <= 0)
 		return false;
 	path[path_length(path)] = '\0';

@@ -47,7 +47,7 @@ static bool is_kernel_interface(int handle)
 
 int safe_reopen(int handle)
 {
-	char path[32];
+	char path[48];
 	struct stat st;
 	int fd;
 
@@ -55,7 +55,7 @@ int safe_reopen(int handle)
 		return -errno;
 	if (!S_ISREG(st.st_mode) || is_kernel_interface(handle))
 		return -EINVAL;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
+	snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", handle);
 	/* Without O_NONBLOCK, the holder of a lease could keep us waiting. */
 	fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	if (fd < 0)

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Usage: fetch-kernel.sh FLAVOUR DIR
 # Unpacks Debian's current linux-image-FLAVOUR and its headers, without installing them, and
-# leaves vmlinuz, overlay.ko and headers in DIR, which appears whole or not at all.
+# leaves vmlinuz, overlay.ko, fuse.ko and headers in DIR, which appears whole or not at all.
 set -eu
 
 flavour=$1
@@ -37,9 +37,11 @@ for package in ./*.deb; do
 done
 
 mv boot/vmlinuz-* vmlinuz
-# Containers need overlayfs, which is a module, and compressed in some releases.
-find . -name 'overlay.ko*' -exec xz -dcf {} + >overlay
-mv overlay overlay.ko
+# Some releases compress these modules. One that is built in gives an empty file.
+for module in overlay fuse; do
+	find . -name "$module.ko*" -exec xz -dcf {} + >"$module"
+	mv "$module" "$module.ko"
+done
 rm -rf boot lib/modules usr/lib/modules usr/share
 ln -s "usr/src/$headers" headers
 # The headers include their common part by its installed path.

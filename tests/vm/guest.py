@@ -81,14 +81,15 @@ class Disk:
 
 def add_test_programs(disk):
     for name in ("memlens", "workloads/accesses", "workloads/patterns", "workloads/touch_pages",
-                 "workloads/placed"):
+                 "workloads/placed", "workloads/lifecycle", "workloads/stalling_fs"):
         disk.add_program(BUILD / name)
     disk.add_program("/usr/bin/perf")
     # The shell prefers busybox's own setpriv, which cannot change the user.
     disk.add_program("/usr/bin/setpriv", "/usr/bin/setpriv")
     disk.add(HERE / "load-pmu.sh", "/usr/local/bin/load-pmu")
     for kernel in KERNELS:
-        disk.add(BUILD / "vm" / kernel / "testpmu.ko", f"/lib/testpmu-{kernel}.ko")
+        for module in ("testpmu", "fuse"):
+            disk.add(BUILD / "vm" / kernel / f"{module}.ko", f"/lib/{module}-{kernel}.ko")
 
 
 class Guest:

@@ -8,20 +8,20 @@ FLAVOUR_6.12 := 6.12-cloud-amd64
 GUEST_KERNELS := 6.1 6.12
 
 .PHONY: guests
-.PRECIOUS: $(CACHE)/linux-%/vmlinuz
+.PRECIOUS: $(CACHE)/kernel-%/vmlinuz
 
-$(CACHE)/linux-%/vmlinuz:
+$(CACHE)/kernel-%/vmlinuz:
 	@tests/vm/fetch-kernel.sh $(FLAVOUR_$*) $(abspath $(@D))
 
 # Kbuild writes beside the sources, and must not inherit this build's compiler or flags.
-build/vm/%/testpmu.ko: $(wildcard tests/vm/module/*) $(CACHE)/linux-%/vmlinuz
+build/vm/%/testpmu.ko: $(wildcard tests/vm/module/*) $(CACHE)/kernel-%/vmlinuz
 	@echo "  KO $@"
 	@mkdir -p $(@D)
 	@cp tests/vm/module/* $(@D)
-	@ln -sf $(abspath $(CACHE))/linux-$*/vmlinuz $(abspath $(CACHE))/linux-$*/overlay.ko $(@D)
-	@env -i PATH="$$PATH" make -s -C $(CACHE)/linux-$*/headers M=$(abspath $(@D)) \
+	@ln -sf $(addprefix $(abspath $(CACHE))/kernel-$*/,vmlinuz overlay.ko fuse.ko) $(@D)
+	@env -i PATH="$$PATH" make -s -C $(CACHE)/kernel-$*/headers M=$(abspath $(@D)) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
 guests: $(GUEST_KERNELS:%=build/vm/%/testpmu.ko) \
-	$(addprefix build/workloads/,accesses patterns placed touch_pages)
+	$(addprefix build/workloads/,accesses patterns placed touch_pages lifecycle stalling_fs)
 test-programs: guests
