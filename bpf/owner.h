@@ -67,6 +67,30 @@ __noinline __u64 remember_cgroup_v1(__u32 side)
 	return cgroup ? cgroup_remember((__u64)cgroup, side) : 0;
 }
 
+/* Finding the cgroups takes dozens of reads under v1, and a CPU mostly keeps running one task. */
+static __always_inline void describe_cgroups(const struct task_struct *task, struct cell_key *key,
+					     __u32 side)
+{
+	__u32 zero = 0;
+	struct cgroup_scratch *last = bpf_map_lookup_elem(&cgroup_scratch, &zero);
+	__u64 set = (__u64)BPF_CORE_READ(task, cgroups);
+
+	if (!last)
+		return;
+	/* Each drain takes the paths away, and starts a new round on the other side. */
+	if (last->css_set != set || last->tid != (__u32)task->pid || last->round != control.round ||
+	    last->side != side) {
+		last->css_set = set;
+		last->tid = task->pid;
+		last->round = control.round;
+		last->side = side;
+		last->cgroup = cgroup_remember((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp), side);
+		last->cgroup_v1 = settings.want_cgroup_v1 ? remember_cgroup_v1(side) : 0;
+	}
+	key->cgroup = last->cgroup;
+	key->cgroup_v1 = last->cgroup_v1;
+}
+
 /* Fills the key's owner fields. False if a filter refuses the sample. */
 static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
 {
@@ -99,8 +123,6 @@ static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
 	if (settings.want_cpu)
 		key->cpu = (__s32)bpf_get_smp_processor_id();
 	if (settings.want_cgroup)
-		key->cgroup = cgroup_remember((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp), side);
-	if (settings.want_cgroup_v1)
-		key->cgroup_v1 = remember_cgroup_v1(side);
+		describe_cgroups(task, key, side);
 	return true;
 }

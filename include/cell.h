@@ -160,6 +160,10 @@ struct stack_scratch {
 struct cgroup_scratch {
 	struct cgroup_path path;
 	char spare[CGROUP_NAME_BYTES];
+	/* The keys of the last sample on this CPU, and what they hold for. */
+	__u64 cgroup, cgroup_v1;
+	__u64 css_set;
+	__u32 tid, round, side;
 };
 
 /* One sample as the aggregation sees it, whether a perf event or a test made it. */

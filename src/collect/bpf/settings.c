@@ -9,12 +9,16 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "collect/bpf/explain.h"
 #include "util/sysfile.h"
 
 #define INITIAL_PID_NAMESPACE 0xEFFFFFFCU
-#define CGROUPS_PER_DRAIN 1024
+/* A drain comes when 3/8 are used, so a large host needs more to keep drains rare. */
+#define CGROUPS_PER_CPU 64
+#define FEWEST_CGROUPS 1024
+#define MOST_CGROUPS 8192
 #define CELLS_PER_STACK 4
 /*
  * So many seconds' worth of samples bring the steering step forward. A sudden load takes two such
@@ -110,12 +114,14 @@ int settings_make(const struct sampler_options *options, const struct plan_reque
 		  const struct plan *plan, struct settings *settings, struct error *err)
 {
 	long max_stack = kernel_setting("perf_event_max_stack") ?: MAX_STACK_DEPTH;
+	long cgroups = CGROUPS_PER_CPU * sysconf(_SC_NPROCESSORS_ONLN);
 	unsigned int needs = options->needs;
 
 	*settings = (struct settings){
 		.capacity[CELL_MAP] = options->map_size,
 		.capacity[STACK_MAP] = needs & NEED_STACK ? options->map_size / CELLS_PER_STACK : 0,
-		.capacity[CGROUP_MAP] = needs & NEED_CGROUP ? CGROUPS_PER_DRAIN : 0,
+		.capacity[CGROUP_MAP] =
+			needs & NEED_CGROUP ? MIN(MAX(cgroups, FEWEST_CGROUPS), MOST_CGROUPS) : 0,
 		.max_stack = MIN(max_stack, MAX_STACK_DEPTH),
 		.weigh = options->weigh,
 		.exclude_user = request->exclude_user,
