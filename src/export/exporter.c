@@ -9,6 +9,7 @@
 
 #include "export/series.h"
 #include "export/server.h"
+#include "export/usage_series.h"
 #include "util/array.h"
 #include "util/clock.h"
 #include "util/sysfile.h"
@@ -27,6 +28,7 @@ struct exporter {
 	struct series_budget budget;
 	struct series *events;
 	size_t count, capacity;
+	struct usage_series usage;
 	struct exporter_status status;
 	unsigned int cpus, cpus_missing;
 	uint64_t intervals, failures;
@@ -93,6 +95,7 @@ void exporter_free(struct exporter *exporter)
 	server_free(exporter->server);
 	for (size_t i = 0; i < exporter->count; i++)
 		series_release(&exporter->events[i]);
+	usage_series_release(&exporter->usage);
 	free(exporter->events);
 	free(exporter);
 }
@@ -225,6 +228,7 @@ static int publish(struct exporter *exporter)
 	struct page page = { 0 };
 
 	series_print(exporter->events, exporter->count, &page);
+	usage_series_print(&exporter->usage, &page);
 	print_samples(exporter, &page);
 	print_counters(exporter, true, &page);
 	print_counters(exporter, false, &page);
@@ -273,6 +277,9 @@ void exporter_add(struct exporter *exporter, const struct profile *profile,
 	/* Every event's rest has its place in the budget before any workload. */
 	for (size_t i = 0; i < profile->count; i++)
 		find_series(exporter, &profile->dumps[i].event);
+	if ((exporter->budget.keys & WORKLOAD_KEYS) &&
+	    !usage_series_add(&exporter->usage, profile, &exporter->budget))
+		exporter->failures++;
 	for (size_t i = 0; i < profile->count; i++) {
 		ssize_t index = find_series(exporter, &profile->dumps[i].event);
 

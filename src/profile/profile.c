@@ -22,6 +22,7 @@ void profile_free(struct profile *profile)
 {
 	if (!profile)
 		return;
+	profile_clear_workloads(profile);
 	for (size_t i = 0; i < profile->count; i++)
 		hist_free(profile->dumps[i].hist);
 	free(profile->dumps);
@@ -71,8 +72,15 @@ int profile_event(struct profile *profile, const struct event *event)
 	return (int)profile->count++;
 }
 
+void profile_clear_workloads(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->count; i++)
+		workloads_clear(&profile->dumps[i].workloads);
+}
+
 void profile_clear(struct profile *profile)
 {
+	profile_clear_workloads(profile);
 	for (size_t i = 0; i < profile->count; i++) {
 		hist_clear(profile->dumps[i].hist);
 		profile->dumps[i].seconds = 0;
@@ -102,6 +110,7 @@ static void fade(struct profile *profile, double decay)
 {
 	if (decay == 1)
 		return;
+	profile_clear_workloads(profile);
 	profile->faded = decay > 0 && profile->seconds > 0;
 	profile->seconds *= decay;
 	for (size_t i = 0; i < profile->count; i++) {
@@ -127,7 +136,8 @@ int profile_fold(struct profile *into, const struct profile *from, double decay)
 		const struct dump *part = &from->dumps[i];
 		int index = profile_event(into, &part->event);
 
-		if (index < 0 || hist_merge(into->dumps[index].hist, part->hist))
+		if (index < 0 || hist_merge(into->dumps[index].hist, part->hist) ||
+		    workloads_merge(&into->dumps[index].workloads, &part->workloads))
 			return -ENOMEM;
 		into->dumps[index].mixed_costs |= part->mixed_costs;
 		into->dumps[index].seconds += part->seconds;

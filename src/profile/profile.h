@@ -4,6 +4,7 @@
 
 #include "model/counter.h"
 #include "profile/hist.h"
+#include "profile/workloads.h"
 
 #define MAX_HOST_NAME 256
 
@@ -13,6 +14,7 @@ struct dump {
 	uint64_t counters[COUNTER_COUNT];
 	double seconds;	  /* if not the profile's, as in merged logs; else 0 */
 	bool mixed_costs; /* of parts whose costs are not in one unit */
+	struct workloads workloads;
 };
 
 /* Whether samples of the two belong in one table. */
@@ -48,6 +50,7 @@ int profile_event(struct profile *profile, const struct event *event);
 
 /* Zeroes rows, counters and seconds. The events and their indexes stay. */
 void profile_clear(struct profile *profile);
+void profile_clear_workloads(struct profile *profile);
 
 /*
  * Frees about half of the memory, the least costly first: stacks and instructions, then addresses
@@ -60,5 +63,5 @@ bool profile_shrink(struct profile *profile);
 #define MAX_DUMP_STACK_BYTES (16 << 20)
 void profile_limit_stacks(struct profile *profile);
 
-/* Fades @into by @decay, then adds the interval @from. */
+/* Fades @into by @decay, then adds the interval @from. Workloads do not fade: they go. */
 int profile_fold(struct profile *into, const struct profile *from, double decay);

@@ -54,6 +54,23 @@ const struct text *text_escape(const char *raw, enum text_kind kind, char *buf, 
 	return text_cast(buf);
 }
 
+char *text_unescape(const struct text *text, char *buf, size_t size)
+{
+	const char *at = text_chars(text);
+	size_t used = 0;
+
+	for (; *at && used + 1 < size; at++) {
+		if (at[0] == '\\' && at[1] == 'x' && at[2] && at[3]) {
+			buf[used++] = (char)strtoul((char[]){ at[2], at[3], 0 }, NULL, 16);
+			at += 3;
+		} else {
+			buf[used++] = *at;
+		}
+	}
+	buf[used] = '\0';
+	return buf;
+}
+
 const struct text *text_format(char *buf, size_t size, const char *format, ...)
 {
 	char raw[LONGEST_FORMATTED];
