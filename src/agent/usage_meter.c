@@ -13,8 +13,8 @@
 #define MAX_CGROUPS 8192
 #define FIRST_SWEEP 64
 #define POLL_NS (500 * NS_PER_MS)
-/* The CPU time for reading: at the start and the first dump, and else as a share of the time. */
-#define FIRST_NS (200 * NS_PER_MS)
+/* The CPU time for reading: at the start and the end, and else as a share of the time. */
+#define LONGEST_NS (200 * NS_PER_MS)
 #define TIME_SHARE 0.002
 #define LEAST_NS (2 * NS_PER_MS)
 
@@ -31,7 +31,6 @@ struct usage_meter {
 	size_t next_sweep;
 	uint64_t rounds, deadline;
 	struct workloads all; /* of all events, with the usage of this interval so far */
-	bool has_dumped;
 	int timer_fd;
 };
 
@@ -94,7 +93,7 @@ int usage_meter_new(struct usage_meter **out)
 		free(meter);
 		return -ENOMEM;
 	}
-	meter->deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + FIRST_NS;
+	meter->deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + LONGEST_NS;
 	meter->timer_fd = -1;
 	meter->complete = true;
 	meter->complete = cgroup_files_walk(meter->files, take_first_reading, meter);
@@ -154,9 +153,7 @@ static void clear_tallies(struct workloads *workloads)
 /* Time may not suffice for all, so the busiest go first, and those that have waited move up. */
 static int measure_all(struct usage_meter *meter, double seconds, bool last)
 {
-	uint64_t allowed = last && !meter->has_dumped ?
-				   FIRST_NS :
-				   (uint64_t)(seconds * TIME_SHARE * NS_PER_SECOND);
+	uint64_t allowed = last ? LONGEST_NS : (uint64_t)(seconds * TIME_SHARE * NS_PER_SECOND);
 	size_t count = meter->all.rows.count;
 	struct workload_row **rows = workloads_sorted(&meter->all);
 	struct sort_pair *order = rows ? calloc(count + 1, sizeof(*order)) : NULL;
@@ -222,15 +219,14 @@ static bool keep_existing(void *item, void *ctx)
 	return false;
 }
 
-void usage_meter_fill(struct usage_meter *meter, struct profile *interval)
+void usage_meter_fill(struct usage_meter *meter, struct profile *interval, bool last)
 {
 	int ret = 0;
 
 	for (size_t i = 0; i < interval->count && !ret; i++)
 		ret = workloads_add_hist(&interval->dumps[i].workloads, interval->dumps[i].hist) ?:
 			      workloads_merge(&meter->all, &interval->dumps[i].workloads);
-	ret = ret ?: measure_all(meter, interval->seconds, true);
-	meter->has_dumped = true;
+	ret = ret ?: measure_all(meter, interval->seconds, last);
 	clear_tallies(&meter->all);
 	for (size_t i = 0; i < interval->count && !ret; i++)
 		ret = workloads_merge(&interval->dumps[i].workloads, &meter->all);

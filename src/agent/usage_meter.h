@@ -21,4 +21,4 @@ void usage_meter_poll(struct usage_meter *meter, const struct profile *interval)
  * Fills the workloads of each dump of @interval, whose rows have WORKLOAD_KEYS. All get the same
  * workloads and usage. Short of memory, all get none.
  */
-void usage_meter_fill(struct usage_meter *meter, struct profile *interval);
+void usage_meter_fill(struct usage_meter *meter, struct profile *interval, bool last);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens run */
+#include <string.h>
+
 #include "agent/live.h"
+#include "agent/usage_meter.h"
 #include "cli/command.h"
 #include "cli/show.h"
 #include "log/whole.h"
@@ -17,6 +20,7 @@ struct run {
 	struct live *live;
 	struct writer *writer; /* NULL for a format that is written once, at the end */
 	struct exporter *exporter;
+	struct usage_meter *meter; /* NULL if no output has workloads */
 	double decay;
 };
 
@@ -38,6 +42,25 @@ static int open_outputs(struct run *run, uint64_t interval_ns, struct error *err
 	if (format->appends)
 		return writer_new(&options->output, &run->writer, err);
 	return write_check(options->output.path, err);
+}
+
+static bool writes_log(const struct run *run)
+{
+	return run->options->format->appends && !run->options->format->decays;
+}
+
+static int start_meter(struct run *run, struct live_options *live, struct error *err)
+{
+	if (usage_meter_new(&run->meter))
+		return fail_memory(err);
+	if (live->interval_ns)
+		return 0;
+	live->input_fd = usage_meter_start_polling(run->meter);
+	if (live->input_fd < 0)
+		return fail(err, live->input_fd,
+			    "timerfd: %s\nRaise the limit on file descriptors with `ulimit -n`.",
+			    strerror(-live->input_fd));
+	return 0;
 }
 
 static int start(struct run *run, struct error *err)
@@ -66,9 +89,14 @@ static int start(struct run *run, struct error *err)
 		return fail_memory(err);
 	if (run->exporter)
 		shape.keys |= exporter_keys(run->exporter);
-	if (profile_new(shape, &run->interval))
+	if (writes_log(run) || (run->exporter && (exporter_keys(run->exporter) & WORKLOAD_KEYS))) {
+		shape.keys |= WORKLOAD_KEYS;
+		ret = start_meter(run, &live, err);
+	}
+	if (!ret && profile_new(shape, &run->interval))
 		return fail_memory(err);
-	ret = pipeline_new(&options->agent, run->interval, &run->pipeline, err) ?:
+	ret = ret									?:
+		      pipeline_new(&options->agent, run->interval, &run->pipeline, err) ?:
 		      live_new(&options->agent, &live, run->pipeline, &run->live, err);
 	return ret || !run->exporter ? ret : exporter_start(run->exporter, err);
 }
@@ -103,8 +131,12 @@ static int publish(struct run *run, bool last, struct error *err)
 	struct profile *shown = run->sum ?: run->interval;
 	int ret = 0;
 
+	if (run->meter)
+		usage_meter_fill(run->meter, run->interval, last);
 	if (run->exporter)
 		export_interval(run);
+	if (!writes_log(run))
+		profile_clear_workloads(run->interval);
 	if (run->sum && profile_fold(run->sum, run->interval, run->decay))
 		return fail_memory(err);
 	/* Text shows only a few chains of each row, whose shares need all the stacks. */
@@ -130,6 +162,8 @@ static int sample_until_end(struct run *run, struct error *err)
 			ret = publish(run, event == LIVE_END, err);
 		else if (event == LIVE_HANGUP && run->writer)
 			writer_reopen(run->writer);
+		else if (event == LIVE_INPUT)
+			usage_meter_poll(run->meter, run->interval);
 		else if (event < 0)
 			ret = event;
 	}
@@ -144,6 +178,7 @@ static int run_main(const struct options *options, struct error *err)
 	int closed = run.writer ? writer_close(run.writer, ret ? NULL : err) : 0;
 
 	exporter_free(run.exporter);
+	usage_meter_free(run.meter);
 	pipeline_free(run.pipeline);
 	profile_free(run.interval);
 	profile_free(run.sum);

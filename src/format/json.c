@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "format/formats.h"
+#include "format/workloads.h"
 
 static json_t *encode_head(const struct event *event)
 {
@@ -80,6 +81,7 @@ int json_write_diff(FILE *out, const struct comparison *comparison)
 	if (comparison->has_rest && !ret)
 		ret = json_print(out, ",\"rest\":", encode_change(comparison, &comparison->rest),
 				 0);
+	ret = ret ?: workloads_write_diff_json(out, comparison);
 	fputs("}\n", out);
 	return ret;
 }

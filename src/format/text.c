@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "format/formats.h"
+#include "format/workloads.h"
 #include "view/stacks.h"
 #include "view/summary.h"
 
@@ -228,6 +229,7 @@ static int print_table(void *out, struct table *table)
 			ret = for_each_chain(table, row, MAX_CHAINS, MIN_CHAIN_PERCENT, print_chain,
 					     &printer);
 	}
+	ret = ret ?: workloads_write_text(out, table);
 	end_line(&printer);
 	return ret;
 }
@@ -425,6 +427,8 @@ int text_write_diff(FILE *out, const struct comparison *comparison)
 	if (comparison->has_rest)
 		print_change(out, comparison, &columns, &comparison->rest, NAME_REST);
 	print_change(out, comparison, &columns, &comparison->total, "[total]");
+	if (workloads_write_diff_text(out, comparison))
+		return -ENOMEM;
 	fputc('\n', out);
 	return 0;
 }

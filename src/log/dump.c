@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "log/workloads.h"
 #include "util/buffer.h"
 #include "util/parse.h"
 #include "util/text.h"
@@ -128,7 +129,9 @@ const char *logged_dump_check(json_t *json, struct logged_dump *dump)
 		 TEXT_MESSAGE);
 	read_event(json, &dump->event);
 	read_counters(json, dump->counters);
-	return check_rows(json, json_object_get(json, LOG_ROWS), KEY_BIT(KEY_HOST), 0, dump);
+	return logged_workloads_check(json_object_get(json, LOG_WORKLOADS)) ?:
+		       check_rows(json, json_object_get(json, LOG_ROWS), KEY_BIT(KEY_HOST), 0,
+				  dump);
 }
 
 struct adder {
@@ -280,6 +283,9 @@ int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
 	result = add_rows(adder, dump->json, json_object_get(dump->json, LOG_ROWS),
 			  KEY_BIT(KEY_HOST));
 	result = adder->failed ? -ENOMEM : result;
+	result = result ?:
+			  logged_workloads_add(json_object_get(dump->json, LOG_WORKLOADS),
+					       dump->seconds, &profile->dumps[index].workloads);
 	for (int key = 0; key < KEY_COUNT; key++)
 		buffer_release(&adder->texts[key]);
 	free(adder);

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "log/workloads.h"
 #include "view/stacks.h"
 #include "view/summary.h"
 
@@ -151,6 +152,9 @@ static int write_row(FILE *out, const struct table *table, const struct row *row
 	}
 	if (!ret && has_rest)
 		ret = write_row(out, table, &row->children[row->child_count - 1]);
+	if (!ret && !row->parent)
+		ret = json_write_workloads(out, &table->dump->workloads,
+					   table->dump->event.measured);
 	fputs(row->parent ? "}" : "}\n", out);
 	return ret;
 }

@@ -59,22 +59,29 @@ struct workload_row *workloads_get(struct workloads *workloads,
 	return row;
 }
 
+static int add_tally(struct workloads *workloads, const struct hist_entry *entry,
+		     const struct tally *tally)
+{
+	const struct text *keys[WORKLOAD_KEY_COUNT];
+	struct workload_row *row;
+
+	for (int i = 0; i < WORKLOAD_KEY_COUNT; i++)
+		keys[i] = entry ? hist_entry_key(entry, KEY_CGROUP + i).text : TEXT(NAME_OVERFLOW);
+	row = workloads_get(workloads, keys);
+	if (!row)
+		return -ENOMEM;
+	tally_add(&row->tally, tally);
+	return 0;
+}
+
 int workloads_add_hist(struct workloads *workloads, const struct hist *hist)
 {
 	const struct hist_entry *entry;
 
-	for (size_t cursor = 0; (entry = hist_next(hist, &cursor));) {
-		const struct text *keys[WORKLOAD_KEY_COUNT];
-		struct workload_row *row;
-
-		for (int i = 0; i < WORKLOAD_KEY_COUNT; i++)
-			keys[i] = hist_entry_key(entry, KEY_CGROUP + i).text;
-		row = workloads_get(workloads, keys);
-		if (!row)
+	for (size_t cursor = 0; (entry = hist_next(hist, &cursor));)
+		if (add_tally(workloads, entry, hist_entry_tally(entry)))
 			return -ENOMEM;
-		tally_add(&row->tally, hist_entry_tally(entry));
-	}
-	return 0;
+	return hist_rest(hist)->samples > 0 ? add_tally(workloads, NULL, hist_rest(hist)) : 0;
 }
 
 int workloads_merge(struct workloads *into, const struct workloads *from)
