@@ -110,10 +110,10 @@ unsigned int exporter_port(const struct exporter *exporter)
 	return server_port(exporter->server);
 }
 
-static void print_samples(const struct exporter *exporter, struct page *page)
+static void print_samples(const struct exporter *exporter, struct buffer *page)
 {
 	static const struct family family = {
-		"memlens_samples_total", "counter",
+		"memlens_samples_total", FAMILY_COUNTER,
 		"Samples counted, of all workloads that there have been."
 	};
 
@@ -124,12 +124,12 @@ static void print_samples(const struct exporter *exporter, struct page *page)
 	}
 }
 
-static void print_counters(const struct exporter *exporter, bool lost, struct page *page)
+static void print_counters(const struct exporter *exporter, bool lost, struct buffer *page)
 {
 	static const struct family families[] = {
-		[true] = { "memlens_lost_samples_total", "counter",
+		[true] = { "memlens_lost_samples_total", FAMILY_COUNTER,
 			   "Samples that are in no series." },
-		[false] = { "memlens_quality_total", "counter",
+		[false] = { "memlens_quality_total", FAMILY_COUNTER,
 			    "Counts that tell how good the samples are, such as those without a name." },
 	};
 
@@ -145,10 +145,10 @@ static void print_counters(const struct exporter *exporter, bool lost, struct pa
 	}
 }
 
-static void print_measured(const struct exporter *exporter, struct page *page)
+static void print_measured(const struct exporter *exporter, struct buffer *page)
 {
 	static const struct family family = {
-		"memlens_group_measured", "gauge",
+		"memlens_group_measured", FAMILY_GAUGE,
 		"1 if the event measures the group. Other groups have no series of cost."
 	};
 
@@ -171,41 +171,41 @@ static double resident_bytes(void)
 	return (double)strtoull(second, NULL, 10) * getpagesize();
 }
 
-static void print_figures(const struct exporter *exporter, struct page *page)
+static void print_figures(const struct exporter *exporter, struct buffer *page)
 {
-	static const struct family build = { "memlens_build_info", "gauge",
+	static const struct family build = { "memlens_build_info", FAMILY_GAUGE,
 					     "The version, as a label." };
 	const struct exporter_status *status = &exporter->status;
 	bool known = exporter->intervals;
 	/* clang-format off */
 	const struct figure figures[] = {
-		{ { "memlens_intervals_total", "counter", "Intervals finished." },
+		{ { "memlens_intervals_total", FAMILY_COUNTER, "Intervals finished." },
 		  exporter->intervals },
-		{ { "memlens_dumps_dropped_total", "counter", "Dumps that could not be written." },
+		{ { "memlens_dumps_dropped_total", FAMILY_COUNTER, "Dumps that could not be written." },
 		  status->dumps_dropped },
-		{ { "memlens_dumps_waiting", "gauge", "Dumps of earlier intervals not yet written." },
+		{ { "memlens_dumps_waiting", FAMILY_GAUGE, "Dumps of earlier intervals not yet written." },
 		  status->dumps_waiting },
-		{ { "memlens_export_failures_total", "counter",
+		{ { "memlens_export_failures_total", FAMILY_COUNTER,
 		    "Updates of these metrics that were late or incomplete for want of memory." },
 		  exporter->failures },
-		{ { "memlens_series_reserved", "gauge", "Series set aside for present workloads." },
+		{ { "memlens_series_reserved", FAMILY_GAUGE, "Series set aside for present workloads." },
 		  exporter->budget.used },
-		{ { "memlens_series_limit", "gauge", "The value of --max-series." },
+		{ { "memlens_series_limit", FAMILY_GAUGE, "The value of --max-series." },
 		  exporter->budget.limit },
-		{ { "memlens_sampling_frequency_hertz", "gauge",
+		{ { "memlens_sampling_frequency_hertz", FAMILY_GAUGE,
 		    "Samples a second aimed at on each CPU. Absent with a fixed period." },
 		  status->freq ?: NAN },
-		{ { "memlens_cpus_sampled", "gauge", "CPUs that are sampled." },
+		{ { "memlens_cpus_sampled", FAMILY_GAUGE, "CPUs that are sampled." },
 		  known ? exporter->cpus : NAN },
-		{ { "memlens_cpus_missing", "gauge", "CPUs that are wanted but not sampled." },
+		{ { "memlens_cpus_missing", FAMILY_GAUGE, "CPUs that are wanted but not sampled." },
 		  known ? exporter->cpus_missing : NAN },
-		{ { "memlens_map_memory_bytes", "gauge", "Kernel memory held by BPF maps." },
+		{ { "memlens_map_memory_bytes", FAMILY_GAUGE, "Kernel memory held by BPF maps." },
 		  known ? status->map_bytes : NAN },
-		{ { "process_resident_memory_bytes", "gauge", "Resident memory of the agent." },
+		{ { "process_resident_memory_bytes", FAMILY_GAUGE, "Resident memory of the agent." },
 		  resident_bytes() },
-		{ { "process_cpu_seconds_total", "counter", "User and system time of the agent." },
+		{ { "process_cpu_seconds_total", FAMILY_COUNTER, "User and system time of the agent." },
 		  (double)clock_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_SECOND },
-		{ { "process_start_time_seconds", "gauge", "When the agent started, in Unix time." },
+		{ { "process_start_time_seconds", FAMILY_GAUGE, "When the agent started, in Unix time." },
 		  (double)exporter->start_ns / NS_PER_SECOND },
 	};
 	/* clang-format on */
@@ -225,7 +225,7 @@ static void print_figures(const struct exporter *exporter, struct page *page)
 /* The page is made once an interval, so a scrape touches nothing that sampling uses. */
 static int publish(struct exporter *exporter)
 {
-	struct page page = { 0 };
+	struct buffer page = { 0 };
 
 	series_print(exporter->events, exporter->count, &page);
 	usage_series_print(&exporter->usage, &page);
@@ -236,7 +236,7 @@ static int publish(struct exporter *exporter)
 	print_figures(exporter, &page);
 	if (!page.failed)
 		return server_publish(exporter->server, page.bytes, page.size);
-	free(page.bytes);
+	buffer_release(&page);
 	return -ENOMEM;
 }
 

@@ -2,31 +2,24 @@
 /* Text in Prometheus's exposition format. */
 #pragma once
 
+#include "util/buffer.h"
 #include "util/text.h"
 
-/* All zero is an empty page. Once it has failed to grow, it takes no more. */
-struct page {
-	char *bytes; /* from malloc(), not ended by NUL */
-	size_t size, capacity;
-	bool failed;
-};
+enum family_type { FAMILY_COUNTER, FAMILY_GAUGE };
 
 struct family {
-	const char *name, *type, *help;
+	const char *name;
+	enum family_type type;
+	const char *help;
 };
 
-void page_add(struct page *page, const char *text);
-
 /* Adds name="value", behind a comma unless it is the first on the page or in its braces. */
-void page_label(struct page *page, const char *name, const struct text *text);
+void page_label(struct buffer *page, const char *name, const struct text *text);
 
-void page_label_word(struct page *page, const char *name, const char *word); /* one of our own */
+void page_label_word(struct buffer *page, const char *name, const char *word); /* one of our own */
 
-void page_family(struct page *page, const struct family *family);
+void page_family(struct buffer *page, const struct family *family);
 
 /* A sample is its start, then any further labels, then its value. @labels is ready text. */
-void page_start(struct page *page, const struct family *family, const char *labels);
-void page_value(struct page *page, double value);
-
-/* Ends a page of labels with NUL, and returns it; NULL if it failed. */
-const char *page_string(struct page *page);
+void page_start(struct buffer *page, const struct family *family, const char *labels);
+void page_value(struct buffer *page, double value);

@@ -2,7 +2,6 @@
 #include "export/series.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,28 +33,27 @@ struct total_desc {
 };
 
 static const struct family cost_family = {
-	"memlens_cost_total", "counter",
+	"memlens_cost_total", FAMILY_COUNTER,
 	"Cost by workload and bucket. The buckets of each group sum to the workload's cost."
 };
 
 static const struct total_desc total_descs[] = {
-	{ { "memlens_workload_cost_total", "counter",
+	{ { "memlens_workload_cost_total", FAMILY_COUNTER,
 	    "Cost by workload: cycles of latency, nanoseconds or faults, as the source has it." },
 	  offsetof(struct tally, cost) },
-	{ { "memlens_workload_period_total", "counter",
+	{ { "memlens_workload_period_total", FAMILY_COUNTER,
 	    "Events that the workload's samples stand for." },
 	  offsetof(struct tally, period) },
-	{ { "memlens_workload_samples_total", "counter", "Samples by workload." },
+	{ { "memlens_workload_samples_total", FAMILY_COUNTER, "Samples by workload." },
 	  offsetof(struct tally, samples) },
 };
 
 /* A workload is its labels as text, so no two can print alike. NULL @entry is the rest. */
 static const char *spell_labels(const struct series *series, unsigned int keys,
-				const struct hist_entry *entry, struct page *scratch)
+				const struct hist_entry *entry, struct buffer *scratch)
 {
-	scratch->size = 0;
-	scratch->failed = false;
-	page_add(scratch, series->labels);
+	buffer_clear(scratch);
+	buffer_add_string(scratch, series->labels);
 	for (int key = 0; key < KEY_PUBLIC_COUNT; key++) {
 		union value value = { .text = TEXT(NAME_REST) };
 		char number[24];
@@ -71,7 +69,7 @@ static const char *spell_labels(const struct series *series, unsigned int keys,
 							 value.number);
 		page_label(scratch, key_descs[key].name, value.text);
 	}
-	return page_string(scratch);
+	return scratch->failed ? NULL : scratch->bytes;
 }
 
 static struct workload *workload_new(const char *labels)
@@ -88,7 +86,7 @@ static struct workload *workload_new(const char *labels)
 
 int series_init(struct series *series, const struct event *event, struct series_budget *budget)
 {
-	struct page labels = { 0 }, scratch = { 0 };
+	struct buffer labels = { 0 }, scratch = { 0 };
 
 	*series = (struct series){ .event = *event, .size = ARRAY_SIZE(total_descs) };
 	for (int group = 0; group < GROUP_COUNT; group++)
@@ -98,11 +96,10 @@ int series_init(struct series *series, const struct event *event, struct series_
 	page_label(&labels, "event", text_in(event->name));
 	if (*event->pmu.escaped)
 		page_label(&labels, "pmu", text_in(event->pmu));
-	page_string(&labels);
 	series->labels = labels.bytes;
 	if (!labels.failed && spell_labels(series, budget->keys, NULL, &scratch))
 		series->rest = workload_new(scratch.bytes);
-	free(scratch.bytes);
+	buffer_release(&scratch);
 	if (!series->rest || hashset_add(&series->workloads, series->rest->hash, series->rest)) {
 		free(series->rest);
 		return -ENOMEM;
@@ -197,17 +194,14 @@ static void admit(struct series *series, struct workload *newcomer, double inter
 
 static int hottest_first(const void *a, const void *b)
 {
-	double left = (*(struct workload *const *)a)->heat,
-	       right = (*(struct workload *const *)b)->heat;
-
-	return (left < right) - (left > right);
+	return COMPARE((*(struct workload *const *)b)->heat, (*(struct workload *const *)a)->heat);
 }
 
 void series_add(struct series *series, const struct dump *dump, struct series_budget *budget)
 {
 	struct newcomers newcomers = { 0 };
 	const struct hist_entry *entry;
-	struct page scratch = { 0 };
+	struct buffer scratch = { 0 };
 
 	for (int counter = 0; counter < COUNTER_COUNT; counter++)
 		series->counters[counter] += dump->counters[counter];
@@ -230,11 +224,11 @@ void series_add(struct series *series, const struct dump *dump, struct series_bu
 		admit(series, newcomers.list[i], hist_total(dump->hist)->cost, budget);
 	hashset_clear(&newcomers.set, NULL);
 	free(newcomers.list);
-	free(scratch.bytes);
+	buffer_release(&scratch);
 }
 
 static void print_buckets(const struct series *series, const struct workload *workload,
-			  struct page *page)
+			  struct buffer *page)
 {
 	for (int group = 0; group < GROUP_COUNT; group++) {
 		const struct group_desc *desc = &group_descs[group];
@@ -253,7 +247,7 @@ static void print_buckets(const struct series *series, const struct workload *wo
 }
 
 static void print_total(const struct series *series, const struct total_desc *desc,
-			struct page *page)
+			struct buffer *page)
 {
 	const struct workload *workload;
 
@@ -263,7 +257,7 @@ static void print_total(const struct series *series, const struct total_desc *de
 	}
 }
 
-void series_print(const struct series *events, size_t count, struct page *page)
+void series_print(const struct series *events, size_t count, struct buffer *page)
 {
 	const struct workload *workload;
 

@@ -34,4 +34,4 @@ void series_release(struct series *series);
 void series_add(struct series *series, const struct dump *dump, struct series_budget *budget);
 
 /* Prints the families that have a workload's labels. */
-void series_print(const struct series *events, size_t count, struct page *page);
+void series_print(const struct series *events, size_t count, struct buffer *page);

@@ -28,12 +28,12 @@ static struct exported_cgroup *get_cgroup(struct usage_series *series,
 					  const struct workload_row *row)
 {
 	struct exported_cgroup *cgroup = NULL;
-	struct page page = { 0 };
+	struct buffer page = { 0 };
 	const char *labels;
 
 	for (int i = 0; i < WORKLOAD_KEY_COUNT; i++)
 		page_label(&page, key_descs[KEY_CGROUP + i].name, row->keys[i]);
-	labels = page_string(&page);
+	labels = page.failed ? NULL : page.bytes;
 	if (labels)
 		cgroup = hashset_get(&series->cgroups, hash_bytes(labels, strlen(labels), 0),
 				     has_labels, labels, sizeof(*cgroup) + strlen(labels) + 1);
@@ -42,7 +42,7 @@ static struct exported_cgroup *get_cgroup(struct usage_series *series,
 		for (int field = 0; field < USAGE_COUNT; field++)
 			cgroup->values[field] = NAN;
 	}
-	free(page.bytes);
+	buffer_release(&page);
 	return cgroup;
 }
 
@@ -134,14 +134,15 @@ bool usage_series_add(struct usage_series *series, const struct profile *interva
 	return whole;
 }
 
-void usage_series_print(const struct usage_series *series, struct page *page)
+void usage_series_print(const struct usage_series *series, struct buffer *page)
 {
 	for (int field = 0; series->cgroups.count && field < USAGE_COUNT; field++) {
 		const struct usage_desc *desc = &usage_descs[field];
 		bool level = desc->unit == USAGE_BYTES;
 		const struct exported_cgroup *cgroup;
 		char name[64];
-		const struct family family = { name, level ? "gauge" : "counter", desc->help };
+		const struct family family = { name, level ? FAMILY_GAUGE : FAMILY_COUNTER,
+					       desc->help };
 
 		snprintf(name, sizeof(name), "memlens_cgroup_%s%s", desc->name,
 			 level ? "" : "_total");

@@ -12,5 +12,5 @@ struct usage_series {
 /* Adds one interval. False if memory was short. */
 bool usage_series_add(struct usage_series *series, const struct profile *interval,
 		      struct series_budget *budget);
-void usage_series_print(const struct usage_series *series, struct page *page);
+void usage_series_print(const struct usage_series *series, struct buffer *page);
 void usage_series_release(struct usage_series *series);
