@@ -11,6 +11,7 @@
 #include "symbolize/frames.h"
 #include "symbolize/readahead.h"
 #include "symbolize/relocations.h"
+#include "symbolize/split_unit.h"
 #include "symbolize/symindex.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -29,6 +30,7 @@ struct binary {
 	struct symindex functions, variables;
 	struct spans frames;
 	struct debuginfo *info; /* or NULL */
+	bool locations;		/* whether .info is to have location lists */
 	struct readahead text;
 	struct region plts[ARRAY_SIZE(plt_sections)];
 	char *stub_name; /* the last that was asked for */
@@ -159,7 +161,8 @@ static int open_separate(struct binary *binary)
 bool binary_seek_debug_files(struct binary *binary)
 {
 	open_separate(binary);
-	return elffile_section(binary->file, ".gnu_debugaltlink");
+	return elffile_section(binary->file, ".gnu_debugaltlink") ||
+	       split_units_likely(binary->separate ?: binary->file);
 }
 
 /* Finds the debug file with the .symtab, if that was stripped. */
@@ -210,9 +213,11 @@ static int load_dwarf(struct binary *binary)
 {
 	if (elffile_section(binary->file, ".debug_info") ||
 	    elffile_section(binary->file, ".zdebug_info"))
-		return debuginfo_new(binary->file, &binary->origin, &binary->info);
+		return debuginfo_new(binary->file, &binary->origin, binary->locations,
+				     &binary->info);
 	return open_separate(binary) ?:
-		       debuginfo_new(binary->separate, &binary->origin, &binary->info);
+		       debuginfo_new(binary->separate, &binary->origin, binary->locations,
+				     &binary->info);
 }
 
 /* Loads a part on first use, and again after a while if memory was short. */
@@ -375,6 +380,18 @@ int binary_function(struct binary *binary, uint64_t address, uint64_t *start, ui
 	*start = function.address;
 	*end = function.address + function.size;
 	return 0;
+}
+
+struct debuginfo *binary_debuginfo(struct binary *binary, bool locations)
+{
+	if (locations && !binary->locations) {
+		debuginfo_free(binary->info);
+		binary->info = NULL;
+		binary->locations = true;
+		memset(&binary->parts[PART_DWARF], 0, sizeof(*binary->parts));
+	}
+	need(binary, PART_DWARF);
+	return binary->info;
 }
 
 int binary_srcline(struct binary *binary, uint64_t address, const char **file, unsigned int *line)

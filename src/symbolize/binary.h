@@ -9,6 +9,7 @@
 #include "symbolize/symbol.h"
 
 struct binary;
+struct debuginfo;
 
 /* Reads only the headers. Takes over @fd, also on failure. -ENOEXEC if it is no ELF file. */
 int binary_new(int fd, const struct binary_origin *origin, struct binary **out);
@@ -18,8 +19,14 @@ void binary_free(struct binary *binary);
 size_t binary_build_id(const struct binary *binary, const uint8_t **id);
 unsigned int binary_machine(const struct binary *binary); /* EM_X86_64 and so on */
 
-/* Seeks its separate debug file now. True if it also names a shared one, as dwz leaves. */
+/* Seeks its separate debug file now. True if it may need others later: split DWARF, or dwz's. */
 bool binary_seek_debug_files(struct binary *binary);
+
+/*
+ * Its DWARF, or NULL. The first call with @locations, which adds the location lists, loads it anew
+ * and so ends the life of what earlier calls returned.
+ */
+struct debuginfo *binary_debuginfo(struct binary *binary, bool locations);
 
 /* The rest return 0 or -ENOENT. */
 

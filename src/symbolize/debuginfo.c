@@ -14,7 +14,9 @@
 #include "symbolize/dwarffile.h"
 #include "symbolize/members.h"
 #include "symbolize/spans.h"
+#include "symbolize/split_unit.h"
 #include "util/clock.h"
+#include "util/hashset.h"
 
 #define INDEX_CPU_NS (2 * NS_PER_SECOND)
 #define MAX_SCOPE_DEPTH 12
@@ -27,10 +29,19 @@ struct die_index {
 	struct spans spans;
 };
 
+/* A unit whose scopes were asked for. */
+struct open_unit {
+	Dwarf_Die die;
+	struct split_unit *split; /* or NULL */
+	struct spans functions;
+};
+
 struct debuginfo {
 	const struct binary_origin *origin;
 	struct dwarffile own, shared;
 	struct die_index units, variables;
+	struct split_files split_files;
+	struct hashset open_units;
 	char text[PATH_MAX];
 };
 
@@ -122,6 +133,46 @@ static const struct addr_span *find_die(struct debuginfo *info, struct die_index
 	return span && dwarf_offdie(info->own.dwarf, span->tag, die) ? span : NULL;
 }
 
+static void free_unit(void *item)
+{
+	struct open_unit *unit = item;
+
+	split_unit_free(unit->split);
+	spans_clear(&unit->functions);
+	free(unit);
+}
+
+/* NULL if memory is short. */
+static struct open_unit *open_unit(struct debuginfo *info, Dwarf_Die *die)
+{
+	uint64_t hash = hash_number(dwarf_dieoffset(die));
+	struct open_unit *unit = hashset_find(&info->open_units, hash, NULL, NULL);
+
+	if (unit || !(unit = calloc(1, sizeof(*unit))))
+		return unit;
+	if (split_unit_new(&info->split_files, die, &unit->split) != -ENOMEM) {
+		unit->die = unit->split ? unit->split->die : *die;
+		if (scopes_index(&unit->die, info->origin, &unit->functions) != -ENOMEM &&
+		    !hashset_add(&info->open_units, hash, unit))
+			return unit;
+	}
+	free_unit(unit);
+	return NULL;
+}
+
+int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *scopes)
+{
+	struct open_unit *unit;
+
+	if (!find_die(info, &info->units, address, &scopes->line_unit) ||
+	    !(unit = open_unit(info, &scopes->line_unit)))
+		return -ENOENT;
+	scopes->unit = unit->die;
+	scopes->bias = unit->split ? unit->split->bias : 0;
+	scopes_find(scopes, &unit->functions, address - scopes->bias);
+	return 0;
+}
+
 int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line)
 {
 	Dwarf_Attribute attribute;
@@ -157,11 +208,12 @@ int debuginfo_member(struct debuginfo *info, uint64_t address, const char **memb
 	return 0;
 }
 
-int debuginfo_new(const struct elffile *file, const struct binary_origin *origin,
+int debuginfo_new(const struct elffile *file, const struct binary_origin *origin, bool locations,
 		  struct debuginfo **out)
 {
+	unsigned int flags = locations ? DWARFFILE_LOCATIONS : 0;
 	struct debuginfo *info = calloc(1, sizeof(*info));
-	int ret = info ? dwarffile_load(file, origin, &info->own) : -ENOMEM;
+	int ret = info ? dwarffile_load(file, origin, flags, &info->own) : -ENOMEM;
 	struct elffile *shared = NULL;
 
 	if (ret) {
@@ -169,10 +221,11 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 		return ret;
 	}
 	info->origin = origin;
+	info->split_files = (struct split_files){ origin, &info->own, flags };
 	info->units.add_unit = add_ranges;
 	info->variables.add_unit = add_variables;
 	if (!debugfile_shared(file, origin, &shared) &&
-	    !dwarffile_load(shared, origin, &info->shared))
+	    !dwarffile_load(shared, origin, flags, &info->shared))
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	elffile_free(shared);
 	*out = info;
@@ -183,6 +236,8 @@ void debuginfo_free(struct debuginfo *info)
 {
 	if (!info)
 		return;
+	hashset_clear(&info->open_units, free_unit);
+	dwarffile_clear(&info->split_files.package);
 	spans_clear(&info->units.spans);
 	spans_clear(&info->variables.spans);
 	dwarffile_clear(&info->own);

@@ -4,13 +4,20 @@
 
 #include "symbolize/elffile.h"
 #include "symbolize/origin.h"
+#include "symbolize/scopes.h"
 
 struct debuginfo;
 
-/* @origin must outlive it; @file need not. 0, -ENOENT or -ENOMEM. */
-int debuginfo_new(const struct elffile *file, const struct binary_origin *origin,
+/*
+ * @origin must outlive it; @file need not. With @locations, location lists can be read.
+ * 0, -ENOENT or -ENOMEM.
+ */
+int debuginfo_new(const struct elffile *file, const struct binary_origin *origin, bool locations,
 		  struct debuginfo **out);
 void debuginfo_free(struct debuginfo *info);
+
+/* 0, or -ENOENT if no unit has @address. The DIEs last as long as @info. */
+int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *scopes);
 
 /* As binary_srcline() and binary_data_member(). */
 int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line);

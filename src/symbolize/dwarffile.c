@@ -9,19 +9,27 @@
 #define MAX_DWARF_BYTES (1ULL << 30) /* so that any offset fits the tag of a span */
 #define COMPRESS_ZSTD 2		     /* ELFCOMPRESS_ZSTD, which libelf knows only from 0.189 on */
 
-static const char *const wanted[DWARF_SECTIONS] = {
-	"info", "types",       "abbrev", "line",   "line_str",
-	"str",	"str_offsets", "addr",	 "ranges", "rnglists",
+const char *const dwarf_section_names[DWARF_SECTIONS] = {
+	"info", "types",  "abbrev",   "line", "line_str", "str",      "str_offsets",
+	"addr", "ranges", "rnglists", "loc",  "loclists", "cu_index",
 };
 
-/* The index into wanted[] of .debug_KIND or .zdebug_KIND, or -1. */
-static int kind_of(const char *name)
+/* The enum dwarf_section of .debug_KIND or .zdebug_KIND, or -1 if it is not wanted. */
+static int kind_of(const char *name, unsigned int flags)
 {
 	const char *rest = name + (name[1] == 'z' ? 2 : 1);
 
-	for (int i = 0; i < DWARF_SECTIONS && !strncmp(rest, "debug_", 6); i++)
-		if (!strcmp(rest + 6, wanted[i]))
-			return i;
+	for (int i = 0; i < DWARF_SECTIONS && !strncmp(rest, "debug_", 6); i++) {
+		const char *suffix = flags & DWARFFILE_SPLIT && i != DWARF_CU_INDEX ? ".dwo" : "";
+		size_t length = strlen(dwarf_section_names[i]);
+
+		if (!strncmp(rest + 6, dwarf_section_names[i], length) &&
+		    !strcmp(rest + 6 + length, suffix))
+			return flags & DWARFFILE_LOCATIONS ||
+					       (i != DWARF_LOC && i != DWARF_LOCLISTS) ?
+				       i :
+				       -1;
+	}
 	return -1;
 }
 
@@ -48,7 +56,7 @@ static int decompress_zstd(Elf *elf, Elf_Data *data, size_t size, void **bytes)
 }
 
 static int load_section(struct dwarffile *file, const struct binary_origin *origin,
-			Elf_Scn *section, GElf_Shdr *header, const char *name)
+			Elf_Scn *section, GElf_Shdr *header, const char *name, int kind)
 {
 	int ret = reserve(file, origin, header->sh_size);
 	Elf_Data *data = ret ? NULL : elf_getdata(section, NULL);
@@ -64,7 +72,7 @@ static int load_section(struct dwarffile *file, const struct binary_origin *orig
 		if (compression.ch_type == COMPRESS_ZSTD) {
 			ret = ret   ?:
 				      decompress_zstd(file->elf, data, compression.ch_size,
-						      &file->decompressed[kind_of(name)]);
+						      &file->decompressed[kind]);
 			header->sh_flags &= ~SHF_COMPRESSED;
 			gelf_update_shdr(section, header);
 		} else if (!ret && elf_compress(section, 0, 0) < 0) {
@@ -75,16 +83,16 @@ static int load_section(struct dwarffile *file, const struct binary_origin *orig
 	if (!data || !data->d_size)
 		return ret ?: -ENOENT;
 	file->size += data->d_size;
+	file->sections[kind] = data;
 	/* libdw relies on the last string being terminated. */
-	if (!strcmp(name + strlen(name) - 3, "str"))
+	if (kind == DWARF_STR || kind == DWARF_LINE_STR)
 		((char *)data->d_buf)[data->d_size - 1] = '\0';
 	return 0;
 }
 
 static int load_sections(struct dwarffile *out, const struct elffile *file,
-			 const struct binary_origin *origin)
+			 const struct binary_origin *origin, unsigned int flags)
 {
-	unsigned int loaded = 0;
 	size_t names;
 	int ret = elf_getshdrstrndx(out->elf, &names) ? -ENOENT : 0;
 
@@ -101,10 +109,9 @@ static int load_sections(struct dwarffile *out, const struct elffile *file,
 			       "";
 		if (!strstr(name, "debug") || header.sh_type == SHT_NOBITS)
 			continue;
-		kind = kind_of(name);
-		if (kind >= 0 && header.sh_size && !(loaded & BIT(kind))) {
-			loaded |= BIT(kind);
-			ret = load_section(out, origin, section, &header, name);
+		kind = kind_of(name, flags);
+		if (kind >= 0 && header.sh_size && !out->sections[kind]) {
+			ret = load_section(out, origin, section, &header, name, kind);
 		} else {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
@@ -114,16 +121,16 @@ static int load_sections(struct dwarffile *out, const struct elffile *file,
 }
 
 int dwarffile_load(const struct elffile *file, const struct binary_origin *origin,
-		   struct dwarffile *out)
+		   unsigned int flags, struct dwarffile *out)
 {
 	int ret;
 
 	errno = 0;
 	out->elf = elffile_check(file) ? NULL : elf_begin(file->fd, ELF_C_READ, NULL);
-	ret = load_sections(out, file, origin);
-	if (!ret && !elffile_check(file))
+	ret = load_sections(out, file, origin, flags) ?: elffile_check(file);
+	if (!ret && !(flags & DWARFFILE_SPLIT))
 		out->dwarf = dwarf_begin_elf(out->elf, DWARF_C_READ, NULL);
-	if (out->dwarf)
+	if (out->dwarf || (!ret && flags & DWARFFILE_SPLIT))
 		return elf_cntl(out->elf, ELF_C_FDDONE);
 	ret = ret == -ENOMEM || errno == ENOMEM ? -ENOMEM : -ENOENT;
 	dwarffile_clear(out);

@@ -10,16 +10,39 @@
 #include "symbolize/elffile.h"
 #include "symbolize/origin.h"
 
-#define DWARF_SECTIONS 10
+enum dwarf_section {
+	DWARF_INFO,
+	DWARF_TYPES,
+	DWARF_ABBREV,
+	DWARF_LINE,
+	DWARF_LINE_STR,
+	DWARF_STR,
+	DWARF_STR_OFFSETS,
+	DWARF_ADDR,
+	DWARF_RANGES,
+	DWARF_RNGLISTS,
+	DWARF_LOC,
+	DWARF_LOCLISTS,
+	DWARF_CU_INDEX,
+	DWARF_SECTIONS
+};
+
+enum dwarffile_flag {
+	DWARFFILE_LOCATIONS = BIT(0), /* also the location lists, which are large */
+	DWARFFILE_SPLIT = BIT(1),     /* the sections of a .dwo or .dwp file; .dwarf stays NULL */
+};
+
+extern const char *const dwarf_section_names[DWARF_SECTIONS]; /* what follows .debug_ */
 
 struct dwarffile {
 	Elf *elf;
 	Dwarf *dwarf;
+	Elf_Data *sections[DWARF_SECTIONS]; /* or NULL */
 	void *decompressed[DWARF_SECTIONS]; /* by us, not by libelf */
 	uint64_t size;
 };
 
 /* 0, -ENOENT or -ENOMEM. @out is all zero before, and again after a failure. */
 int dwarffile_load(const struct elffile *file, const struct binary_origin *origin,
-		   struct dwarffile *out);
+		   unsigned int flags, struct dwarffile *out);
 void dwarffile_clear(struct dwarffile *file);
