@@ -8,12 +8,28 @@
 #define HEX_DIGITS "0123456789abcdef"
 #define STATIC_POD_UID_LENGTH 32
 
+#define ECS_TASK_LENGTH 32
+#define SHORT_TASK_LENGTH 12
+
+/* Where a platform writes a container's name, or an id of its own kind. */
 static const struct machine_form {
+	const char *parent; /* NULL for any */
 	const char *prefix, *suffix;
+	bool is_uuid; /* the name starts with one, which tells it from the platform's own groups */
 } machine_forms[] = {
-	{ "machine-", ".scope" },
-	{ "systemd-nspawn@", ".service" },
-	{ "lxc.payload.", "" },
+	{ NULL, "machine-", ".scope" },
+	{ NULL, "systemd-nspawn@", ".service" },
+	{ NULL, "lxc.payload.", "" },
+	{ "lxc.payload", "", "" },
+	{ "lxc", "", "" }, /* also Proxmox */
+	{ NULL, "apptainer-", ".scope" },
+	{ NULL, "singularity-", ".scope" },
+	{ "garden", "", "", true }, /* Cloud Foundry */
+	{ "mesos", "", "", true },
+	{ "nomad", "", "", true },
+	{ "nomad.slice", "", ".scope", true },
+	{ "share.slice", "", ".scope", true }, /* these two are Nomad's as well */
+	{ "reserve.slice", "", ".scope", true },
 };
 
 static bool cut_suffix(char *name, const char *suffix)
@@ -64,13 +80,37 @@ static bool parse_container(char *name, struct cgroup_ids *ids)
 	return true;
 }
 
-static bool parse_machine(char *name, struct cgroup_ids *ids)
+/* TASK-NUMBER below TASK, on Fargate and ECS Managed Instances. Only the number is its own. */
+static bool parse_ecs(const char *parent, const char *name, struct cgroup_ids *ids)
+{
+	const char *number = name + ECS_TASK_LENGTH + 1;
+	char task[ECS_TASK_LENGTH + 1];
+
+	if (strspn(name, HEX_DIGITS) != ECS_TASK_LENGTH || number[-1] != '-' || !*number ||
+	    number[strspn(number, "0123456789")])
+		return false;
+	snprintf(task, sizeof(task), "%.*s", ECS_TASK_LENGTH, name);
+	if (!strstr(parent, task) && !strstr(parent, "ecs"))
+		return false;
+	snprintf(ids->machine, sizeof(ids->machine), "%.*s-%.20s", SHORT_TASK_LENGTH, name, number);
+	ids->container[0] = '\0';
+	return true;
+}
+
+static bool starts_with_uuid(const char *name)
+{
+	return strspn(name, HEX_DIGITS) == 8 && name[8] == '-' && strspn(name + 9, HEX_DIGITS) == 4;
+}
+
+static bool parse_machine(const char *parent, char *name, struct cgroup_ids *ids)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(machine_forms); i++) {
 		const struct machine_form *form = &machine_forms[i];
 		size_t skip = strlen(form->prefix);
 
-		if (strncmp(name, form->prefix, skip) || !cut_suffix(name + skip, form->suffix))
+		if ((form->parent && strcmp(parent, form->parent)) ||
+		    (form->is_uuid && !starts_with_uuid(name)) ||
+		    strncmp(name, form->prefix, skip) || !cut_suffix(name + skip, form->suffix))
 			continue;
 		/* systemd's spelling of a dash that is no separator. */
 		for (char *at = name; (at = strstr(at, "\\x2d"));) {
@@ -86,6 +126,8 @@ static bool parse_machine(char *name, struct cgroup_ids *ids)
 
 void cgroup_path_parse(const char *path, struct cgroup_ids *ids)
 {
+	char parent[NAME_MAX + 1] = "";
+
 	*ids = (struct cgroup_ids){ 0 };
 	while (*(path += strspn(path, "/"))) {
 		size_t length = strcspn(path, "/");
@@ -94,7 +136,8 @@ void cgroup_path_parse(const char *path, struct cgroup_ids *ids)
 		snprintf(name, sizeof(name), "%.*s", (int)MIN(length, NAME_MAX), path);
 		path += length;
 		parse_pod(name, ids);
-		if (!parse_machine(name, ids))
-			parse_container(name, ids);
+		if (!parse_machine(parent, name, ids) && !parse_container(name, ids))
+			parse_ecs(parent, name, ids);
+		snprintf(parent, sizeof(parent), "%.*s", (int)MIN(length, NAME_MAX), path - length);
 	}
 }

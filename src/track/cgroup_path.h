@@ -11,7 +11,7 @@
 struct cgroup_ids {
 	char container[CONTAINER_ID_LENGTH + 1];
 	char pod[POD_UID_LENGTH + 1];
-	char machine[256]; /* LXC and systemd-nspawn write a name instead of an id */
+	char machine[256]; /* the name, on a platform that has no such id */
 };
 
 /* Of containers within containers, the innermost counts. */

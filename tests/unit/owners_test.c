@@ -18,6 +18,7 @@
 #define UID "5f1c9f0e-6f0b-4d0c-9a55-0e4f3c2b1a00"
 #define SLICE "kubepods-burstable-pod5f1c9f0e_6f0b_4d0c_9a55_0e4f3c2b1a00.slice"
 #define SHORT_UID "5f1c9f0e-6f0"
+#define TASK "5e0c7b1d92af4c6680d3f1a7b45e9c20"
 #define IN_POD "/kubepods/burstable/pod" UID "/" ID
 
 static const struct example {
@@ -33,6 +34,19 @@ static const struct example {
 	{ "/machine.slice/libpod-conmon-" ID ".scope", NAME_NONE, NAME_NONE },
 	{ "/machine.slice/machine-my\\x2dbox.scope/payload", "my-box", NAME_NONE },
 	{ "/lxc.payload.box/system.slice", "box", NAME_NONE },
+	{ "/lxc/101/ns/system.slice", "101", NAME_NONE },
+	{ "/lxc.payload/box", "box", NAME_NONE },
+	{ "/lxc.monitor.box", NAME_NONE, NAME_NONE },
+	{ "/system.slice/apptainer-4711.scope", "4711", NAME_NONE },
+	{ "/ecs/" TASK "/" TASK "-2495160603", "5e0c7b1d92af-2495160603", NAME_NONE },
+	{ "/ecs/" TASK "/" ID, SHORT, NAME_NONE },
+	{ "/ecs/" TASK, NAME_NONE, NAME_NONE },
+	{ "/jobs/" TASK "-1", NAME_NONE, NAME_NONE },
+	{ "/garden/6f2a91c4-0b7e-4d1a-55c3-9e1f", "6f2a91c4-0b7e-4d1a-55c3-9e1f", NAME_NONE },
+	{ "/garden/good", NAME_NONE, NAME_NONE },
+	{ "/mesos/" UID, UID, NAME_NONE },
+	{ "/nomad.slice/share.slice/" UID ".web.scope", UID ".web", NAME_NONE },
+	{ "/nomad.slice/share.slice", NAME_NONE, NAME_NONE },
 	{ IN_POD, SHORT, SHORT_UID },
 	{ "/kubepods/pod" UID "/crio-" ID, SHORT, SHORT_UID },
 	{ "/kubepods.slice/" SLICE "/crio-conmon-" ID ".scope", NAME_NONE, SHORT_UID },

@@ -14,6 +14,11 @@
 #define JMP_THROUGH "\xff\x25"
 #define JMP_THROUGH_EBX "\xff\xa3" /* i386 keeps the address of the GOT there */
 #define NOP 0x90
+#define TRAP 0xcc
+/* mold passes the number of the relocation in a register. */
+#define MOV_TO_R11D "\x41\xbb"
+#define MOV_TO_ECX 0xb9
+#define LOAD_R11 "\x4c\x8b\x1d" /* lld's retpoline stubs */
 
 /* Returns the size of the instructions that it recognised, or 0. */
 static size_t decode(bool narrow, const uint8_t *code, struct plt_stub *stub)
@@ -26,7 +31,15 @@ static size_t decode(bool narrow, const uint8_t *code, struct plt_stub *stub)
 		stub->relocation = (uint32_t)operand / (narrow ? sizeof(Elf32_Rel) : 1);
 		return at + 10;
 	}
-	at += code[at] == BND;
+	if (!narrow && !memcmp(code, LOAD_R11, 3)) {
+		memcpy(&operand, code + 3, sizeof(operand));
+		stub->slot = stub->start + 7 + operand;
+		return 12;
+	}
+	if (narrow ? code[at] == MOV_TO_ECX : !memcmp(code + at, MOV_TO_R11D, 2))
+		at += narrow ? 5 : 6;
+	else
+		at += code[at] == BND;
 	memcpy(&operand, code + at + 2, sizeof(operand));
 	stub->from_got = narrow && !memcmp(code + at, JMP_THROUGH_EBX, 2);
 	if (stub->from_got)
@@ -48,7 +61,8 @@ int x86_plt_stub(const struct code_source *source, uint64_t section, uint64_t ad
 			break;
 		*stub = (struct plt_stub){ start, start + size };
 		used = decode(source->machine == EM_386, code, stub);
-		if (used && used < size && (size == STUB_BYTES || code[size - 1] == NOP))
+		if (used && (size == STUB_BYTES ||
+			     (used < size && (code[size - 1] == NOP || code[size - 1] == TRAP))))
 			return 0;
 	}
 	return -ENOENT;
