@@ -156,6 +156,8 @@ void kernel_sideband(struct kernel *kernel, const struct sideband *record)
 	kernel->latest = MAX(kernel->latest, record->time);
 	if (record->kind == SIDEBAND_MMAP)
 		on_mmap(kernel, record);
+	else if (record->kind == SIDEBAND_THIS_BOOT)
+		kernel->this_boot = true;
 	else
 		on_ksymbol(kernel, record);
 }
@@ -238,13 +240,17 @@ static bool is_this_boot(const struct kernel *kernel)
 		has_symbol_at(kernel, "_edata", kernel->image.end));
 }
 
+static struct build_id recorded_build(const struct kernel *kernel)
+{
+	return kernel->build_id.size ? kernel->build_id :
+				       build_ids_find(kernel->build_ids, KERNEL_DSO);
+}
+
 static void load_recorded(struct kernel *kernel)
 {
-	struct build_id running = build_id_of_kernel(), id = kernel->build_id;
+	struct build_id running = build_id_of_kernel(), id = recorded_build(kernel);
 	uint64_t anchor;
 
-	if (!id.size)
-		id = build_ids_find(kernel->build_ids, KERNEL_DSO);
 	if (!id.size) {
 		kernel->this_boot = !read_running(kernel) && is_this_boot(kernel);
 		if (!kernel->this_boot)
@@ -290,9 +296,15 @@ static bool has_symbols(struct kernel *kernel, uint64_t address, uint64_t round)
 	return kernel->symbols;
 }
 
-bool kernel_is_this_boot(struct kernel *kernel)
+bool kernel_is_running(struct kernel *kernel)
 {
-	return has_symbols(kernel, 0, 0) && kernel->this_boot;
+	struct build_id id = recorded_build(kernel), running;
+
+	/* A recording of user code alone does not describe its kernel. */
+	if (!id.size)
+		return (!kernel->image.offset || has_symbols(kernel, 0, 0)) && kernel->this_boot;
+	running = build_id_of_kernel();
+	return build_id_equal(&id, &running);
 }
 
 static struct object *program_object(struct kernel *kernel, const struct mapping *mapping)

@@ -18,8 +18,8 @@ void kernel_free(struct kernel *kernel);
 void kernel_sideband(struct kernel *kernel, const struct sideband *record);
 void kernel_settle(struct kernel *kernel, uint64_t time);
 
-/* For a recording without build ids: whether the kernel that runs now made it. */
-bool kernel_is_this_boot(struct kernel *kernel);
+/* Whether a recording was made by the kernel that runs now. */
+bool kernel_is_running(struct kernel *kernel);
 
 /* Live, the list of modules is read at most once for each @round. */
 void kernel_locate(struct kernel *kernel, uint64_t ip, uint64_t time, uint64_t round,

@@ -116,8 +116,10 @@ static struct build_id wanted_build(struct locator *locator, const struct file *
 {
 	struct build_id id = build_id_of(file->id.build_id, file->id.build_id_size);
 
-	return id.size || locator->tracker.live ? id :
-						  build_ids_find(&locator->build_ids, file->path);
+	if (id.size || locator->tracker.live)
+		return id;
+	return build_ids_find(&locator->build_ids,
+			      file->kind == FILE_VDSO && file->id.scope ? "[vdso32]" : file->path);
 }
 
 /* A live file may yet be found through another process, and memory may be had later. */
@@ -127,16 +129,18 @@ static void fail_file(struct locator *locator, struct file *file, int status)
 	bool passing = status == -EAGAIN || status == -ENOMEM || status == -EMFILE ||
 		       status == -EIO || status == -EPIPE || (live && status != -ENOEXEC);
 
+	file->error = status;
 	file->refused |= !live && status == -ESTALE;
 	if (!file->identified)
 		file->object = 0;
 	if (passing)
 		file->retry_at =
-			now_ns() + (FIRST_RETRY_NS << MIN(file->failures++, MAX_RETRY_DOUBLINGS));
+			now_ns() + (FIRST_RETRY_NS << MIN(file->failures, MAX_RETRY_DOUBLINGS));
 	else if (!live && !file->in_cache && wanted_build(locator, file).size)
 		file->in_cache = true;
 	else
 		file->retry_at = NEVER;
+	file->failures += passing;
 }
 
 static void open_file(struct locator *locator, struct file *file, struct object *object,
@@ -212,13 +216,15 @@ static struct object *identify(struct locator *locator, struct file *file, struc
 	return object;
 }
 
-/* Our own vDSO is that of every 64-bit process of this boot. */
-static bool can_be_opened(struct locator *locator, const struct file *file)
+/* A vDSO comes with its kernel. */
+static bool can_be_opened(struct locator *locator, struct file *file)
 {
 	if (file->kind != FILE_VDSO)
 		return file->kind == FILE_REGULAR;
-	return !file->id.scope && (locator->tracker.live || wanted_build(locator, file).size ||
-				   kernel_is_this_boot(locator->kernel));
+	if (!file->object && !file->retry_at && !locator->tracker.live &&
+	    !wanted_build(locator, file).size && !kernel_is_running(locator->kernel))
+		fail_file(locator, file, -ENOENT);
+	return true;
 }
 
 struct object *loader_file(struct locator *locator, struct file *file,
@@ -238,19 +244,34 @@ struct object *loader_file(struct locator *locator, struct file *file,
 	return !object || file->identified ? object : identify(locator, file, object);
 }
 
-static void open_perf_map(struct locator *locator, struct process *process, struct object *object)
+static const struct mapping *jitdump_of(const struct process *process)
 {
-	struct job *job;
+	return process->jitdump ? mappings_find(process->mappings, process->jitdump, UINT64_MAX) :
+				  NULL;
+}
 
+static void open_perf_map(struct locator *locator, struct process *process, enum jit_source source,
+			  struct object *object)
+{
+	const struct mapping *dump = source == JIT_DUMP ? jitdump_of(process) : NULL;
+	const struct process *writer = process;
+	struct job *job = NULL;
+
+	if (source >= JIT_FOREBEAR_MAP)
+		writer = find_again(locator, process->forebears[source - JIT_FOREBEAR_MAP].pid,
+				    process->forebears[source - JIT_FOREBEAR_MAP].since);
 	tracker_update_root(&locator->tracker, process);
-	job = jobs_add(locator->jobs, REQUEST_PERF_MAP, process->root ? process->root->hash : 1,
-		       "");
+	if (dump || source != JIT_DUMP)
+		job = jobs_add(locator->jobs, REQUEST_PERF_MAP,
+			       process->root ? process->root->hash : 1,
+			       dump ? dump->file->path : "");
 	object->has_map &= object->state == OBJECT_LOADED;
 	if (!job)
 		return;
 	job->root = root_get(process->root);
 	job->request.search.task = tracker_task(&locator->tracker, process);
 	job->request.owner = object->owner;
+	job->request.owner.task = writer ? tracker_task(&locator->tracker, writer) : 0;
 	job->request.object = object->number;
 	object->state = OBJECT_OPENING;
 }
@@ -267,11 +288,41 @@ static void finish_perf_map(struct locator *locator, const struct request *reply
 		object_cancel(object);
 }
 
-struct object *loader_perf_map(struct locator *locator, struct process *process, bool sampled)
+/* Even, while that of a file is odd. */
+static uint64_t jit_content(int32_t pid, uint64_t since, enum jit_source source)
 {
-	uint64_t content = hash_number(hash_number(process->since) + process->pid) << 1;
-	struct object *object = objects_with_content(&locator->objects, content);
+	return hash_number(hash_number(since) + (uint64_t)pid * JIT_SOURCES + source) << 1;
+}
+
+static struct perf_map_owner first_owner(struct locator *locator, const struct process *process,
+					 enum jit_source source)
+{
+	struct forebear writer = { process->pid, process->since };
+	const struct mapping *dump = source == JIT_DUMP ? jitdump_of(process) : NULL;
 	bool live = locator->tracker.live;
+	struct perf_map_owner owner;
+	const struct object *known;
+
+	if (source >= JIT_FOREBEAR_MAP)
+		writer = process->forebears[source - JIT_FOREBEAR_MAP];
+	/* One that has ended can no longer say what it was called in its namespace. */
+	known = objects_with_content(&locator->objects,
+				     jit_content(writer.pid, writer.since, JIT_OWN_MAP));
+	owner = known ? known->owner :
+			(struct perf_map_owner){ writer.pid,
+						 live || !geteuid() ? ANY_USER : geteuid(),
+						 live ? writer.since : 0 };
+	owner.strict =
+		source >= JIT_FOREBEAR_MAP || (dump && (!live || dump->since < process->since));
+	owner.since = dump && owner.strict ? 0 : owner.since;
+	return owner;
+}
+
+struct object *loader_perf_map(struct locator *locator, struct process *process,
+			       enum jit_source source, bool sampled)
+{
+	uint64_t content = jit_content(process->pid, process->since, source);
+	struct object *object = objects_with_content(&locator->objects, content);
 
 	if (object && !sampled)
 		return NULL;
@@ -279,19 +330,17 @@ struct object *loader_perf_map(struct locator *locator, struct process *process,
 		object = objects_add(&locator->objects, TEXT("[jit]"));
 		if (!object)
 			return NULL;
+		object->owner = first_owner(locator, process, source);
 		objects_set_content(&locator->objects, object, content);
 		object->pid = process->pid;
 		object->since = process->since;
-		object->owner = (struct perf_map_owner){ process->pid,
-							 live || !geteuid() ? ANY_USER : geteuid(),
-							 live ? process->since : 0 };
 	}
 	/* A runtime may reuse an address at any time, so each drain asks afresh. */
 	if (object->state != OBJECT_OPENING && now_ns() >= object->rests_until &&
 	    (object->round != locator->round ||
 	     (object->has_map && object->state != OBJECT_LOADED))) {
 		object->round = sampled ? locator->round : 0;
-		open_perf_map(locator, process, object);
+		open_perf_map(locator, process, source, object);
 	}
 	if (object->state != OBJECT_LOADED && object->answers.count)
 		object_forget(object);

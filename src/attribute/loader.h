@@ -19,5 +19,14 @@ void loader_hold(struct locator *locator, const struct process *process,
 struct object *loader_file(struct locator *locator, struct file *file,
 			   const struct process *process, const struct mapping *mapping);
 
-/* The object of the process's perf map, or NULL. Without @sampled, it is only opened in time. */
-struct object *loader_perf_map(struct locator *locator, struct process *process, bool sampled);
+/* What may name the code that a process has compiled or inherited, in the order of trust. */
+enum jit_source {
+	JIT_OWN_MAP,
+	JIT_DUMP,
+	JIT_FOREBEAR_MAP,
+	JIT_SOURCES = JIT_FOREBEAR_MAP + MAX_FOREBEARS
+};
+
+/* The object of that source, or NULL. Without @sampled, it is only opened in time. */
+struct object *loader_perf_map(struct locator *locator, struct process *process,
+			       enum jit_source source, bool sampled);

@@ -90,7 +90,7 @@ void locator_release(struct locator *locator)
 static bool may_be_compiled(const struct file *file)
 {
 	return file->kind == FILE_ANON || file->kind == FILE_SHM ||
-	       !strncmp(file->path, "/memfd:", strlen("/memfd:"));
+	       !strncmp(file->path, "/memfd:", strlen("/memfd:")) || file->error == -ENOEXEC;
 }
 
 static void notice_code(struct locator *locator, struct process *process,
@@ -103,7 +103,7 @@ static void notice_code(struct locator *locator, struct process *process,
 	if (!file)
 		return;
 	if (file->kind == FILE_ANON)
-		loader_perf_map(locator, process, false);
+		loader_perf_map(locator, process, JIT_OWN_MAP, false);
 	loader_hold(locator, process, mapping);
 	/* A file that is held can still be rewritten, and a new one is the likeliest to be. */
 	locator->has_news |= may_be_compiled(file) || file->version.mapped == record->time ||
@@ -118,7 +118,7 @@ void locator_sideband(struct locator *locator, const struct sideband *record)
 	if (record->kind == SIDEBAND_BUILD_ID) {
 		build_ids_add(&locator->build_ids, record);
 	} else if (record->kind == SIDEBAND_KSYMBOL || record->kind == SIDEBAND_KSYMBOL_GONE ||
-		   (mmap && record->pid == -1)) {
+		   record->kind == SIDEBAND_THIS_BOOT || (mmap && record->pid == -1)) {
 		kernel_sideband(locator->kernel, record);
 		locator->has_news = true;
 	} else if ((process = tracker_sideband(&locator->tracker, record)) &&
@@ -199,7 +199,9 @@ void locator_find_file(struct locator *locator, const struct process *process,
 	while (file->successor && mapping->since >= file->version.rewritten)
 		file = file->successor;
 	*location =
-		(struct location){ file->name, NULL, address - mapping->start + mapping->offset };
+		(struct location){ file->name, NULL,
+				   address - mapping->start + mapping->offset % OFFSET_IS_ADDRESS,
+				   .file = file };
 	object = loader_file(locator, file, process, mapping);
 	location->by_offset = file->refused || (!object && file->object);
 	/* Memory is shared out anew at each drain, and a file may yet be found. */
@@ -216,12 +218,53 @@ void locator_find_file(struct locator *locator, const struct process *process,
 		location->address >= segment->start && location->address < segment->end;
 }
 
+static bool may_have_source(const struct locator *locator, const struct process *process,
+			    const struct mapping *mapping, enum jit_source source)
+{
+	size_t nth = source - JIT_FOREBEAR_MAP;
+
+	if (source < JIT_FOREBEAR_MAP)
+		return source == JIT_OWN_MAP || process->jitdump;
+	/* Only /proc knows the parent of one that is older than we are. */
+	if (!process->since)
+		return !nth && locator->tracker.live;
+	return process->forebears[nth].pid &&
+	       mapping->since < (nth ? process->forebears[nth - 1].since : process->since);
+}
+
+/* Takes the first source that names @ip, or may yet. Without one, only JIT memory is [jit]. */
+static void find_compiled(struct locator *locator, struct process *process,
+			  const struct mapping *mapping, uint64_t ip, struct location *location)
+{
+	bool waited = locator->waiting, compiled = may_be_compiled(mapping->file);
+	bool named = false, has_perf_map = false;
+
+	locator->waiting = false;
+	location->compiled = compiled;
+	for (int source = 0; source < JIT_SOURCES && !named && !locator->waiting; source++) {
+		struct object *object = may_have_source(locator, process, mapping, source) ?
+						loader_perf_map(locator, process, source, true) :
+						NULL;
+
+		if (!object)
+			continue;
+		has_perf_map |= source == JIT_OWN_MAP;
+		named = !locator_ask(locator, object, (struct question){ ip, TOPIC_NAME })->status;
+		if (named || (compiled && (!location->has_map || locator->waiting)))
+			*location = (struct location){ object->name, object, ip, .compiled = true,
+						       .has_map = true };
+	}
+	/* A JVM can write its map as it ends, and V8 writes its jitdump in large pieces. */
+	if (compiled && !named && !has_perf_map && !process->leader_gone && !process->replaced)
+		locator->lacks_map = process->awaits_map = true;
+	locator->waiting |= waited;
+}
+
 void locator_find(struct locator *locator, const struct sample *sample, uint64_t ip, bool kernel,
 		  struct location *location)
 {
 	const struct mapping *mapping;
 	struct process *process;
-	struct object *object;
 
 	*location = (struct location){ .address = ip };
 	if (sample->flags & SAMPLE_GUEST)
@@ -237,9 +280,6 @@ void locator_find(struct locator *locator, const struct sample *sample, uint64_t
 	locator_find_file(locator, process, mapping, ip, location);
 	if (mapping->file->kind == FILE_ANON)
 		location->address = ip;
-	if (mapping->file->object || !may_be_compiled(mapping->file))
-		return;
-	object = loader_perf_map(locator, process, true);
-	if (object)
-		*location = (struct location){ object->name, object, ip };
+	if (!location->file->object && (may_be_compiled(mapping->file) || location->file->error))
+		find_compiled(locator, process, mapping, ip, location);
 }

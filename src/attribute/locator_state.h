@@ -24,6 +24,7 @@ struct locator {
 	int64_t source_number;
 	bool waiting;	 /* something that was asked for has yet to come; the caller clears it */
 	bool progressed; /* something has come; likewise */
+	bool lacks_map;	 /* a map that is yet to be written may name the code; likewise */
 	bool has_news;	 /* see resolver_take_news() */
 };
 

@@ -43,11 +43,14 @@ struct object {
 
 /* Where an address of a process or of the kernel lies. */
 struct location {
-	const struct text *dso; /* NULL if nothing is mapped there */
-	struct object *object;	/* or NULL */
-	uint64_t address;	/* in the object; without one, the offset in the file */
-	bool is_within;		/* the segments of an ELF file */
-	bool by_offset;		/* there are symbols, but they are late or of another build */
+	const struct text *dso;	 /* NULL if nothing is mapped there */
+	struct object *object;	 /* or NULL */
+	uint64_t address;	 /* in the object; without one, the offset in the file */
+	bool is_within;		 /* the segments of an ELF file */
+	bool compiled;		 /* it lies in memory that a JIT may have filled */
+	bool has_map;		 /* and the process has a perf map or a jitdump */
+	const struct file *file; /* what is mapped there, in user code */
+	bool by_offset;		 /* there are symbols, but they are late or of another build */
 };
 
 /* All zero is empty. */

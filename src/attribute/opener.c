@@ -7,7 +7,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/capability.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -23,6 +22,7 @@
 #include "track/owners.h"
 #include "track/procfs.h"
 #include "track/safe_open.h"
+#include "track/vdso.h"
 #include "util/clock.h"
 #include "util/heap.h"
 
@@ -54,16 +54,6 @@ static int start_thread(void *(*run)(void *), void *ctx)
 	return -pthread_create(&thread, &attributes, run, ctx);
 }
 
-/* Its section headers come last. */
-static int copy_own_vdso(void)
-{
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-
-	return header ?
-		       memfd_with(header, header->e_shoff + header->e_shnum * header->e_shentsize) :
-		       -ENOENT;
-}
-
 /* Even closing a file can wait for its file system, so the agent gets only a copy. */
 static int copy_source(int root_fd, const char *path)
 {
@@ -91,8 +81,8 @@ static int send_to_symbolizer(const struct request *request, const int *fds, int
 		snprintf(path, sizeof(path), "/proc/%d/mem", request->search.task);
 		load[LOAD_MEMORY] = open(path, O_RDONLY | O_CLOEXEC);
 	}
-	buffer.message = (struct message){ perf_map ? MESSAGE_LOAD_PERF_MAP : MESSAGE_LOAD_ELF, 0,
-					   request->object };
+	buffer.message = (struct message){ perf_map ? MESSAGE_LOAD_PERF_MAP : MESSAGE_LOAD_ELF,
+					   request->owner.strict, request->object };
 	ret = channel_send(fds[FD_SYMBOLIZER], &buffer,
 			   stpcpy(buffer.message.body, request->path) + 1 - buffer.bytes, load,
 			   LOAD_FDS, 0);
@@ -136,10 +126,11 @@ static int serve(const struct opener *opener, struct request *request, const int
 					  *request->path == '[' ? "vdso" : "elf");
 		break;
 	case REQUEST_VDSO:
-		fd = copy_own_vdso();
+		fd = vdso_copy(search->id.scope);
 		break;
 	default:
-		fd = finder_open_perf_map(&request->owner, search->task, fds[FD_ROOT]);
+		fd = finder_open_perf_map(&request->owner, search->task, request->path,
+					  fds[FD_ROOT]);
 	}
 	request->status = send_to_symbolizer(request, fds, fd);
 	return given;

@@ -18,8 +18,8 @@ enum request_kind {
 	REQUEST_MAPPED,	  /* and give a handle on it too */
 	REQUEST_RECORDED, /* at .path */
 	REQUEST_CACHED,	  /* perf's copy of .search.build_id */
-	REQUEST_VDSO,	  /* ours, which every 64-bit process has */
-	REQUEST_PERF_MAP,
+	REQUEST_VDSO,	  /* the running kernel's */
+	REQUEST_PERF_MAP, /* or the jitdump at .path */
 };
 
 /* The descriptors that come with a request. After our own root may follow any others. */

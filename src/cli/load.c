@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "cli/inputs.h"
@@ -179,6 +180,17 @@ static int cover_recording(struct loader *loader, const struct perfdata *perfdat
 	return 0;
 }
 
+static bool is_of_this_boot(const struct recording *recording, int fd)
+{
+	uint64_t boot = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+	struct utsname system;
+	struct stat st;
+
+	return !uname(&system) && !strcmp(system.nodename, recording->host) &&
+	       !strcmp(system.release, recording->release) && !fstat(fd, &st) &&
+	       (uint64_t)st.st_mtime >= boot / NS_PER_SECOND;
+}
+
 static int load_recording(struct loader *loader, const struct input_file *file)
 {
 	struct pipeline *pipeline = loader->loaded->pipeline;
@@ -198,6 +210,9 @@ static int load_recording(struct loader *loader, const struct input_file *file)
 	}
 	host = perfdata_recording(perfdata)->host;
 	result = pipeline_begin(pipeline, NULL, *host ? host : NULL, loader->err);
+	if (!result && is_of_this_boot(perfdata_recording(perfdata), file->fd))
+		resolver_sideband(pipeline_resolver(pipeline),
+				  &(struct sideband){ SIDEBAND_THIS_BOOT });
 	result = result ?: perfdata_read(perfdata, pipeline_sink(pipeline), loader->err);
 	if (!result)
 		resolver_flush(pipeline_resolver(pipeline), true);

@@ -14,9 +14,14 @@ enum sideband_kind {
 	SIDEBAND_MMAP,	  /* pid (-1: the kernel or a module), name, mapping */
 	SIDEBAND_KSYMBOL, /* name, mapping.start and .size: a BPF program or trampoline came */
 	SIDEBAND_KSYMBOL_GONE,
-	SIDEBAND_BUILD_ID, /* name, mapping.build_id: a recording vouches for that path */
-	SIDEBAND_LOST,	   /* since: records from then to .time may be missing; it comes early */
+	SIDEBAND_BUILD_ID,  /* name, mapping.build_id: a recording vouches for that path */
+	SIDEBAND_THIS_BOOT, /* a recording has our host name and release, and is of this boot */
+	SIDEBAND_LOST,	    /* since: records from then to .time may be missing; it comes early */
 };
+
+/* Bits of an offset that is no position in the file, but an address in its segments: */
+#define OFFSET_FROM_BASE (1ULL << 62)  /* counted from the first page of the first */
+#define OFFSET_IS_ADDRESS (1ULL << 61) /* as it stands */
 
 struct sideband_mapping {
 	uint64_t start, size, offset;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "arch/code.h"
+#include "model/sideband.h"
 #include "symbolize/debugfile.h"
 #include "symbolize/debuginfo.h"
 #include "symbolize/frames.h"
@@ -112,6 +113,14 @@ int binary_address(const struct binary *binary, uint64_t offset, bool executable
 {
 	const struct elffile *file = binary->file;
 
+	if (offset & (OFFSET_FROM_BASE | OFFSET_IS_ADDRESS)) {
+		const Elf64_Phdr *first = elffile_segment(file, PT_LOAD);
+
+		*address = offset % OFFSET_IS_ADDRESS;
+		if (first && offset & OFFSET_FROM_BASE)
+			*address += first->p_vaddr / PAGE_BYTES * PAGE_BYTES;
+		return 0;
+	}
 	/* lld and gold let segments share a page of the file, at different addresses. */
 	if (executable && (translate(file, offset, PF_X, false, address) ||
 			   translate(file, offset, PF_X, true, address)))

@@ -2,7 +2,8 @@
 /*
  * A map may list millions of functions, of which samples hit few, so names stay in the file. A
  * look-up reads it in chunks from the end, since later lines win. Reading a chunk notes which
- * granules of the address space its lines touch, so that later look-ups can pass it by.
+ * granules of the address space its lines touch, so that later look-ups can pass it by. The
+ * records of a jitdump are treated as lines, once a pass has found where each chunk's first one is.
  */
 #include "symbolize/jitmap.h"
 
@@ -11,12 +12,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "symbolize/jitdump.h"
 #include "symbolize/lines.h"
 #include "util/array.h"
 #include "util/text.h"
 
 #define MAX_FILE_BYTES (256 << 20)
-#define CHUNK_BYTES (64 << 10)
+#define CHUNK_BYTES JITDUMP_CHUNK_BYTES
 #define GRANULE_BYTES (64ULL << 10)
 #define FILTER_BITS 512
 #define CACHED_RANGES 64
@@ -28,6 +30,11 @@ struct granule_filter {
 	uint64_t words[FILTER_BITS / 64];
 };
 
+struct jit_chunk {
+	struct granule_filter filter;
+	uint64_t first_record; /* of a jitdump */
+};
+
 struct jit_range {
 	uint64_t start, end;
 	char *name; /* NULL where no line covers the range */
@@ -37,8 +44,11 @@ struct jitmap {
 	int fd;
 	uint64_t size;
 	struct timespec changed;
-	char marks[2][MARK_BYTES];	/* the first and the last bytes */
-	struct granule_filter *filters; /* one for each chunk */
+	char marks[2][MARK_BYTES]; /* the first and the last bytes */
+	struct jit_chunk *chunks;
+	bool is_dump, strict;
+	uint64_t next_record; /* of a jitdump: the first that has not been passed */
+	size_t indexed;	      /* the chunks whose first record is known */
 	size_t capacity;
 	struct jit_range cache[CACHED_RANGES];
 	size_t lookups;
@@ -48,6 +58,7 @@ struct chunk_scan {
 	uint64_t address;
 	uint64_t start, end; /* around @address: its last line, less what later lines overlap */
 	struct granule_filter filter;
+	bool strict, found, contested;
 	char name[MAX_JIT_NAME];
 };
 
@@ -70,27 +81,70 @@ static bool filters_meet(const struct granule_filter *a, const struct granule_fi
 	return false;
 }
 
-static int take_line(void *ctx, char *line)
+static void take_function(void *ctx, uint64_t start, uint64_t size, const char *raw)
 {
 	struct chunk_scan *scan = ctx;
-	uint64_t start, size;
+	char name[MAX_JIT_NAME];
 
-	while (*line == ' ' || *line == '\t')
-		line++;
-	if (!lines_take_hex(&line, &start) || !lines_take_hex(&line, &size) || !*line ||
-	    start + size <= start)
-		return 0;
+	if (start + size <= start)
+		return;
 	filter_add(&scan->filter, start, start + size);
 	if (start > scan->address) {
 		scan->end = MIN(scan->end, start);
 	} else if (start + size <= scan->address) {
 		scan->start = MAX(scan->start, start + size);
 	} else {
-		for (char *last = line + strlen(line) - 1; *last == ' ' || *last == '\t'; last--)
-			*last = '\0';
-		text_escape(line, TEXT_NAME, scan->name, sizeof(scan->name));
-		scan->start = start;
-		scan->end = start + size;
+		text_escape(raw, TEXT_NAME, name, sizeof(name));
+		scan->contested |= scan->strict && scan->found && strcmp(name, scan->name);
+		scan->found = true;
+		memcpy(scan->name, name, strlen(name) + 1);
+		scan->start = scan->strict ? MAX(scan->start, start) : start;
+		scan->end = scan->strict ? MIN(scan->end, start + size) : start + size;
+	}
+}
+
+static int take_line(void *ctx, char *line)
+{
+	uint64_t start, size;
+
+	while (*line == ' ' || *line == '\t')
+		line++;
+	if (!lines_take_hex(&line, &start) || !lines_take_hex(&line, &size) || !*line)
+		return 0;
+	for (char *last = line + strlen(line) - 1; *last == ' ' || *last == '\t'; last--)
+		*last = '\0';
+	take_function(ctx, start, size, line);
+	return 0;
+}
+
+/* For a jitdump, *@at is the chunk's first record and becomes the next chunk's. */
+static int scan_chunk(struct jitmap *jitmap, size_t i, uint64_t *at, struct chunk_scan *scan)
+{
+	uint64_t end = MIN((i + 1) * CHUNK_BYTES, jitmap->size);
+	int ret;
+
+	scan->filter = (struct granule_filter){ 0 };
+	scan->start = 0;
+	scan->end = UINT64_MAX;
+	ret = jitmap->is_dump ?
+		      jitdump_read(jitmap->fd, at, end, jitmap->size, take_function, scan) :
+		      lines_read(jitmap->fd, i * CHUNK_BYTES, end, take_line, scan);
+	if (!ret)
+		jitmap->chunks[i].filter = scan->filter;
+	return ret;
+}
+
+static int index_records(struct jitmap *jitmap)
+{
+	while (jitmap->is_dump && jitmap->indexed < howmany(jitmap->size, CHUNK_BYTES)) {
+		int ret;
+
+		jitmap->chunks[jitmap->indexed].first_record = jitmap->next_record;
+		ret = scan_chunk(jitmap, jitmap->indexed, &jitmap->next_record,
+				 &(struct chunk_scan){ 0 });
+		if (ret)
+			return ret;
+		jitmap->indexed++;
 	}
 	return 0;
 }
@@ -99,27 +153,23 @@ static int take_line(void *ctx, char *line)
 static int search(struct jitmap *jitmap, uint64_t address, const struct granule_filter *wanted,
 		  struct jit_range *range)
 {
-	for (size_t i = howmany(jitmap->size, CHUNK_BYTES); i--;) {
-		struct chunk_scan scan;
-		int ret;
+	struct chunk_scan scan = { address, .strict = jitmap->strict };
+	int ret = index_records(jitmap);
 
-		if (!filters_meet(&jitmap->filters[i], wanted))
+	for (size_t i = howmany(jitmap->size, CHUNK_BYTES);
+	     !ret && i-- && (!scan.found || scan.strict);) {
+		if (!filters_meet(&jitmap->chunks[i].filter, wanted))
 			continue;
-		scan = (struct chunk_scan){ address, 0, UINT64_MAX };
-		ret = lines_read(jitmap->fd, i * CHUNK_BYTES,
-				 MIN((i + 1) * CHUNK_BYTES, jitmap->size), take_line, &scan);
-		if (ret)
-			return ret;
-		jitmap->filters[i] = scan.filter;
+		ret = scan_chunk(jitmap, i, &(uint64_t){ jitmap->chunks[i].first_record }, &scan);
 		range->start = MAX(range->start, scan.start);
 		range->end = MIN(range->end, scan.end);
-		if (scan.name[0]) {
-			free(range->name);
-			range->name = strdup(scan.name);
-			return range->name ? 0 : -ENOMEM;
-		}
 	}
-	return 0;
+	free(range->name);
+	range->name = NULL;
+	if (ret || !scan.name[0] || scan.contested)
+		return ret;
+	range->name = strdup(scan.name);
+	return range->name ? 0 : -ENOMEM;
 }
 
 static int find_range(struct jitmap *jitmap, uint64_t address, struct jit_range *range)
@@ -177,6 +227,15 @@ static void read_marks(const struct jitmap *jitmap, char marks[2][MARK_BYTES])
 		memset(marks, 0, sizeof(jitmap->marks));
 }
 
+/* Of the chunks that growth has left as they were, returns those that need no second pass. */
+static size_t resume_records(struct jitmap *jitmap, size_t kept)
+{
+	kept = MIN(MIN(kept, jitmap->next_record / CHUNK_BYTES), MAX(jitmap->indexed, 1) - 1);
+	jitmap->next_record =
+		kept ? jitmap->chunks[kept].first_record : jitdump_first_record(jitmap->fd);
+	return jitmap->indexed = kept;
+}
+
 bool jitmap_refresh(struct jitmap *jitmap)
 {
 	size_t kept = 0, count;
@@ -186,8 +245,8 @@ bool jitmap_refresh(struct jitmap *jitmap)
 
 	/* Lines that are never read may replace any name, so none can be trusted. */
 	if (fstat(jitmap->fd, &now) || now.st_size > MAX_FILE_BYTES ||
-	    array_reserve(&jitmap->filters, &jitmap->capacity, howmany(now.st_size, CHUNK_BYTES),
-			  sizeof(*jitmap->filters)))
+	    array_reserve(&jitmap->chunks, &jitmap->capacity, howmany(now.st_size, CHUNK_BYTES),
+			  sizeof(*jitmap->chunks)))
 		now = (struct stat){ 0 };
 	read_marks(jitmap, marks);
 	same_marks = !memcmp(marks, jitmap->marks, sizeof(marks));
@@ -200,9 +259,12 @@ bool jitmap_refresh(struct jitmap *jitmap)
 	jitmap->size = now.st_size;
 	jitmap->changed = now.st_ctim;
 	read_marks(jitmap, jitmap->marks);
+	jitmap->is_dump = jitdump_first_record(jitmap->fd);
+	if (jitmap->is_dump)
+		kept = resume_records(jitmap, kept);
 	count = howmany(jitmap->size, CHUNK_BYTES);
 	for (size_t i = kept; i < count; i++)
-		filter_add(&jitmap->filters[i], 0, UINT64_MAX);
+		memset(&jitmap->chunks[i], 0xff, sizeof(*jitmap->chunks));
 	for (size_t i = 0; i < CACHED_RANGES; i++)
 		range_clear(&jitmap->cache[i]);
 	return true;
@@ -221,13 +283,18 @@ int jitmap_new(int fd, struct jitmap **out)
 	return 0;
 }
 
+void jitmap_be_strict(struct jitmap *jitmap)
+{
+	jitmap->strict = true;
+}
+
 void jitmap_free(struct jitmap *jitmap)
 {
 	if (!jitmap)
 		return;
 	for (size_t i = 0; i < CACHED_RANGES; i++)
 		free(jitmap->cache[i].name);
-	free(jitmap->filters);
+	free(jitmap->chunks);
 	close(jitmap->fd);
 	free(jitmap);
 }

@@ -141,12 +141,14 @@ static void parse_elf(struct loaded_file *file)
 		file->dso.machine = binary_machine(file->dso.binary);
 }
 
-static void start_perf_map(struct loaded_file *file)
+static void start_perf_map(struct loaded_file *file, bool strict)
 {
 	file->dso = (struct dso){ NULL, perf_map_symbol, read_memory, file,
 				  file->fds[LOAD_MEMORY] < 0 ? EM_NONE : host_machine() };
 	file->error = jitmap_new(file->fds[LOAD_FILE], &file->perf_map);
 	file->fds[LOAD_FILE] = -1;
+	if (!file->error && strict)
+		jitmap_be_strict(file->perf_map);
 }
 
 /* Takes what it keeps out of @fds. */
@@ -172,7 +174,7 @@ static void load(struct symbol_server *server, const struct message *message, in
 		memcpy(file->path, message->body, strlen(message->body));
 		memset(fds, -1, LOAD_FDS * sizeof(*fds));
 		if (message->kind == MESSAGE_LOAD_PERF_MAP)
-			start_perf_map(file);
+			start_perf_map(file, message->count);
 	}
 	/* Running code may also be patched without a word in the map. */
 	if (file && file->perf_map) {

@@ -45,6 +45,7 @@ struct file {
 	bool busy, identified;
 	bool refused;  /* a file was found, but of another build */
 	bool in_cache; /* so perf's copy is tried in its place */
+	int error;     /* of the last attempt */
 	unsigned int failures;
 	uint64_t retry_at;
 	struct file_id id;

@@ -2,6 +2,7 @@
 #include "track/finder.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/fs.h>
@@ -156,6 +157,12 @@ static bool is_reused(int fd, const struct file_id *id)
 	       (uint32_t)generation != (uint32_t)id->generation;
 }
 
+/* `perf inject --jit` makes up the generation of the files that it writes. */
+static bool is_injected(const char *path, const struct file_id *id)
+{
+	return id->generation == 1 && !fnmatch("jitted-*.so", basename(path), 0);
+}
+
 int finder_open_recorded(const struct file_search *wanted, const char *path, int root_fd)
 {
 	const struct build_id *id = &wanted->build_id;
@@ -167,7 +174,8 @@ int finder_open_recorded(const struct file_search *wanted, const char *path, int
 		return fd;
 	/* Without one build id to go by, the inode may still show that it has been replaced. */
 	same_device = !fstat(fd, &st) && st.st_dev == wanted->id.device;
-	if (same_device && st.st_ino == wanted->id.inode && !is_reused(fd, &wanted->id))
+	if (same_device && st.st_ino == wanted->id.inode &&
+	    (is_injected(path, &wanted->id) || !is_reused(fd, &wanted->id)))
 		return fd;
 	if (!id->ambiguous && (!same_device || wanted->has_symfs))
 		return fd;
@@ -175,17 +183,19 @@ int finder_open_recorded(const struct file_search *wanted, const char *path, int
 	return -ESTALE;
 }
 
-int finder_open_perf_map(struct perf_map_owner *owner, int32_t task, int root_fd)
+int finder_open_perf_map(struct perf_map_owner *owner, int32_t task, const char *path, int root_fd)
 {
 	uint64_t started = clock_ns(CLOCK_REALTIME) - (now_ns() - owner->since), written;
 	struct stat st = { 0 };
-	char path[32];
+	char map[32];
 	int fd;
 
-	if (task)
-		procfs_identity(task, &owner->own_pid, &owner->uid);
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", owner->own_pid);
-	fd = safe_open(root_fd, path);
+	if (!owner->own_pid && task)
+		owner->task = procfs_forked_from(task);
+	if (owner->task)
+		procfs_identity(owner->task, &owner->own_pid, &owner->uid);
+	snprintf(map, sizeof(map), "/tmp/perf-%d.map", owner->own_pid);
+	fd = owner->own_pid ? safe_open(root_fd, *path ? path : map) : -ENOENT;
 	if (fd < 0)
 		return fd;
 	/* /tmp is open to all, and keeps the maps of earlier processes that had this PID. */

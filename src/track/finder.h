@@ -28,6 +28,8 @@ struct perf_map_owner {
 	int32_t own_pid; /* in the process's own namespace */
 	uid_t uid;
 	uint64_t since; /* live: when the process started, or 0 */
+	int32_t task;	/* under which /proc shows it, or 0 */
+	bool strict;	/* see jitmap_be_strict() */
 };
 
 /*
@@ -37,6 +39,11 @@ struct perf_map_owner {
 int finder_find(struct file_search *wanted, const char *path, int held, const int *roots,
 		size_t count);
 
-/* These give a descriptor to read from. The second updates @owner while @task runs. */
+/* A descriptor to read from. */
 int finder_open_recorded(const struct file_search *wanted, const char *path, int root_fd);
-int finder_open_perf_map(struct perf_map_owner *owner, int32_t task, int root_fd);
+
+/*
+ * Likewise for the jitdump at @path or, if that is empty, the perf map. Updates @owner while that
+ * runs. An owner without a PID is whichever process @task was forked from.
+ */
+int finder_open_perf_map(struct perf_map_owner *owner, int32_t task, const char *path, int root_fd);

@@ -5,6 +5,8 @@
 #include "track/mappings.h"
 #include "track/roots.h"
 
+#define MAX_FOREBEARS 3
+
 /* One program in one process: a fork or an exec starts a new one. */
 struct process {
 	int32_t pid, parent_pid;
@@ -22,6 +24,17 @@ struct process {
 	/* From its exec until its heap is found: the program, and where that ends. */
 	bool awaits_heap;
 	uint64_t program_inode, program_end;
+	/* Those that it was forked from, with no exec since, nearest first; .pid is 0 past them. */
+	struct forebear {
+		int32_t pid;
+		uint64_t since;
+	} forebears[MAX_FOREBEARS];
+	uint64_t text_start,
+		text_end; /* of the program itself, or 1 if we missed it; 0 until it comes */
+	uint64_t jitdump; /* where it has mapped one, or 0 */
+	/* For whoever names its samples. */
+	uint64_t samples, unnamed;
+	bool awaits_map;
 	int threads;
 	bool counted;	  /* .threads has them all */
 	bool leader_gone; /* its other threads may run on */

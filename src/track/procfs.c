@@ -12,6 +12,9 @@
 
 #include "util/buffer.h"
 #include "util/channel.h"
+#include "util/sysfile.h"
+
+#define FORKED_WITHOUT_EXEC 0x40 /* the kernel's PF_FORKNOEXEC */
 
 bool procfs_is_ours(void)
 {
@@ -121,11 +124,50 @@ static size_t root_prefix(int32_t pid, char *prefix, size_t size)
 	return length > 1 ? length : 0;
 }
 
-static bool is_executable(const char *line)
+bool path_is_memory(const char *path)
 {
-	const char *space = strchr(line, ' ');
+	return !*path || !strncmp(path, "//anon", 6) || !strncmp(path, "[anon", 5) ||
+	       !strcmp(path, "/dev/zero") || strstr(path, " (deleted)");
+}
 
-	return space && strnlen(space, 4) == 4 && space[3] == 'x';
+/* A run of mappings without a gap that starts with the first page of a file. */
+struct loaded_image {
+	struct sideband_mapping head;
+	uint64_t end;
+	size_t copy_at; /* 1 more than where a mapping of mere memory that ends the run was put */
+	struct sideband_mapping copy;
+};
+
+/*
+ * Executable memory between two parts of one file is a copy of its code, as a loader leaves it for
+ * the sake of huge pages. It is given as a mapping of the file, which has the same name as @next.
+ */
+static void follow_image(struct loaded_image *image, const struct sideband_mapping *next,
+			 const char *name, struct buffer *out)
+{
+	bool adjoins = next->start == image->end;
+	bool same = next->inode && next->inode == image->head.inode &&
+		    next->device == image->head.device;
+
+	if (adjoins && same && image->copy_at) {
+		out->size = image->copy_at - 1;
+		image->copy.offset = OFFSET_FROM_BASE | (image->copy.start - image->head.start);
+		image->copy.inode = next->inode;
+		image->copy.device = next->device;
+		buffer_add(out, &image->copy, sizeof(image->copy));
+		buffer_add(out, name, strlen(name) + 1);
+	}
+	if (adjoins && !same && !image->copy_at && next->executable && path_is_memory(name)) {
+		image->copy_at = out->size + 1;
+		image->copy = *next;
+	} else if (adjoins && same) {
+		image->copy_at = 0;
+	} else {
+		*image = (struct loaded_image){ *next };
+		if (!next->inode || next->offset)
+			return;
+	}
+	image->end = next->start + next->size;
 }
 
 int procfs_copy_mappings(int32_t pid, bool with_data)
@@ -133,7 +175,8 @@ int procfs_copy_mappings(int32_t pid, bool with_data)
 	char prefix[PATH_MAX], buffer[4096], *line = NULL;
 	FILE *maps = open_entry(pid, "maps");
 	struct buffer copy = { 0 };
-	size_t capacity = 0, cut = 0;
+	size_t capacity = 0, cut;
+	struct loaded_image image = { 0 };
 	struct sideband record;
 	const char *name;
 	int fd;
@@ -142,14 +185,16 @@ int procfs_copy_mappings(int32_t pid, bool with_data)
 		return -errno;
 	/* The default for /proc is 1 KiB, and each read takes the process's mmap lock. */
 	setvbuf(maps, buffer, _IOFBF, sizeof(buffer));
+	cut = root_prefix(pid, prefix, sizeof(prefix));
 	while (getline(&line, &capacity, maps) > 0) {
-		if ((!with_data && !is_executable(line)) || procfs_parse_mapping(line, &record))
+		if (procfs_parse_mapping(line, &record))
 			continue;
-		if (!copy.size)
-			cut = root_prefix(pid, prefix, sizeof(prefix));
 		name = raw_bytes(record.name);
 		if (cut && !strncmp(name, prefix, cut) && name[cut] == '/')
 			name += cut;
+		follow_image(&image, &record.mapping, name, &copy);
+		if (!with_data && !record.mapping.executable)
+			continue;
 		buffer_add(&copy, &record.mapping, sizeof(record.mapping));
 		buffer_add(&copy, name, strlen(name) + 1);
 	}
@@ -200,4 +245,26 @@ int procfs_identity(int32_t pid, int32_t *own_pid, uid_t *uid)
 	free(line);
 	fclose(status);
 	return err;
+}
+
+/* The field of /proc/PID/stat that proc(5) gives this @number, from 3 on; or 0. */
+static uint64_t stat_field(int32_t pid, int number)
+{
+	char text[2048];
+	const char *at =
+		sysfile_read(text, sizeof(text), "/proc/%d/stat", pid) ? NULL : strrchr(text, ')');
+
+	while (at && number-- > 2)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+int32_t procfs_forked_from(int32_t pid)
+{
+	enum { PARENT = 4, FLAGS = 9, STACK = 28 };
+	int32_t parent =
+		stat_field(pid, FLAGS) & FORKED_WITHOUT_EXEC ? (int32_t)stat_field(pid, PARENT) : 0;
+	uint64_t stack = parent ? stat_field(pid, STACK) : 0;
+
+	return stack && stack == stat_field(parent, STACK) ? parent : 0;
 }

@@ -33,3 +33,9 @@ int procfs_parse_mapping(char *line, struct sideband *record);
 
 /* The PID that the process knows itself by, and the user that owns the files that it makes. */
 int procfs_identity(int32_t pid, int32_t *own_pid, uid_t *uid);
+
+/* Whether a mapping with this path may be mere memory: it has no file, or one without a name. */
+bool path_is_memory(const char *path);
+
+/* The parent of @pid if both still run the program that they shared at the fork, else 0. */
+int32_t procfs_forked_from(int32_t pid);

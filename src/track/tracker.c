@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "track/tracker.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -125,6 +126,44 @@ static bool is_same(const struct mapping *known, const struct mapping *read)
 		known->start - known->offset == read->start - read->offset);
 }
 
+/* A runtime maps its jitdump only so that a profiler learns where that is. */
+static void note_jitdump(struct process *process, const struct mapping *mapping)
+{
+	if (mapping->executable && !fnmatch("jit-[0-9]*.dump", basename(mapping->file->path), 0))
+		process->jitdump = mapping->start;
+}
+
+/*
+ * Loaders put a copy of code where it was, to have it in huge pages. The program itself is never
+ * unloaded, so what covers its text is such a copy. Over a library it may be anything, as no
+ * record tells of munmap(), and only /proc can show that the rest of the library is still there.
+ */
+static void add_mapping(struct tracker *tracker, struct process *process, struct mapping mapping,
+			bool is_copy)
+{
+	const struct mapping *old = mappings_find(process->mappings, mapping.start, UINT64_MAX);
+	struct mapping above = mapping;
+
+	/* The kernel announces a program's first segment with the size of them all. */
+	if (old && mapping.file && old->file->id.inode == mapping.file->id.inode &&
+	    old->file->kind == FILE_REGULAR && !text_compare(old->file->name, mapping.file->name)) {
+		is_copy = false;
+		if (!mapping.executable && mapping.start > process->text_start)
+			process->text_end = MIN(process->text_end, mapping.start);
+	}
+	if (is_copy && process->mappings && mapping.start < process->text_end &&
+	    mapping.end > process->text_start) {
+		mapping.end = process->text_start;
+		above.offset += process->text_end - above.start;
+		above.start = process->text_end;
+		mappings_add(&process->mappings, &above, tracker->latest);
+	} else if (tracker->live && mapping.executable && mapping.file && old && old->executable) {
+		process->swaps_code |= !is_same(old, &mapping);
+		process->wants_scan |= is_copy && old->file->kind == FILE_REGULAR;
+	}
+	mappings_add(&process->mappings, &mapping, tracker->latest);
+}
+
 static void on_mmap(struct tracker *tracker, struct process *process, const struct sideband *record)
 {
 	struct mapping mapping = mapping_of(record);
@@ -139,13 +178,16 @@ static void on_mmap(struct tracker *tracker, struct process *process, const stru
 		record = &heap;
 	}
 	mapping.file = file_of(tracker, process, record, record->time);
-	if (tracker->live && mapping.executable && mapping.file) {
-		const struct mapping *old =
-			mappings_find(process->mappings, mapping.start, UINT64_MAX);
+	if (mapping.file)
+		note_jitdump(process, &mapping);
+	add_mapping(tracker, process, mapping, path_is_memory(raw_bytes(record->name)));
+	/* An exec maps the program first, and a recording lists it first. */
+	if (mapping.executable && !process->text_end && (process->since || !tracker->live)) {
+		bool is_file = mapping.file && mapping.file->kind == FILE_REGULAR;
 
-		process->swaps_code |= old && old->executable && !is_same(old, &mapping);
+		process->text_start = is_file ? mapping.start : 1;
+		process->text_end = is_file ? mapping.end : 1;
 	}
-	mappings_add(&process->mappings, &mapping, tracker->latest);
 }
 
 /* Records know when a mapping came, so /proc only fills their gaps and mends their losses. */
@@ -164,7 +206,11 @@ static void on_scanned(struct tracker *tracker, struct process *process,
 	mapping.file = file_of(tracker, process, record, process->scanned);
 	if (!mapping.file)
 		return;
-	if (known && is_same(known, &mapping)) {
+	note_jitdump(process, &mapping);
+	if (known && mapping.offset & OFFSET_FROM_BASE && known->since <= process->scanned &&
+	    known->file->id.inode != mapping.file->id.inode) {
+		mapping.since = MAX(mapping.since, known->since);
+	} else if (known && is_same(known, &mapping)) {
 		if (covered && !doubted)
 			return;
 		mapping.since = MAX(mapping.since, known->since);
@@ -243,6 +289,14 @@ static void on_fork(struct tracker *tracker, const struct sideband *record)
 		child->mappings = mappings_share(parent->mappings);
 		child->root = root_get(parent->root);
 		child->swaps_code = parent->swaps_code;
+		child->text_start = parent->text_start;
+		child->text_end = parent->text_end ?: 1;
+		child->jitdump = parent->jitdump;
+		child->forebears[0] = (struct forebear){ parent->pid, parent->since };
+		memcpy(child->forebears + 1, parent->forebears,
+		       sizeof(child->forebears) - sizeof(*child->forebears));
+	} else {
+		child->text_end = 1;
 	}
 }
 

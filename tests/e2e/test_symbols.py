@@ -47,7 +47,7 @@ def test_plt_stubs_agree_with_objdump(memlens, tmp_path, layout):
 @pytest.mark.parametrize("flags", ["", "-m32", "-m32 -no-pie -fno-pic", "-Wl,-z,now"])
 def test_plt_stubs_of_mold_are_named_when_stripped(memlens, tmp_path, flags):
     program = build(tmp_path / "program", "-fuse-ld=mold", *flags.split())
-    stubs = re.findall(r"^(\w+) . (\w+)\$plt(?:got)?$", tool("nm", program), re.M)
+    stubs = re.findall(r"^(\w+) . (\w+)\$plt$", tool("nm", program), re.M)
     assert "mmap" in [name for _, name in stubs]
     tool("strip", program)
     assert (names(memlens, program, [int(at, 16) + 5 for at, _ in stubs])

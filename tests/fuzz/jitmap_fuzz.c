@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A perf map that arrives in two parts. */
+/* A perf map or a jitdump that arrives in two parts. */
 #include <string.h>
 
 #include "../unit/memfile.h"
@@ -15,6 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (jitmap_new(fd, &map))
 		abort();
+	if (size % 2)
+		jitmap_be_strict(map);
 	jitmap_refresh(map);
 	jitmap_symbol(map, 0x1000, &symbol);
 	if (write(fd, data + size / 2, size - size / 2) < 0)

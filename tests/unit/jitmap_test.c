@@ -156,12 +156,55 @@ static void a_huge_map_takes_little_memory_and_follows_edits(void **state)
 	jitmap_free(map);
 }
 
+static void a_strict_map_gives_no_name_where_it_has_two(void **state)
+{
+	struct jitmap *map;
+
+	open_map("1000 20 old\n1010 20 new\n2000 10 twice\n2000 10 twice\n", &map);
+	jitmap_be_strict(map);
+	assert_string_equal(name_at(map, 0x1020), "new");
+	assert_string_equal(name_at(map, 0x1010), "");
+	assert_string_equal(name_at(map, 0x1000), "old");
+	assert_string_equal(name_at(map, 0x2000), "twice");
+	jitmap_free(map);
+}
+
+static void a_jitdump_is_followed_as_it_grows_by_halves_of_records(void **state)
+{
+	const uint32_t header[10] = { 0x4a695444, 1, sizeof(header) };
+	struct {
+		uint32_t kind, size;
+		uint64_t time, ids, vma, start, code_size, index;
+		char name[8], code[9000];
+	} load = { 0, sizeof(load), .code_size = 0x10 };
+	struct jitmap *map;
+	int fd = open_map("", &map);
+
+	assert_int_equal(write(fd, header, sizeof(header)), sizeof(header));
+	for (unsigned int i = 0; i < 40; i++) {
+		load.start = 0x100000 * (1 + i % 30);
+		snprintf(load.name, sizeof(load.name), "f%u", i);
+		assert_int_equal(write(fd, &load, 5000), 5000);
+		jitmap_refresh(map);
+		assert_string_not_equal(name_at(map, load.start), load.name);
+		assert_true(write(fd, (char *)&load + 5000, sizeof(load) - 5000) > 0);
+		jitmap_refresh(map);
+		assert_string_equal(name_at(map, load.start + 0xf), load.name);
+	}
+	assert_string_equal(name_at(map, 0x100000), "f30");
+	assert_string_equal(name_at(map, 0xb00000), "f10");
+	assert_string_equal(name_at(map, 0xb00010), "");
+	jitmap_free(map);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(reads_lines_as_runtimes_write_them),
 		cmocka_unit_test(waits_for_a_line_to_end),
 		cmocka_unit_test(later_lines_win),
+		cmocka_unit_test(a_strict_map_gives_no_name_where_it_has_two),
+		cmocka_unit_test(a_jitdump_is_followed_as_it_grows_by_halves_of_records),
 		cmocka_unit_test(a_rewritten_file_drops_old_names),
 		cmocka_unit_test(a_large_map_gives_the_last_lines_name_and_bounds),
 		cmocka_unit_test(a_huge_map_takes_little_memory_and_follows_edits),

@@ -36,12 +36,17 @@ static size_t decode(bool narrow, const uint8_t *code, struct plt_stub *stub)
 		stub->slot = stub->start + 7 + operand;
 		return 12;
 	}
-	if (narrow ? code[at] == MOV_TO_ECX : !memcmp(code + at, MOV_TO_R11D, 2))
-		at += narrow ? 5 : 6;
-	else
-		at += code[at] == BND;
+	if (narrow && code[at] == MOV_TO_ECX) {
+		memcpy(&operand, code + at + 1, sizeof(operand));
+		stub->relocation = (uint32_t)operand / sizeof(Elf32_Rel);
+		return at + 11;
+	}
+	at += !narrow && !memcmp(code + at, MOV_TO_R11D, 2) ? 6 : code[at] == BND;
 	memcpy(&operand, code + at + 2, sizeof(operand));
 	stub->from_got = narrow && !memcmp(code + at, JMP_THROUGH_EBX, 2);
+	/* mold, which pads with traps, counts from another place than the dynamic segment names. */
+	if (stub->from_got && code[at + 6] == TRAP)
+		return 0;
 	if (stub->from_got)
 		stub->slot = operand;
 	else if (!memcmp(code + at, JMP_THROUGH, 2))

@@ -7,6 +7,7 @@ enum {
 	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_NUMA_TOPOLOGY = 14,
 	FEATURE_CLOCK_DATA = 29,
@@ -41,6 +42,12 @@ static int read_build_ids(struct metadata *metadata, struct cursor *body)
 static int read_hostname(struct metadata *metadata, struct cursor *body)
 {
 	take_string(body, metadata->recording.host, sizeof(metadata->recording.host));
+	return 0;
+}
+
+static int read_release(struct metadata *metadata, struct cursor *body)
+{
+	take_string(body, metadata->recording.release, sizeof(metadata->recording.release));
 	return 0;
 }
 
@@ -104,6 +111,7 @@ static int (*const readers[])(struct metadata *, struct cursor *) = {
 	[FEATURE_BUILD_ID] = read_build_ids,	 [FEATURE_HOSTNAME] = read_hostname,
 	[FEATURE_EVENT_DESC] = read_event_names, [FEATURE_NUMA_TOPOLOGY] = read_nodes,
 	[FEATURE_CLOCK_DATA] = read_clock,	 [FEATURE_TRACING_DATA] = read_tracing_data,
+	[FEATURE_OSRELEASE] = read_release,
 };
 
 bool metadata_wants_feature(uint64_t feature)

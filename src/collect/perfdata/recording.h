@@ -8,8 +8,9 @@
 
 /* Empty or 0 where it does not say. */
 struct recording {
-	char host[256];	 /* raw bytes */
-	uint64_t end_ns; /* wall clock */
+	char host[256];	  /* raw bytes */
+	char release[65]; /* of its kernel */
+	uint64_t end_ns;  /* wall clock */
 	double seconds;
 	unsigned int *events; /* the sink's numbers of those with samples, each once */
 	size_t event_count;
