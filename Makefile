@@ -32,7 +32,7 @@ BPF_LANGUAGE := -target bpf -mcpu=v3 -std=gnu11 -Iinclude -Ivmlinux \
 SOURCES := $(sort $(shell find src -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
 LIBRARY := $(OUT)/libmemlens.a
-SKELETON := build/gen/sampler.skel.h
+SKELETONS := $(patsubst bpf/%.bpf.c,build/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
 
 .PHONY: all run install clean help build-packages
@@ -43,17 +43,17 @@ all: $(OUT)/memlens ## build build/memlens; installs nothing
 build-packages:
 	@deploy/packages.sh check build
 
-build/gen/sampler.bpf.o: bpf/sampler.bpf.c $(wildcard bpf/*.h include/*.h vmlinux/*.h) | build-packages
+build/gen/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h include/*.h vmlinux/*.h) | build-packages
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_LANGUAGE) -Wall -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c $< -o $@
 	llvm-strip -g $@
 
 # Generated code is not ours to lint.
-$(SKELETON): build/gen/sampler.bpf.o
-	{ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name sampler_bpf && echo "// NOLINTEND"; } >$@
+$(SKELETONS): build/gen/%.skel.h: build/gen/%.bpf.o
+	{ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name $*_bpf && echo "// NOLINTEND"; } >$@
 
-# -MMD leaves out system headers, and the generated skeleton is included as one.
-$(OUT)/src/collect/bpf/program.o: $(SKELETON)
+# -MMD leaves out system headers, and the generated skeletons are included as such.
+$(OUT)/src/collect/bpf/program.o $(OUT)/src/collect/bpf/bursts.o: $(SKELETONS)
 
 $(OUT)/%.o: %.c | build-packages
 	@mkdir -p $(@D)

@@ -2,17 +2,8 @@
 /* The program's maps and settings. Userspace sizes the maps between open and load. */
 #pragma once
 
-#include <linux/bpf.h>
-#include <linux/bpf_perf_event.h>
-#include <linux/errno.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
+#include "base.h"
 #include "cell.h"
-#include "kernel.h"
-#include "recipe.h"
 
 #define KNOWN_PROGRAMS 1024
 
@@ -81,12 +72,6 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4096);
 } wakeups SEC(".maps");
-
-/* A call that the verifier keeps even if the result goes unused, so make it where it is needed. */
-static __always_inline const struct task_struct *current_task(void)
-{
-	return bpf_get_current_task_btf();
-}
 
 static __always_inline __u64 mix(__u64 n)
 {

@@ -91,6 +91,14 @@ static __always_inline void describe_cgroups(const struct task_struct *task, str
 	key->cgroup_v1 = last->cgroup_v1;
 }
 
+static __always_inline int current_tid(void)
+{
+	const struct task_struct *task = current_task();
+
+	return settings.pid_namespace ? pid_in_namespace((__u64)BPF_CORE_READ(task, thread_pid)) :
+					task->pid;
+}
+
 /* Fills the key's owner fields. False if a filter refuses the sample. */
 static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
 {
@@ -117,9 +125,7 @@ static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
 			key->layout = arch_layout(mm);
 	}
 	if (settings.want_tid)
-		key->tid = settings.pid_namespace ?
-				   pid_in_namespace((__u64)BPF_CORE_READ(task, thread_pid)) :
-				   task->pid;
+		key->tid = current_tid();
 	if (settings.want_cpu)
 		key->cpu = (__s32)bpf_get_smp_processor_id();
 	if (settings.want_cgroup)

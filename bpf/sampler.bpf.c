@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Classifies each sample and adds it to a cell. No sample leaves the kernel. */
+#include "candidates.h"
 #include "cells.h"
 #include "mapping.h"
 #include "owner.h"
@@ -101,6 +102,8 @@ static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
 		return;
 	if (!describe_owner(&key, side))
 		return;
+	if (ctx && settings.want_candidates && is_kind(raw, STREAM_TIMER))
+		offer_candidate(&key, totals->samples, raw->period);
 	key.access = access_of(raw);
 	/* IBS cannot leave guests out, and a guest's addresses are not the host's. */
 	if (is_kind(raw, STREAM_OPS) && (current_task()->flags & PF_VCPU))

@@ -2,6 +2,7 @@
 /* What only timer samples need: missed ticks, and data addresses from recipes. */
 #pragma once
 
+#include "maps.h"
 #include "x86.h"
 
 /*
@@ -21,18 +22,6 @@ static __always_inline void timer_count_missed(const struct bpf_perf_event_data_
 	if (!idle)
 		totals->late += late;
 	totals->next_tick = due + (late + 1) * period;
-}
-
-static __always_inline bool recipe_is_current(const struct recipe *recipe, __u64 ip)
-{
-	const void *start = (const void *)(ip + recipe->code_start);
-	__u64 found[2] = { 0 }, expected[2], size = recipe->code_size & (RECIPE_CODE_BYTES - 1);
-
-	if (arch_is_kernel(ip) ? bpf_probe_read_kernel(found, size, start) :
-				 bpf_probe_read_user(found, size, start))
-		return false;
-	__builtin_memcpy(expected, __builtin_assume_aligned(recipe->code, 8), sizeof(expected));
-	return found[0] == expected[0] && found[1] == expected[1];
 }
 
 static __always_inline void timer_describe_address(const struct bpf_perf_event_data_kern *kern,

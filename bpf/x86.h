@@ -2,7 +2,7 @@
 /* All that the BPF side knows of x86-64. */
 #pragma once
 
-#include "maps.h"
+#include "base.h"
 
 #define LONGEST_INSTRUCTION 15
 #define SMALLEST_PAGE 4096
@@ -58,4 +58,16 @@ static __always_inline __u64 arch_follow_recipe(const struct recipe *recipe,
 	if (recipe->flags & RECIPE_FS)
 		address += task->thread.fsbase;
 	return address;
+}
+
+static __always_inline bool recipe_is_current(const struct recipe *recipe, __u64 ip)
+{
+	const void *start = (const void *)(ip + recipe->code_start);
+	__u64 found[2] = { 0 }, expected[2], size = recipe->code_size & (RECIPE_CODE_BYTES - 1);
+
+	if (arch_is_kernel(ip) ? bpf_probe_read_kernel(found, size, start) :
+				 bpf_probe_read_user(found, size, start))
+		return false;
+	__builtin_memcpy(expected, __builtin_assume_aligned(recipe->code, 8), sizeof(expected));
+	return found[0] == expected[0] && found[1] == expected[1];
 }

@@ -147,6 +147,7 @@ struct settings {
 	__u8 weigh;
 	__u8 max_stack;	  /* the most entries that the kernel gives us of one call chain */
 	__u8 pool_kernel; /* kernel code has the same cells in every process */
+	__u8 want_candidates;
 	__u8 want_tid, want_cpu, want_cgroup, want_cgroup_v1;
 	__u8 want_address, want_page_size, want_data_node, want_stack;
 };

@@ -4,10 +4,24 @@
 
 #include <linux/types.h>
 
-enum group { GROUP_OP, GROUP_CACHE, GROUP_MEMORY, GROUP_SNOOP, GROUP_DTLB, GROUP_COUNT };
+enum group {
+	GROUP_OP,
+	GROUP_CACHE,
+	GROUP_MEMORY,
+	GROUP_SNOOP,
+	GROUP_DTLB,
+	/* The rest are not in a data_src word. They come from probing, or follow from the others.
+	 */
+	ACCESS_GROUPS,
+	GROUP_LEVEL = ACCESS_GROUPS,
+	GROUP_PATTERN,
+	GROUP_COUNT
+};
 
 #define GROUP_BIT(group) (1U << (group))
 #define ALL_GROUPS (GROUP_BIT(GROUP_COUNT) - 1)
+#define PMU_GROUPS (ALL_GROUPS & ~GROUP_BIT(GROUP_PATTERN))
+#define PROBED_GROUPS (GROUP_BIT(GROUP_LEVEL) | GROUP_BIT(GROUP_PATTERN))
 #define MAX_BUCKETS 8
 
 /* Buckets are numbered in display order, and each group ends in its "other". */
@@ -34,6 +48,16 @@ enum {
 };
 enum { SNOOP_HIT, SNOOP_HITM, SNOOP_MISS, SNOOP_OTHER };
 enum { DTLB_L1_HIT, DTLB_L2_HIT, DTLB_ANY_HIT, DTLB_MISS, DTLB_OTHER };
+enum { SERVED_CACHE, SERVED_RAM, SERVED_PEER, SERVED_NONE, SERVED_OTHER };
+enum {
+	PATTERN_SAME,
+	PATTERN_SEQUENTIAL,
+	PATTERN_STRIDED,
+	PATTERN_RANDOM,
+	PATTERN_CHASE,
+	PATTERN_NONE,
+	PATTERN_OTHER
+};
 
 /* The kernel's lvl_num values, repeated because distribution headers lack the newer ones. */
 enum level {
@@ -62,7 +86,7 @@ enum locked { LOCKED_UNKNOWN, LOCKED_NO, LOCKED_YES };
 
 /* What is known of one memory access. */
 struct access {
-	__u8 bucket[GROUP_COUNT];
+	__u8 bucket[ACCESS_GROUPS];
 	__u8 level;  /* enum level with its flags, for the `mem` key */
 	__u8 locked; /* enum locked */
 	__u8 size;   /* bytes touched, 0 if unknown; data_src does not tell */

@@ -71,11 +71,11 @@ build/lint/bpf/%.tidy: bpf/% $(HEADERS) .clang-tidy
 	@$(CLANG) $(BPF_LANGUAGE) -Wall -Werror -O2 -g -c $< -o /dev/null
 	@clang-tidy --quiet $< -- $(BPF_LANGUAGE) >$@ 2>&1 || { cat $@; exit 1; }
 
-build/lint/%.tidy: % $(HEADERS) .clang-tidy $(SKELETON)
+build/lint/%.tidy: % $(HEADERS) .clang-tidy $(SKELETONS)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER) >$@ 2>&1 || { cat $@; exit 1; }
 
-build/lint/%.types: % $(HEADERS) $(SKELETON)
+build/lint/%.types: % $(HEADERS) $(SKELETONS)
 	@mkdir -p $(@D)
 	@gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $<
 	@$(CLANG) $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $<

@@ -6,6 +6,10 @@
 
 #define PF_VCPU 0x1
 
+#define VM_PFNMAP 0x400
+#define VM_IO 0x4000
+#define VM_MIXEDMAP 0x10000000
+
 #define PERF_SAMPLE_ADDR (1ULL << 3)
 #define PERF_SAMPLE_WEIGHT_TYPE (1ULL << 14 | 1ULL << 24)
 #define PERF_SAMPLE_DATA_SRC (1ULL << 15)
@@ -109,6 +113,7 @@ struct file {
 };
 
 struct vm_area_struct {
+	unsigned long vm_end, vm_flags;
 	unsigned long vm_start, vm_pgoff;
 	struct file *vm_file;
 };
@@ -139,7 +144,12 @@ struct nsproxy {
 };
 
 struct task_struct {
-	unsigned int flags;
+	unsigned int flags, ptrace;
+	int prio;
+	unsigned long nvcsw, nivcsw;
+	struct {
+		__u64 sum_exec_runtime;
+	} se;
 	int pid, tgid;
 	char comm[16];
 	struct mm_struct *mm, *active_mm;

@@ -33,7 +33,15 @@
 #define NAMES_STEP_MS 100
 #define NO_EVENT (LIVE_INPUT + 1)
 
-enum { POLL_SIGNALS, POLL_SAMPLER, POLL_RESOLVER, POLL_INPUT, POLL_OUTPUT, POLL_WATCHED };
+enum {
+	POLL_SIGNALS,
+	POLL_SAMPLER,
+	POLL_RESOLVER,
+	POLL_PROBER,
+	POLL_INPUT,
+	POLL_OUTPUT,
+	POLL_WATCHED
+};
 
 struct live {
 	struct live_options options;
@@ -41,6 +49,7 @@ struct live {
 	struct sampler *sampler;
 	struct pipeline *pipeline;
 	struct resolver *resolver;
+	struct prober *prober; /* NULL unless probing is on */
 	struct profile *profile;
 	struct schedule schedule;
 	struct launch launch;
@@ -114,6 +123,20 @@ static void start_clocks(struct live *live, const struct agent_options *options)
 	resolver_limit_cpu(live->resolver, live->budget.limit / 2);
 }
 
+/* Where probing cannot work its groups are not measured, and doctor says why. */
+static void prepare_probing(struct live *live)
+{
+	for (size_t i = 0; i < live->profile->count && !live->prober; i++)
+		if (live->profile->dumps[i].event.ip_rule == IP_AFTER)
+			prober_new(&live->prober, NULL);
+}
+
+static void start_probing(struct live *live, bool brief)
+{
+	if (live->prober && !prober_start(live->prober, sampler_candidates(live->sampler), brief))
+		pipeline_use_prober(live->pipeline, live->prober);
+}
+
 static int start(struct live *live, const struct agent_options *options, struct pipeline *pipeline,
 		 struct error *err)
 {
@@ -131,6 +154,8 @@ static int start(struct live *live, const struct agent_options *options, struct 
 	memory_budget_start(&live->memory, options->max_memory ?: DEFAULT_MAX_MEMORY);
 	if (!ret)
 		ret = pipeline_begin(pipeline, live->sampler, host, err);
+	if (!ret && options->sampler.probe)
+		prepare_probing(live);
 	if (!ret)
 		ret = sampler_start(live->sampler, err);
 	if (ret)
@@ -141,7 +166,10 @@ static int start(struct live *live, const struct agent_options *options, struct 
 	privileges_report();
 	if (options->command)
 		ret = launch_start(&live->launch, options->command, err);
-	return ret ?: privileges_drop(live->options.output, options->command, err);
+	ret = ret ?: privileges_drop(live->options.output, options->command, err);
+	if (!ret)
+		start_probing(live, options->command || live->options.owns_terminal);
+	return ret;
 }
 
 int live_new(const struct agent_options *options, const struct live_options *live_options,
@@ -218,6 +246,8 @@ int live_free(struct live *live)
 
 	if (!live)
 		return 0;
+	pipeline_use_prober(live->pipeline, NULL);
+	prober_free(live->prober);
 	sampler_free(live->sampler);
 	if (live->output_closed)
 		await_command(live);
@@ -239,13 +269,15 @@ static void heed_news(struct live *live)
 		schedule_hurry(&live->schedule);
 }
 
-/* A recipe may ask a new question, which the second call sends. */
+/* A recipe or a probe may ask a new question, which the second call sends. */
 static void serve_resolver(struct live *live)
 {
 	uint64_t began = thread_cpu_ns();
+	bool asked;
 
 	resolver_work(live->resolver);
-	if (recipes_learn(pipeline_recipes(live->pipeline)))
+	asked = live->prober && prober_plan(live->prober, live->resolver);
+	if (recipes_learn(pipeline_recipes(live->pipeline)) || asked)
 		resolver_work(live->resolver);
 	live->use.samples += thread_cpu_ns() - began;
 }
@@ -327,7 +359,7 @@ static int take_last_samples(struct live *live, bool last, struct error *err)
 		ret = fds[1].revents ? read_records(live, err) : 0;
 		serve_resolver(live);
 	}
-	resolver_flush(live->resolver, false);
+	pipeline_flush(live->pipeline);
 	return MIN(ret, 0);
 }
 
@@ -340,6 +372,7 @@ static int finish_interval(struct live *live, enum live_event event, struct erro
 
 	if (event == LIVE_END) {
 		sampler_stop(live->sampler);
+		prober_stop(live->prober);
 		resolver_limit_cpu(live->resolver, 0);
 	}
 	ret = take_last_samples(live, event == LIVE_END, err);
@@ -383,8 +416,10 @@ static void keep_cpu_budget(struct live *live)
 		resolver_limit_cpu(live->resolver, budget->names_limit);
 	if (budget->over || step)
 		schedule_hurry(&live->schedule);
-	if (budget->freq != before)
+	if (budget->freq != before) {
 		sampler_set_freq(live->sampler, budget->freq);
+		prober_throttle(live->prober, budget->freq / budget->asked_freq);
+	}
 	snprintf(rate, sizeof(rate), "%s the rate from %.0f to %.0f Hz",
 		 budget->freq < before ? "lowering" : "raising", before, budget->freq);
 	if (step)
@@ -400,6 +435,7 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 		[POLL_SIGNALS] = { live->signal_fd, POLLIN },
 		[POLL_SAMPLER] = { rest ? -1 : sampler_fd(live->sampler), POLLIN },
 		[POLL_RESOLVER] = { resolver_fd(live->resolver), POLLIN },
+		[POLL_PROBER] = { prober_fd(live->prober), POLLIN },
 		[POLL_INPUT] = { live->options.input_fd, POLLIN },
 		[POLL_OUTPUT] = { live->output_fd },
 	};
@@ -420,7 +456,8 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 		ret = serve_sampler(live, err);
 	if (ret)
 		return ret;
-	if (fds[POLL_SAMPLER].revents || fds[POLL_RESOLVER].revents || now >= MIN(due, names_due))
+	if (fds[POLL_SAMPLER].revents || fds[POLL_RESOLVER].revents || fds[POLL_PROBER].revents ||
+	    now >= MIN(due, names_due))
 		serve_resolver(live);
 	keep_cpu_budget(live);
 	for (size_t i = live->watch.count; i--;)

@@ -3,7 +3,10 @@
 
 #include <stdlib.h>
 
+#include "agent/probe/held.h"
 #include "util/text.h"
+
+#define MAX_PARTS 64 /* of one cell, each with an address of its own */
 
 struct pipeline {
 	const struct agent_options *options;
@@ -11,7 +14,10 @@ struct pipeline {
 	struct resolver *resolver;
 	struct recipes *recipes;
 	struct sampler *sampler;
+	struct prober *prober; /* NULL unless probing is on */
+	struct held held;
 	struct sink sink;
+	unsigned int keys;
 	bool wants_address;
 	TEXT_ARRAY(MAX_HOST_NAME) host;
 };
@@ -32,22 +38,55 @@ static void on_sideband(void *ctx, const struct sideband *record)
 	resolver_sideband(pipeline->resolver, record);
 }
 
+static bool may_be_probed(const struct pipeline *pipeline, const struct sample *sample)
+{
+	return pipeline->prober && !(sample->flags & (SAMPLE_KERNEL | SAMPLE_OVERFLOW)) &&
+	       pipeline->profile->dumps[sample->event].event.ip_rule == IP_AFTER;
+}
+
+/* Shares a cell out among addresses that probing saw. False if there are none. */
+static bool resolve_at_probed_addresses(struct pipeline *pipeline, const struct sample *sample)
+{
+	uint64_t addresses[MAX_PARTS];
+	size_t count = prober_addresses(pipeline->prober, sample, addresses,
+					MIN(sample->samples, MAX_PARTS));
+	struct sample left = *sample, part = *sample;
+
+	part.flags |= SAMPLE_ADDRESS;
+	for (size_t i = count; i; i--) {
+		part.address = addresses[i - 1];
+		part.samples = left.samples / i;
+		part.period = left.period / left.samples * part.samples;
+		part.cost = left.cost / left.samples * part.samples;
+		left.samples -= part.samples;
+		left.period -= part.period;
+		left.cost -= part.cost;
+		if (i == 1) {
+			part.period += left.period;
+			part.cost += left.cost;
+		}
+		resolver_sample(pipeline->resolver, &part, IP_AFTER);
+	}
+	return count;
+}
+
 static void on_sample(void *ctx, const struct sample *sample)
 {
 	struct pipeline *pipeline = ctx;
 
 	if (sample->flags & SAMPLE_NO_RECIPE)
 		recipes_want(pipeline->recipes, sample);
+	if (pipeline->wants_address && !(sample->flags & (SAMPLE_ADDRESS | SAMPLE_COLD)) &&
+	    may_be_probed(pipeline, sample) && resolve_at_probed_addresses(pipeline, sample))
+		return;
 	resolver_sample(pipeline->resolver, sample,
 			pipeline->profile->dumps[sample->event].event.ip_rule);
 }
 
-static void on_resolved(void *ctx, struct sample *sample)
+static void add_sample(struct pipeline *pipeline, struct sample *sample)
 {
-	struct pipeline *pipeline = ctx;
 	struct dump *dump = &pipeline->profile->dumps[sample->event];
 
-	sample->keys[KEY_HOST].text = text_in(pipeline->host);
 	if (hist_add(dump->hist, sample)) {
 		dump->counters[COUNTER_MEMORY] += sample->samples;
 		return;
@@ -65,6 +104,42 @@ static void on_resolved(void *ctx, struct sample *sample)
 	}
 }
 
+static bool take_now(void *ctx, struct sample *sample)
+{
+	struct pipeline *pipeline = ctx;
+	struct probed probed;
+
+	sample->probed = prober_describe(pipeline->prober, sample, &probed) ? &probed : NULL;
+	add_sample(pipeline, sample);
+	sample->probed = NULL;
+	return true;
+}
+
+static bool take_if_probed(void *ctx, struct sample *sample)
+{
+	struct pipeline *pipeline = ctx;
+
+	return !prober_is_learning(pipeline->prober, sample) && take_now(pipeline, sample);
+}
+
+static void on_resolved(void *ctx, struct sample *sample)
+{
+	struct pipeline *pipeline = ctx;
+
+	sample->keys[KEY_HOST].text = text_in(pipeline->host);
+	if (!may_be_probed(pipeline, sample))
+		add_sample(pipeline, sample);
+	else if (!prober_is_learning(pipeline->prober, sample) ||
+		 !held_add(&pipeline->held, sample, pipeline->keys))
+		take_now(pipeline, sample);
+}
+
+void pipeline_flush(struct pipeline *pipeline)
+{
+	resolver_flush(pipeline->resolver, false);
+	held_filter(&pipeline->held, take_now, pipeline);
+}
+
 static void on_count(void *ctx, unsigned int event, enum counter counter, uint64_t amount)
 {
 	struct pipeline *pipeline = ctx;
@@ -76,6 +151,7 @@ static void on_settle(void *ctx, uint64_t time)
 {
 	struct pipeline *pipeline = ctx;
 
+	held_filter(&pipeline->held, take_if_probed, pipeline);
 	resolver_settle(pipeline->resolver, time);
 }
 
@@ -98,6 +174,7 @@ void pipeline_free(struct pipeline *pipeline)
 {
 	if (!pipeline)
 		return;
+	buffer_release(&pipeline->held.records);
 	recipes_free(pipeline->recipes);
 	resolver_free(pipeline->resolver);
 	free(pipeline);
@@ -135,6 +212,7 @@ int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const cha
 	int ret;
 
 	pipeline->sampler = sampler;
+	pipeline->keys = options.keys;
 	pipeline->wants_address = key_needs(options.keys) & NEED_ADDRESS;
 	text_set(pipeline->host, host && *host ? host : NAME_UNKNOWN, TEXT_NAME);
 	resolver_free(pipeline->resolver);
@@ -143,6 +221,19 @@ int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const cha
 	if (!ret && sampler && recipes_new(sampler, pipeline->resolver, &pipeline->recipes))
 		return fail_memory(err);
 	return ret;
+}
+
+void pipeline_use_prober(struct pipeline *pipeline, struct prober *prober)
+{
+	struct profile *profile = pipeline->profile;
+
+	pipeline->prober = prober;
+	for (struct dump *dump = profile->dumps; dump < profile->dumps + profile->count; dump++) {
+		if (prober && dump->event.ip_rule == IP_AFTER) {
+			dump->event.measured |= PROBED_GROUPS;
+			hist_measure_only(dump->hist, dump->event.measured);
+		}
+	}
 }
 
 const struct sink *pipeline_sink(struct pipeline *pipeline)

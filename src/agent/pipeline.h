@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/options.h"
+#include "agent/probe/prober.h"
 #include "agent/recipes.h"
 #include "attribute/resolver.h"
 #include "profile/profile.h"
@@ -20,6 +21,12 @@ void pipeline_free(struct pipeline *pipeline);
  */
 int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const char *host,
 		   struct error *err);
+
+/* Gives the timer's samples what @prober finds, until it is called with NULL. */
+void pipeline_use_prober(struct pipeline *pipeline, struct prober *prober);
+
+/* Live: adds the samples that still wait for names or probes, as they are. */
+void pipeline_flush(struct pipeline *pipeline);
 
 const struct sink *pipeline_sink(struct pipeline *pipeline);
 struct profile *pipeline_profile(struct pipeline *pipeline);

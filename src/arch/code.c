@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "arch/opcode_cache.h"
+#include "arch/probe_plan.h"
 #include "arch/targets.h"
 #include "util/hashset.h"
 
@@ -14,6 +15,7 @@
 #define MAX_SWEPT_BYTES (32U << 20)	/* into one function */
 #define OBJECT_ALLOWANCE (128ULL << 20) /* swept, over all of them */
 #define RUN_UP_BYTES 64
+#define RUN_UP_INSTRUCTIONS 16
 #define UPDATE_BYTES 32 /* room for a load, some arithmetic and a store */
 
 /* Where decoding may begin. The op of a timer sample is an estimate; its data address is not. */
@@ -332,6 +334,11 @@ struct recipe code_recipe(struct code *code, uint64_t ip)
 	recipe.code_start = unknown.code_start;
 	memcpy(recipe.code, unknown.code, sizeof(recipe.code));
 	return recipe;
+}
+
+struct probe code_probe(struct code *code, uint64_t ip)
+{
+	return probe_plan(&code->reader, code_rewind(code, ip, RUN_UP_INSTRUCTIONS), ip);
 }
 
 int code_disassemble(struct code *code, uint64_t address, struct instruction *instruction)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/sample.h"
-#include "recipe.h"
+#include "probe.h"
 
 struct code;
 
@@ -51,6 +51,9 @@ struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule);
 
 /* For a timer that interrupted at @ip. RECIPE_VALID is clear unless the address is certain. */
 struct recipe code_recipe(struct code *code, uint64_t ip);
+
+/* What to probe for a timer that interrupted at @ip. PROBE_VALID is clear if there is nothing. */
+struct probe code_probe(struct code *code, uint64_t ip);
 
 /* 0 or -errno. A byte that starts no instruction comes back as one of size 1. */
 int code_disassemble(struct code *code, uint64_t address, struct instruction *instruction);

@@ -50,6 +50,31 @@ struct flow {
 	unsigned int state; /* the isa's notes on the instructions before; 0 at the start */
 };
 
+/* Registers that can form an address are numbered as in struct recipe, and below this. */
+#define MAX_REGISTERS 31
+
+static inline uint64_t register_bit(uint8_t number)
+{
+	return number < MAX_REGISTERS ? 1ULL << number : 0;
+}
+
+/* What one instruction does to registers, memory and control. */
+struct operation {
+	uint64_t address;
+	uint64_t next, target;	/* where control may go on and where it may jump; 0 if nowhere */
+	uint64_t reads, writes; /* register_bit()s, and above them the isa's other registers */
+	struct recipe recipe;	/* with its code, for the registers before it runs */
+	/* If .linear, the register that it writes becomes .constant plus these. */
+	struct term {
+		uint8_t source;
+		int64_t factor;
+	} terms[2];
+	uint64_t constant;
+	uint8_t length, op;
+	bool linear, calls, repeats, on_stack;
+	bool slow; /* it takes many cycles even with its operands at hand */
+};
+
 struct isa {
 	unsigned int machine;
 	unsigned int pointer_size;
@@ -78,6 +103,8 @@ struct isa {
 	/* As code_plt_stub(). */
 	int (*plt_stub)(const struct code_source *source, uint64_t section, uint64_t address,
 			struct plt_stub *stub);
+	/* 0 or -EILSEQ. */
+	int (*operation)(const struct isa *isa, struct bytes bytes, struct operation *operation);
 };
 
 extern const struct isa isa_x86_64, isa_i386;

@@ -28,6 +28,7 @@ static const struct topic_desc {
 	[TOPIC_MEMBER] = { true },
 	[TOPIC_BLAME] = { .size = sizeof(struct blame) },
 	[TOPIC_RECIPE] = { .size = sizeof(struct recipe) },
+	[TOPIC_PROBE] = { .size = sizeof(struct probe) },
 	[TOPIC_INSTRUCTION] = { .size = sizeof(struct instruction) },
 };
 

@@ -146,6 +146,7 @@ static bool resolve(void *ctx, const struct sample *from, enum ip_rule rule)
 	struct sample sample;
 
 	memcpy(&sample, from, offsetof(struct sample, keys));
+	sample.probed = NULL;
 	resolver->locator.waiting = false;
 	fill_keys(resolver, &sample, rule);
 	if (resolver->locator.waiting && !resolver->flushing)
@@ -307,29 +308,48 @@ void resolver_shrink(struct resolver *resolver, uint64_t time)
 	locator->progressed = true;
 }
 
+/* 1 if @out has the answer; 0, and @out is zero, for code that can never give one; or -errno. */
+static int ask_about_code(struct locator *locator, const struct sample *sample, enum topic topic,
+			  struct location *location, void *out, size_t size)
+{
+	const struct answer *answer = NULL;
+
+	locator->waiting = false;
+	locator_find(locator, sample, sample->ip, sample->flags & SAMPLE_KERNEL, location);
+	if (location->object)
+		answer = locator_ask(locator, location->object,
+				     (struct question){ location->address, topic });
+	if (locator->waiting)
+		return -EAGAIN;
+	/* Its mapping may be among the records still to come, or its file may yet be read. */
+	if ((!location->dso && sample->pid > 0) || location->by_offset ||
+	    (answer && answer->status && answer->status != -ENOTSUP))
+		return -ENOENT;
+	memset(out, 0, size);
+	if (!answer || answer->status)
+		return 0;
+	memcpy(out, answer->data, size);
+	return 1;
+}
+
+int resolver_probe(struct resolver *resolver, const struct sample *sample, struct probe *probe)
+{
+	struct location location;
+	int ret = ask_about_code(&resolver->locator, sample, TOPIC_PROBE, &location, probe,
+				 sizeof(*probe));
+
+	return MIN(ret, 0);
+}
+
 int resolver_recipe(struct resolver *resolver, const struct sample *sample, struct recipe *recipe)
 {
 	struct locator *locator = &resolver->locator;
-	struct question question = { 0, TOPIC_RECIPE };
-	const struct answer *answer = NULL;
 	struct location location;
+	struct question question;
+	int ret = ask_about_code(locator, sample, TOPIC_RECIPE, &location, recipe, sizeof(*recipe));
 
-	locator->waiting = false;
-	locator_find(locator, sample, sample->ip, sample->flags & SAMPLE_KERNEL, &location);
-	question.address = location.address;
-	if (location.object)
-		answer = locator_ask(locator, location.object, question);
-	if (locator->waiting)
-		return -EAGAIN;
-	/* Its mapping may be among the records that are still to come, or its file may yet be read.
-	 */
-	if ((!location.dso && sample->pid > 0) || location.by_offset ||
-	    (answer && answer->status && answer->status != -ENOTSUP))
-		return -ENOENT;
-	*recipe = (struct recipe){ 0 };
-	if (!answer || answer->status)
-		return 0;
-	memcpy(recipe, answer->data, sizeof(*recipe));
+	if (ret <= 0)
+		return ret;
 	/* Decoding from the function's start may blame another instruction than the first guess
 	 * did. */
 	question = (struct question){ location.address, TOPIC_BLAME, IP_AFTER };

@@ -7,6 +7,7 @@
 
 #include "attribute/objects.h"
 #include "attribute/options.h"
+#include "probe.h"
 #include "util/error.h"
 
 struct resolver;
@@ -51,6 +52,9 @@ void resolver_shrink(struct resolver *resolver, uint64_t time);
  * -EAGAIN: ask again after resolver_work().
  */
 int resolver_recipe(struct resolver *resolver, const struct sample *sample, struct recipe *recipe);
+
+/* Likewise, for what to probe. */
+int resolver_probe(struct resolver *resolver, const struct sample *sample, struct probe *probe);
 
 /*
  * For annotations, which may wait until @deadline. @object is a value of KEY_OBJECT. The answer is

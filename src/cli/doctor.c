@@ -13,6 +13,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "agent/probe/prober.h"
 #include "agent/self_test.h"
 #include "attribute/resolver.h"
 #include "cli/command.h"
@@ -126,6 +127,29 @@ static int check_source(struct doctor *doctor, const char *source, struct error 
 		self_test_end(test);
 	return pass(said, "%s: %lu samples, open on %u of %u CPUs", test->events, test->samples,
 		    status.cpus, status.cpus + status.cpus_missing);
+}
+
+static int check_probing(struct doctor *doctor, struct error *said)
+{
+	const struct calibration *found;
+	struct prober *prober;
+	int ret = prober_new(&prober, said);
+
+	if (ret) {
+		error_append(
+			said, "\n%s",
+			doctor->refused ?
+				"Mend the privileges first." :
+				"The timer works without it, but level and pattern are not measured.");
+		return ret;
+	}
+	found = prober_calibration(prober);
+	ret = pass(said, "cache +%u ns, RAM +%u ns; a probe takes %.1f us; %s", found->cache_ns,
+		   found->ram_ns, found->hit_ns / 1e3,
+		   found->sees_own ? "it times the access itself" :
+				     "this CPU fetches before it traps, so other lines are timed");
+	prober_free(prober);
+	return ret;
 }
 
 static int check_kernel_names(struct doctor *doctor, struct error *said)
@@ -282,6 +306,7 @@ static const struct check {
 	{ "BTF", check_btf },
 	{ "privileges", check_privileges },
 	{ "sources", NULL },
+	{ "probing", check_probing },
 	{ "kernel names", check_kernel_names },
 	{ "program names", check_program_names },
 	{ "processes", check_processes },

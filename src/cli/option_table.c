@@ -16,7 +16,8 @@ const struct options option_defaults = {
 	.agent.sampler = { .source = "auto",
 			   .ldlat = DEFAULT_LDLAT,
 			   .map_size = DEFAULT_MAP_SIZE,
-			   .weigh = true },
+			   .weigh = true,
+			   .probe = true },
 	.view = { .top = -1, .percent_limit = -1 },
 	.output = { .rotate_keep = 5 },
 	.decay = 7.0 / 8,
@@ -46,6 +47,11 @@ static int as_switch(const struct option_use *use)
 static int as_weight(const struct option_use *use)
 {
 	return choose(use, "count", "latency");
+}
+
+static int as_probe(const struct option_use *use)
+{
+	return choose(use, "off", "auto");
 }
 
 static int as_breakdown(const struct option_use *use)
@@ -201,6 +207,8 @@ const struct option_desc option_descs[] = {
 	  A_SWITCH, "only user code" },
 	{ "kernel", 0, NULL, OPTIONS_SAMPLING, as_switch, AT(agent.sampler.kernel), 0, 0,
 	  A_SWITCH, "only kernel code" },
+	{ "probe", 0, "P", OPTIONS_SAMPLING, as_probe, AT(agent.sampler.probe), 0, 0, "auto or off",
+	  "with the timer, probe hot accesses to tell cache from RAM: auto or off (auto)" },
 	{ "max-cpu", 0, "PERCENT", OPTIONS_SAMPLING, as_percent, AT(agent.max_cpu), 0, 100,
 	  "a percentage from 0 to 100",
 	  "do less while memlens uses more of the machine; 0 never does (0.5; 5 with a COMMAND, top and annotate)" },

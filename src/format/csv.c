@@ -80,12 +80,17 @@ static int put_crossed(struct csv *csv, const struct row *row)
 	return ret;
 }
 
-/* The header has no @event. */
-static void end_record(struct csv *csv, const struct event *event)
+/* These came after the first release, so they follow all the columns that it had. */
+static bool is_later(struct field field)
 {
-	char name[FIELD_NAME_SIZE];
+	if (field.kind == FIELD_BUCKET)
+		return PROBED_GROUPS & GROUP_BIT(field.index);
+	return field.kind == FIELD_PROBES || field.kind == FIELD_FOOTPRINT ||
+	       field.kind == FIELD_STRIDE;
+}
 
-	put_text(csv, event ? text_in(event->pmu) : own_name(csv->view, "pmu", name));
+static void end_record(struct csv *csv)
+{
 	fputs("\r\n", csv->out);
 	csv->in_record = false;
 }
@@ -98,15 +103,26 @@ static void add_field(struct csv *csv, struct field field)
 	csv->fields[csv->count++] = field;
 }
 
-static void put_names(struct csv *csv)
+static void put_names(struct csv *csv, bool later)
 {
 	char name[FIELD_NAME_SIZE];
 
 	for (size_t i = 0; i < csv->count; i++) {
+		if (is_later(csv->fields[i]) != later)
+			continue;
 		put_text(csv, field_name(csv->view, csv->fields[i], name));
 		if (csv->fields[i].kind == FIELD_SHARING)
 			put(csv, "sharing_evidence");
 	}
+}
+
+static void end_header(struct csv *csv)
+{
+	char name[FIELD_NAME_SIZE];
+
+	put_text(csv, own_name(csv->view, "pmu", name));
+	put_names(csv, true);
+	end_record(csv);
 }
 
 static void put_field(struct csv *csv, const struct table *table, const struct row *row,
@@ -139,6 +155,21 @@ static void put_field(struct csv *csv, const struct table *table, const struct r
 	}
 }
 
+static void put_fields(struct csv *csv, const struct table *table, const struct row *row,
+		       bool later)
+{
+	for (size_t i = 0; i < csv->count; i++)
+		if (is_later(csv->fields[i]) == later)
+			put_field(csv, table, row, csv->fields[i]);
+}
+
+static void end_row(struct csv *csv, const struct table *table, const struct row *row)
+{
+	put_text(csv, text_in(table->dump->event.pmu));
+	put_fields(csv, table, row, true);
+	end_record(csv);
+}
+
 static int write_row(struct csv *csv, const struct table *table, const struct row *row)
 {
 	double seconds = dump_seconds(table->profile, table->dump);
@@ -146,8 +177,7 @@ static int write_row(struct csv *csv, const struct table *table, const struct ro
 
 	if (csv->view->hierarchy)
 		put(csv, "%u", row->depth);
-	for (size_t i = 0; i < csv->count; i++)
-		put_field(csv, table, row, csv->fields[i]);
+	put_fields(csv, table, row, false);
 	if (metrics_count(csv->view->metrics) && put_crossed(csv, row))
 		return -ENOMEM;
 	put_text(csv, text_in(table->dump->event.source));
@@ -155,7 +185,7 @@ static int write_row(struct csv *csv, const struct table *table, const struct ro
 	put(csv, "%s", summary_time(table->profile, when));
 	put_number(csv, "%.6f", seconds > 0 ? seconds : NAN);
 	put(csv, "%" PRIu64, counters_lost(table->dump->counters));
-	end_record(csv, &table->dump->event);
+	end_row(csv, table, row);
 	return 0;
 }
 
@@ -194,11 +224,21 @@ int csv_write(FILE *out, const struct view *view, const struct profile *profile)
 	}
 	if (view->hierarchy)
 		put(&csv, "level");
-	put_names(&csv);
+	put_names(&csv, false);
 	put(&csv, "%ssource,event,time,seconds,lost",
 	    metrics_count(view->metrics) ? "crossed," : "");
-	end_record(&csv, NULL);
+	end_header(&csv);
 	return for_each_table(view, profile, write_table, &csv);
+}
+
+static void put_moves(struct csv *csv, const struct comparison *comparison,
+		      const struct change *change, unsigned int groups)
+{
+	for_each_bucket (group, bucket, groups)
+		put_number(csv, "%.15g",
+			   comparison->groups & GROUP_BIT(group) ?
+				   round(change_moved(change, group, bucket) * 1e6) / 1e6 :
+				   NAN);
 }
 
 static void write_change(struct csv *csv, const struct comparison *comparison,
@@ -218,12 +258,10 @@ static void write_change(struct csv *csv, const struct comparison *comparison,
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		put_number(csv, "%.15g", round(numbers[i] * 1e6) / 1e6);
-	for_each_bucket (group, bucket, ~0U)
-		put_number(csv, "%.15g",
-			   comparison->groups & GROUP_BIT(group) ?
-				   round(change_moved(change, group, bucket) * 1e6) / 1e6 :
-				   NAN);
-	end_record(csv, comparison->event);
+	put_moves(csv, comparison, change, ~PROBED_GROUPS);
+	put_text(csv, text_in(comparison->event->pmu));
+	put_moves(csv, comparison, change, PROBED_GROUPS);
+	end_record(csv);
 }
 
 int csv_write_diff(FILE *out, const struct comparison *comparison)
@@ -237,8 +275,8 @@ int csv_write_diff(FILE *out, const struct comparison *comparison)
 		put(&csv, "change,change_percent,before,after,before_samples,after_samples");
 		for_each_bucket (group, bucket, ~0U)
 			add_field(&csv, (struct field){ FIELD_BUCKET, group, bucket });
-		put_names(&csv);
-		end_record(&csv, NULL);
+		put_names(&csv, false);
+		end_header(&csv);
 	}
 	for (size_t i = 0; i < comparison->count; i++)
 		write_change(&csv, comparison, &comparison->changes[i]);
@@ -263,11 +301,10 @@ static int write_instruction(struct csv *csv, const struct annotated *function, 
 	put(csv, line->address == ADDRESS_UNKNOWN ? "" : "0x%" PRIx64, line->address);
 	put(csv, "%.4f,%.0f,%.0f,%.0f", percent(row->tally.cost, numbers->root.tally.cost),
 	    row->tally.samples, row->tally.period, row->tally.cost);
-	for (size_t i = 0; i < csv->count; i++)
-		put_field(csv, numbers, row, csv->fields[i]);
+	put_fields(csv, numbers, row, false);
 	if (put_crossed(csv, row))
 		return -ENOMEM;
-	end_record(csv, &numbers->dump->event);
+	end_row(csv, numbers, row);
 	return 0;
 }
 
@@ -283,13 +320,15 @@ int csv_write_listing(FILE *out, const struct annotated *function)
 		measured |= profile->dumps[i].event.measured;
 	for_each_bucket (group, bucket, measured)
 		add_field(&csv, (struct field){ FIELD_BUCKET, group, bucket });
+	for (int kind = FIELD_PROBES; kind <= FIELD_STRIDE; kind++)
+		add_field(&csv, (struct field){ kind });
 	for (size_t i = 0; i < metrics_count(csv.view->metrics); i++)
 		add_field(&csv, (struct field){ FIELD_METRIC, i });
 	if (function->first) {
 		put(&csv, "event,dso,sym,text,file,line,address,percent,samples,period,cost");
-		put_names(&csv);
+		put_names(&csv, false);
 		put(&csv, "crossed");
-		end_record(&csv, NULL);
+		end_header(&csv);
 	}
 	for (size_t i = 0; !ret && i < function->listing->count; i++)
 		if (function->listing->lines[i].kind == LINE_INSTRUCTION)

@@ -116,6 +116,9 @@ static json_t *encode_head(const struct table *table)
 	for_each_group (group, event->measured)
 		json_push(&measured, json_string(group_descs[group].name));
 	json_set(&head, LOG_MEASURED, measured);
+	if (event->measured & GROUP_BIT(GROUP_LEVEL))
+		json_set(&head, "level_share",
+			 json_real(round(summary_level_share(table->dump) * 1e4) / 1e4));
 	put_tally(&head, &table->root.tally, 0);
 	put_counters(&head, table->dump->counters);
 	json_set(&head, LOG_WEIGHTED, json_boolean(event->weighted));

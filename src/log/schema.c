@@ -69,6 +69,30 @@ void put_tally(json_t **object, const struct tally *tally, unsigned int groups)
 					 json_count(tally->bucket[group][i]));
 		json_set(object, desc->name, buckets);
 	}
+	if (!(groups & GROUP_BIT(GROUP_PATTERN)))
+		return;
+	json_set(object, LOG_PROBES, json_count(tally->probes));
+	if (tally->footprint)
+		json_set(object, LOG_FOOTPRINT, json_count((double)tally->footprint));
+	if (tally->stride)
+		json_set(object, LOG_STRIDE, json_integer(tally->stride));
+}
+
+/* A number that is absent, or beyond any address space, is not known. */
+static int64_t read_whole(const json_t *object, const char *name)
+{
+	double value = json_number_value(json_object_get(object, name));
+
+	return fabs(value) < 0x1p62 ? (int64_t)value : 0;
+}
+
+static void read_probed(const json_t *object, struct tally *tally)
+{
+	tally->probes = (double)MAX(read_whole(object, LOG_PROBES), 0);
+	tally->footprint = MAX(read_whole(object, LOG_FOOTPRINT), 0);
+	tally->footprint_weight = 1;
+	tally->stride = read_whole(object, LOG_STRIDE);
+	tally->stride_weight = tally->stride ? tally_regular_cost(tally) : 0;
 }
 
 /* Cost that a group does not place, or puts in a bucket newer than ours, is `other`. */
@@ -103,6 +127,7 @@ bool read_tally(json_t *object, struct tally *tally)
 	for (int group = 0; group < GROUP_COUNT && valid; group++)
 		valid = read_buckets(json_object_get(object, group_descs[group].name), group,
 				     tally);
+	read_probed(object, tally);
 	return valid;
 }
 

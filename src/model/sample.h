@@ -4,6 +4,7 @@
 
 #include "cell.h"
 #include "model/key.h"
+#include "model/tally.h"
 
 #define MAX_EVENT_NAME 256
 #define MAX_PMU_NAME 32
@@ -73,4 +74,5 @@ struct sample {
 	/* Last, as only the resolver fills them: those that were asked for. It completes .access
 	 * too. */
 	union value keys[KEY_COUNT];
+	const struct probed *probed; /* for hist_add(); NULL if its instruction was not probed */
 };

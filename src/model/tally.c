@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "model/tally.h"
 
+#include <math.h>
 #include <strings.h>
+
+/* A footprint gives way to a smaller one when it has faded so many times more. */
+#define STALE_FOOTPRINT 8
 
 /* clang-format off */
 const struct group_desc group_descs[GROUP_COUNT] = {
@@ -48,6 +52,24 @@ const struct group_desc group_descs[GROUP_COUNT] = {
 		[DTLB_MISS] = { "miss", "Miss" },
 		[DTLB_OTHER] = { "other", "Other" },
 	} },
+	[GROUP_LEVEL] = { "level", "Served by", "cache, RAM or another CPU; by probing or a PMU",
+			  SERVED_OTHER + 1, {
+		[SERVED_CACHE] = { "cache", "Cache" },
+		[SERVED_RAM] = { "ram", "RAM" },
+		[SERVED_PEER] = { "peer", "Peer" },
+		[SERVED_NONE] = { "none", "NoMem" },
+		[SERVED_OTHER] = { "other", "Unknown" },
+	} },
+	[GROUP_PATTERN] = { "pattern", "Pattern", "how one address follows another; by probing",
+			    PATTERN_OTHER + 1, {
+		[PATTERN_SAME] = { "same", "Same" },
+		[PATTERN_SEQUENTIAL] = { "sequential", "Seq" },
+		[PATTERN_STRIDED] = { "strided", "Stride" },
+		[PATTERN_RANDOM] = { "random", "Random" },
+		[PATTERN_CHASE] = { "chase", "Chase" },
+		[PATTERN_NONE] = { "none", "NoMem" },
+		[PATTERN_OTHER] = { "other", "Unknown" },
+	} },
 };
 /* clang-format on */
 
@@ -67,8 +89,32 @@ int bucket_find(enum group group, const char *name)
 	return -ENOENT;
 }
 
+static void add_footprint(struct tally *sum, uint64_t footprint, double weight)
+{
+	if (!footprint || (sum->footprint && weight * STALE_FOOTPRINT < sum->footprint_weight))
+		return;
+	if (footprint >= sum->footprint || sum->footprint_weight * STALE_FOOTPRINT < weight) {
+		sum->footprint = footprint;
+		sum->footprint_weight = weight;
+	}
+}
+
+static void add_stride(struct tally *sum, int64_t stride, double weight)
+{
+	if (!stride)
+		return;
+	sum->stride_weight += stride == sum->stride ? weight : -weight;
+	if (sum->stride_weight < 0 || !sum->stride) {
+		sum->stride = stride;
+		sum->stride_weight = fabs(sum->stride_weight);
+	}
+}
+
 void tally_add(struct tally *sum, const struct tally *part)
 {
+	sum->probes += part->probes;
+	add_footprint(sum, part->footprint, part->footprint_weight);
+	add_stride(sum, part->stride, part->stride_weight);
 	sum->samples += part->samples;
 	sum->period += part->period;
 	sum->cost += part->cost;
@@ -82,7 +128,75 @@ void tally_scale(struct tally *tally, double factor)
 	tally->samples *= factor;
 	tally->period *= factor;
 	tally->cost *= factor;
+	tally->probes *= factor;
+	tally->footprint_weight *= factor;
+	tally->stride_weight *= factor;
 	for (int group = 0; group < GROUP_COUNT; group++)
 		for (int bucket = 0; bucket < MAX_BUCKETS; bucket++)
 			tally->bucket[group][bucket] *= factor;
+}
+
+/* With a PMU this is all there is to know. With the timer it tells only `none` from `other`. */
+static unsigned int level_of(const struct access *access)
+{
+	const __u8 *bucket = access->bucket;
+
+	if (bucket[GROUP_OP] == OP_NONE)
+		return SERVED_NONE;
+	if (bucket[GROUP_SNOOP] == SNOOP_HITM || bucket[GROUP_CACHE] == CACHE_PEER)
+		return SERVED_PEER;
+	if (bucket[GROUP_CACHE] != CACHE_OTHER)
+		return SERVED_CACHE;
+	return bucket[GROUP_MEMORY] == MEMORY_OTHER || bucket[GROUP_MEMORY] == MEMORY_IO ||
+			       bucket[GROUP_MEMORY] == MEMORY_UNCACHED ?
+		       SERVED_OTHER :
+		       SERVED_RAM;
+}
+
+/* What rounding leaves goes to the largest part, so that the parts sum exactly. */
+static void split(double *buckets, double cost, const float *shares, size_t count)
+{
+	size_t largest = 0;
+	double left = cost;
+
+	for (size_t i = 0; i < count; i++)
+		if (shares[i] > shares[largest])
+			largest = i;
+	for (size_t i = 0; i < count; i++) {
+		double part = i == largest ? 0 : floor(cost * shares[i]);
+
+		buckets[i] += part;
+		left -= part;
+	}
+	buckets[largest] += left;
+}
+
+void tally_place(struct tally *tally, double cost, unsigned int groups, const struct access *access,
+		 const struct probed *probed)
+{
+	bool no_access = access->bucket[GROUP_OP] == OP_NONE;
+
+	for_each_group (group, groups & ~PROBED_GROUPS)
+		tally->bucket[group][access->bucket[group]] += cost;
+	if (probed) {
+		split(tally->bucket[GROUP_LEVEL], cost, probed->level, ARRAY_SIZE(probed->level));
+		split(tally->bucket[GROUP_PATTERN], cost, probed->pattern,
+		      ARRAY_SIZE(probed->pattern));
+		tally->probes += probed->probes;
+		add_footprint(tally, probed->footprint, 1);
+		add_stride(tally, probed->stride,
+			   cost * (probed->pattern[PATTERN_SEQUENTIAL] +
+				   probed->pattern[PATTERN_STRIDED]));
+		return;
+	}
+	if (groups & GROUP_BIT(GROUP_LEVEL))
+		tally->bucket[GROUP_LEVEL][level_of(access)] += cost;
+	if (groups & GROUP_BIT(GROUP_PATTERN))
+		tally->bucket[GROUP_PATTERN][no_access ? PATTERN_NONE : PATTERN_OTHER] += cost;
+}
+
+double tally_regular_cost(const struct tally *tally)
+{
+	return tally->bucket[GROUP_PATTERN][PATTERN_SEQUENTIAL] +
+	       tally->bucket[GROUP_PATTERN][PATTERN_STRIDED];
 }

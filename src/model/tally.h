@@ -12,6 +12,21 @@
 struct tally {
 	double samples, period, cost;
 	double bucket[GROUP_COUNT][MAX_BUCKETS]; /* cost; each measured group sums to .cost */
+	double probes;
+	/* 0 if unknown. Of two, the larger footprint stays, unless it has faded far more. */
+	uint64_t footprint;
+	double footprint_weight;
+	/* Likewise. Strides vote with their cost, and the weight is the lead of the winner. */
+	int64_t stride;
+	double stride_weight;
+};
+
+/* What probing says of an instruction. Each group's shares sum to 1. */
+struct probed {
+	float level[SERVED_OTHER + 1], pattern[PATTERN_OTHER + 1];
+	double probes;
+	uint64_t footprint;
+	int64_t stride;
 };
 
 struct bucket_desc {
@@ -47,3 +62,10 @@ int bucket_find(enum group group, const char *name);
 
 void tally_add(struct tally *sum, const struct tally *part);
 void tally_scale(struct tally *tally, double factor);
+
+/* Adds @cost to the buckets of @groups, in whole numbers. @probed may be NULL. */
+void tally_place(struct tally *tally, double cost, unsigned int groups, const struct access *access,
+		 const struct probed *probed);
+
+/* The cost of sequential and strided accesses, which is what a stride speaks for. */
+double tally_regular_cost(const struct tally *tally);

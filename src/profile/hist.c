@@ -151,11 +151,7 @@ static void tally_add_sample(struct tally *tally, const struct sample *sample, u
 	tally->samples += (double)sample->samples;
 	tally->period += (double)sample->period;
 	tally->cost += cost;
-	for (; groups; groups &= groups - 1) {
-		int group = __builtin_ctz(groups);
-
-		tally->bucket[group][sample->access.bucket[group]] += cost;
-	}
+	tally_place(tally, cost, groups, &sample->access, sample->probed);
 }
 
 static int touch_line(struct hist *hist, const struct sample *sample)

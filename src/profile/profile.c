@@ -58,8 +58,15 @@ int profile_event(struct profile *profile, const struct event *event)
 
 		if (event_equal(known, event)) {
 			profile->dumps[i].mixed_costs |= !event_costs_alike(known, event);
-			/* Files may differ. The sum has only what all of its parts measured. */
-			known->measured &= event->measured;
+			/*
+			 * Files may differ. The sum has only what all of its parts measured, except
+			 * that probing never covers all cost, and calls the remainder unknown.
+			 */
+			known->measured =
+				(known->measured & event->measured) |
+				(known->measured && event->measured ?
+					 (known->measured | event->measured) & PROBED_GROUPS :
+					 0);
 			known->weighted &= event->weighted;
 			return (int)i;
 		}

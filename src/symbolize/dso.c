@@ -15,6 +15,7 @@ struct payload {
 		char string[PATH_MAX];
 		struct blame blame;
 		struct recipe recipe;
+		struct probe probe;
 		struct instruction instruction;
 	};
 };
@@ -133,6 +134,10 @@ static int answer_from_code(struct dso *dso, const struct question *question, st
 	case TOPIC_RECIPE:
 		payload->recipe = code_recipe(dso->code, question->address);
 		payload->size = sizeof(payload->recipe);
+		return 0;
+	case TOPIC_PROBE:
+		payload->probe = code_probe(dso->code, question->address);
+		payload->size = sizeof(payload->probe);
 		return 0;
 	case TOPIC_INSTRUCTION:
 		ret = code_disassemble(dso->code, question->address, &payload->instruction);

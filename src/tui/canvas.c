@@ -28,6 +28,9 @@ static const struct bar_desc {
 			     COLOR_BLUE, COLOR_CYAN } },
 	[GROUP_SNOOP] = { "hHm.", { COLOR_GREEN, COLOR_RED, COLOR_CYAN } },
 	[GROUP_DTLB] = { "12hM.", { COLOR_GREEN, COLOR_CYAN, COLOR_BLUE, COLOR_RED } },
+	[GROUP_LEVEL] = { "cRP-.", { COLOR_GREEN, COLOR_YELLOW, COLOR_RED } },
+	[GROUP_PATTERN] = { "=sSrC-.",
+			    { COLOR_GREEN, COLOR_CYAN, COLOR_YELLOW, COLOR_MAGENTA, COLOR_RED } },
 };
 
 void canvas_init(bool color)

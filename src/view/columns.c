@@ -41,6 +41,10 @@ static void add_group(struct table *table, enum group group)
 	unsigned int other = group_descs[group].count - 1;
 	bool telling = table->view->named_groups & GROUP_BIT(group);
 
+	/* A PMU's own groups say the same in more detail. */
+	if (group == GROUP_LEVEL && !telling &&
+	    (table->dump->event.measured & GROUP_BIT(GROUP_CACHE)))
+		return;
 	for (unsigned int bucket = 0; bucket <= other; bucket++) {
 		if (totals[bucket] > 0 && (telling || bucket != other)) {
 			add_column(table, (struct field){ FIELD_BUCKET, group, bucket });
@@ -90,7 +94,9 @@ void table_measure(struct table *table)
 		struct column *column = &table->columns[i];
 		unsigned int title = display_width(text_in(column->title));
 
-		column->width = MAX(field_descs[column->field.kind].width, title);
+		/* No space parts the buckets of a group, so a long label brings its own. */
+		column->width = MAX(field_descs[column->field.kind].width,
+				    title + (column->field.kind == FIELD_BUCKET));
 		/* A percentage always fits. */
 		if (column->field.kind == FIELD_BUCKET || column->field.kind == FIELD_OVERHEAD)
 			continue;

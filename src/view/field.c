@@ -52,6 +52,18 @@ static double line_value(const struct table *table, const struct row *row, struc
 	return (double)(field.kind == FIELD_THREADS ? row->line->threads : row->line->cpus).count;
 }
 
+static double probed_value(const struct table *table, const struct row *row, struct field field)
+{
+	double bytes = field.kind == FIELD_STRIDE ? (double)row->tally.stride :
+						    (double)row->tally.footprint;
+
+	if (!(table->dump->event.measured & GROUP_BIT(GROUP_PATTERN)))
+		return NAN;
+	if (field.kind == FIELD_PROBES)
+		return row->tally.probes;
+	return bytes ?: NAN;
+}
+
 static enum heat heat_of(double share)
 {
 	if (share >= HOT_PERCENT)
@@ -71,8 +83,24 @@ static void show_overhead(const struct table *table, const struct row *row, stru
 static void show_count(const struct table *table, const struct row *row, struct field field,
 		       struct cell_text *cell)
 {
-	snprintf(cell->buf, sizeof(cell->buf), "%.0f",
-		 round(field_descs[field.kind].value(table, row, field)));
+	double count = field_descs[field.kind].value(table, row, field);
+
+	snprintf(cell->buf, sizeof(cell->buf), isnan(count) ? "-" : "%.0f", round(count));
+}
+
+static void show_footprint(const struct table *table, const struct row *row, struct field field,
+			   struct cell_text *cell)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	double size = probed_value(table, row, field);
+	size_t unit = 0;
+
+	for (; size >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
+		size /= 1024;
+	if (isnan(size))
+		cell->text = TEXT("-");
+	else
+		snprintf(cell->buf, sizeof(cell->buf), "%.*f %s", size < 10, size, units[unit]);
 }
 
 static void show_bucket(const struct table *table, const struct row *row, struct field field,
@@ -176,6 +204,14 @@ const struct field_desc field_descs[FIELD_COUNT] = {
 	[FIELD_CPUS] = { "cpus", NULL, "CPUs",
 			 "the CPUs that touched the line; needs the cacheline key", .left = true,
 			 .of_line = true, .value = line_value, .show = show_ids },
+	[FIELD_PROBES] = { "probes", NULL, "Probes", "how many of the row's accesses were probed",
+			   .value = probed_value, .show = show_count },
+	[FIELD_FOOTPRINT] = { "footprint", NULL, "Footprint",
+			      "the bytes that its accesses range over; by probing",
+			      .value = probed_value, .show = show_footprint },
+	[FIELD_STRIDE] = { "stride", NULL, "Stride",
+			   "the commonest step between its addresses, in bytes; by probing",
+			   .value = probed_value, .show = show_count },
 	[FIELD_BUCKET] = { .width = BUCKET_WIDTH, .value = bucket_cost, .show = show_bucket },
 	[FIELD_METRIC] = { .width = 8, .value = metric, .show = show_metric },
 	[FIELD_KEY] = { .left = true, .show = show_key },

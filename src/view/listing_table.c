@@ -11,7 +11,7 @@ int listing_view_new(const struct view_options *typed, struct view **out, struct
 {
 	const struct view_options options = {
 		.sort = "dso,sym",
-		.fields = "+" LATENCY_METRIC,
+		.fields = "+" LATENCY_METRIC ",pattern,stride,footprint",
 		.color = typed->color,
 		.metrics = typed->metrics,
 		.instructions = true,
@@ -20,7 +20,7 @@ int listing_view_new(const struct view_options *typed, struct view **out, struct
 	return view_new(&options, out, err);
 }
 
-/* Drops the keys, and the latency of a source that has none. */
+/* Drops the keys, the latency of a source that has none, and what was not probed. */
 static void adapt_columns(struct table *numbers)
 {
 	const struct tally *total = hist_total(numbers->dump->hist);
@@ -38,6 +38,9 @@ static void adapt_columns(struct table *numbers)
 
 		if (latency || field.kind == FIELD_OVERHEAD)
 			text_set(column->title, latency ? "Latency" : "Percent", TEXT_MESSAGE);
+		if ((field.kind == FIELD_STRIDE && !numbers->root.tally.stride) ||
+		    (field.kind == FIELD_FOOTPRINT && !numbers->root.tally.footprint))
+			continue;
 		if (field.kind != FIELD_KEY && (!latency || timed))
 			numbers->columns[kept++] = *column;
 	}

@@ -16,6 +16,9 @@ enum field_kind {
 	FIELD_SHARING,
 	FIELD_THREADS,
 	FIELD_CPUS,
+	FIELD_PROBES,
+	FIELD_FOOTPRINT,
+	FIELD_STRIDE,
 	/* The rest are named by what their index stands for. */
 	FIELD_NAMED_COUNT,
 	FIELD_GROUP = FIELD_NAMED_COUNT, /* a table turns it into its buckets */

@@ -49,6 +49,20 @@ static void write_unmeasured(FILE *out, const struct event *event, unsigned int 
 		fputs("; sharing is judged by HitM", out);
 }
 
+double summary_level_share(const struct dump *dump)
+{
+	const struct tally *total = hist_total(dump->hist);
+
+	return percent(total->cost - total->bucket[GROUP_LEVEL][SERVED_OTHER], total->cost) / 100;
+}
+
+static void write_level(FILE *out, const struct dump *dump)
+{
+	if (dump->event.measured & GROUP_BIT(GROUP_PATTERN))
+		fprintf(out, "; level probed for %.0f%% of the cost",
+			100 * summary_level_share(dump));
+}
+
 /* Counters fade in whole numbers and rows do not, so a share can come out a little high. */
 static double share(uint64_t part, double whole)
 {
@@ -100,6 +114,7 @@ void summary_write(FILE *out, const struct profile *profile, const struct dump *
 	else if (seconds > 0)
 		fprintf(out, " in %.*f s", seconds < 1 ? 3 : 1, seconds);
 	write_losses(out, dump->counters);
+	write_level(out, dump);
 	write_unmeasured(out, &dump->event, keys);
 	write_caveats(out, dump->counters, samples);
 	if (profile->cpus_missing)

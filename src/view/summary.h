@@ -12,3 +12,6 @@ char *summary_time(const struct profile *profile, char buf[TIME_TEXT_SIZE]);
 /* One line, without its newline. @keys are the view's. */
 void summary_write(FILE *out, const struct profile *profile, const struct dump *dump,
 		   unsigned int keys);
+
+/* The share of the cost, from 0 to 1, whose level is not `other`. */
+double summary_level_share(const struct dump *dump);

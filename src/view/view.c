@@ -7,7 +7,7 @@
 #include "view/field.h"
 
 #define DEFAULT_KEYS "comm,dso,sym"
-#define DEFAULT_VALUES "overhead,samples,op,cache,memory,snoop,dtlb"
+#define DEFAULT_VALUES "overhead,samples,op,level,cache,memory,snoop,dtlb"
 #define CONTENTION_KEYS "cacheline,{data_offset,data_member,sym,srcline}"
 #define LONGEST_NAME 255
 

@@ -97,7 +97,7 @@ def test_hitm_in_a_recording(memlens, tmp_path, form):
 def test_faults_cannot_tell(memlens):
     text = memlens.run("run", "--source", "faults", "--period", 1, "--contention", "--",
                        "true").stdout
-    assert "dtlb, sharing" in text.splitlines()[0]
+    assert "pattern, sharing" in text.splitlines()[0]
     assert "cannot tell which lines are contended" in text
 
 

@@ -42,6 +42,12 @@ def totals(dump):
     for group in dump["measured"]:
         found[group] = sum((collections.Counter(row[group]) for row in dump["rows"]),
                            collections.Counter())
+    if level := found.pop("level", None):
+        cached = found["cost"] - found["cache"]["other"]
+        assert level["cache"] <= cached <= level["cache"] + level["peer"]
+        assert level["peer"] >= max(found["snoop"]["hitm"], found["cache"]["peer"])
+        assert level["ram"] + level["peer"] >= found["memory"]["ram"]
+        assert level["ram"] <= found["cost"] - found["memory"]["other"]
     return found
 
 

@@ -53,7 +53,7 @@ def sample_while(memlens, action, *options):
 def test_timer_names_the_operation(memlens, pattern, function, op):
     dumps = memlens.dumps("run", "--source", "timer", "--", PATTERNS, pattern, 0.8)
     rows = select(dumps, sym=function, dso="patterns", comm="patterns")
-    assert len(dumps) == 1 and dumps[0]["measured"] == ["op"]
+    assert len(dumps) == 1 and dumps[0]["measured"] == ["op", "level", "pattern"]
     # The loop runs for 0.8 s of its own CPU time, on a machine of any speed.
     assert total(rows, "cost") == pytest.approx(0.8e9, rel=0.3)
     assert total(rows, f"op.{op}") >= 0.9 * total(rows, "cost")

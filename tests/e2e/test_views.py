@@ -58,7 +58,8 @@ def body(text):
 
 def test_text_looks_like_perf(report):
     assert report("-s", "sym").splitlines() == [
-        "# 2026-01-02T03:04:05Z source pmu, event mem-loads: 85 samples in 10.0 s, 0 lost",
+        "# 2026-01-02T03:04:05Z source pmu, event mem-loads: 85 samples in 10.0 s, 0 lost; "
+        "not measured: level, pattern",
         "#",
         "#                          Mem Op  --- Cache ----  --- Memory ---",
         "# Overhead       Samples     Load       L1  Other      RAM  Other  Symbol",

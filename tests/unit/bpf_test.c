@@ -112,7 +112,7 @@ static void worked_cases_land_in_their_buckets(void **state)
 		inject(rig, (struct raw_sample){ .ip = USER_IP, .data_src = data_src });
 		drain(rig);
 		assert_int_equal(rig->count, 1);
-		for (int group = 0; group < GROUP_COUNT; group++) {
+		for (int group = 0; group < ACCESS_GROUPS; group++) {
 			const struct bucket_desc *buckets = group_descs[group].buckets;
 			const char *expected = strsep(&rest, "\t");
 

@@ -36,7 +36,7 @@ static uint64_t add_random(struct hist *hist, uint64_t seed)
 			sample.keys[key].text =
 				text_cast(names[next_random(&seed) % ARRAY_SIZE(names)]);
 	}
-	for (int group = 0; group < GROUP_COUNT; group++)
+	for (int group = 0; group < ACCESS_GROUPS; group++)
 		sample.access.bucket[group] = next_random(&seed) % group_descs[group].count;
 	assert_int_equal(hist_add(hist, &sample), 0);
 	return sample.cost;

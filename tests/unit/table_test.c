@@ -73,7 +73,7 @@ static double fill(struct hist *hist, uint64_t seed, int count)
 				sample.keys[key].text =
 					text_cast(names[next_random(&seed) % ARRAY_SIZE(names)]);
 		}
-		for (int group = 0; group < GROUP_COUNT; group++)
+		for (int group = 0; group < ACCESS_GROUPS; group++)
 			sample.access.bucket[group] = next_random(&seed) % group_descs[group].count;
 		if (!hist_add(hist, &sample))
 			cost += (double)sample.cost;

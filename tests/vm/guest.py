@@ -26,7 +26,7 @@ MACHINE = """-accel tcg,thread=single -cpu Nehalem -smp 3,sockets=3 -m 1G
     -nodefaults -display none -no-reboot
     -object memory-backend-ram,id=near,size=512M -numa node,nodeid=0,cpus=0-1,memdev=near
     -object memory-backend-ram,id=far,size=512M -numa node,nodeid=1,cpus=2,memdev=far
-    -device nvme,drive=root,serial=root""".split()
+    -device nvme,drive=root,serial=root -device ich9-ahci""".split()
 # The timer and clock checks would take a busy host for broken hardware.
 BOOT = """root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet panic=-1 oops=panic
     mitigations=off no_timer_check tsc=reliable nowatchdog cryptomgr.notests
@@ -81,7 +81,8 @@ class Disk:
 
 def add_test_programs(disk):
     for name in ("memlens", "workloads/accesses", "workloads/patterns", "workloads/touch_pages",
-                 "workloads/placed", "workloads/lifecycle", "workloads/stalling_fs"):
+                 "workloads/placed", "workloads/lifecycle", "workloads/stalling_fs",
+                 "tests/vm/probe_mapping"):
         disk.add_program(BUILD / name)
     disk.add_program("/usr/bin/perf")
     # The shell prefers busybox's own setpriv, which cannot change the user.
@@ -96,10 +97,12 @@ class Guest:
     def __init__(self, kernel, image, boot=("init=/init",)):
         self.kernel = kernel
         self.console = image.with_name(f"console-{kernel}.log")
+        self.trace = image.with_name(f"trace-{kernel}.log")
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", *MACHINE, "-kernel", BUILD / "vm" / kernel / "vmlinuz",
              "-append", " ".join([*BOOT, *boot, f"tsc_early_khz={tsc_khz()}"]),
              "-serial", f"file:{self.console}", "-serial", "stdio",
+             "-trace", f"enable=ahci_mem_read,file={self.trace}",
              "-drive", f"id=root,if=none,format=raw,snapshot=on,file={image}"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
 
@@ -127,6 +130,10 @@ class Guest:
         while not line.endswith(b"\n"):
             line += self._read(1)
         return line
+
+    def device_reads(self):
+        """How often the registers of the AHCI controller have been read, as QEMU counts it."""
+        return self.trace.read_text().count("ahci_mem_read ")
 
     def run(self, script, status=0):
         """Runs a script under `set -e`, and checks its exit status unless that is None."""

@@ -61,7 +61,7 @@ def expected(cases, period):
 
 
 def check_sites(dump, cases, period, sites=("first_site", "second_site")):
-    assert (dump["source"], dump["measured"], dump["lost"]) == ("pmu", GROUPS, 0)
+    assert (dump["source"], dump["measured"], dump["lost"]) == ("pmu", [*GROUPS, "level"], 0)
     want = expected(cases, period)
     assert {row["keys"]["sym"]: {field: row[field] for field in want} for row in dump["rows"]} \
         == dict.fromkeys(sites, want)

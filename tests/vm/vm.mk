@@ -22,6 +22,11 @@ build/vm/%/testpmu.ko: $(wildcard tests/vm/module/*) $(CACHE)/kernel-%/vmlinuz
 	@env -i PATH="$$PATH" make -s -C $(CACHE)/kernel-$*/headers M=$(abspath $(@D)) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
-guests: $(GUEST_KERNELS:%=build/vm/%/testpmu.ko) \
+build/tests/vm/probe_mapping: build/tests/vm/probe_mapping.o $(LIBRARY)
+	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -o $@
+
+-include $(wildcard build/tests/vm/*.d)
+
+guests: $(GUEST_KERNELS:%=build/vm/%/testpmu.ko) build/tests/vm/probe_mapping \
 	$(addprefix build/workloads/,accesses patterns placed touch_pages lifecycle stalling_fs)
 test-programs: guests

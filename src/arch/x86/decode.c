@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* x86-64 and i386, decoded by Zydis. */
-#include <Zydis/Zydis.h>
+#include "arch/x86/decode.h"
+
 #include <elf.h>
 #include <string.h>
 
 #include "arch/x86/opcode.h"
 #include "arch/x86/plt.h"
-
-struct decoded {
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
 
 /* Notes in struct flow on the instructions since the last jump. */
 enum {
@@ -46,7 +42,7 @@ static bool decode_minimal(const struct isa *isa, struct bytes bytes, ZydisDecod
 		ZydisDecoderDecodeInstruction(&decoder, NULL, bytes.at, bytes.size, insn));
 }
 
-static bool decode(const struct isa *isa, struct bytes bytes, struct decoded *decoded)
+bool x86_decode(const struct isa *isa, struct bytes bytes, struct decoded *decoded)
 {
 	ZydisDecoder decoder = decoder_for(isa, false);
 
@@ -176,7 +172,7 @@ static int x86_effect(const struct isa *isa, struct bytes bytes, struct effect *
 	struct decoded decoded;
 	bool locked;
 
-	if (!decode(isa, bytes, &decoded))
+	if (!x86_decode(isa, bytes, &decoded))
 		return -EILSEQ;
 	access = main_access(&decoded);
 	locked = (decoded.insn.attributes & ZYDIS_ATTRIB_HAS_LOCK) ||
@@ -272,8 +268,7 @@ static ZydisRegister whole_register(ZydisRegister reg)
 	return whole == ZYDIS_REGISTER_NONE ? reg : whole;
 }
 
-/* The register's place among the words of struct pt_regs, which 32-bit tasks share. */
-static uint8_t saved_register(ZydisRegister reg)
+uint8_t x86_saved_register(ZydisRegister reg)
 {
 	/* In encoding order: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, then r8 to r15. */
 	static const uint8_t words[] = { 10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0 };
@@ -339,15 +334,15 @@ static int x86_recipe(const struct isa *isa, struct bytes bytes, bool in_place,
 	const ZydisDecodedOperand *access;
 	struct decoded decoded;
 
-	if (!decode(isa, bytes, &decoded))
+	if (!x86_decode(isa, bytes, &decoded))
 		return -EILSEQ;
 	access = main_access(&decoded);
 	if (!access || !has_plain_address(isa, &decoded, access))
 		return -ENODATA;
 	*recipe = (struct recipe){
 		.displacement = access->mem.disp.value,
-		.base = saved_register(access->mem.base),
-		.index = saved_register(access->mem.index),
+		.base = x86_saved_register(access->mem.base),
+		.index = x86_saved_register(access->mem.index),
 		.shift = access->mem.scale ? __builtin_ctz(access->mem.scale) : 0,
 		.flags = RECIPE_VALID,
 		.size = bytes_touched(&decoded, access),
@@ -387,7 +382,7 @@ static bool x86_updates(const struct isa *isa, struct bytes bytes)
 	ZydisDecodedOperandMem loaded;
 	struct decoded decoded;
 
-	access = decode(isa, bytes, &decoded) ? main_access(&decoded) : NULL;
+	access = x86_decode(isa, bytes, &decoded) ? main_access(&decoded) : NULL;
 	if (!access)
 		return false;
 	loaded = access->mem;
@@ -395,7 +390,7 @@ static bool x86_updates(const struct isa *isa, struct bytes bytes)
 	       !overwrites(&decoded, loaded.index)) {
 		bytes.at += decoded.insn.length;
 		bytes.size -= decoded.insn.length;
-		if (!decode(isa, bytes, &decoded))
+		if (!x86_decode(isa, bytes, &decoded))
 			break;
 		if (loaded.base == ZYDIS_REGISTER_RIP)
 			loaded.disp.value -= decoded.insn.length;
@@ -418,7 +413,7 @@ static int x86_describe(const struct isa *isa, struct bytes bytes, struct instru
 	ZydisFormatter formatter;
 	struct decoded decoded;
 
-	if (!decode(isa, bytes, &decoded))
+	if (!x86_decode(isa, bytes, &decoded))
 		return -EILSEQ;
 	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false);
@@ -436,10 +431,10 @@ static int x86_describe(const struct isa *isa, struct bytes bytes, struct instru
 
 const struct isa isa_x86_64 = {
 	EM_X86_64,  8,	      x86_length, x86_64_opcode_key, x86_may_repeat, x86_updates,
-	x86_effect, x86_flow, x86_recipe, x86_describe,	     x86_plt_stub,
+	x86_effect, x86_flow, x86_recipe, x86_describe,	     x86_plt_stub,   x86_operation,
 };
 
 const struct isa isa_i386 = {
 	EM_386,	    4,	      x86_length, NULL,		x86_may_repeat, x86_updates,
-	x86_effect, x86_flow, x86_recipe, x86_describe, x86_plt_stub,
+	x86_effect, x86_flow, x86_recipe, x86_describe, x86_plt_stub,	x86_operation,
 };

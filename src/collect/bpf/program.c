@@ -403,3 +403,8 @@ int program_inject(struct program *program, const struct raw_sample *sample)
 {
 	return run_on_demand(program->skeleton->progs.memlens_inject, sample, sizeof(*sample));
 }
+
+struct candidate *program_candidates(struct program *program)
+{
+	return program->skeleton->bss->candidates;
+}

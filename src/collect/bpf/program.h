@@ -4,7 +4,7 @@
 
 #include "cell.h"
 #include "physical.h"
-#include "recipe.h"
+#include "probe.h"
 #include "util/error.h"
 
 struct program;
@@ -70,3 +70,5 @@ int program_set_recipe(struct program *program, const struct recipe_key *key,
 ssize_t program_peek(struct program *program, uint64_t address, void *buf, size_t size);
 int program_name(struct program *program, uint64_t address, char *buf, size_t size);
 int program_inject(struct program *program, const struct raw_sample *sample);
+
+struct candidate *program_candidates(struct program *program);

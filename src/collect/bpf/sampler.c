@@ -28,7 +28,7 @@ static const struct source_desc {
 	bool has_latency;
 } sources[] = {
 	[SOURCE_AUTO] = { "auto" },
-	[SOURCE_PMU] = { "pmu", plan_pmu, ALL_GROUPS, IP_AS_IS, true },
+	[SOURCE_PMU] = { "pmu", plan_pmu, PMU_GROUPS, IP_AS_IS, true },
 	[SOURCE_TIMER] = { "timer", plan_timer, GROUP_BIT(GROUP_OP), IP_AFTER, false },
 	[SOURCE_FAULTS] = { "faults", plan_faults, GROUP_BIT(GROUP_OP), IP_FAULT, false },
 };
@@ -198,8 +198,7 @@ static int open_best_source(struct sampler *sampler, unsigned int others, struct
 	close_source(sampler);
 	ret = open_source(sampler, others | BIT(SOURCE_TIMER), err);
 	if (!ret)
-		notice("using the timer, which measures only op: %.*s",
-		       (int)strcspn(why.text, "\n"), why.text);
+		notice("using the timer: %.*s", (int)strcspn(why.text, "\n"), why.text);
 	return ret;
 }
 
@@ -417,4 +416,9 @@ ssize_t sampler_read_kernel(struct sampler *sampler, uint64_t address, void *buf
 int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, size_t size)
 {
 	return program_name(sampler->program, address, buf, size);
+}
+
+struct candidate *sampler_candidates(struct sampler *sampler)
+{
+	return program_candidates(sampler->program);
 }

@@ -17,6 +17,7 @@ struct sampler_options {
 	uint64_t ldlat;
 	uint64_t map_size;  /* cells in each of the two maps */
 	bool weigh;	    /* false for --weight count */
+	bool probe;	    /* offer the timer's samples as candidates for probing */
 	unsigned int needs; /* enum need */
 	/* Filters. */
 	int32_t pids[MAX_FILTER_PIDS];
@@ -85,3 +86,6 @@ ssize_t sampler_read_kernel(struct sampler *sampler, uint64_t address, void *buf
 
 /* Has the kernel name one of its addresses, as "name+0x1f/0x80 [module]". 0 or -errno. */
 int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, size_t size);
+
+/* With .probe: the array that BPF keeps writing, and that any thread may read. */
+struct candidate *sampler_candidates(struct sampler *sampler);

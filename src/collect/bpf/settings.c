@@ -127,6 +127,7 @@ int settings_make(const struct sampler_options *options, const struct plan_reque
 		.exclude_user = request->exclude_user,
 		.exclude_kernel = request->exclude_kernel,
 		.pool_kernel = !(needs & (NEED_PID | NEED_ADDRESS | NEED_STACK)),
+		.want_candidates = options->probe,
 		.want_tid = !!(needs & NEED_TID),
 		.want_cpu = !!(needs & NEED_CPU),
 		.want_cgroup = !!(needs & NEED_CGROUP),

@@ -138,7 +138,7 @@ int samples_declare(struct samples *samples, const struct sink *sink)
 			attr_name(&recorded->attr, recorded->name, sizeof(recorded->name));
 		text_set(event.name, recorded->name, TEXT_NAME);
 		if (type & PERF_SAMPLE_DATA_SRC) {
-			event.measured = ALL_GROUPS;
+			event.measured = PMU_GROUPS;
 			event.weighted = samples->input->weigh && (type & PERF_SAMPLE_WEIGHT_TYPE);
 		}
 		number = sink->event(sink->ctx, &event);

@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "agent/probe/arming.h"
+
+#include <stdlib.h>
+
+#include "util/clock.h"
+
+/* Three hits show a step twice. A stream has little more to tell, whereas other accesses do. */
+#define REGULAR_HITS 4
+#define FEWEST_HITS 6
+#define MOST_HITS 16
+#define HITS_NS 100000
+#define LONGEST_WATCH_NS 1500
+/* An open breakpoint costs about a hit at each context switch, so it must not wait for many. */
+#define AWAITED_SWITCHES 8
+#define SHORTEST_WAIT_NS (NS_PER_MS / 2)
+#define LONGEST_WAIT_NS (50 * NS_PER_MS)
+#define PLAN_NS 30000 /* what the symbolizer takes for one, roughly */
+#define SAVED_ROUNDS 16
+#define IDLE_ROUNDS 2
+#define HURRY 4
+#define READY_FAVOUR 8
+#define LONG_SLICE_US 300
+#define RETRY_PERIODS 3
+
+struct choice {
+	struct target *target;
+	struct flight flight;
+	double score;
+	bool ready;
+};
+
+static int by_thread_and_time(const void *a, const void *b)
+{
+	const struct candidate *left = a, *right = b;
+
+	if (left->tid != right->tid)
+		return left->tid < right->tid ? -1 : 1;
+	return (left->time > right->time) - (left->time < right->time);
+}
+
+/* Returns the time that the samples stand for. A torn one names a place where no burst fires. */
+static double take_candidates(struct arming *arming)
+{
+	double busy_ns = 0;
+
+	arming->fresh_count = 0;
+	for (struct candidate *offer = arming->offered;
+	     offer < arming->offered + arming->offered_count; offer++) {
+		if (!__atomic_load_n(&offer->time, __ATOMIC_ACQUIRE))
+			continue;
+		if (offer->tid > 0 && !cpu_set_has(&arming->isolated, offer->cpu)) {
+			arming->fresh[arming->fresh_count++] = *offer;
+			busy_ns += offer->period;
+		}
+		offer->time = 0;
+	}
+	qsort(arming->fresh, arming->fresh_count, sizeof(*arming->fresh), by_thread_and_time);
+	return busy_ns;
+}
+
+/* Most addresses of a large program are sampled once, and are not worth decoding. */
+static bool count_samples(struct arming *arming, uint64_t now)
+{
+	size_t before = arming->wanted_count;
+
+	for (size_t i = 0; i < arming->fresh_count; i++) {
+		struct site *site = arming->fresh[i].ip ?
+					    sites_count(&arming->sites, &arming->fresh[i], now) :
+					    NULL;
+
+		if (site && site->state == SITE_SEEN && site->samples.value > 1.25 &&
+		    arming->wanted_count < MAX_WANTED && arming->credit_ns > 0) {
+			site->state = SITE_WANTED;
+			arming->wanted[arming->wanted_count++] = site->at;
+			arming->credit_ns -= PLAN_NS;
+		}
+	}
+	return arming->wanted_count > before;
+}
+
+/* A thread that runs for moments at a time is always cold, and that is how it should be seen. */
+static bool runs_long(const struct candidate *sample)
+{
+	return sample->slice_us >= LONG_SLICE_US;
+}
+
+static void land(struct arming *arming, unsigned int slot, uint64_t now)
+{
+	const struct burst_result *result = burst_end(arming->bursts, slot);
+	struct flight *flight = &arming->flights[slot];
+	double switches = flight->switch_rate * (double)(now - flight->start);
+	const struct ended_burst ended = { result, now, flight->thread.tid,
+					   runs_long(&flight->thread) &&
+						   result->switches != flight->thread.switches };
+	struct target *target;
+
+	if (result->hits >= flight->hits)
+		switches = MIN(switches, result->switches - flight->thread.switches);
+	arming->credit_ns +=
+		((double)flight->hits - result->hits - switches) * arming->calibration.hit_ns;
+	flight->hits = 0;
+	pthread_mutex_lock(&arming->lock);
+	target = sites_find_target(&arming->sites, flight->target);
+	if (target && result->stale) {
+		sites_drop_target(&arming->sites, target);
+	} else if (target && result->hits && target->image == flight->thread.image) {
+		target->hits += result->hits;
+		target->unreported_hits += result->hits;
+		evidence_add(&target->evidence, &target->probe, ended, arming->sites.memory_ns);
+		evidence_judge(&target->evidence, &target->probe, arming->calibration.sees_own,
+			       &target->probed);
+	}
+	pthread_mutex_unlock(&arming->lock);
+}
+
+static bool has_burst(const struct arming *arming, int32_t tid)
+{
+	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++)
+		if (arming->flights[slot].hits && arming->flights[slot].thread.tid == tid)
+			return true;
+	return false;
+}
+
+/*
+ * A burst for a thread that is waiting would begin with cold caches. So the thread must have been
+ * sampled just now, and not on the CPU that we have taken, unless we have no other.
+ */
+static bool is_ready(const struct arming *arming, const struct candidate *last, uint64_t now)
+{
+	return !runs_long(last) || CPU_COUNT(&arming->allowed) < 2 ||
+	       (now < last->time + last->period * 5ULL / 4 && (int)last->cpu != sched_getcpu());
+}
+
+/* Among the samples of one thread, from @first to @last. Hot and little known is best. */
+static void choose_in_thread(const struct arming *arming, const struct candidate *first,
+			     const struct candidate *last, uint64_t now, struct choice *best)
+{
+	const struct sites *sites = &arming->sites;
+	bool ready = is_ready(arming, last, now);
+	double rate = (last->switches - first->switches) / (double)(last->time - first->time + 1);
+
+	for (const struct candidate *sample = first; sample <= last; sample++) {
+		struct target *target =
+			sites_target_of(sites, sites_find(sites, sample->pid, sample->ip));
+		double effort, score;
+
+		if (!target || target->image != last->image)
+			continue;
+		effort = 0.5 + heat_at(sites, &target->bursts, now);
+		score = heat_at(sites, &target->samples, now) / (effort * effort);
+		/* For a far better choice it is worth waiting. */
+		score /= ready ? 1 : READY_FAVOUR;
+		if (score > best->score)
+			*best = (struct choice){
+				target, { target->at, *last, rate, now }, score, ready
+			};
+	}
+}
+
+static struct choice choose(const struct arming *arming, uint64_t now)
+{
+	const struct candidate *first = arming->fresh, *end = first + arming->fresh_count;
+	struct choice best = { 0 };
+
+	for (const struct candidate *last = first; last < end; last++) {
+		if (last + 1 < end && last[1].tid == first->tid)
+			continue;
+		if (!has_burst(arming, first->tid))
+			choose_in_thread(arming, first, last, now, &best);
+		first = last + 1;
+	}
+	return best;
+}
+
+static void prepare(struct arming *arming, struct choice *choice, struct burst_request *request)
+{
+	const struct calibration *calibration = &arming->calibration;
+	struct flight *flight = &choice->flight;
+	struct target *target = choice->target;
+	double wait = AWAITED_SWITCHES / MAX(flight->switch_rate, 1e-9);
+
+	flight->hits = evidence_is_regular(&target->evidence) ?
+			       REGULAR_HITS :
+			       MIN(MAX(HITS_NS / calibration->hit_ns, FEWEST_HITS), MOST_HITS);
+	flight->deadline =
+		flight->start + MIN(MAX((uint64_t)wait, SHORTEST_WAIT_NS), LONGEST_WAIT_NS);
+	*request = (struct burst_request){
+		.probe = target->probe,
+		.slow_ns = calibration->slow_ns,
+		.watch_ns = MIN(calibration->hit_ns / 8, LONGEST_WATCH_NS),
+	};
+	evidence_take_earlier(&target->evidence, flight->start, request->earlier,
+			      MIN(flight->hits, BURST_ADDRESSES));
+	heat_add(&arming->sites, &target->bursts, flight->start, 1);
+}
+
+/* Wakes elsewhere from now on, so that the next burst finds its thread running. */
+static void leave_cpu(const struct arming *arming, unsigned int cpu)
+{
+	cpu_set_t others = arming->allowed;
+
+	CPU_CLR(cpu, &others);
+	if (CPU_COUNT(&others))
+		sched_setaffinity(0, sizeof(others), &others);
+}
+
+/* False if there is nothing to start. */
+static bool start_burst(struct arming *arming, unsigned int slot, uint64_t now)
+{
+	struct burst_request request;
+	struct choice choice;
+
+	pthread_mutex_lock(&arming->lock);
+	choice = choose(arming, now);
+	if (choice.ready)
+		prepare(arming, &choice, &request);
+	pthread_mutex_unlock(&arming->lock);
+	if (!choice.target)
+		return false;
+	if ((int)choice.flight.thread.cpu == sched_getcpu())
+		leave_cpu(arming, choice.flight.thread.cpu);
+	if (!choice.ready) {
+		arming->next_round =
+			MIN(arming->next_round,
+			    now + (uint64_t)RETRY_PERIODS * choice.flight.thread.period);
+		return false;
+	}
+	if (!burst_start(arming->bursts, slot, choice.flight.thread.tid,
+			 choice.flight.target.address, choice.flight.hits, &request)) {
+		arming->flights[slot] = choice.flight;
+		arming->credit_ns -= choice.flight.hits * arming->calibration.hit_ns;
+		return true;
+	}
+	/* The thread has ended, or has no debug register left. */
+	for (size_t i = 0; i < arming->fresh_count; i++)
+		if (arming->fresh[i].tid == choice.flight.thread.tid)
+			arming->fresh[i].ip = 0;
+	return true;
+}
+
+/* Where every CPU is busy, our own time is the workload's too. */
+static void charge_own_time(struct arming *arming)
+{
+	uint64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	arming->credit_ns -= (double)(used - arming->used_ns);
+	arming->used_ns = used;
+}
+
+static bool run_round(struct arming *arming, uint64_t now)
+{
+	double share = arming->share * arming->throttle;
+	double earned = take_candidates(arming) * share;
+	double most = SAVED_ROUNDS * MAX(earned, (double)arming->round_ns * share);
+	bool asks, started = false;
+
+	/* Looking at an idle machine takes from nobody, and must leave no debt. */
+	if (!earned)
+		arming->used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	arming->credit_ns = MIN(arming->credit_ns + earned, most);
+	arming->next_round = now + arming->round_ns * (earned ? 1 : IDLE_ROUNDS);
+	pthread_mutex_lock(&arming->lock);
+	sites_sweep(&arming->sites, now);
+	asks = count_samples(arming, now);
+	pthread_mutex_unlock(&arming->lock);
+	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++) {
+		if (arming->flights[slot].hits)
+			continue;
+		charge_own_time(arming);
+		if (arming->credit_ns <= 0 || !start_burst(arming, slot, now))
+			break;
+		started = true;
+	}
+	/* A thread takes one burst at a time, so savings are spent by coming back sooner. */
+	if ((started || asks) && arming->credit_ns > earned)
+		arming->next_round = MIN(arming->next_round, now + arming->round_ns / HURRY);
+	return asks;
+}
+
+uint64_t arming_work(struct arming *arming, bool *asks)
+{
+	uint64_t now = now_ns(), wake;
+
+	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++) {
+		const struct flight *flight = &arming->flights[slot];
+
+		if (flight->hits &&
+		    (now >= flight->deadline || burst_hits(arming->bursts, slot) >= flight->hits))
+			land(arming, slot, now);
+	}
+	*asks = now >= arming->next_round && run_round(arming, now);
+	wake = arming->next_round;
+	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++)
+		if (arming->flights[slot].hits)
+			wake = MIN(wake, arming->flights[slot].deadline);
+	return wake;
+}
+
+void arming_finish(struct arming *arming)
+{
+	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++)
+		if (arming->flights[slot].hits)
+			land(arming, slot, now_ns());
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Decides which thread is stopped at which instruction, within a budget, and gathers the bursts. */
+#pragma once
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "agent/probe/calibrate.h"
+#include "agent/probe/sites.h"
+#include "util/parse.h"
+
+#define MAX_CANDIDATES (CANDIDATE_CPUS * CANDIDATES_PER_CPU)
+#define MAX_WANTED 64
+
+/* A burst that has been started. */
+struct flight {
+	struct code_address target;
+	struct candidate thread; /* its latest sample before the start */
+	double switch_rate;	 /* of the thread, per nanosecond */
+	uint64_t start, deadline;
+	unsigned int hits; /* 0 if the slot is free */
+};
+
+struct arming {
+	/* Constant while the arming thread runs. */
+	struct bursts *bursts;
+	struct calibration calibration;
+	struct candidate *offered; /* by BPF */
+	size_t offered_count;
+	struct cpu_set isolated;
+	cpu_set_t allowed; /* where we may run */
+	double share;	   /* of the workload's time, which probing may take */
+	uint64_t round_ns;
+
+	_Atomic double throttle; /* scales the share while we are over --max-cpu */
+
+	/* Shared with the draining thread. Never held across a system call that can wait. */
+	pthread_mutex_t lock;
+	struct sites sites;
+	struct code_address wanted[MAX_WANTED]; /* sites that wait for their plan */
+	size_t wanted_count;
+
+	/* The arming thread's own. */
+	struct flight flights[MAX_BURSTS];
+	struct candidate fresh[MAX_CANDIDATES]; /* this round's, by thread and time */
+	size_t fresh_count;
+	double credit_ns;
+	uint64_t used_ns; /* its CPU time, as last charged */
+	uint64_t next_round;
+};
+
+/* Does what is due, and returns when to call again. Sets *@asks if more plans are wanted. */
+uint64_t arming_work(struct arming *arming, bool *asks);
+
+/* Ends the bursts that are still open. */
+void arming_finish(struct arming *arming);

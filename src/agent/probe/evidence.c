@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "agent/probe/evidence.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Right after a preemption, lines are slow that are fast for the rest of the time slice. */
+#define COLD_WEIGHT 0.02
+/* A line stays cached for a while after any access, so it is read again only much later. */
+#define SHORTEST_WAIT_NS (200 * NS_PER_MS)
+#define LONGEST_WAIT_NS (2 * NS_PER_SECOND)
+#define FORGOTTEN_NS (60 * NS_PER_SECOND)
+#define FOOTPRINT_ADDRESSES 5
+/* Scattered over more, with cold neighbours, accesses count as RAM until they are read again. */
+#define WIDE_BYTES (64 << 20)
+/* A gap between addresses of so many times the usual one lies between two separate regions. */
+#define REGION_GAP 32
+
+/* In an unrolled loop, the distance to the next copy of the access is the step of the source. */
+static int64_t stride_of_source(const struct probe *probe, const struct burst_result *result)
+{
+	uint64_t whole = result->stride < 0 ? -(uint64_t)result->stride : (uint64_t)result->stride;
+	uint64_t step = whole;
+
+	for (unsigned int i = 0; i < MIN(probe->sibling_count, PROBE_SIBLINGS); i++) {
+		uint64_t distance =
+			MIN((uint64_t)result->siblings[i], -(uint64_t)result->siblings[i]);
+
+		distance = distance < whole ? MIN(distance, whole - distance) : 0;
+		if (distance && !(whole % distance) && whole / distance <= probe->copies)
+			step = MIN(step, distance);
+	}
+	return (int64_t)(result->stride < 0 ? -step : step);
+}
+
+static void vote_for_stride(struct evidence *evidence, int64_t stride, double steps)
+{
+	evidence->stride_lead += stride == evidence->stride ? steps : -steps;
+	if (evidence->stride_lead < 0) {
+		evidence->stride = stride;
+		evidence->stride_lead = -evidence->stride_lead;
+	}
+}
+
+void evidence_add(struct evidence *evidence, const struct probe *probe, struct ended_burst burst,
+		  uint64_t memory_ns)
+{
+	const struct burst_result *result = burst.result;
+	uint64_t now = burst.time;
+	double fade = exp(-(double)(now - evidence->last_time) / (double)memory_ns);
+	double weight = burst.cold ? COLD_WEIGHT : 1;
+
+	evidence->first_time = evidence->first_time ?: now;
+	evidence->last_time = now;
+	for (int kind = 0; kind < READ_KINDS; kind++)
+		for (int i = 0; i < READ_RESULTS; i++)
+			evidence->reads[kind][i] =
+				evidence->reads[kind][i] * fade + result->reads[kind][i] * weight;
+	for (int kind = 0; kind < STEP_KINDS; kind++)
+		evidence->steps[kind] = evidence->steps[kind] * fade + result->steps[kind];
+	evidence->warm_bursts = evidence->warm_bursts * fade + !burst.cold;
+	evidence->stride_lead *= fade;
+	vote_for_stride(evidence, stride_of_source(probe, result), result->steps[STEP_REGULAR]);
+	if (result->peer_bytes) {
+		evidence->own_bytes = result->own_bytes;
+		evidence->peer_bytes = result->peer_bytes;
+	}
+	for (unsigned int i = 0; i < MIN(result->address_count, BURST_ADDRESSES); i++) {
+		struct seen_address seen = { result->addresses[i], now, burst.tid };
+
+		evidence->kept[evidence->kept_end++ % KEPT_ADDRESSES] = seen;
+		if (evidence->waiting_end - evidence->waiting_start < WAITING_ADDRESSES)
+			evidence->waiting[evidence->waiting_end++ % WAITING_ADDRESSES] = seen;
+	}
+}
+
+void evidence_take_earlier(struct evidence *evidence, uint64_t now, __u64 *addresses,
+			   unsigned int count)
+{
+	/* A first answer soon, and better ones as the program goes on. */
+	uint64_t wait =
+		MIN(MAX((now - evidence->first_time) / 3, SHORTEST_WAIT_NS), LONGEST_WAIT_NS);
+
+	while (count && evidence->waiting_start != evidence->waiting_end) {
+		const struct seen_address *seen =
+			&evidence->waiting[evidence->waiting_start % WAITING_ADDRESSES];
+
+		if (now - seen->time < wait)
+			break;
+		evidence->waiting_start++;
+		if (now - seen->time < FORGOTTEN_NS) {
+			*addresses++ = seen->address;
+			count--;
+		}
+	}
+}
+
+static double sum_of(const double *counts, size_t size)
+{
+	double sum = 0;
+
+	while (size)
+		sum += counts[--size];
+	return sum;
+}
+
+static double step_share(const struct evidence *evidence, enum step_kind kind)
+{
+	return evidence->steps[kind] ? evidence->steps[kind] / sum_of(evidence->steps, STEP_KINDS) :
+				       0;
+}
+
+static double stream_share(const struct evidence *evidence)
+{
+	return step_share(evidence, STEP_SHORT) + step_share(evidence, STEP_REGULAR);
+}
+
+bool evidence_is_regular(const struct evidence *evidence)
+{
+	return stream_share(evidence) > 0.75;
+}
+
+/* NaN without any read of that kind, which fmin() and fmax() pass over. */
+static double read_share(const struct evidence *evidence, enum read_kind kind,
+			 enum read_result result)
+{
+	double reads = sum_of(evidence->reads[kind], READ_RESULTS);
+
+	return reads ? evidence->reads[kind][result] / reads : NAN;
+}
+
+/*
+ * A slow line nearby may only lie outside a small object, and a slow line from earlier may only
+ * have gone out of use. Where both are slow, the access goes to RAM.
+ */
+static void judge_level(const struct evidence *evidence, bool sees_own, struct probed *probed)
+{
+	float *level = probed->level;
+	double own = read_share(evidence, READ_OWN, READ_SLOW);
+	double peer = read_share(evidence, READ_OWN, READ_CONTENDED);
+	double nearby = read_share(evidence, READ_NEARBY, READ_SLOW);
+	double earlier = read_share(evidence, READ_EARLIER, READ_SLOW);
+	/* The share of the accesses whose own line is fetched before we can time it. */
+	double hidden = sees_own ? stream_share(evidence) : 1 - step_share(evidence, STEP_NONE);
+	double ram, unknown;
+
+	if (isnan(own)) {
+		level[SERVED_OTHER] = 1;
+		return;
+	}
+	/* A contended line is not written during every watch, but comes from the peer all the same.
+	 */
+	if (peer > own / 8)
+		peer += own;
+	if (peer > own / 8 || !sees_own)
+		own = 0;
+	if (!evidence_is_regular(evidence)) {
+		if (isnan(earlier) && probed->footprint >= WIDE_BYTES)
+			earlier = nearby;
+	} else if (probed->footprint && probed->footprint <= 2ULL * AHEAD_BYTES) {
+		/* What lies ahead is another object. */
+		nearby = 0;
+	} else if (!isnan(earlier)) {
+		/* Part of a scanned array is cached at any time, but not the part that comes next.
+		 */
+		earlier = earlier < 0.5 ? earlier / (1 - earlier) : 1;
+	}
+	ram = fmin(fmax(own, isnan(earlier) ? 0 : hidden * fmin(nearby, earlier)), 1 - peer);
+	unknown = isnan(earlier) ? fmin(hidden * fmin(nearby, 1), 1 - peer - ram) : 0;
+	/* Data that would fit in a cache may be slow only because we saw it at the wrong moment. */
+	if (evidence->warm_bursts < 0.5 && probed->footprint < WIDE_BYTES) {
+		unknown += ram;
+		ram = 0;
+	}
+	level[SERVED_PEER] = (float)peer;
+	level[SERVED_RAM] = (float)ram;
+	level[SERVED_OTHER] = (float)unknown;
+	level[SERVED_CACHE] = (float)fmax(1 - peer - ram - unknown, 0);
+}
+
+/* A chase waits for each load whatever its steps are, unless it stays within adjacent lines. */
+static void judge_pattern(const struct evidence *evidence, const struct probe *probe,
+			  struct probed *probed)
+{
+	bool adjacent = evidence->stride >= -CACHELINE_BYTES && evidence->stride <= CACHELINE_BYTES;
+	bool chases = probe->flags & PROBE_CHASE;
+	float regular = (float)step_share(evidence, STEP_REGULAR), *pattern = probed->pattern;
+
+	pattern[PATTERN_SAME] = (float)step_share(evidence, STEP_NONE);
+	pattern[PATTERN_SEQUENTIAL] = (float)step_share(evidence, STEP_SHORT);
+	pattern[chases ? PATTERN_CHASE : PATTERN_RANDOM] =
+		(float)step_share(evidence, STEP_IRREGULAR);
+	pattern[adjacent ? PATTERN_SEQUENTIAL :
+		chases	 ? PATTERN_CHASE :
+			   PATTERN_STRIDED] += regular;
+	pattern[PATTERN_OTHER] = !sum_of(evidence->steps, STEP_KINDS);
+	if (regular >= 0.25 && (adjacent || !chases))
+		probed->stride = evidence->stride;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+/* The sum of the gaps between the kept addresses, each region with a usual gap at either end. */
+static uint64_t footprint_of(const struct evidence *evidence)
+{
+	size_t count = MIN(evidence->kept_end, KEPT_ADDRESSES), within = 0;
+	uint64_t lines[KEPT_ADDRESSES], limit, sum = 0;
+
+	if (count < FOOTPRINT_ADDRESSES)
+		return 0;
+	for (size_t i = 0; i < count; i++)
+		lines[i] = evidence->kept[i].address / CACHELINE_BYTES;
+	qsort(lines, count--, sizeof(*lines), compare_numbers);
+	for (size_t i = 0; i < count; i++)
+		lines[i] = lines[i + 1] - lines[i];
+	qsort(lines, count, sizeof(*lines), compare_numbers);
+	limit = REGION_GAP * (lines[count / 2] + 1);
+	while (within < count && lines[within] <= limit)
+		sum += lines[within++];
+	return (sum + (count - within + 1) * MAX(2 * sum / MAX(within, 1), 1)) * CACHELINE_BYTES;
+}
+
+void evidence_judge(const struct evidence *evidence, const struct probe *probe, bool sees_own,
+		    struct probed *probed)
+{
+	*probed = (struct probed){ .footprint = footprint_of(evidence) };
+	judge_level(evidence, sees_own, probed);
+	judge_pattern(evidence, probe, probed);
+}

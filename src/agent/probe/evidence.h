@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the bursts at one instruction have shown, and what follows from it. */
+#pragma once
+
+#include "model/sample.h"
+#include "probe.h"
+
+#define KEPT_ADDRESSES 128
+#define WAITING_ADDRESSES 64
+
+struct seen_address {
+	uint64_t address, time;
+	int32_t tid;
+};
+
+/* All zero to begin with. The counts fade, so that they follow a program that changes. */
+struct evidence {
+	double reads[READ_KINDS][READ_RESULTS];
+	double steps[STEP_KINDS];
+	double warm_bursts;
+	int64_t stride;
+	double stride_lead; /* by how many steps it leads all others */
+	uint64_t first_time, last_time;
+	uint64_t own_bytes, peer_bytes; /* as in the last burst that met contention */
+	/* Two rings: the latest addresses, and those that are yet to be read again. */
+	struct seen_address kept[KEPT_ADDRESSES], waiting[WAITING_ADDRESSES];
+	unsigned int kept_end, waiting_start, waiting_end;
+};
+
+struct ended_burst {
+	const struct burst_result *result;
+	uint64_t time;
+	int32_t tid;
+	bool cold; /* its thread had just come back to a CPU, which is rare for that thread */
+};
+
+/* @memory_ns is the time in which counts fade to about a third. */
+void evidence_add(struct evidence *evidence, const struct probe *probe, struct ended_burst burst,
+		  uint64_t memory_ns);
+
+/* Hands out, once each, up to @count addresses that the caches have had time to forget. */
+void evidence_take_earlier(struct evidence *evidence, uint64_t now, __u64 *addresses,
+			   unsigned int count);
+
+/* Whether one burst's addresses tell little more than its first. */
+bool evidence_is_regular(const struct evidence *evidence);
+
+/* Fills all of @probed but .probes. @sees_own is the self-test's. */
+void evidence_judge(const struct evidence *evidence, const struct probe *probe, bool sees_own,
+		    struct probed *probed);

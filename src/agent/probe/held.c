@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "agent/probe/held.h"
+
+#include <string.h>
+
+#define MAX_HELD_BYTES (2 << 20)
+
+struct held_record {
+	size_t size;
+	unsigned int texts; /* KEY_BIT()s of the keys whose text follows */
+	struct sample sample;
+	char text[];
+};
+
+bool held_add(struct held *held, const struct sample *sample, unsigned int keys)
+{
+	size_t size = sizeof(struct held_record);
+	struct held_record *record;
+	unsigned int texts = 0;
+	char *at;
+
+	for (int key = 0; key < KEY_COUNT; key++) {
+		if ((keys & KEY_BIT(key)) && !key_descs[key].numeric) {
+			texts |= KEY_BIT(key);
+			size += strlen(text_chars(sample->keys[key].text)) + 1;
+		}
+	}
+	size = roundup(size, _Alignof(struct held_record));
+	if (held->records.size + size > MAX_HELD_BYTES)
+		return false;
+	record = (void *)buffer_reserve(&held->records, size);
+	if (!record)
+		return false;
+	*record = (struct held_record){ size, texts, *sample };
+	/* The keys stand for these by now. */
+	record->sample.comm = record->sample.cgroup = record->sample.cgroup_v1 = NULL;
+	record->sample.stack = NULL;
+	at = record->text;
+	for (; texts; texts &= texts - 1)
+		at = stpcpy(at, text_chars(sample->keys[__builtin_ctz(texts)].text)) + 1;
+	held->records.size += size;
+	return true;
+}
+
+void held_filter(struct held *held, bool (*take)(void *ctx, struct sample *sample), void *ctx)
+{
+	struct buffer *records = &held->records;
+	size_t kept = 0, size;
+
+	for (size_t at = 0; at < records->size; at += size) {
+		struct held_record *record = (void *)(records->bytes + at);
+		const char *text = record->text;
+
+		size = record->size;
+		for (unsigned int left = record->texts; left; left &= left - 1) {
+			record->sample.keys[__builtin_ctz(left)].text = text_cast(text);
+			text += strlen(text) + 1;
+		}
+		if (take(ctx, &record->sample))
+			continue;
+		memmove(records->bytes + kept, record, size);
+		kept += size;
+	}
+	records->size = kept;
+	if (!kept)
+		buffer_release(records);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Probing, as the draining thread sees it. Opening a breakpoint can wait for the profiled process,
+ * so a thread of its own does that.
+ */
+#pragma once
+
+#include "agent/probe/calibrate.h"
+#include "attribute/resolver.h"
+
+struct prober;
+
+/* Loads BPF and runs the self-test. On failure @err says why, in one line. */
+int prober_new(struct prober **out, struct error *err);
+void prober_free(struct prober *prober);
+const struct calibration *prober_calibration(const struct prober *prober);
+
+/* A thread keeps the privileges that it is born with, so drop them first. @brief probes more. */
+int prober_start(struct prober *prober, struct candidate *candidates, bool brief);
+void prober_stop(struct prober *prober);
+
+/* Takes only @factor of the usual share from now on. */
+void prober_throttle(struct prober *prober, double factor);
+
+/* Call prober_plan() when this is readable, and after resolver_work(). True if it has asked more.
+ */
+int prober_fd(const struct prober *prober);
+bool prober_plan(struct prober *prober, struct resolver *resolver);
+
+/* Whether more is about to be known of the sample's instruction. */
+bool prober_is_learning(struct prober *prober, const struct sample *sample);
+
+/* False if nothing is known. Call it once for each sample, since it also deals out the probes. */
+bool prober_describe(struct prober *prober, const struct sample *sample, struct probed *probed);
+
+/* Up to @room addresses that the sample's instruction has lately touched, in its thread. */
+size_t prober_addresses(struct prober *prober, const struct sample *sample, uint64_t *addresses,
+			size_t room);

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "arch/host.h"
+
+#include <asm/ptrace.h>
+#include <emmintrin.h>
+#include <stddef.h>
+
+/* In assembly, so that no compiler puts anything before the load. */
+__asm__(".pushsection .text\n"
+	".globl host_load\n"
+	".type host_load, @function\n"
+	"host_load: movb (%rdi), %al\n"
+	"ret\n"
+	".size host_load, . - host_load\n"
+	".popsection");
+
+struct recipe host_load_recipe(void)
+{
+	return (struct recipe){
+		.base = offsetof(struct pt_regs, rdi) / sizeof(long),
+		.index = RECIPE_NO_REGISTER,
+		.flags = RECIPE_VALID,
+		.size = 1,
+	};
+}
+
+void host_flush(const void *address)
+{
+	_mm_clflush(address);
+	_mm_mfence();
+}

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Real bursts on this very thread: their bounds, and who is left alone. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "unit.h"
+
+#include "agent/probe/arming.h"
+#include "arch/host.h"
+#include "util/clock.h"
+
+#define HITS 8
+#define PAGES 64
+
+static int load_program(void **state)
+{
+	return bursts_new((struct bursts **)state, NULL);
+}
+
+static int free_program(void **state)
+{
+	bursts_free(*state);
+	return 0;
+}
+
+static char *map_pages(void)
+{
+	char *pages = mmap(NULL, (size_t)PAGES * PROBE_PAGE_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	assert_true(pages != MAP_FAILED);
+	return pages;
+}
+
+static unsigned int reads_of(const struct burst_result *result, enum read_kind kind)
+{
+	return result->reads[kind][READ_FAST] + result->reads[kind][READ_SLOW];
+}
+
+static const struct burst_result *scan(struct bursts *bursts, const struct burst_request *request,
+				       const char *page)
+{
+	assert_int_equal(burst_start(bursts, 0, gettid(), (uintptr_t)host_load, HITS, request), 0);
+	for (int i = 0; i < PROBE_PAGE_BYTES; i += 8)
+		host_load(page + i);
+	return burst_end(bursts, 0);
+}
+
+/* Nothing but the kernel ends it here, just as when the agent is stopped. */
+static void a_burst_ends_by_itself_and_faults_no_page_in(void **state)
+{
+	struct burst_request request = { .probe.recipe = host_load_recipe() };
+	const struct burst_result *result;
+	unsigned char resident[PAGES];
+	char *pages = map_pages();
+
+	pages[0] = 1;
+	for (size_t i = 0; i < BURST_ADDRESSES; i++)
+		request.earlier[i] = (uintptr_t)pages + (i + 1) * PROBE_PAGE_BYTES;
+	result = scan(*state, &request, pages);
+	assert_int_equal(result->hits, HITS);
+	assert_int_equal(result->stride, 8);
+	assert_int_equal(result->addresses[0], (uintptr_t)pages);
+	assert_int_equal(reads_of(result, READ_OWN), HITS);
+	assert_int_equal(reads_of(result, READ_NEARBY) + reads_of(result, READ_EARLIER), 0);
+	assert_int_equal(mincore(pages, (size_t)PAGES * PROBE_PAGE_BYTES, resident), 0);
+	for (int i = 0; i < PAGES; i++)
+		assert_int_equal(resident[i] & 1, !i);
+}
+
+/* The page that the vDSO reads the time from is mapped as a device's is. */
+static void a_mapping_of_page_frames_is_not_read(void **state)
+{
+	const struct burst_request request = { .probe.recipe = host_load_recipe() };
+	FILE *maps = fopen("/proc/self/maps", "re");
+	const struct burst_result *result;
+	char line[512] = "";
+
+	while (!strstr(line, "[vvar]"))
+		assert_non_null(fgets(line, sizeof(line), maps));
+	fclose(maps);
+	result = scan(*state, &request, (const char *)strtoul(line, NULL, 16));
+	assert_int_equal(result->hits, HITS);
+	assert_int_equal(result->reads[READ_OWN][READ_CONTENDED] + reads_of(result, READ_OWN), 0);
+}
+
+static void other_code_at_the_address_is_not_probed(void **state)
+{
+	struct burst_request request = { .probe.recipe = host_load_recipe() };
+	const struct burst_result *result;
+
+	request.probe.recipe.code_size = 1;
+	request.probe.recipe.code[0] = 0xcc;
+	result = scan(*state, &request, memset(map_pages(), 1, PROBE_PAGE_BYTES));
+	assert_true(result->stale);
+	assert_int_equal(reads_of(result, READ_OWN), 0);
+}
+
+/* One round in which this thread was sampled on CPU 1, at two instructions. */
+static unsigned int bursts_started(struct bursts *bursts, bool isolated, double share)
+{
+	const struct probe probe = { host_load_recipe(), .flags = PROBE_VALID };
+	static struct arming arming;
+	struct candidate offered[2];
+	unsigned int started = 0;
+	bool asks;
+
+	arming = (struct arming){ bursts,
+				  { .hit_ns = 5000 },
+				  offered,
+				  ARRAY_SIZE(offered),
+				  .isolated.words = { isolated << 1 },
+				  .share = share,
+				  .throttle = 1,
+				  .round_ns = NS_PER_SECOND,
+				  .lock = PTHREAD_MUTEX_INITIALIZER,
+				  .sites.memory_ns = NS_PER_SECOND,
+				  .used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) };
+	for (size_t i = 0; i < ARRAY_SIZE(offered); i++) {
+		offered[i] =
+			(struct candidate){ now_ns(), (uintptr_t)host_load + i, getpid(), gettid(),
+					    .cpu = 1, .period = NS_PER_SECOND };
+		sites_plan(&arming.sites, sites_count(&arming.sites, &offered[i], now_ns()), &probe,
+			   now_ns());
+	}
+	arming_work(&arming, &asks);
+	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++)
+		started += !!arming.flights[slot].hits;
+	arming_finish(&arming);
+	sites_clear(&arming.sites);
+	return started;
+}
+
+static void a_thread_gives_up_one_register_at_most(void **state)
+{
+	assert_int_equal(bursts_started(*state, false, 0.5), 1);
+}
+
+static void isolated_cpus_and_a_spent_budget_get_no_burst(void **state)
+{
+	assert_int_equal(bursts_started(*state, true, 0.5), 0);
+	assert_int_equal(bursts_started(*state, false, 1e-9), 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_burst_ends_by_itself_and_faults_no_page_in),
+		cmocka_unit_test(a_mapping_of_page_frames_is_not_read),
+		cmocka_unit_test(other_code_at_the_address_is_not_probed),
+		cmocka_unit_test(a_thread_gives_up_one_register_at_most),
+		cmocka_unit_test(isolated_cpus_and_a_spent_budget_get_no_burst),
+	};
+
+	return cmocka_run_group_tests(tests, load_program, free_program);
+}
