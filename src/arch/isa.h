@@ -2,7 +2,7 @@
 /* What an instruction set must tell about its instructions. No function here keeps state. */
 #pragma once
 
-#include "arch/code.h"
+#include "arch/instruction.h"
 
 #define MAX_INSTRUCTION_BYTES 15
 

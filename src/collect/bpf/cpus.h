@@ -2,9 +2,9 @@
 /* The perf events of all CPUs: opening them, following hotplug, steering, and counting losses. */
 #pragma once
 
+#include "collect/bpf/options.h"
 #include "collect/bpf/plan.h"
 #include "collect/bpf/program.h"
-#include "collect/bpf/sampler.h"
 
 struct cpus;
 

@@ -42,10 +42,10 @@ static int read_zones(struct physical_memory *physical)
 	return physical->end ? 0 : -ENODATA;
 }
 
-int physical_memory_find(struct program *program, uint64_t known, struct physical_memory *physical)
+int physical_memory_find(bool (*can_read)(void *ctx, uint64_t address), void *ctx, uint64_t known,
+			 struct physical_memory *physical)
 {
 	int ret = read_zones(physical);
-	char byte;
 
 	if (ret)
 		return ret;
@@ -56,7 +56,7 @@ int physical_memory_find(struct program *program, uint64_t known, struct physica
 	 */
 	for (uint64_t at = (known - physical->end) & -DIRECT_MAP_ALIGNMENT; at <= known;
 	     at += DIRECT_MAP_ALIGNMENT) {
-		if (program_peek(program, at, &byte, 1) == 1) {
+		if (can_read(ctx, at)) {
 			physical->direct_map = at;
 			return 0;
 		}

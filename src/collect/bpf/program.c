@@ -127,13 +127,20 @@ static int locate_self(struct program *program)
 	return 0;
 }
 
+static bool can_read(void *program, uint64_t address)
+{
+	char byte;
+
+	return program_peek(program, address, &byte, 1) == 1;
+}
+
 /* The proof: walked with what was found, our page tables must lead to themselves. */
 static void locate_memory(struct program *program)
 {
 	struct sampler_bpf__bss *shared = program->skeleton->bss;
 	struct physical_memory *physical = &shared->physical;
 
-	if (!physical_memory_find(program, shared->peeked.page_table, physical) &&
+	if (!physical_memory_find(can_read, program, shared->peeked.page_table, physical) &&
 	    !locate_self(program) &&
 	    physical->direct_map + (shared->peeked.page_table_page & physical->mask) ==
 		    shared->peeked.page_table)

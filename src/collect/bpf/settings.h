@@ -2,8 +2,8 @@
 /* Translates the options into the constants that the BPF program is loaded with. */
 #pragma once
 
+#include "collect/bpf/options.h"
 #include "collect/bpf/plan.h"
-#include "collect/bpf/sampler.h"
 
 /* So that a slot holds a tick of every CPU, whatever their phases. */
 #define PERIODS_PER_SLOT 2
