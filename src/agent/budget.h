@@ -9,7 +9,7 @@ struct cpu_use {
 	uint64_t all;
 	uint64_t samples; /* BPF and the drains, which grow with the rate */
 	uint64_t records; /* following processes and their mappings */
-	uint64_t names;	  /* the opener and the symbolizer */
+	uint64_t names;	  /* the opener, the symbolizer, and reading maps from /proc */
 };
 
 enum budget_step {

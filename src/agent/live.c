@@ -94,7 +94,8 @@ static struct cpu_use cpu_used(const struct live *live)
 	uint64_t names = resolver_child_cpu_ns(live->resolver);
 
 	return (struct cpu_use){ clock_ns(CLOCK_PROCESS_CPUTIME_ID) + bpf + names,
-				 live->use.samples + bpf, live->use.records, names };
+				 live->use.samples + bpf, live->use.records,
+				 live->use.names + names };
 }
 
 static void schedule_drain(struct live *live)
@@ -272,14 +273,16 @@ static void heed_news(struct live *live)
 /* A recipe or a probe may ask a new question, which the second call sends. */
 static void serve_resolver(struct live *live)
 {
-	uint64_t began = thread_cpu_ns();
+	uint64_t began = thread_cpu_ns(), scans = resolver_scan_cpu_ns(live->resolver);
 	bool asked;
 
 	resolver_work(live->resolver);
 	asked = live->prober && prober_plan(live->prober, live->resolver);
 	if (recipes_learn(pipeline_recipes(live->pipeline)) || asked)
 		resolver_work(live->resolver);
-	live->use.samples += thread_cpu_ns() - began;
+	scans = resolver_scan_cpu_ns(live->resolver) - scans;
+	live->use.names += scans;
+	live->use.samples += thread_cpu_ns() - began - scans;
 }
 
 /* Returns the reasons for which BPF woke us, or -errno. */

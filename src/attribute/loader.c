@@ -362,7 +362,10 @@ void loader_finish(void *ctx, struct job *job, const struct request *reply, int 
 	if (job->file) {
 		finish_file(locator, job, reply, fd);
 	} else if (reply->kind == REQUEST_SCAN) {
+		uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
 		finish_scan(locator, job, reply, fd);
+		locator->scan_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
 	} else if (reply->kind == REQUEST_PERF_MAP) {
 		finish_perf_map(locator, reply);
 	} else if (reply->kind == REQUEST_OWNER) {

@@ -19,8 +19,9 @@ struct locator {
 	struct jobs *jobs;
 	struct symbolizer symbolizer;
 	int epoll_fd;
-	uint64_t round; /* counts the drains */
-	int source_fd;	/* the last reply to REQUEST_SOURCE, or NOT_YET */
+	uint64_t round;	  /* counts the drains */
+	uint64_t scan_ns; /* our CPU time in taking in the maps that the opener read */
+	int source_fd;	  /* the last reply to REQUEST_SOURCE, or NOT_YET */
 	int64_t source_number;
 	bool waiting;	 /* something that was asked for has yet to come; the caller clears it */
 	bool progressed; /* something has come; likewise */

@@ -296,6 +296,11 @@ uint64_t resolver_child_cpu_ns(struct resolver *resolver)
 	return jobs_cpu_ns(locator->jobs) + process_clock_read(&locator->symbolizer.clock);
 }
 
+uint64_t resolver_scan_cpu_ns(const struct resolver *resolver)
+{
+	return resolver->locator.scan_ns;
+}
+
 void resolver_shrink(struct resolver *resolver, uint64_t time)
 {
 	struct locator *locator = &resolver->locator;

@@ -44,6 +44,9 @@ void resolver_limit_cpu(struct resolver *resolver, double cpus);
 void resolver_limit_memory(struct resolver *resolver, uint64_t bytes);
 uint64_t resolver_child_cpu_ns(struct resolver *resolver);
 
+/* The part of resolver_work() that goes into maps from /proc, which no lower rate would save. */
+uint64_t resolver_scan_cpu_ns(const struct resolver *resolver);
+
 /* Frees what can be had again: answers, and the mappings of processes not sampled since @time. */
 void resolver_shrink(struct resolver *resolver, uint64_t time);
 

@@ -50,14 +50,17 @@ static bool is_throttled(struct symbolizer *symbolizer, struct object *object, b
 	uint64_t limit = exhausted   ? SMALL_DEBT_NS :
 			 object->pid ? MAX_PERF_MAP_DEBT_NS :
 				       MAX_DEBT_NS;
+	uint64_t *reported = exhausted ? &symbolizer->exhausted : &object->throttled;
 
 	if (!symbolizer->max_cpu ||
 	    (!(exhausted && !object->debt.at) && charge_object(symbolizer, object, 0) <= limit))
 		return false;
-	if (!object->debt.at || (object->throttled && now_ns() - object->throttled < REPORT_NS))
+	if (*reported && now_ns() - *reported < REPORT_NS)
 		return true;
-	object->throttled = now_ns();
-	if (object->pid)
+	*reported = now_ns();
+	if (exhausted)
+		notice("naming new code costs more than --max-cpu allows: some of it is shown by offset for now");
+	else if (object->pid)
 		notice("reading the perf map of process %d costs more than --max-cpu allows: it is read less often, and some of its code is shown by address",
 		       object->pid);
 	else

@@ -23,7 +23,8 @@ struct symbolizer {
 	uint64_t batch_began, last_cpu; /* on that clock */
 	uint64_t next_check, idle_ns;
 	struct cpu_debt debt;
-	size_t throttled; /* objects */
+	uint64_t exhausted; /* when the budget was last reported to be used up */
+	size_t throttled;   /* objects */
 };
 
 /* Takes over @channel. With -1 it only lets go of the symbolizer that it had. */

@@ -5,12 +5,15 @@ import dataclasses
 import os
 import pathlib
 import re
+import select
 import signal
 import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+
+from harness import family, family_usage
 
 Argv = Sequence[object]
 MB = 1e6
@@ -20,7 +23,7 @@ MB = 1e6
 class Usage:
     cpu: float = 0
     wall: float = 0
-    memory: float = 0  # MB: peak RSS, plus BPF maps
+    memory: float = 0  # MB: peak RSS, plus BPF maps and the pages that only its children have
     output: str = ""
 
 
@@ -31,7 +34,7 @@ class Tool:
         self.output = tempfile.TemporaryFile("w+", errors="replace")
         self.peak = tempfile.NamedTemporaryFile("r")
         self.began = time.monotonic()
-        self.maps = 0
+        self.maps = self.children = 0
         # A child's peak RSS starts at its parent's, so Python must not be the parent.
         wrapper = ["/usr/bin/time", "-q", "-f", "%M", "-o", self.peak.name]
         self.process = subprocess.Popen([*wrapper, *map(str, argv)], stdin=subprocess.PIPE,
@@ -42,8 +45,7 @@ class Tool:
         return int(pathlib.Path(f"/proc/{own}/task/{own}/children").read_text())
 
     def cpu_so_far(self) -> float:
-        tasks = pathlib.Path(f"/proc/{self.pid()}/task").glob("*/schedstat")
-        return sum(int(path.read_text().split()[0]) for path in tasks) / 1e9
+        return family_usage(self.pid())[0]
 
     def note_maps(self) -> None:
         infos = "".join(path.read_text() for path in
@@ -52,18 +54,30 @@ class Tool:
                  in re.findall(r"memlock:\t(\d+)\nmap_id:\t(\d+)", infos)}
         self.maps = sum(by_id.values())
 
+    def watch_children(self) -> None:
+        """Until the end. Pages that they share with the agent are in its RSS already."""
+        with open(os.pidfd_open(self.process.pid), "rb") as ended:
+            while not select.select([ended], [], [], 0.02)[0]:
+                with contextlib.suppress(OSError, ValueError):
+                    rollups = "".join(pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text()
+                                      for pid in list(family(self.pid()).values())[1:])
+                    private = sum(map(int, re.findall(r"Private_\w+: +(\d+)", rollups))) * 1024
+                    self.children = max(self.children, private)
+
     def stop(self) -> Usage:
         os.kill(self.pid(), signal.SIGINT)
         return self.wait(stopped=True)
 
     def wait(self, stopped: bool = False) -> Usage:
+        self.watch_children()
         _, status, usage = os.wait4(self.process.pid, 0)
         self.process.returncode = status
         if status and not stopped:
             raise RuntimeError(f"failed: {self.process.args}")
         self.output.seek(0)
         return Usage(usage.ru_utime + usage.ru_stime, time.monotonic() - self.began,
-                     (int(self.peak.read()) * 1024 + self.maps) / MB, self.output.read())
+                     (int(self.peak.read()) * 1024 + self.maps + self.children) / MB,
+                     self.output.read())
 
 
 def run(*argv: object) -> Usage:

@@ -119,16 +119,13 @@ def test_a_child_is_replaced_and_no_sample_is_lost(memlens, touch, name, how):
                                           ("plain", "hog")], indirect=["memlens"])
 def test_the_guilty_file_is_rested_and_the_others_are_named(memlens, troubled, touch, how):
     watch = troubled(f"{how} {touch.path('guilty').stat().st_ino}")
-    os.set_blocking(watch.process.stderr.fileno(), False)
-    said, runs = b"", 0
     for runs in range(1, 600):
         touch("guilty")
         watch.next()
-        said += watch.process.stderr.buffer.read() or b""
-        if b"on guilty, whose code is shown by offset" in said:
+        if watch.has_said("on guilty, whose code is shown by offset"):
             break
     else:
-        pytest.fail(f"the file was not blamed: {said}")
+        pytest.fail(f"the file was not blamed: {watch.stderr}")
     until_named(watch, touch, "innocent")
     symbolizer = child(watch, SYMBOLIZER)
     touch("guilty")

@@ -40,7 +40,7 @@ def test_a_flood_of_records_gives_no_wrong_name_and_spares_the_others(memlens, b
     for _ in range(8):
         watch.next()
     dumps = watch.stop()
-    assert sum(dump["counters"].get("sideband", 0) for dump in dumps)
+    assert sum(dump.get("counters", {}).get("sideband", 0) for dump in dumps)
     check_libraries(dumps)
     assert share(dumps, "spin_c", comm="bystander") > 0.95
     assert any(select(dumps[-4:], sym=f"spin_{name}") for name in "ab")

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Watches a running memlens, and programs whose functions say which program they are."""
+import os
 import shutil
 import signal
 import uuid
+from select import select as readable
 
-from harness import parse_dumps, select, total, wait_for
+from harness import SANITIZER_REPORT, parse_dumps, select, total, wait_for
 
 TIMER = ("--source", "timer", "--freq", "2000", "--user")
 FOREVER = 600_000
@@ -16,7 +18,7 @@ class Watch:
     """A running memlens, whose dumps are read as they come."""
 
     def __init__(self, memlens, *args, source=TIMER, **kwargs):
-        self.memlens, self.dumps, self.stderr = memlens, [], None
+        self.memlens, self.dumps, self.stderr = memlens, [], ""
         self.process = memlens.start("run", *source, "--interval", "0.1", "--format", "json",
                                      "--top", "0", *args, **kwargs)
         self.next()
@@ -30,10 +32,21 @@ class Watch:
         wait_for(lambda: self.next() or total(select(self.dumps, **keys)) >= samples, keys)
         return self
 
+    def has_said(self, text):
+        while readable([self.process.stderr], [], [], 0)[0] and (
+                more := os.read(self.process.stderr.fileno(), 65536)):
+            self.stderr += more.decode()
+        assert not SANITIZER_REPORT.search(self.stderr), self.stderr
+        return text in self.stderr
+
+    def until_said(self, text):
+        wait_for(lambda: self.next() or self.has_said(text), text)
+        return self
+
     def stop(self):
         self.process.send_signal(signal.SIGINT)
         self.dumps += parse_dumps(self.process.stdout.read())
-        self.stderr = self.memlens.finish(self.process).stderr
+        self.stderr += self.memlens.finish(self.process).stderr
         return self.dumps
 
 

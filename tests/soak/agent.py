@@ -9,13 +9,19 @@ import signal
 import socket
 import subprocess
 
-from harness import BUILD, wait_for
+from harness import BUILD, family, wait_for
 
 
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def anonymous_kib(pid):
+    """The part of PSS that does not depend on which libraries other programs share with it."""
+    rollup = pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return int(re.search(r"Pss_Anon:\s*(\d+)", rollup)[1])
 
 
 class Agent:
@@ -25,7 +31,7 @@ class Agent:
         self.logs.mkdir(parents=True)
         self.archive.mkdir()
         self.log, self.port, self.readings = self.logs / log_name, free_port(), []
-        self.bad_answers = 0
+        self.bad_answers, self.pids = 0, set()
         self.process = subprocess.Popen(
             [BUILD / "memlens", "run", "--interval", "1s", "-o", self.log, "--rotate-size", "128K",
              "--rotate-keep", "3", "--listen", str(self.port), *options])
@@ -65,16 +71,21 @@ class Agent:
 
     def take_reading(self):
         assert self.process.poll() is None, f"{self.name} ended with {self.process.returncode}"
-        proc = pathlib.Path(f"/proc/{self.process.pid}")
+        members = family(self.process.pid)
+        self.pids.update(members.values())
         infos = []
-        for path in (proc / "fd").iterdir():
-            with contextlib.suppress(FileNotFoundError):
-                if not self.is_strangers(os.readlink(path)):
-                    infos.append((proc / "fdinfo" / path.name).read_text())
+        for pid in members.values():
+            # The opener's files are those of its other threads.
+            tasks = pathlib.Path(f"/proc/{pid}/task").iterdir()
+            task = max(tasks, key=lambda each: each.name != str(pid))
+            for path in (task / "fd").iterdir():
+                with contextlib.suppress(FileNotFoundError):
+                    if not self.is_strangers(os.readlink(path)):
+                        infos.append((task / "fdinfo" / path.name).read_text())
         maps = dict(re.search(r"memlock:\s*(\d+).*map_id:\s*(\d+)", info, re.S).groups()[::-1]
                     for info in infos if "map_type:" in info)
         self.readings.append({
-            "RSS, KiB": int(re.search(r"VmRSS:\s*(\d+)", (proc / "status").read_text())[1]),
+            "anonymous PSS, KiB": sum(map(anonymous_kib, members.values())),
             "descriptors": len(infos),
             "map memory, KiB": sum(map(int, maps.values())) // 1024,
         })

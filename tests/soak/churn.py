@@ -5,7 +5,10 @@ import pathlib
 import re
 import subprocess
 
-from harness import workload
+from harness import wait_for, workload
+
+BURDENS = [("jit", 100_000, 120)] * 8 + [("rewrite", 300_000, 120), ("forks", 20_000, 200),
+                                         ("flood", 1000), ("stacks", 20)]
 
 
 def cgroup_root():
@@ -22,7 +25,7 @@ class Churn:
         self.folder = folder
         self.cgroup = cgroup_root() / f"memlens-soak-{os.getpid()}"
         self.cgroup.mkdir()
-        self.rounds = 0
+        self.rounds, self.burdens = 0, []
         self.program = workload("paced_faults").read_bytes()
         notes = subprocess.check_output(["readelf", "--notes", workload("paced_faults")], text=True)
         self.build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
@@ -42,5 +45,16 @@ class Churn:
             container.rmdir()
             binary.unlink()
 
+    def start_burdens(self):
+        self.burdens = [subprocess.Popen(inside(self.cgroup, workload("burden"), *map(str, words)),
+                                         stdout=subprocess.DEVNULL) for words in BURDENS]
+
+    def end_burdens(self):
+        while self.burdens:
+            self.burdens[-1].terminate()
+            self.burdens.pop().wait()
+
     def close(self):
+        self.end_burdens()
+        wait_for(lambda: not (self.cgroup / "cgroup.procs").read_text(), "the last forks' end")
         self.cgroup.rmdir()

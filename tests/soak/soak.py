@@ -20,7 +20,7 @@ STEPS_A_SECOND = 20
 CYCLE_SECONDS, CHURN_SECONDS = 30, 22
 # How a third of the run is summed up, and the growth from the middle third to the last that still
 # counts as flat. Descriptors follow the pace of the churn, so they are compared in its pauses.
-MEASURES = {"RSS, KiB": (statistics.median_high, 512), "descriptors": (min, 4),
+MEASURES = {"anonymous PSS, KiB": (statistics.median_high, 512), "descriptors": (min, 4),
             "map memory, KiB": (max, 0)}
 
 
@@ -43,6 +43,10 @@ def soak(agents, churn, seconds):
     for second in itertools.takewhile(lambda _: time.monotonic() < start + seconds,
                                       itertools.count()):
         disturb(agents, second)
+        if second % CYCLE_SECONDS == 0:
+            churn.start_burdens()
+        elif second % CYCLE_SECONDS == CHURN_SECONDS:
+            churn.end_burdens()
         if second % 60 == 0:
             print(f"{second // 60:3} min", *(f"{a.name} {a.readings[-1]}" for a in agents),
                   flush=True)
@@ -61,6 +65,7 @@ def soak(agents, churn, seconds):
 
 def check_flat(agent):
     yield not agent.bad_answers, f"{agent.name}: {agent.bad_answers} scrapes failed"
+    yield len(agent.pids) == 3, f"{agent.name}: {len(agent.pids) - 3} children were replaced"
     third = len(agent.readings) // 3
     for name, (summary, slack) in MEASURES.items():
         middle, last = (summary(reading[name] for reading in part)
@@ -97,7 +102,7 @@ def main(minutes):
                           "-s", "container,comm,dso,sym", "-m", "avg_latency")),
             closing(Agent(folder / "timer", "log.txt", "--source", "timer", "--freq", "997",
                           "--max-cpu", "0", "--cgroup", churn.cgroup,
-                          "-H", "-s", "cgroup,pid,sym,data_object")),
+                          "-g", "-H", "-s", "cgroup,pid,sym,data_object")),
         ]
         for agent in agents:
             agent.wait_until_sampling()

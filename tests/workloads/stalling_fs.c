@@ -26,6 +26,7 @@ union reply {
 	struct fuse_entry_out entry;
 	struct fuse_attr_out attr;
 	struct fuse_open_out open;
+	struct fuse_statfs_out statfs;
 	char bytes[MAX_READ];
 };
 
@@ -61,6 +62,9 @@ static ssize_t answer(const struct fuse_in_header *in, int program, union reply 
 		return sizeof(out->open);
 	case FUSE_READ:
 		return pread(program, out, wanted->size, (off_t)wanted->offset);
+	case FUSE_STATFS:
+		out->statfs = (struct fuse_statfs_out){ 0 };
+		return sizeof(out->statfs);
 	case FUSE_FLUSH:
 	case FUSE_RELEASE:
 		return 0;
