@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 
 from harness import BUILD, ROOT, workload
+from limits import measure_costly_programs
 from measure import MB, Argv, Tool, Usage, background, run, show
 from perfdata import Event, file_form
 
@@ -259,9 +260,15 @@ def mappings(bench: Bench) -> None:
              *bench.repeat(seconds(260_000, order), seconds(26_000, order)), 15, "a tenth")
 
 
+def limits(bench: Bench) -> None:
+    """large perf maps, many forks and deep stacks; the agent and its children together"""
+    measure_costly_programs(bench.folder)
+
+
 def main() -> None:
     parts = {part.__name__: part for part in
-             (continuous, interrupts, faults, report, defaults, growth, mappings, decoding)}
+             (continuous, interrupts, faults, report, defaults, growth, mappings, decoding,
+              limits)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=3)

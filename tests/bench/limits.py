@@ -65,7 +65,7 @@ def measure(folder: pathlib.Path, load: Sequence[Argv], options: Argv, hot: str)
                       if "PMU" not in line), end="")
 
 
-def measure_all(folder: pathlib.Path) -> None:
+def measure_costly_programs(folder: pathlib.Path) -> None:
     for title, case in CASES.items():
         print(f"  {title}", flush=True)
         measure(folder, *case)
