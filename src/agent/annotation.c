@@ -42,10 +42,13 @@ static const struct answer *ask(const struct sources *sources, int64_t object, e
 /* Asks about every line at once, which saves a round trip for each. */
 static void ask_ahead(const struct listing *listing, const struct sources *sources)
 {
+	static const enum topic topics[] = { TOPIC_SOURCE, TOPIC_INLINED, TOPIC_APP_LINE };
+
 	for (const struct listing_line *line = listing->lines;
 	     line < listing->lines + listing->count; line++)
-		resolver_ask(sources->resolver, listing->object,
-			     (struct question){ line->address, TOPIC_SOURCE }, 0);
+		for (size_t i = 0; i < ARRAY_SIZE(topics); i++)
+			resolver_ask(sources->resolver, listing->object,
+				     (struct question){ line->address, topics[i] }, 0);
 }
 
 static int by_place(const void *a, const void *b)
@@ -82,6 +85,8 @@ static int add_line(struct listing *listing, struct listing_line line, const str
 		return -ENOMEM;
 	line.text = text ? text_dup(text) : NULL;
 	line.file = file ? text_dup(file) : NULL;
+	line.inlined = line.inlined ? text_dup(line.inlined) : NULL;
+	line.app_line = line.app_line ? text_dup(line.app_line) : NULL;
 	listing->lines[listing->count++] = line;
 	return (text && !line.text) || (file && !line.file) ? -ENOMEM : 0;
 }
@@ -199,6 +204,11 @@ static int name_targets(struct listing *listing, const struct sources *sources)
 	return 0;
 }
 
+static bool same_text(const struct text *a, const struct text *b)
+{
+	return a && b ? !text_compare(a, b) : a == b;
+}
+
 /* Adds a source line for @instruction, unless it is that of line *@last. */
 static int add_source(struct listing *listing, struct sources *sources,
 		      struct listing_line *instruction, size_t *last)
@@ -215,7 +225,13 @@ static int add_source(struct listing *listing, struct sources *sources,
 	line.number = source->number;
 	instruction->has_source = true;
 	text_escape(path, TEXT_NAME, file, sizeof(file));
+	line.inlined = answer_text(ask(sources, listing->object, TOPIC_INLINED, line.address, 0));
+	if (line.inlined)
+		line.app_line =
+			answer_text(ask(sources, listing->object, TOPIC_APP_LINE, line.address, 0));
 	if (previous && previous->number == line.number &&
+	    same_text(previous->inlined, line.inlined) &&
+	    same_text(previous->app_line, line.app_line) &&
 	    !text_compare(previous->file, text_cast(file)))
 		return 0;
 	if (sources_line(sources, listing->object, path, line.number, text))
@@ -229,6 +245,8 @@ static void free_lines(struct listing_line *lines, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		text_free(lines[i].text);
 		text_free(lines[i].file);
+		text_free(lines[i].inlined);
+		text_free(lines[i].app_line);
 	}
 	free(lines);
 }

@@ -2,6 +2,7 @@
 #include "attribute/objects.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,12 +20,16 @@ struct cached_answer {
 static const struct topic_desc {
 	bool is_text, has_range;
 	size_t size; /* that its data must have */
+	bool has_lines;
 } topic_descs[TOPIC_COUNT] = {
 	[TOPIC_IDENTITY] = { false, false, 0 },
 	[TOPIC_NAME] = { true, true },
 	[TOPIC_MODULE] = { true, true },
 	[TOPIC_VARIABLE] = { true, true },
 	[TOPIC_SRCLINE] = { true },
+	[TOPIC_APP_LINE] = { true },
+	[TOPIC_INLINED] = { true, true, .has_lines = true },
+	[TOPIC_INLINED_IF_SPARE] = { true, true, .has_lines = true },
 	[TOPIC_MEMBER] = { true },
 	[TOPIC_BLAME] = { .size = sizeof(struct blame) },
 	[TOPIC_RECIPE] = { .size = sizeof(struct recipe) },
@@ -107,6 +112,22 @@ void object_forget_one(struct object *object, struct question question)
 	free(cached);
 }
 
+/* Leaves out empty lines, and those that do not fit. */
+static const char *escape_lines(const char *raw, char text[PATH_MAX])
+{
+	char copy[PATH_MAX], *rest = copy, *end = text;
+
+	snprintf(copy, sizeof(copy), "%s", raw);
+	*text = '\0';
+	for (char *line;
+	     (line = strtok_r(rest, "\n", &rest)) && end + strlen(line) + 2 < text + PATH_MAX;) {
+		end = stpcpy(end, end > text ? "\n" : "");
+		end += strlen(
+			text_chars(text_escape(line, TEXT_MESSAGE, end, text + PATH_MAX - end)));
+	}
+	return text;
+}
+
 /* A symbolizer that a file has taken over may say anything, so text is escaped here once more. */
 static struct cached_answer *keep(struct objects *objects, struct object *object,
 				  const struct question *question, const struct answer *given,
@@ -124,7 +145,9 @@ static struct cached_answer *keep(struct objects *objects, struct object *object
 	if (!answer.status && answer.size < desc->size)
 		answer.status = -EPROTO;
 	if (!answer.status && desc->is_text) {
-		data = text_chars(text_escape(data, TEXT_MESSAGE, text, sizeof(text)));
+		data = desc->has_lines ?
+			       escape_lines(data, text) :
+			       text_chars(text_escape(data, TEXT_MESSAGE, text, sizeof(text)));
 		answer.size = strlen(data) + 1;
 	}
 	by_block = desc->has_range && (answer.flags & ANSWER_RANGE) &&

@@ -7,6 +7,7 @@
 
 #include "format/formats.h"
 #include "format/workloads.h"
+#include "view/stacks.h"
 
 static json_t *encode_head(const struct event *event)
 {
@@ -109,6 +110,16 @@ static json_t *encode_instruction(const struct annotated *function, size_t index
 	if (source) {
 		json_set(&object, "file", json_text(source->file));
 		json_set(&object, "line", json_integer(source->number));
+	}
+	if (source && source->inlined) {
+		const char *left = text_chars(source->inlined), *frame;
+		json_t *frames = json_array();
+		size_t length;
+
+		while ((frame = next_frame(&left, &length)))
+			json_array_append_new(frames, json_stringn(frame, length));
+		json_set(&object, "inlined", frames);
+		json_set(&object, "app_line", json_text(source->app_line));
 	}
 	if (source && source->text)
 		json_set(&object, "source", json_text(source->text));

@@ -11,6 +11,12 @@ const struct text *listing_format_line(const struct listing *listing,
 	int digits = snprintf(NULL, 0, "%" PRIx64, listing->end - 1);
 	const char *gap = line->text ? "  " : "", *text = text_chars(line->text) ?: "";
 
+	if (line->inlined)
+		return text_format(buf, size, "%s:%u%s%s  [inlined %.*s%s%s]",
+				   basename(text_chars(line->file)), line->number, gap, text,
+				   (int)strcspn(text_chars(line->inlined), "\n"),
+				   text_chars(line->inlined), line->app_line ? ", for " : "",
+				   text_chars(line->app_line) ?: "");
 	if (line->kind == LINE_SOURCE)
 		return text_format(buf, size, "%s:%u%s%s", basename(text_chars(line->file)),
 				   line->number, gap, text);

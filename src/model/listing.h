@@ -22,6 +22,9 @@ struct listing_line {
 	const struct text *text;   /* NULL if it cannot be read */
 	const struct text *file;   /* LINE_SOURCE: the path, and the line in it */
 	unsigned int number;
+	/* LINE_SOURCE: the functions inlined here, innermost first, one a line; and app_line. Or
+	 * NULL. */
+	const struct text *inlined, *app_line;
 	uint64_t size;	 /* bytes of code; 0 if unknown */
 	uint64_t target; /* of a direct jump or call, else 0 */
 	bool has_source; /* it belongs to the last LINE_SOURCE before it */

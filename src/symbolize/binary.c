@@ -9,7 +9,9 @@
 #include "model/sideband.h"
 #include "symbolize/debugfile.h"
 #include "symbolize/debuginfo.h"
+#include "symbolize/dwarffile.h"
 #include "symbolize/frames.h"
+#include "symbolize/inlines.h"
 #include "symbolize/readahead.h"
 #include "symbolize/relocations.h"
 #include "symbolize/split_unit.h"
@@ -202,9 +204,43 @@ static int load_symbols(struct binary *binary, struct symindex *symbols, bool da
 	return symindex_load(symbols, binary->file, debug, data, &binary->origin) ?: ret;
 }
 
+/* The file that has the DWARF, if any has. */
+static int find_dwarf(struct binary *binary, const struct elffile **file)
+{
+	bool own = elffile_section(binary->file, ".debug_info") ||
+		   elffile_section(binary->file, ".zdebug_info");
+	int ret = own ? 0 : open_separate(binary);
+
+	*file = own ? binary->file : binary->separate;
+	return ret;
+}
+
+/* For what is good to have, but must not push out the tables that give names. */
+static int load_dwarf_if_spare(struct binary *binary, bool needed)
+{
+	const struct elffile *file;
+
+	if (!needed && !binary->parts[PART_DWARF].loaded && !find_dwarf(binary, &file) &&
+	    dwarffile_estimate(file) > origin_spare(&binary->origin))
+		return -E2BIG;
+	return binary_debuginfo(binary, false) ? 0 : -ENODATA;
+}
+
+static int find_source(void *ctx, uint64_t address, char path[PATH_MAX])
+{
+	struct binary *binary = ctx;
+
+	return load_dwarf_if_spare(binary, false) ?
+		       -ENOENT :
+		       debuginfo_unit_path(binary->info, address, path, PATH_MAX);
+}
+
 static int load_functions(struct binary *binary)
 {
-	return load_symbols(binary, &binary->functions, false);
+	int ret = load_symbols(binary, &binary->functions, false);
+
+	binary->functions.namesakes = (struct namesakes){ &binary->origin, find_source, binary };
+	return ret;
 }
 
 static int load_variables(struct binary *binary)
@@ -220,13 +256,10 @@ static int load_frames(struct binary *binary)
 
 static int load_dwarf(struct binary *binary)
 {
-	if (elffile_section(binary->file, ".debug_info") ||
-	    elffile_section(binary->file, ".zdebug_info"))
-		return debuginfo_new(binary->file, &binary->origin, binary->locations,
-				     &binary->info);
-	return open_separate(binary) ?:
-		       debuginfo_new(binary->separate, &binary->origin, binary->locations,
-				     &binary->info);
+	const struct elffile *file;
+
+	return find_dwarf(binary, &file) ?:
+		       debuginfo_new(file, &binary->origin, binary->locations, &binary->info);
 }
 
 /* Loads a part on first use, and again after a while if memory was short. */
@@ -407,6 +440,19 @@ int binary_srcline(struct binary *binary, uint64_t address, const char **file, u
 {
 	need(binary, PART_DWARF);
 	return binary->info ? debuginfo_line(binary->info, address, file, line) : -ENOENT;
+}
+
+int binary_app_line(struct binary *binary, uint64_t address, const char **file, unsigned int *line)
+{
+	need(binary, PART_DWARF);
+	return binary->info ? inlines_app_line(binary->info, address, file, line) : -ENOENT;
+}
+
+int binary_inlined(struct binary *binary, uint64_t address, bool needed, char *buf, size_t size)
+{
+	return load_dwarf_if_spare(binary, needed) ?:
+		       inlines_names(binary->info, &binary->functions.demangler, address, buf,
+				     size);
 }
 
 int binary_data_member(struct binary *binary, uint64_t address, const char **member)

@@ -44,7 +44,14 @@ int binary_function(struct binary *binary, uint64_t address, uint64_t *start, ui
 
 /* From DWARF. Raw text, valid until the next call. A member reads like stats.slot[2].hits */
 int binary_srcline(struct binary *binary, uint64_t address, const char **file, unsigned int *line);
+int binary_app_line(struct binary *binary, uint64_t address, const char **file, unsigned int *line);
 int binary_data_member(struct binary *binary, uint64_t address, const char **member);
+
+/*
+ * As inlines_names(). Unless @needed, DWARF is loaded only into spare memory. Two errors hold for
+ * every address: -E2BIG if there is too little of that, and -ENODATA if there is no DWARF.
+ */
+int binary_inlined(struct binary *binary, uint64_t address, bool needed, char *buf, size_t size);
 
 /* Returns the bytes read, or -errno. */
 ssize_t binary_read(struct binary *binary, uint64_t address, void *buf, size_t size);

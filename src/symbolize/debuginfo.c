@@ -173,6 +173,22 @@ int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *sc
 	return 0;
 }
 
+int debuginfo_unit_path(struct debuginfo *info, uint64_t address, char *path, size_t size)
+{
+	Dwarf_Attribute attribute;
+	const char *name, *folder;
+	struct scopes scopes;
+
+	if (debuginfo_scopes(info, address, &scopes) || !(name = dwarf_diename(&scopes.unit)))
+		return -ENOENT;
+	folder = dwarf_formstring(dwarf_attr(&scopes.line_unit, DW_AT_comp_dir, &attribute));
+	if (name[0] == '/' || !folder)
+		snprintf(path, size, "%s", name);
+	else
+		snprintf(path, size, "%s/%s", folder, name);
+	return 0;
+}
+
 int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line)
 {
 	Dwarf_Attribute attribute;

@@ -19,6 +19,9 @@ void debuginfo_free(struct debuginfo *info);
 /* 0, or -ENOENT if no unit has @address. The DIEs last as long as @info. */
 int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *scopes);
 
+/* The source file that was compiled to the unit that has @address. 0 or -ENOENT. */
+int debuginfo_unit_path(struct debuginfo *info, uint64_t address, char *path, size_t size);
+
 /* As binary_srcline() and binary_data_member(). */
 int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line);
 int debuginfo_member(struct debuginfo *info, uint64_t address, const char **member);

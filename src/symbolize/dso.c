@@ -105,7 +105,8 @@ static int answer_from_file(struct binary *binary, const struct question *questi
 		return binary_data_member(binary, question->address, &raw) ?:
 			       set_string(payload, text_chars(text_escape(raw, TEXT_NAME, escaped,
 									  sizeof(escaped))));
-	if (binary_srcline(binary, question->address, &raw, &line))
+	if ((question->topic == TOPIC_APP_LINE ? binary_app_line : binary_srcline)(
+		    binary, question->address, &raw, &line))
 		return -ENOENT;
 	answer->number = line;
 	if (question->topic == TOPIC_SOURCE)
@@ -116,6 +117,25 @@ static int answer_from_file(struct binary *binary, const struct question *questi
 			text_chars(text_escape(basename(raw), TEXT_NAME, escaped, sizeof(escaped))),
 			line);
 	return 0;
+}
+
+static int answer_inlined(struct binary *binary, const struct question *question,
+			  struct answer *answer, struct payload *payload)
+{
+	int ret =
+		binary ? binary_inlined(binary, question->address, question->topic == TOPIC_INLINED,
+					payload->string, sizeof(payload->string)) :
+			 -ENODATA;
+
+	/* Code without DWARF then costs no question for each address. */
+	if (ret == -ENODATA || ret == -E2BIG) {
+		answer->flags |= ANSWER_RANGE;
+		answer->end = UINT64_MAX;
+	}
+	if (!ret && question->detail)
+		*strchrnul(payload->string, '\n') = '\0';
+	payload->size = ret ? 0 : strlen(payload->string) + 1;
+	return ret;
 }
 
 static int answer_from_code(struct dso *dso, const struct question *question, struct answer *answer,
@@ -159,9 +179,13 @@ static int find_answer(struct dso *dso, const struct question *question, struct 
 		return answer_symbol(dso, question, answer, payload);
 	case TOPIC_FUNCTION:
 		return find_function(dso, question->address, &answer->start, &answer->end);
+	case TOPIC_INLINED:
+	case TOPIC_INLINED_IF_SPARE:
+		return answer_inlined(dso->binary, question, answer, payload);
 	case TOPIC_SEGMENT:
 	case TOPIC_MEMBER:
 	case TOPIC_SRCLINE:
+	case TOPIC_APP_LINE:
 	case TOPIC_SOURCE:
 		return dso->binary ? answer_from_file(dso->binary, question, answer, payload) :
 				     -ENOENT;

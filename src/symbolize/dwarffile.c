@@ -7,7 +7,8 @@
 #include <zstd.h>
 
 #define MAX_DWARF_BYTES (1ULL << 30) /* so that any offset fits the tag of a span */
-#define COMPRESS_ZSTD 2		     /* ELFCOMPRESS_ZSTD, which libelf knows only from 0.189 on */
+#define USUAL_COMPRESSION_RATIO 4
+#define COMPRESS_ZSTD 2 /* ELFCOMPRESS_ZSTD, which libelf knows only from 0.189 on */
 
 const char *const dwarf_section_names[DWARF_SECTIONS] = {
 	"info", "types",  "abbrev",   "line", "line_str", "str",      "str_offsets",
@@ -135,6 +136,25 @@ int dwarffile_load(const struct elffile *file, const struct binary_origin *origi
 	ret = ret == -ENOMEM || errno == ENOMEM ? -ENOMEM : -ENOENT;
 	dwarffile_clear(out);
 	return ret;
+}
+
+uint64_t dwarffile_estimate(const struct elffile *file)
+{
+	uint64_t bytes = 0;
+
+	for (const Elf64_Shdr *at = file->sections; at < file->sections + file->section_count;
+	     at++) {
+		const char *name = at->sh_name < file->section_names_size ?
+					   file->section_names + at->sh_name :
+					   "";
+
+		if (at->sh_type != SHT_NOBITS && strstr(name, "debug") && kind_of(name, 0) >= 0)
+			bytes += MIN(at->sh_size, MAX_DWARF_BYTES) *
+				 (at->sh_flags & SHF_COMPRESSED || name[1] == 'z' ?
+					  USUAL_COMPRESSION_RATIO :
+					  1);
+	}
+	return bytes;
 }
 
 void dwarffile_clear(struct dwarffile *file)

@@ -46,3 +46,6 @@ struct dwarffile {
 int dwarffile_load(const struct elffile *file, const struct binary_origin *origin,
 		   unsigned int flags, struct dwarffile *out);
 void dwarffile_clear(struct dwarffile *file);
+
+/* About the bytes that loading @file without flags would take. */
+uint64_t dwarffile_estimate(const struct elffile *file);

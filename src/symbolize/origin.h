@@ -11,9 +11,16 @@ struct binary_origin {
 	/* Asked before each large allocation; false means do without that table. May be NULL. */
 	bool (*reserve)(void *ctx, size_t bytes);
 	void *ctx;
+	/* The bytes that a table may take if names do not depend on it. May be NULL. */
+	size_t (*spare)(void *ctx);
 };
 
 static inline bool origin_reserve(const struct binary_origin *origin, size_t bytes)
 {
 	return !origin->reserve || origin->reserve(origin->ctx, bytes);
+}
+
+static inline size_t origin_spare(const struct binary_origin *origin)
+{
+	return origin->spare ? origin->spare(origin->ctx) : SIZE_MAX;
 }

@@ -14,15 +14,19 @@ enum topic {
 	TOPIC_NAME,	/* the function's name and bounds */
 	TOPIC_MODULE,	/* the kernel module, in brackets */
 	TOPIC_SRCLINE,	/* file:line */
-	TOPIC_VARIABLE, /* the variable's name and bounds */
-	TOPIC_MEMBER,	/* the variable with its member */
-	TOPIC_BLAME,	/* struct blame; .detail is the enum ip_rule */
-	TOPIC_RECIPE,	/* struct recipe */
-	TOPIC_PROBE,	/* struct probe */
-	TOPIC_FUNCTION, /* the bounds of the function, which need not have a name */
-	TOPIC_INSTRUCTION, /* struct instruction */
-	TOPIC_REWIND,	   /* .number is the address .detail instructions earlier */
-	TOPIC_SOURCE,	   /* the raw path of the source file; .number is the line */
+	TOPIC_APP_LINE, /* likewise, outside system headers */
+	TOPIC_INLINED,	/* the inlined functions, innermost first, one a line; with .detail, the
+			   first */
+	TOPIC_INLINED_IF_SPARE, /* likewise, or -E2BIG if DWARF would take more than spare memory */
+	TOPIC_VARIABLE,		/* the variable's name and bounds */
+	TOPIC_MEMBER,		/* the variable with its member */
+	TOPIC_BLAME,		/* struct blame; .detail is the enum ip_rule */
+	TOPIC_RECIPE,		/* struct recipe */
+	TOPIC_PROBE,		/* struct probe */
+	TOPIC_FUNCTION,		/* the bounds of the function, which need not have a name */
+	TOPIC_INSTRUCTION,	/* struct instruction */
+	TOPIC_REWIND,		/* .number is the address .detail instructions earlier */
+	TOPIC_SOURCE,		/* the raw path of the source file; .number is the line */
 	TOPIC_COUNT
 };
 

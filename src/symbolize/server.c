@@ -96,6 +96,15 @@ static bool reserve(void *ctx, size_t bytes)
 	return fits;
 }
 
+/* Half of the memory stays for the tables that give names. */
+static size_t spare(void *ctx)
+{
+	const struct symbol_server *server = ((struct loaded_file *)ctx)->server;
+	uint64_t limit = server->inherited + server->max_memory / 2;
+
+	return limit - MIN(heap_used(), limit);
+}
+
 static int open_debug_file(void *ctx, const char *path)
 {
 	struct loaded_file *file = ctx;
@@ -131,9 +140,11 @@ static ssize_t read_memory(void *ctx, uint64_t address, void *buf, size_t size)
 /* At the first question and not before, so that the right file is blamed for a crash. */
 static void parse_elf(struct loaded_file *file)
 {
-	struct binary_origin origin = {
-		.path = file->path, .open = open_debug_file, .reserve = reserve, .ctx = file
-	};
+	struct binary_origin origin = { .path = file->path,
+					.open = open_debug_file,
+					.reserve = reserve,
+					.spare = spare,
+					.ctx = file };
 
 	file->error = binary_new(file->fds[LOAD_FILE], &origin, &file->dso.binary);
 	file->fds[LOAD_FILE] = -1;

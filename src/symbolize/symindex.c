@@ -39,6 +39,7 @@ int symindex_load(struct symindex *symbols, const struct elffile *file, const st
 void symindex_clear(struct symindex *symbols)
 {
 	spans_clear(&symbols->spans);
+	namesakes_clear(&symbols->namesakes);
 	free(symbols->name);
 	*symbols = (struct symindex){ .demangler = symbols->demangler };
 }
@@ -80,12 +81,14 @@ static uint64_t merit_as_callee(const struct symbol_alias *alias)
 	return (MAX_NAME - strspn(alias->name, "_")) << 40 | merit(alias);
 }
 
-/* Chooses among the spans with the bounds of @span. A rating of 0 rules a name out. */
+/* Chooses among the spans with the bounds of @span. A rating of 0 rules a name out. Returns the tag
+ * of the best, or -ENOENT. */
 static int choose_alias(struct symindex *symbols, const struct addr_span *span,
 			uint64_t (*rate)(const struct symbol_alias *alias), char name[MAX_NAME])
 {
 	const struct addr_span *first = span, *end = symbols->spans.items + symbols->spans.count;
 	uint64_t best = 0;
+	int tag = -ENOENT;
 	struct symbol_alias alias;
 
 	while (first > symbols->spans.items && first[-1].start == span->start &&
@@ -98,19 +101,24 @@ static int choose_alias(struct symindex *symbols, const struct addr_span *span,
 		    read_alias(symbols, other, &alias) || !alias.name[0] || rate(&alias) <= best)
 			continue;
 		best = rate(&alias);
+		tag = other->tag;
 		memcpy(name, alias.name, strlen(alias.name) + 1);
 	}
-	return best ? 0 : -ENOENT;
+	return tag;
 }
 
 const char *symindex_name(struct symindex *symbols, const struct addr_span *span)
 {
 	char name[MAX_NAME], escaped[MAX_NAME];
+	int tag;
 
 	if (span == symbols->named)
 		return symbols->name;
-	if (choose_alias(symbols, span, merit, name))
+	tag = choose_alias(symbols, span, merit, name);
+	if (tag < 0)
 		return NULL;
+	if (tag / MAX_SPANS == TABLE_FULL)
+		namesakes_qualify(&symbols->namesakes, &symbols->full, tag, name, sizeof(name));
 	free(symbols->name);
 	symbols->name = strdup(text_chars(text_escape(name, TEXT_NAME, escaped, sizeof(escaped))));
 	symbols->named = symbols->name ? span : NULL;
@@ -123,5 +131,5 @@ int symindex_indirect_name(struct symindex *symbols, uint64_t address, char name
 
 	if (!span || span->start != address)
 		return -ENOENT;
-	return choose_alias(symbols, span, merit_as_callee, name);
+	return choose_alias(symbols, span, merit_as_callee, name) < 0 ? -ENOENT : 0;
 }

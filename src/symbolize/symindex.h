@@ -4,7 +4,7 @@
 
 #include "symbolize/demangle.h"
 #include "symbolize/gotab.h"
-#include "symbolize/symtab.h"
+#include "symbolize/namesakes.h"
 
 /* All zero is an empty index. */
 struct symindex {
@@ -13,6 +13,7 @@ struct symindex {
 	struct spans spans;
 	const struct addr_span *named; /* the last that was asked for */
 	char *name;
+	struct namesakes namesakes;
 	struct demangler demangler;
 };
 

@@ -121,22 +121,35 @@ static uint64_t reach(const struct elffile *file, const Elf64_Sym *entry, bool d
 	}
 }
 
+uint64_t symtab_count(const struct symtab *table)
+{
+	return table->entries.size / entry_size(table->file);
+}
+
+int symtab_entry(struct elf_window *window, uint64_t index, Elf64_Sym *entry)
+{
+	size_t size = entry_size(window->file);
+	const uint8_t *bytes = window_at(window, index * size, size);
+
+	if (!bytes)
+		return -EIO;
+	*entry = decode(window->file, bytes);
+	return 0;
+}
+
 int symtab_collect(const struct symtab *table, bool data, uint32_t first_tag,
 		   const struct binary_origin *origin, struct spans *spans)
 {
-	size_t size = entry_size(table->file);
-	uint64_t count = table->entries.size / size;
+	uint64_t count = symtab_count(table);
 	int ret = spans_reserve(spans, count, origin);
 	struct elf_window window;
 
 	window_init(&window, table->file, table->entries);
 	for (uint64_t i = 0; !ret && i < count; i++) {
-		const uint8_t *bytes = window_at(&window, i * size, size);
 		Elf64_Sym entry;
 
-		if (!bytes)
+		if (symtab_entry(&window, i, &entry))
 			return -EIO;
-		entry = decode(table->file, bytes);
 		/* The lowest bit of an Arm function's value only marks Thumb code. */
 		if (table->file->machine == EM_ARM && !data)
 			entry.st_value &= ~1ULL;

@@ -17,5 +17,10 @@ int symtab_find(const struct elffile *file, unsigned int type, struct symtab *ta
 int symtab_collect(const struct symtab *table, bool data, uint32_t first_tag,
 		   const struct binary_origin *origin, struct spans *spans);
 
+uint64_t symtab_count(const struct symtab *table);
+
+/* Reads one symbol through a window on a table's entries. */
+int symtab_entry(struct elf_window *window, uint64_t index, Elf64_Sym *entry);
+
 /* Reads one symbol, and its name into a buffer of MAX_MANGLED bytes. */
 int symtab_read(const struct symtab *table, uint64_t index, Elf64_Sym *entry, char *name);

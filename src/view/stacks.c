@@ -25,10 +25,22 @@ static int compare_stacks(const void *left, const void *right, void *frames)
 	return order ?: !*other - !*one;
 }
 
+/* How many frames were inlined into the innermost frame of @function, which may be NULL. */
+static unsigned int count_inlined(const struct frames *frames, const char *stack,
+				  const struct text *function)
+{
+	for (unsigned int count = 0; function && *stack; count++)
+		if (!strcmp(frames_next(frames, &stack), text_chars(function)))
+			return count;
+	return 0;
+}
+
 /* Replaces the hist of @stacks with one of their innermost frames. */
-static int shorten(struct row_stacks *stacks, unsigned int depth)
+static int shorten(struct row_stacks *stacks, const struct row *row, unsigned int depth)
 {
 	const struct hist_entry *entry;
+	const struct text *function =
+		row->keys & KEY_BIT(KEY_SYM) && !row->is_rest ? row_key(row, KEY_SYM).text : NULL;
 	struct hist *chains = NULL;
 	int ret = hist_new((struct hist_shape){ KEY_BIT(KEY_STACK) }, &chains);
 
@@ -36,7 +48,8 @@ static int shorten(struct row_stacks *stacks, unsigned int depth)
 		const char *start = packed(entry), *end = start;
 		union value keys[KEY_COUNT];
 
-		for (unsigned int i = 0; i < depth; i++)
+		for (unsigned int i = depth + count_inlined(stacks->frames, start, function); i;
+		     i--)
 			frames_next(stacks->frames, &end);
 		keys[KEY_STACK].text = text_cast(strndup(start, end - start));
 		ret = keys[KEY_STACK].text ? hist_add_row(chains, keys, hist_entry_tally(entry)) :
@@ -64,7 +77,7 @@ int row_stacks_get(const struct table *table, const struct row *row, unsigned in
 	const struct hist_entry *entry;
 
 	*stacks = (struct row_stacks){ .frames = hist_frames(table->dump->hist) };
-	if (row_detail(row, DETAIL_STACKS, &stacks->hist) || (depth && shorten(stacks, depth)))
+	if (row_detail(row, DETAIL_STACKS, &stacks->hist) || (depth && shorten(stacks, row, depth)))
 		return -ENOMEM;
 	stacks->at = calloc(hist_size(stacks->hist) + 1, sizeof(void *));
 	if (!stacks->at)

@@ -40,6 +40,8 @@ static void look_up(struct binary *binary, uint64_t address)
 	if (!binary_function(binary, address, &start, &end) && (address < start || address >= end))
 		abort();
 	binary_srcline(binary, address, &text, &line);
+	binary_app_line(binary, address, &text, &line);
+	binary_inlined(binary, address, true, (char[1024]){ 0 }, 1024);
 	binary_data_member(binary, address, &text);
 	binary_read(binary, address, code, sizeof(code));
 }
