@@ -199,6 +199,7 @@ int memlens_probe(struct bpf_perf_event_data *ctx)
 	struct burst *burst = &bursts[hit.slot];
 	const struct recipe *recipe = &burst->request.probe.recipe;
 	__u64 ip = arch_ip(ctx), number = burst->result.hits++, address, earlier;
+	bool is_string = burst->request.probe.flags & PROBE_STRING;
 
 	/* A breakpoint outlives dlclose and the reuse of JIT code. */
 	if (!recipe_is_current(recipe, ip))
@@ -209,12 +210,15 @@ int memlens_probe(struct bpf_perf_event_data *ctx)
 	burst->result.switches = task->nvcsw + task->nivcsw;
 	address = arch_follow_recipe(recipe, regs, ip);
 	earlier = number < BURST_ADDRESSES ? burst->request.earlier[number] : 0;
-	if (number) {
-		hit.addresses[READ_NEARBY] = take_step(burst, address);
-	} else {
+	if (!number || is_string)
 		locate_siblings(burst, regs);
+	/* Any byte of a string is as good as its first, and has not been prefetched. */
+	if (is_string && burst->result.siblings[0] > 0)
+		address += bpf_get_prandom_u32() % (__u64)burst->result.siblings[0];
+	if (number)
+		hit.addresses[READ_NEARBY] = take_step(burst, address);
+	else
 		keep_address(&burst->result, address);
-	}
 	burst->address = hit.addresses[READ_OWN] = address;
 	hit.addresses[READ_EARLIER] = earlier;
 	/* The kernel shows us one mapping a hit. The first two hits have nothing nearby to read. */

@@ -37,6 +37,7 @@ enum probe_flag {
 	PROBE_BLAMED = 1 << 1, /* it is the instruction that the sample is blamed on */
 	PROBE_NEAR = 1 << 2,   /* close enough before the sample to be what it waited for */
 	PROBE_CHASE = 1 << 3,  /* its address comes from the last load */
+	PROBE_STRING = 1 << 4, /* it runs over many bytes at once, up to its first sibling */
 };
 
 /* How far from the probed access another one lies: displacement + the sum of factor * register. */

@@ -260,6 +260,17 @@ static struct probe probe_of(const struct operation *step, uint64_t ip, unsigned
 			       .copies = 1 };
 }
 
+/* Its term is its counter. A string that is only read may be a search, which ends before that. */
+static struct probe probe_of_string(const struct operation *step)
+{
+	struct probe probe = probe_of(step, step->address, PROBE_BLAMED | PROBE_NEAR | PROBE_STRING);
+
+	probe.sibling_count = step->op != OP_LOAD;
+	probe.siblings[0].registers[0] = step->terms[0].source;
+	probe.siblings[0].factors[0] = (int8_t)step->recipe.size;
+	return probe;
+}
+
 struct probe probe_plan(const struct code_reader *reader, uint64_t before, uint64_t ip)
 {
 	struct operation sampled;
@@ -270,7 +281,7 @@ struct probe probe_plan(const struct code_reader *reader, uint64_t before, uint6
 	if (decode_at(reader, ip, &sampled))
 		return (struct probe){ 0 };
 	if (sampled.repeats && is_access(&sampled))
-		return probe_of(&sampled, ip, PROBE_BLAMED | PROBE_NEAR);
+		return probe_of_string(&sampled);
 	path.loops = find_loop(reader, ip, &path);
 	if (!path.loops)
 		find_run_up(reader, before, ip, &path);

@@ -104,14 +104,14 @@ static unsigned int bursts_started(struct bursts *bursts, bool isolated, double 
 {
 	const struct probe probe = { host_load_recipe(), .flags = PROBE_VALID };
 	static struct arming arming;
-	struct candidate offered[2];
+	struct candidate offered[CANDIDATES_PER_CPU] = { 0 };
 	unsigned int started = 0;
 	bool asks;
 
 	arming = (struct arming){ bursts,
 				  { .hit_ns = 5000 },
 				  offered,
-				  ARRAY_SIZE(offered),
+				  1,
 				  .isolated.words = { isolated << 1 },
 				  .share = share,
 				  .throttle = 1,
@@ -119,7 +119,7 @@ static unsigned int bursts_started(struct bursts *bursts, bool isolated, double 
 				  .lock = PTHREAD_MUTEX_INITIALIZER,
 				  .sites.memory_ns = NS_PER_SECOND,
 				  .used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) };
-	for (size_t i = 0; i < ARRAY_SIZE(offered); i++) {
+	for (size_t i = 0; i < 2; i++) {
 		offered[i] =
 			(struct candidate){ now_ns(), (uintptr_t)host_load + i, getpid(), gettid(),
 					    .cpu = 1, .period = NS_PER_SECOND };

@@ -29,6 +29,7 @@ CASE(copies, "1: 8: add rax, [rdi]; add rax, [rdi + 8192]; 9: add rax, [rdi + 16
 	     "add rdi, 24576; dec ecx; jnz 1b");
 CASE(variable, "1: 8: add rax, [rdi]; 9: add rdi, rsi; add rax, [rdi]; add rdi, rsi; jmp 1b");
 CASE(global, "8: mov rax, [rip + 0x100]; 9: nop");
+CASE(string, "nop; 8: 9: rep stosq");
 CASE(pushes, "8: push rbx; 9: nop");
 
 static int find_function(void *ctx, uint64_t address, uint64_t *start, uint64_t *end)
@@ -104,6 +105,8 @@ static void recipes_are_for_the_registers_before(void **state)
 {
 	assert_int_equal(PLAN(list).recipe.displacement, 8);
 	assert_int_equal(PLAN(global).recipe.displacement, 0x100 + 7);
+	assert_int_equal(PLAN(string).flags, AT_ONCE | PROBE_STRING);
+	assert_int_equal(PLAN(string).siblings[0].factors[0], 8);
 	assert_int_equal(PLAN(pushes).recipe.displacement, -8);
 }
 

@@ -110,6 +110,21 @@ LOOP block(struct work *work)
 	return sum;
 }
 
+/* One instruction for all of it, as in the C library's memset(). */
+LOOP fill(struct work *work)
+{
+	size_t length = work->count < BATCH ? work->count : BATCH;
+
+	for (size_t done = 0; done < BATCH; done += length) {
+		uint64_t *to = work->words + work->at;
+		size_t count = length;
+
+		__asm__ volatile("rep stosq" : "+D"(to), "+c"(count) : "a"(done) : "memory");
+		work->at = (work->at + length) & (work->count - 1);
+	}
+	return 0;
+}
+
 LOOP count_up(struct work *work)
 {
 	for (int i = 0; i < BATCH; i++)
@@ -123,7 +138,7 @@ static const struct loop {
 	size_t partner_at; /* the word of a second thread, if not 0 */
 } loops[] = {
 	{ "chase", chase },	   { "loads", loads },	       { "stores", stores },
-	{ "scan", scan },	   { "column", column },       { "block", block },
+	{ "scan", scan },	   { "column", column },       { "block", block }, { "fill", fill },
 	{ "shared", count_up, 1 }, { "padded", count_up, 32 },
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Spins on the clock, and prints the median time that a periodic interrupt takes from it, in ns.
+ * With a period of 0 it prints the percentage that all short interruptions take together.
  * Usage: stolen SECONDS PERIOD_NS
  *
  * Such an interrupt always comes at the same phase of its period, and other interruptions do not.
@@ -13,6 +14,7 @@
 
 #define SHORTEST_GAP_NS 400 /* less is the loop itself */
 #define JITTER_NS 30000
+#define LONGEST_GAP_NS 500000 /* more is another program's turn */
 #define MAX_GAPS 20000
 
 struct gap {
@@ -41,6 +43,18 @@ static int by_length(const void *a, const void *b)
 	return (left->length > right->length) - (left->length < right->length);
 }
 
+static double percent_stolen(uint64_t start, uint64_t end)
+{
+	uint64_t stolen = 0, ours = 0;
+
+	for (uint64_t last = start, length; last < end; last += length) {
+		length = now() - last;
+		stolen += length >= SHORTEST_GAP_NS && length < LONGEST_GAP_NS ? length : 0;
+		ours += length < LONGEST_GAP_NS ? length : 0;
+	}
+	return 100.0 * (double)stolen / (double)(ours ?: 1);
+}
+
 int main(int argc, char **argv)
 {
 	static struct gap gaps[MAX_GAPS];
@@ -48,9 +62,11 @@ int main(int argc, char **argv)
 	uint64_t start = now(), last = start, end;
 	size_t count = 0, best = 0, most = 0;
 
-	if (!period)
+	if (argc != 3)
 		return 2;
 	end = start + (uint64_t)(strtod(argv[1], NULL) * 1e9);
+	if (!period)
+		return printf("%f\n", percent_stolen(start, end)) < 0;
 	while (last < end && count < MAX_GAPS) {
 		uint64_t length = now() - last;
 

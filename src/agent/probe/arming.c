@@ -39,22 +39,38 @@ static int by_thread_and_time(const void *a, const void *b)
 	return (left->time > right->time) - (left->time < right->time);
 }
 
-/* Returns the time that the samples stand for. A torn one names a place where no burst fires. */
-static double take_candidates(struct arming *arming)
+/* Returns the time that one CPU's samples stand for. A torn one names a place that never runs. */
+static double take_from_cpu(struct arming *arming, struct candidate *offers, uint64_t now)
 {
+	size_t before = arming->fresh_count;
+	uint64_t oldest = now;
 	double busy_ns = 0;
 
-	arming->fresh_count = 0;
-	for (struct candidate *offer = arming->offered;
-	     offer < arming->offered + arming->offered_count; offer++) {
+	for (struct candidate *offer = offers; offer < offers + CANDIDATES_PER_CPU; offer++) {
 		if (!__atomic_load_n(&offer->time, __ATOMIC_ACQUIRE))
 			continue;
 		if (offer->tid > 0 && !cpu_set_has(&arming->isolated, offer->cpu)) {
 			arming->fresh[arming->fresh_count++] = *offer;
 			busy_ns += offer->period;
+			oldest = MIN(oldest, offer->time);
 		}
 		offer->time = 0;
 	}
+	/* At a high rate only the latest are left, and they stand for the others too. */
+	if (arming->fresh_count - before == CANDIDATES_PER_CPU && oldest > arming->last_round)
+		busy_ns *= (double)MIN(now - arming->last_round, arming->round_ns) /
+			   (double)MIN(now - oldest + 1, arming->round_ns);
+	return busy_ns;
+}
+
+static double take_candidates(struct arming *arming, uint64_t now)
+{
+	double busy_ns = 0;
+
+	arming->fresh_count = 0;
+	for (size_t cpu = 0; cpu < arming->offering_cpus; cpu++)
+		busy_ns += take_from_cpu(arming, arming->offered + cpu * CANDIDATES_PER_CPU, now);
+	arming->last_round = now;
 	qsort(arming->fresh, arming->fresh_count, sizeof(*arming->fresh), by_thread_and_time);
 	return busy_ns;
 }
@@ -251,7 +267,7 @@ static void charge_own_time(struct arming *arming)
 static bool run_round(struct arming *arming, uint64_t now)
 {
 	double share = arming->share * arming->throttle;
-	double earned = take_candidates(arming) * share;
+	double earned = take_candidates(arming, now) * share;
 	double most = SAVED_ROUNDS * MAX(earned, (double)arming->round_ns * share);
 	bool asks, started = false;
 

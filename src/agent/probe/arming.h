@@ -26,13 +26,14 @@ struct arming {
 	struct bursts *bursts;
 	struct calibration calibration;
 	struct candidate *offered; /* by BPF */
-	size_t offered_count;
+	size_t offering_cpus;
 	struct cpu_set isolated;
 	cpu_set_t allowed; /* where we may run */
 	double share;	   /* of the workload's time, which probing may take */
 	uint64_t round_ns;
 
 	_Atomic double throttle; /* scales the share while we are over --max-cpu */
+	_Atomic uint64_t used_ns; /* the CPU time of the arming thread, as last charged */
 
 	/* Shared with the draining thread. Never held across a system call that can wait. */
 	pthread_mutex_t lock;
@@ -45,8 +46,7 @@ struct arming {
 	struct candidate fresh[MAX_CANDIDATES]; /* this round's, by thread and time */
 	size_t fresh_count;
 	double credit_ns;
-	uint64_t used_ns; /* its CPU time, as last charged */
-	uint64_t next_round;
+	uint64_t last_round, next_round;
 };
 
 /* Does what is due, and returns when to call again. Sets *@asks if more plans are wanted. */

@@ -13,7 +13,7 @@
 #define FOOTPRINT_ADDRESSES 5
 /* Scattered over more, with cold neighbours, accesses count as RAM until they are read again. */
 #define WIDE_BYTES (64 << 20)
-/* A gap between addresses of so many times the usual one lies between two separate regions. */
+/* A gap between addresses of so many times a fairly large one lies between two separate regions. */
 #define REGION_GAP 32
 
 /* In an unrolled loop, the distance to the next copy of the access is the step of the source. */
@@ -186,6 +186,10 @@ static void judge_pattern(const struct evidence *evidence, const struct probe *p
 	bool chases = probe->flags & PROBE_CHASE;
 	float regular = (float)step_share(evidence, STEP_REGULAR), *pattern = probed->pattern;
 
+	if (probe->flags & PROBE_STRING) {
+		pattern[PATTERN_SEQUENTIAL] = 1;
+		return;
+	}
 	pattern[PATTERN_SAME] = (float)step_share(evidence, STEP_NONE);
 	pattern[PATTERN_SEQUENTIAL] = (float)step_share(evidence, STEP_SHORT);
 	pattern[chases ? PATTERN_CHASE : PATTERN_RANDOM] =
@@ -219,7 +223,7 @@ static uint64_t footprint_of(const struct evidence *evidence)
 	for (size_t i = 0; i < count; i++)
 		lines[i] = lines[i + 1] - lines[i];
 	qsort(lines, count, sizeof(*lines), compare_numbers);
-	limit = REGION_GAP * (lines[count / 2] + 1);
+	limit = REGION_GAP * (lines[(count - 1) * 4 / 5] + 1);
 	while (within < count && lines[within] <= limit)
 		sum += lines[within++];
 	return (sum + (count - within + 1) * MAX(2 * sum / MAX(within, 1), 1)) * CACHELINE_BYTES;

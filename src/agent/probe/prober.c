@@ -121,8 +121,7 @@ int prober_start(struct prober *prober, struct candidate *candidates, bool brief
 	int ret;
 
 	arming->offered = candidates;
-	arming->offered_count =
-		MIN(libbpf_num_possible_cpus(), CANDIDATE_CPUS) * CANDIDATES_PER_CPU;
+	arming->offering_cpus = MIN(MAX(libbpf_num_possible_cpus(), 1), CANDIDATE_CPUS);
 	arming->share = pace->share;
 	arming->throttle = 1;
 	arming->round_ns = pace->round_ns;
@@ -147,6 +146,11 @@ void prober_throttle(struct prober *prober, double factor)
 {
 	if (prober)
 		prober->arming.throttle = factor;
+}
+
+uint64_t prober_cpu_ns(const struct prober *prober)
+{
+	return prober ? prober->arming.used_ns : 0;
 }
 
 int prober_fd(const struct prober *prober)

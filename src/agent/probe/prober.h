@@ -21,6 +21,7 @@ void prober_stop(struct prober *prober);
 
 /* Takes only @factor of the usual share from now on. */
 void prober_throttle(struct prober *prober, double factor);
+uint64_t prober_cpu_ns(const struct prober *prober);
 
 /* Call prober_plan() when this is readable, and after resolver_work(). True if it has asked more.
  */

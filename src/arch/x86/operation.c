@@ -177,6 +177,9 @@ int x86_operation(const struct isa *isa, struct bytes bytes, struct operation *o
 	note_registers(&decoded, operation);
 	note_arithmetic(&decoded, operation);
 	note_access(isa, bytes, &decoded, operation);
+	/* It counts down to zero. */
+	if (operation->repeats)
+		operation->terms[0] = (struct term){ x86_saved_register(ZYDIS_REGISTER_RCX), -1 };
 	if (operation->calls)
 		operation->writes = UINT64_MAX;
 	return 0;
