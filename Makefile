@@ -73,12 +73,13 @@ build/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | build-p
 	@echo "  CC $<"
 	@$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -fno-omit-frame-pointer -pthread $< -o $@
 
-run: ## install what is missing, then profile this machine beside a sample workload
+run: ## install what is missing, then profile this machine beside two sample workloads
 	@deploy/packages.sh install build
-	@$(SUBMAKE) -s all build/workloads/patterns
-	@build/workloads/patterns all 12 & workload=$$!; \
+	@$(SUBMAKE) -s all build/workloads/loops
+	@build/workloads/loops chase 262144 12 & large=$$!; \
+	build/workloads/loops loads 16 12 & small=$$!; \
 	build/memlens run --interval 3s --duration 9s --top 8; status=$$?; \
-	kill $$workload 2>/dev/null; exit $$status
+	kill $$large $$small 2>/dev/null; exit $$status
 
 install: all ## install the binary and the man page under DESTDIR and PREFIX
 	install -D -m 755 build/memlens "$(DESTDIR)$(PREFIX)/bin/memlens"

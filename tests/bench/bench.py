@@ -14,6 +14,7 @@ from harness import BUILD, ROOT, workload
 from limits import measure_costly_programs
 from measure import MB, Argv, Tool, Usage, background, run, show
 from perfdata import Event, file_form
+from probing import probing_figures
 
 MEMLENS = BUILD / "memlens"
 FREQ, DEFAULT_FREQ = 997, 199
@@ -265,10 +266,15 @@ def limits(bench: Bench) -> None:
     measure_costly_programs(bench.folder)
 
 
+def probing(bench: Bench) -> None:
+    """levels and patterns of loops with known answers, and what probing costs"""
+    probing_figures(bench.folder)
+
+
 def main() -> None:
     parts = {part.__name__: part for part in
              (continuous, interrupts, faults, report, defaults, growth, mappings, decoding,
-              limits)}
+              limits, probing)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=3)

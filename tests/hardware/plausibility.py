@@ -32,6 +32,24 @@ def findings(dumps, small="chase_16k", large="chase_1g", stores="store_16k"):
     ]
 
 
+def against_probing(counted, probed):
+    """The same, for how far the level that probing finds agrees with the PMU's."""
+    def ram(dumps, name):
+        loads = [dump for dump in dumps if "stores" not in dump["event"]]
+        return share(select(loads, sym=name), "level.ram")
+
+    return [(f"{name}, {ram(probed, name):.0f}% RAM by probing and {ram(counted, name):.0f}% by "
+             "the PMU, % agreement", 100 - abs(ram(probed, name) - ram(counted, name)), 75)
+            for name in ("chase_16k", "chase_1g")]
+
+
+def run_loops(cpu, *options):
+    result = subprocess.run([BUILD / "memlens", "run", *OPTIONS, *options, "--", "taskset", "-c",
+                             str(cpu), workload("footprints"), "5"], capture_output=True, text=True)
+    print(result.stderr, end="")
+    return result
+
+
 def one_cpu_of_each_kind():
     lists = [path.read_text() for path in
              pathlib.Path("/sys/bus/event_source/devices").glob("cpu_*/cpus")]
@@ -44,16 +62,20 @@ def main():
     print(f"{model[1] if model else os.uname().machine}, Linux {os.uname().release}")
     failures = 0
     for cpu in one_cpu_of_each_kind():
-        result = subprocess.run([BUILD / "memlens", "run", *OPTIONS, "--", "taskset", "-c",
-                                 str(cpu), workload("footprints"), "5"],
-                                capture_output=True, text=True)
-        print(result.stderr, end="")
+        result = run_loops(cpu)
         if result.returncode:
             if not re.search("no (usable )?memory PMU", result.stderr):
                 return 1
             print("SKIPPED: this machine has no memory PMU, so nothing was checked.")
             return 0
-        for what, figure, least in findings(parse_dumps(result.stdout)):
+        counted = parse_dumps(result.stdout)
+        probed = parse_dumps(run_loops(cpu, "--source", "timer").stdout)
+        checks = findings(counted)
+        if probed and "level" in probed[0]["measured"]:
+            checks += against_probing(counted, probed)
+        else:
+            print("Probing does not work here, and was not compared; `memlens doctor` says why.")
+        for what, figure, least in checks:
             failures += figure < least
             print(f"{'FAIL' if figure < least else 'ok':4} CPU {cpu}: {what}: {figure:.0f} "
                   f"(at least {least})")
