@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+import logs
+
 ROW = {"keys": {"comm": "db", "dso": "db", "sym": "find"}, "samples": 4, "period": 8, "cost": 200,
        "op": {"load": 200}, "memory": {"ram": 120, "remote_ram": 30, "other": 50}}
 DUMP = {"version": 1, "time": "2026-01-01T00:00:10Z", "seconds": 10.0, "host": "a", "source": "pmu",
@@ -54,6 +56,27 @@ def test_built_in_and_typed(memlens, log):
                   "-m", "avg_latency") == {
         "dram_share": 75, "remote_share": 15, "hitm_share": None, "tlb_miss_share": None,
         "memory_bound": 100, "rate": 20, "op.load": 200, "avg_latency": 25}
+
+
+@pytest.mark.parametrize("op, level, memory_bound, ram_bound, dram_share", [
+    ({"load": 100}, {"cache": 100}, 100, 0, 0),
+    ({"load": 50, "none": 50}, {"cache": 10, "ram": 40, "none": 50}, 50, 40, 80),
+    ({"load": 90, "other": 10}, {"ram": 60, "peer": 20, "other": 20}, 90, 60, 75),
+    ({"none": 100}, {"none": 100}, 0, 0, None),
+    ({"load": 100}, {"cache": 5, "other": 95}, 100, None, None),
+    ({"load": 5, "other": 95}, {"other": 100}, None, None, None),
+    ({"load": 100}, None, 100, None, None)])
+def test_the_timer_s_shares_are_undefined_where_little_is_known(memlens, tmp_path, op, level,
+                                                                memory_bound, ram_bound, dram_share):
+    groups = {"op": op, **({"level": level} if level else {})}
+    log = logs.write_log(tmp_path / "log.json",
+        logs.dump(measured=list(groups), rows=[{**logs.row(100, sym="f"), **groups}]))
+    assert values(memlens, log, "-m", "Bounds,dram_share") == {
+        "memory_bound": memory_bound, "ram_bound": ram_bound, "dram_share": dram_share}
+
+
+def test_a_log_without_levels_has_ram_bound_from_its_pmu(memlens, log):
+    assert values(memlens, log, "-m", "ram_bound") == {"ram_bound": 75}
 
 
 def test_latency_is_undefined_without_weights(memlens):
