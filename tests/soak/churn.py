@@ -8,7 +8,7 @@ import subprocess
 from harness import wait_for, workload
 
 BURDENS = [("jit", 100_000, 120)] * 8 + [("rewrite", 300_000, 120), ("forks", 20_000, 200),
-                                         ("flood", 1000), ("stacks", 20)]
+                                         ("flood", 1000), ("stacks", 50)]
 
 
 def cgroup_root():

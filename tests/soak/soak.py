@@ -102,7 +102,7 @@ def main(minutes):
                           "-s", "container,comm,dso,sym", "-m", "avg_latency")),
             closing(Agent(folder / "timer", "log.txt", "--source", "timer", "--freq", "997",
                           "--max-cpu", "0", "--cgroup", churn.cgroup,
-                          "-g", "-H", "-s", "cgroup,pid,sym,data_object")),
+                          "-H", "-s", "cgroup,pid,sym,data_object")),
         ]
         for agent in agents:
             agent.wait_until_sampling()

@@ -119,10 +119,14 @@ DEFINE_STEP(4)
 __attribute__((always_inline)) static inline int descend(int depth)
 {
 	static int (*const steps[])(int) = { STEP(1), STEP(2), STEP(3), STEP(4) };
+	static char page[PAGE] __attribute__((aligned(PAGE)));
 	volatile int count = 0;
 
 	if (depth)
 		return steps[random() % 4](depth - 1);
+	/* A fault, for the sources that sample nothing else. */
+	madvise(page, PAGE, MADV_DONTNEED);
+	*(volatile char *)page = 1;
 	while (count < 200000)
 		count++;
 	return count;
