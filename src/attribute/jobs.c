@@ -27,7 +27,7 @@ struct jobs {
 	struct process_clock clock;
 	uint64_t next_ping;
 	unsigned int pings; /* sent since it was last heard from */
-	uint64_t restart_at;
+	uint64_t restart_at, respawn_at;
 	uint64_t spawn_asked; /* when a symbolizer was asked for that has yet to come, or 0 */
 	struct job *queued, **last_queued;
 	struct job *sent[OPENER_MAX_REQUESTS];
@@ -155,10 +155,15 @@ struct job *jobs_add(struct jobs *jobs, enum request_kind kind, uint64_t queue, 
 
 void jobs_respawn(struct jobs *jobs)
 {
-	if (jobs->pidfd < 0 || jobs->spawn_asked)
+	if (jobs->pidfd < 0 || jobs->spawn_asked || now_ns() < jobs->respawn_at)
 		return;
 	jobs->spawn_asked = now_ns();
 	pidfd_send_signal(jobs->pidfd, OPENER_RESPAWN, NULL, 0);
+}
+
+void jobs_delay_respawn(struct jobs *jobs)
+{
+	jobs->respawn_at = now_ns() + RESTART_NS;
 }
 
 static size_t count_running(const struct jobs *jobs)

@@ -43,6 +43,9 @@ void jobs_receive(struct jobs *jobs);
 /* Has the opener kill the symbolizer and start another. */
 void jobs_respawn(struct jobs *jobs);
 
+/* For one that could not start: the next would hardly do better at once. */
+void jobs_delay_respawn(struct jobs *jobs);
+
 /* Whether a reply can be expected soon, and whether anything at all is left to do. */
 bool jobs_are_busy(const struct jobs *jobs);
 bool jobs_are_unfinished(const struct jobs *jobs);

@@ -166,8 +166,11 @@ void locator_work(struct locator *locator)
 	/* One that was not at work is replaced by the next job, or it could die at once for ever.
 	 */
 	bool at_work = locator->symbolizer.batches;
+	unsigned int false_starts = locator->symbolizer.false_starts;
 	int ret = symbolizer_receive(&locator->symbolizer);
 
+	if (locator->symbolizer.false_starts > false_starts)
+		jobs_delay_respawn(locator->jobs);
 	locator->progressed |= ret != 0;
 	jobs_receive(locator->jobs);
 	if (ret < 0 && at_work && locator->symbolizer.channel < 0)

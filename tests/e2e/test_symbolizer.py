@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -144,12 +143,14 @@ def test_a_load_that_failed_is_tried_again(troubled, touch, tmp_path):
     watch.stop()
 
 
+# The bound on CPU time does not hold under ASan.
+@pytest.mark.parametrize("memlens", ["plain"], indirect=True)
 def test_a_symbolizer_without_a_sandbox_is_reported_and_does_not_spin(troubled, touch):
     watch = troubled("refuse")
     for _ in range(10):
         touch("first")
         watch.next()
-    time.sleep(2)
+    watch.until_said("the symbolizer cannot start")
     before = family_usage(watch.process.pid)[0]
     for _ in range(10):
         watch.next()
