@@ -240,17 +240,6 @@ static int add_source(struct listing *listing, struct sources *sources,
 	return add_line(listing, line, text[0] ? text_cast(text) : NULL, text_cast(file));
 }
 
-static void free_lines(struct listing_line *lines, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		text_free(lines[i].text);
-		text_free(lines[i].file);
-		text_free(lines[i].inlined);
-		text_free(lines[i].app_line);
-	}
-	free(lines);
-}
-
 static int weave_source(struct listing *listing, struct sources *sources)
 {
 	struct listing_line *code = listing->lines;
@@ -267,7 +256,7 @@ static int weave_source(struct listing *listing, struct sources *sources)
 			ret = add_source(listing, sources, &code[i], &last);
 		ret = ret ?: add_line(listing, code[i], code[i].text, NULL);
 	}
-	free_lines(code, count);
+	listing_clear(&(struct listing){ .lines = code, .count = count });
 	return ret;
 }
 
@@ -403,7 +392,7 @@ void annotation_free(struct annotation *annotation)
 	if (!annotation)
 		return;
 	for (size_t i = 0; i < annotation->count; i++) {
-		free_lines(annotation->listings[i].lines, annotation->listings[i].count);
+		listing_clear(&annotation->listings[i]);
 		text_free(annotation->listings[i].name);
 		text_free(annotation->listings[i].dso);
 	}

@@ -9,6 +9,7 @@
 #include "arch/opcode_cache.h"
 #include "arch/probe_plan.h"
 #include "arch/targets.h"
+#include "util/array.h"
 #include "util/hashset.h"
 
 /* Objects are untrusted: these bound the work that a huge function, or many, can cause. */
@@ -363,4 +364,33 @@ uint64_t code_rewind(struct code *code, uint64_t address, unsigned int count)
 	       (back = step_back(code, &function, address, &body)) > 0)
 		address -= back;
 	return address;
+}
+
+int code_steps(struct code *code, uint64_t start, uint64_t end, struct steps *steps)
+{
+	/* The caller bounds the size, and may come back for a function after any time. */
+	struct code_reader reader = { code->reader.source, code->reader.isa, UINT64_MAX };
+	uint8_t *targets = reader.isa->step ? calloc((end - start) / 8 + 1, 1) : NULL;
+	struct walk walk;
+	int ret = 0;
+
+	if (!targets)
+		return reader.isa->step ? -ENOMEM : -ENOTSUP;
+	steps->convention = reader.isa->convention;
+	steps->lost_targets |= !!targets_find_computed(&reader, start, end, targets);
+	for (walk_start(&walk, &reader, start, end); !ret && walk_ready(&walk);) {
+		struct code_step step;
+
+		ret = reader.isa->step(reader.isa, walk.bytes, &step) ?:
+			      array_reserve(&steps->at, &steps->capacity, steps->count + 1,
+					    sizeof(step));
+		if (ret)
+			break;
+		if (step.address != start && bit_test(targets, step.address - start))
+			step.flags |= STEP_DISPATCHED;
+		steps->at[steps->count++] = step;
+		walk_advance(&walk, step.length);
+	}
+	free(targets);
+	return ret ?: walk.bytes.address == end ? 0 : -EILSEQ;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/instruction.h"
+#include "arch/step.h"
 
 #define MAX_INSTRUCTION_BYTES 15
 
@@ -105,6 +106,9 @@ struct isa {
 			struct plt_stub *stub);
 	/* 0 or -EILSEQ. */
 	int (*operation)(const struct isa *isa, struct bytes bytes, struct operation *operation);
+	/* Both NULL if types cannot be followed in its code. */
+	int (*step)(const struct isa *isa, struct bytes bytes, struct code_step *step);
+	const struct calling_convention *convention;
 };
 
 extern const struct isa isa_x86_64, isa_i386;

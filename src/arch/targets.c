@@ -28,7 +28,7 @@ struct target_search {
 	struct address_list references; /* perhaps jump tables */
 	unsigned int tables_needed, tables_found;
 	unsigned int lookups;
-	bool leaves;
+	bool leaves, only_computed;
 	struct loop_range loops,
 		tight_loops; /* from the first target of a backward jump to the last jump */
 	uint64_t after_call; /* the end of the last call */
@@ -99,10 +99,10 @@ static int search_body(struct target_search *search)
 	for (; walk_ready(&walk); walk_advance(&walk, flow.length)) {
 		if (isa->flow(isa, walk.bytes, &flow))
 			return -ENODATA;
-		if (flow.landing)
+		if (flow.landing && !search->only_computed)
 			mark(search, walk.bytes.address);
-		if (flow.target && !mark(search, flow.target) && !flow.call &&
-		    remember(&search->exits, flow.target))
+		if (flow.target && !search->only_computed && !mark(search, flow.target) &&
+		    !flow.call && remember(&search->exits, flow.target))
 			return -ENOMEM;
 		if (flow.reference && !mark(search, flow.reference) &&
 		    remember(&search->references, flow.reference))
@@ -244,6 +244,17 @@ int targets_find(struct code_reader *reader, uint64_t start, uint64_t end, uint8
 	if (!ret)
 		ret = search_neighbours(&search);
 	mark_dead_end(&search);
+	free(search.exits.items);
+	free(search.references.items);
+	return ret;
+}
+
+int targets_find_computed(struct code_reader *reader, uint64_t start, uint64_t end,
+			  uint8_t *targets)
+{
+	struct target_search search = { reader, start, end, targets, .only_computed = true };
+	int ret = search_body(&search) ?: search_tables(&search);
+
 	free(search.exits.items);
 	free(search.references.items);
 	return ret;

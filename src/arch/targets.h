@@ -12,3 +12,7 @@
  * It errs towards too many. -ENODATA if some cannot be found, so that any byte could be one.
  */
 int targets_find(struct code_reader *reader, uint64_t start, uint64_t end, uint8_t *targets);
+
+/* Likewise, but only where its own computed jumps may land. */
+int targets_find_computed(struct code_reader *reader, uint64_t start, uint64_t end,
+			  uint8_t *targets);

@@ -56,8 +56,26 @@ static void fill_overflow(enum ip_rule rule, struct sample *sample)
 
 	values[KEY_DSO].text = values[KEY_SYM].text = TEXT(NAME_OVERFLOW);
 	values[KEY_SYMOFF].text = values[KEY_SRCLINE].text = TEXT(NAME_OVERFLOW);
+	values[KEY_DATA_TYPE].text = values[KEY_DATA_FIELD].text = TEXT(NAME_OVERFLOW);
 	values[KEY_OBJECT].number = values[KEY_INSTRUCTION].number = NUMBER_UNKNOWN;
 	apply_blame(&(struct blame){ .op = OP_OTHER }, rule, &sample->access);
+}
+
+/* @instruction is NULL if we cannot tell which one made the access. */
+static void fill_types(struct locator *locator, unsigned int keys,
+		       const struct location *instruction, struct sample *sample)
+{
+	unsigned int op = sample->access.bucket[GROUP_OP];
+
+	for (int key = KEY_DATA_TYPE; key <= KEY_DATA_FIELD; key++) {
+		const struct text *name = op == OP_NONE || op == OP_EXEC ? TEXT(NAME_NONE) : NULL;
+
+		if (!name && instruction && keys & KEY_BIT(key))
+			name = answer_text(locator_ask_at(locator, instruction,
+							  key == KEY_DATA_TYPE ? TOPIC_DATA_TYPE :
+										 TOPIC_DATA_FIELD));
+		sample->keys[key].text = name ?: TEXT(NAME_UNKNOWN);
+	}
 }
 
 void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
@@ -100,6 +118,12 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 	values[KEY_OBJECT].number = location.object ? location.object->number : NUMBER_UNKNOWN;
 	values[KEY_INSTRUCTION].number = (int64_t)location.address;
 	values[KEY_SRCLINE].text = srcline ?: TEXT(NAME_UNKNOWN);
+	if (keys & TYPE_KEYS)
+		fill_types(locator, keys,
+			   location.object && (rule != IP_AFTER || blame.op != OP_OTHER) ?
+				   &location :
+				   NULL,
+			   sample);
 	if (keys & NAME_KEYS)
 		fill_names(keys, &location, name, text, sample);
 }

@@ -4,9 +4,10 @@
 
 #include "attribute/locator.h"
 
+#define TYPE_KEYS (KEY_BIT(KEY_DATA_TYPE) | KEY_BIT(KEY_DATA_FIELD))
 #define CODE_KEYS                                                                           \
 	(KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF) | KEY_BIT(KEY_SRCLINE) | \
-	 KEY_BIT(KEY_OBJECT) | KEY_BIT(KEY_INSTRUCTION))
+	 TYPE_KEYS | KEY_BIT(KEY_OBJECT) | KEY_BIT(KEY_INSTRUCTION))
 
 /* Fills those of CODE_KEYS that are in @keys, and .access. @text holds what it spells. */
 void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/layout.h"
 #include "util/clock.h"
 
 /* An answer that holds for a range is kept once for each block in which it was needed. */
@@ -31,6 +32,9 @@ static const struct topic_desc {
 	[TOPIC_INLINED] = { true, true, .has_lines = true },
 	[TOPIC_INLINED_IF_SPARE] = { true, true, .has_lines = true },
 	[TOPIC_MEMBER] = { true },
+	[TOPIC_DATA_TYPE] = { true },
+	[TOPIC_DATA_FIELD] = { true },
+	[TOPIC_LAYOUT] = { .size = sizeof(struct layout_member) },
 	[TOPIC_BLAME] = { .size = sizeof(struct blame) },
 	[TOPIC_RECIPE] = { .size = sizeof(struct recipe) },
 	[TOPIC_PROBE] = { .size = sizeof(struct probe) },

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens annotate */
-#include "agent/annotation.h"
+#include "agent/layout.h"
 #include "agent/live.h"
 #include "cli/command.h"
 #include "cli/load.h"
@@ -17,6 +17,9 @@ struct annotate {
 	struct live *live;
 	listing_writer *write_listing;
 	struct symbol_name symbol;
+	const char *typed;
+	char **file; /* or NULL */
+	bool is_type;
 	size_t written;
 };
 
@@ -24,14 +27,16 @@ static int write_row(FILE *out, struct annotate *annotate, const struct table *t
 		     const struct row *row)
 {
 	struct annotation *annotation;
-	int ret = annotation_new(pipeline_resolver(annotate->source.pipeline), row, MAX_NAMESAKES,
-				 ANNOTATION_PATIENCE_NS, &annotation);
+	int ret = (annotate->is_type ? layout_annotation_new : annotation_new)(
+		pipeline_resolver(annotate->source.pipeline), row, MAX_NAMESAKES,
+		ANNOTATION_PATIENCE_NS, &annotation);
 
 	if (ret)
 		return ret;
 	if (annotation->count > 1)
-		notice("%zu functions in %s are named %s; showing %zu, the costliest first",
-		       annotation->count + annotation->omitted, annotate->symbol.dso,
+		notice("%zu %s in %s are named %s; showing %zu, the costliest first",
+		       annotation->count + annotation->omitted,
+		       annotate->is_type ? "types" : "functions", annotate->symbol.dso,
 		       annotate->symbol.sym, annotation->count);
 	for (size_t i = 0; !ret && i < annotation->count; i++) {
 		const struct listing *listing = &annotation->listings[i];
@@ -78,7 +83,7 @@ static int sample(struct annotate *annotate, const struct options *options, stru
 	if (ret)
 		return ret;
 	if (!options->agent.command && !options->agent.duration_ns)
-		notice("sampling; press Ctrl-C to see %s", options->operands[0]);
+		notice("sampling; press Ctrl-C to see %s", annotate->typed);
 	do
 		ret = live_wait(annotate->live, err);
 	while (ret >= 0 && ret != LIVE_END && ret != LIVE_HANGUP);
@@ -87,31 +92,41 @@ static int sample(struct annotate *annotate, const struct options *options, stru
 
 static int load(struct annotate *annotate, const struct options *options, struct error *err)
 {
-	int ret = load_files(&annotate->source, options, options->operands + 1, 1, err);
+	int ret = load_files(&annotate->source, options, annotate->file, 1, err);
 
 	if (ret == -ENOKEY || (!ret && !pipeline_resolver(annotate->source.pipeline)))
 		return fail(
 			err, -ENODATA,
 			"%s is a memlens log, which holds no instructions; annotate a perf.data file, a COMMAND, or a process with -p",
-			options->operands[1]);
+			*annotate->file);
 	return ret;
 }
 
 static int annotate_main(const struct options *options, struct error *err)
 {
 	char plain[MAX_NAME];
+	size_t names = options->type ? 0 : 1;
+	struct annotate annotate = {
+		.source.for_listing = true,
+		.write_listing = options->format->write_listing,
+		.typed = options->type ?: options->operands[0],
+		.file = options->operand_count > names ? options->operands + names : NULL,
+		.is_type = options->type,
+	};
 	const struct symbol_name wanted = { options->dso, demangle(&(struct demangler){ 0 },
-								   options->operands[0], plain) };
-	struct annotate annotate = { .source.for_listing = true,
-				     .write_listing = options->format->write_listing };
+								   annotate.typed, plain) };
 	int ret, status;
 
+	if (options->type && annotate.write_listing != text_write_listing &&
+	    annotate.write_listing != json_write_listing)
+		return fail_usage(err, "--format: annotate --type writes text or json, not '%s'",
+				  options->format->name);
 	if (!annotate.write_listing)
 		return fail_usage(err, "--format: annotate writes text, json or csv, not '%s'",
 				  options->format->name);
 	ret = write_check(options->output.path, err);
 	ret = ret ?: loaded_init(&annotate.source, options, &options->view, err);
-	ret = ret ?: (options->operand_count > 1 ? load : sample)(&annotate, options, err);
+	ret = ret ?: (annotate.file ? load : sample)(&annotate, options, err);
 	if (!ret)
 		ret = symbol_match(annotate.source.view, annotate.source.profile, wanted,
 				   &annotate.symbol, err);
@@ -128,6 +143,7 @@ const struct command annotate_command = {
 	.summary = "show a function's source and instructions, each with its share of the cost",
 	.examples = "  memlens annotate find_session -p 4242 -d 10s    a running process\n"
 		    "  memlens annotate find_session -- ./server       a program, to its end\n"
+		    "  memlens annotate --type session -p 4242 -d 10s  the members of a struct\n"
 		    "  memlens annotate memcpy --dso libc.so.6 perf.data",
 	.option_sets = OPTIONS_SAMPLING | OPTIONS_WEIGHT | OPTIONS_METRICS | OPTIONS_OUTPUT |
 		       OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO,

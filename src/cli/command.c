@@ -221,17 +221,22 @@ static int parse_variables(struct command_parser *parser)
 	return 0;
 }
 
+static size_t count_operands(const struct options *options)
+{
+	return options->operand_count + !!options->type;
+}
+
 static int check(const struct command *command, const struct options *options, struct error *err)
 {
-	if (options->operand_count > command->max_operands)
+	if (count_operands(options) > command->max_operands)
 		return fail_usage(err, "unexpected '%s'%s\nUsage: memlens %s [OPTION...] %s",
-				  options->operands[command->max_operands],
+				  options->operands[command->max_operands - !!options->type],
 				  command->launches ? "; put -- before a command to profile" : "",
 				  command->name, command->operands ?: "");
-	if (options->operand_count < command->min_operands)
+	if (count_operands(options) < command->min_operands)
 		return fail_usage(err, "an argument is missing\nUsage: memlens %s [OPTION...] %s",
 				  command->name, command->operands);
-	if (options->agent.command && options->operand_count > command->min_operands)
+	if (options->agent.command && count_operands(options) > command->min_operands)
 		return fail_usage(err, "give %s a FILE or a COMMAND, not both", command->name);
 	if (options->agent.command && !options->agent.command[0])
 		return fail_usage(err, "no command follows --; give one, or leave -- out");
@@ -255,7 +260,7 @@ static int check(const struct command *command, const struct options *options, s
 static void warn_of_idle_options(const struct command_parser *parser)
 {
 	const struct command *command = parser->command;
-	bool reads_file = parser->options->operand_count > command->min_operands;
+	bool reads_file = count_operands(parser->options) > command->min_operands;
 	unsigned int idle = reads_file ? OPTIONS_SAMPLING | OPTIONS_INTERVAL :
 					 OPTIONS_FILES | command->unlisted_sets;
 

@@ -46,7 +46,9 @@ void loaded_release(struct loaded *loaded)
 int loaded_init(struct loaded *loaded, const struct options *options,
 		const struct view_options *view, struct error *err)
 {
-	int result = (loaded->for_listing ? listing_view_new : view_new)(view, &loaded->view, err);
+	int result = (options->type	  ? layout_view_new :
+		      loaded->for_listing ? listing_view_new :
+					    view_new)(view, &loaded->view, err);
 
 	if (!result && profile_new(view_shape(loaded->view), &loaded->profile))
 		return fail_memory(err);

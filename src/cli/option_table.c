@@ -266,6 +266,8 @@ const struct option_desc option_descs[] = {
 	  "a time", "read up to this time" },
 	{ "dso", 0, "NAME", OPTIONS_DSO, as_text, AT(dso), 0, 0,
 	  "a name", "the program or library, where several have the symbol" },
+	{ "type", 0, "NAME", OPTIONS_DSO, as_text, AT(type), 0, 0,
+	  "a name", "in place of SYMBOL: show this type's members, holes and cache lines" },
 	{ NULL },
 };
 /* clang-format on */

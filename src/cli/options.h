@@ -37,6 +37,7 @@ struct options {
 	double decay;
 	const char *since, *until; /* as typed */
 	const char *dso;	   /* annotate: chooses among symbols of one name */
+	const char *type;	   /* annotate: stands for the first operand */
 	char **operands;
 	size_t operand_count;
 };

@@ -126,21 +126,62 @@ static json_t *encode_instruction(const struct annotated *function, size_t index
 	return object;
 }
 
+static void put_layout(json_t **head, const struct annotated *type)
+{
+	const struct listing *listing = type->listing;
+	const struct table *numbers = type->numbers;
+	json_t *members = json_array(), *holes = json_array();
+
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct listing_line *line = &listing->lines[i];
+		const struct row *row = &numbers->root.children[i];
+		json_t *object;
+
+		if (line->kind == LINE_BOUNDARY)
+			continue;
+		object = json_object();
+		json_set(&object, "offset", json_integer((json_int_t)line->address));
+		json_set(&object, "size", json_integer((json_int_t)line->size));
+		json_set(&object, "cacheline",
+			 json_integer((json_int_t)(line->address / CACHELINE_BYTES)));
+		if (line->kind == LINE_MEMBER) {
+			json_set(&object, "name", json_text(line->text));
+			json_set(&object, "type", json_text(line->type));
+		}
+		put_tally(&object, &row->tally, line->tally ? numbers->dump->event.measured : 0);
+		put_metrics(&object, numbers->view, row);
+		json_push(line->kind == LINE_MEMBER ? &members : &holes, object);
+	}
+	json_set(head, "data_type", json_text(listing->name));
+	json_set(head, "size", json_integer((json_int_t)listing->end));
+	put_tally(head, &listing->total, numbers->dump->event.measured);
+	json_set(head, "members", members);
+	json_set(head, "holes", holes);
+}
+
+static void put_function(json_t **head, const struct annotated *function)
+{
+	const struct listing *listing = function->listing;
+	json_t *instructions = json_array();
+
+	json_set(head, "sym", json_text(listing->name));
+	json_set(head, "start", encode_address(listing->start));
+	json_set(head, "end", encode_address(listing->end));
+	put_tally(head, &listing->total, function->table->dump->event.measured);
+	for (size_t i = 0; i < listing->count; i++)
+		if (listing->lines[i].kind == LINE_INSTRUCTION)
+			json_push(&instructions, encode_instruction(function, i));
+	json_set(head, "instructions", instructions);
+}
+
 int json_write_listing(FILE *out, const struct annotated *function)
 {
 	const struct listing *listing = function->listing;
 	const struct dump *dump = function->table->dump;
-	json_t *head = encode_head(&dump->event), *instructions = json_array();
+	json_t *head = encode_head(&dump->event);
 
 	json_set(&head, LOG_LOST, json_integer(counters_lost(dump->counters)));
 	json_set(&head, "dso", json_text(listing->dso));
-	json_set(&head, "sym", json_text(listing->name));
-	json_set(&head, "start", encode_address(listing->start));
-	json_set(&head, "end", encode_address(listing->end));
-	put_tally(&head, &listing->total, dump->event.measured);
-	for (size_t i = 0; i < listing->count; i++)
-		if (listing->lines[i].kind == LINE_INSTRUCTION)
-			json_push(&instructions, encode_instruction(function, i));
-	json_set(&head, "instructions", instructions);
+	(listing->is_layout ? put_layout : put_function)(&head, function);
 	return json_print(out, "", head, 0) ?: fputc('\n', out) < 0 ? -ENOMEM : 0;
 }

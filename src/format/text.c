@@ -253,7 +253,7 @@ int text_write_listing(FILE *out, const struct annotated *function)
 	listing_write_title(out, function->table, listing);
 	fputc('\n', out);
 	print_titles(&printer);
-	print(&printer, LISTING_TITLE "\n#\n");
+	print(&printer, listing->is_layout ? LAYOUT_TITLE "\n#\n" : LISTING_TITLE "\n#\n");
 	for (size_t i = 0; i < listing->count; i++) {
 		const struct listing_line *line = &listing->lines[i];
 

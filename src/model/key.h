@@ -39,6 +39,8 @@ enum key {
 	KEY_DATA_OFFSET,
 	KEY_PAGE_SIZE,
 	KEY_DATA_NODE,
+	KEY_DATA_TYPE,
+	KEY_DATA_FIELD,
 	/* The rest cannot be asked for: they key the details inside a row. */
 	KEY_PUBLIC_COUNT,
 	KEY_OBJECT = KEY_PUBLIC_COUNT, /* the resolver's number for a file */

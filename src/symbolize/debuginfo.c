@@ -34,6 +34,7 @@ struct open_unit {
 	Dwarf_Die die;
 	struct split_unit *split; /* or NULL */
 	struct spans functions;
+	struct die_index variables; /* of a split unit */
 };
 
 struct debuginfo {
@@ -50,8 +51,7 @@ static void add_die(struct debuginfo *info, struct die_index *index, Dwarf_Die *
 		    uint64_t size)
 {
 	if (start > 1 && !spans_make_room(&index->spans, info->origin))
-		spans_add(&index->spans, start, size, dwarf_dieoffset(die),
-			  index == &info->variables);
+		spans_add(&index->spans, start, size, dwarf_dieoffset(die), index != &info->units);
 }
 
 /* From the unit itself, since clang writes no .debug_aranges. */
@@ -64,7 +64,7 @@ static void add_ranges(struct debuginfo *info, Dwarf_Die *unit)
 }
 
 /* 0 unless the variable lives at one fixed address. */
-static Dwarf_Addr address_of(Dwarf_Die *variable)
+static Dwarf_Addr address_of(Dwarf_Die *variable, uint64_t bias)
 {
 	Dwarf_Attribute location, indexed;
 	Dwarf_Addr address;
@@ -77,14 +77,15 @@ static Dwarf_Addr address_of(Dwarf_Die *variable)
 		return 0;
 	if (block.data[0] == DW_OP_addr && (block.length == 5 || block.length == 9))
 		return load_number(block.data + 1, block.length - 1);
-	if (block.data[0] != DW_OP_addrx || block.length > 6 ||
-	    dwarf_getlocation(&location, &ops, &count) || count != 1 ||
+	if ((block.data[0] != DW_OP_addrx && block.data[0] != DW_OP_GNU_addr_index) ||
+	    block.length > 6 || dwarf_getlocation(&location, &ops, &count) || count != 1 ||
 	    dwarf_getlocation_attr(&location, ops, &indexed) || dwarf_formaddr(&indexed, &address))
 		return 0;
-	return address;
+	return address + bias;
 }
 
-static void add_scope(struct debuginfo *info, Dwarf_Die *scope, int depth)
+static void add_scope(struct debuginfo *info, struct die_index *index, uint64_t bias,
+		      Dwarf_Die *scope, int depth)
 {
 	Dwarf_Die die;
 
@@ -93,16 +94,16 @@ static void add_scope(struct debuginfo *info, Dwarf_Die *scope, int depth)
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_variable)
-			add_die(info, &info->variables, &die, address_of(&die), MAX_VARIABLE_BYTES);
+			add_die(info, index, &die, address_of(&die, bias), MAX_VARIABLE_BYTES);
 		else if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
 			 tag == DW_TAG_lexical_block)
-			add_scope(info, &die, depth + 1);
+			add_scope(info, index, bias, &die, depth + 1);
 	}
 }
 
 static void add_variables(struct debuginfo *info, Dwarf_Die *unit)
 {
-	add_scope(info, unit, 0);
+	add_scope(info, &info->variables, 0, unit, 0);
 }
 
 /* Half an index is true as far as it goes. */
@@ -139,6 +140,7 @@ static void free_unit(void *item)
 
 	split_unit_free(unit->split);
 	spans_clear(&unit->functions);
+	spans_clear(&unit->variables.spans);
 	free(unit);
 }
 
@@ -222,6 +224,42 @@ int debuginfo_member(struct debuginfo *info, uint64_t address, const char **memb
 		return -ENOENT;
 	*member = info->text;
 	return 0;
+}
+
+static const struct addr_span *find_split_variable(struct debuginfo *info, uint64_t user,
+						   uint64_t address, Dwarf_Die *die)
+{
+	struct open_unit *unit =
+		find_die(info, &info->units, user, die) ? open_unit(info, die) : NULL;
+	const struct addr_span *span;
+
+	if (!unit || !unit->split)
+		return NULL;
+	if (!unit->variables.built) {
+		add_scope(info, &unit->variables, unit->split->bias, &unit->die, 0);
+		spans_sort(&unit->variables.spans);
+		unit->variables.built = true;
+	}
+	span = spans_find(&unit->variables.spans, address);
+	return span && dwarf_offdie(dwarf_cu_getdwarf(unit->die.cu), span->tag, die) ? span : NULL;
+}
+
+int debuginfo_variable(struct debuginfo *info, uint64_t user, uint64_t address, struct type *type,
+		       uint64_t *offset)
+{
+	Dwarf_Die variable;
+	const struct addr_span *span = find_split_variable(info, user, address, &variable) ?:
+					       find_die(info, &info->variables, address, &variable);
+
+	if (!span || !type_of(&variable, type))
+		return -ENOENT;
+	*offset = address - span->start;
+	return *offset < type_size(type) ? 0 : -ENOENT;
+}
+
+const struct binary_origin *debuginfo_origin(const struct debuginfo *info)
+{
+	return info->origin;
 }
 
 int debuginfo_new(const struct elffile *file, const struct binary_origin *origin, bool locations,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbolize/elffile.h"
+#include "symbolize/members.h"
 #include "symbolize/origin.h"
 #include "symbolize/scopes.h"
 
@@ -21,6 +22,15 @@ int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *sc
 
 /* The source file that was compiled to the unit that has @address. 0 or -ENOENT. */
 int debuginfo_unit_path(struct debuginfo *info, uint64_t address, char *path, size_t size);
+
+/*
+ * The type of the global variable at @address, and the offset into it. 0 or -ENOENT. Of split
+ * units, only that of the code at @user is searched.
+ */
+int debuginfo_variable(struct debuginfo *info, uint64_t user, uint64_t address, struct type *type,
+		       uint64_t *offset);
+
+const struct binary_origin *debuginfo_origin(const struct debuginfo *info);
 
 /* As binary_srcline() and binary_data_member(). */
 int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line);

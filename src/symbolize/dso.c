@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "symbolize/data_types.h"
 #include "util/text.h"
 
 /* The data of one answer, until it is appended. */
@@ -32,6 +33,8 @@ void dso_forget(struct dso *dso)
 {
 	code_free(dso->code);
 	dso->code = NULL;
+	data_types_free(dso->types);
+	dso->types = NULL;
 }
 
 static int find_symbol(struct dso *dso, uint64_t address, struct symbol *symbol)
@@ -159,6 +162,13 @@ static int answer_from_code(struct dso *dso, const struct question *question, st
 		payload->probe = code_probe(dso->code, question->address);
 		payload->size = sizeof(payload->probe);
 		return 0;
+	case TOPIC_DATA_TYPE:
+	case TOPIC_DATA_FIELD:
+	case TOPIC_LAYOUT:
+		ret = data_types_answer(&dso->types, dso->binary, dso->code, question, answer,
+					payload->string);
+		payload->size = MAX(ret, 0);
+		return MIN(ret, 0);
 	case TOPIC_INSTRUCTION:
 		ret = code_disassemble(dso->code, question->address, &payload->instruction);
 		payload->size = ret ? 0 : sizeof(payload->instruction);

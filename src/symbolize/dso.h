@@ -12,8 +12,9 @@ struct dso {
 	int (*symbol)(void *ctx, uint64_t address, struct symbol *symbol);
 	ssize_t (*read)(void *ctx, uint64_t address, void *buf, size_t size);
 	void *ctx;
-	unsigned int machine; /* EM_NONE if its code cannot be read */
-	struct code *code;    /* the decoder, made at the first need */
+	unsigned int machine;	  /* EM_NONE if its code cannot be read */
+	struct code *code;	  /* the decoder, made at the first need */
+	struct data_types *types; /* likewise */
 };
 
 /* The EM_ number of running code that comes without an ELF header. */

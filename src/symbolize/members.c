@@ -7,6 +7,7 @@
 
 #define MAX_DEPTH 32 /* a damaged type may contain itself */
 #define MAX_DIMENSIONS 8
+#define MAX_TYPE_BYTES (1ULL << 42)
 
 struct array_type {
 	Dwarf_Die element;
@@ -21,16 +22,43 @@ static bool get_number(Dwarf_Die *die, unsigned int name, Dwarf_Word *number)
 	return !dwarf_formudata(dwarf_attr(die, name, &attribute), number);
 }
 
-/* Without typedefs and qualifiers, and from its type unit if it has one. */
-static bool get_type(Dwarf_Die *die, Dwarf_Die *type)
+bool type_of(Dwarf_Die *die, struct type *type)
 {
 	Dwarf_Attribute attribute;
+	struct type found = { *die };
 
-	if (!dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) ||
-	    dwarf_peel_type(type, type))
+	for (int depth = 0; depth < MAX_DEPTH; depth++) {
+		if (!dwarf_formref_die(dwarf_attr_integrate(&found.die, DW_AT_type, &attribute),
+				       &found.die) ||
+		    (dwarf_attr(&found.die, DW_AT_signature, &attribute) &&
+		     !dwarf_formref_die(&attribute, &found.die)))
+			break;
+		switch (dwarf_tag(&found.die)) {
+		case DW_TAG_typedef:
+			found.alias = dwarf_diename(&found.die);
+			break;
+		case DW_TAG_atomic_type:
+		case DW_TAG_const_type:
+		case DW_TAG_immutable_type:
+		case DW_TAG_restrict_type:
+		case DW_TAG_volatile_type:
+			break;
+		default:
+			*type = found;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool get_type(Dwarf_Die *die, Dwarf_Die *type)
+{
+	struct type found;
+
+	if (!type_of(die, &found))
 		return false;
-	return !dwarf_attr(type, DW_AT_signature, &attribute) ||
-	       dwarf_formref_die(&attribute, type);
+	*type = found.die;
+	return true;
 }
 
 static bool get_array(Dwarf_Die *type, struct array_type *array)
@@ -52,6 +80,14 @@ static bool get_array(Dwarf_Die *type, struct array_type *array)
 	return get_type(type, &array->element);
 }
 
+static bool is_pointer(Dwarf_Die *type)
+{
+	int tag = dwarf_tag(type);
+
+	return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
+	       tag == DW_TAG_rvalue_reference_type;
+}
+
 /* 0 if unknown. dwarf_aggregate_size() fails in units without a language, as dwz makes them. */
 static uint64_t size_of(Dwarf_Die type)
 {
@@ -64,8 +100,7 @@ static uint64_t size_of(Dwarf_Die type)
 	for (int depth = 0; depth < MAX_DIMENSIONS; depth++, type = array.element) {
 		if (get_number(&type, DW_AT_byte_size, &size))
 			return count * size;
-		if (dwarf_tag(&type) == DW_TAG_pointer_type ||
-		    dwarf_tag(&type) == DW_TAG_reference_type)
+		if (is_pointer(&type))
 			return dwarf_diecu(&type, &unit, &pointer_size, NULL) ?
 				       count * pointer_size :
 				       0;
@@ -101,6 +136,57 @@ static bool get_place(Dwarf_Die *member, Dwarf_Die *type, uint64_t *start, uint6
 	*start = first_bit / 8;
 	*size = (first_bit % 8 + bits + 7) / 8;
 	return true;
+}
+
+uint64_t type_size(const struct type *type)
+{
+	uint64_t size = size_of(type->die);
+
+	return size < MAX_TYPE_BYTES ? size : 0;
+}
+
+bool type_is_record(const struct type *type)
+{
+	Dwarf_Die die = type->die;
+	int tag = dwarf_tag(&die);
+
+	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+bool type_element(const struct type *array, struct type *element)
+{
+	Dwarf_Die die = array->die;
+
+	return dwarf_tag(&die) == DW_TAG_array_type && type_of(&die, element);
+}
+
+bool type_pointee(const struct type *pointer, struct type *pointee)
+{
+	Dwarf_Die die = pointer->die;
+
+	return is_pointer(&die) && type_of(&die, pointee) && type_size(pointee);
+}
+
+bool type_equal(const struct type *a, const struct type *b)
+{
+	Dwarf_Die left = a->die, right = b->die;
+	const char *name, *other;
+
+	if (left.addr == right.addr)
+		return true;
+	name = dwarf_diename(&left) ?: a->alias;
+	other = dwarf_diename(&right) ?: b->alias;
+	return left.cu != right.cu && name && other && !strcmp(name, other) &&
+	       size_of(left) == size_of(right);
+}
+
+bool member_get(Dwarf_Die *die, struct type_member *member)
+{
+	if (!get_place(die, &member->type.die, &member->start, &member->size))
+		return false;
+	member->name = dwarf_diename(die);
+	return member->start < MAX_TYPE_BYTES && member->size < MAX_TYPE_BYTES &&
+	       type_of(die, &member->type);
 }
 
 static bool has_parts(Dwarf_Die *type)

@@ -27,6 +27,9 @@ enum topic {
 	TOPIC_INSTRUCTION,	/* struct instruction */
 	TOPIC_REWIND,		/* .number is the address .detail instructions earlier */
 	TOPIC_SOURCE,		/* the raw path of the source file; .number is the line */
+	TOPIC_DATA_TYPE,  /* that the instruction touches; .number is the offset, .end its size */
+	TOPIC_DATA_FIELD, /* that type with the member */
+	TOPIC_LAYOUT,	  /* struct layout_member number .detail of that type, or -ERANGE */
 	TOPIC_COUNT
 };
 

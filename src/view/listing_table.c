@@ -7,10 +7,11 @@
 
 #define LATENCY_METRIC "avg_latency"
 
-int listing_view_new(const struct view_options *typed, struct view **out, struct error *err)
+static int view_by(const char *sort, const struct view_options *typed, struct view **out,
+		   struct error *err)
 {
 	const struct view_options options = {
-		.sort = "dso,sym",
+		.sort = sort,
 		.fields = "+" LATENCY_METRIC ",pattern,stride,footprint",
 		.color = typed->color,
 		.metrics = typed->metrics,
@@ -18,6 +19,16 @@ int listing_view_new(const struct view_options *typed, struct view **out, struct
 	};
 
 	return view_new(&options, out, err);
+}
+
+int listing_view_new(const struct view_options *typed, struct view **out, struct error *err)
+{
+	return view_by("dso,sym", typed, out, err);
+}
+
+int layout_view_new(const struct view_options *typed, struct view **out, struct error *err)
+{
+	return view_by("dso,data_type", typed, out, err);
 }
 
 /* Drops the keys, the latency of a source that has none, and what was not probed. */
@@ -87,9 +98,11 @@ void listing_write_title(FILE *out, const struct table *table, const struct list
 {
 	char title[EVENT_TITLE_SIZE];
 
-	fprintf(out, "%s in %s: %.0f sample%s, %.2f%% of %s%s", text_chars(listing->name),
-		text_chars(listing->dso), listing->total.samples,
-		round(listing->total.samples) == 1 ? "" : "s",
+	fputs(text_chars(listing->name), out);
+	if (listing->is_layout)
+		fprintf(out, " (%.0f bytes)", (double)listing->end);
+	fprintf(out, " in %s: %.0f sample%s, %.2f%% of %s%s", text_chars(listing->dso),
+		listing->total.samples, round(listing->total.samples) == 1 ? "" : "s",
 		percent(listing->total.cost, table->root.tally.cost),
 		event_title(&table->dump->event, title),
 		listing->readable ? "" : "; its code cannot be read");

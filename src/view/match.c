@@ -16,10 +16,15 @@ enum likeness {
 	LIKE_EXACT,
 };
 
+static enum key name_key(unsigned int keys)
+{
+	return keys & KEY_BIT(KEY_SYM) ? KEY_SYM : KEY_DATA_TYPE;
+}
+
 static struct symbol_name name_of(const struct row *row)
 {
 	return (struct symbol_name){ text_chars(row_key(row, KEY_DSO).text),
-				     text_chars(row_key(row, KEY_SYM).text) };
+				     text_chars(row_key(row, name_key(row->keys)).text) };
 }
 
 static const char *skip_template_arguments(const char *at)
@@ -80,7 +85,7 @@ static void list_candidate(struct error *err, const struct row *row)
 		     name.dso);
 }
 
-static void explain(struct error *err, struct symbol_name wanted, enum likeness best)
+static void explain(struct error *err, enum key key, struct symbol_name wanted, enum likeness best)
 {
 	if (best >= LIKE_SHORT)
 		error_format(
@@ -91,7 +96,9 @@ static void explain(struct error *err, struct symbol_name wanted, enum likeness 
 			     "'%.200s' has no samples in '%.100s'; give --dso one of these:",
 			     wanted.sym, wanted.dso);
 	else
-		error_format(err, false, "no symbol '%.200s' has samples; %s:", wanted.sym,
+		error_format(err, false,
+			     "no %s '%.200s' has samples; %s:", key == KEY_SYM ? "symbol" : "type",
+			     wanted.sym,
 			     best == LIKE_SPELLING ? "did you mean one of these" :
 						     "these have the most");
 }
@@ -118,7 +125,7 @@ static int choose(const struct table *table, struct symbol_name wanted, struct s
 	if (nearest.distance > strlen(wanted.sym) / 2)
 		nearest.best = NULL;
 	best = MAX(best, nearest.best ? LIKE_SPELLING : LIKE_NOTHING);
-	explain(err, wanted, best);
+	explain(err, name_key(rows->keys), wanted, best);
 	for (const struct row *row = rows; row < end; row++) {
 		if (likeness_of(row, wanted, nearest.best) != best)
 			continue;
@@ -147,9 +154,11 @@ static void anchor(const struct profile *profile, struct symbol_name *name)
 		const struct hist_entry *entry;
 
 		for (size_t cursor = 0; (entry = hist_next(profile->dumps[i].hist, &cursor));) {
-			struct symbol_name own = { text_chars(hist_entry_key(entry, KEY_DSO).text),
-						   text_chars(
-							   hist_entry_key(entry, KEY_SYM).text) };
+			struct symbol_name own = {
+				text_chars(hist_entry_key(entry, KEY_DSO).text),
+				text_chars(
+					hist_entry_key(entry, name_key(profile->shape.keys)).text)
+			};
 
 			if (!strcmp(own.sym, name->sym) && !strcmp(own.dso, name->dso)) {
 				*name = own;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Finds the symbol that the user means among those that have samples. */
+/* Finds the symbol, or in a view by data_type the type, that the user means among those that have
+ * samples. */
 #pragma once
 
 #include "view/table.h"

@@ -70,7 +70,7 @@ static bool x86_may_repeat(struct bytes bytes)
 	return false;
 }
 
-static enum effect_kind kind_of(const ZydisDecodedInstruction *insn)
+enum effect_kind x86_kind_of(const ZydisDecodedInstruction *insn)
 {
 	switch (insn->meta.category) {
 	case ZYDIS_CATEGORY_CALL:
@@ -94,12 +94,12 @@ static enum effect_kind kind_of(const ZydisDecodedInstruction *insn)
 }
 
 /* lea and the long no-ops have an operand that looks like memory and is not touched. */
-static bool touches_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand)
+bool x86_touches_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand)
 {
 	return operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 	       (operand->mem.type == ZYDIS_MEMOP_TYPE_MEM ||
 		operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB) &&
-	       kind_of(&decoded->insn) != EFFECT_PADDING;
+	       x86_kind_of(&decoded->insn) != EFFECT_PADDING;
 }
 
 /* Of two memory operands, the one that is written. NULL if there is none at all. */
@@ -110,7 +110,7 @@ static const ZydisDecodedOperand *main_access(const struct decoded *decoded)
 	for (unsigned int i = 0; i < decoded->insn.operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoded->operands[i];
 
-		if (touches_memory(decoded, operand) &&
+		if (x86_touches_memory(decoded, operand) &&
 		    (!access || (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)))
 			access = operand;
 	}
@@ -137,7 +137,7 @@ static uint8_t op_of(const struct decoded *decoded)
 	    decoded->insn.meta.category == ZYDIS_CATEGORY_PREFETCHWT1)
 		return OP_PREFETCH;
 	for (unsigned int i = 0; i < decoded->insn.operand_count; i++)
-		if (touches_memory(decoded, &decoded->operands[i]))
+		if (x86_touches_memory(decoded, &decoded->operands[i]))
 			actions |= decoded->operands[i].actions;
 	if (actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
 		return actions & ZYDIS_OPERAND_ACTION_MASK_READ ? OP_LOAD_STORE : OP_STORE;
@@ -145,7 +145,7 @@ static uint8_t op_of(const struct decoded *decoded)
 }
 
 /* 0 where a mask or a vector of indexes decides, or a whole register file is saved. */
-static uint8_t bytes_touched(const struct decoded *decoded, const ZydisDecodedOperand *access)
+uint8_t x86_bytes_touched(const struct decoded *decoded, const ZydisDecodedOperand *access)
 {
 	ZydisRegister mask = decoded->insn.avx.mask.reg;
 
@@ -178,16 +178,16 @@ static int x86_effect(const struct isa *isa, struct bytes bytes, struct effect *
 	locked = (decoded.insn.attributes & ZYDIS_ATTRIB_HAS_LOCK) ||
 		 (access && decoded.insn.mnemonic == ZYDIS_MNEMONIC_XCHG);
 	*effect = (struct effect){
-		.kind = kind_of(&decoded.insn),
+		.kind = x86_kind_of(&decoded.insn),
 		.length = decoded.insn.length,
 		.op = op_of(&decoded),
 		.locked = locked ? LOCKED_YES : LOCKED_NO,
-		.size = bytes_touched(&decoded, access),
+		.size = x86_bytes_touched(&decoded, access),
 	};
 	return 0;
 }
 
-static uint64_t branch_target(const ZydisDecodedInstruction *insn, uint64_t address)
+uint64_t x86_branch_target(const ZydisDecodedInstruction *insn, uint64_t address)
 {
 	return insn->raw.imm[0].is_relative ? address + insn->length + insn->raw.imm[0].value.s : 0;
 }
@@ -240,7 +240,7 @@ static int x86_flow(const struct isa *isa, struct bytes bytes, struct flow *flow
 		return -EILSEQ;
 	*flow = (struct flow){
 		.length = insn.length,
-		.target = branch_target(&insn, bytes.address),
+		.target = x86_branch_target(&insn, bytes.address),
 		.call = insn.mnemonic == ZYDIS_MNEMONIC_CALL,
 		.landing = insn.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
 			   insn.mnemonic == ZYDIS_MNEMONIC_ENDBR32,
@@ -261,7 +261,7 @@ static int x86_flow(const struct isa *isa, struct bytes bytes, struct flow *flow
 	return 0;
 }
 
-static ZydisRegister whole_register(ZydisRegister reg)
+ZydisRegister x86_whole_register(ZydisRegister reg)
 {
 	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
 
@@ -272,7 +272,7 @@ uint8_t x86_saved_register(ZydisRegister reg)
 {
 	/* In encoding order: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, then r8 to r15. */
 	static const uint8_t words[] = { 10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0 };
-	unsigned int number = whole_register(reg) - ZYDIS_REGISTER_RAX;
+	unsigned int number = x86_whole_register(reg) - ZYDIS_REGISTER_RAX;
 
 	return number < ARRAY_SIZE(words) ? words[number] : RECIPE_NO_REGISTER;
 }
@@ -285,15 +285,15 @@ static bool overwrites(const struct decoded *decoded, ZydisRegister reg)
 
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 		    (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
-		    whole_register(operand->reg.value) == whole_register(reg))
+		    x86_whole_register(operand->reg.value) == x86_whole_register(reg))
 			return true;
 	}
 	return false;
 }
 
 /* Whether base + index * scale + displacement, with FS at most, is the whole address. */
-static bool has_plain_address(const struct isa *isa, const struct decoded *decoded,
-			      const ZydisDecodedOperand *access)
+bool x86_has_plain_address(const struct isa *isa, const struct decoded *decoded,
+			   const ZydisDecodedOperand *access)
 {
 	if (access->mem.type != ZYDIS_MEMOP_TYPE_MEM || decoded->insn.address_width == 16 ||
 	    decoded->insn.meta.category == ZYDIS_CATEGORY_AMX_TILE ||
@@ -325,7 +325,7 @@ static int stack_recipe(const struct decoded *decoded, struct recipe *recipe)
 	if (decoded->insn.mnemonic == ZYDIS_MNEMONIC_PUSH)
 		return 0;
 	recipe->displacement = -(int64_t)recipe->size;
-	return whole_register(operand->reg.value) == ZYDIS_REGISTER_RSP ? -ENODATA : 0;
+	return x86_whole_register(operand->reg.value) == ZYDIS_REGISTER_RSP ? -ENODATA : 0;
 }
 
 static int x86_recipe(const struct isa *isa, struct bytes bytes, bool in_place,
@@ -337,7 +337,7 @@ static int x86_recipe(const struct isa *isa, struct bytes bytes, bool in_place,
 	if (!x86_decode(isa, bytes, &decoded))
 		return -EILSEQ;
 	access = main_access(&decoded);
-	if (!access || !has_plain_address(isa, &decoded, access))
+	if (!access || !x86_has_plain_address(isa, &decoded, access))
 		return -ENODATA;
 	*recipe = (struct recipe){
 		.displacement = access->mem.disp.value,
@@ -345,7 +345,7 @@ static int x86_recipe(const struct isa *isa, struct bytes bytes, bool in_place,
 		.index = x86_saved_register(access->mem.index),
 		.shift = access->mem.scale ? __builtin_ctz(access->mem.scale) : 0,
 		.flags = RECIPE_VALID,
-		.size = bytes_touched(&decoded, access),
+		.size = x86_bytes_touched(&decoded, access),
 	};
 	/* The sampled IP is the next instruction's, which is what the CPU adds too. */
 	if (access->mem.base == ZYDIS_REGISTER_RIP || access->mem.base == ZYDIS_REGISTER_EIP)
@@ -386,7 +386,7 @@ static bool x86_updates(const struct isa *isa, struct bytes bytes)
 	if (!access)
 		return false;
 	loaded = access->mem;
-	while (kind_of(&decoded.insn) == EFFECT_PLAIN && !overwrites(&decoded, loaded.base) &&
+	while (x86_kind_of(&decoded.insn) == EFFECT_PLAIN && !overwrites(&decoded, loaded.base) &&
 	       !overwrites(&decoded, loaded.index)) {
 		bytes.at += decoded.insn.length;
 		bytes.size -= decoded.insn.length;
@@ -425,13 +425,18 @@ static int x86_describe(const struct isa *isa, struct bytes bytes, struct instru
 		    instruction->text, sizeof(instruction->text), bytes.address, NULL)))
 		return -EILSEQ;
 	instruction->size = decoded.insn.length;
-	instruction->target = branch_target(&decoded.insn, bytes.address);
+	instruction->target = x86_branch_target(&decoded.insn, bytes.address);
 	return 0;
 }
 
 const struct isa isa_x86_64 = {
-	EM_X86_64,  8,	      x86_length, x86_64_opcode_key, x86_may_repeat, x86_updates,
-	x86_effect, x86_flow, x86_recipe, x86_describe,	     x86_plt_stub,   x86_operation,
+	EM_X86_64,	     8,
+	x86_length,	     x86_64_opcode_key,
+	x86_may_repeat,	     x86_updates,
+	x86_effect,	     x86_flow,
+	x86_recipe,	     x86_describe,
+	x86_plt_stub,	     x86_operation,
+	.step = x86_64_step, .convention = &x86_64_convention,
 };
 
 const struct isa isa_i386 = {

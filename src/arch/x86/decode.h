@@ -17,3 +17,14 @@ bool x86_decode(const struct isa *isa, struct bytes bytes, struct decoded *decod
 uint8_t x86_saved_register(ZydisRegister reg);
 
 int x86_operation(const struct isa *isa, struct bytes bytes, struct operation *operation);
+
+enum effect_kind x86_kind_of(const ZydisDecodedInstruction *insn);
+bool x86_touches_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand);
+uint8_t x86_bytes_touched(const struct decoded *decoded, const ZydisDecodedOperand *access);
+uint64_t x86_branch_target(const ZydisDecodedInstruction *insn, uint64_t address);
+ZydisRegister x86_whole_register(ZydisRegister reg);
+bool x86_has_plain_address(const struct isa *isa, const struct decoded *decoded,
+			   const ZydisDecodedOperand *access);
+
+extern const struct calling_convention x86_64_convention;
+int x86_64_step(const struct isa *isa, struct bytes bytes, struct code_step *step);

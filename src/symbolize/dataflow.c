@@ -1,0 +1,458 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Each block starts with what holds on every way into it, and blocks are run again until nothing
+ * changes. DWARF's variables are believed first; the flow fills in where the compiler names none.
+ */
+#include "symbolize/dataflow.h"
+
+#include <stdlib.h>
+
+#include "symbolize/contents.h"
+#include "util/clock.h"
+#include "util/hashset.h"
+
+#define MAX_CPU_NS NS_PER_SECOND
+#define STEPS_PER_CHECK 32
+#define WIDEST_ACCESS 64
+
+struct flow_block {
+	struct contents before;
+	bool is_stale;
+};
+
+struct dataflow {
+	struct debuginfo *info;
+	const struct routine *routine;
+	const struct calling_convention *convention;
+	bool fixed;
+	bool failed, overdue; /* the second implies the first */
+	struct flow_block *
+		*blocks;	 /* by first step, once reached; after the last, computed jumps */
+	struct hashset types;	 /* those that no sighting holds */
+	struct contents at_call; /* the frame, as an exception finds it */
+	uint64_t deadline;
+};
+
+/* The best account of an access so far. */
+struct verdict {
+	struct type_position position;
+	bool found, disputed;
+};
+
+static bool is_overdue(struct dataflow *flow)
+{
+	flow->overdue |= clock_ns(CLOCK_THREAD_CPUTIME_ID) > flow->deadline;
+	flow->failed |= flow->overdue;
+	return flow->overdue;
+}
+
+static struct content pointer_to(struct dataflow *flow, struct type type, enum content_kind kind)
+{
+	struct type *kept = hashset_get(&flow->types, hash_number((uintptr_t)type.die.addr), NULL,
+					NULL, sizeof(*kept));
+
+	flow->failed |= !kept;
+	if (!kept)
+		return CONTENT_UNKNOWN;
+	*kept = type;
+	return (struct content){ kept, .kind = kind };
+}
+
+static struct content content_of(const struct contents *now, uint8_t reg)
+{
+	if (reg == REGISTER_NONE)
+		return content_constant(0);
+	return reg < GENERAL_REGISTERS ? now->regs[reg] : CONTENT_UNKNOWN;
+}
+
+static struct content displacement_of(struct dataflow *flow, const struct linear *sum)
+{
+	uint64_t offset;
+	struct type type;
+
+	if ((sum->is_address || (flow->fixed && sum->displacement >= LOWEST_FIXED_ADDRESS)) &&
+	    !debuginfo_variable(flow->info, flow->routine->steps.at->address, sum->displacement,
+				&type, &offset))
+		return content_add(pointer_to(flow, type, CONTENT_VARIABLE),
+				   content_constant((int64_t)offset), 1);
+	return sum->is_address ? CONTENT_UNKNOWN : content_constant(sum->displacement);
+}
+
+/* @sum, if its base were @base. */
+static struct content evaluate(struct dataflow *flow, const struct contents *now,
+			       const struct linear *sum, struct content base)
+{
+	return content_add(content_add(base, displacement_of(flow, sum), 1),
+			   content_of(now, sum->index), sum->scale);
+}
+
+/* What the register of a sighting holds. */
+static struct content pointer_of(const struct sighting *seen)
+{
+	return (struct content){ &seen->type, (int32_t)-seen->at.displacement,
+				 .kind = CONTENT_POINTER };
+}
+
+static bool is_in_register(const struct sighting *seen)
+{
+	return !seen->in_frame && seen->at.index == REGISTER_NONE;
+}
+
+static bool have_same_registers(const struct linear *a, const struct linear *b)
+{
+	return a->scale == b->scale &&
+	       ((a->base == b->base && a->index == b->index) ||
+		(a->scale == 1 && a->base == b->index && a->index == b->base));
+}
+
+static bool is_plain(const struct type_position *position)
+{
+	return position->depth == 1 && !type_is_record(&position->levels->type);
+}
+
+/* Of two accounts, the one that includes the other is the fuller. Bytes give way to anything. */
+static void consider(struct verdict *verdict, struct content address, unsigned int size)
+{
+	struct type_position other;
+	struct type pointee;
+
+	if (!content_position(address, &other))
+		return;
+	/* Code reads words through a pointer to bytes only if the bytes are something else. */
+	if (is_plain(&other) && type_size(&other.levels->type) == 1 && size > 1)
+		return;
+	if (verdict->found && (position_includes(&verdict->position, &other) ||
+			       (is_plain(&other) && !position_pointee(&other, &pointee))))
+		return;
+	if (verdict->found && !position_includes(&other, &verdict->position)) {
+		if (is_plain(&other) && !is_plain(&verdict->position))
+			return;
+		verdict->disputed |=
+			!is_plain(&verdict->position) ||
+			(is_plain(&other) && position_pointee(&verdict->position, &pointee));
+	}
+	verdict->position = other;
+	verdict->found = true;
+}
+
+/* @address, which is in the frame, as a pointer into the object of @seen. */
+static struct content in_frame_object(const struct contents *now, const struct sighting *seen,
+				      struct content address)
+{
+	struct content base = seen->at.base == REGISTER_CFA ?
+				      (struct content){ .kind = CONTENT_FRAME } :
+				      now->regs[seen->at.base];
+	int64_t offset = address.offset - (base.offset + seen->at.displacement);
+
+	if (base.kind != CONTENT_FRAME || base.stride || seen->at.index != REGISTER_NONE ||
+	    offset < 0 || offset > INT32_MAX)
+		return CONTENT_UNKNOWN;
+	return (struct content){ &seen->type, (int32_t)offset, address.stride,
+				 .kind = CONTENT_VARIABLE };
+}
+
+static bool find_access(struct dataflow *flow, const struct contents *now, uint32_t at,
+			struct verdict *verdict)
+{
+	const struct code_step *step = &flow->routine->steps.at[at];
+	const struct step_facts *facts = &flow->routine->facts[at];
+	struct content address = evaluate(flow, now, &step->sum, content_of(now, step->sum.base));
+
+	verdict->found = verdict->disputed = false;
+	consider(verdict, address, step->size);
+	for (uint32_t i = 0; i < facts->sighting_count; i++) {
+		const struct sighting *seen = facts->sightings[i];
+
+		if (address.kind == CONTENT_FRAME)
+			consider(verdict, in_frame_object(now, seen, address), step->size);
+		if (is_in_register(seen) && seen->at.base == step->sum.base)
+			consider(verdict, evaluate(flow, now, &step->sum, pointer_of(seen)),
+				 step->size);
+		/* In a loop, a pointer may live on only as the sum of a base and an index. */
+		else if (seen->at.index != REGISTER_NONE &&
+			 have_same_registers(&seen->at, &step->sum))
+			consider(verdict,
+				 content_add(pointer_of(seen),
+					     content_constant(step->sum.displacement), 1),
+				 step->size);
+	}
+	return verdict->found && !verdict->disputed;
+}
+
+/* What a register holds, given @old and that DWARF says @said. @named: DWARF said @old too. */
+static struct content reconcile(struct content old, struct content said, bool named)
+{
+	struct content start = content_add(old, content_constant(said.offset), -1);
+	struct type_position outer, inner;
+	uint64_t size = type_size(said.type);
+
+	if (!old.type || !size)
+		return said;
+	if (type_equal(old.type, said.type) && start.offset % (int64_t)size == 0) {
+		/* A whole number of objects further on is an object again: this is an array. */
+		said.stride = (start.offset || old.stride) && size <= INT32_MAX ? size : 0;
+		return said;
+	}
+	if (!content_position(start, &outer))
+		return named && type_size(old.type) > size ? old : said;
+	if (!position_find(*said.type, (struct place){ 0 }, &inner) ||
+	    position_includes(&outer, &inner) || (is_plain(&inner) && !is_plain(&outer)))
+		return old;
+	return !named || is_plain(&outer) || position_includes(&inner, &outer) ? said :
+										 CONTENT_UNKNOWN;
+}
+
+static void apply_sightings(const struct dataflow *flow, struct contents *now, uint32_t at)
+{
+	const struct step_facts *facts = &flow->routine->facts[at];
+	uint64_t address = flow->routine->steps.at[at].address;
+	uint32_t news = 0, named = 0, disputed = 0;
+
+	for (uint32_t i = 0; i < facts->sighting_count; i++) {
+		const struct sighting *seen = facts->sightings[i];
+
+		if (is_in_register(seen) && now->regs[seen->at.base].kind != CONTENT_FRAME &&
+		    seen->at.base != flow->convention->stack_pointer &&
+		    (seen->start == address || facts->is_target || !now->regs[seen->at.base].type))
+			news |= BIT(seen->at.base);
+	}
+	for (uint32_t i = 0; news && i < facts->sighting_count; i++) {
+		const struct sighting *seen = facts->sightings[i];
+		uint32_t bit = is_in_register(seen) ? BIT(seen->at.base) : 0;
+
+		if (!(news & ~disputed & bit))
+			continue;
+		contents_learn(now, seen->at.base,
+			       reconcile(now->regs[seen->at.base], pointer_of(seen), named & bit));
+		named |= bit;
+		disputed |= now->regs[seen->at.base].type ? 0 : bit;
+	}
+}
+
+static struct content load(struct dataflow *flow, const struct contents *now, uint32_t at,
+			   struct content address)
+{
+	struct verdict verdict;
+	struct type pointee;
+
+	if (find_access(flow, now, at, &verdict) && position_pointee(&verdict.position, &pointee))
+		return pointer_to(flow, pointee, CONTENT_POINTER);
+	return address.kind == CONTENT_FRAME && !address.stride ?
+		       contents_load(now, address.offset) :
+		       CONTENT_UNKNOWN;
+}
+
+static void store(const struct dataflow *flow, struct contents *now, const struct code_step *step,
+		  struct content address)
+{
+	int64_t start = address.offset;
+
+	if (address.kind != CONTENT_FRAME)
+		return;
+	contents_forget(now, start - flow->convention->pointer_size + 1,
+			address.stride ? INT64_MAX : start + (step->size ?: WIDEST_ACCESS));
+	if (step->kind == STEP_STORE && !address.stride)
+		contents_store(now, address.offset, now->regs[step->reg]);
+}
+
+/* A callee may write to any object in the frame whose address it is given. */
+static void call(struct dataflow *flow, struct contents *now, const struct code_step *step)
+{
+	const uint8_t frame[] = { flow->convention->stack_pointer,
+				  flow->convention->frame_pointer };
+
+	for (unsigned int reg = 0; reg < GENERAL_REGISTERS; reg++)
+		if (step->clobbers & BIT(reg) && now->regs[reg].kind == CONTENT_FRAME)
+			contents_forget(now, now->regs[reg].offset, INT64_MAX);
+	if (flow->at_call.regs[frame[0]].kind == CONTENT_FRAME)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(frame); i++)
+		if (now->regs[frame[i]].kind == CONTENT_FRAME)
+			flow->at_call.regs[frame[i]] = now->regs[frame[i]];
+}
+
+static struct content result_of(struct dataflow *flow, const struct contents *now, uint32_t at,
+				struct content sum)
+{
+	const struct code_step *step = &flow->routine->steps.at[at];
+	const struct type *returned = &flow->routine->facts[at].result;
+
+	if (step->kind == STEP_LOAD)
+		return load(flow, now, at, sum);
+	if (step->kind == STEP_ADD_LOAD)
+		return content_add(now->regs[step->reg], load(flow, now, at, sum), 1);
+	if (step->kind == STEP_CALL)
+		return returned->die.addr ? (struct content){ returned, .kind = CONTENT_POINTER } :
+					    CONTENT_UNKNOWN;
+	if (step->kind == STEP_SELECT)
+		sum = content_join(now->regs[step->reg], sum);
+	if (!(step->flags & STEP_NARROW) || (flow->fixed && sum.kind == CONTENT_VARIABLE))
+		return sum;
+	sum.origin = 0;
+	return sum.kind == CONTENT_NUMBER ? sum : CONTENT_UNKNOWN;
+}
+
+static void run_step(struct dataflow *flow, struct contents *now, uint32_t at)
+{
+	const struct code_step *step = &flow->routine->steps.at[at];
+	struct content *stack = &now->regs[flow->convention->stack_pointer];
+	bool has_result = step->kind >= STEP_SUM && step->kind <= STEP_CALL;
+	struct content sum = CONTENT_UNKNOWN, result = CONTENT_UNKNOWN;
+
+	if (has_result || step->flags & STEP_WRITES)
+		sum = evaluate(flow, now, &step->sum, content_of(now, step->sum.base));
+	if (has_result)
+		result = result_of(flow, now, at, sum);
+	if (step->flags & STEP_WRITES)
+		store(flow, now, step, sum);
+	if (step->kind == STEP_CALL)
+		call(flow, now, step);
+	*stack = content_add(*stack, content_constant(step->stack_change), 1);
+	for (uint32_t left = step->clobbers; left; left &= left - 1)
+		now->regs[__builtin_ctz(left)] = CONTENT_UNKNOWN;
+	if (result.kind == CONTENT_NUMBER && result.stride == 1 && !result.origin)
+		result.origin = GENERAL_REGISTERS + 1 + at;
+	if (has_result)
+		now->regs[step->kind == STEP_CALL ? flow->convention->result : step->reg] = result;
+}
+
+static void enter_block(struct dataflow *flow, uint32_t at, const struct contents *now)
+{
+	struct flow_block *block = flow->blocks[at];
+
+	if (block) {
+		block->is_stale |=
+			contents_join(&block->before, now, flow->convention->stack_pointer);
+		return;
+	}
+	block = flow->blocks[at] = malloc(sizeof(*block));
+	flow->failed |= !block;
+	if (block)
+		*block = (struct flow_block){ *now, true };
+}
+
+/* Without its table, a jump with the frame taken down is a tail call. */
+static bool may_stay(const struct dataflow *flow, const struct contents *now)
+{
+	struct content stack = now->regs[flow->convention->stack_pointer];
+
+	return !flow->routine->steps.lost_targets || stack.kind != CONTENT_FRAME ||
+	       stack.offset != flow->convention->entry_offset;
+}
+
+/* With @accesses, the flow has settled, and only they are wanted. */
+static void run_block(struct dataflow *flow, uint32_t at, struct buffer *accesses)
+{
+	const struct routine *routine = flow->routine;
+	struct contents now = flow->blocks[at]->before;
+	struct verdict verdict;
+
+	do {
+		const struct code_step *step = &routine->steps.at[at];
+
+		apply_sightings(flow, &now, at);
+		if (accesses && step->flags & STEP_ACCESSES &&
+		    find_access(flow, &now, at, &verdict)) {
+			const struct type_level *top = verdict.position.levels;
+			struct typed_access access = { step->address, top->type, top->offset };
+
+			buffer_add(accesses, &access, sizeof(access));
+		}
+		run_step(flow, &now, at);
+		if (!accesses && routine->facts[at].jump != NO_STEP)
+			enter_block(flow, routine->facts[at].jump, &now);
+		if (!accesses && step->flags & STEP_DISPATCHES && may_stay(flow, &now))
+			enter_block(flow, routine->steps.count, &now);
+		if ((at % STEPS_PER_CHECK == 0 && is_overdue(flow)) || routine->facts[at++].ends)
+			return;
+	} while (!routine->facts[at].is_target);
+	if (!accesses)
+		enter_block(flow, at, &now);
+}
+
+/* No instruction leads here. Padding is never run, and so must not dilute what follows it. */
+static bool is_detached(const struct routine *routine, uint32_t at)
+{
+	if (routine->steps.at[at].kind == STEP_PADDING)
+		return false;
+	while (at && !routine->facts[at - 1].ends) {
+		if (routine->facts[at].is_target || routine->steps.at[--at].kind != STEP_PADDING)
+			return false;
+	}
+	return !routine->facts[at].is_target;
+}
+
+static void dispatch(struct dataflow *flow)
+{
+	const struct routine *routine = flow->routine;
+	const struct contents *now = &flow->blocks[routine->steps.count]->before;
+
+	for (uint32_t at = 0; at < routine->steps.count; at++)
+		if (routine->steps.at[at].flags & STEP_DISPATCHED ||
+		    (routine->steps.lost_targets && at != routine->entry &&
+		     (routine->facts[at].is_target || is_detached(routine, at))))
+			enter_block(flow, at, now);
+}
+
+static void settle(struct dataflow *flow)
+{
+	uint32_t count = flow->routine->steps.count;
+
+	for (bool again = true; again && !is_overdue(flow);) {
+		again = false;
+		for (uint32_t at = 0; at <= count && !flow->failed; at++) {
+			if (!flow->blocks[at] || !flow->blocks[at]->is_stale)
+				continue;
+			flow->blocks[at]->is_stale = false;
+			again = true;
+			if (at == count)
+				dispatch(flow);
+			else
+				run_block(flow, at, NULL);
+		}
+	}
+}
+
+static void run_function(struct dataflow *flow, struct buffer *accesses)
+{
+	const struct routine *routine = flow->routine;
+	struct contents entry = { 0 };
+
+	for (uint32_t reg = 0; reg < GENERAL_REGISTERS; reg++) {
+		entry.regs[reg] = (struct content){ .stride = 1, .origin = reg + 1 };
+		flow->at_call.regs[reg] = CONTENT_UNKNOWN;
+	}
+	entry.regs[flow->convention->stack_pointer] =
+		(struct content){ .offset = flow->convention->entry_offset, .kind = CONTENT_FRAME };
+	enter_block(flow, routine->entry, &entry);
+	settle(flow);
+	/* An unwinder enters what is left, and we know nothing of the registers that it brings. */
+	for (uint32_t at = 0; at < routine->steps.count; at++)
+		if (!flow->blocks[at] && is_detached(routine, at))
+			enter_block(flow, at, &flow->at_call);
+	settle(flow);
+	for (uint32_t at = 0; at < routine->steps.count && !flow->failed; at++)
+		if (flow->blocks[at])
+			run_block(flow, at, accesses);
+}
+
+int dataflow_run(struct debuginfo *info, const struct routine *routine, bool fixed,
+		 struct buffer *accesses)
+{
+	struct dataflow flow = { info, routine, routine->steps.convention, fixed };
+	size_t count = routine->steps.count, blocks = 0;
+
+	for (size_t i = 0; i < count; i++)
+		blocks += routine->facts[i].is_target || is_detached(routine, i);
+	if (origin_reserve(debuginfo_origin(info), blocks * sizeof(struct flow_block)))
+		flow.blocks = calloc(count + 1, sizeof(void *));
+	if (!flow.blocks)
+		return -ENOMEM;
+	flow.deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + MAX_CPU_NS;
+	run_function(&flow, accesses);
+	for (size_t i = 0; i <= count; i++)
+		free(flow.blocks[i]);
+	free(flow.blocks);
+	hashset_clear(&flow.types, free);
+	return flow.overdue ? -E2BIG : flow.failed || accesses->failed ? -ENOMEM : 0;
+}

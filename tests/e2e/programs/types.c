@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Each function named touch_* makes PAGES page faults, all on one member. */
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#define PAGES 64
+#define PAGE 4096
+#define TOUCH __attribute__((noinline, used))
+#define OPAQUE(x) __asm__ volatile("" : "+r"(x) : : "memory")
+#ifdef __OPTIMIZE__
+#define FRAME_POINTER , "rbp"
+#else
+#define FRAME_POINTER
+#endif
+
+struct order {
+	long id;
+	char flag;
+	double price;
+	char note[100];
+	struct {
+		int low, high;
+	} limits;
+	union {
+		long count;
+		double weight;
+	};
+	unsigned int kind : 4, state : 4;
+	char rest[PAGE - 152];
+	int last;
+};
+
+typedef struct {
+	long length;
+	struct order *first, *second;
+	long cells[];
+} book;
+
+struct left {
+	long a, b;
+};
+
+struct right {
+	double c, d;
+};
+
+struct link {
+	long pad;
+	struct link *next;
+};
+
+struct order all_orders[PAGES + 1] __attribute__((aligned(PAGE)));
+_Static_assert(sizeof(struct order) == PAGE, "one fault for each");
+
+TOUCH void *fresh(void)
+{
+	return mmap(NULL, (PAGES + 1) * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		    -1, 0);
+}
+
+TOUCH struct order *fresh_order(void)
+{
+	void *order = fresh();
+
+	OPAQUE(order);
+	return order;
+}
+
+TOUCH void touch_argument(struct order *order)
+{
+	order->price = 1;
+}
+
+TOUCH void touch_array(struct order *orders, long count)
+{
+	for (long i = 0; i < count; i++)
+		orders[i].limits.high = i;
+}
+
+TOUCH void touch_inner_array(struct order *order, int i)
+{
+	order->note[i] = 1;
+}
+
+TOUCH void touch_global(long count)
+{
+	for (long i = 0; i < count; i++)
+		all_orders[i].price = i;
+}
+
+TOUCH void touch_loaded(book *book)
+{
+	book->second->id = 1;
+}
+
+TOUCH void touch_returned(void)
+{
+	fresh_order()->flag = 1;
+}
+
+TOUCH void touch_joined(book *book, int which)
+{
+	(which ? book->first : fresh_order())->last = 1;
+}
+
+/* No variable has the pointer's type, and no register can keep it. */
+TOUCH void touch_spilled(book *book)
+{
+	uintptr_t address = (uintptr_t)book->first;
+
+	__asm__ volatile(""
+			 :
+			 :
+			 : "memory", "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10",
+			   "r11", "r12", "r13", "r14", "r15" FRAME_POINTER);
+	((struct order *)address)->limits.low = 1;
+}
+
+TOUCH void touch_switched(book *book, int which)
+{
+	switch (which) {
+	case 0:
+		book->length += 3;
+		break;
+	case 1:
+		book->cells[0] ^= 5;
+		break;
+	case 2:
+		book->first->id = 2;
+		break;
+	case 3:
+		book->cells[2] = (long)fresh();
+		break;
+	case 4:
+		book->cells[1] *= 7;
+		break;
+	case 5:
+		book->length = 9;
+		break;
+	}
+}
+
+TOUCH void touch_flexible(book *book, long i)
+{
+	book->cells[i] = 1;
+}
+
+TOUCH void touch_union(struct order *order)
+{
+	order->count = 1;
+}
+
+TOUCH void touch_scalar(double *values, long i)
+{
+	values[i] = 1;
+}
+
+/* The rest cannot be known. */
+TOUCH void touch_either_type(struct left *left, struct right *right, int which)
+{
+	*(which ? (long *)(uintptr_t)left : (long *)(uintptr_t)right) = 1;
+}
+
+TOUCH void touch_beyond(struct left *header)
+{
+	((long *)(header + 1))[1] = 1;
+}
+
+TOUCH void touch_after_call(struct order *order, void *(*find)(struct order *))
+{
+	((long *)find(order))[2] = 1;
+}
+
+TOUCH void touch_any_offset(struct order *order, long offset)
+{
+	((char *)order)[offset] = 1;
+}
+
+static void *elsewhere(struct order *order)
+{
+	return fresh();
+}
+
+int main(int argc, char **argv)
+{
+	book *book = calloc(1, 64);
+	long count = PAGES, two = 2;
+	void *(*find)(struct order *) = elsewhere;
+
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	OPAQUE(count);
+	OPAQUE(two);
+	OPAQUE(find);
+	touch_array(fresh(), count);
+	touch_global(count);
+	for (int i = 0; i < PAGES; i++) {
+		touch_argument(fresh());
+		touch_inner_array(fresh(), i);
+		book->second = fresh();
+		touch_loaded(book);
+		touch_returned();
+		book->first = fresh();
+		touch_joined(book, i % 2);
+		book->first = fresh();
+		touch_spilled(book);
+		book->first = fresh();
+		touch_switched(book, two);
+		touch_flexible(fresh(), i);
+		touch_union(fresh());
+		touch_scalar(fresh(), i);
+		touch_either_type(fresh(), fresh(), i % 2);
+		touch_beyond(fresh());
+		touch_after_call(fresh(), find);
+		touch_any_offset(fresh(), i);
+	}
+	/* For the timer: a chain of loads, each of which overwrites its own base register. */
+	for (struct link *link = argc > 1 ? fresh() : NULL; link;) {
+		link->next = link;
+		for (long i = 0; i < 20000000; i++) {
+			OPAQUE(link);
+			link = link->next->next->next->next->next->next->next->next;
+		}
+		return !link;
+	}
+	return 0;
+}
