@@ -21,8 +21,8 @@ struct seen {
 	struct sink sink;
 	struct sample samples[MAX_SEEN];
 	size_t count;
-	struct sideband mapped, gap;
-	size_t gaps;
+	struct sideband mapped, gaps[MAX_SEEN];
+	size_t gap_count;
 	uint64_t lost_records;
 	uint64_t settled;
 };
@@ -40,8 +40,10 @@ static void on_sideband(void *ctx, const struct sideband *record)
 		seen->mapped = *record;
 	if (record->kind == SIDEBAND_LOST) {
 		assert_int_equal(seen->count, 0);
-		seen->gap = *record;
-		seen->gaps++;
+		assert_true(seen->gap_count < MAX_SEEN);
+		for (size_t i = 0; i < seen->gap_count; i++)
+			assert_int_not_equal(seen->gaps[i].since, record->since);
+		seen->gaps[seen->gap_count++] = *record;
 	}
 }
 
@@ -185,6 +187,29 @@ static char *reserve_page(void)
 	return mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
+/* The rings serve the whole machine, so other processes may cause gaps too. */
+static bool has_gap(const struct seen *seen, uint64_t earliest, uint64_t latest, uint64_t until)
+{
+	for (const struct sideband *gap = seen->gaps; gap < seen->gaps + seen->gap_count; gap++)
+		if (gap->since >= earliest && gap->since <= latest && gap->time >= until)
+			return true;
+	return false;
+}
+
+static void await_unconfirmed_sample(struct seen *seen, char *page)
+{
+	uint64_t end = now_ns() + 30 * NS_PER_SECOND;
+
+	for (; now_ns() < end; usleep(20000)) {
+		run_plugin(page, 5);
+		drain(seen);
+		for (size_t i = 0; i < seen->count; i++)
+			if (seen->samples[i].ip == (uintptr_t)page + 5 && !seen->samples[i].flags)
+				return;
+	}
+	assert_true(!"mappings are confirmed only around a gap");
+}
+
 static void in_a_gap_the_kernel_says_what_is_mapped(void **state)
 {
 	char *page = reserve_page();
@@ -193,10 +218,7 @@ static void in_a_gap_the_kernel_says_what_is_mapped(void **state)
 
 	run_on(sched_getcpu());
 	start(&seen);
-	run_plugin(page, 5);
-	drain(&seen);
-	assert_int_equal(sample_at(&seen, page + 5, 0)->flags, 0);
-	assert_int_equal(seen.gaps, 0);
+	await_unconfirmed_sample(&seen, page);
 
 	before = now_ns();
 	flood();
@@ -207,16 +229,10 @@ static void in_a_gap_the_kernel_says_what_is_mapped(void **state)
 	assert_int_equal(sample_at(&seen, page + 5, a)->flags, SAMPLE_MAPPING);
 	assert_int_equal(sample_at(&seen, page + 5, a)->file_offset, PAGE + 5);
 	assert_int_equal(sample_at(&seen, page + 5, b)->file_offset, 3 * PAGE + 5);
-	assert_in_range(seen.gap.since, before, full);
-	assert_in_range(seen.gap.time, sample_at(&seen, page + 5, b)->time, now_ns());
+	assert_true(has_gap(&seen, before, full, sample_at(&seen, page + 5, b)->time));
 
 	/* Only now must the kernel write its own record of the loss. That is no second gap. */
-	usleep(1100000);
-	drain(&seen);
-	run_plugin(page, 5);
-	drain(&seen);
-	assert_int_equal(sample_at(&seen, page + 5, 0)->flags, 0);
-	assert_int_equal(seen.gaps, 1);
+	await_unconfirmed_sample(&seen, page);
 	assert_true(seen.lost_records > 1000);
 	sampler_free(seen.sampler);
 }
@@ -246,20 +262,21 @@ static void a_flood_on_one_cpu_is_heeded_on_another(void **state)
 /* A timer's interrupt cannot release the mmap lock itself, so the kernel takes another path. */
 static void a_timer_confirms_mappings_too(void **state)
 {
-	uint64_t end, confirmed = 0, all = 0;
+	uint64_t full, end, confirmed = 0, all = 0;
 	static struct seen seen;
 
 	run_on(0);
 	start_source(&seen, "timer", NS_PER_MS);
 	flood();
+	full = now_ns();
 	end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 100 * NS_PER_MS;
 	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
 		for (int i = 0; i < 1000; i++)
 			now_ns();
 	drain(&seen);
 	for (const struct sample *at = seen.samples; at < seen.samples + seen.count; at++) {
-		all += at->time > seen.gap.since;
-		confirmed += at->time > seen.gap.since && (at->flags & SAMPLE_MAPPING);
+		all += at->time > full;
+		confirmed += at->time > full && (at->flags & SAMPLE_MAPPING);
 	}
 	assert_true(all > 0 && confirmed >= all * 9 / 10);
 	sampler_free(seen.sampler);
