@@ -13,12 +13,17 @@ static __always_inline void offer_candidate(const struct cell_key *key, __u64 nu
 {
 	const struct task_struct *task = current_task();
 	__u32 cpu = bpf_get_smp_processor_id();
-	struct candidate *candidate = &candidates[cpu % CANDIDATE_CPUS * CANDIDATES_PER_CPU +
-						  number % CANDIDATES_PER_CPU];
+	__u64 index = cpu % CANDIDATE_CPUS * CANDIDATES_PER_CPU + number % CANDIDATES_PER_CPU;
+	struct candidate *candidate;
 
 	/* A debugger may need every debug register, and a real-time thread every microsecond. */
 	if (!task->mm || task->ptrace || task->prio <= LOWEST_REAL_TIME_PRIORITY)
 		return;
+	/* Older verifiers lose the bounds in that sum. */
+	barrier_var(index);
+	if (index >= CANDIDATE_CPUS * CANDIDATES_PER_CPU)
+		return;
+	candidate = &candidates[index];
 	candidate->ip = key->flags & CELL_KERNEL ? 0 : key->ip;
 	candidate->pid = key->pid;
 	candidate->tid = current_tid();
