@@ -108,7 +108,7 @@ class Memlens:
     def start(self, *args, env=None, prefix=(), **kwargs):
         """Starts it in the background; prefix is a wrapper such as setpriv or unshare."""
         clean = {name: value for name, value in os.environ.items()
-                 if not name.startswith("MEMLENS_") and name != "NO_COLOR"}
+                 if not name.startswith(("MEMLENS_", "DEBUGINFOD_")) and name != "NO_COLOR"}
         kwargs = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
                   "stderr": subprocess.PIPE, "text": True, **kwargs}
         argv = [str(word) for word in (*prefix, self.path, *args)]

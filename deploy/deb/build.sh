@@ -32,6 +32,7 @@ Architecture: $(dpkg --print-architecture)
 Maintainer: ${DEBFULLNAME:-memlens} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk "$root" | cut -f1)
 Depends: ${depends#*=}
+Suggests: libdebuginfod1
 Section: admin
 Priority: optional
 Description: always-on memory-access profiler

@@ -272,6 +272,16 @@ static const struct answer *find_function(const struct sources *sources, const s
 		       NULL;
 }
 
+static const char *why_unreadable(const struct sources *sources, int64_t object, bool has_bounds)
+{
+	if (object == NUMBER_UNKNOWN)
+		return ", as no file or perf map was read for it when it was sampled";
+	if (now_ns() >= sources->deadline)
+		return ", as the symbolizer did not answer in time";
+	return has_bounds ? ", as its bytes are gone or of another architecture" :
+			    ", as no symbol or call frame tells where its function starts";
+}
+
 static int list_cluster(struct listing *listing, struct sources *sources, struct cluster *cluster)
 {
 	const struct answer *function = find_function(sources, cluster->spots);
@@ -280,6 +290,7 @@ static int list_cluster(struct listing *listing, struct sources *sources, struct
 	int ret;
 
 	listing->object = cluster->spots->object;
+	listing->why_unreadable = why_unreadable(sources, listing->object, function);
 	if (!function) {
 		listing->start = address;
 		listing->end = cluster->spots[cluster->count - 1].address + 1;

@@ -349,6 +349,7 @@ static int take_last_samples(struct live *live, bool last, struct error *err)
 				{ last ? -1 : sampler_fd(live->sampler), POLLIN } };
 	int ret = BIT(WAKE_FILLING);
 
+	resolver_dump_is_due(live->resolver);
 	while (ret >= 0) {
 		if (ret & BIT(WAKE_FILLING)) {
 			live->profile->end_ns = clock_ns(CLOCK_REALTIME);

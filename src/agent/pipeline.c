@@ -91,6 +91,8 @@ static void add_sample(struct pipeline *pipeline, struct sample *sample)
 		dump->counters[COUNTER_MEMORY] += sample->samples;
 		return;
 	}
+	for (size_t i = 0; i < sample->unnamed_count; i++)
+		unnamed_objects_add(&dump->objects, &sample->unnamed[i], sample->samples);
 	if (sample->flags & SAMPLE_OVERFLOW)
 		dump->counters[COUNTER_OVERFLOW] += sample->samples;
 	else if (sample->flags & SAMPLE_UNNAMED)

@@ -129,7 +129,9 @@ static void fail_file(struct locator *locator, struct file *file, int status)
 	bool passing = status == -EAGAIN || status == -ENOMEM || status == -EMFILE ||
 		       status == -EIO || status == -EPIPE || (live && status != -ENOEXEC);
 
-	file->error = status;
+	/* That no copy is to be had says less than why one was sought. */
+	if (!file->in_cache || status != -ENOENT)
+		file->error = status;
 	file->refused |= !live && status == -ESTALE;
 	if (!file->identified)
 		file->object = 0;
@@ -158,6 +160,7 @@ static void open_file(struct locator *locator, struct file *file, struct object 
 	}
 	job->request.search.build_id = wanted_build(locator, file);
 	job->request.object = file->object = object->number;
+	job->request.by_address = locator->options->by_address;
 	job->request.without_root = object->shared;
 	object->state = OBJECT_OPENING;
 }
@@ -200,7 +203,8 @@ static struct object *identify(struct locator *locator, struct file *file, struc
 	if (answer->status ||
 	    (wanted.size && !wanted.ambiguous && !build_id_equal(&wanted, &found))) {
 		fail_file(locator, file, answer->status ?: -ESTALE);
-		locator->waiting |= !file->retry_at;
+		/* What is no ELF file may hold one. */
+		locator->waiting |= !file->retry_at || file->error == -ENOEXEC;
 		locator->progressed = true;
 		return NULL;
 	}
@@ -212,6 +216,7 @@ static struct object *identify(struct locator *locator, struct file *file, struc
 		return loader_file(locator, file, NULL, NULL);
 	}
 	object->shared = !own_root;
+	object->build_id = found;
 	objects_set_content(&locator->objects, object, content);
 	return object;
 }

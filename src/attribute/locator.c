@@ -84,6 +84,7 @@ void locator_release(struct locator *locator)
 	tracker_clear(&locator->tracker);
 	build_ids_clear(&locator->build_ids);
 	objects_clear(&locator->objects);
+	buffer_release(&locator->unnamed);
 }
 
 /* .NET and others compile into a memfd, so as to map it once to write and once to run. */
@@ -201,6 +202,8 @@ void locator_find_file(struct locator *locator, const struct process *process,
 
 	while (file->successor && mapping->since >= file->version.rewritten)
 		file = file->successor;
+	if (file->error == -ENOEXEC && mapping->offset && mapping->offset < OFFSET_IS_ADDRESS)
+		file = files_member(&locator->tracker.files, file, mapping->offset);
 	*location =
 		(struct location){ file->name, NULL,
 				   address - mapping->start + mapping->offset % OFFSET_IS_ADDRESS,

@@ -152,6 +152,12 @@ static struct cached_answer *keep(struct objects *objects, struct object *object
 		data = desc->has_lines ?
 			       escape_lines(data, text) :
 			       text_chars(text_escape(data, TEXT_MESSAGE, text, sizeof(text)));
+		answer.flags &= ~ANSWER_NAMELESS;
+		if (question->topic == TOPIC_NAME && !*data) {
+			answer.flags |= ANSWER_NAMELESS;
+			snprintf(text, sizeof(text), "%s+0x%lx", text_chars(object->name),
+				 answer.start);
+		}
 		answer.size = strlen(data) + 1;
 	}
 	by_block = desc->has_range && (answer.flags & ANSWER_RANGE) &&

@@ -9,6 +9,9 @@
 /* The status of an answer that has yet to come. */
 #define NOT_YET (-EINPROGRESS)
 
+/* A flag of ours: the function has only bounds, and is called OBJECT+0xSTART. */
+#define ANSWER_NAMELESS BIT(15)
+
 /* CPU time that was spent and is being paid off. */
 struct cpu_debt {
 	uint64_t ns, at;
@@ -25,6 +28,7 @@ struct object {
 	uint64_t content;	 /* equal for files with the same names; 0 until that is known */
 	bool shared;		 /* between roots */
 	bool kept;		 /* see objects_sweep() */
+	struct build_id build_id;
 	struct hashset answers;
 	struct buffer questions; /* struct question; the first .sent are with the symbolizer */
 	size_t sent;

@@ -19,6 +19,7 @@
 #include "attribute/request.h"
 #include "symbolize/protocol.h"
 #include "symbolize/server.h"
+#include "track/debug_store.h"
 #include "track/owners.h"
 #include "track/procfs.h"
 #include "track/safe_open.h"
@@ -82,7 +83,9 @@ static int send_to_symbolizer(const struct request *request, const int *fds, int
 		load[LOAD_MEMORY] = open(path, O_RDONLY | O_CLOEXEC);
 	}
 	buffer.message = (struct message){ perf_map ? MESSAGE_LOAD_PERF_MAP : MESSAGE_LOAD_ELF,
-					   request->owner.strict, request->object };
+					   request->owner.strict,
+					   request->object,
+					   { request->search.id.member } };
 	ret = channel_send(fds[FD_SYMBOLIZER], &buffer,
 			   stpcpy(buffer.message.body, request->path) + 1 - buffer.bytes, load,
 			   LOAD_FDS, 0);
@@ -124,6 +127,10 @@ static int serve(const struct opener *opener, struct request *request, const int
 	case REQUEST_CACHED:
 		fd = build_id_open_cached(&search->build_id,
 					  *request->path == '[' ? "vdso" : "elf");
+		if (fd < 0 && request->by_address)
+			fd = debug_store_debug_file(&search->build_id, fds[FD_OWN_ROOT]);
+		if (fd < 0)
+			fd = debug_store_executable(&search->build_id);
 		break;
 	case REQUEST_VDSO:
 		fd = vdso_copy(search->id.scope);
@@ -167,16 +174,22 @@ static void *work(void *ctx)
 }
 
 /* Only a lookup by build id may leave the process's root: the process cannot choose that path. */
-static int open_outside_root(const struct debug_request *request, bool live)
+static int open_outside_root(const struct debug_request *request, int root_fd, bool live)
 {
-	struct build_id id = build_id_of(request->build_id, request->build_id_size);
+	char hex[2 * MAX_BUILD_ID + 1] = "";
+	struct build_id id;
 	int fd;
 
 	if (strncmp(request->path, DEBUG_BY_BUILD_ID, strlen(DEBUG_BY_BUILD_ID)) ||
 	    strstr(request->path, ".."))
 		return -ENOENT;
 	fd = safe_open_trusted("%s", request->path);
-	return fd >= 0 || live ? fd : build_id_open_cached(&id, "debug");
+	if (fd >= 0 || live)
+		return fd;
+	/* The path says which is wanted, since it may be the file that dwz shares. */
+	sscanf(request->path + strlen(DEBUG_BY_BUILD_ID), "%2c/%38[0-9a-f]", hex, hex + 2);
+	id = build_id_parse(hex);
+	return debug_store_debug_file(&id, root_fd);
 }
 
 /* A symbolizer that a file has taken over could ask for any path, so it gets only ELF files. */
@@ -194,7 +207,7 @@ static void *serve_debug_files(void *ctx)
 		fd = root_fd < 0 ? -ENOENT : safe_open(root_fd, request.path);
 		from_root = fd >= 0;
 		if (fd < 0)
-			fd = open_outside_root(&request, service.live);
+			fd = open_outside_root(&request, root_fd, service.live);
 		if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG))
 			close_fds(&fd, 1);
 		channel_send(service.channel, &from_root, sizeof(from_root), &fd, 1, 0);

@@ -10,6 +10,7 @@ struct resolver_options {
 	unsigned int keys;   /* KEY_BIT()s to fill; the caller fills KEY_HOST */
 	bool live;	     /* samples are of this machine, now, so /proc describes them */
 	const char *symfs;   /* recordings: the root under which to look for files, or NULL */
+	bool by_address;     /* no mapping has file offsets, so a debug file alone will do */
 	uint64_t max_memory; /* for the symbolizer */
 	/* Takes each sample once, with its keys. Their text lasts for the call. */
 	void (*deliver)(void *ctx, struct sample *sample);

@@ -17,7 +17,7 @@ enum request_kind {
 	/* The rest send a file on to the symbolizer, as .object. */
 	REQUEST_MAPPED,	  /* and give a handle on it too */
 	REQUEST_RECORDED, /* at .path */
-	REQUEST_CACHED,	  /* perf's copy of .search.build_id */
+	REQUEST_CACHED,	  /* any copy of .search.build_id */
 	REQUEST_VDSO,	  /* the running kernel's */
 	REQUEST_PERF_MAP, /* or the jitdump at .path */
 };
@@ -32,6 +32,7 @@ struct request {
 	struct file_search search;
 	struct perf_map_owner owner;
 	bool with_data;	   /* scans: also the mappings that hold no code */
+	bool by_address;   /* see struct resolver_options */
 	bool without_root; /* the object is shared, so no root's debug file may name it */
 	/* Results. */
 	int32_t status;

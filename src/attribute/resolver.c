@@ -10,6 +10,7 @@
 #include "attribute/data_keys.h"
 #include "attribute/loader.h"
 #include "attribute/locator.h"
+#include "attribute/missing_names.h"
 #include "attribute/pending.h"
 
 #define COMM_BYTES 64
@@ -17,6 +18,7 @@
 #define OWNER_QUEUE UINT64_MAX
 /* Samples that wait may take this much of the memory; a recording waits for them sooner. */
 #define PENDING_SHARE 4
+#define MAPLESS_SHARE 16
 #define MIN_PENDING_BYTES (1 << 20)
 /* While answers keep coming, the samples that wait are tried again only this often. */
 #define RETRY_NS (100 * NS_PER_MS)
@@ -29,9 +31,10 @@ struct resolver {
 	struct resolver_options options;
 	struct locator locator;
 	struct pending pending;
-	uint64_t settle_time; /* that the source has allowed; 0 once it was acted on */
+	struct pending mapless; /* of compiled code, whose process may yet write a perf map */
+	uint64_t settle_time;	/* that the source has allowed; 0 once it was acted on */
 	uint64_t next_retry;
-	bool flushing, drained;
+	bool flushing, drained, due, map_may_be_written;
 	struct data_keys data;
 	struct buffer offset, stack, mem;
 	char raw_comm[COMM_BYTES];
@@ -84,6 +87,7 @@ void resolver_free(struct resolver *resolver)
 	data_keys_release(&resolver->data);
 	locator_release(&resolver->locator);
 	buffer_release(&resolver->pending.records);
+	buffer_release(&resolver->mapless.records);
 	buffer_release(&resolver->offset);
 	buffer_release(&resolver->stack);
 	buffer_release(&resolver->mem);
@@ -139,6 +143,14 @@ static void fill_keys(struct resolver *resolver, struct sample *sample, enum ip_
 		values[KEY_LOCKED].text = access_locked(&sample->access);
 }
 
+static bool hold_for_map(struct resolver *resolver, const struct sample *sample, enum ip_rule rule)
+{
+	return resolver->options.live && !resolver->due && !resolver->flushing &&
+	       resolver->mapless.records.size <
+		       resolver->locator.symbolizer.max_memory / MAPLESS_SHARE &&
+	       !pending_add(&resolver->mapless, sample, rule);
+}
+
 /* Delivers the sample, unless it lacks something that is on its way and it may wait for that. */
 static bool resolve(void *ctx, const struct sample *from, enum ip_rule rule)
 {
@@ -147,11 +159,14 @@ static bool resolve(void *ctx, const struct sample *from, enum ip_rule rule)
 
 	memcpy(&sample, from, offsetof(struct sample, keys));
 	sample.probed = NULL;
-	resolver->locator.waiting = false;
+	resolver->locator.waiting = resolver->locator.lacks_map = false;
 	fill_keys(resolver, &sample, rule);
 	if (resolver->locator.waiting && !resolver->flushing)
 		return false;
+	if (resolver->locator.lacks_map && hold_for_map(resolver, from, rule))
+		return true;
 	sample.flags |= resolver->locator.waiting ? SAMPLE_NAME_LATE : 0;
+	missing_names_advise(&resolver->locator, &sample);
 	resolver->options.deliver(resolver->options.ctx, &sample);
 	return true;
 }
@@ -178,10 +193,45 @@ static void retry(struct resolver *resolver)
 		settle(resolver);
 }
 
+/* Lets a sample wait for names once more, if its process or its dump has come to an end. */
+static bool stop_holding(void *ctx, const struct sample *sample, enum ip_rule rule)
+{
+	struct resolver *resolver = ctx;
+	const struct process *process =
+		processes_find(&resolver->locator.tracker.processes, sample->pid, sample->time);
+
+	if (!resolver->due && process && !process->leader_gone && !process->replaced)
+		return false;
+	if (pending_add(&resolver->pending, sample, rule)) {
+		resolver->flushing = true;
+		resolve(resolver, sample, rule);
+		resolver->flushing = false;
+	}
+	resolver->locator.progressed = true;
+	return true;
+}
+
+static void release_mapless(struct resolver *resolver)
+{
+	resolver->map_may_be_written = false;
+	if (!resolver->mapless.records.size)
+		return;
+	resolver->locator.round++;
+	pending_filter(&resolver->mapless, stop_holding, resolver);
+}
+
+void resolver_dump_is_due(struct resolver *resolver)
+{
+	resolver->due = true;
+	release_mapless(resolver);
+}
+
 void resolver_work(struct resolver *resolver)
 {
 	struct locator *locator = &resolver->locator;
 
+	if (resolver->map_may_be_written)
+		release_mapless(resolver);
 	locator_work(locator);
 	if (!locator->progressed || (expects_replies(resolver) && now_ns() < resolver->next_retry))
 		return;
@@ -217,10 +267,13 @@ uint64_t resolver_deadline(const struct resolver *resolver)
 
 void resolver_flush(struct resolver *resolver, bool wait)
 {
-	if (!resolver->pending.records.size)
+	resolver_dump_is_due(resolver);
+	resolver->due = resolver->pending.records.size;
+	if (!resolver->due)
 		return;
 	for (resolver_work(resolver); wait && resolver_is_busy(resolver); resolver_work(resolver))
 		await_replies(resolver, NEVER);
+	resolver->due = false;
 	resolver->flushing = true;
 	retry(resolver);
 	resolver->flushing = false;
@@ -258,11 +311,20 @@ void resolver_sideband(struct resolver *resolver, const struct sideband *record)
 	/* Without timestamps there is no history in which a sample could find its mappings. */
 	if (!resolver->options.live && record->time <= resolver->pending.newest)
 		resolver_flush(resolver, true);
+	if (record->kind == SIDEBAND_EXIT || record->kind == SIDEBAND_EXEC) {
+		const struct process *process =
+			processes_latest(&resolver->locator.tracker.processes, record->pid);
+
+		resolver->map_may_be_written |=
+			process && process->awaits_map && record->tid == record->pid;
+	}
 	locator_sideband(&resolver->locator, record);
 }
 
 void resolver_settle(struct resolver *resolver, uint64_t time)
 {
+	if (resolver->map_may_be_written)
+		release_mapless(resolver);
 	resolver->settle_time = time;
 	resolver->drained = resolver->options.live;
 	if (!resolver->options.live)

@@ -29,6 +29,10 @@ int resolver_fd(const struct resolver *resolver);
 uint64_t resolver_deadline(const struct resolver *resolver);
 void resolver_work(struct resolver *resolver);
 
+/* Before the last drain of a dump: until the flush, no sample waits for a perf map to be written.
+ */
+void resolver_dump_is_due(struct resolver *resolver);
+
 /* Whether samples wait for names that are on their way. */
 bool resolver_is_busy(const struct resolver *resolver);
 

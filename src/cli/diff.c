@@ -41,6 +41,7 @@ static int load_side(const struct options *options, enum side side, struct loade
 {
 	int result = loaded_init(loaded, options, &options->view, err);
 
+	loaded->may_download = true;
 	result = result ?: load_files(loaded, options, &options->operands[side], 1, err);
 	for (size_t i = 0; !result && i < loaded->profile->count; i++) {
 		const struct dump *dump = &loaded->profile->dumps[i];

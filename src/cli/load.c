@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "cli/inputs.h"
+#include "cli/log_names.h"
 #include "collect/perfdata/perfdata.h"
 #include "log/log.h"
 #include "log/repeats.h"
@@ -30,6 +32,7 @@ struct loader {
 	struct coverage coverage;
 	struct inputs inputs;
 	struct repeats repeats;
+	struct log_names names;
 	uint64_t strays;	/* files in folders that are neither logs nor recordings */
 	uint64_t used, outside; /* dumps and recordings */
 	bool said_no_stacks;
@@ -124,7 +127,7 @@ static int check_keys(struct loader *loader, const char *name, const struct log 
 }
 
 static int add_dump(struct loader *loader, const char *name, const struct log *log,
-		    const struct logged_dump *dump)
+		    struct logged_dump *dump)
 {
 	int result = repeats_check_dump(&loader->repeats, dump), event;
 
@@ -138,6 +141,7 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 	if (loader->loaded->profile->shape.keys & ~dump->keys)
 		result = adopt_keys(loader, dump);
 	result = result ?: check_keys(loader, name, log, dump);
+	result = result ?: log_names_apply(&loader->names, dump, loader->err);
 	if (result)
 		return result;
 	event = logged_dump_add(dump, loader->loaded->profile);
@@ -336,7 +340,7 @@ static void warn_of_mixed_costs(const struct profile *profile)
 int load_files(struct loaded *loaded, const struct options *options, char *const *paths,
 	       size_t count, struct error *err)
 {
-	struct loader loader = { options, loaded, err };
+	struct loader loader = { options, loaded, err, .names = { &options->agent } };
 	uint64_t now = clock_ns(CLOCK_REALTIME);
 	int result = parse_limit("--since", options->since, now, &loader.since_ns, err);
 
@@ -344,6 +348,8 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 	if (!result && loader.until_ns && loader.since_ns > loader.until_ns)
 		return fail_usage(err, "--since %s is later than --until %s; swap them",
 				  options->since, options->until);
+	if (!loaded->may_download)
+		unsetenv("DEBUGINFOD_URLS");
 	result = result ?: inputs_list(&loader.inputs, paths, count, err);
 	for (size_t i = 0; i < loader.inputs.count && !result; i++)
 		result = load_file(&loader, &loader.inputs.at[i]);
@@ -362,6 +368,7 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 	}
 	inputs_release(&loader.inputs);
 	repeats_release(&loader.repeats);
+	log_names_release(&loader.names);
 	coverage_release(&loader.coverage);
 	return result;
 }

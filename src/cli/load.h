@@ -13,6 +13,7 @@ struct loaded {
 	/* The view is by symbol. Otherwise, without -s, logs that lack the default keys use theirs.
 	 */
 	bool for_listing;
+	bool may_download; /* from the servers in $DEBUGINFOD_URLS */
 };
 
 /* Makes all three in a zeroed @loaded. Release it whatever the result. */

@@ -259,7 +259,7 @@ const struct option_desc option_descs[] = {
 	{ "max-memory", 0, "SIZE", OPTIONS_SYMBOLS, as_size, AT(agent.max_memory), 0, UNLIMITED,
 	  "a size such as 64M", "for all that grows while sampling; for files, only for symbols (64M)" },
 	{ "symfs", 0, "DIR", OPTIONS_FILES, as_text, AT(agent.symfs), 0, 0,
-	  "a folder", "look for a recording's programs under this folder" },
+	  "a folder", "look for programs and debug files under this folder" },
 	{ "since", 0, "TIME", OPTIONS_FILES, as_text, AT(since), 0, 0,
 	  "a time", "read from this time, in RFC 3339 or as an age such as 2h" },
 	{ "until", 0, "TIME", OPTIONS_FILES, as_text, AT(until), 0, 0,

@@ -7,7 +7,7 @@
 
 static int report(const struct options *options, struct error *err)
 {
-	struct loaded loaded = { 0 };
+	struct loaded loaded = { .may_download = true };
 	int result = loaded_init(&loaded, options, &options->view, err);
 
 	result = result ?:

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "log/objects_field.h"
 #include "log/workloads.h"
 #include "util/buffer.h"
 #include "util/parse.h"
@@ -289,6 +290,7 @@ int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
 	for (int key = 0; key < KEY_COUNT; key++)
 		buffer_release(&adder->texts[key]);
 	free(adder);
+	read_objects(dump->json, &profile->dumps[index].objects);
 	for (int i = 0; i < COUNTER_COUNT; i++)
 		profile->dumps[index].counters[i] += dump->counters[i];
 	return result ?: index;

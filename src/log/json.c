@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "log/objects_field.h"
 #include "log/workloads.h"
 #include "view/stacks.h"
 #include "view/summary.h"
@@ -132,6 +133,7 @@ static json_t *encode_head(const struct table *table)
 	if (table->view->keys & KEY_BIT(KEY_CACHELINE))
 		json_set(&head, "sharing_evidence",
 			 json_string(evidence_names[event_evidence(event)]));
+	put_objects(&head, &table->dump->objects);
 	put_metrics(&head, table->view, &table->root);
 	return head;
 }

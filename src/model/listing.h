@@ -43,6 +43,7 @@ struct listing {
 	int64_t object;
 	uint64_t start, end;
 	bool readable; /* its code */
+	const char *why_unreadable;
 	struct tally total;
 	struct listing_line *lines;
 	size_t count, capacity;

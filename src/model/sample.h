@@ -5,6 +5,7 @@
 #include "cell.h"
 #include "model/key.h"
 #include "model/tally.h"
+#include "model/unnamed.h"
 
 #define MAX_EVENT_NAME 256
 #define MAX_PMU_NAME 32
@@ -71,6 +72,9 @@ struct sample {
 	 * tell.
 	 */
 	uint64_t first_slot, slots;
+	/* From the resolver: the code that it could not name. */
+	const struct unnamed_code *unnamed;
+	size_t unnamed_count;
 	/* Last, as only the resolver fills them: those that were asked for. It completes .access
 	 * too. */
 	union value keys[KEY_COUNT];

@@ -23,8 +23,10 @@ void profile_free(struct profile *profile)
 	if (!profile)
 		return;
 	profile_clear_workloads(profile);
-	for (size_t i = 0; i < profile->count; i++)
+	for (size_t i = 0; i < profile->count; i++) {
 		hist_free(profile->dumps[i].hist);
+		unnamed_objects_clear(&profile->dumps[i].objects);
+	}
 	free(profile->dumps);
 	free(profile);
 }
@@ -90,6 +92,7 @@ void profile_clear(struct profile *profile)
 	profile_clear_workloads(profile);
 	for (size_t i = 0; i < profile->count; i++) {
 		hist_clear(profile->dumps[i].hist);
+		unnamed_objects_clear(&profile->dumps[i].objects);
 		profile->dumps[i].seconds = 0;
 		memset(profile->dumps[i].counters, 0, sizeof(profile->dumps[i].counters));
 	}
@@ -124,6 +127,7 @@ static void fade(struct profile *profile, double decay)
 		struct dump *dump = &profile->dumps[i];
 
 		hist_decay(dump->hist, decay);
+		unnamed_objects_decay(&dump->objects, decay);
 		dump->seconds *= decay;
 		for (int counter = 0; counter < COUNTER_COUNT; counter++)
 			dump->counters[counter] =
@@ -146,6 +150,7 @@ int profile_fold(struct profile *into, const struct profile *from, double decay)
 		if (index < 0 || hist_merge(into->dumps[index].hist, part->hist) ||
 		    workloads_merge(&into->dumps[index].workloads, &part->workloads))
 			return -ENOMEM;
+		unnamed_objects_merge(&into->dumps[index].objects, &part->objects);
 		into->dumps[index].mixed_costs |= part->mixed_costs;
 		into->dumps[index].seconds += part->seconds;
 		for (int counter = 0; counter < COUNTER_COUNT; counter++)

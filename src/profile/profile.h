@@ -4,6 +4,7 @@
 
 #include "model/counter.h"
 #include "profile/hist.h"
+#include "profile/unnamed_objects.h"
 #include "profile/workloads.h"
 
 #define MAX_HOST_NAME 256
@@ -15,6 +16,7 @@ struct dump {
 	double seconds;	  /* if not the profile's, as in merged logs; else 0 */
 	bool mixed_costs; /* of parts whose costs are not in one unit */
 	struct workloads workloads;
+	struct unnamed_objects objects;
 };
 
 /* Whether samples of the two belong in one table. */

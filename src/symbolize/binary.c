@@ -12,6 +12,7 @@
 #include "symbolize/dwarffile.h"
 #include "symbolize/frames.h"
 #include "symbolize/inlines.h"
+#include "symbolize/member.h"
 #include "symbolize/readahead.h"
 #include "symbolize/relocations.h"
 #include "symbolize/split_unit.h"
@@ -29,6 +30,7 @@ enum binary_part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_DWARF, PART
 struct binary {
 	struct binary_origin origin;
 	struct elffile *file;
+	uint64_t base;			     /* of .file, within the one that is mapped */
 	struct elffile *separate, *embedded; /* debug files, or NULL */
 	struct symindex functions, variables;
 	struct spans frames;
@@ -49,7 +51,9 @@ int binary_new(int fd, const struct binary_origin *origin, struct binary **out)
 	const char *path = origin && origin->path ? origin->path : "";
 	struct binary *binary;
 	struct elffile *file;
-	int ret = elffile_new(fd, &file);
+	uint64_t base = 0;
+	int ret = origin && origin->member ? member_read(fd, origin, &base, &file) :
+					     elffile_new(fd, &file);
 
 	if (ret)
 		return ret;
@@ -62,6 +66,7 @@ int binary_new(int fd, const struct binary_origin *origin, struct binary **out)
 		binary->origin = *origin;
 	binary->origin.path = memcpy(binary->path, path, strlen(path) + 1);
 	binary->file = file;
+	binary->base = base;
 	for (size_t i = 0; i < ARRAY_SIZE(plt_sections); i++)
 		binary->plts[i] = section_region(elffile_section(file, plt_sections[i]));
 	*out = binary;
@@ -123,6 +128,7 @@ int binary_address(const struct binary *binary, uint64_t offset, bool executable
 			*address += first->p_vaddr / PAGE_BYTES * PAGE_BYTES;
 		return 0;
 	}
+	offset -= binary->base;
 	/* lld and gold let segments share a page of the file, at different addresses. */
 	if (executable && (translate(file, offset, PF_X, false, address) ||
 			   translate(file, offset, PF_X, true, address)))
@@ -390,6 +396,21 @@ int binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol
 	if (!span)
 		return describe_stub(binary, address, symbol);
 	return describe(&binary->functions, span, end, symbol);
+}
+
+int binary_nameless(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	struct region frame = find_frame(binary, address);
+	uint64_t end = frame.address + frame.size, ignored;
+	bool solid = !find_function(binary, frame.address, &ignored) &&
+		     !spans_start_within(&binary->functions.spans, frame.address, end) &&
+		     !spans_start_within(&binary->frames, frame.address + 1, end);
+
+	/* One frame covers all the stubs of a PLT. */
+	for (size_t i = 0; i < ARRAY_SIZE(binary->plts); i++)
+		solid &= address - binary->plts[i].address >= binary->plts[i].size;
+	*symbol = (struct symbol){ "", NULL, frame.address, end, solid };
+	return frame.size ? 0 : -ENOENT;
 }
 
 int binary_data_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)

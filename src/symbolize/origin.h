@@ -11,6 +11,7 @@ struct binary_origin {
 	/* Asked before each large allocation; false means do without that table. May be NULL. */
 	bool (*reserve)(void *ctx, size_t bytes);
 	void *ctx;
+	uint64_t member; /* if the file only holds ELF files: an offset within the wanted one */
 	/* The bytes that a table may take if names do not depend on it. May be NULL. */
 	size_t (*spare)(void *ctx);
 };

@@ -34,7 +34,7 @@ struct loaded_file {
 	struct stat status;
 	int error;
 	bool uses_root;
-	uint64_t used, starved_until;
+	uint64_t member, used, starved_until;
 	char path[];
 };
 
@@ -111,11 +111,7 @@ static int open_debug_file(void *ctx, const char *path)
 	struct debug_request request = { 0 };
 	int channel = file->server->debug_channel, fd = -1;
 	bool from_root = false;
-	const uint8_t *id;
 
-	request.build_id_size =
-		MIN(binary_build_id(file->dso.binary, &id), sizeof(request.build_id));
-	memcpy(request.build_id, id, request.build_id_size);
 	snprintf(request.path, sizeof(request.path), "%s", path);
 	if (!channel_send(channel, &request, sizeof(request), &file->fds[LOAD_ROOT], 1, 0))
 		channel_receive(channel, &from_root, sizeof(from_root), &fd, 1, 0);
@@ -144,7 +140,8 @@ static void parse_elf(struct loaded_file *file)
 					.open = open_debug_file,
 					.reserve = reserve,
 					.spare = spare,
-					.ctx = file };
+					.ctx = file,
+					.member = file->member };
 
 	file->error = binary_new(file->fds[LOAD_FILE], &origin, &file->dso.binary);
 	file->fds[LOAD_FILE] = -1;
@@ -178,10 +175,13 @@ static void load(struct symbol_server *server, const struct message *message, in
 				   sizeof(*file) + strlen(message->body) + 1);
 		if (!file)
 			return;
-		*file = (struct loaded_file){ server, message->object,
+		*file = (struct loaded_file){ server,
+					      message->object,
 					      .fds = { fds[LOAD_FILE], fds[LOAD_ROOT],
 						       fds[LOAD_MEMORY] },
-					      .status = status, .used = server->clock };
+					      .status = status,
+					      .member = message->max_memory,
+					      .used = server->clock };
 		memcpy(file->path, message->body, strlen(message->body));
 		memset(fds, -1, LOAD_FDS * sizeof(*fds));
 		if (message->kind == MESSAGE_LOAD_PERF_MAP)
@@ -204,13 +204,10 @@ static int identify(struct loaded_file *file, struct buffer *out)
 	const struct stat *st = &file->status;
 	const uint8_t *id;
 	size_t id_size = binary_build_id(file->dso.binary, &id);
-	uint64_t identity[] = { st->st_ino,
-				st->st_size,
-				st->st_mtim.tv_sec,
-				st->st_mtim.tv_nsec,
-				st->st_ctim.tv_sec,
-				st->st_ctim.tv_nsec,
-				id_size ? 0 : st->st_dev };
+	uint64_t identity[] = { st->st_ino,	     st->st_size,
+				file->member,	     st->st_mtim.tv_sec,
+				st->st_mtim.tv_nsec, st->st_ctim.tv_sec,
+				st->st_ctim.tv_nsec, id_size ? 0 : st->st_dev };
 	struct answer answer = { .end = id_size,
 				 .number = hash_bytes(identity, sizeof(identity),
 						      hash_bytes(id, id_size, 0)) };

@@ -140,3 +140,17 @@ bool spans_solid(const struct spans *spans, const struct addr_span *span, uint64
 	/* A shorter one with the same start would win there. */
 	return spans_find(spans, span->start) == span;
 }
+
+static int compare_to_start(const void *key, const void *item)
+{
+	const uint64_t *range = key, start = ((const struct addr_span *)item)->start;
+
+	return (range[0] > start) - (range[1] <= start);
+}
+
+bool spans_start_within(const struct spans *spans, uint64_t start, uint64_t end)
+{
+	return spans->count && start < end &&
+	       bsearch(((uint64_t[]){ start, end }), spans->items, spans->count,
+		       sizeof(*spans->items), compare_to_start);
+}

@@ -36,3 +36,6 @@ uint64_t spans_end(const struct spans *spans, const struct addr_span *span);
 
 /* Whether spans_find() gives this start for every address up to @end. */
 bool spans_solid(const struct spans *spans, const struct addr_span *span, uint64_t end);
+
+/* Whether any span starts from @start up to @end. */
+bool spans_start_within(const struct spans *spans, uint64_t start, uint64_t end);

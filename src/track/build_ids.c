@@ -26,6 +26,24 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 	return a->size && b->size && !memcmp(a->bytes, b->bytes, sizeof(a->bytes));
 }
 
+void build_id_hex(const struct build_id *id, char hex[2 * MAX_BUILD_ID + 1])
+{
+	*hex = '\0';
+	for (size_t i = 0; i < id->size; i++)
+		sprintf(hex + 2 * i, "%02x", id->bytes[i]);
+}
+
+struct build_id build_id_parse(const char *hex)
+{
+	size_t length = strspn(hex, "0123456789abcdef");
+	struct build_id id = { .size = hex[length] || length % 2 ? 0 :
+								   MIN(length / 2, MAX_BUILD_ID) };
+
+	for (size_t i = 0; i < id.size; i++)
+		id.bytes[i] = strtoul((char[]){ hex[2 * i], hex[2 * i + 1], '\0' }, NULL, 16);
+	return id;
+}
+
 static uint64_t hash_path(const char *path)
 {
 	return hash_bytes(path, path_length(path), 0);
@@ -72,8 +90,7 @@ int build_id_open_cached(const struct build_id *id, const char *entry)
 
 	if (!id->size || id->ambiguous || (!cache && !home))
 		return -ENOENT;
-	for (size_t i = 0; i < id->size; i++)
-		sprintf(hex + 2 * i, "%02x", id->bytes[i]);
+	build_id_hex(id, hex);
 	snprintf(link, sizeof(link), "%s%s/.build-id/%.2s/%s", cache ?: home,
 		 cache ? "" : "/.debug", hex, hex + 2);
 	fd = safe_open_trusted("%s/%s", link, entry);

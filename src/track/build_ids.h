@@ -19,6 +19,10 @@ struct build_ids {
 struct build_id build_id_of(const uint8_t *bytes, size_t size);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
+/* To and from hexadecimal. Text that is no build id gives one of size 0. */
+void build_id_hex(const struct build_id *id, char hex[2 * MAX_BUILD_ID + 1]);
+struct build_id build_id_parse(const char *hex);
+
 void build_ids_add(struct build_ids *ids, const struct sideband *record);
 struct build_id build_ids_find(const struct build_ids *ids, const char *path);
 void build_ids_clear(struct build_ids *ids);

@@ -15,6 +15,7 @@
 
 /* A program that is run again and again keeps its symbols from one run to the next. */
 #define IDLE_NS (5 * NS_PER_SECOND)
+#define MAX_MEMBERS 64
 #define DELETED " (deleted)"
 
 /* By how the kernel's name for the mapping starts. */
@@ -162,6 +163,27 @@ struct file *files_get(struct files *files, const char *path, const struct file_
 	return file;
 }
 
+struct file *files_member(struct files *files, struct file *file, uint64_t offset)
+{
+	struct file_id id = file->id;
+	struct file *last = file;
+	size_t count = 0;
+
+	for (; last->member; last = last->member, count++)
+		if (last->member->id.member == offset)
+			return last->member;
+	id.member = offset;
+	if (count < MAX_MEMBERS)
+		last->member = files_get(files, file->path, &id, file->root, file->version.mapped);
+	/* One that another list has would join the two. */
+	if (last->member && (last->member->refs || last->member->member))
+		last->member = NULL;
+	if (!last->member)
+		return file;
+	last->member->refs++;
+	return last->member;
+}
+
 /* Takes over @handle, and closes it if too many are held. -1 only drops the one that is held. */
 static void files_hold(struct files *files, struct file *file, int handle)
 {
@@ -226,6 +248,8 @@ static bool keep_file(void *item, void *ctx)
 		return true;
 	if (file->successor)
 		file->successor->refs--;
+	if (file->member)
+		file->member->refs--;
 	files_hold(files, file, -1);
 	file_free(file);
 	return false;

@@ -16,7 +16,8 @@ enum file_kind {
 /* Compared as bytes. */
 struct file_id {
 	uint64_t device, inode, generation;
-	uint64_t scope; /* the root; for a vDSO, whether it is the 32-bit one */
+	uint64_t scope;	 /* the root; for a vDSO, whether it is the 32-bit one */
+	uint64_t member; /* for an ELF file within this one: the offset of its code; else 0 */
 	uint8_t build_id[MAX_BUILD_ID];
 	uint32_t build_id_size;
 };
@@ -40,6 +41,7 @@ struct file {
 	struct file_version version;
 	bool superseded;	/* new mappings get another entry */
 	struct file *successor; /* stands for it in mappings made after version.rewritten */
+	struct file *member;	/* the next in the list of those within it */
 	/* For whoever loads its symbols. */
 	int64_t object; /* 0 until it is sampled */
 	bool busy, identified;
@@ -61,6 +63,9 @@ struct files {
 /* The entry, made if need be, or NULL. It lasts until files_settle() unless a mapping takes it. */
 struct file *files_get(struct files *files, const char *path, const struct file_id *id,
 		       struct root *root, uint64_t time);
+
+/* The entry for the ELF file that may lie within @file at @offset. @file if there is no room. */
+struct file *files_member(struct files *files, struct file *file, uint64_t offset);
 
 /* Takes what a search has found: @version, and @handle unless that is negative. */
 void files_found(struct files *files, struct file *file, const struct file_version *version,

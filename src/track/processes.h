@@ -34,7 +34,7 @@ struct process {
 	uint64_t jitdump; /* where it has mapped one, or 0 */
 	/* For whoever names its samples. */
 	uint64_t samples, unnamed;
-	bool awaits_map;
+	bool awaits_map, advised;
 	int threads;
 	bool counted;	  /* .threads has them all */
 	bool leader_gone; /* its other threads may run on */

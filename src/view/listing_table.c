@@ -101,9 +101,10 @@ void listing_write_title(FILE *out, const struct table *table, const struct list
 	fputs(text_chars(listing->name), out);
 	if (listing->is_layout)
 		fprintf(out, " (%.0f bytes)", (double)listing->end);
-	fprintf(out, " in %s: %.0f sample%s, %.2f%% of %s%s", text_chars(listing->dso),
+	fprintf(out, " in %s: %.0f sample%s, %.2f%% of %s", text_chars(listing->dso),
 		listing->total.samples, round(listing->total.samples) == 1 ? "" : "s",
 		percent(listing->total.cost, table->root.tally.cost),
-		event_title(&table->dump->event, title),
-		listing->readable ? "" : "; its code cannot be read");
+		event_title(&table->dump->event, title));
+	if (!listing->readable)
+		fprintf(out, "; its code cannot be read%s", listing->why_unreadable ?: "");
 }

@@ -69,8 +69,29 @@ static double share(uint64_t part, double whole)
 	return fmin(percent((double)part, whole), 100);
 }
 
-static void write_caveats(FILE *out, const uint64_t *counters, double samples)
+/* The largest is enough for one line; JSON has them all. */
+static void write_main_cause(FILE *out, const struct unnamed_objects *objects, double samples)
 {
+	const struct unnamed_object *object, *largest = NULL;
+	int main_cause = 0;
+
+	for (size_t cursor = 0; (object = hashset_next(&objects->set, &cursor));) {
+		for (int cause = 0; cause < UNNAMED_CAUSES; cause++) {
+			if (object->samples[cause] > (largest ? largest->samples[main_cause] : 0)) {
+				largest = object;
+				main_cause = cause;
+			}
+		}
+	}
+	if (largest)
+		fprintf(out, " (%.1f%% as %s %s)",
+			fmin(percent(largest->samples[main_cause], samples), 100),
+			text_chars(largest->dso), unnamed_descs[main_cause].text);
+}
+
+static void write_caveats(FILE *out, const struct dump *dump, double samples)
+{
+	const uint64_t *counters = dump->counters;
 	static const struct {
 		enum counter counter;
 		const char *text;
@@ -84,9 +105,11 @@ static void write_caveats(FILE *out, const uint64_t *counters, double samples)
 		{ COUNTER_EVICTED, "samples evicted from their rows to save memory" },
 	};
 
-	if (counters[COUNTER_UNNAMED])
+	if (counters[COUNTER_UNNAMED]) {
 		fprintf(out, "; %.1f%% of samples unnamed",
 			share(counters[COUNTER_UNNAMED], samples));
+		write_main_cause(out, &dump->objects, samples);
+	}
 	if (counters[COUNTER_ACCESSES])
 		fprintf(out, "; %.1f%% of data addresses resolved",
 			share(counters[COUNTER_ADDRESSED], (double)counters[COUNTER_ACCESSES]));
@@ -116,7 +139,7 @@ void summary_write(FILE *out, const struct profile *profile, const struct dump *
 	write_losses(out, dump->counters);
 	write_level(out, dump);
 	write_unmeasured(out, &dump->event, keys);
-	write_caveats(out, dump->counters, samples);
+	write_caveats(out, dump, samples);
 	if (profile->cpus_missing)
 		fprintf(out, "; %u of %u CPUs not sampled", profile->cpus_missing,
 			profile->cpus + profile->cpus_missing);

@@ -4,12 +4,14 @@ import os
 import pathlib
 import re
 import signal
+import struct
 import subprocess
 
 import pytest
 
-from binaries import build, tool
+from binaries import addresses, build, tool
 from harness import parse_dumps, select, total
+from perfdata import Event, file_form, padded
 
 TIMER = ("--source", "timer", "--user", "--freq", "999", "--max-cpu", "0", "-s", "sym")
 
@@ -63,6 +65,28 @@ def test_code_that_ran_before_us_is_named(memlens, spawn, program, tmp_path, mem
         os.kill(worker, signal.SIGKILL)
         remove_map(line)
     assert share(dumps, name) > 0.8
+
+
+def test_a_map_that_is_written_at_exit_names_all_that_came_before(memlens, program, tmp_path):
+    result = memlens.run("run", "--format", "json", *TIMER, "--", program, "anon", "exit", "1.5")
+    remove_map(result.stderr)
+    assert share(parse_dumps(result.stdout), "compiled") > 0.9
+
+
+def test_elf_files_within_an_archive_are_told_apart(memlens, program, tmp_path):
+    event, archive, records = Event(), b"PK", []
+    for pid, path, name in ((5_000_001, program, "own_loop"),
+                            (5_000_002, build(tmp_path / "touch"), "touch_pages")):
+        archive += bytes(-len(archive) % 4096)
+        where = struct.pack("<II3Q", pid, pid, 0x11000, 0x9000, len(archive) + 0x1000)
+        records += [event.other(1, where + padded(str(tmp_path / "app.zip")), time=0),
+                    event.sample(pid=pid, ip=0x10000 + addresses(path)[name])]
+        archive += path.read_bytes()
+    (tmp_path / "app.zip").write_bytes(archive)
+    (tmp_path / "perf.data").write_bytes(file_form([event], records))
+    dumps = memlens.dumps("report", "-s", "pid,sym", tmp_path / "perf.data")
+    assert select(dumps, pid=5_000_001, sym="own_loop")
+    assert select(dumps, pid=5_000_002, sym="touch_pages")
 
 
 def reads_the_clock(dumps):
