@@ -25,6 +25,18 @@ static const char *line_for(const char *pages, unsigned int hit)
 	return pages + page * PROBE_PAGE_BYTES + page * 37 * CACHELINE_BYTES % PROBE_PAGE_BYTES;
 }
 
+/* At the last moment, since a neighbour on the host can empty the caches within one burst. */
+static void prepare_page(const char *line, bool flushed)
+{
+	const char *page = line - (uintptr_t)line % PROBE_PAGE_BYTES;
+
+	for (size_t at = 0; at < PROBE_PAGE_BYTES; at += CACHELINE_BYTES)
+		if (flushed)
+			host_flush(page + at);
+		else
+			(void)*(const volatile char *)(page + at);
+}
+
 static int measure(struct bursts *bursts, const char *pages, bool flushed,
 		   struct burst_result *result, unsigned int *hit_ns)
 {
@@ -34,15 +46,12 @@ static int measure(struct bursts *bursts, const char *pages, bool flushed,
 
 	if (ret)
 		return ret;
-	for (size_t at = 0; at < TEST_BYTES; at += CACHELINE_BYTES)
-		if (flushed)
-			host_flush(pages + at);
-		else
-			(void)*(const volatile char *)(pages + at);
 	start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	/* One more than the burst may take. */
-	for (unsigned int hit = 0; hit <= HITS; hit++)
+	for (unsigned int hit = 0; hit <= HITS; hit++) {
+		prepare_page(line_for(pages, hit), flushed);
 		host_load(line_for(pages, hit));
+	}
 	*hit_ns = MIN(*hit_ns, (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) / HITS);
 	*result = *burst_end(bursts, 0);
 	return result->hits == HITS ? 0 : -ENODATA;
