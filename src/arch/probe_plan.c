@@ -263,7 +263,8 @@ static struct probe probe_of(const struct operation *step, uint64_t ip, unsigned
 /* Its term is its counter. A string that is only read may be a search, which ends before that. */
 static struct probe probe_of_string(const struct operation *step)
 {
-	struct probe probe = probe_of(step, step->address, PROBE_BLAMED | PROBE_NEAR | PROBE_STRING);
+	struct probe probe =
+		probe_of(step, step->address, PROBE_BLAMED | PROBE_NEAR | PROBE_STRING);
 
 	probe.sibling_count = step->op != OP_LOAD;
 	probe.siblings[0].registers[0] = step->terms[0].source;

@@ -53,7 +53,7 @@ static struct probed judge(struct behaviour loop, bool sees_own)
 static long ram_percent(struct behaviour loop, bool sees_own)
 {
 	loop.range = loop.range ?: 1 << 30;
-	return lround(100 * judge(loop, sees_own).level[SERVED_RAM]);
+	return lroundf(100 * judge(loop, sees_own).level[SERVED_RAM]);
 }
 
 static void where_the_access_itself_is_timed_that_decides(void **state)
@@ -95,8 +95,8 @@ static void slow_reads_of_a_contended_line_are_not_ram(void **state)
 {
 	struct probed probed = judge((struct behaviour){ 4, 0, 0, 2, 4096 }, true);
 
-	assert_int_equal(lround(100 * probed.level[SERVED_PEER]), 75);
-	assert_int_equal(lround(100 * probed.level[SERVED_RAM]), 0);
+	assert_int_equal(lroundf(100 * probed.level[SERVED_PEER]), 75);
+	assert_int_equal(lroundf(100 * probed.level[SERVED_RAM]), 0);
 }
 
 static void the_stride_is_that_of_the_source(void **state)

@@ -9,7 +9,7 @@
 
 /* Each case is a function NAME with the labels NAME_probed and NAME_sampled. */
 #define CASE(name, text)                                                                          \
-	extern const char name[], name##_probed[], name##_sampled[], name##_end[];                \
+	extern const char(name)[], name##_probed[], name##_sampled[], name##_end[];               \
 	__asm__(".pushsection .rodata\n.intel_syntax noprefix\n" #name ":\n" text "\nret\n" #name \
 		"_end: .zero 16\n.set " #name "_probed, 8b\n.set " #name                          \
 		"_sampled, 9b\n.att_syntax\n.popsection")

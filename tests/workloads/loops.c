@@ -137,9 +137,9 @@ static const struct loop {
 	uint64_t (*run)(struct work *work);
 	size_t partner_at; /* the word of a second thread, if not 0 */
 } loops[] = {
-	{ "chase", chase },	   { "loads", loads },	       { "stores", stores },
-	{ "scan", scan },	   { "column", column },       { "block", block }, { "fill", fill },
-	{ "shared", count_up, 1 }, { "padded", count_up, 32 },
+	{ "chase", chase }, { "loads", loads },	       { "stores", stores },
+	{ "scan", scan },   { "column", column },      { "block", block },
+	{ "fill", fill },   { "shared", count_up, 1 }, { "padded", count_up, 32 },
 };
 
 static double seconds_on(clockid_t clock)

@@ -32,7 +32,7 @@ struct arming {
 	double share;	   /* of the workload's time, which probing may take */
 	uint64_t round_ns;
 
-	_Atomic double throttle; /* scales the share while we are over --max-cpu */
+	_Atomic double throttle;  /* scales the share while we are over --max-cpu */
 	_Atomic uint64_t used_ns; /* the CPU time of the arming thread, as last charged */
 
 	/* Shared with the draining thread. Never held across a system call that can wait. */
