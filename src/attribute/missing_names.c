@@ -104,7 +104,7 @@ void missing_name_note(struct locator *locator, struct sample *sample,
 					build_id_of(file->id.build_id, file->id.build_id_size);
 	code.build_id_size = id.size;
 	memcpy(code.build_id, id.bytes, sizeof(code.build_id));
-	if (answer && !answer->status) {
+	if (location->object && answer && !answer->status) {
 		if (code.is_shown)
 			add(locator, sample, &code);
 		code.is_sampled &= !code.is_shown;
