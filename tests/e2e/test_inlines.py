@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Inline frames, the user's own line, and static functions that share a name."""
+import gzip
+import json
+import os
+import re
+
+import pytest
+
+from binaries import PID, PROGRAMS, addresses, names, recording, tool
+from harness import flat_rows
+from programs import LOADS, RAM_LOAD, instructions, record
+
+
+def marked(source, mark):
+    lines = (PROGRAMS / source).read_text().splitlines()
+    return f"{source}:{[line.endswith('// ' + mark) for line in lines].index(True) + 1}"
+
+
+def link_twice(folder, *flags, compiler="gcc", sources=("left/util.c", "right/util.c")):
+    for source, entry in zip(sources, ("other", "main")):
+        (folder / source).parent.mkdir(parents=True, exist_ok=True)
+        (folder / source).write_text((PROGRAMS / "nested.c").read_text())
+        tool(compiler, "-O2", *flags, f"-DENTRY={entry}", "-c", source, "-o", f"{entry}.o",
+             cwd=folder)
+    tool(compiler, "other.o", "main.o", "-o", "program", cwd=folder)
+    return folder / "program"
+
+
+def starts_of_work(program):
+    return sorted(int(at, 16) for at in re.findall(r"^(\w+) t work$", tool("nm", program), re.M))
+
+
+def stacks(memlens, program, wanted):
+    data = program.with_name("perf.data")
+    data.write_bytes(recording([program], wanted, program))
+    dump, = memlens.dumps("report", "-g", "-s", "tid", data)
+    found = {row["keys"]["tid"]: row["stacks"][0]["frames"] for row in dump["rows"]}
+    return [found[PID + n] for n in range(len(wanted))]
+
+
+@pytest.mark.parametrize("compiler,version,layout", [
+    ("gcc", 5, "whole"), ("gcc", 5, "separate"), ("gcc", 5, "dwo"), ("gcc", 4, "dwp"),
+    ("clang", 5, "whole"), ("clang", 4, "dwo"), ("clang", 5, "dwo"), ("clang", 5, "dwp")])
+def test_frames_agree_with_llvm(memlens, tmp_path, compiler, version, layout):
+    program = link_twice(tmp_path, f"-gdwarf-{version}", compiler=compiler)
+    wanted = [start + at for start in starts_of_work(program) for at in range(0, 120, 3)]
+    theirs = json.loads(tool("llvm-symbolizer", "--output-style=JSON", "-e", program,
+                             *map(hex, wanted)))
+    expected = [[frame["FunctionName"] for frame in place["Symbol"][:-1]] for place in theirs]
+    assert ["inner", "outer"] in expected[:40] and ["inner", "outer"] in expected[40:]
+    if layout == "separate":
+        tool("objcopy", "--only-keep-debug", "--compress-debug-sections", program, "debug",
+             cwd=tmp_path)
+        tool("objcopy", "--strip-all", "--add-gnu-debuglink=debug", program, cwd=tmp_path)
+    elif layout != "whole":
+        link_twice(tmp_path, f"-gdwarf-{version}", "-gsplit-dwarf", compiler=compiler)
+    if layout == "dwp":
+        tool("llvm-dwp", "other.dwo", "main.dwo", "-o", "program.dwp", cwd=tmp_path, timeout=60)
+        for name in ("other.dwo", "main.dwo"):
+            (tmp_path / name).unlink()
+    found = stacks(memlens, program, wanted)
+    assert [frames[:-1] for frames in found] == expected
+    assert [frames[-1] for frames in found] == names(memlens, program, wanted)
+    assert [frames[0] for frames in found] == names(memlens, program, wanted, key="inlined")
+
+
+def test_a_wrong_dwo_costs_only_its_inline_frames(memlens, tmp_path):
+    program = link_twice(tmp_path, "-g", "-gsplit-dwarf")
+    wanted = [start + 24 for start in starts_of_work(program)]
+    assert all(len(frames) > 1 for frames in stacks(memlens, program, wanted))
+    (tmp_path / "other.dwo").rename(tmp_path / "main.dwo")
+    os.mkfifo(tmp_path / "other.dwo")
+    assert stacks(memlens, program, wanted) == [["work@util.c#1"], ["work@util.c#2"]]
+    assert all(line.startswith("util.c:") for line in names(memlens, program, wanted,
+                                                            key="app_line"))
+
+
+@pytest.mark.parametrize("flags,sources,expected", [
+    ([], ("a.c", "b.c"), ["work@a.c", "work@b.c"]),
+    ([], ("a/util.c", "b/util.c"), ["work@util.c#1", "work@util.c#2"]),
+    (["-g"], ("a/src/util.c", "ba/src/util.c"), ["work@a/src/util.c", "work@ba/src/util.c"])])
+def test_static_namesakes_have_rows_of_their_own(memlens, tmp_path, flags, sources, expected):
+    program = link_twice(tmp_path, *flags, sources=sources)
+    wanted = starts_of_work(program) + [addresses(program)[name] for name in ("main", "frame_dummy")]
+    assert names(memlens, program, wanted) == expected + ["main", "frame_dummy"]
+    log = tmp_path / "log"
+    log.write_text(memlens.run("report", "--format", "json", tmp_path / "perf.data").stdout)
+    assert set(expected) < {row["keys"]["sym"] for row in memlens.dumps("report", log)[0]["rows"]}
+
+
+def locked_instruction(program):
+    listing = tool("objdump", "--disassemble=serve", program)
+    return int(re.search(r"^ +(\w+):.*\block ", listing, re.M)[1], 16)
+
+
+@pytest.fixture(scope="module", params=["g++", "clang++ -gsplit-dwarf"])
+def containers(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("containers")
+    tool(*request.param.split(), "-O2", "-g", "-pthread", PROGRAMS / "containers.cpp", "-o",
+         "program", cwd=folder)
+    return folder / "program"
+
+
+def test_app_line_separates_containers(memlens, containers):
+    wanted = instructions(containers, "serve")
+    lines = set(names(memlens, containers, wanted, key="app_line")) - {"[unknown]"}
+    assert lines >= {marked("containers.cpp", mark) for mark in ("hash", "tree", "list", "atomic")}
+    assert all(line.startswith("containers.cpp:") for line in lines)
+    assert any("stl_tree.h:" in line for line in names(memlens, containers, wanted, key="srcline"))
+
+
+def test_every_output_has_the_inlined_call(memlens, containers, tmp_path):
+    data = record(tmp_path / "data",
+                  [(containers, locked_instruction(containers), LOADS, RAM_LOAD, 9)])
+    name, line = "std::__atomic_base<long>::fetch_add", marked("containers.cpp", "atomic")
+    assert f"serve;{name} " in memlens.run("report", "--format", "folded", data).stdout
+    memlens.run("report", "-g", "--format", "pprof", "-o", tmp_path / "pprof", data)
+    assert name.encode() in gzip.decompress((tmp_path / "pprof").read_bytes())
+    assert f"[inlined {name}, for {line}]" in memlens.run("annotate", "serve", data).stdout
+    listing = json.loads(memlens.run("annotate", "serve", "--format", "json", data).stdout)
+    hot, = [each for each in listing["instructions"] if each["samples"]]
+    assert (hot["inlined"], hot["app_line"]) == ([name], line)
+
+
+@pytest.mark.parametrize("containers", ["g++"], indirect=True)
+def test_contended_atomic_shows_the_users_line(memlens, containers):
+    dump, = memlens.dumps("run", "--source", "timer", "--contention", "-s", "cacheline,app_line",
+                          "-F", "+inlined", "--", containers)
+    assert marked("containers.cpp", "atomic") in {row["keys"].get("app_line")
+                                                  for row in flat_rows(dump["rows"])}
+
+
+def test_rust_atomic(memlens, tmp_path):
+    program = tmp_path / "program"
+    tool("/usr/bin/rustc", "-O", "-g", PROGRAMS / "atomic.rs", "-o", program)
+    wanted = [locked_instruction(program)]
+    assert names(memlens, program, wanted, key="app_line") == [marked("atomic.rs", "atomic")]
+    assert stacks(memlens, program, wanted)[0][-3:] == [
+        "core::sync::atomic::AtomicUsize::fetch_add", "atomic::count", "serve"]
+
+
+def test_large_dwarf_leaves_stacks_their_names(memlens, tmp_path):
+    program = link_twice(tmp_path, "-g", sources=("a.c", "b.c"))
+    (tmp_path / "filler").write_bytes(bytes(40 << 20))
+    tool("objcopy", "--add-section", ".debug_ranges=filler", program, cwd=tmp_path)
+    data = tmp_path / "data"
+    data.write_bytes(recording([program], [starts_of_work(program)[0] + 24], program))
+    small, large = (memlens.run("report", "--format", "folded", "--max-memory", size, data)
+                    for size in ("64M", "256M"))
+    assert "work@a.c 1" in small.stdout and small.stderr.count("lack inline frames") == 1
+    assert "work@a.c;outer" in large.stdout and "inline frames" not in large.stderr
