@@ -18,7 +18,7 @@
 #define INDEX_HEADER_BYTES 16
 #define MAX_INDEX_COLUMNS 8
 
-struct slice {
+struct dwarf_slice {
 	uint8_t *bytes;
 	uint64_t size;
 };
@@ -39,15 +39,16 @@ bool split_units_likely(const struct elffile *file)
 			section_region(elffile_section(file, ".debug_line")).size);
 }
 
-static struct slice slice_of(const Elf_Data *data, uint64_t offset, uint64_t size)
+static struct dwarf_slice slice_of(const Elf_Data *data, uint64_t offset, uint64_t size)
 {
 	if (!data || offset >= data->d_size)
-		return (struct slice){ 0 };
-	return (struct slice){ (uint8_t *)data->d_buf + offset, MIN(size, data->d_size - offset) };
+		return (struct dwarf_slice){ 0 };
+	return (struct dwarf_slice){ (uint8_t *)data->d_buf + offset,
+				     MIN(size, data->d_size - offset) };
 }
 
 /* Narrows @slices to the unit's rows in the package's index. */
-static int find_in_package(const struct dwarffile *package, uint64_t id, struct slice *slices)
+static int find_in_package(const struct dwarffile *package, uint64_t id, struct dwarf_slice *slices)
 {
 	/* By DW_SECT_ number, in GNU's version 2 and in version 5. 0 is a column to skip. */
 	static const uint8_t kinds[2][MAX_INDEX_COLUMNS + 1] = {
@@ -61,7 +62,7 @@ static int find_in_package(const struct dwarffile *package, uint64_t id, struct 
 		  [6] = 1 + DWARF_STR_OFFSETS,
 		  [8] = 1 + DWARF_RNGLISTS },
 	};
-	struct slice index = slice_of(package->sections[DWARF_CU_INDEX], 0, UINT64_MAX);
+	struct dwarf_slice index = slice_of(package->sections[DWARF_CU_INDEX], 0, UINT64_MAX);
 	uint64_t columns, units, slots, row = 0;
 	const uint8_t *ids, *table;
 
@@ -113,11 +114,11 @@ static Dwarf_Attribute *either(Dwarf_Die *die, int standard, int gnu, Dwarf_Attr
 }
 
 /* Adds the sections that stay with the skeleton. A table of DWARF 5 has its length before it. */
-static int add_skeleton(const struct split_files *files, Dwarf_Die *skeleton, struct slice *slices,
-			struct split_unit *unit)
+static int add_skeleton(const struct split_files *files, Dwarf_Die *skeleton,
+			struct dwarf_slice *slices, struct split_unit *unit)
 {
 	Elf_Data *const *sections = files->skeletons->sections;
-	struct slice *addresses = &slices[DWARF_ADDR];
+	struct dwarf_slice *addresses = &slices[DWARF_ADDR];
 	Dwarf_Word base = 0, ranges = 0;
 	Dwarf_Attribute attribute;
 	Dwarf_Half version;
@@ -150,7 +151,7 @@ static int add_skeleton(const struct split_files *files, Dwarf_Die *skeleton, st
 	return 0;
 }
 
-static int open_view(const struct slice *slices, struct split_unit *unit)
+static int open_view(const struct dwarf_slice *slices, struct split_unit *unit)
 {
 	struct view_image *image = unit->image = calloc(1, sizeof(*image));
 	const size_t names_at = offsetof(struct view_image, names);
@@ -204,7 +205,7 @@ static int try_file(struct split_files *files, Dwarf_Die *skeleton, const char *
 		    struct split_unit **out)
 {
 	struct split_unit *unit = calloc(1, sizeof(*unit));
-	struct slice slices[DWARF_SECTIONS] = { 0 };
+	struct dwarf_slice slices[DWARF_SECTIONS] = { 0 };
 	uint64_t id = 0;
 	int ret;
 
