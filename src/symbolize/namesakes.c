@@ -117,7 +117,7 @@ static const char *distinct_tail(const char *path, const char *other)
 		return NULL;
 	while (at > path && other_at > other && at[-1] == other_at[-1])
 		at--, other_at--;
-	for (at -= at > path; at > path && at[-1] != '/';)
+	while (at > path && at[-1] != '/')
 		at--;
 	return at;
 }
