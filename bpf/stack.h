@@ -2,7 +2,7 @@
 /* Call stacks, kept in a map that is drained with the cells that refer to it. */
 #pragma once
 
-#include "maps.h"
+#include "unwind.h"
 
 #define FRAME_BYTES sizeof(__u64)
 
@@ -16,7 +16,7 @@ __noinline __u64 stack_hash(__u64 hash, __u32 depth)
 	return hash ?: 1;
 }
 
-static __always_inline __u64 stack_unwind(void *ctx, __u64 *frames, __u64 flags, bool hardware)
+static __always_inline __u64 stack_from_kernel(void *ctx, __u64 *frames, __u64 flags, bool hardware)
 {
 	/* A hardware event brings its own chain, in which each part starts with a marker. */
 	__u64 skip = hardware;
@@ -34,6 +34,30 @@ static __always_inline bool stack_is_cut(__u64 kernel, __u64 user, bool hardware
 	       kernel + user >= MAX_STACK_DEPTH;
 }
 
+/* Adds the user frames behind the kernel's, and returns how many. */
+static __always_inline __u64 stack_add_user(void *ctx, struct cell_key *key, struct stack *stack,
+					    __u64 kernel, bool hardware)
+{
+	int kind = unwind_start(key->pid);
+	bool cut = stack_is_cut(kernel, 0, hardware);
+	__u64 user = 0;
+
+	stack->incomplete = false;
+	if (kind == USER_STACK_FOREIGN) {
+		user = stack_from_kernel(ctx, stack->frames + kernel, BPF_F_USER_STACK, hardware);
+		cut = stack_is_cut(kernel, user, hardware);
+	} else if (kind == USER_STACK_NATIVE) {
+		__u32 walked = unwind_user(kernel);
+
+		user = (__u8)walked;
+		cut |= walked >> 8 == UNWIND_MORE;
+		stack->incomplete = walked >> 8 == UNWIND_STOPPED;
+	}
+	key->flags |= cut ? CELL_STACK_CUT : 0;
+	stack->incomplete |= cut;
+	return user;
+}
+
 /* Leaves key->stack 0 if the stack cannot be taken or kept; userspace counts those. */
 static __always_inline void describe_stack(void *ctx, struct cell_key *key, __u32 side,
 					   bool hardware)
@@ -46,18 +70,15 @@ static __always_inline void describe_stack(void *ctx, struct cell_key *key, __u3
 	if (!scratch || !map)
 		return;
 	if (key->flags & CELL_KERNEL)
-		kernel = stack_unwind(ctx, scratch->stack.frames, 0, hardware);
+		kernel = stack_from_kernel(ctx, scratch->stack.frames, 0, hardware);
 	/* Older verifiers lose the bounds in a division. */
 	barrier_var(kernel);
 	kernel &= MAX_STACK_DEPTH;
 	if ((key->flags & CELL_KERNEL) && !kernel)
 		return;
-	depth = kernel +
-		stack_unwind(ctx, scratch->stack.frames + kernel, BPF_F_USER_STACK, hardware);
+	depth = kernel + stack_add_user(ctx, key, &scratch->stack, kernel, hardware);
 	if (!depth)
 		return;
-	if (stack_is_cut(kernel, depth - kernel, hardware))
-		key->flags |= CELL_STACK_CUT;
 	if (depth > MAX_STACK_DEPTH)
 		depth = MAX_STACK_DEPTH;
 	/* A precise event is unwound from the later interrupt, not from the access. */
@@ -65,7 +86,8 @@ static __always_inline void describe_stack(void *ctx, struct cell_key *key, __u3
 	scratch->stack.kernel_depth = kernel;
 	scratch->stack.user_depth = depth - kernel;
 	/* Seeded by the image, so that no process can forge another's stack. */
-	id = stack_hash((__u64)key->image << 32 | kernel, depth);
+	id = stack_hash((__u64)key->image << 32 | (__u8)scratch->stack.incomplete << 8 | kernel,
+			depth);
 	if (bpf_map_lookup_elem(map, &id) || map_insert(map, side, STACK_MAP, &id, &scratch->stack))
 		key->stack = id;
 }

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "base.h"
+#include "unwind_table.h"
 
 #define LONGEST_INSTRUCTION 15
 #define SMALLEST_PAGE 4096
+#define USER32_CS 0x23
 
 static __always_inline __u64 arch_ip(const struct bpf_perf_event_data *ctx)
 {
@@ -70,4 +72,30 @@ static __always_inline bool recipe_is_current(const struct recipe *recipe, __u64
 		return false;
 	__builtin_memcpy(expected, __builtin_assume_aligned(recipe->code, 8), sizeof(expected));
 	return found[0] == expected[0] && found[1] == expected[1];
+}
+
+/* Every entry from user mode, an NMI too, saves them at the top of the task's kernel stack. */
+static __always_inline const struct pt_regs *arch_user_registers(void)
+{
+	return (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+}
+
+/* False for a thread that never ran in user mode, such as a worker of io_uring. */
+static __always_inline bool arch_first_frame(const struct pt_regs *regs, struct unwind_frame *frame)
+{
+	*frame = (struct unwind_frame){ regs->rip, regs->rsp, { regs->rbp, regs->rbx } };
+	return frame->ip;
+}
+
+static __always_inline bool arch_is_native(const struct pt_regs *regs)
+{
+	return (__u16)regs->cs != USER32_CS;
+}
+
+static __always_inline __u64 arch_dwarf_register(const struct pt_regs *regs, __u8 number)
+{
+	/* Four bits for each, from rax up to r15: its place among the words of struct pt_regs. */
+	const __u64 places = 0x0123678904ed5bca;
+
+	return arch_register(regs, places >> number % 16 * 4 & 15);
 }

@@ -71,7 +71,8 @@ struct cell {
 };
 
 struct stack {
-	__u32 kernel_depth, user_depth;
+	__u16 kernel_depth, user_depth;
+	__u32 incomplete; /* it ends before the thread's entry */
 	__u64 frames[MAX_STACK_DEPTH];
 };
 
@@ -119,7 +120,7 @@ struct control {
 };
 
 /* Why BPF woke userspace. */
-enum wake_reason { WAKE_FILLING, WAKE_BURST, WAKE_PROGRAM };
+enum wake_reason { WAKE_FILLING, WAKE_BURST, WAKE_PROGRAM, WAKE_UNWIND };
 
 /* What the peek program leaves for its caller. */
 struct peek {

@@ -121,7 +121,7 @@ struct vm_area_struct {
 struct mm_struct {
 	void *pgd;
 	struct file *exe_file;
-	unsigned long start_code, end_code;
+	unsigned long start_code, end_code, start_stack, exec_vm;
 	struct {
 		__u64 ctx_id;
 		struct {

@@ -278,6 +278,8 @@ static void serve_resolver(struct live *live)
 
 	resolver_work(live->resolver);
 	asked = live->prober && prober_plan(live->prober, live->resolver);
+	if (pipeline_serve_unwinder(live->pipeline))
+		resolver_work(live->resolver);
 	if (recipes_learn(pipeline_recipes(live->pipeline)) || asked)
 		resolver_work(live->resolver);
 	scans = resolver_scan_cpu_ns(live->resolver) - scans;

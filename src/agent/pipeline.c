@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/probe/held.h"
+#include "agent/unwind_tables.h"
 #include "util/text.h"
 
 #define MAX_PARTS 64 /* of one cell, each with an address of its own */
@@ -13,6 +14,7 @@ struct pipeline {
 	struct profile *profile;
 	struct resolver *resolver;
 	struct recipes *recipes;
+	struct unwind_tables *tables; /* NULL unless stacks are taken live */
 	struct sampler *sampler;
 	struct prober *prober; /* NULL unless probing is on */
 	struct held held;
@@ -35,6 +37,8 @@ static void on_sideband(void *ctx, const struct sideband *record)
 
 	if (pipeline->recipes)
 		recipes_follow(pipeline->recipes, record);
+	if (pipeline->tables)
+		unwind_tables_follow(pipeline->tables, record);
 	resolver_sideband(pipeline->resolver, record);
 }
 
@@ -97,6 +101,8 @@ static void add_sample(struct pipeline *pipeline, struct sample *sample)
 		dump->counters[COUNTER_OVERFLOW] += sample->samples;
 	else if (sample->flags & SAMPLE_UNNAMED)
 		dump->counters[COUNTER_UNNAMED] += sample->samples;
+	if (sample->flags & SAMPLE_INCOMPLETE)
+		dump->counters[COUNTER_STACK_INCOMPLETE] += sample->samples;
 	if (sample->flags & SAMPLE_NAME_LATE)
 		dump->counters[COUNTER_NAME_LATE] += sample->samples;
 	if (pipeline->wants_address && sample->access.bucket[GROUP_OP] != OP_NONE) {
@@ -155,6 +161,8 @@ static void on_settle(void *ctx, uint64_t time)
 
 	held_filter(&pipeline->held, take_if_probed, pipeline);
 	resolver_settle(pipeline->resolver, time);
+	if (pipeline->tables)
+		unwind_tables_settle(pipeline->tables);
 }
 
 int pipeline_new(const struct agent_options *options, struct profile *profile,
@@ -178,6 +186,7 @@ void pipeline_free(struct pipeline *pipeline)
 		return;
 	buffer_release(&pipeline->held.records);
 	recipes_free(pipeline->recipes);
+	unwind_tables_free(pipeline->tables);
 	resolver_free(pipeline->resolver);
 	free(pipeline);
 }
@@ -222,6 +231,9 @@ int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const cha
 	ret = resolver_new(&options, &pipeline->resolver, err);
 	if (!ret && sampler && recipes_new(sampler, pipeline->resolver, &pipeline->recipes))
 		return fail_memory(err);
+	if (!ret && sampler && sampler_unwind_maps(sampler) &&
+	    unwind_tables_new(sampler_unwind_maps(sampler), pipeline->resolver, &pipeline->tables))
+		return fail_memory(err);
 	return ret;
 }
 
@@ -251,6 +263,11 @@ struct profile *pipeline_profile(struct pipeline *pipeline)
 struct recipes *pipeline_recipes(struct pipeline *pipeline)
 {
 	return pipeline->recipes;
+}
+
+bool pipeline_serve_unwinder(struct pipeline *pipeline)
+{
+	return pipeline->tables && unwind_tables_work(pipeline->tables);
 }
 
 struct resolver *pipeline_resolver(struct pipeline *pipeline)

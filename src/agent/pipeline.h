@@ -32,3 +32,6 @@ const struct sink *pipeline_sink(struct pipeline *pipeline);
 struct profile *pipeline_profile(struct pipeline *pipeline);
 struct resolver *pipeline_resolver(struct pipeline *pipeline); /* NULL before pipeline_begin() */
 struct recipes *pipeline_recipes(struct pipeline *pipeline);   /* NULL unless live */
+
+/* See unwind_tables_work(). */
+bool pipeline_serve_unwinder(struct pipeline *pipeline);

@@ -164,5 +164,7 @@ const struct text *code_keys_stack(struct locator *locator, const struct sample 
 		add_frame(locator, sample, sample->stack[i] - returns, i < sample->kernel_depth,
 			  text);
 	}
+	if (sample->flags & SAMPLE_INCOMPLETE)
+		key_text_add(text, TEXT("\n[incomplete]"));
 	return key_text_finish(text);
 }

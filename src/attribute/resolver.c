@@ -7,11 +7,13 @@
 
 #include "attribute/access_keys.h"
 #include "attribute/code_keys.h"
+#include "attribute/code_mappings.h"
 #include "attribute/data_keys.h"
 #include "attribute/loader.h"
 #include "attribute/locator.h"
 #include "attribute/missing_names.h"
 #include "attribute/pending.h"
+#include "attribute/stack_copy.h"
 
 #define COMM_BYTES 64
 #define NEVER UINT64_MAX
@@ -155,11 +157,14 @@ static bool hold_for_map(struct resolver *resolver, const struct sample *sample,
 static bool resolve(void *ctx, const struct sample *from, enum ip_rule rule)
 {
 	struct resolver *resolver = ctx;
+	uint64_t frames[MAX_UNWOUND_DEPTH];
 	struct sample sample;
 
 	memcpy(&sample, from, offsetof(struct sample, keys));
 	sample.probed = NULL;
 	resolver->locator.waiting = resolver->locator.lacks_map = false;
+	if (sample.flags & SAMPLE_STACK_COPY)
+		stack_copy_unwind(&resolver->locator, &sample, frames);
 	fill_keys(resolver, &sample, rule);
 	if (resolver->locator.waiting && !resolver->flushing)
 		return false;
@@ -435,6 +440,46 @@ static struct file *file_of_object(struct resolver *resolver, int64_t object)
 		if (file->object == object && (!found || file->handle >= 0))
 			found = file;
 	return found;
+}
+
+int resolver_unwind_mappings(struct resolver *resolver, const struct unwind_request *request,
+			     struct unwind_process *code, struct unwind_page_key *page)
+{
+	resolver->locator.waiting = false;
+	code_mappings_list(&resolver->locator, request, code, page);
+	return resolver->locator.waiting ? -EAGAIN : 0;
+}
+
+int resolver_unwind_rows(struct resolver *resolver, struct unwind_page_key page,
+			 struct unwind_row rows[MAX_PAGE_ROWS])
+{
+	struct question question = { (uint64_t)page.page << UNWIND_PAGE_SHIFT, TOPIC_UNWIND };
+	struct object *object = objects_find(&resolver->locator.objects, page.object);
+	const struct answer *answer;
+	struct file *file;
+	int ret;
+
+	if (!object)
+		return -ENOENT;
+	answer = objects_ask(&resolver->locator.objects, object, question);
+	if (object->state == OBJECT_UNLOADED && (file = file_of_object(resolver, page.object)))
+		loader_file(&resolver->locator, file, NULL, NULL);
+	if (answer->status)
+		return answer->status == NOT_YET ? -EAGAIN : -ENOENT;
+	ret = (int)MIN(answer->size / sizeof(*rows), MAX_PAGE_ROWS);
+	memcpy(rows, answer->data, ret * sizeof(*rows));
+	object_forget_one(object, question);
+	return ret;
+}
+
+bool resolver_has_process(struct resolver *resolver, int32_t pid)
+{
+	return processes_latest(&resolver->locator.tracker.processes, pid);
+}
+
+bool resolver_has_object(struct resolver *resolver, int64_t object)
+{
+	return objects_find(&resolver->locator.objects, object);
 }
 
 const struct answer *resolver_ask(struct resolver *resolver, int64_t number,

@@ -8,6 +8,7 @@
 #include "attribute/objects.h"
 #include "attribute/options.h"
 #include "probe.h"
+#include "unwind_table.h"
 #include "util/error.h"
 
 struct resolver;
@@ -62,6 +63,20 @@ int resolver_recipe(struct resolver *resolver, const struct sample *sample, stru
 
 /* Likewise, for what to probe. */
 int resolver_probe(struct resolver *resolver, const struct sample *sample, struct probe *probe);
+
+/*
+ * Lists in the empty @code what the process of @request has mapped now, and gives the @page of its
+ * IP if that is in an object. -EAGAIN: more is on its way, so ask again after resolver_work().
+ */
+int resolver_unwind_mappings(struct resolver *resolver, const struct unwind_request *request,
+			     struct unwind_process *code, struct unwind_page_key *page);
+
+/* Returns how many @rows the table of @page has, or -errno; -EAGAIN as above. */
+int resolver_unwind_rows(struct resolver *resolver, struct unwind_page_key page,
+			 struct unwind_row rows[MAX_PAGE_ROWS]);
+
+bool resolver_has_process(struct resolver *resolver, int32_t pid);
+bool resolver_has_object(struct resolver *resolver, int64_t object);
 
 /*
  * For annotations, which may wait until @deadline. @object is a value of KEY_OBJECT. The answer is

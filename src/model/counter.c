@@ -34,6 +34,9 @@ const struct counter_desc counter_descs[COUNTER_COUNT] = {
 				 false },
 	[COUNTER_NAME_LATE] = { "name_late",
 				"samples whose names had not come when their dump was due", false },
+	[COUNTER_STACK_INCOMPLETE] = { "stack_incomplete",
+				       "samples whose stack ends before the thread's entry",
+				       false },
 };
 
 uint64_t counters_lost(const uint64_t counters[COUNTER_COUNT])

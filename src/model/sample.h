@@ -36,10 +36,14 @@ enum sample_flag {
 	SAMPLE_UPDATE = BIT(5),	  /* a load, after which the code stores to .address */
 	SAMPLE_NO_RECIPE = BIT(6), /* BPF could give the address if it had a recipe for .ip */
 	SAMPLE_MAPPING = BIT(7),   /* the kernel confirmed the IP's mapping: .inode, .file_offset */
-	SAMPLE_FIXED_CODE = BIT(8), /* the IP is in the main program's text */
-	SAMPLE_DATA_NODE = BIT(9),  /* .data_node holds the page of .address */
-	SAMPLE_UNNAMED = BIT(10),   /* a function name was asked for and not found */
-	SAMPLE_NAME_LATE = BIT(11), /* it went on without some answer, since that had not come */
+	SAMPLE_FIXED_CODE = BIT(8),  /* the IP is in the main program's text */
+	SAMPLE_DATA_NODE = BIT(9),   /* .data_node holds the page of .address */
+	SAMPLE_UNNAMED = BIT(10),    /* a function name was asked for and not found */
+	SAMPLE_NAME_LATE = BIT(11),  /* it went on without some answer, since that had not come */
+	SAMPLE_INCOMPLETE = BIT(12), /* .stack ends before the thread's entry */
+	/* The user part of .stack is yet to be unwound: UNWIND_REGISTERS, then the stack's words.
+	 */
+	SAMPLE_STACK_COPY = BIT(13),
 };
 
 #define CACHELINE_BYTES 64

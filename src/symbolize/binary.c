@@ -7,6 +7,7 @@
 
 #include "arch/code.h"
 #include "model/sideband.h"
+#include "symbolize/cfi.h"
 #include "symbolize/debugfile.h"
 #include "symbolize/debuginfo.h"
 #include "symbolize/dwarffile.h"
@@ -25,7 +26,7 @@
 
 static const char *const plt_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
-enum binary_part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_DWARF, PART_COUNT };
+enum binary_part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_CFI, PART_DWARF, PART_COUNT };
 
 struct binary {
 	struct binary_origin origin;
@@ -34,6 +35,7 @@ struct binary {
 	struct elffile *separate, *embedded; /* debug files, or NULL */
 	struct symindex functions, variables;
 	struct spans frames;
+	struct cfi *cfi;	/* or NULL */
 	struct debuginfo *info; /* or NULL */
 	bool locations;		/* whether .info is to have location lists */
 	struct readahead text;
@@ -80,6 +82,7 @@ void binary_free(struct binary *binary)
 	symindex_clear(&binary->functions);
 	symindex_clear(&binary->variables);
 	spans_clear(&binary->frames);
+	cfi_free(binary->cfi);
 	free(binary->stub_name);
 	debuginfo_free(binary->info);
 	elffile_free(binary->embedded);
@@ -260,6 +263,11 @@ static int load_frames(struct binary *binary)
 	return frames_load(binary->file, &binary->origin, &binary->frames);
 }
 
+static int load_cfi(struct binary *binary)
+{
+	return cfi_new(binary->file, &binary->origin, &binary->cfi);
+}
+
 static int load_dwarf(struct binary *binary)
 {
 	const struct elffile *file;
@@ -272,9 +280,8 @@ static int load_dwarf(struct binary *binary)
 static void need(struct binary *binary, enum binary_part part)
 {
 	static int (*const loaders[PART_COUNT])(struct binary *) = {
-		[PART_FUNCTIONS] = load_functions,
-		[PART_VARIABLES] = load_variables,
-		[PART_FRAMES] = load_frames,
+		[PART_FUNCTIONS] = load_functions, [PART_VARIABLES] = load_variables,
+		[PART_FRAMES] = load_frames,	   [PART_CFI] = load_cfi,
 		[PART_DWARF] = load_dwarf,
 	};
 
@@ -480,4 +487,13 @@ int binary_data_member(struct binary *binary, uint64_t address, const char **mem
 {
 	need(binary, PART_DWARF);
 	return binary->info ? debuginfo_member(binary->info, address, member) : -ENOENT;
+}
+
+int binary_unwind_rows(struct binary *binary, uint64_t start, struct unwind_row rows[MAX_PAGE_ROWS])
+{
+	need(binary, PART_FRAMES);
+	need(binary, PART_CFI);
+	if (!binary->parts[PART_FRAMES].loaded || !binary->parts[PART_CFI].loaded)
+		return -ENOMEM;
+	return (int)cfi_page(binary->cfi, &binary->frames, start, rows);
 }

@@ -7,6 +7,7 @@
 
 #include "symbolize/origin.h"
 #include "symbolize/symbol.h"
+#include "unwind_table.h"
 
 struct binary;
 struct debuginfo;
@@ -57,3 +58,7 @@ int binary_inlined(struct binary *binary, uint64_t address, bool needed, char *b
 
 /* Returns the bytes read, or -errno. */
 ssize_t binary_read(struct binary *binary, uint64_t address, void *buf, size_t size);
+
+/* Returns how many @rows the unwind table of the page at @start has, or -ENOMEM. */
+int binary_unwind_rows(struct binary *binary, uint64_t start,
+		       struct unwind_row rows[MAX_PAGE_ROWS]);

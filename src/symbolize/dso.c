@@ -16,6 +16,7 @@ struct payload {
 		char string[PATH_MAX];
 		struct blame blame;
 		struct recipe recipe;
+		struct unwind_row rows[MAX_PAGE_ROWS];
 		struct probe probe;
 		struct instruction instruction;
 	};
@@ -179,6 +180,14 @@ static int answer_from_code(struct dso *dso, const struct question *question, st
 	}
 }
 
+static int answer_unwind(struct binary *binary, uint64_t page, struct payload *payload)
+{
+	int count = binary ? binary_unwind_rows(binary, page, payload->rows) : -ENOENT;
+
+	payload->size = MAX(count, 0) * sizeof(*payload->rows);
+	return MIN(count, 0);
+}
+
 static int find_answer(struct dso *dso, const struct question *question, struct answer *answer,
 		       struct payload *payload)
 {
@@ -187,6 +196,8 @@ static int find_answer(struct dso *dso, const struct question *question, struct 
 	case TOPIC_MODULE:
 	case TOPIC_VARIABLE:
 		return answer_symbol(dso, question, answer, payload);
+	case TOPIC_UNWIND:
+		return answer_unwind(dso->binary, question->address, payload);
 	case TOPIC_FUNCTION:
 		return find_function(dso, question->address, &answer->start, &answer->end);
 	case TOPIC_INLINED:

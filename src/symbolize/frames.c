@@ -84,7 +84,7 @@ static int add_functions(struct eh_frame *section, const struct binary_origin *o
 }
 
 /* Without section headers, .eh_frame_hdr tells where the entries start, and a zero ends them. */
-static struct region find_section(const struct elffile *file)
+struct region frames_section(const struct elffile *file)
 {
 	const Elf64_Shdr *section = elffile_section(file, ".eh_frame");
 	const Elf64_Phdr *segment = elffile_segment(file, PT_GNU_EH_FRAME);
@@ -98,7 +98,7 @@ static struct region find_section(const struct elffile *file)
 
 int frames_load(const struct elffile *file, const struct binary_origin *origin, struct spans *spans)
 {
-	struct region region = find_section(file);
+	struct region region = frames_section(file);
 	size_t size = MIN(region.size, MAX_FRAME_BYTES);
 	struct eh_frame section = {
 		.ident = { [EI_CLASS] = file->wide ? ELFCLASS64 : ELFCLASS32, ELFDATA2LSB },

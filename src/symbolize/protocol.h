@@ -30,6 +30,7 @@ enum topic {
 	TOPIC_DATA_TYPE,  /* that the instruction touches; .number is the offset, .end its size */
 	TOPIC_DATA_FIELD, /* that type with the member */
 	TOPIC_LAYOUT,	  /* struct layout_member number .detail of that type, or -ERANGE */
+	TOPIC_UNWIND,	  /* each struct unwind_row of the page that starts there */
 	TOPIC_COUNT
 };
 

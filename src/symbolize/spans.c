@@ -154,3 +154,10 @@ bool spans_start_within(const struct spans *spans, uint64_t start, uint64_t end)
 	       bsearch(((uint64_t[]){ start, end }), spans->items, spans->count,
 		       sizeof(*spans->items), compare_to_start);
 }
+
+uint64_t spans_next_start(const struct spans *spans, uint64_t address)
+{
+	size_t next = first_after(spans, address);
+
+	return next < spans->count ? spans->items[next].start : UINT64_MAX;
+}

@@ -39,3 +39,6 @@ bool spans_solid(const struct spans *spans, const struct addr_span *span, uint64
 
 /* Whether any span starts from @start up to @end. */
 bool spans_start_within(const struct spans *spans, uint64_t start, uint64_t end);
+
+/* The first start above @address, or UINT64_MAX. */
+uint64_t spans_next_start(const struct spans *spans, uint64_t address);

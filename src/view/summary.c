@@ -100,6 +100,7 @@ static void write_caveats(FILE *out, const struct dump *dump, double samples)
 		{ COUNTER_SIDEBAND, "sideband records lost" },
 		{ COUNTER_NOT_MEMORY, "samples were no memory operation" },
 		{ COUNTER_STACK_CUT, "stacks cut" },
+		{ COUNTER_STACK_INCOMPLETE, "stacks incomplete" },
 		{ COUNTER_STACK_LOST, "stacks lost" },
 		{ COUNTER_STACK_DROPPED, "stacks dropped for size" },
 		{ COUNTER_EVICTED, "samples evicted from their rows to save memory" },

@@ -14,6 +14,7 @@ from harness import BUILD, ROOT, workload
 from limits import measure_costly_programs
 from measure import MB, Argv, Tool, Usage, background, run, show
 from perfdata import Event, file_form
+from stacks import compare_servers
 from probing import probing_figures
 
 MEMLENS = BUILD / "memlens"
@@ -271,10 +272,15 @@ def probing(bench: Bench) -> None:
     probing_figures(bench.folder)
 
 
+def stacks(bench: Bench) -> None:
+    """-g on servers without frame pointers, against --call-graph dwarf"""
+    compare_servers()
+
+
 def main() -> None:
     parts = {part.__name__: part for part in
              (continuous, interrupts, faults, report, defaults, growth, mappings, decoding,
-              limits, probing)}
+              stacks, limits, probing)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=3)

@@ -62,6 +62,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (i < 8 && !binary_extent(binary, &start, &end))
 			look_up(binary, end - 1 - 12 * i);
 	}
+	if (!binary_address(binary, 0x200, true, &address)) {
+		struct unwind_row rows[MAX_PAGE_ROWS];
+
+		binary_unwind_rows(binary, address - address % UNWIND_PAGE_BYTES, rows);
+	}
 	binary_free(binary);
 	return 0;
 }

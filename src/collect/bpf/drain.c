@@ -159,6 +159,7 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
 		sample.stack = (const uint64_t *)stack->frames;
 		sample.kernel_depth = stack->kernel_depth;
 		sample.user_depth = stack->user_depth;
+		sample.flags |= stack->incomplete ? SAMPLE_INCOMPLETE : 0;
 	}
 	visitor->cell(visitor->ctx, key, &sample);
 }

@@ -11,6 +11,7 @@
 
 #include "collect/bpf/explain.h"
 #include "collect/bpf/physical_memory.h"
+#include "collect/bpf/unwind_maps.h"
 #include "sampler.skel.h"
 #include "util/sysfile.h"
 
@@ -26,6 +27,7 @@ struct program {
 	unsigned int reasons;
 	struct stream_stats *stats;
 	unsigned int possible_cpus;
+	struct unwind_maps unwind;
 };
 
 static struct bpf_map *outer_map(const struct program *program, enum map_pair pair)
@@ -72,6 +74,10 @@ static void size_maps(struct program *program)
 		bpf_map__set_max_entries(skeleton->maps.recipes, MAX_RECIPES);
 	if (settings->want_address)
 		bpf_map__set_max_entries(skeleton->maps.recent_lines, RECENT_LINES);
+	bpf_map__set_autocreate(skeleton->maps.unwind_procs, settings->want_stack);
+	bpf_map__set_autocreate(skeleton->maps.unwind_pages, settings->want_stack);
+	bpf_map__set_autocreate(skeleton->maps.unwind_rows, settings->want_stack);
+	bpf_map__set_autocreate(skeleton->maps.unwind_walks, settings->want_stack);
 }
 
 static int make_pairs(struct program *program)
@@ -101,6 +107,8 @@ static int note_wakeup(void *ctx, void *data, size_t size)
 	struct program *program = ctx;
 
 	program->reasons |= BIT(*(const __u32 *)data);
+	if (*(const __u32 *)data == WAKE_UNWIND)
+		unwind_maps_add_request(&program->unwind, data);
 	return 0;
 }
 
@@ -377,6 +385,14 @@ int program_set_recipe(struct program *program, const struct recipe_key *key,
 
 	return recipe ? bpf_map_update_elem(fd, key, recipe, BPF_ANY) :
 			bpf_map_delete_elem(fd, key);
+}
+
+struct unwind_maps *program_unwind_maps(struct program *program)
+{
+	program->unwind.processes = bpf_map__fd(program->skeleton->maps.unwind_procs);
+	program->unwind.pages = bpf_map__fd(program->skeleton->maps.unwind_pages);
+	program->unwind.rows = bpf_map__fd(program->skeleton->maps.unwind_rows);
+	return program->settings.want_stack ? &program->unwind : NULL;
 }
 
 ssize_t program_peek(struct program *program, uint64_t address, void *buf, size_t size)

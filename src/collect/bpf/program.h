@@ -67,6 +67,9 @@ unsigned int program_possible_cpus(const struct program *program);
 int program_set_recipe(struct program *program, const struct recipe_key *key,
 		       const struct recipe *recipe);
 
+/* NULL unless the view has stacks. program_wakeups() adds the requests. */
+struct unwind_maps *program_unwind_maps(struct program *program);
+
 ssize_t program_peek(struct program *program, uint64_t address, void *buf, size_t size);
 int program_name(struct program *program, uint64_t address, char *buf, size_t size);
 int program_inject(struct program *program, const struct raw_sample *sample);

@@ -387,6 +387,11 @@ int sampler_set_recipe(struct sampler *sampler, const struct recipe_key *key,
 	return program_set_recipe(sampler->program, key, recipe);
 }
 
+struct unwind_maps *sampler_unwind_maps(struct sampler *sampler)
+{
+	return program_unwind_maps(sampler->program);
+}
+
 void sampler_set_freq(struct sampler *sampler, double freq)
 {
 	if (sampler->options->period)

@@ -45,6 +45,9 @@ int sampler_drain(struct sampler *sampler, struct error *err);
 int sampler_set_recipe(struct sampler *sampler, const struct recipe_key *key,
 		       const struct recipe *recipe);
 
+/* NULL unless the view has stacks. */
+struct unwind_maps *sampler_unwind_maps(struct sampler *sampler);
+
 /* Aims at another rate. A fixed period is left alone. */
 void sampler_set_freq(struct sampler *sampler, double freq);
 struct sampler_status sampler_status(const struct sampler *sampler);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "arch/unwind.h"
 #include "util/array.h"
 
 /* A chain may have been lost, and a sample that waits keeps the history of all processes alive. */
@@ -12,6 +13,7 @@
 /* A chain is read a round early, and a sample from another CPU may be a round late. */
 #define CHAIN_ROUNDS 2
 #define MAX_RECORDED_DEPTH 1024
+#define MAX_COPY_WORDS (UINT16_MAX / sizeof(uint64_t))
 #define CONTEXT_USER_DEFERRED \
 	((uint64_t)-640) /* newer than the oldest headers that we build with */
 
@@ -137,19 +139,39 @@ static void defer_sample(struct deferred *deferred, struct timeline *timeline,
 	deferred->waiting_bytes += size;
 }
 
+static void add_copy(const struct user_state *user, uint64_t mask, uint64_t *to,
+		     struct sample *sample)
+{
+	size_t words = MIN(user->stack.left / sizeof(*to), MAX_COPY_WORDS);
+
+	if (user->abi != PERF_SAMPLE_REGS_ABI_64 || !words || !unwind_knows_registers(mask)) {
+		sample->flags |= SAMPLE_INCOMPLETE;
+		return;
+	}
+	unwind_order_registers(mask, user->registers.at, to);
+	memcpy(to + UNWIND_REGISTERS, user->stack.at, words * sizeof(*to));
+	sample->user_depth = UNWIND_REGISTERS + words;
+	sample->flags |= SAMPLE_STACK_COPY;
+}
+
 void callchain_add_sample(struct deferred *deferred, struct timeline *timeline,
-			  struct recorded_event *event, struct sample *sample, struct cursor chain)
+			  struct recorded_event *event, struct sample *sample, struct cursor chain,
+			  const struct user_state *user)
 {
 	uint64_t context = sample->flags & SAMPLE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-	uint64_t frames[MAX_RECORDED_DEPTH], cookie = 0;
+	uint64_t frames[MAX_RECORDED_DEPTH + UNWIND_REGISTERS + MAX_COPY_WORDS], cookie = 0;
 	enum stack_state state = add_frames(chain, context, frames, sample, &cookie);
 
 	event->counters[COUNTER_STACK_CUT] += state == STACK_CUT;
+	if (state == STACK_WHOLE && !sample->user_depth && user->abi &&
+	    (event->attr.sample_type & PERF_SAMPLE_STACK_USER))
+		add_copy(user, event->attr.sample_regs_user, frames + sample->kernel_depth, sample);
 	if (state == STACK_DEFERRED)
 		defer_sample(deferred, timeline, event, sample, cookie);
 	else
 		timeline_sample(timeline, sample);
 	sample->stack = NULL;
+	sample->flags &= ~(SAMPLE_STACK_COPY | SAMPLE_INCOMPLETE);
 	sample->kernel_depth = sample->user_depth = 0;
 }
 

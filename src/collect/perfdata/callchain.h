@@ -9,6 +9,12 @@
 #include "collect/perfdata/events.h"
 #include "collect/perfdata/timeline.h"
 
+/* What `--call-graph dwarf` records in place of user frames. */
+struct user_state {
+	uint64_t abi;
+	struct cursor registers, stack;
+};
+
 /* All zero holds nothing. */
 struct deferred {
 	struct hashset chains;	  /* by cookie */
@@ -26,7 +32,8 @@ int deferred_add_chain(struct deferred *deferred, const struct record *record);
 
 /* Passes @sample on to @timeline with @chain as its stack, now or at the end of a round. */
 void callchain_add_sample(struct deferred *deferred, struct timeline *timeline,
-			  struct recorded_event *event, struct sample *sample, struct cursor chain);
+			  struct recorded_event *event, struct sample *sample, struct cursor chain,
+			  const struct user_state *user);
 
 /* Gives the time of the oldest sample that still waits, or UINT64_MAX. None outwaits the @last. */
 uint64_t deferred_end_round(struct deferred *deferred, struct timeline *timeline, bool last);

@@ -7,6 +7,7 @@
  * same bytes again for the samples alone, so none is stored; only from a pipe must they be kept.
  */
 #include "collect/perfdata/perfdata.h"
+#include "arch/unwind.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -274,6 +275,15 @@ void perfdata_free(struct perfdata *perfdata)
 	free(perfdata);
 }
 
+static bool has_foreign_stacks(const struct events *events)
+{
+	for (size_t i = 0; i < events->count; i++)
+		if ((events->list[i]->attr.sample_type & PERF_SAMPLE_STACK_USER) &&
+		    !unwind_knows_registers(events->list[i]->attr.sample_regs_user))
+			return true;
+	return false;
+}
+
 static void note_missing_fields(const struct perfdata *perfdata)
 {
 	static const struct {
@@ -302,8 +312,8 @@ static void note_missing_fields(const struct perfdata *perfdata)
 	if (needs & NEED_DATA_NODE)
 		notice("data_node is known only while sampling, not from %s",
 		       perfdata->input->name);
-	if ((needs & NEED_STACK) && (recorded & PERF_SAMPLE_STACK_USER))
-		notice("%s holds copies of user stacks, which memlens does not unwind; record with --call-graph fp",
+	if ((needs & NEED_STACK) && has_foreign_stacks(events))
+		notice("%s holds copies of user stacks, which memlens unwinds only for x86-64; record with --call-graph fp",
 		       perfdata->input->name);
 }
 

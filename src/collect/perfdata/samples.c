@@ -17,6 +17,7 @@
 struct fields {
 	uint64_t time, period, weight, data_src, cgroup;
 	struct cursor readings, callchain;
+	struct user_state user;
 };
 
 static inline uint64_t word_if(struct cursor *body, uint64_t present)
@@ -55,18 +56,21 @@ static void skip_branches(struct cursor *body, uint64_t type)
 		cursor_take(body, count, WORD);
 }
 
-static void skip_registers(struct cursor *body, uint64_t mask)
+static struct cursor take_registers(struct cursor *body, uint64_t mask, uint64_t *abi)
 {
-	if (cursor_u64(body) != PERF_SAMPLE_REGS_ABI_NONE)
-		cursor_take(body, __builtin_popcountll(mask), WORD);
+	*abi = cursor_u64(body);
+	return take_words(body, *abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : __builtin_popcountll(mask),
+			  1);
 }
 
-static void skip_user_stack(struct cursor *body)
+/* The bytes are followed by how many of them were filled. */
+static struct cursor take_user_stack(struct cursor *body)
 {
 	uint64_t size = cursor_u64(body);
+	const char *start = cursor_take(body, size, 1);
+	uint64_t filled = word_if(body, size);
 
-	cursor_take(body, size, 1);
-	word_if(body, size);
+	return (struct cursor){ start, MIN(size, filled) };
 }
 
 /* In the order in which the kernel writes them, which is not that of their bits. */
@@ -84,16 +88,17 @@ static bool parse_late_fields(const struct perf_event_attr *attr, struct cursor 
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(&body, attr->branch_sample_type);
 	if (type & PERF_SAMPLE_REGS_USER)
-		skip_registers(&body, attr->sample_regs_user);
+		fields->user.registers =
+			take_registers(&body, attr->sample_regs_user, &fields->user.abi);
 	if (type & PERF_SAMPLE_STACK_USER)
-		skip_user_stack(&body);
+		fields->user.stack = take_user_stack(&body);
 	fields->weight = word_if(&body, type & PERF_SAMPLE_WEIGHT_TYPE);
 	if (!(type & PERF_SAMPLE_WEIGHT))
 		fields->weight = (uint32_t)fields->weight;
 	fields->data_src = word_if(&body, type & PERF_SAMPLE_DATA_SRC);
 	word_if(&body, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
-		skip_registers(&body, attr->sample_regs_intr);
+		take_registers(&body, attr->sample_regs_intr, &(uint64_t){ 0 });
 	word_if(&body, type & PERF_SAMPLE_PHYS_ADDR);
 	fields->cgroup = word_if(&body, type & PERF_SAMPLE_CGROUP);
 	sample->page_size = word_if(&body, type & PERF_SAMPLE_DATA_PAGE_SIZE);
@@ -118,7 +123,8 @@ static bool parse_fields(const struct perf_event_attr *attr, struct cursor body,
 	sample->cpu = type & PERF_SAMPLE_CPU ? (int32_t)cursor_u64(&body) : -1;
 	fields->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : attr->sample_period;
 	fields->weight = fields->data_src = fields->cgroup = sample->page_size = 0;
-	fields->readings.left = fields->callchain.left = 0;
+	fields->readings.left = fields->callchain.left = fields->user.stack.left = 0;
+	fields->user.abi = PERF_SAMPLE_REGS_ABI_NONE;
 	if (type & ~(uint64_t)EARLY_FIELDS)
 		return parse_late_fields(attr, body, sample, fields);
 	return !body.overrun;
@@ -205,9 +211,9 @@ static void add_one(struct samples *samples, struct recorded_event *event,
 		samples->last = MAX(samples->last, fields->time);
 	}
 	event->sampled = true;
-	if ((input->needs & NEED_STACK) && fields->callchain.left)
-		callchain_add_sample(&samples->deferred, timeline, event, sample,
-				     fields->callchain);
+	if ((input->needs & NEED_STACK) && (fields->callchain.left || fields->user.stack.left))
+		callchain_add_sample(&samples->deferred, timeline, event, sample, fields->callchain,
+				     &fields->user);
 	else
 		timeline_sample(timeline, sample);
 }

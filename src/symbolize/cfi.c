@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "symbolize/cfi.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "arch/unwind.h"
+
+/* libdw holds the section, its index, and a node for each function that was asked about. */
+#define BYTES_PER_SECTION_BYTE 3
+
+struct cfi {
+	Elf *elf;
+	Dwarf_CFI *tables;
+};
+
+int cfi_new(const struct elffile *file, const struct binary_origin *origin, struct cfi **out)
+{
+	struct region region = frames_section(file);
+	uint64_t bytes = BYTES_PER_SECTION_BYTE * region.size;
+	struct cfi *cfi;
+
+	if (!file->wide || !unwind_knows(file->machine) || !region.size || region.size > file->size)
+		return -ENOENT;
+	/* Without section headers, libdw reads on to the end of the file. */
+	if (!elffile_section(file, ".eh_frame"))
+		bytes += file->size - MIN(region.offset, file->size);
+	cfi = origin_reserve(origin, bytes) ? calloc(1, sizeof(*cfi)) : NULL;
+	if (!cfi)
+		return -ENOMEM;
+	cfi->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+	cfi->tables = cfi->elf ? dwarf_getcfi_elf(cfi->elf) : NULL;
+	if (!cfi->tables || elffile_check(file)) {
+		cfi_free(cfi);
+		return -ENOENT;
+	}
+	*out = cfi;
+	return 0;
+}
+
+void cfi_free(struct cfi *cfi)
+{
+	if (!cfi)
+		return;
+	dwarf_cfi_end(cfi->tables);
+	elf_end(cfi->elf);
+	free(cfi);
+}
+
+/* The row at @address. Lowers *@end to where it ends. */
+static struct unwind_row find_row(struct cfi *cfi, const struct spans *functions, uint64_t address,
+				  uint64_t *end)
+{
+	const struct addr_span *function = spans_find(functions, address);
+	struct unwind_row row = { .kind = UNWIND_UNSUPPORTED };
+	Dwarf_Addr frame_end = 0;
+	Dwarf_Frame *frame;
+
+	if (!cfi)
+		return (struct unwind_row){ .kind = UNWIND_NO_RULE };
+	/* libdw would search the whole section for code that it does not describe. */
+	if (!function) {
+		*end = MIN(*end, spans_next_start(functions, address));
+		return (struct unwind_row){ .kind = UNWIND_NO_RULE };
+	}
+	*end = MIN(*end, spans_end(functions, function));
+	if (dwarf_cfi_addrframe(cfi->tables, address, &frame))
+		return row;
+	if (dwarf_frame_info(frame, NULL, &frame_end, NULL) >= 0 && frame_end > address) {
+		*end = MIN(*end, frame_end);
+		row = unwind_row_of(frame, address, end);
+	}
+	free(frame);
+	return row;
+}
+
+size_t cfi_page(struct cfi *cfi, const struct spans *functions, uint64_t start,
+		struct unwind_row rows[MAX_PAGE_ROWS])
+{
+	size_t count = 0;
+
+	for (uint64_t at = start, end; at - start < UNWIND_PAGE_BYTES && count < MAX_PAGE_ROWS;
+	     at = MAX(end, at + 1)) {
+		struct unwind_row row = { .kind = UNWIND_UNSUPPORTED };
+
+		end = start + UNWIND_PAGE_BYTES;
+		if (count < MAX_PAGE_ROWS - 1)
+			row = find_row(cfi, functions, at, &end);
+		row.start = count ? rows[count - 1].start : 0;
+		if (count && !memcmp(&row, &rows[count - 1], sizeof(row)))
+			continue;
+		row.start = at - start;
+		rows[count++] = row;
+	}
+	return count;
+}

@@ -1,0 +1,164 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Stacks of Debian's own servers, which have no frame pointers, beside perf's DWARF unwinding."""
+import collections
+import contextlib
+import json
+import pathlib
+import re
+import shutil
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+
+from harness import BUILD, ROOT, wait_for
+from measure import Tool, Usage, background, run, show
+
+FREQ, SECONDS, WARM_SECONDS = 997, 18, 3
+POSTGRES = "/usr/lib/postgresql/15/bin"
+AS_NOBODY = "setpriv --reuid nobody --regid nogroup --clear-groups"
+NGINX = """daemon off; pid {0}/nginx.pid; error_log {0}/nginx.log; events {{}}
+    http {{ access_log off; server {{ listen 127.0.0.1:{1}; root {0}; }} }}"""
+PYTHON = """import json, re
+while True:
+    text = json.dumps([{"key": n, "name": str(n)} for n in range(1000)])
+    sorted(json.loads(text), key=lambda item: item["name"]), re.findall("[0-9]+", text)"""
+# Each is a server, and the client that keeps it busy.
+SERVERS = {
+    "redis-server": ("redis-server --bind 127.0.0.1 --port {1} --dir {0} --save ''",
+                     "redis-benchmark -h 127.0.0.1 -p {1} -l -P 16 -r 100000 -t set,get,zadd,incr"),
+    "nginx": ("/usr/sbin/nginx -e {0}/nginx.log -c {0}/nginx.conf",
+              "wrk -t 1 -c 16 -d 100 http://127.0.0.1:{1}/nginx.conf"),
+    "postgres": (f"{AS_NOBODY} {POSTGRES}/initdb -N -U bench {{0}}/db && {AS_NOBODY} "
+                 f"{POSTGRES}/postgres -F -D {{0}}/db -h 127.0.0.1 -p {{1}} -k {{0}}",
+                 "export PGHOST=127.0.0.1 PGPORT={1} PGUSER=bench PGDATABASE=postgres; "
+                 "until pgbench -i; do sleep 0.2; done; pgbench -c 2 -T 100"),
+    "python3": ("/usr/bin/python3 {0}/work.py", ""),
+}
+JSON_STACKS = ("-g", "-s", "comm", "--format", "json", "--top", 0)
+KERNEL_ENTRY = re.compile("entry_SYSCALL|entry_SYSRET|asm_|ret_from_fork")
+Stacks = collections.Counter[tuple[str, ...]]
+
+
+@contextlib.contextmanager
+def serving(name: str, folder: pathlib.Path) -> Iterator[str]:
+    """Runs a server under load, and gives its processes as a value for -p."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (folder / "nginx.conf").write_text(NGINX.format(folder, port))
+    (folder / "work.py").write_text(PYTHON)
+    server, client = (f"exec >/dev/null 2>&1; cd {folder}; " + line.format(folder, port)
+                      for line in SERVERS[name])
+
+    def listens() -> bool:
+        with socket.socket() as caller:
+            return not SERVERS[name][1] or not caller.connect_ex(("127.0.0.1", port))
+
+    with background(f"echo $$ >{folder}/session; {server}"):
+        wait_for(listens, name)
+        with background(client):
+            time.sleep(3)
+            yield ",".join(processes_below(int((folder / "session").read_text())))
+
+
+def processes_below(pid: int) -> Iterator[str]:
+    for child in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        yield child
+        yield from processes_below(int(child))
+
+
+def stacks_of(dumps: list[dict]) -> Stacks:
+    stacks: Stacks = collections.Counter()
+    for row in (row for dump in dumps for row in dump["rows"]):
+        for stack in row.get("stacks", []):
+            stacks[tuple(stack["frames"])] += stack["samples"]
+    return stacks
+
+
+def percent_whole(dumps: list[dict]) -> float:
+    short = sum(dump.get("counters", {}).get(name, 0) for dump in dumps
+                for name in ("stack_incomplete", "stack_lost"))
+    return 100 - 100 * short / sum(dump["samples"] for dump in dumps)
+
+
+def memlens(*options: object) -> Tool:
+    return Tool([BUILD / "memlens", "run", "--source", "timer", "--max-cpu", 0, "--freq", FREQ,
+                 *JSON_STACKS, *options])
+
+
+def perf_stacks(data: pathlib.Path) -> Stacks:
+    script = run("perf", "script", "--no-inline", "-F", "comm,ip,sym", "-i", data).output
+    return collections.Counter(tuple(re.findall(r"^\s+[0-9a-f]+ (.*)$", sample, re.M))
+                               for sample in script.strip().split("\n\n"))
+
+
+def comparable(stacks: Stacks, other: Stacks) -> Stacks:
+    """User frames only. The tools choose among aliases and spell the nameless differently."""
+    known = {name for stack in other for name in stack if not name.startswith("[")}
+    result: Stacks = collections.Counter()
+    for stack, samples in stacks.items():
+        entries = [at for at, name in enumerate(stack) if KERNEL_ENTRY.match(name)]
+        user = stack[max(entries, default=-1) + 1:]
+        result[tuple(name if name in known else "?" for name in user)] += samples
+    return result
+
+
+def percent_equal(ours: Stacks, perfs: Stacks) -> float:
+    return 100 * (comparable(ours, perfs) & comparable(perfs, ours)).total() / perfs.total()
+
+
+def percent_confirmed(ours: Stacks, perfs: Stacks) -> float:
+    """For different samples of the same work: the calls in our stacks that perf has seen too."""
+    seen = {call for stack in comparable(perfs, ours) for call in zip(stack, stack[1:])}
+    return 100 * statistics.fmean(call in seen for stack in comparable(ours, perfs).elements()
+                                  for call in zip(stack, stack[1:]))
+
+
+def compare_live(name: str, pids: str, data: pathlib.Path) -> tuple[list[dict], Usage]:
+    """Both tools sample at once. Gives the warm dumps, and the cost of perf's report."""
+    perf = Tool(["perf", "record", "-N", "-e", "cpu-clock", "-F", FREQ, "--call-graph", "dwarf",
+                 "-p", pids, "-o", data, "sleep", SECONDS])
+    tool = memlens("-p", pids, "-d", SECONDS, "--interval", WARM_SECONDS)
+    time.sleep(WARM_SECONDS + 1)
+    tool.note_maps()
+    before = tool.cpu_so_far()
+    time.sleep(SECONDS - 2 * WARM_SECONDS)
+    steady = (tool.cpu_so_far() - before) / (SECONDS - 2 * WARM_SECONDS)
+    tool.watch_children()
+    ours, record = tool.wait(), perf.wait()
+    dumps = [json.loads(line) for line in ours.output.splitlines()]
+    report = run("perf", "report", "--stdio", "--no-inline", "-i", data)
+    both = record.cpu + report.cpu
+    show(f"{name}: % of warm stacks that stop early", [100 - percent_whole(dumps[1:])], most=5)
+    show(f"{name}: the same in the first {WARM_SECONDS} s", [100 - percent_whole(dumps[:1])])
+    show(f"{name}: CPU s in {SECONDS} s", [ours.cpu], [both], 0.1, "perf record and report")
+    show(f"{name}: CPU ms a second, once warm", [1000 * steady], [1000 * both / SECONDS], 0.1,
+         "perf with its start")
+    show(f"{name}: MB with the BPF maps", [ours.memory], most=64)
+    return dumps[1:], report
+
+
+def compare_frames(name: str, data: pathlib.Path, dumps: list[dict], report: Usage) -> None:
+    perfs = perf_stacks(data)
+    replayed = run(BUILD / "memlens", "report", *JSON_STACKS, data)
+    show(f"{name}: % of live calls that perf has too",
+         [percent_confirmed(stacks_of(dumps), perfs)])
+    show(f"{name}: % of the stacks of perf's recording that are unwound alike",
+         [percent_equal(stacks_of([json.loads(replayed.output)]), perfs)])
+    show(f"{name}: CPU s to report that", [replayed.cpu], [report.cpu])
+
+
+def compare_servers() -> None:
+    # Installing them would also start them, so that is left to the user.
+    if subprocess.run([ROOT / "deploy/packages.sh", "check", "servers"]).returncode:
+        print("  not measured")
+        return
+    for name in SERVERS:
+        with tempfile.TemporaryDirectory() as path:
+            folder = pathlib.Path(path)
+            shutil.chown(folder, "nobody")
+            with serving(name, folder) as pids:
+                dumps, report = compare_live(name, pids, folder / "dwarf.data")
+            compare_frames(name, folder / "dwarf.data", dumps, report)
