@@ -6,15 +6,18 @@
 
 #include "symbolize/dataflow.h"
 #include "symbolize/type_names.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 #define MAX_CACHED_BYTES (2U << 20)
+#define RETRY_NS (30 * NS_PER_SECOND)
 
 struct data_types {
 	struct binary *binary;
 	struct code *code;
 	struct hashset functions; /* a buffer of struct typed_access, by the function's DIE */
 	size_t cached_bytes;
+	uint64_t starved, retry_time; /* the last function that memory was too short for */
 	struct type_names names;
 	struct buffer text;
 	struct buffer layout; /* the last that was asked for, since it comes a member at a time */
@@ -81,6 +84,8 @@ static int find_position(struct data_types *types, uint64_t address, struct type
 	hash = hash_number((uintptr_t)scopes.dies->addr);
 	accesses = hashset_find(&types->functions, hash, NULL, NULL);
 	if (!accesses) {
+		if (hash == types->starved && now_ns() < types->retry_time)
+			return -ENOMEM;
 		if (types->cached_bytes > MAX_CACHED_BYTES)
 			forget(types);
 		accesses = calloc(1, sizeof(*accesses));
@@ -89,6 +94,8 @@ static int find_position(struct data_types *types, uint64_t address, struct type
 		if (analyse(types, info, &scopes, accesses) ||
 		    hashset_add(&types->functions, hash, accesses)) {
 			free_function(accesses);
+			types->starved = hash;
+			types->retry_time = now_ns() + RETRY_NS;
 			return -ENOMEM;
 		}
 		types->cached_bytes += sizeof(*accesses) + accesses->capacity;

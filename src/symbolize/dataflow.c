@@ -6,6 +6,7 @@
 #include "symbolize/dataflow.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "symbolize/contents.h"
 #include "util/clock.h"
@@ -118,8 +119,9 @@ static void consider(struct verdict *verdict, struct content address, unsigned i
 
 	if (!content_position(address, &other))
 		return;
-	/* Code reads words through a pointer to bytes only if the bytes are something else. */
-	if (is_plain(&other) && type_size(&other.levels->type) == 1 && size > 1)
+	/* Rust's containers declare whatever they hold as u8. */
+	if (size > 1 && is_plain(&other) &&
+	    !strcmp(dwarf_diename(&other.levels->type.die) ?: "", "u8"))
 		return;
 	if (verdict->found && (position_includes(&verdict->position, &other) ||
 			       (is_plain(&other) && !position_pointee(&other, &pointee))))
@@ -176,6 +178,12 @@ static bool find_access(struct dataflow *flow, const struct contents *now, uint3
 					     content_constant(step->sum.displacement), 1),
 				 step->size);
 	}
+	/* A variable comes to a place in the frame only once it has been stored there. */
+	if (!verdict->found && address.kind == CONTENT_FRAME && step->flags & STEP_WRITES &&
+	    !facts->ends && !facts[1].is_target)
+		for (uint32_t i = 0; i < facts[1].sighting_count; i++)
+			consider(verdict, in_frame_object(now, facts[1].sightings[i], address),
+				 step->size);
 	return verdict->found && !verdict->disputed;
 }
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-.PHONY: bench
+.PHONY: bench compare-types
 
 build/tests/bench/big_host: build/tests/bench/big_host.o $(LIBRARY)
 	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -o $@
@@ -14,3 +14,6 @@ bench: ## compare with perf on a quiet machine; BENCH_ARGS=--help lists the part
 	@deploy/packages.sh install build test
 	@$(SUBMAKE) -s all workloads build/tests/bench/big_host build/tests/bench/decoding
 	@PYTHONPATH=tests $(PYTHON) -B tests/bench/bench.py $(BENCH_ARGS)
+
+compare-types: all ## compare data_type with that of the perf in PERF; BENCH_ARGS names the programs
+	@PYTHONPATH=tests $(PYTHON) -B tests/bench/data_types.py $(BENCH_ARGS)

@@ -14,7 +14,7 @@ import subprocess
 import tempfile
 from typing import NamedTuple
 
-from harness import BUILD, ROOT, wait_for
+from harness import BUILD, wait_for
 
 PERF = os.environ.get("PERF", "perf")
 SQL = """
@@ -134,6 +134,8 @@ def main() -> None:
     parser.add_argument("--sqlite", metavar="SQLITE3")
     parser.add_argument("programs", nargs="*", help="more programs, each run without arguments")
     args = parser.parse_args()
+    if not (args.redis or args.sqlite or args.programs):
+        parser.error("name a program to compare on")
     with tempfile.TemporaryDirectory() as name:
         folder = pathlib.Path(name)
         data = folder / "faults.data"
@@ -143,8 +145,7 @@ def main() -> None:
         if args.sqlite:
             quiet(*recorder(data), args.sqlite, ":memory:", SQL)
             compare(args.sqlite, data)
-        quiet("g++", "-O2", "-g", "-o", folder / "types", ROOT / "tests/e2e/programs/types.cpp")
-        for program in args.programs or [str(folder / "types")]:
+        for program in args.programs:
             quiet(*recorder(data), program)
             compare(program, data)
 
