@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "attribute/key_text.h"
+#include "attribute/missing_names.h"
 
 #define NAME_KEYS (KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF))
 #define MAX_STEP_BACK 15
@@ -29,24 +30,32 @@ static const struct text *spell_offset(struct buffer *text, const struct text *n
 
 /* @answer is NULL without an object. With the offset, whoever has the file can find the function.
  */
-static void fill_names(unsigned int keys, const struct location *location,
+static void fill_names(struct locator *locator, unsigned int keys, const struct location *location,
 		       const struct answer *answer, struct buffer *text, struct sample *sample)
 {
 	const struct text *name = answer ? answer_text(answer) : NULL;
 	bool by_offset = location->by_offset ||
 			 (answer && (answer->status == NOT_YET || answer->flags & ANSWER_STARVED));
 	union value *values = sample->keys;
+	bool shown;
 
-	sample->flags |= name ? 0 : SAMPLE_UNNAMED;
 	values[KEY_SYM].text = name ?: TEXT(NAME_UNKNOWN);
 	values[KEY_SYMOFF].text = TEXT(NAME_UNKNOWN);
-	if (name && keys & KEY_BIT(KEY_SYMOFF))
-		values[KEY_SYMOFF].text = spell_offset(
-			text, name, location->address - MIN(answer->start, location->address));
-	if (name || !location->dso || !(by_offset || keys & KEY_BIT(KEY_SYMOFF)))
+	if (!name_is_missing(answer)) {
+		if (keys & KEY_BIT(KEY_SYMOFF))
+			values[KEY_SYMOFF].text = spell_offset(
+				text, name,
+				location->address - MIN(answer->start, location->address));
 		return;
-	values[KEY_SYMOFF].text = spell_offset(text, location->dso, location->address);
-	if (by_offset)
+	}
+	by_offset &= !name;
+	shown = location->dso && (by_offset || keys & KEY_BIT(KEY_SYMOFF));
+	sample->flags |= SAMPLE_UNNAMED;
+	missing_name_note(locator, sample, location, answer,
+			  MISSING_SAMPLED | (shown ? MISSING_SHOWN : 0));
+	if (shown)
+		values[KEY_SYMOFF].text = spell_offset(text, location->dso, location->address);
+	if (shown && by_offset)
 		values[KEY_SYM].text = values[KEY_SYMOFF].text;
 }
 
@@ -125,18 +134,23 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 				   NULL,
 			   sample);
 	if (keys & NAME_KEYS)
-		fill_names(keys, &location, name, text, sample);
+		fill_names(locator, keys, &location, name, text, sample);
 }
 
-static void add_frame(struct locator *locator, const struct sample *sample, uint64_t address,
-		      bool kernel, struct buffer *text)
+static void add_frame(struct locator *locator, struct sample *sample, uint64_t address, bool kernel,
+		      struct buffer *text)
 {
 	const struct text *name = NULL;
 	struct location location;
 
 	locator_find(locator, sample, address, kernel, &location);
-	if (location.object)
-		name = answer_text(locator_ask_at(locator, &location, TOPIC_NAME));
+	if (location.object) {
+		const struct answer *answer = locator_ask_at(locator, &location, TOPIC_NAME);
+
+		name = answer_text(answer);
+		if (name && name_is_missing(answer))
+			missing_name_note(locator, sample, &location, answer, 0);
+	}
 	if (name || !location.dso || *text_chars(location.dso) == '[') {
 		key_text_add(text, name ?: location.dso ?: TEXT(NAME_UNKNOWN));
 	} else {
@@ -146,7 +160,7 @@ static void add_frame(struct locator *locator, const struct sample *sample, uint
 	}
 }
 
-const struct text *code_keys_stack(struct locator *locator, const struct sample *sample,
+const struct text *code_keys_stack(struct locator *locator, struct sample *sample,
 				   struct buffer *text)
 {
 	unsigned int depth = sample->stack ? sample->kernel_depth + sample->user_depth : 0;

@@ -14,5 +14,5 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 		    struct buffer *text, struct sample *sample);
 
 /* The value of KEY_STACK. */
-const struct text *code_keys_stack(struct locator *locator, const struct sample *sample,
+const struct text *code_keys_stack(struct locator *locator, struct sample *sample,
 				   struct buffer *text);

@@ -40,8 +40,11 @@ void dso_forget(struct dso *dso)
 
 static int find_symbol(struct dso *dso, uint64_t address, struct symbol *symbol)
 {
-	return dso->binary ? binary_symbol(dso->binary, address, symbol) :
-			     dso->symbol(dso->ctx, address, symbol);
+	if (!dso->binary)
+		return dso->symbol(dso->ctx, address, symbol);
+	return binary_symbol(dso->binary, address, symbol) ?
+		       binary_nameless(dso->binary, address, symbol) :
+		       0;
 }
 
 static int find_function(void *ctx, uint64_t address, uint64_t *start, uint64_t *end)

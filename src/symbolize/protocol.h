@@ -56,7 +56,7 @@ struct answer {
 enum message_kind {
 	MESSAGE_STARTED,       /* the symbolizer's first */
 	MESSAGE_LOAD_ELF,      /* with the file's path, and its descriptors */
-	MESSAGE_LOAD_PERF_MAP, /* without a new file, it refreshes the one that is loaded */
+	MESSAGE_LOAD_PERF_MAP, /* without a new file, it refreshes the old; .count is 1 if strict */
 	MESSAGE_UNLOAD,
 	MESSAGE_QUESTIONS,
 	MESSAGE_ANSWERS, /* to the first .count questions; none if the object is not loaded */
@@ -69,6 +69,7 @@ struct message {
 	int64_t object;
 	union {
 		uint64_t max_memory; /* questions: for all tables together */
+		uint64_t member;     /* loads: see struct binary_origin */
 		uint64_t cpu_ns;     /* answers: spent on them */
 	};
 	char body[];
@@ -84,7 +85,5 @@ union message_buffer {
  * any. The reply is a bool, whether the file is from that root, with a descriptor if it is found.
  */
 struct debug_request {
-	uint8_t build_id[20];
-	uint32_t build_id_size;
 	char path[4096];
 };

@@ -180,7 +180,7 @@ static void load(struct symbol_server *server, const struct message *message, in
 					      .fds = { fds[LOAD_FILE], fds[LOAD_ROOT],
 						       fds[LOAD_MEMORY] },
 					      .status = status,
-					      .member = message->max_memory,
+					      .member = message->member,
 					      .used = server->clock };
 		memcpy(file->path, message->body, strlen(message->body));
 		memset(fds, -1, LOAD_FDS * sizeof(*fds));

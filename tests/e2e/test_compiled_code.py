@@ -73,6 +73,12 @@ def test_a_map_that_is_written_at_exit_names_all_that_came_before(memlens, progr
     assert share(parse_dumps(result.stdout), "compiled") > 0.9
 
 
+def test_code_without_a_map_is_in_the_dump_of_its_interval(memlens, program):
+    dumps = memlens.dumps("run", *TIMER, "--interval", "0.3", "--", program, "anon", "none", "0.7")
+    anon, = (entry for entry in dumps[0]["objects"] if entry["dso"] == "[anon]")
+    assert list(anon["causes"]) == ["no_map"] and "name_late" not in dumps[0]["counters"]
+
+
 def test_elf_files_within_an_archive_are_told_apart(memlens, program, tmp_path):
     event, archive, records = Event(), b"PK", []
     for pid, path, name in ((5_000_001, program, "own_loop"),

@@ -4,7 +4,6 @@ import collections
 import os
 import random
 import re
-import shutil
 import struct
 
 import pytest
@@ -56,9 +55,9 @@ def test_plt_stubs_of_mold_are_named_when_stripped(memlens, tmp_path, flags):
 
 def test_bounds_and_aliases(memlens, tmp_path):
     library = build(tmp_path / "library", "-shared", "-nostdlib", source="shapes.s")
-    expected = {0: "outer", 16: "inner", 23: "inner", 24: "outer", 31: "outer", 32: UNKNOWN,
-                48: "sizeless", 63: "sizeless", 64: UNKNOWN, 80: "best_alias"}
     start = addresses(library)["outer"]
+    expected = {0: "outer", 16: "inner", 23: "inner", 24: "outer", 31: "outer", 32: UNKNOWN,
+                48: "sizeless", 63: "sizeless", 64: f"library+{start + 64:#x}", 80: "best_alias"}
     assert names(memlens, library, [start + at for at in expected]) == list(expected.values())
 
 
@@ -76,6 +75,7 @@ class Stripped:
     def __init__(self, folder, *flags):
         self.path = build(folder / "program", "-g", "-rdynamic", *flags)
         self.wanted = [addresses(self.path)[name] for name in ("touch_pages", "main")]
+        self.nameless = f"program+{self.wanted[0]:#x}"
         self.debug = folder / "program.debug"
         tool("objcopy", "--only-keep-debug", self.path, self.debug)
         tool("strip", self.path)
@@ -85,7 +85,7 @@ class Stripped:
 def test_no_section_headers(memlens, tmp_path, hash_style):
     program = Stripped(tmp_path, f"-Wl,--hash-style={hash_style}")
     tool("llvm-objcopy", "--strip-sections", program.path)
-    assert names(memlens, program.path, program.wanted) == [UNKNOWN, "main"]
+    assert names(memlens, program.path, program.wanted) == [program.nameless, "main"]
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
@@ -100,7 +100,7 @@ def test_debuglink_of_this_build_only(memlens, tmp_path, build_id):
     assert names(memlens, program.path, program.wanted) == ["touch_pages", "main"]
     hidden.unlink()
     os.mkfifo(hidden)
-    assert names(memlens, program.path, program.wanted) == [UNKNOWN, "main"]
+    assert names(memlens, program.path, program.wanted) == [program.nameless, "main"]
 
 
 def test_debug_file_by_build_id_in_the_programs_root(memlens, tmp_path):
@@ -123,7 +123,7 @@ def test_debug_file_by_build_id_in_the_programs_root(memlens, tmp_path):
 
     assert busiest() == "touch_pages"
     build(debug, "-static", "-Wl,--build-id=0xabcdef0123456780")
-    assert busiest() == UNKNOWN
+    assert busiest() == program.nameless
 
 
 def test_minidebuginfo(memlens, tmp_path):
@@ -191,7 +191,8 @@ def test_a_million_symbols(memlens, tmp_path):
     wanted = [start, start + 999999, start + 10**6]
     # A limit on data, which ASan's shadow memory would break, proves that there is no spike.
     limit = ["prlimit", f"--data={32 << 20}"] if memlens.variant == "plain" else []
-    assert names(memlens, program, wanted, prefix=limit) == ["main", "main", UNKNOWN]
+    assert names(memlens, program, wanted, prefix=limit) == [
+        "main", "main", f"program+{start:#x}"]
     assert "main" not in names(memlens, program, wanted, "--max-memory", "8M")
 
 
