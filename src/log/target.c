@@ -83,8 +83,9 @@ int target_open(struct target *target, int flags, struct error *err)
 	if (target->fd < 0)
 		return target_fail(target, "open", -errno, err);
 	target->regular = !fstat(target->fd, &status) && S_ISREG(status.st_mode);
+	target->found_mode = target->regular && (status.st_mode & S_IRWXO) ? status.st_mode : 0;
 	/* Some file systems have no modes to change, and are of use all the same. */
-	if (target->regular && (status.st_mode & S_IRWXO))
+	if (target->found_mode)
 		fchmod(target->fd, status.st_mode & (S_IRWXU | S_IRWXG));
 	return 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include "util/clock.h"
 #include "util/error.h"
@@ -14,6 +15,7 @@ struct target {
 	char *path; /* NULL for standard output */
 	int fd;	    /* -1 while closed */
 	bool regular;
+	mode_t found_mode;  /* of a file that target_open() closed to other users, or 0 */
 	bool interruptible; /* a long wait ends with -EINTR if a stop is pending */
 	/* For other threads: since when one write has waited for a reader, or 0. */
 	_Atomic uint64_t waiting_since;

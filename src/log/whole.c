@@ -43,8 +43,7 @@ static int sync_file(int fd)
 	return fsync(fd) && errno != EINVAL ? -errno : 0;
 }
 
-/* Renames a finished file over the old one. IRREPLACEABLE if that would change more than content.
- */
+/* Renames a finished file over the old one. IRREPLACEABLE if more than content would change. */
 static int replace(const struct target *old, const struct stat *status, const char *bytes,
 		   size_t size)
 {
@@ -83,7 +82,11 @@ static int overwrite(struct target *target, off_t old_size, const char *bytes, s
 	lseek(target->fd, shared, SEEK_SET);
 	ret = target_write(target, bytes + shared, size - shared) ?: sync_file(target->fd);
 	lseek(target->fd, 0, SEEK_SET);
-	ret = ret ?: target_write(target, bytes, shared);
+	if (!ret) {
+		/* From here on it holds our text, and stays private whatever happens. */
+		target->found_mode = 0;
+		ret = target_write(target, bytes, shared);
+	}
 	return ftruncate(target->fd, ret ? old_size : (off_t)size) && !ret ? -errno : ret;
 }
 
@@ -117,6 +120,8 @@ static int write_named(struct target *target, const char *bytes, size_t size, st
 	if (ret)
 		return ret;
 	ret = (target->regular ? write_regular : target_write)(target, bytes, size);
+	if (ret && target->found_mode)
+		fchmod(target->fd, target->found_mode & ACCESSPERMS);
 	if (close(target->fd) && !ret)
 		ret = -errno;
 	if (ret && is_new)

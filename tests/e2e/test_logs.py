@@ -273,11 +273,11 @@ def test_a_full_disk_leaves_the_earlier_file(memlens, tmp_path, setup):
     (tmp_path / "disk").mkdir()
     # The earlier file is one hole, so that any result at all needs space.
     script = f"""mount -t tmpfs -o size=8k none disk; cd disk; umask 077
-        truncate -s 100 out; {setup}
+        truncate -s 100 out; chmod 644 out; {setup}
         cat /dev/zero >filler; before=$(ls -Al; cksum out)
         "$@" -o out && exit 3; "$@" -o new && exit 4
         [ "$before" = "$(ls -Al; cksum out)" ] || exit 5
-        rm filler; "$@" -o out && "$@" | cmp - out"""
+        rm filler; "$@" -o out && "$@" | cmp - out && [ $(stat -Lc %a out) = 640 ]"""
     result = memlens.run("report", recording, cwd=tmp_path,
                          prefix=("unshare", "--mount", "sh", "-c", script, "sh"))
     assert "cannot write to out: No space left on device" in result.stderr
