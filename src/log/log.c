@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "log/foreign.h"
 #include "log/unwrap.h"
 #include "util/json_parse.h"
 #include "util/parse.h"
@@ -16,37 +17,6 @@
 #define MAX_FAILURES_PER_LINE 16
 #define MAX_WARNINGS 5
 #define GUESSED_LINES 16
-#define MAGIC_SPAN 10 /* bzip2's ends last */
-
-/* Tells what people give us in place of a log. Each .text completes "FILE is ...". */
-struct mark {
-	const char *bytes, *text;
-};
-
-static const struct mark text_marks[] = {
-	{ "# Overhead", "a table for people to read; write logs with --format json" },
-	{ "source timer, event ", "a text log, which cannot be read back; log with --format json" },
-	{ ",samples,", "CSV, which cannot be read back; log with --format json" },
-	{ NULL },
-};
-
-static const struct mark magics[] = {
-	{ "PERFILE2",
-	  "a packed or altered perf.data; unpack it, or copy it in binary mode, and name it apart" },
-	{ "\x1f\x8b\x08", "gzip amid text; name each file, or join them with zcat -f" },
-	{ "\xff\xfe{", "UTF-16 amid UTF-8; name each file" },
-	{ "\x28\xb5\x2f\xfd", "compressed with zstd; pipe it in: zstdcat FILE | memlens report -" },
-	{ "\3757zXZ", "compressed with xz; pipe it in: xzcat FILE | memlens report -" },
-	{ "1AY&SY", "compressed with bzip2; pipe it in: bzcat FILE | memlens report -" },
-	{ NULL },
-};
-
-static const char *find_mark(const struct mark *mark, struct text_line line)
-{
-	while (mark->bytes && !line_find(line, mark->bytes))
-		mark++;
-	return mark->text;
-}
 
 struct log {
 	const struct input_file *input;
@@ -153,12 +123,8 @@ static int next_line(struct log *log, struct error *err)
 		progress_update(&log->progress, lseek(log->input->fd, 0, SEEK_CUR));
 	log->has_text |= log->left.size > 0;
 	if (!log->guess && log->line_number < GUESSED_LINES)
-		log->guess = find_mark(text_marks, log->left) ?: find_mark(magics, log->left);
-	/* A magic with which a line starts is sure enough to warn of amid a log. */
-	if (!log->joined)
-		log->joined =
-			find_mark(magics, (struct text_line){ log->left.text,
-							      MIN(log->left.size, MAGIC_SPAN) });
+		log->guess = foreign_guess(log->left);
+	log->joined = log->joined ?: foreign_start(log->left);
 	return 1;
 }
 
@@ -266,6 +232,16 @@ static bool has(const struct log *log, const char *member)
 	return json_object_get(log->json, member);
 }
 
+/* Without --all, journalctl gives null for a long message. Its other JSON layouts are not opened.
+ */
+static bool is_unread_journal_entry(const struct log *log)
+{
+	const json_t *message = json_object_get(log->json, "MESSAGE");
+	struct text_line text = { json_string_value(message), json_string_length(message) };
+
+	return has(log, "__CURSOR") && (json_is_null(message) || line_starts(text, OUR_START));
+}
+
 /* Returns 1 if .json is a dump to use, 0 if not, or -errno. */
 static int judge_object(struct log *log, struct logged_dump *dump, struct error *err)
 {
@@ -276,6 +252,9 @@ static int judge_object(struct log *log, struct logged_dump *dump, struct error 
 		log->guess = "the output of `memlens diff`; read the two files that it compared";
 		return 0;
 	}
+	if (is_unread_journal_entry(log))
+		log->guess = log->joined =
+			"a journal that is cut or in another layout; use journalctl -o json --all";
 	/* Other programs log a LOG_FORMAT too. */
 	if (!has(log, LOG_FORMAT) ||
 	    !(has(log, LOG_MEASURED) || (has(log, LOG_ROWS) && has(log, LOG_EVENT)))) {

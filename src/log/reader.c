@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "log/foreign.h"
 #include "log/gzip.h"
 
 #define CHUNK_BYTES (64U << 10)
@@ -106,20 +107,37 @@ static void copy_chunk(struct line_reader *reader)
 	reader->chunk_size = 0;
 }
 
-/* A log that was appended in UTF-8 would pass for Chinese. It begins behind the last NUL. */
+/* Where something that was appended to UTF-16 begins, or NULL. It would pass for Chinese. */
+static const char *find_appended(struct text_line chunk)
+{
+	const char *plain = line_find(chunk, LOG_FORMAT);
+	size_t size = plain ? (size_t)(plain - chunk.text) : chunk.size;
+
+	for (size_t at = 2; at < size; at += 2) {
+		struct text_line rest = { chunk.text + at, chunk.size - at };
+
+		/* Behind a line end in either byte order, and not more UTF-16. */
+		if ((!memcmp(rest.text - 2, "\n", 2) || !memcmp(rest.text - 2, "\0\n", 2)) &&
+		    foreign_start(rest) &&
+		    !memmem(rest.text, MIN(rest.size, MAGIC_SPAN), "\xff\xfe{", 3))
+			return rest.text;
+	}
+	/* A log in UTF-8 begins behind the last NUL. */
+	while (plain && plain > chunk.text && plain[-1])
+		plain--;
+	return plain;
+}
+
 static int convert_chunk(struct line_reader *reader)
 {
 	char *from = reader->chunk, *to = reader->text.bytes + reader->text.size;
-	const char *plain = line_find((struct text_line){ from, reader->chunk_size }, LOG_FORMAT);
+	const char *plain = find_appended((struct text_line){ from, reader->chunk_size });
 	size_t room = 2 * reader->chunk_size, size = reader->chunk_size;
 
-	if (plain) {
-		while (plain > from && plain[-1])
-			plain--;
+	if (plain)
 		size = plain - from;
-	} else if (!reader->ended) {
+	else if (!reader->ended)
 		size -= MIN(size, HELD_BYTES);
-	}
 	if (iconv(reader->from_utf16, &from, &size, &to, &room) == (size_t)-1 && errno != EINVAL)
 		return -errno;
 	reader->chunk_size -= from - reader->chunk;

@@ -2,28 +2,12 @@
 /* The lines of a file, plain or gzip, in UTF-8 or in UTF-16 with a byte-order mark. */
 #pragma once
 
-#include <string.h>
-
 #include "log/schema.h"
+#include "log/text_line.h"
 
 #define MAX_LINE_BYTES (64U << 20) /* without OUR_START */
 
 struct line_reader;
-
-struct text_line {
-	const char *text; /* without its line end, and not ended by NUL */
-	size_t size;
-};
-
-static inline bool line_starts(struct text_line line, const char *start)
-{
-	return line.size >= strlen(start) && !memcmp(line.text, start, strlen(start));
-}
-
-static inline const char *line_find(struct text_line line, const char *text)
-{
-	return memmem(line.text, line.size, text, strlen(text));
-}
 
 /*
  * How long a line may be that begins with @start. The writer bounds a dump only by its memory, so

@@ -16,7 +16,7 @@
 #define MAX_PREFIX_BYTES 256
 
 /* The journal's senders are hashes of their names. */
-enum { SENDER_UNNAMED, SENDER_RUNTIME, SENDER_PRINTER };
+enum { SENDER_UNNAMED, SENDER_STAMPED, SENDER_RUNTIME, SENDER_PRINTER };
 
 struct nesting {
 	long depth;
@@ -28,7 +28,7 @@ struct partial {
 	struct buffer text;
 	size_t limit;
 	bool dropped;
-	struct nesting nesting; /* at the end of .text; kept only for SENDER_UNNAMED */
+	struct nesting nesting; /* at the end of .text; kept only by join_unnamed() */
 };
 
 /* If @marker stands in the line's prefix, takes all up to its end off @line. */
@@ -147,10 +147,19 @@ static uint64_t sender_of_prefix(const char *prefix, const char *end)
 	return hash_bytes(start, end - start, 0);
 }
 
+/* journalctl gives a piece as numbers if it is not UTF-8, as when a character was split. */
+static struct text_line text_of_array(const json_t *array, struct buffer *bytes)
+{
+	for (size_t i = 0; i < json_array_size(array); i++)
+		buffer_add(bytes, &(uint8_t){ json_integer_value(json_array_get(array, i)) }, 1);
+	return (struct text_line){ bytes->bytes, bytes->size };
+}
+
 /* Docker's json-file logs, and journalctl -o json. Other objects pass as they are. */
 static int open_envelope(struct unwrapper *unwrapper, struct text_line *line)
 {
 	json_t *envelope, *docker, *text;
+	struct buffer bytes = { 0 };
 	struct text_line piece;
 	const char *stream;
 	int result = json_parse(line->text, line->size, 0, &envelope, NULL);
@@ -161,13 +170,18 @@ static int open_envelope(struct unwrapper *unwrapper, struct text_line *line)
 	text = docker ?: json_object_get(envelope, "MESSAGE");
 	stream = json_string_value(json_object_get(envelope, "stream"));
 	piece = (struct text_line){ json_string_value(text), json_string_length(text) };
+	if (!docker && json_is_array(text))
+		piece = text_of_array(text, &bytes);
 	result = 1;
-	if (piece.size && docker && stream && strcmp(stream, "stderr"))
+	if (bytes.failed)
+		result = -ENOMEM;
+	else if (piece.size && docker && stream && strcmp(stream, "stderr"))
 		result = join(unwrapper, SENDER_RUNTIME, piece, piece.text[piece.size - 1] == '\n',
 			      line);
 	else if (piece.size && !(docker && stream))
 		result = join(unwrapper, sender_of_entry(envelope), piece, ends_message(piece),
 			      line);
+	buffer_release(&bytes);
 	json_decref(envelope);
 	return result;
 }
@@ -210,24 +224,6 @@ static size_t next_stamp(struct text_line line, size_t at)
 			  at + DOCKER_LINE_BYTES + DOCKER_SLACK_BYTES);
 }
 
-/* `docker logs -t` stamps each piece, and prints them all on one line. The first is at @at. */
-static int remove_stamps(struct unwrapper *unwrapper, struct text_line stamped, size_t at,
-			 struct text_line *line)
-{
-	for (;;) {
-		size_t next = next_stamp(stamped, at);
-		size_t end = next ? next - strlen(DOCKER_STAMP) : stamped.size;
-		int result = join(unwrapper, SENDER_RUNTIME,
-				  (struct text_line){ stamped.text + at, end - at }, !next, line);
-
-		if (result == -E2BIG)
-			hand_out(unwrapper, partial_of(unwrapper, SENDER_RUNTIME), line);
-		if (result)
-			return result;
-		at = next;
-	}
-}
-
 static struct nesting nesting_after(struct nesting at, struct text_line piece)
 {
 	for (size_t i = 0; i < piece.size; i++) {
@@ -241,31 +237,57 @@ static struct nesting nesting_after(struct nesting at, struct text_line piece)
 	return at;
 }
 
-/* journalctl -o cat names no sender, so the last piece is the line that closes the object. */
-static int join_unnamed(struct unwrapper *unwrapper, struct text_line piece, struct text_line *line)
+/*
+ * Where no sender is named, a piece that is not @full is the last only if it closes the object.
+ * Any other is somebody else's, and leaves @line as it is.
+ */
+static int join_unnamed(struct unwrapper *unwrapper, uint64_t sender, struct text_line piece,
+			bool full, struct text_line *line)
 {
-	struct partial *partial = partial_of(unwrapper, SENDER_UNNAMED);
-	bool last = piece.size != JOURNAL_LINE_BYTES;
+	struct partial *partial = partial_of(unwrapper, sender);
 	bool continues = partial && !line_starts(piece, OUR_START);
 	struct nesting nesting = { 0 };
 	int result;
 
-	if (last && !continues)
+	if (!full && !continues)
 		return 1;
 	nesting = nesting_after(continues ? partial->nesting : nesting, piece);
-	if (last && (nesting.depth > 0 || nesting.quoted))
+	if (!full && (nesting.depth > 0 || nesting.quoted))
 		return 1;
-	result = join(unwrapper, SENDER_UNNAMED, piece, last, line);
-	partial = partial_of(unwrapper, SENDER_UNNAMED);
+	result = join(unwrapper, sender, piece, !full, line);
+	partial = partial_of(unwrapper, sender);
 	if (partial)
 		partial->nesting = nesting;
 	return result;
 }
 
+/*
+ * `docker logs -t` stamps each piece, and prints them on one line unless a line of standard error
+ * comes between. The first piece is at @at.
+ */
+static int remove_stamps(struct unwrapper *unwrapper, struct text_line stamped, size_t at,
+			 struct text_line *line)
+{
+	for (;;) {
+		size_t next = next_stamp(stamped, at);
+		size_t end = next ? next - strlen(DOCKER_STAMP) : stamped.size;
+		int result;
+
+		*line = (struct text_line){ stamped.text + at, end - at };
+		result = join_unnamed(unwrapper, SENDER_STAMPED, *line, next, line);
+		if (result == -E2BIG)
+			hand_out(unwrapper, partial_of(unwrapper, SENDER_STAMPED), line);
+		if (result)
+			return result;
+		at = next;
+	}
+}
+
 int unwrap(struct unwrapper *unwrapper, struct text_line *line)
 {
 	struct text_line piece = *line;
-	size_t stamp;
+	bool amid_stamps = partial_of(unwrapper, SENDER_STAMPED);
+	size_t stamp = 0;
 
 	if (line_starts(piece, "\xef\xbb\xbf"))
 		piece = (struct text_line){ piece.text + 3, piece.size - 3 };
@@ -282,13 +304,15 @@ int unwrap(struct unwrapper *unwrapper, struct text_line *line)
 		return join(unwrapper, SENDER_RUNTIME, piece, false, line);
 	if (cut_after(&piece, " stdout F "))
 		return join(unwrapper, SENDER_RUNTIME, piece, true, line);
-	stamp = piece.size > DOCKER_LINE_BYTES ? find_stamp(piece, 0, MAX_PREFIX_BYTES) : 0;
-	if (stamp && !memchr(piece.text, '"', stamp) && next_stamp(piece, stamp))
+	if (amid_stamps || piece.size > DOCKER_LINE_BYTES)
+		stamp = find_stamp(piece, 0, MAX_PREFIX_BYTES);
+	if (stamp && !memchr(piece.text, '"', stamp) && (amid_stamps || next_stamp(piece, stamp)))
 		return remove_stamps(unwrapper, piece, stamp, line);
 	if (may_be_envelope(piece))
 		return open_envelope(unwrapper, line);
 	if (!cut_after(&piece, "]: "))
-		return join_unnamed(unwrapper, piece, line);
+		return join_unnamed(unwrapper, SENDER_UNNAMED, piece,
+				    piece.size == JOURNAL_LINE_BYTES, line);
 	if (line_starts(piece, "memlens: "))
 		return 1;
 	return join(unwrapper, sender_of_prefix(line->text, piece.text), piece, ends_message(piece),

@@ -114,6 +114,14 @@ WRAPPED = {
     "journal-json": pieces(49152, lambda text, last: json.dumps({"_PID": "8", "MESSAGE": text})),
     "docker-stamps": b"".join(f"{STAMP} ".encode() + LONG.encode()[at:at + 16384]
                               for at in range(0, len(LONG.encode()), 16384)),
+    "docker-stamps-shared": b"".join(
+        f'{STAMP} memlens: a "notice\n{STAMP}   and {{more}}\n'.encode() * (at // 16384 % 3 == 1)
+        + f"{STAMP} ".encode() + LONG.encode()[at:at + 16384]
+        for at in range(0, len(LONG.encode()), 16384)),
+    "docker-stamps-each": pieces(16384, lambda text, last: f"{STAMP} {text}" + (
+        "" if last else f"{STAMP} memlens: a notice")),
+    "journal-json-bytes": pieces(49152, lambda text, last: json.dumps(
+        {"_PID": "8", "MESSAGE": text if last else list(text.encode())})),
     "journal-shared": pieces(49152, lambda text, last: "\n".join([
         f"Jan 05 14:00:10 web-1 memlens[81]: {text}", "Jan 05 14:00:10 web-1 cron[7]: hello",
         "Jan 05 14:00:10 web-2 memlens[81]: " + "x" * 49152, "Jan 05 14:00:11 web-1 kernel: oops",
@@ -216,9 +224,26 @@ def test_members_behind_a_torn_one_are_found(memlens, tmp_path):
     (lambda text: text.decode().encode("utf-16"), "UTF-16"),
     (lambda text: file_form([Event()], [Event().sample()]), "perf.data")])
 def test_another_format_behind_text_is_not_lost_in_silence(memlens, tmp_path, pack, remedy):
-    text = line(dump()).encode()
-    (tmp_path / "log").write_bytes(text * 20 + pack(text))
-    assert remedy in memlens.run("report", tmp_path / "log").stderr
+    text = "\ufeff" + line(dump()) * 20
+    for encoding in ["utf-8"] + ["utf-16-le", "utf-16-be"] * (remedy != "UTF-16"):
+        (tmp_path / "log").write_bytes(text.encode(encoding) + pack(line(dump()).encode()))
+        assert remedy in memlens.run("report", tmp_path / "log").stderr, encoding
+
+
+def test_utf_16_files_may_be_joined(memlens, tmp_path):
+    (tmp_path / "log").write_bytes(b"".join(
+        (line(dump(n)) + "\n" * n).encode("utf-16") for n in range(6)))
+    assert total(memlens.dumps("report", tmp_path / "log")) == 60
+
+
+def test_messages_that_journalctl_left_out_are_missed_aloud(memlens, tmp_path):
+    path = tmp_path / "log"
+    write_log(path, {"__CURSOR": "s=1", "MESSAGE": None})
+    assert "-o json --all" in memlens.run("report", path, status=1).stderr
+    path.write_text(json.dumps({"__CURSOR": "s=1", "MESSAGE": line(dump())}, indent=8))
+    assert "-o json --all" in memlens.run("report", path, status=1).stderr
+    write_log(path, *({"__CURSOR": "s=1", "MESSAGE": said} for said in (line(dump()), None)))
+    assert "-o json --all" in memlens.run("report", path).stderr
 
 
 def test_a_member_still_being_written(memlens, tmp_path):
