@@ -61,7 +61,6 @@ static int add_input(struct inputs *inputs, const char *path, bool found)
 	return 0;
 }
 
-/* Links are followed, as /var/log/containers holds nothing else; @visited ends their loops. */
 static int by_version(const FTSENT **a, const FTSENT **b)
 {
 	return strverscmp((*a)->fts_name, (*b)->fts_name);

@@ -157,13 +157,13 @@ static bool find_access(struct dataflow *flow, const struct contents *now, uint3
 			struct verdict *verdict)
 {
 	const struct code_step *step = &flow->routine->steps.at[at];
-	const struct step_facts *facts = &flow->routine->facts[at];
+	const struct step_info *step_info = &flow->routine->infos[at];
 	struct content address = evaluate(flow, now, &step->sum, content_of(now, step->sum.base));
 
 	verdict->found = verdict->disputed = false;
 	consider(verdict, address, step->size);
-	for (uint32_t i = 0; i < facts->sighting_count; i++) {
-		const struct sighting *seen = facts->sightings[i];
+	for (uint32_t i = 0; i < step_info->sighting_count; i++) {
+		const struct sighting *seen = step_info->sightings[i];
 
 		if (address.kind == CONTENT_FRAME)
 			consider(verdict, in_frame_object(now, seen, address), step->size);
@@ -180,9 +180,9 @@ static bool find_access(struct dataflow *flow, const struct contents *now, uint3
 	}
 	/* A variable comes to a place in the frame only once it has been stored there. */
 	if (!verdict->found && address.kind == CONTENT_FRAME && step->flags & STEP_WRITES &&
-	    !facts->ends && !facts[1].is_target)
-		for (uint32_t i = 0; i < facts[1].sighting_count; i++)
-			consider(verdict, in_frame_object(now, facts[1].sightings[i], address),
+	    !step_info->ends && !step_info[1].is_target)
+		for (uint32_t i = 0; i < step_info[1].sighting_count; i++)
+			consider(verdict, in_frame_object(now, step_info[1].sightings[i], address),
 				 step->size);
 	return verdict->found && !verdict->disputed;
 }
@@ -212,20 +212,21 @@ static struct content reconcile(struct content old, struct content said, bool na
 
 static void apply_sightings(const struct dataflow *flow, struct contents *now, uint32_t at)
 {
-	const struct step_facts *facts = &flow->routine->facts[at];
+	const struct step_info *step_info = &flow->routine->infos[at];
 	uint64_t address = flow->routine->steps.at[at].address;
 	uint32_t news = 0, named = 0, disputed = 0;
 
-	for (uint32_t i = 0; i < facts->sighting_count; i++) {
-		const struct sighting *seen = facts->sightings[i];
+	for (uint32_t i = 0; i < step_info->sighting_count; i++) {
+		const struct sighting *seen = step_info->sightings[i];
 
 		if (is_in_register(seen) && now->regs[seen->at.base].kind != CONTENT_FRAME &&
 		    seen->at.base != flow->convention->stack_pointer &&
-		    (seen->start == address || facts->is_target || !now->regs[seen->at.base].type))
+		    (seen->start == address || step_info->is_target ||
+		     !now->regs[seen->at.base].type))
 			news |= BIT(seen->at.base);
 	}
-	for (uint32_t i = 0; news && i < facts->sighting_count; i++) {
-		const struct sighting *seen = facts->sightings[i];
+	for (uint32_t i = 0; news && i < step_info->sighting_count; i++) {
+		const struct sighting *seen = step_info->sightings[i];
 		uint32_t bit = is_in_register(seen) ? BIT(seen->at.base) : 0;
 
 		if (!(news & ~disputed & bit))
@@ -283,7 +284,7 @@ static struct content result_of(struct dataflow *flow, const struct contents *no
 				struct content sum)
 {
 	const struct code_step *step = &flow->routine->steps.at[at];
-	const struct type *returned = &flow->routine->facts[at].result;
+	const struct type *returned = &flow->routine->infos[at].result;
 
 	if (step->kind == STEP_LOAD)
 		return load(flow, now, at, sum);
@@ -367,13 +368,13 @@ static void run_block(struct dataflow *flow, uint32_t at, struct buffer *accesse
 			buffer_add(accesses, &access, sizeof(access));
 		}
 		run_step(flow, &now, at);
-		if (!accesses && routine->facts[at].jump != NO_STEP)
-			enter_block(flow, routine->facts[at].jump, &now);
+		if (!accesses && routine->infos[at].jump != NO_STEP)
+			enter_block(flow, routine->infos[at].jump, &now);
 		if (!accesses && step->flags & STEP_DISPATCHES && may_stay(flow, &now))
 			enter_block(flow, routine->steps.count, &now);
-		if ((at % STEPS_PER_CHECK == 0 && is_overdue(flow)) || routine->facts[at++].ends)
+		if ((at % STEPS_PER_CHECK == 0 && is_overdue(flow)) || routine->infos[at++].ends)
 			return;
-	} while (!routine->facts[at].is_target);
+	} while (!routine->infos[at].is_target);
 	if (!accesses)
 		enter_block(flow, at, &now);
 }
@@ -383,11 +384,11 @@ static bool is_detached(const struct routine *routine, uint32_t at)
 {
 	if (routine->steps.at[at].kind == STEP_PADDING)
 		return false;
-	while (at && !routine->facts[at - 1].ends) {
-		if (routine->facts[at].is_target || routine->steps.at[--at].kind != STEP_PADDING)
+	while (at && !routine->infos[at - 1].ends) {
+		if (routine->infos[at].is_target || routine->steps.at[--at].kind != STEP_PADDING)
 			return false;
 	}
-	return !routine->facts[at].is_target;
+	return !routine->infos[at].is_target;
 }
 
 static void dispatch(struct dataflow *flow)
@@ -398,7 +399,7 @@ static void dispatch(struct dataflow *flow)
 	for (uint32_t at = 0; at < routine->steps.count; at++)
 		if (routine->steps.at[at].flags & STEP_DISPATCHED ||
 		    (routine->steps.lost_targets && at != routine->entry &&
-		     (routine->facts[at].is_target || is_detached(routine, at))))
+		     (routine->infos[at].is_target || is_detached(routine, at))))
 			enter_block(flow, at, now);
 }
 
@@ -451,7 +452,7 @@ int dataflow_run(struct debuginfo *info, const struct routine *routine, bool fix
 	size_t count = routine->steps.count, blocks = 0;
 
 	for (size_t i = 0; i < count; i++)
-		blocks += routine->facts[i].is_target || is_detached(routine, i);
+		blocks += routine->infos[i].is_target || is_detached(routine, i);
 	if (origin_reserve(debuginfo_origin(info), blocks * sizeof(struct flow_block)))
 		flow.blocks = calloc(count + 1, sizeof(void *));
 	if (!flow.blocks)

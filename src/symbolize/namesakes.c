@@ -129,7 +129,7 @@ static void add_suffix(const struct namesakes *namesakes, const struct symtab *t
 	const struct sort_pair *last =
 		MIN(namesakes->shared + namesakes->count, first + MAX_COMPARED);
 	char path[PATH_MAX] = "", other_path[PATH_MAX];
-	bool has_twin = false, has_other = false, by_path = true;
+	bool has_same_file = false, has_other = false, by_path = true;
 	const char *tail = NULL, *needed;
 	struct namesake self, other;
 
@@ -140,16 +140,16 @@ static void add_suffix(const struct namesakes *namesakes, const struct symtab *t
 		if (other.address == self.address || !other.is_static ||
 		    strcmp(other.file, self.file))
 			continue;
-		has_twin = true;
+		has_same_file = true;
 		by_path = by_path && !namesakes->source(namesakes->ctx, self.address, path) &&
 			  !namesakes->source(namesakes->ctx, other.address, other_path) &&
 			  (needed = distinct_tail(path, other_path));
 		if (by_path && (!tail || needed < tail))
 			tail = needed;
 	}
-	if (has_twin && by_path)
+	if (has_same_file && by_path)
 		snprintf(end, room, "@%s", tail);
-	else if (has_twin)
+	else if (has_same_file)
 		snprintf(end, room, "@%.*s#%td", NAME_MAX, self.file, own - first + 1);
 	else if (has_other && self.file[0])
 		snprintf(end, room, "@%.*s", NAME_MAX, self.file);

@@ -58,20 +58,20 @@ static void link_jumps(struct routine *routine)
 {
 	const struct steps *steps = &routine->steps;
 
-	routine->facts[routine->entry].is_target = true;
+	routine->infos[routine->entry].is_target = true;
 	for (const struct code_step *step = steps->at; step < steps->at + steps->count; step++) {
-		struct step_facts *facts = &routine->facts[step - steps->at];
+		struct step_info *step_info = &routine->infos[step - steps->at];
 		uint32_t to = step_from(steps, step->target);
 
-		facts->is_target |= !!(step->flags & STEP_DISPATCHED);
-		facts->ends = step->flags & STEP_ENDS || step + 1 == steps->at + steps->count ||
-			      step[1].address != step->address + step->length;
-		facts->jump = NO_STEP;
+		step_info->is_target |= !!(step->flags & STEP_DISPATCHED);
+		step_info->ends = step->flags & STEP_ENDS || step + 1 == steps->at + steps->count ||
+				  step[1].address != step->address + step->length;
+		step_info->jump = NO_STEP;
 		if (step->kind == STEP_CALL || to == steps->count ||
 		    steps->at[to].address != step->target)
 			continue;
-		facts->jump = to;
-		routine->facts[to].is_target = true;
+		step_info->jump = to;
+		routine->infos[to].is_target = true;
 	}
 }
 
@@ -87,7 +87,7 @@ static void find_steps(const struct routine *routine, const struct sighting *see
 	*first = step_from(steps, seen->start);
 	*end = step_from(steps, seen->end);
 	if (seen->start == seen->end && *first < steps->count &&
-	    steps->at[*first].address == seen->start && !routine->facts[*first].is_target)
+	    steps->at[*first].address == seen->start && !routine->infos[*first].is_target)
 		++*end;
 }
 
@@ -96,12 +96,12 @@ static int link_sightings(struct routine *routine, const struct binary_origin *o
 	const struct buffer *all = &routine->locations.sightings;
 	const struct sighting *sightings = (const void *)all->bytes;
 	size_t count = all->size / sizeof(*sightings), total = 0;
-	struct step_facts *facts = routine->facts;
+	struct step_info *infos = routine->infos;
 	uint32_t at, end;
 
 	for (size_t i = 0; i < count; i++)
 		for (find_steps(routine, &sightings[i], &at, &end); at < end; at++) {
-			facts[at].sighting_count++;
+			infos[at].sighting_count++;
 			if (++total > MAX_LINKS)
 				return -E2BIG;
 		}
@@ -110,23 +110,23 @@ static int link_sightings(struct routine *routine, const struct binary_origin *o
 	if (!routine->links)
 		return -ENOMEM;
 	for (at = 0, total = 0; at < routine->steps.count; at++) {
-		facts[at].sightings = routine->links + total;
-		total += facts[at].sighting_count;
-		facts[at].sighting_count = 0;
+		infos[at].sightings = routine->links + total;
+		total += infos[at].sighting_count;
+		infos[at].sighting_count = 0;
 	}
 	for (size_t i = 0; i < count; i++)
 		for (find_steps(routine, &sightings[i], &at, &end); at < end; at++)
-			facts[at].sightings[facts[at].sighting_count++] = &sightings[i];
+			infos[at].sightings[infos[at].sighting_count++] = &sightings[i];
 	return 0;
 }
 
-static void note_callee(struct step_facts *facts, Dwarf_Die callee)
+static void note_callee(struct step_info *step_info, Dwarf_Die callee)
 {
 	struct type result;
 
-	facts->ends |= dwarf_hasattr_integrate(&callee, DW_AT_noreturn);
-	if (!type_of(&callee, &result) || !type_pointee(&result, &facts->result))
-		facts->result = (struct type){ 0 };
+	step_info->ends |= dwarf_hasattr_integrate(&callee, DW_AT_noreturn);
+	if (!type_of(&callee, &result) || !type_pointee(&result, &step_info->result))
+		step_info->result = (struct type){ 0 };
 }
 
 /* Call sites also name what is called through the PLT, but not every compiler describes them. */
@@ -141,12 +141,12 @@ static void link_calls(struct debuginfo *info, struct routine *routine)
 		uint32_t after = step_from(steps, calls[i].return_address);
 
 		if (after && steps->at[after - 1].kind == STEP_CALL)
-			note_callee(&routine->facts[after - 1], calls[i].callee);
+			note_callee(&routine->infos[after - 1], calls[i].callee);
 	}
 	for (size_t i = 0; !all->size && i < steps->count; i++)
 		if (steps->at[i].kind == STEP_CALL && steps->at[i].target &&
 		    !debuginfo_scopes(info, steps->at[i].target, &callee) && callee.count)
-			note_callee(&routine->facts[i], callee.dies[0]);
+			note_callee(&routine->infos[i], callee.dies[0]);
 }
 
 int routine_read(struct debuginfo *info, struct code *code, struct scopes *scopes,
@@ -159,8 +159,8 @@ int routine_read(struct debuginfo *info, struct code *code, struct scopes *scope
 				     &routine->locations);
 	if (ret)
 		return ret;
-	routine->facts = calloc(routine->steps.count, sizeof(*routine->facts));
-	if (!routine->facts)
+	routine->infos = calloc(routine->steps.count, sizeof(*routine->infos));
+	if (!routine->infos)
 		return -ENOMEM;
 	link_jumps(routine);
 	link_calls(info, routine);
@@ -171,6 +171,6 @@ void routine_release(struct routine *routine)
 {
 	locations_release(&routine->locations);
 	free(routine->steps.at);
-	free(routine->facts);
+	free(routine->infos);
 	free(routine->links);
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* One function's instructions, each with the facts from DWARF that bear on it. */
+/* One function's instructions, each with what DWARF says of it. */
 #pragma once
 
 #include "symbolize/debuginfo.h"
 #include "symbolize/locations.h"
 
-struct step_facts {
+struct step_info {
 	const struct sighting **sightings; /* that hold before it runs */
 	uint32_t sighting_count;
 	uint32_t jump;	    /* the step that it may jump to, or NO_STEP */
@@ -18,8 +18,8 @@ struct step_facts {
 
 /* All zero is empty. */
 struct routine {
-	struct steps steps;	  /* by address */
-	struct step_facts *facts; /* for each of them */
+	struct steps steps;	 /* by address */
+	struct step_info *infos; /* for each of them */
 	uint32_t entry;
 	struct locations locations;
 	const struct sighting **links;

@@ -12,11 +12,11 @@
 #define SHORT_TASK_LENGTH 12
 
 /* Where a platform writes a container's name, or an id of its own kind. */
-static const struct machine_form {
+static const struct machine_pattern {
 	const char *parent; /* NULL for any */
 	const char *prefix, *suffix;
 	bool is_uuid; /* the name starts with one, which tells it from the platform's own groups */
-} machine_forms[] = {
+} machine_patterns[] = {
 	{ NULL, "machine-", ".scope" },
 	{ NULL, "systemd-nspawn@", ".service" },
 	{ NULL, "lxc.payload.", "" },
@@ -104,13 +104,14 @@ static bool starts_with_uuid(const char *name)
 
 static bool parse_machine(const char *parent, char *name, struct cgroup_ids *ids)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(machine_forms); i++) {
-		const struct machine_form *form = &machine_forms[i];
-		size_t skip = strlen(form->prefix);
+	for (size_t i = 0; i < ARRAY_SIZE(machine_patterns); i++) {
+		const struct machine_pattern *pattern = &machine_patterns[i];
+		size_t skip = strlen(pattern->prefix);
 
-		if ((form->parent && strcmp(parent, form->parent)) ||
-		    (form->is_uuid && !starts_with_uuid(name)) ||
-		    strncmp(name, form->prefix, skip) || !cut_suffix(name + skip, form->suffix))
+		if ((pattern->parent && strcmp(parent, pattern->parent)) ||
+		    (pattern->is_uuid && !starts_with_uuid(name)) ||
+		    strncmp(name, pattern->prefix, skip) ||
+		    !cut_suffix(name + skip, pattern->suffix))
 			continue;
 		/* systemd's spelling of a dash that is no separator. */
 		for (char *at = name; (at = strstr(at, "\\x2d"));) {
