@@ -11,7 +11,7 @@ struct writer_options {
 };
 
 struct log_file {
-	struct target target;
+	struct output_target target;
 	uint64_t rotate_size;
 	unsigned int rotate_keep;
 	bool was_missing; /* the path named nothing at the last dump */

@@ -20,19 +20,19 @@ bool is_standard_output(const char *path)
 	return !path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
 }
 
-bool target_is_compressed(const struct target *target)
+bool target_is_compressed(const struct output_target *target)
 {
 	const char *suffix = target->path ? strrchr(target->path, '.') : NULL;
 
 	return suffix && !strcmp(suffix, ".gz");
 }
 
-const char *target_name(const struct target *target)
+const char *target_name(const struct output_target *target)
 {
 	return target->path ?: "standard output";
 }
 
-int target_fail(const struct target *target, const char *verb, int code, struct error *err)
+int target_fail(const struct output_target *target, const char *verb, int code, struct error *err)
 {
 	static const struct {
 		int code;
@@ -60,13 +60,13 @@ int target_fail(const struct target *target, const char *verb, int code, struct 
 	return fail(err, code, "cannot %s %s: %m%s", verb, target_name(target), remedy);
 }
 
-static bool gives_up(const struct target *target, uint64_t since)
+static bool gives_up(const struct output_target *target, uint64_t since)
 {
 	return target->interruptible && now_ns() - since > PATIENCE_NS && stop_is_pending();
 }
 
 /* Whoever may write to the folder could otherwise aim our privileges at any file. */
-int target_open(struct target *target, int flags, struct error *err)
+int target_open(struct output_target *target, int flags, struct error *err)
 {
 	struct stat link, status;
 	bool linked = !lstat(target->path, &link) && S_ISLNK(link.st_mode);
@@ -90,7 +90,7 @@ int target_open(struct target *target, int flags, struct error *err)
 	return 0;
 }
 
-void target_adopt_standard_output(struct target *target)
+void target_adopt_standard_output(struct output_target *target)
 {
 	struct stat status;
 
@@ -116,7 +116,8 @@ static bool is_connection(int fd)
 
 int target_watch(const char *path, bool pipes)
 {
-	struct target target = { .path = is_standard_output(path) ? NULL : (char *)path, .fd = -1 };
+	struct output_target target = { .path = is_standard_output(path) ? NULL : (char *)path,
+					.fd = -1 };
 	bool piped = pipes && is_unnamed_pipe(target.path);
 	struct stat status;
 
@@ -142,7 +143,7 @@ static void unwrite(int fd, size_t size)
 		lseek(fd, end - (off_t)size, SEEK_SET);
 }
 
-int target_write(struct target *target, const char *bytes, size_t size)
+int target_write(struct output_target *target, const char *bytes, size_t size)
 {
 	/* Small pieces tell a slow reader from one that has stopped. */
 	size_t piece = target->regular ? size : PIPE_BUF, done = 0;

@@ -11,7 +11,7 @@
 /* How long a reader may take nothing once we are to exit. */
 #define PATIENCE_NS (5 * NS_PER_SECOND)
 
-struct target {
+struct output_target {
 	char *path; /* NULL for standard output */
 	int fd;	    /* -1 while closed */
 	bool regular;
@@ -22,12 +22,12 @@ struct target {
 };
 
 bool is_standard_output(const char *path);
-bool target_is_compressed(const struct target *target);
-const char *target_name(const struct target *target);
+bool target_is_compressed(const struct output_target *target);
+const char *target_name(const struct output_target *target);
 
 /* Opens or creates .path with open()'s @flags, and closes it to other users. */
-int target_open(struct target *target, int flags, struct error *err);
-void target_adopt_standard_output(struct target *target);
+int target_open(struct output_target *target, int flags, struct error *err);
+void target_adopt_standard_output(struct output_target *target);
 
 /*
  * Gives a descriptor that polls as failed once nobody can ever read @path again, or -1 if that
@@ -36,10 +36,10 @@ void target_adopt_standard_output(struct target *target);
 int target_watch(const char *path, bool pipes);
 
 /* A regular file gets all of @bytes or none. 0 or -errno. */
-int target_write(struct target *target, const char *bytes, size_t size);
+int target_write(struct output_target *target, const char *bytes, size_t size);
 
 /* Words the failure to @verb the target, with its remedy. Returns @code, which may be 0. */
-int target_fail(const struct target *target, const char *verb, int code, struct error *err);
+int target_fail(const struct output_target *target, const char *verb, int code, struct error *err);
 
 /*
  * Whether SIGINT or SIGTERM has come and is still blocked. Sampling blocks them, so a write that

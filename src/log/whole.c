@@ -44,11 +44,11 @@ static int sync_file(int fd)
 }
 
 /* Renames a finished file over the old one. IRREPLACEABLE if more than content would change. */
-static int replace(const struct target *old, const struct stat *status, const char *bytes,
+static int replace(const struct output_target *old, const struct stat *status, const char *bytes,
 		   size_t size)
 {
 	const char *slash = strrchr(old->path, '/');
-	struct target fresh = { .regular = true };
+	struct output_target fresh = { .regular = true };
 	char path[PATH_MAX + 32];
 	struct stat named;
 	int ret = IRREPLACEABLE;
@@ -72,7 +72,7 @@ static int replace(const struct target *old, const struct stat *status, const ch
 }
 
 /* Takes all the space first, by filling holes and writing what lies past the old end. */
-static int overwrite(struct target *target, off_t old_size, const char *bytes, size_t size)
+static int overwrite(struct output_target *target, off_t old_size, const char *bytes, size_t size)
 {
 	off_t shared = MIN(old_size, (off_t)size);
 	int ret;
@@ -90,7 +90,7 @@ static int overwrite(struct target *target, off_t old_size, const char *bytes, s
 	return ftruncate(target->fd, ret ? old_size : (off_t)size) && !ret ? -errno : ret;
 }
 
-static int write_regular(struct target *target, const char *bytes, size_t size)
+static int write_regular(struct output_target *target, const char *bytes, size_t size)
 {
 	struct rlimit limit;
 	struct stat status;
@@ -111,7 +111,8 @@ static int write_regular(struct target *target, const char *bytes, size_t size)
 	return ret;
 }
 
-static int write_named(struct target *target, const char *bytes, size_t size, struct error *err)
+static int write_named(struct output_target *target, const char *bytes, size_t size,
+		       struct error *err)
 {
 	struct stat status;
 	bool is_new = lstat(target->path, &status) && errno == ENOENT;
@@ -135,8 +136,8 @@ static void wake(int number)
 
 int write_whole(const char *path, const void *bytes, size_t size, struct error *err)
 {
-	struct target target = { .path = is_standard_output(path) ? NULL : (char *)path,
-				 .interruptible = true };
+	struct output_target target = { .path = is_standard_output(path) ? NULL : (char *)path,
+					.interruptible = true };
 	struct buffer member = { 0 };
 	/* A pprof profile is gzip already. */
 	int ret = target_is_compressed(&target) && !gzip_recognise(bytes, size) ?
@@ -159,7 +160,7 @@ int write_whole(const char *path, const void *bytes, size_t size, struct error *
 
 int write_check(const char *path, struct error *err)
 {
-	const struct target target = { .path = (char *)path };
+	const struct output_target target = { .path = (char *)path };
 	char folder[PATH_MAX];
 	struct stat status;
 

@@ -316,7 +316,7 @@ static void mark_dead(struct expr *expr, size_t first)
 }
 
 /* Where a chain of `A if C else` stands. */
-struct choice {
+struct conditional {
 	size_t first_step, first_name; /* of the latest A */
 	size_t last_exit; /* the jumps to the end, each pointing to the one before; 0 ends them */
 	size_t dead_from; /* the first name behind a C that always holds */
@@ -327,7 +327,7 @@ struct choice {
  *
  *	jump c;  a: A;  jump end;  c: C;  jump_if a;  B;  end:
  */
-static int parse_condition(struct expr_parser *parser, struct choice *choice)
+static int parse_condition(struct expr_parser *parser, struct conditional *choice)
 {
 	struct expr *expr = parser->expr;
 	struct bytecode *code = &expr->code;
@@ -357,7 +357,7 @@ static int parse_condition(struct expr_parser *parser, struct choice *choice)
 static int parse_choice(struct expr_parser *parser)
 {
 	struct bytecode *code = &parser->expr->code;
-	struct choice choice = { .dead_from = SIZE_MAX };
+	struct conditional choice = { .dead_from = SIZE_MAX };
 	int ret;
 
 	do {

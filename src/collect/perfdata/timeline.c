@@ -31,7 +31,7 @@ struct sum_key {
 };
 _Static_assert(sizeof(struct sum_key) == 64, "struct sum_key is compared as bytes");
 
-struct sum {
+struct sample_sum {
 	struct sum_key key;
 	uint64_t time, samples, period, cost;
 };
@@ -47,7 +47,8 @@ struct timeline {
 	size_t unsettled;
 	/* When the kernel, and the processes that share a slot, last changed. */
 	uint64_t kernel_changed, process_changed[PROCESS_SLOTS];
-	struct sum sums[1U << SUM_BITS]; /* a cache: a sum that is in the way goes to the sink */
+	struct sample_sum
+		sums[1U << SUM_BITS]; /* a cache: a sum that is in the way goes to the sink */
 	uint16_t used[1U << SUM_BITS];
 	size_t used_count;
 };
@@ -142,7 +143,7 @@ static void deliver_until(struct timeline *timeline, uint64_t time)
 	timeline->due = UINT64_MAX;
 }
 
-static void emit(const struct timeline *timeline, const struct sum *sum)
+static void emit(const struct timeline *timeline, const struct sample_sum *sum)
 {
 	const struct sum_key *key = &sum->key;
 	struct sample sample = {
@@ -169,7 +170,7 @@ static void emit(const struct timeline *timeline, const struct sum *sum)
 static void emit_all(struct timeline *timeline)
 {
 	for (size_t i = 0; i < timeline->used_count; i++) {
-		struct sum *sum = &timeline->sums[timeline->used[i]];
+		struct sample_sum *sum = &timeline->sums[timeline->used[i]];
 
 		emit(timeline, sum);
 		sum->samples = 0;
@@ -196,14 +197,14 @@ static void add_to_sum(struct timeline *timeline, const struct sample *sample, u
 				     sample->tid,    sample->cpu,     sample->node,
 				     sample->event,  sample->flags };
 	size_t slot = slot_of(sample);
-	struct sum *sum = &timeline->sums[slot];
+	struct sample_sum *sum = &timeline->sums[slot];
 
 	if (!sum->samples || sum->time < changed || memcmp(&sum->key, &key, sizeof(key))) {
 		if (sum->samples)
 			emit(timeline, sum);
 		else
 			timeline->used[timeline->used_count++] = slot;
-		*sum = (struct sum){ key, sample->time };
+		*sum = (struct sample_sum){ key, sample->time };
 	}
 	sum->samples += sample->samples;
 	sum->period += sample->period;
