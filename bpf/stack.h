@@ -44,7 +44,12 @@ static __always_inline __u64 stack_add_user(void *ctx, struct cell_key *key, str
 
 	stack->incomplete = false;
 	if (kind == USER_STACK_FOREIGN) {
-		user = stack_from_kernel(ctx, stack->frames + kernel, BPF_F_USER_STACK, hardware);
+		__u64 at = kernel;
+
+		/* The verifier of Linux 6.12 has lost the bounds in the comparisons above. */
+		barrier_var(at);
+		user = stack_from_kernel(ctx, stack->frames + (at & MAX_STACK_DEPTH),
+					 BPF_F_USER_STACK, hardware);
 		cut = stack_is_cut(kernel, user, hardware);
 	} else if (kind == USER_STACK_NATIVE) {
 		__u32 walked = unwind_user(kernel);
