@@ -5,8 +5,9 @@
 
 #include "attribute/key_text.h"
 #include "attribute/missing_names.h"
+#include "util/error.h"
 
-#define NAME_KEYS (KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF))
+#define NAME_KEYS (KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF) | KEY_BIT(KEY_INLINED))
 #define MAX_STEP_BACK 15
 
 static void apply_blame(const struct blame *blame, enum ip_rule rule, struct access *access)
@@ -66,6 +67,7 @@ static void fill_overflow(enum ip_rule rule, struct sample *sample)
 	values[KEY_DSO].text = values[KEY_SYM].text = TEXT(NAME_OVERFLOW);
 	values[KEY_SYMOFF].text = values[KEY_SRCLINE].text = TEXT(NAME_OVERFLOW);
 	values[KEY_DATA_TYPE].text = values[KEY_DATA_FIELD].text = TEXT(NAME_OVERFLOW);
+	values[KEY_INLINED].text = values[KEY_APP_LINE].text = TEXT(NAME_OVERFLOW);
 	values[KEY_OBJECT].number = values[KEY_INSTRUCTION].number = NUMBER_UNKNOWN;
 	apply_blame(&(struct blame){ .op = OP_OTHER }, rule, &sample->access);
 }
@@ -87,14 +89,58 @@ static void fill_types(struct locator *locator, unsigned int keys,
 	}
 }
 
+/* Moves @location from the IP to the instruction to blame. False while that is not known. */
+static bool find_blamed(struct locator *locator, enum ip_rule rule, struct location *location,
+			struct blame *blame)
+{
+	const struct answer *blamed;
+
+	if (rule == IP_AS_IS)
+		return true;
+	blamed = locator_ask(locator, location->object,
+			     (struct question){ location->address, TOPIC_BLAME, rule });
+	if (!blamed->status) {
+		memcpy(blame, blamed->data, sizeof(*blame));
+		location->address -= MIN(location->address - blame->address, MAX_STEP_BACK);
+	}
+	return blamed->status != NOT_YET;
+}
+
+/* Without a @location, the keys get what they have where there is no DWARF. */
+static void fill_from_dwarf(struct locator *locator, unsigned int keys,
+			    const struct location *location, union value *values)
+{
+	static const struct {
+		enum key key;
+		enum topic topic;
+	} asked[] = { { KEY_SRCLINE, TOPIC_SRCLINE },
+		      { KEY_APP_LINE, TOPIC_APP_LINE },
+		      { KEY_INLINED, TOPIC_INLINED } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(asked); i++) {
+		bool inlined = asked[i].key == KEY_INLINED;
+		const struct text *text = NULL;
+
+		if (!(keys & KEY_BIT(asked[i].key)))
+			continue;
+		if (location)
+			text = answer_text(locator_ask(
+				locator, location->object,
+				(struct question){ location->address, asked[i].topic, inlined }));
+		values[asked[i].key].text = text	    ?:
+						    inlined ? values[KEY_SYM].text :
+							      TEXT(NAME_UNKNOWN);
+	}
+}
+
 void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
 		    struct buffer *text, struct sample *sample)
 {
 	bool kernel = sample->flags & SAMPLE_KERNEL;
-	const struct answer *name = NULL, *blamed = NULL;
+	const struct answer *name = NULL;
 	struct blame blame = { .op = OP_OTHER };
 	union value *values = sample->keys;
-	const struct text *srcline = NULL;
+	bool placed = false;
 	struct location location;
 
 	if (sample->flags & SAMPLE_OVERFLOW) {
@@ -111,22 +157,12 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 			location.dso =
 				answer_text(locator_ask_at(locator, &location, TOPIC_MODULE)) ?:
 					location.dso;
-		if (rule != IP_AS_IS)
-			blamed = locator_ask(
-				locator, location.object,
-				(struct question){ location.address, TOPIC_BLAME, rule });
-		if (blamed && !blamed->status) {
-			memcpy(&blame, blamed->data, sizeof(blame));
-			location.address -= MIN(location.address - blame.address, MAX_STEP_BACK);
-		}
-		if (keys & KEY_BIT(KEY_SRCLINE) && !(blamed && blamed->status == NOT_YET))
-			srcline = answer_text(locator_ask_at(locator, &location, TOPIC_SRCLINE));
+		placed = find_blamed(locator, rule, &location, &blame);
 	}
 	apply_blame(&blame, rule, &sample->access);
 	values[KEY_DSO].text = location.dso ?: TEXT(NAME_UNKNOWN);
 	values[KEY_OBJECT].number = location.object ? location.object->number : NUMBER_UNKNOWN;
 	values[KEY_INSTRUCTION].number = (int64_t)location.address;
-	values[KEY_SRCLINE].text = srcline ?: TEXT(NAME_UNKNOWN);
 	if (keys & TYPE_KEYS)
 		fill_types(locator, keys,
 			   location.object && (rule != IP_AFTER || blame.op != OP_OTHER) ?
@@ -135,10 +171,32 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 			   sample);
 	if (keys & NAME_KEYS)
 		fill_names(locator, keys, &location, name, text, sample);
+	fill_from_dwarf(locator, keys, placed ? &location : NULL, values);
+}
+
+static void add_inline_frames(struct locator *locator, struct location location, enum ip_rule rule,
+			      struct buffer *text)
+{
+	struct object *object = location.object;
+	const struct answer *answer;
+
+	if (!object || object->local || object->pid ||
+	    !find_blamed(locator, rule, &location, &(struct blame){ 0 }))
+		return;
+	answer = locator_ask_at(locator, &location, TOPIC_INLINED_IF_SPARE);
+	if (answer->status == -E2BIG && !object->lacks_inline_frames) {
+		notice("the stacks of %s lack inline frames, since its DWARF is too large; raise --max-memory to get them",
+		       text_chars(object->name));
+		object->lacks_inline_frames = true;
+	}
+	if (answer->status || !answer->data[0])
+		return;
+	key_text_add(text, answer_text(answer));
+	key_text_add(text, TEXT("\n"));
 }
 
 static void add_frame(struct locator *locator, struct sample *sample, uint64_t address, bool kernel,
-		      struct buffer *text)
+		      enum ip_rule rule, struct buffer *text)
 {
 	const struct text *name = NULL;
 	struct location location;
@@ -151,6 +209,7 @@ static void add_frame(struct locator *locator, struct sample *sample, uint64_t a
 		if (name && name_is_missing(answer))
 			missing_name_note(locator, sample, &location, answer, 0);
 	}
+	add_inline_frames(locator, location, rule, text);
 	if (name || !location.dso || *text_chars(location.dso) == '[') {
 		key_text_add(text, name ?: location.dso ?: TEXT(NAME_UNKNOWN));
 	} else {
@@ -161,14 +220,14 @@ static void add_frame(struct locator *locator, struct sample *sample, uint64_t a
 }
 
 const struct text *code_keys_stack(struct locator *locator, struct sample *sample,
-				   struct buffer *text)
+				   enum ip_rule rule, struct buffer *text)
 {
 	unsigned int depth = sample->stack ? sample->kernel_depth + sample->user_depth : 0;
 
 	if (sample->flags & SAMPLE_OVERFLOW)
 		return TEXT(NAME_OVERFLOW);
 	if (!depth)
-		add_frame(locator, sample, sample->ip, sample->flags & SAMPLE_KERNEL, text);
+		add_frame(locator, sample, sample->ip, sample->flags & SAMPLE_KERNEL, rule, text);
 	for (unsigned int i = 0; i < depth; i++) {
 		/* A call may be a function's last instruction, and return to another's first. */
 		bool returns = i && i != sample->kernel_depth;
@@ -176,7 +235,7 @@ const struct text *code_keys_stack(struct locator *locator, struct sample *sampl
 		if (i)
 			key_text_add(text, TEXT("\n"));
 		add_frame(locator, sample, sample->stack[i] - returns, i < sample->kernel_depth,
-			  text);
+			  !i && sample->stack[0] == sample->ip ? rule : IP_AS_IS, text);
 	}
 	if (sample->flags & SAMPLE_INCOMPLETE)
 		key_text_add(text, TEXT("\n[incomplete]"));

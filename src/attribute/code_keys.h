@@ -7,7 +7,8 @@
 #define TYPE_KEYS (KEY_BIT(KEY_DATA_TYPE) | KEY_BIT(KEY_DATA_FIELD))
 #define CODE_KEYS                                                                           \
 	(KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF) | KEY_BIT(KEY_SRCLINE) | \
-	 TYPE_KEYS | KEY_BIT(KEY_OBJECT) | KEY_BIT(KEY_INSTRUCTION))
+	 TYPE_KEYS | KEY_BIT(KEY_INLINED) | KEY_BIT(KEY_APP_LINE) | KEY_BIT(KEY_OBJECT) |   \
+	 KEY_BIT(KEY_INSTRUCTION))
 
 /* Fills those of CODE_KEYS that are in @keys, and .access. @text holds what it spells. */
 void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
@@ -15,4 +16,4 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 
 /* The value of KEY_STACK. */
 const struct text *code_keys_stack(struct locator *locator, struct sample *sample,
-				   struct buffer *text);
+				   enum ip_rule rule, struct buffer *text);

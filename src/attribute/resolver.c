@@ -134,7 +134,7 @@ static void fill_keys(struct resolver *resolver, struct sample *sample, enum ip_
 	if (unnamed_cgroup && !jobs_add(locator->jobs, REQUEST_OWNER, OWNER_QUEUE, unnamed_cgroup))
 		owners_named(&locator->owners, unnamed_cgroup, NULL, false);
 	if (keys & KEY_BIT(KEY_STACK))
-		values[KEY_STACK].text = code_keys_stack(locator, sample, &resolver->stack);
+		values[KEY_STACK].text = code_keys_stack(locator, sample, rule, &resolver->stack);
 	if (keys & CODE_KEYS || rule != IP_AS_IS)
 		code_keys_fill(locator, keys, rule, &resolver->offset, sample);
 	if (keys & DATA_KEYS)

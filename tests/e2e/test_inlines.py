@@ -127,7 +127,7 @@ def test_every_output_has_the_inlined_call(memlens, containers, tmp_path):
 
 @pytest.mark.parametrize("containers", ["g++"], indirect=True)
 def test_contended_atomic_shows_the_users_line(memlens, containers):
-    dump, = memlens.dumps("run", "--source", "timer", "--contention", "--", containers)
+    dump, = memlens.dumps("run", "--source", "timer", "-s", "cacheline,app_line", "--", containers)
     assert marked("containers.cpp", "atomic") in {row["keys"].get("app_line")
                                                   for row in flat_rows(dump["rows"])}
 
