@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """What probing says of loops with known answers, and what it takes from a workload."""
 import contextlib
+import functools
 import os
 import pathlib
 import re
@@ -18,6 +19,7 @@ MIB = 1024  # in KiB
 SMALL, LARGE = 16, 512 * MIB
 PATTERNS = {"chase": "chase", "loads": "random", "stores": "random", "scan": "sequential"}
 ROUNDS = 3
+ROUND_TRIPS = 300_000
 
 
 def probe(program: pathlib.Path, loop: str, kibibytes: int, seconds: int = 3) -> tuple[dict, float]:
@@ -83,30 +85,41 @@ def sampling(tool: Argv) -> Iterator[None]:
         running.stop()
 
 
+def started(tool: Tool) -> int:
+    time.sleep(0.05)
+    return tool.pid()
+
+
 def time_taken() -> None:
-    """On one CPU with the workload, so that the agent's own time is taken from it too."""
-    def beside(tool: Argv) -> float:
-        with sampling(("taskset", "-c", 1, *tool)):
-            return float(run("taskset", "-c", 1, workload("stolen"), 4, 0).output)
+    """What the workload sees of the bursts, plus the agent's own time as if no CPU were idle."""
+    def measure(tool: Argv, as_command: bool) -> float:
+        spin = (workload("stolen"), 3.5, 0)
+        agent = Tool([*tool, "-o", os.devnull, "--", *spin]) if as_command else None
+        spinner = agent or Tool(spin)
+        agent = agent or Tool([*tool, "-p", started(spinner)])
+        time.sleep(1)
+        began, before = time.monotonic(), agent.cpu_so_far()
+        time.sleep(2)
+        own = 100 * (agent.cpu_so_far() - before) / (time.monotonic() - began)
+        seen = float(spinner.wait().output)
+        if not as_command:
+            agent.wait()
+        return own + seen
 
-    def around(tool: Argv) -> float:
-        return float(run("taskset", "-c", 1, *tool, "-o", os.devnull, "--", workload("stolen"), 2,
-                         0).output)
-
-    for what, measure, most in (("by default", beside, 0.1), ("with a COMMAND", around, 1)):
-        off, on = off_and_on(measure)
-        show(f"% of a busy CPU {what}, beyond the timer's {statistics.median(off):.2f}",
-             [figure - statistics.median(off) for figure in on], most=most)
+    for what, as_command, most in (("by default", False, 0.1), ("with a COMMAND", True, 1)):
+        off, on = off_and_on(functools.partial(measure, as_command=as_command))
+        show(f"% of a busy CPU {what}", [figure - statistics.median(off) for figure in on],
+             most=most)
 
 
 def context_switches() -> None:
     def measure(tool: Argv) -> float:
         with sampling(tool):
-            text = run("taskset", "-c", 1, "perf", "bench", "sched", "pipe", "-l", 300_000).output
-        return 1000 * float(re.search(r"([\d.]+) usecs/op", text)[1]) / 2
+            usage = run("taskset", "-c", 1, "perf", "bench", "sched", "pipe", "-l", ROUND_TRIPS)
+        return 1e9 * usage.cpu / (2 * ROUND_TRIPS)
 
     off, on = off_and_on(measure)
-    show("ns a context switch", on, off, other="--probe off")
+    show("CPU ns a context switch", on, off, other="--probe off")
 
 
 @contextlib.contextmanager

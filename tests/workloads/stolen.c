@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Spins on the clock, and prints the median time that a periodic interrupt takes from it, in ns.
- * With a period of 0 it prints the percentage that all short interruptions take together.
+ * With a period of 0 it prints the percentage of its time that bursts of probes take.
  * Usage: stolen SECONDS PERIOD_NS
  *
  * Such an interrupt always comes at the same phase of its period, and other interruptions do not.
@@ -15,6 +15,7 @@
 #define SHORTEST_GAP_NS 400 /* less is the loop itself */
 #define JITTER_NS 30000
 #define LONGEST_GAP_NS 500000 /* more is another program's turn */
+#define SHORTEST_BURST 3
 #define MAX_GAPS 20000
 
 struct gap {
@@ -43,14 +44,21 @@ static int by_length(const void *a, const void *b)
 	return (left->length > right->length) - (left->length < right->length);
 }
 
-static double percent_stolen(uint64_t start, uint64_t end)
+/* A breakpoint stops several turns of the loop in a row, which hardly anything else does. */
+static double percent_in_bursts(uint64_t start, uint64_t end)
 {
-	uint64_t stolen = 0, ours = 0;
+	uint64_t stolen = 0, ours = 0, run_ns = 0, run = 0;
 
 	for (uint64_t last = start, length; last < end; last += length) {
 		length = now() - last;
-		stolen += length >= SHORTEST_GAP_NS && length < LONGEST_GAP_NS ? length : 0;
 		ours += length < LONGEST_GAP_NS ? length : 0;
+		if (length >= SHORTEST_GAP_NS && length < LONGEST_GAP_NS) {
+			run_ns += length;
+			run++;
+		} else if (length < SHORTEST_GAP_NS) {
+			stolen += run >= SHORTEST_BURST ? run_ns : 0;
+			run_ns = run = 0;
+		}
 	}
 	return 100.0 * (double)stolen / (double)(ours ?: 1);
 }
@@ -66,7 +74,7 @@ int main(int argc, char **argv)
 		return 2;
 	end = start + (uint64_t)(strtod(argv[1], NULL) * 1e9);
 	if (!period)
-		return printf("%f\n", percent_stolen(start, end)) < 0;
+		return printf("%f\n", percent_in_bursts(start, end)) < 0;
 	while (last < end && count < MAX_GAPS) {
 		uint64_t length = now() - last;
 
