@@ -94,8 +94,8 @@ static struct cpu_use cpu_used(const struct live *live)
 	uint64_t names = resolver_child_cpu_ns(live->resolver);
 
 	return (struct cpu_use){ clock_ns(CLOCK_PROCESS_CPUTIME_ID) + bpf + names,
-				 live->use.samples + bpf, live->use.records,
-				 live->use.names + names };
+				 live->use.samples + bpf + prober_cpu_ns(live->prober),
+				 live->use.records, live->use.names + names };
 }
 
 static void schedule_drain(struct live *live)
