@@ -101,7 +101,10 @@ def test_two_builds_of_one_name_lend_each_other_no_names(memlens, tmp_path):
     assert first.row == twin.row != fixed.row
     log = log_of(memlens, tmp_path / "log", "-s", "sym", "--", "sh", "-c",
                  f"{first.path}; {twin.path}; {fixed.path}")
-    for program in (first, fixed):
+    own = {entry["build_id"]: entry["addresses"] for entry in json.loads(log.read_text())["objects"]
+           if entry["dso"] == "program"}
+    assert hex(first.start) not in own[first.id] and hex(fixed.start) in own[fixed.id]
+    for program in (first, twin, fixed):
         put(program.debug, program.by_id(tmp_path / "debug"))
     dumps = memlens.dumps("report", "-s", "sym", "--symfs", tmp_path / "debug", log)
     assert total(select(dumps, sym=first.row)) // 500 == 2
