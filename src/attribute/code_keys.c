@@ -106,31 +106,46 @@ static bool find_blamed(struct locator *locator, enum ip_rule rule, struct locat
 	return blamed->status != NOT_YET;
 }
 
+/* A library's function that was not inlined leaves it to its callers, as far as they have lines. */
+static const struct text *find_app_line(struct locator *locator, const struct sample *sample,
+					const struct location *location)
+{
+	const struct answer *answer = locator_ask_at(locator, location, TOPIC_APP_LINE);
+	unsigned int depth = sample->stack && !sample->kernel_depth ? sample->user_depth : 0;
+	struct location caller;
+
+	if (!(answer->flags & ANSWER_SYSTEM))
+		return answer_text(answer);
+	for (unsigned int i = 1; i < depth && answer->flags & ANSWER_SYSTEM; i++) {
+		locator_find(locator, sample, sample->stack[i] - 1, false, &caller);
+		if (!caller.object)
+			break;
+		answer = locator_ask_at(locator, &caller, TOPIC_APP_LINE);
+	}
+	if (answer->status || answer->flags & ANSWER_SYSTEM)
+		answer = locator_ask_at(locator, location, TOPIC_APP_LINE);
+	return answer_text(answer);
+}
+
 /* Without a @location, the keys get what they have where there is no DWARF. */
 static void fill_from_dwarf(struct locator *locator, unsigned int keys,
-			    const struct location *location, union value *values)
+			    const struct location *location, struct sample *sample)
 {
-	static const struct {
-		enum key key;
-		enum topic topic;
-	} asked[] = { { KEY_SRCLINE, TOPIC_SRCLINE },
-		      { KEY_APP_LINE, TOPIC_APP_LINE },
-		      { KEY_INLINED, TOPIC_INLINED } };
+	const struct text *srcline = NULL, *app_line = NULL, *inlined = NULL;
+	union value *values = sample->keys;
 
-	for (size_t i = 0; i < ARRAY_SIZE(asked); i++) {
-		bool inlined = asked[i].key == KEY_INLINED;
-		const struct text *text = NULL;
-
-		if (!(keys & KEY_BIT(asked[i].key)))
-			continue;
-		if (location)
-			text = answer_text(locator_ask(
-				locator, location->object,
-				(struct question){ location->address, asked[i].topic, inlined }));
-		values[asked[i].key].text = text	    ?:
-						    inlined ? values[KEY_SYM].text :
-							      TEXT(NAME_UNKNOWN);
-	}
+	if (location && keys & KEY_BIT(KEY_APP_LINE))
+		app_line = find_app_line(locator, sample, location);
+	if (location && keys & KEY_BIT(KEY_SRCLINE))
+		srcline = answer_text(locator_ask_at(locator, location, TOPIC_SRCLINE));
+	if (location && keys & KEY_BIT(KEY_INLINED))
+		inlined = answer_text(
+			locator_ask(locator, location->object,
+				    (struct question){ location->address, TOPIC_INLINED, 1 }));
+	values[KEY_SRCLINE].text = srcline ?: TEXT(NAME_UNKNOWN);
+	values[KEY_APP_LINE].text = app_line ?: TEXT(NAME_UNKNOWN);
+	if (keys & KEY_BIT(KEY_INLINED))
+		values[KEY_INLINED].text = inlined ?: values[KEY_SYM].text;
 }
 
 void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
@@ -171,7 +186,7 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 			   sample);
 	if (keys & NAME_KEYS)
 		fill_names(locator, keys, &location, name, text, sample);
-	fill_from_dwarf(locator, keys, placed ? &location : NULL, values);
+	fill_from_dwarf(locator, keys, placed ? &location : NULL, sample);
 }
 
 static void add_inline_frames(struct locator *locator, struct location location, enum ip_rule rule,

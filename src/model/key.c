@@ -75,5 +75,8 @@ unsigned int key_needs(unsigned int keys)
 	for (int key = 0; key < KEY_COUNT; key++)
 		if (keys & KEY_BIT(key))
 			needs |= key_descs[key].needs;
+	/* Stacks would multiply the cells that data addresses take. */
+	if (keys & KEY_BIT(KEY_APP_LINE) && !(needs & NEED_ADDRESS))
+		needs |= NEED_STACK;
 	return needs;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "symbolize/data_types.h"
+#include "symbolize/inlines.h"
 #include "util/text.h"
 
 /* The data of one answer, until it is appended. */
@@ -116,6 +117,8 @@ static int answer_from_file(struct binary *binary, const struct question *questi
 		    binary, question->address, &raw, &line))
 		return -ENOENT;
 	answer->number = line;
+	if (question->topic == TOPIC_APP_LINE && is_system_path(raw))
+		answer->flags |= ANSWER_SYSTEM;
 	if (question->topic == TOPIC_SOURCE)
 		return set_string(payload, raw);
 	payload->size =

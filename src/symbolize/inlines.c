@@ -33,7 +33,7 @@ static const char *const system_paths[] = {
 	"/usr/local/go/src/*",
 };
 
-static bool is_system_path(const char *path)
+bool is_system_path(const char *path)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(system_paths); i++)
 		if (!fnmatch(system_paths[i], path, 0))

@@ -132,6 +132,16 @@ def test_contended_atomic_shows_the_users_line(memlens, containers):
                                                   for row in flat_rows(dump["rows"])}
 
 
+def test_a_library_function_that_is_not_inlined_gives_its_callers_line(memlens, tmp_path):
+    tool("g++", "-O2", "-fno-inline", "-g", "-pthread", "-DROUNDS=5000000",
+         PROGRAMS / "containers.cpp", "-o", tmp_path / "program")
+    dump, = memlens.dumps("run", "--source", "timer", "-s", "srcline,app_line", "--",
+                          tmp_path / "program")
+    lines = {row["keys"]["app_line"] for row in dump["rows"]
+             if row["keys"]["srcline"].startswith(("hashtable", "stl_tree.h"))}
+    assert lines >= {marked("containers.cpp", "hash"), marked("containers.cpp", "tree")}
+
+
 def test_rust_atomic(memlens, tmp_path):
     program = tmp_path / "program"
     tool("/usr/bin/rustc", "-O", "-g", PROGRAMS / "atomic.rs", "-o", program)

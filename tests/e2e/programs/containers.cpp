@@ -6,6 +6,10 @@
 #include <pthread.h>
 #include <unordered_map>
 
+#ifndef ROUNDS
+#define ROUNDS 30000000
+#endif
+
 static std::unordered_map<long, long> hashed{ { 1, 2 } };
 static std::map<long, long> sorted{ { 1, 2 } };
 static std::list<long> linked{ 1 };
@@ -13,7 +17,7 @@ static std::atomic<long> total;
 
 extern "C" void *serve(void *)
 {
-	for (long i = 0; i < 30000000; i++) {
+	for (long i = 0; i < ROUNDS; i++) {
 		long sum = hashed.find(1)->second; // hash
 		sum += sorted.lower_bound(i & 1)->second; // tree
 		sum += linked.back(); // list
