@@ -29,6 +29,7 @@ EXPECTED = {
         "flexible": ("book", "book.cells"),
         "union": (ORDER, "order.count|weight"),
         "scalar": ("double", "double"),
+        "bytes": ("char", "char"),
         "either_type": (UNKNOWN, UNKNOWN),
         "beyond": (UNKNOWN, UNKNOWN),
         "after_call": (UNKNOWN, UNKNOWN),

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "../unit/memfile.h"
-#include "symbolize/binary.h"
+#include "symbolize/dso.h"
 
 #define LOOKUPS 48
 
@@ -46,6 +46,19 @@ static void look_up(struct binary *binary, uint64_t address)
 	binary_read(binary, address, code, sizeof(code));
 }
 
+/* Asks about every byte of a function's start, since only instructions have a type. */
+static void look_up_types(struct binary *binary, uint64_t address)
+{
+	struct dso dso = { binary, .machine = binary_machine(binary) };
+	struct buffer answers = { 0 };
+
+	for (uint64_t at = address; at < address + 40; at++)
+		for (uint32_t topic = TOPIC_DATA_TYPE; topic <= TOPIC_LAYOUT; topic++)
+			dso_answer(&dso, &(struct question){ at, topic }, &answers);
+	buffer_release(&answers);
+	dso_forget(&dso);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfile(data, size);
@@ -67,6 +80,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		binary_unwind_rows(binary, address - address % UNWIND_PAGE_BYTES, rows);
 	}
+	for (size_t i = 0; i < LOOKUPS; i++)
+		if (!binary_address(binary, 0x200 + 40 * i, true, &address) &&
+		    !binary_function(binary, address, &start, &end))
+			look_up_types(binary, start);
 	binary_free(binary);
 	return 0;
 }

@@ -157,6 +157,11 @@ TOUCH void touch_scalar(double *values, long i)
 	values[i] = 1;
 }
 
+TOUCH void touch_bytes(char *bytes)
+{
+	__builtin_memcpy(bytes + 3, "a word.", 8);
+}
+
 /* The rest cannot be known. */
 TOUCH void touch_either_type(struct left *left, struct right *right, int which)
 {
@@ -210,6 +215,7 @@ int main(int argc, char **argv)
 		touch_flexible(fresh(), i);
 		touch_union(fresh());
 		touch_scalar(fresh(), i);
+		touch_bytes(fresh());
 		touch_either_type(fresh(), fresh(), i % 2);
 		touch_beyond(fresh());
 		touch_after_call(fresh(), find);
