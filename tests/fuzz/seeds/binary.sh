@@ -8,6 +8,8 @@ build() {
 	"$@" -x c -O1 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro,--build-id - <<-'END'
 		struct slot { int hits; char flags : 3; union { long n; char *p; }; } slots[2][3];
 		int other(int);
+		struct node { struct node *next; struct slot in[2]; long n; };
+		void walk(struct node *p, int i) { for (; p->n; p = p->next) p->next->in[i].hits++; }
 		int first(int i) { return other(slots[1][i].hits++) + 1; }
 		static int second(int i) __asm__("_ZN1a1bIiEEvv") __attribute__((used));
 		static int second(int i) { return first(i) + 2; }
