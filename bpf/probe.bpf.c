@@ -58,13 +58,22 @@ static __always_inline __u64 elsewhere_in_page(__u64 address)
 	return (address & -PROBE_PAGE_BYTES) | (address + distance) % PROBE_PAGE_BYTES;
 }
 
-static __always_inline void note_contention(struct burst *burst, __u64 address, __u64 changed)
+/* Counts for the last address that was kept, if this one is in its line. Global, as below. */
+__noinline int count_watch(__u64 slot, __u64 address, __u64 changed)
 {
+	struct burst *burst = &bursts[slot % MAX_BURSTS];
 	__u64 size = burst->request.probe.recipe.size ?: 1;
+	__u64 own = (size < CACHELINE_BYTES ? (1ULL << size) - 1 : -1ULL)
+		    << address % CACHELINE_BYTES;
+	__u64 last = (burst->result.address_count - 1ULL) % BURST_ADDRESSES;
+	__u8 *counts = burst->result.watches[last];
 
-	burst->result.peer_bytes |= changed;
-	burst->result.own_bytes |= (size < CACHELINE_BYTES ? (1ULL << size) - 1 : -1ULL)
-				   << address % CACHELINE_BYTES;
+	if ((burst->result.addresses[last] ^ address) >= CACHELINE_BYTES)
+		return 0;
+	counts[WATCH_QUIET] += !changed;
+	counts[WATCH_OTHER_BYTES] += changed && !(changed & own);
+	counts[WATCH_SAME_BYTES] += !!(changed & own);
+	return 0;
 }
 
 /* Apart, since older verifiers forget the bounds of an index that was spilled to the stack. */
@@ -108,8 +117,8 @@ __noinline int read_line(__u64 slot, __u64 kind, __u64 address)
 		return 0;
 	/* This thread is stopped, so it was another CPU that wrote. */
 	changed = changed_bytes(before, after);
-	if (changed && kind == READ_OWN)
-		note_contention(burst, address, changed);
+	if (kind == READ_OWN)
+		count_watch(slot, address, changed);
 	return count_read(slot, kind, first > second ? first - second : 0, changed);
 }
 

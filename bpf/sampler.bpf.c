@@ -103,7 +103,7 @@ static __always_inline void aggregate(void *ctx, const struct raw_sample *raw,
 	if (!describe_owner(&key, side))
 		return;
 	if (ctx && settings.want_candidates && is_kind(raw, STREAM_TIMER))
-		offer_candidate(&key, totals->samples, raw->period);
+		offer_candidate(ctx, &key, totals->samples, raw->period);
 	key.access = access_of(raw);
 	/* IBS cannot leave guests out, and a guest's addresses are not the host's. */
 	if (is_kind(raw, STREAM_OPS) && (current_task()->flags & PF_VCPU))

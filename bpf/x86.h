@@ -14,6 +14,15 @@ static __always_inline __u64 arch_ip(const struct bpf_perf_event_data *ctx)
 	return ctx->regs.rip;
 }
 
+/* Right only at the first instruction of a function. */
+static __always_inline __u64 arch_return_address(const struct bpf_perf_event_data *ctx)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_user(&address, sizeof(address), (const void *)ctx->regs.rsp);
+	return address;
+}
+
 static __always_inline bool arch_is_kernel(__u64 address)
 {
 	return (__s64)address < 0;

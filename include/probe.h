@@ -21,15 +21,16 @@
 
 /* A recent timer sample of a thread that may be probed. */
 struct candidate {
-	__u64 time; /* 0 once the agent has taken it */
-	__u64 ip;   /* 0 in the kernel */
+	__u64 time;	      /* 0 once the agent has taken it */
+	__u64 ip;	      /* 0 in the kernel */
+	__u64 return_address; /* if .ip is the first instruction of a function */
 	__s32 pid, tid;
 	__u32 image; /* as in struct cell_key */
 	__u32 cpu;
 	__u32 period;
 	__u32 switches; /* of the thread, so far */
 	__u32 slice_us; /* for how long it has run between them, on average */
-	__u32 pad;
+	__u32 samples;	/* this one, and those that it has overwritten */
 };
 
 enum probe_flag {
@@ -37,6 +38,9 @@ enum probe_flag {
 	PROBE_BLAMED = 1 << 1, /* it is the instruction that the sample is blamed on */
 	PROBE_NEAR = 1 << 2,   /* close enough before the sample to be what it waited for */
 	PROBE_CHASE = 1 << 3,  /* its address comes from the last load */
+	PROBE_FENCED = 1 << 5, /* a store, which the sampled fence waits for */
+	PROBE_CALL = 1 << 6,   /* a call through memory, with the IP on its last byte */
+	PROBE_ENTRY = 1 << 7,  /* not valid: a function starts at the IP, so its caller ran last */
 	PROBE_STRING = 1 << 4, /* it runs over many bytes at once, up to its first sibling */
 };
 
@@ -70,6 +74,9 @@ enum read_kind {
 
 enum read_result { READ_FAST, READ_SLOW, READ_CONTENDED, READ_RESULTS };
 
+/* Which bytes of its own line another CPU changed while a hit watched it. */
+enum watch_result { WATCH_QUIET, WATCH_OTHER_BYTES, WATCH_SAME_BYTES, WATCH_RESULTS };
+
 /* From one hit's address to the next one's. */
 enum step_kind { STEP_NONE, STEP_SHORT, STEP_REGULAR, STEP_IRREGULAR, STEP_KINDS };
 
@@ -92,9 +99,8 @@ struct burst_result {
 	__s64 stride;			  /* of the regular steps */
 	__s64 siblings[PROBE_SIBLINGS];	  /* their distances at the first hit */
 	__u64 addresses[BURST_ADDRESSES]; /* the first of each run of small or regular steps */
-	__u64 own_bytes,
-		peer_bytes; /* in contended lines: those it touches, those seen to change */
-	__u8 latencies[READ_KINDS][LATENCY_STEPS]; /* histograms, for the self-test */
+	__u8 watches[BURST_ADDRESSES][WATCH_RESULTS]; /* of the lines of those addresses */
+	__u8 latencies[READ_KINDS][LATENCY_STEPS];    /* histograms, for the self-test */
 };
 
 struct burst {

@@ -48,30 +48,67 @@ static bool may_be_probed(const struct pipeline *pipeline, const struct sample *
 	       pipeline->profile->dumps[sample->event].event.ip_rule == IP_AFTER;
 }
 
-/* Shares a cell out among addresses that probing saw. False if there are none. */
-static bool resolve_at_probed_addresses(struct pipeline *pipeline, const struct sample *sample)
+/* Takes one of @parts equal parts from @left. */
+static struct sample take_part(struct sample *left, size_t parts)
+{
+	struct sample part = *left;
+
+	if (parts > 1) {
+		part.samples = left->samples / parts;
+		part.period = left->period / left->samples * part.samples;
+		part.cost = left->cost / left->samples * part.samples;
+	}
+	left->samples -= part.samples;
+	left->period -= part.period;
+	left->cost -= part.cost;
+	return part;
+}
+
+/* A cell without a true address is shared out among those that probing saw. */
+static void resolve_with_addresses(struct pipeline *pipeline, struct sample left)
 {
 	uint64_t addresses[MAX_PARTS];
-	size_t count = prober_addresses(pipeline->prober, sample, addresses,
-					MIN(sample->samples, MAX_PARTS));
-	struct sample left = *sample, part = *sample;
+	size_t count = 0;
 
-	part.flags |= SAMPLE_ADDRESS;
-	for (size_t i = count; i; i--) {
-		part.address = addresses[i - 1];
-		part.samples = left.samples / i;
-		part.period = left.period / left.samples * part.samples;
-		part.cost = left.cost / left.samples * part.samples;
-		left.samples -= part.samples;
-		left.period -= part.period;
-		left.cost -= part.cost;
-		if (i == 1) {
-			part.period += left.period;
-			part.cost += left.cost;
-		}
+	if (pipeline->wants_address && prober_is_fence(pipeline->prober, &left)) {
+		left.flags &= ~(SAMPLE_ADDRESS | SAMPLE_COLD | SAMPLE_DATA_NODE);
+		left.page_size = 0;
+	}
+	if (pipeline->wants_address && !(left.flags & (SAMPLE_ADDRESS | SAMPLE_COLD)))
+		count = prober_addresses(pipeline->prober, &left, addresses,
+					 MIN(left.samples, MAX_PARTS));
+	if (!count)
+		resolver_sample(pipeline->resolver, &left, IP_AFTER);
+	for (; count; count--) {
+		struct sample part = take_part(&left, count);
+
+		part.flags |= SAMPLE_ADDRESS;
+		part.address = addresses[count - 1];
 		resolver_sample(pipeline->resolver, &part, IP_AFTER);
 	}
-	return count;
+}
+
+/*
+ * The wait of a call for its pointer shows on the first instruction of the function that it calls,
+ * and is given back. A sample with a stack stays, since that shows the caller.
+ */
+static void resolve_at_callers(struct pipeline *pipeline, struct sample left)
+{
+	uint64_t ips[MAX_PARTS];
+	size_t count = left.user_depth ? 0 :
+					 prober_callers(pipeline->prober, &left, ips,
+							MIN(left.samples, MAX_PARTS));
+
+	if (!count)
+		resolve_with_addresses(pipeline, left);
+	for (; count; count--) {
+		struct sample part = take_part(&left, count);
+
+		if (ips[count - 1] != part.ip)
+			part.flags &= ~(SAMPLE_MAPPING | SAMPLE_FIXED_CODE);
+		part.ip = ips[count - 1];
+		resolve_with_addresses(pipeline, part);
+	}
 }
 
 static void on_sample(void *ctx, const struct sample *sample)
@@ -80,11 +117,11 @@ static void on_sample(void *ctx, const struct sample *sample)
 
 	if (sample->flags & SAMPLE_NO_RECIPE)
 		recipes_want(pipeline->recipes, sample);
-	if (pipeline->wants_address && !(sample->flags & (SAMPLE_ADDRESS | SAMPLE_COLD)) &&
-	    may_be_probed(pipeline, sample) && resolve_at_probed_addresses(pipeline, sample))
-		return;
-	resolver_sample(pipeline->resolver, sample,
-			pipeline->profile->dumps[sample->event].event.ip_rule);
+	if (may_be_probed(pipeline, sample))
+		resolve_at_callers(pipeline, *sample);
+	else
+		resolver_sample(pipeline->resolver, sample,
+				pipeline->profile->dumps[sample->event].event.ip_rule);
 }
 
 static void add_sample(struct pipeline *pipeline, struct sample *sample)

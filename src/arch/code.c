@@ -273,6 +273,15 @@ static int find_blamed(struct code *code, uint64_t ip, enum decode_from from,
 	return 0;
 }
 
+/* No CPU stops inside an instruction, so the last byte of a call can stand for the call. */
+static struct probe find_call(struct code *code, uint64_t ip)
+{
+	struct function_body function, *body;
+	int back = find_function(code, ip, &function) ?: step_back(code, &function, ip + 1, &body);
+
+	return back > 1 ? probe_plan_call(&code->reader, ip + 1 - back, ip) : (struct probe){ 0 };
+}
+
 struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule)
 {
 	struct blamed_instruction blamed;
@@ -288,6 +297,13 @@ struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule)
 		/* Something was touched, or there would be no fault. */
 		if (!ret && effect->op == OP_NONE)
 			effect->op = OP_OTHER;
+	}
+	if (ret == -EILSEQ && rule == IP_AFTER) {
+		struct probe call = find_call(code, ip);
+
+		if (call.flags)
+			return (struct blame){ ip + call.offset, OP_LOAD, LOCKED_NO,
+					       call.recipe.size };
 	}
 	if (ret)
 		return (struct blame){ ip, OP_OTHER, LOCKED_UNKNOWN };
@@ -339,7 +355,16 @@ struct recipe code_recipe(struct code *code, uint64_t ip)
 
 struct probe code_probe(struct code *code, uint64_t ip)
 {
-	return probe_plan(&code->reader, code_rewind(code, ip, RUN_UP_INSTRUCTIONS), ip);
+	struct function_body function, *body;
+	int back = find_function(code, ip, &function) ?: step_back(code, &function, ip, &body);
+	struct probe probe;
+
+	if (back == -EILSEQ && (probe = find_call(code, ip)).flags)
+		return probe;
+	probe = probe_plan(&code->reader, code_rewind(code, ip, RUN_UP_INSTRUCTIONS), ip);
+	if (back)
+		probe.flags &= ~PROBE_ENTRY;
+	return probe;
 }
 
 int code_disassemble(struct code *code, uint64_t address, struct instruction *instruction)

@@ -73,7 +73,8 @@ struct operation {
 	uint64_t constant;
 	uint8_t length, op;
 	bool linear, calls, repeats, on_stack;
-	bool slow; /* it takes many cycles even with its operands at hand */
+	bool fences; /* its only work is to wait for earlier stores */
+	bool slow;   /* it takes many cycles even with its operands at hand */
 };
 
 struct isa {

@@ -272,6 +272,34 @@ static struct probe probe_of_string(const struct operation *step)
 	return probe;
 }
 
+/* If a fence ran last, how far before the sampled IP the store is that it waits for; else 0. */
+static unsigned int find_fenced_store(const struct path *path)
+{
+	if (!path->count || !path->steps[path->count - 1].fences)
+		return 0;
+	for (unsigned int back = 2; back <= MIN(TIGHT_LOOP, path->count); back++) {
+		const struct operation *step = &path->steps[path->count - back];
+
+		if (step->calls || step->fences)
+			break;
+		if (is_access(step) && !step->on_stack &&
+		    (step->op == OP_STORE || step->op == OP_LOAD_STORE))
+			return back;
+	}
+	return 0;
+}
+
+struct probe probe_plan_call(const struct code_reader *reader, uint64_t start, uint64_t ip)
+{
+	struct operation call;
+
+	/* A call through a fixed slot, as into a library, is no more than a direct one. */
+	if (decode_at(reader, start, &call) || !call.calls || start + call.length != ip + 1 ||
+	    !is_access(&call) || (call.recipe.flags & RECIPE_FROM_IP) || call.op != OP_LOAD_STORE)
+		return (struct probe){ 0 };
+	return probe_of(&call, ip, PROBE_CALL | PROBE_BLAMED | PROBE_NEAR);
+}
+
 struct probe probe_plan(const struct code_reader *reader, uint64_t before, uint64_t ip)
 {
 	struct operation sampled;
@@ -286,9 +314,13 @@ struct probe probe_plan(const struct code_reader *reader, uint64_t before, uint6
 	path.loops = find_loop(reader, ip, &path);
 	if (!path.loops)
 		find_run_up(reader, before, ip, &path);
+	back = find_fenced_store(&path);
+	if (back)
+		return probe_of(&path.steps[path.count - back], ip,
+				PROBE_FENCED | PROBE_BLAMED | PROBE_NEAR);
 	back = choose_access(&path);
 	if (!back)
-		return (struct probe){ 0 };
+		return (struct probe){ .flags = before == ip && !path.loops ? PROBE_ENTRY : 0 };
 	at = path.count - back;
 	/* The copies in an unrolled loop share one probe, which then gets all their bursts. */
 	first = find_siblings(&path, at, &(struct probe){ 0 });

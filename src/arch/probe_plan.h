@@ -10,3 +10,6 @@
  * Being wrong about that is harmless: a breakpoint inside an instruction never fires.
  */
 struct probe probe_plan(const struct code_reader *reader, uint64_t before, uint64_t ip);
+
+/* For the call at @start if it reads its target from memory and has its last byte at @ip. */
+struct probe probe_plan_call(const struct code_reader *reader, uint64_t start, uint64_t ip);

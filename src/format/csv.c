@@ -125,6 +125,13 @@ static void end_header(struct csv *csv)
 	end_record(csv);
 }
 
+/* Programs that read this column know three values, and a timer's verdicts as `inferred`. */
+static enum evidence evidence_in_csv(const struct table *table, const struct row_line *line)
+{
+	return line->evidence == EVIDENCE_PROBED ? event_evidence(&table->dump->event) :
+						   line->evidence;
+}
+
 static void put_field(struct csv *csv, const struct table *table, const struct row *row,
 		      struct field field)
 {
@@ -137,8 +144,7 @@ static void put_field(struct csv *csv, const struct table *table, const struct r
 		put(csv, "%s", cut ? NAME_REST : "");
 	} else if (field.kind == FIELD_SHARING) {
 		put(csv, "%s", row->line ? sharing_names[row->line->sharing] : "");
-		put(csv, "%s",
-		    row->line ? evidence_names[event_evidence(&table->dump->event)] : "");
+		put(csv, "%s", row->line ? evidence_names[evidence_in_csv(table, row->line)] : "");
 	} else if (field_descs[field.kind].of_line && row->line) {
 		struct row_ids list =
 			field.kind == FIELD_THREADS ? row->line->threads : row->line->cpus;

@@ -211,11 +211,15 @@ static void read_ids(json_t *array, struct id_list *list)
 static int add_sharing(struct adder *adder, json_t *row)
 {
 	const char *verdict = json_string_value(json_object_get(row, LOG_SHARING));
+	const char *evidence = json_string_value(json_object_get(row, LOG_EVIDENCE)) ?: "";
 	struct line_summary summary;
 
 	if (!verdict)
 		return 0;
 	summary.sharing = SHARING_NONE;
+	summary.basis = !strcmp(evidence, evidence_names[EVIDENCE_PROBED]) ? BASIS_PROBED :
+			!strcmp(evidence, evidence_names[EVIDENCE_NONE])   ? BASIS_THIN :
+									     BASIS_EVENT;
 	for (int i = 0; i < SHARING_COUNT; i++)
 		if (!strcmp(verdict, sharing_names[i]))
 			summary.sharing = i;

@@ -95,6 +95,7 @@ static json_t *encode_row(const struct table *table, const struct row *row)
 		json_set(&object, "hidden", json_count((double)row->hidden));
 	if (row->line) {
 		json_set(&object, LOG_SHARING, json_string(sharing_names[row->line->sharing]));
+		json_set(&object, LOG_EVIDENCE, json_string(evidence_names[row->line->evidence]));
 		json_set(&object, LOG_THREADS, encode_ids(row->line->threads));
 		json_set(&object, LOG_CPUS, encode_ids(row->line->cpus));
 	}
@@ -131,9 +132,10 @@ static json_t *encode_head(const struct table *table)
 	if (profile->cpus_missing)
 		json_set(&head, "cpus_missing", json_integer(profile->cpus_missing));
 	if (table->view->keys & KEY_BIT(KEY_CACHELINE))
-		json_set(&head, "sharing_evidence",
-			 json_string(evidence_names[event_evidence(event)]));
+		json_set(&head, LOG_EVIDENCE, json_string(evidence_names[event_evidence(event)]));
 	put_objects(&head, &table->dump->objects);
+	if (table->view->contended_only)
+		json_set(&head, "unjudged_cost", json_count(table->unjudged));
 	put_metrics(&head, table->view, &table->root);
 	return head;
 }

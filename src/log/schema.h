@@ -37,6 +37,7 @@
 #define LOG_STACKS "stacks"
 #define LOG_FRAMES "frames"
 #define LOG_SHARING "sharing"
+#define LOG_EVIDENCE "sharing_evidence"
 #define LOG_THREADS "threads"
 #define LOG_CPUS "cpus"
 

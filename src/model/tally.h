@@ -21,12 +21,19 @@ struct tally {
 	double stride_weight;
 };
 
+/* How often a probe that watched a line saw another CPU change no bytes, others, or its own. */
+struct watches {
+	float quiet, other_bytes, same_bytes;
+};
+
 /* What probing says of an instruction. Each group's shares sum to 1. */
 struct probed {
 	float level[SERVED_OTHER + 1], pattern[PATTERN_OTHER + 1];
 	double probes;
 	uint64_t footprint;
 	int64_t stride;
+	struct watches watches; /* of the sample's line, or else of lines like it */
+	bool watched_line;	/* which of the two */
 };
 
 struct bucket_desc {

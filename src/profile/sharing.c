@@ -27,8 +27,18 @@
 #define MIN_SHARE (1.0 / 16)
 #define MAX_SPOTS 4
 
+/* Below these, finding nothing says nothing. */
+#define MIN_SAMPLES 8
+#define MIN_MEETINGS_BY_CHANCE 6
+#define MIN_QUIET_WATCHES 24
+/* A watch lasts about a microsecond, and a busy machine does not always run the other thread. */
+#define MIN_CHANGES 2
+#define MIN_CHANGED_SHARE (1.0 / 128)
+/* A lock word often has its old value again, whereas the data beside it does not. */
+#define MIN_SAME_BYTES_SHARE (1.0 / 8)
+
 const char *const sharing_names[SHARING_COUNT] = { "none", "true_sharing", "false_sharing" };
-const char *const evidence_names[EVIDENCE_COUNT] = { "none", "hitm", "inferred" };
+const char *const evidence_names[EVIDENCE_COUNT] = { "none", "hitm", "inferred", "probed" };
 
 /* What one user did to some bytes of the line. */
 struct byte_use {
@@ -65,7 +75,13 @@ struct line {
 	size_t count, capacity;
 	uint64_t first_slot; /* of the open windows */
 	struct timing timing;
-	double logged[SHARING_COUNT]; /* verdicts read from logs */
+	/* The rest is in samples or verdicts, and is added and faded alike. */
+	struct counts {
+		double watched[SHARING_COUNT]; /* split by what probes saw on this line */
+		double alike[SHARING_COUNT]; /* likewise, on other lines of the same instruction */
+		double timed, plain_stores;
+		double logged[SHARING_COUNT], logged_bases[BASIS_COUNT]; /* read from logs */
+	} counts;
 };
 
 enum evidence event_evidence(const struct event *event)
@@ -73,6 +89,13 @@ enum evidence event_evidence(const struct event *event)
 	if (event->measured & GROUP_BIT(GROUP_SNOOP))
 		return EVIDENCE_HITM;
 	return strcmp(event->source.escaped, "timer") ? EVIDENCE_NONE : EVIDENCE_INFERRED;
+}
+
+enum evidence verdict_evidence(const struct event *event, enum basis basis)
+{
+	if (basis == BASIS_EVENT)
+		return event_evidence(event);
+	return basis == BASIS_PROBED ? EVIDENCE_PROBED : EVIDENCE_NONE;
 }
 
 struct line *line_new(void)
@@ -243,6 +266,19 @@ static void mark_slots(struct line *line, struct user *user, const struct sample
 	}
 }
 
+static void add_watches(struct counts *counts, const struct probed *probed, double samples)
+{
+	const struct watches *seen = &probed->watches;
+	double *into = probed->watched_line ? counts->watched : counts->alike;
+	double changed = seen->other_bytes + seen->same_bytes, all = changed + seen->quiet;
+
+	if (changed < MIN_CHANGES && seen->quiet < MIN_QUIET_WATCHES * (1 + 4 * changed))
+		return;
+	into[SHARING_NONE] += samples * seen->quiet / all;
+	into[SHARING_FALSE] += samples * seen->other_bytes / all;
+	into[SHARING_TRUE] += samples * seen->same_bytes / all;
+}
+
 int line_touch(struct line *line, const struct sample *sample)
 {
 	const struct access *access = &sample->access;
@@ -257,8 +293,14 @@ int line_touch(struct line *line, const struct sample *sample)
 
 	if (!user)
 		return -ENOMEM;
-	if (sample->slots)
+	if (sample->slots) {
 		mark_slots(line, user, sample, stores);
+		line->counts.timed += spot.samples;
+	}
+	if (sample->probed)
+		add_watches(&line->counts, sample->probed, spot.samples);
+	if (access->bucket[GROUP_OP] == OP_STORE)
+		line->counts.plain_stores += spot.samples;
 	user->samples += sample->samples;
 	user->offsets |= 1ULL << offset;
 	if (stores)
@@ -289,7 +331,8 @@ int line_restore(struct line *line, int64_t offset, const struct line_summary *s
 		user->samples++;
 		user->offsets |= offset_mask(offset);
 	}
-	line->logged[summary->sharing]++;
+	line->counts.logged[summary->sharing]++;
+	line->counts.logged_bases[summary->basis]++;
 	return 0;
 }
 
@@ -301,6 +344,19 @@ static void add_timing(struct timing *sum, const struct timing *part, double fac
 	sum->with_store.by_chance += part->with_store.by_chance * factor;
 	for (int i = 0; i < SHARING_COUNT; i++)
 		sum->votes[i] += part->votes[i] * factor;
+}
+
+static void add_counts(struct counts *sum, const struct counts *part, double factor)
+{
+	for (int i = 0; i < SHARING_COUNT; i++) {
+		sum->watched[i] += part->watched[i] * factor;
+		sum->alike[i] += part->alike[i] * factor;
+		sum->logged[i] += part->logged[i] * factor;
+	}
+	for (int i = 0; i < BASIS_COUNT; i++)
+		sum->logged_bases[i] += part->logged_bases[i] * factor;
+	sum->timed += part->timed * factor;
+	sum->plain_stores += part->plain_stores * factor;
 }
 
 int line_merge(struct line *into, const struct line *from)
@@ -320,13 +376,13 @@ int line_merge(struct line *into, const struct line *from)
 			add_spot(user, &part->spots[j]);
 	}
 	add_timing(&into->timing, &timing, 1);
-	for (int i = 0; i < SHARING_COUNT; i++)
-		into->logged[i] += from->logged[i];
+	add_counts(&into->counts, &from->counts, 1);
 	return 0;
 }
 
 void line_decay(struct line *line, double factor)
 {
+	struct counts counts = line->counts;
 	struct timing timing;
 	size_t kept = 0;
 
@@ -335,8 +391,8 @@ void line_decay(struct line *line, double factor)
 	timing = line->timing;
 	line->timing = (struct timing){ 0 };
 	add_timing(&line->timing, &timing, factor);
-	for (int i = 0; i < SHARING_COUNT; i++)
-		line->logged[i] *= factor;
+	line->counts = (struct counts){ 0 };
+	add_counts(&line->counts, &counts, factor);
 	for (size_t i = 0; i < line->count; i++) {
 		struct user user = line->users[i];
 
@@ -395,19 +451,84 @@ static bool often(const struct meetings *meetings, double least, double share_of
 	return meetings->seen >= least && meetings->seen >= meetings->by_chance * share_of_chance;
 }
 
-enum sharing line_verdict(const struct line *line)
+static enum sharing by_majority(const double votes[SHARING_COUNT])
 {
+	if (votes[SHARING_TRUE] + votes[SHARING_FALSE] < FADED_SAMPLES)
+		return SHARING_NONE;
+	return votes[SHARING_FALSE] > votes[SHARING_TRUE] ? SHARING_FALSE : SHARING_TRUE;
+}
+
+/* Whether threads on different CPUs use the line, at whatever times. */
+static bool is_shared(const struct line *line)
+{
+	for (const struct user *a = line->users; a < line->users + line->count; a++)
+		for (const struct user *b = line->users; b < a; b++)
+			if (other_thread(a, b) && a->cpu != b->cpu)
+				return true;
+	return false;
+}
+
+/*
+ * A probe stops one thread right before its access, so a change to the same bytes comes from a
+ * thread that uses them at the same time, whoever had them before. False if there was no probe.
+ */
+static bool judge_by_watches(const struct line *line, enum sharing *verdict)
+{
+	const struct counts *counts = &line->counts;
+	bool shared = is_shared(line);
+	double seen[SHARING_COUNT], changed;
+
+	for (int i = 0; i < SHARING_COUNT; i++)
+		seen[i] = counts->watched[i] + (shared ? counts->alike[i] : 0);
+	changed = seen[SHARING_TRUE] + seen[SHARING_FALSE];
+	if (changed <= seen[SHARING_NONE] * MIN_CHANGED_SHARE)
+		*verdict = SHARING_NONE;
+	else if (seen[SHARING_TRUE] >= changed * MIN_SAME_BYTES_SHARE)
+		*verdict = SHARING_TRUE;
+	else
+		*verdict = SHARING_FALSE;
+	return changed + seen[SHARING_NONE] >= FADED_SAMPLES;
+}
+
+/* Whether the timer could well have missed contention. */
+static bool is_thin(const struct line *line, const struct timing *timing)
+{
+	const struct counts *counts = &line->counts;
+	bool written = false;
+
+	if (!counts->timed)
+		return counts->logged_bases[BASIS_THIN] >
+		       counts->logged_bases[BASIS_EVENT] + counts->logged_bases[BASIS_PROBED];
+	for (size_t i = 0; i < line->count; i++)
+		written |= line->users[i].stores > 0;
+	return counts->timed < MIN_SAMPLES ||
+	       (written && is_shared(line) && timing->any.by_chance < MIN_MEETINGS_BY_CHANCE);
+}
+
+enum sharing line_verdict(const struct line *line, enum basis *basis)
+{
+	const struct counts *counts = &line->counts;
 	struct timing timing = whole_timing(line);
 	bool concurrent = often(&timing.any, MIN_MEETINGS, MIN_SHARE_OF_CHANCE) &&
 			  often(&timing.with_store, MIN_STORE_MEETINGS, MIN_STORE_SHARE_OF_CHANCE);
 	double votes[SHARING_COUNT];
+	enum sharing verdict, watched;
+	bool may_be_unseen;
 
 	for (int i = 0; i < SHARING_COUNT; i++)
-		votes[i] = line->logged[i] + (concurrent ? timing.votes[i] : 0);
+		votes[i] = counts->logged[i] + (concurrent ? timing.votes[i] : 0);
 	vote_by_hitm(line, votes);
-	if (votes[SHARING_TRUE] + votes[SHARING_FALSE] < FADED_SAMPLES)
-		return SHARING_NONE;
-	return votes[SHARING_FALSE] > votes[SHARING_TRUE] ? SHARING_FALSE : SHARING_TRUE;
+	verdict = by_majority(votes);
+	/* A watch misses a store of the value that is already there. */
+	may_be_unseen = verdict == SHARING_FALSE && counts->plain_stores > counts->timed / 2;
+	*basis = BASIS_PROBED;
+	if (judge_by_watches(line, &watched) && (watched != SHARING_NONE || !may_be_unseen))
+		return watched;
+	if (verdict == SHARING_NONE && is_thin(line, &timing))
+		*basis = BASIS_THIN;
+	else if (counts->logged_bases[BASIS_PROBED] <= counts->logged_bases[BASIS_EVENT])
+		*basis = BASIS_EVENT;
+	return verdict;
 }
 
 static void insert_id(struct id_list *list, int32_t id)
@@ -424,7 +545,7 @@ static void insert_id(struct id_list *list, int32_t id)
 
 void line_summarize(const struct line *line, int64_t offset, struct line_summary *summary)
 {
-	summary->sharing = line_verdict(line);
+	summary->sharing = line_verdict(line, &summary->basis);
 	summary->threads.count = summary->cpus.count = 0;
 	for (size_t i = 0; i < line->count; i++) {
 		if (line->users[i].offsets & offset_mask(offset)) {

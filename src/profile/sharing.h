@@ -15,6 +15,7 @@ enum evidence {
 	EVIDENCE_NONE,
 	EVIDENCE_HITM,	   /* the hardware found the line modified in another core's cache */
 	EVIDENCE_INFERRED, /* a timer found threads on the line at the same time */
+	EVIDENCE_PROBED,   /* of single lines: a probe watched for other CPUs' writes */
 	EVIDENCE_COUNT
 };
 
@@ -27,8 +28,19 @@ struct id_list {
 	size_t count;
 };
 
+/* What one verdict rests on. */
+enum basis {
+	BASIS_EVENT, /* whatever its event offers */
+	BASIS_PROBED,
+	BASIS_THIN, /* too little to tell, so SHARING_NONE does not clear the line */
+	BASIS_COUNT
+};
+
+enum evidence verdict_evidence(const struct event *event, enum basis basis);
+
 struct line_summary {
 	enum sharing sharing;
+	enum basis basis;
 	struct id_list threads, cpus;
 };
 
@@ -45,5 +57,5 @@ int line_merge(struct line *into, const struct line *from);
 void line_decay(struct line *line, double factor);
 
 /* The verdict is always that of the whole line; threads and CPUs are those seen at @offset. */
-enum sharing line_verdict(const struct line *line);
+enum sharing line_verdict(const struct line *line, enum basis *basis);
 void line_summarize(const struct line *line, int64_t offset, struct line_summary *summary);

@@ -134,17 +134,18 @@ static void show_metric(const struct table *table, const struct row *row, struct
 static void show_sharing(const struct table *table, const struct row *row, struct field field,
 			 struct cell_text *cell)
 {
-	enum evidence evidence = event_evidence(&table->dump->event);
-
 	if (!row->line)
 		return;
-	if (evidence == EVIDENCE_NONE || !row->line->threads.count) {
+	if (event_evidence(&table->dump->event) == EVIDENCE_NONE || !row->line->threads.count) {
 		cell->text = TEXT("-");
+	} else if (row->line->evidence == EVIDENCE_NONE) {
+		cell->text = TEXT("too few samples");
 	} else if (row->line->sharing == SHARING_NONE) {
 		strcpy(cell->buf, sharing_names[SHARING_NONE]);
 	} else {
-		snprintf(cell->buf, sizeof(cell->buf), "%s%s", sharing_names[row->line->sharing],
-			 evidence == EVIDENCE_INFERRED ? " (inferred)" : "");
+		snprintf(cell->buf, sizeof(cell->buf),
+			 row->line->evidence == EVIDENCE_HITM ? "%s" : "%s (%s)",
+			 sharing_names[row->line->sharing], evidence_names[row->line->evidence]);
 		cell->heat = HEAT_HOT;
 	}
 }
@@ -227,14 +228,26 @@ const struct text *table_cell(const struct table *table, const struct row *row, 
 	return cell->text;
 }
 
-static const char *uncontended_label(const struct table *table, const struct row *rest)
+/* Kernel time and start-up leave about this much without an address in any run. */
+#define NOTABLE_PERCENT 5
+
+static void label_uncontended(const struct table *table, const struct row *rest, char *buf,
+			      size_t size)
 {
+	double unjudged = percent(table->unjudged, table->root.tally.cost);
+
 	if (event_evidence(&table->dump->event) == EVIDENCE_NONE)
-		return " this source cannot tell which lines are contended";
-	if (rest->hidden)
-		return ", and all that is not contended";
-	return rest == table->root.children ? " no contended line was found" :
-					      " all that is not contended";
+		snprintf(buf, size, " this source cannot tell which lines are contended");
+	else if (unjudged >= NOTABLE_PERCENT)
+		snprintf(buf, size,
+			 "%s %.0f%% of the cost not judged: no address, or too few samples",
+			 rest->hidden ? ";" : "", unjudged);
+	else if (rest->hidden)
+		snprintf(buf, size, ", and all that is not contended");
+	else if (rest == table->root.children)
+		snprintf(buf, size, " no contended line was found");
+	else
+		snprintf(buf, size, " all that is not contended");
 }
 
 const struct text *table_rest_label(const struct table *table, const struct row *row,
@@ -246,7 +259,7 @@ const struct text *table_rest_label(const struct table *table, const struct row 
 		used += sprintf(cell->buf + used, " %zu more row%s", row->hidden,
 				row->hidden == 1 ? "" : "s");
 	if (table->view->contended_only && row->depth == 1)
-		sprintf(cell->buf + used, "%s", uncontended_label(table, row));
+		label_uncontended(table, row, cell->buf + used, sizeof(cell->buf) - used);
 	cell->heat = HEAT_NONE;
 	cell->text = text_cast(cell->buf);
 	return cell->text;

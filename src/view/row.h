@@ -63,6 +63,7 @@ struct row_ids {
 struct row_line {
 	enum sharing sharing;
 	struct row_ids threads, cpus; /* of a row with an offset: those seen at it */
+	enum evidence evidence;
 };
 
 struct row_entry {
@@ -101,6 +102,8 @@ struct table {
 	/* Without the buckets that are zero. In a hierarchy keys come last, level by level. */
 	struct column *columns;
 	size_t column_count;
+	/* Where only contended lines are listed: the cost of accesses that may or may not be so. */
+	double unjudged;
 };
 
 static inline bool field_equal(struct field a, struct field b)

@@ -44,7 +44,8 @@ static void write_unmeasured(FILE *out, const struct event *event, unsigned int 
 	if (event_evidence(event) == EVIDENCE_NONE)
 		fprintf(out, "%ssharing", before);
 	else if (event_evidence(event) == EVIDENCE_INFERRED)
-		fputs("; sharing is inferred from timing", out);
+		fprintf(out, "; sharing is %sinferred from timing",
+			event->measured & GROUP_BIT(GROUP_PATTERN) ? "probed, or else " : "");
 	else
 		fputs("; sharing is judged by HitM", out);
 }

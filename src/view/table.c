@@ -80,7 +80,8 @@ static int describe_line(const struct table *table, struct row *row)
 		return -ENOMEM;
 	ids = (int32_t *)(row->line + 1);
 	*row->line = (struct row_line){ summary.sharing, copy_ids(ids, &summary.threads),
-					copy_ids(ids + summary.threads.count, &summary.cpus) };
+					copy_ids(ids + summary.threads.count, &summary.cpus),
+					verdict_evidence(&table->dump->event, summary.basis) };
 	return 0;
 }
 
@@ -308,6 +309,27 @@ static bool passes_filter(const struct builder *builder, const struct hist_entry
 	return false;
 }
 
+static double access_cost(const struct tally *tally)
+{
+	return tally->cost - tally->bucket[GROUP_OP][OP_NONE];
+}
+
+/* 1 if the entry's line is contended, 0 if it is not known to be, or -ENOMEM. */
+static int judge_entry(struct table *table, const struct row_entry *entry)
+{
+	enum sharing verdict;
+	enum basis basis;
+	struct line *line;
+
+	if (merge_lines(table, entry, 1, &line))
+		return -ENOMEM;
+	verdict = line_verdict(line, &basis);
+	line_free(line);
+	if (basis == BASIS_THIN || !hist_line(table->dump->hist, entry->entry))
+		table->unjudged += access_cost(hist_entry_tally(entry->entry));
+	return verdict != SHARING_NONE;
+}
+
 /* Gives the root the entries that the view wants, and adds the others to @unlisted. */
 static int select_entries(const struct builder *builder, struct tally *unlisted)
 {
@@ -319,15 +341,12 @@ static int select_entries(const struct builder *builder, struct tally *unlisted)
 	if (!root->entries)
 		return -ENOMEM;
 	for (size_t cursor = 0; (next.entry = hist_next(hist, &cursor));) {
-		bool wanted = passes_filter(builder, next.entry);
-		struct line *line;
+		int wanted = passes_filter(builder, next.entry);
 
-		if (wanted && builder->table->view->contended_only) {
-			if (merge_lines(builder->table, &next, 1, &line))
-				return -ENOMEM;
-			wanted = line_verdict(line) != SHARING_NONE;
-			line_free(line);
-		}
+		if (wanted && builder->table->view->contended_only)
+			wanted = judge_entry(builder->table, &next);
+		if (wanted < 0)
+			return wanted;
 		if (wanted)
 			root->entries[root->entry_count++] = next;
 		else
@@ -354,6 +373,7 @@ int table_new(const struct view *view, const struct profile *profile, const stru
 	if (!table)
 		return -ENOMEM;
 	*table = (struct table){ view, profile, dump, { *hist_total(dump->hist) } };
+	table->unjudged = view->contended_only ? access_cost(&unlisted) : 0;
 	if (select_entries(&builder, &unlisted) || row_derive(table, &table->root) ||
 	    unfold(&builder, &table->root, &unlisted) ||
 	    columns_choose(table, given.hidden_groups)) {

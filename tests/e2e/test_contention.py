@@ -11,20 +11,43 @@ from perfdata import L1_LOAD, Event, file_form, pipe_form
 HITM_LOAD, HIT_LOAD, L1_STORE = 0x10668800842, 0x10668200842, 0x1e05080144
 
 
-def sample(memlens, mode, *args):
+def sample(memlens, mode, *args, seconds=0.2):
     return memlens.run("run", "--source", "timer", "--format", "json", "--max-cpu", 0, *args,
-                       "--", workload("sharing"), mode, 0.2).stdout
+                       "--", workload("sharing"), mode, seconds).stdout
 
 
 @pytest.mark.parametrize("mode, verdict", [
     ("false", "false_sharing"), ("false-locked", "false_sharing"), ("true", "true_sharing"),
     ("read-only", "none"), ("hand-over", "none"), ("one-cpu", "none")])
 def test_two_threads_on_one_line(memlens, mode, verdict):
-    [dump] = parse_dumps(sample(memlens, mode, "-s", "data_sym,cacheline"))
+    [dump] = parse_dumps(sample(memlens, mode, "--probe", "off", "-s", "data_sym,cacheline"))
     line = select([dump], data_sym="stats")[0]
     assert (line["sharing"], dump["sharing_evidence"]) == (verdict, "inferred")
     assert len(line["threads"]) == 2
     assert len(line["cpus"]) == (1 if mode == "one-cpu" else 2)
+
+
+@pytest.mark.parametrize("mode, variable, verdict", [
+    ("pool", "tasks", "false_sharing"), ("padded-pool", "padded_tasks", "none"),
+    ("histogram", "histogram", "false_sharing"), ("true", "stats", "true_sharing"),
+    ("fence", "stats", "false_sharing"), ("padded-fence", "padded_stats", "none")])
+def test_probes_see_what_happens_at_the_same_time(memlens, mode, variable, verdict):
+    lines = select(parse_dumps(sample(memlens, mode, "-s", "data_sym,cacheline", "--top", 0,
+                                      seconds=0.6)), data_sym=variable)
+    right = [line for line in lines
+             if (line["sharing"], line["sharing_evidence"]) == (verdict, "probed")]
+    assert total(right) > 0.7 * total(lines), lines[:3]
+
+
+def test_what_cannot_be_judged_is_not_called_uncontended(memlens, tmp_path):
+    log = tmp_path / "log.json"
+    log.write_text(sample(memlens, "histogram", "--probe", "off", "-s", "cacheline", "--top", 0,
+                          seconds=0.05))
+    dump, = memlens.dumps("report", "--contention", "-s", "cacheline", log)
+    assert dump["unjudged_cost"] > dump["cost"] / 2
+    assert "% of the cost not judged" in memlens.run("report", "--contention", "-s", "cacheline",
+                                                     log).stdout
+    assert "  too few samples  " in memlens.run("report", log).stdout
 
 
 def test_padding_is_the_fix(memlens):
@@ -35,7 +58,7 @@ def test_padding_is_the_fix(memlens):
 
 def test_the_preset_names_the_members_and_survives_a_log(memlens, tmp_path):
     log = tmp_path / "log.json"
-    log.write_text(sample(memlens, "false-locked", "--contention"))
+    log.write_text(sample(memlens, "false-locked", "--contention", seconds=0.5))
     line = json.loads(log.read_text())["rows"][0]
     parts = sorted(line["children"][:2], key=lambda part: part["keys"]["data_offset"])
     assert [(p["keys"]["data_offset"], p["keys"]["data_member"], p["keys"]["sym"])
@@ -45,7 +68,7 @@ def test_the_preset_names_the_members_and_survives_a_log(memlens, tmp_path):
     assert sorted(parts[0]["threads"] + parts[1]["threads"]) == line["threads"]
 
     assert memlens.dumps("report", "--contention", log)[0]["rows"][0] == line
-    assert "false_sharing (inferred)" in memlens.run("report", "--contention", log).stdout
+    assert "false_sharing (probed)" in memlens.run("report", "--contention", log).stdout
     assert ",false_sharing,inferred," in memlens.run("report", "-s", "cacheline", "--format", "csv",
                                                      log).stdout
 

@@ -28,6 +28,13 @@ CASE(callback, "1: 8: call [rcx]; 9: dec ebx; jnz 1b");
 CASE(copies, "1: 8: add rax, [rdi]; add rax, [rdi + 8192]; 9: add rax, [rdi + 16384];"
 	     "add rdi, 24576; dec ecx; jnz 1b");
 CASE(variable, "1: 8: add rax, [rdi]; 9: add rdi, rsi; add rax, [rdi]; add rdi, rsi; jmp 1b");
+CASE(fence, "8: mov [rdi], rax; mov [rsp + 8], rax; lock or qword ptr [rsp], 0; 9: nop");
+CASE(mfence, "8: mov [rdi], rax; mov rcx, [rsi]; mfence; 9: nop");
+CASE(atomic, "mov [rdi], rax; 8: lock add qword ptr [rsi], 1; 9: nop");
+CASE(entry, "8: 9: lea rax, [rsi + 1]");
+CASE(entry_loop, "8: 9: 1: dec ecx; jnz 1b");
+CASE(through_memory, "nop; 8: .byte 0xff, 0x51; 9: .byte 24"); /* call [rcx + 24] */
+CASE(through_register, "nop; 8: .byte 0xff; 9: .byte 0xd0");   /* call rax */
 CASE(global, "8: mov rax, [rip + 0x100]; 9: nop");
 CASE(string, "nop; 8: 9: rep stosq");
 CASE(pushes, "8: push rbx; 9: nop");
@@ -110,12 +117,30 @@ static void recipes_are_for_the_registers_before(void **state)
 	assert_int_equal(PLAN(pushes).recipe.displacement, -8);
 }
 
+static void a_fence_waits_for_the_store_before_it(void **state)
+{
+	assert_int_equal(PLAN(fence).flags, AT_ONCE | PROBE_FENCED);
+	assert_int_equal(PLAN(mfence).flags, AT_ONCE | PROBE_FENCED);
+	assert_int_equal(PLAN(atomic).flags & PROBE_FENCED, 0);
+}
+
+static void a_sample_at_an_entry_belongs_to_a_call_through_memory(void **state)
+{
+	assert_int_equal(PLAN(entry).flags, PROBE_ENTRY);
+	assert_int_equal(PLAN(entry_loop).flags, 0);
+	assert_int_equal(PLAN(through_memory).flags, AT_ONCE | PROBE_CALL);
+	assert_int_equal(PLAN(through_memory).recipe.displacement, 24);
+	assert_int_equal(PLAN(through_register).flags, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_chase_takes_its_address_from_the_last_load),
 		cmocka_unit_test(a_sample_without_an_access_takes_the_one_that_it_waits_for),
 		cmocka_unit_test(an_unrolled_loop_has_one_probe_that_knows_its_copies),
+		cmocka_unit_test(a_fence_waits_for_the_store_before_it),
+		cmocka_unit_test(a_sample_at_an_entry_belongs_to_a_call_through_memory),
 		cmocka_unit_test(recipes_are_for_the_registers_before),
 	};
 

@@ -13,6 +13,13 @@ struct scene {
 	int turn_ticks; /* they take turns of this length; 0 if they run side by side */
 };
 
+static enum sharing verdict_of(const struct line *line)
+{
+	enum basis basis;
+
+	return line_verdict(line, &basis);
+}
+
 static void touch(struct line *line, struct sample sample, int op, int snoop, int size)
 {
 
@@ -69,8 +76,8 @@ static void the_timer_tells_contention_from_its_look_alikes(void **state)
 			struct line *line = play(cases[i].scene, seed << 32), *copy = line_new();
 
 			assert_int_equal(line_merge(copy, line), 0);
-			assert_int_equal(i * 10 + line_verdict(line), i * 10 + cases[i].verdict);
-			assert_int_equal(line_verdict(copy), cases[i].verdict);
+			assert_int_equal(i * 10 + verdict_of(line), i * 10 + cases[i].verdict);
+			assert_int_equal(verdict_of(copy), cases[i].verdict);
 			line_free(line);
 			line_free(copy);
 		}
@@ -83,7 +90,7 @@ static void writing_first_and_reading_together_later_is_no_contention(void **sta
 
 	touch(line, (struct sample){ .tid = 100, .first_slot = 5000, .slots = UINT64_MAX },
 	      OP_STORE, SNOOP_OTHER, 8);
-	assert_int_equal(line_verdict(line), SHARING_NONE);
+	assert_int_equal(verdict_of(line), SHARING_NONE);
 	line_free(line);
 }
 
@@ -105,7 +112,7 @@ static enum sharing verdict_when_straying(unsigned int percent)
 			sample.address = next_random(&seed) % 8 * 8;
 		touch(line, sample, OP_LOAD_STORE, SNOOP_OTHER, 8);
 	}
-	verdict = line_verdict(line);
+	verdict = verdict_of(line);
 	line_free(line);
 	return verdict;
 }
@@ -124,7 +131,7 @@ static void slots_may_start_over(void **state)
 		touch(line,
 		      (struct sample){ .tid = 7 + cpu, .cpu = cpu, .first_slot = 9, .slots = 0xff },
 		      OP_STORE, SNOOP_OTHER, 8);
-	assert_int_equal(line_verdict(line), SHARING_TRUE);
+	assert_int_equal(verdict_of(line), SHARING_TRUE);
 	line_free(line);
 }
 
@@ -186,7 +193,7 @@ static void hitm_is_the_evidence_of_a_pmu(void **state)
 					       .address = cases[i].touches[j].offset,
 					       .samples = cases[i].touches[j].samples },
 			      cases[i].touches[j].op, cases[i].touches[j].snoop, 0);
-		assert_int_equal(i * 10 + line_verdict(line), i * 10 + cases[i].verdict);
+		assert_int_equal(i * 10 + verdict_of(line), i * 10 + cases[i].verdict);
 		line_free(line);
 	}
 }
@@ -206,12 +213,72 @@ static void a_crowd_does_not_push_out_the_busy_threads(void **state)
 	line_free(line);
 }
 
+/* The threads meet on the line in every slot. */
+static void probes_overrule_the_inference(void **state)
+{
+	enum {
+		LDST = OP_LOAD_STORE,
+		NONE = SHARING_NONE,
+		SAME = SHARING_TRUE,
+		APART = SHARING_FALSE
+	};
+	static const struct {
+		int threads, slots, op, second_offset;
+		struct watches watches;
+		bool watched_line;
+		int verdict, basis;
+	} cases[] = {
+		/* Tasks that move between threads look as if they shared their bytes. */
+		{ 2, 50, LDST, 0, { 80, 20, 0 }, true, APART, BASIS_PROBED },
+		{ 2, 50, LDST, 0, { 100, 0, 0 }, true, NONE, BASIS_PROBED },
+		{ 2, 50, LDST, 0, { 6, 0, 0 }, true, SAME, BASIS_EVENT },
+		/* A lock, and the data beside it. */
+		{ 2, 50, LDST, 0, { 50, 35, 15 }, true, SAME, BASIS_PROBED },
+		/* One of many lines, each with few samples. */
+		{ 2, 1, LDST, 8, { 50, 50, 0 }, false, APART, BASIS_PROBED },
+		{ 1, 50, LDST, 8, { 50, 50, 0 }, false, NONE, BASIS_EVENT },
+		{ 2, 1, LDST, 8, { 0 }, false, NONE, BASIS_THIN },
+		{ 1, 3, LDST, 8, { 0 }, false, NONE, BASIS_THIN },
+		/* The writer was never sampled. */
+		{ 1, 50, OP_LOAD, 8, { 50, 50, 0 }, true, APART, BASIS_PROBED },
+		/* Each stores the same value again and again. */
+		{ 2, 50, OP_STORE, 8, { 100, 0, 0 }, true, APART, BASIS_EVENT },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct probed probed = { .watches = cases[i].watches,
+					 .watched_line = cases[i].watched_line };
+		struct line *line = line_new(), *logged = line_new();
+		struct line_summary summary;
+		enum basis basis;
+
+		for (int thread = 0; thread < cases[i].threads; thread++)
+			touch(line,
+			      (struct sample){ .tid = 1 + thread,
+					       .cpu = thread,
+					       .address = thread * cases[i].second_offset,
+					       .samples = cases[i].slots,
+					       .slots = (1ULL << cases[i].slots) - 1,
+					       .probed = &probed },
+			      cases[i].op, SNOOP_OTHER, 8);
+		line_summarize(line, NUMBER_UNKNOWN, &summary);
+		assert_int_equal(i * 10 + summary.sharing, i * 10 + cases[i].verdict);
+		assert_int_equal(i * 10 + summary.basis, i * 10 + cases[i].basis);
+		assert_int_equal(line_restore(logged, NUMBER_UNKNOWN, &summary), 0);
+		assert_int_equal(line_verdict(logged, &basis), summary.sharing);
+		assert_int_equal(basis, summary.basis);
+		line_free(line);
+		line_free(logged);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_timer_tells_contention_from_its_look_alikes),
 		cmocka_unit_test(writing_first_and_reading_together_later_is_no_contention),
 		cmocka_unit_test(a_rare_visit_to_the_other_field_does_not_decide),
+		cmocka_unit_test(probes_overrule_the_inference),
 		cmocka_unit_test(slots_may_start_over),
 		cmocka_unit_test(a_verdict_fades),
 		cmocka_unit_test(hitm_is_the_evidence_of_a_pmu),

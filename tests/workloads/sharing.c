@@ -14,6 +14,10 @@
 #include <time.h>
 
 #define BATCH 20000
+#define TASKS 3
+#define PADDING 16
+#define BINS 256
+#define LINE_WORDS 8
 #define TURN 0.05
 #define OWN_LINE __attribute__((aligned(128)))
 #define LOOP __attribute__((noinline)) static void
@@ -27,6 +31,14 @@ struct {
 	volatile long requests OWN_LINE;
 	volatile long replies OWN_LINE;
 } padded_stats;
+
+/* Three tasks for two threads. Only the thread that runs a task touches its counter. */
+volatile long tasks[TASKS] OWN_LINE, padded_tasks[TASKS * PADDING] OWN_LINE;
+static atomic_int waiting_task OWN_LINE = TASKS - 1;
+static _Thread_local int task;
+
+/* In each line, one counter for each thread. */
+volatile long histogram[BINS * LINE_WORDS] OWN_LINE;
 
 LOOP count(volatile long *counter)
 {
@@ -50,6 +62,31 @@ LOOP peek(volatile long *counter)
 	}
 }
 
+LOOP publish(volatile long *counter)
+{
+	for (int i = 0; i < BATCH; i++) {
+		*counter = i;
+		atomic_thread_fence(memory_order_seq_cst);
+	}
+}
+
+LOOP fill_bins(volatile long *first)
+{
+	unsigned int state = (unsigned long)first;
+
+	for (int i = 0; i < BATCH; i++) {
+		state = state * 1664525 + 1013904223;
+		__atomic_fetch_add(first + (size_t)(state >> 16) % BINS * LINE_WORDS, 1,
+				   __ATOMIC_RELAXED);
+	}
+}
+
+LOOP run_task(volatile long *first)
+{
+	count_locked(first + (size_t)task * (first == tasks ? 1 : PADDING));
+	task = atomic_exchange(&waiting_task, task);
+}
+
 enum schedule { SIDE_BY_SIDE, IN_TURNS, ON_ONE_CPU };
 
 static const struct mode {
@@ -66,6 +103,11 @@ static const struct mode {
 	{ "read-only", peek, { &stats.requests, &stats.replies } },
 	{ "hand-over", count_locked, { &stats.requests, &stats.replies }, IN_TURNS },
 	{ "one-cpu", count_locked, { &stats.requests, &stats.replies }, ON_ONE_CPU },
+	{ "pool", run_task, { tasks, tasks } },
+	{ "padded-pool", run_task, { padded_tasks, padded_tasks } },
+	{ "fence", publish, { &stats.requests, &stats.replies } },
+	{ "padded-fence", publish, { &padded_stats.requests, &padded_stats.replies } },
+	{ "histogram", fill_bins, { histogram, histogram + 1 } },
 };
 
 struct worker {
@@ -73,7 +115,7 @@ struct worker {
 	const struct mode *mode;
 	struct worker *other;
 	volatile long *counter;
-	int cpu;
+	int cpu, first_task;
 	sem_t turn;
 	double wanted, seconds; /* of batches that counted */
 	long counted;
@@ -114,6 +156,7 @@ static void *run(void *worker)
 	struct worker *self = worker;
 	cpu_set_t cpu;
 
+	task = self->first_task;
 	CPU_ZERO(&cpu);
 	CPU_SET(self->cpu, &cpu);
 	sched_setaffinity(0, sizeof(cpu), &cpu);
@@ -151,12 +194,14 @@ int main(int argc, char **argv)
 		if (!strcmp(argv[1], modes[i].name))
 			mode = &modes[i];
 	if (!mode) {
-		fputs("usage: sharing false|false-locked|true|padded|padded-locked|read-only|hand-over|one-cpu SECONDS\n",
-		      stderr);
+		fputs("usage: sharing MODE SECONDS, with one of these modes:\n", stderr);
+		for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++)
+			fprintf(stderr, "  %s\n", modes[i].name);
 		return 2;
 	}
 	for (int i = 0; i < 2; i++) {
 		workers[i].mode = mode;
+		workers[i].first_task = i;
 		workers[i].other = &workers[!i];
 		workers[i].counter = mode->counters[i];
 		workers[i].cpu =

@@ -18,6 +18,9 @@
 #define PLAN_NS 30000 /* what the symbolizer takes for one, roughly */
 #define SAVED_ROUNDS 16
 #define IDLE_ROUNDS 2
+/* Waking up can take 75 us, which is all that half a busy CPU earns in a round. */
+#define ROUND_WORTH_NS 400000
+#define LONGEST_ROUNDS 6
 #define HURRY 4
 #define READY_FAVOUR 8
 #define LONG_SLICE_US 300
@@ -40,10 +43,8 @@ static int by_thread_and_time(const void *a, const void *b)
 }
 
 /* Returns the time that one CPU's samples stand for. A torn one names a place that never runs. */
-static double take_from_cpu(struct arming *arming, struct candidate *offers, uint64_t now)
+static double take_from_cpu(struct arming *arming, struct candidate *offers)
 {
-	size_t before = arming->fresh_count;
-	uint64_t oldest = now;
 	double busy_ns = 0;
 
 	for (struct candidate *offer = offers; offer < offers + CANDIDATES_PER_CPU; offer++) {
@@ -51,15 +52,10 @@ static double take_from_cpu(struct arming *arming, struct candidate *offers, uin
 			continue;
 		if (offer->tid > 0 && !cpu_set_has(&arming->isolated, offer->cpu)) {
 			arming->fresh[arming->fresh_count++] = *offer;
-			busy_ns += offer->period;
-			oldest = MIN(oldest, offer->time);
+			busy_ns += (double)offer->period * offer->samples;
 		}
 		offer->time = 0;
 	}
-	/* At a high rate only the latest are left, and they stand for the others too. */
-	if (arming->fresh_count - before == CANDIDATES_PER_CPU && oldest > arming->last_round)
-		busy_ns *= (double)MIN(now - arming->last_round, arming->round_ns) /
-			   (double)MIN(now - oldest + 1, arming->round_ns);
 	return busy_ns;
 }
 
@@ -69,7 +65,7 @@ static double take_candidates(struct arming *arming, uint64_t now)
 
 	arming->fresh_count = 0;
 	for (size_t cpu = 0; cpu < arming->offering_cpus; cpu++)
-		busy_ns += take_from_cpu(arming, arming->offered + cpu * CANDIDATES_PER_CPU, now);
+		busy_ns += take_from_cpu(arming, arming->offered + cpu * CANDIDATES_PER_CPU);
 	arming->last_round = now;
 	qsort(arming->fresh, arming->fresh_count, sizeof(*arming->fresh), by_thread_and_time);
 	return busy_ns;
@@ -86,7 +82,8 @@ static bool count_samples(struct arming *arming, uint64_t now)
 					    NULL;
 
 		if (site && site->state == SITE_SEEN && site->samples.value > 1.25 &&
-		    arming->wanted_count < MAX_WANTED && arming->credit_ns > 0) {
+		    arming->wanted_count < MAX_WANTED && arming->credit_ns > 0 &&
+		    !arming->bursts_turn) {
 			site->state = SITE_WANTED;
 			arming->wanted[arming->wanted_count++] = site->at;
 			arming->credit_ns -= PLAN_NS;
@@ -232,6 +229,7 @@ static bool start_burst(struct arming *arming, unsigned int slot, uint64_t now)
 	if (choice.ready)
 		prepare(arming, &choice, &request);
 	pthread_mutex_unlock(&arming->lock);
+	arming->bursts_turn &= choice.target && !choice.ready;
 	if (!choice.target)
 		return false;
 	if ((int)choice.flight.thread.cpu == sched_getcpu())
@@ -264,8 +262,20 @@ static void charge_own_time(struct arming *arming)
 	arming->used_ns = used;
 }
 
+/* In debt, waits until another round will have been worth its own cost. */
+static void postpone_round(struct arming *arming, double earned, uint64_t in_ns, uint64_t now)
+{
+	double wait = (double)in_ns * ROUND_WORTH_NS / MAX(earned, 1);
+
+	if (earned && arming->credit_ns <= 0)
+		arming->next_round =
+			MAX(arming->next_round,
+			    now + (uint64_t)MIN(wait, LONGEST_ROUNDS * arming->round_ns));
+}
+
 static bool run_round(struct arming *arming, uint64_t now)
 {
+	uint64_t elapsed = now - arming->last_round;
 	double share = arming->share * arming->throttle;
 	double earned = take_candidates(arming, now) * share;
 	double most = SAVED_ROUNDS * MAX(earned, (double)arming->round_ns * share);
@@ -279,6 +289,7 @@ static bool run_round(struct arming *arming, uint64_t now)
 	pthread_mutex_lock(&arming->lock);
 	sites_sweep(&arming->sites, now);
 	asks = count_samples(arming, now);
+	arming->bursts_turn |= asks && arming->credit_ns <= 0;
 	pthread_mutex_unlock(&arming->lock);
 	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++) {
 		if (arming->flights[slot].hits)
@@ -291,6 +302,7 @@ static bool run_round(struct arming *arming, uint64_t now)
 	/* A thread takes one burst at a time, so savings are spent by coming back sooner. */
 	if ((started || asks) && arming->credit_ns > earned)
 		arming->next_round = MIN(arming->next_round, now + arming->round_ns / HURRY);
+	postpone_round(arming, earned, elapsed, now);
 	return asks;
 }
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Right after a preemption, lines are slow that are fast for the rest of the time slice. */
 #define COLD_WEIGHT 0.02
@@ -15,6 +16,8 @@
 #define WIDE_BYTES (64 << 20)
 /* A gap between addresses of so many times a fairly large one lies between two separate regions. */
 #define REGION_GAP 32
+/* A line that was watched so often speaks for itself, and for no other. */
+#define OWN_WATCHES 12
 
 /* In an unrolled loop, the distance to the next copy of the access is the step of the source. */
 static int64_t stride_of_source(const struct probe *probe, const struct burst_result *result)
@@ -42,6 +45,37 @@ static void vote_for_stride(struct evidence *evidence, int64_t stride, double st
 	}
 }
 
+static void add_watches(struct watches *sum, const uint8_t *counts)
+{
+	sum->quiet += (float)counts[WATCH_QUIET];
+	sum->other_bytes += (float)counts[WATCH_OTHER_BYTES];
+	sum->same_bytes += (float)counts[WATCH_SAME_BYTES];
+}
+
+/* Sums the watches of the line of @address. False if they are too few to go by. */
+static bool find_watches(const struct evidence *evidence, uint64_t address, struct watches *sum)
+{
+	*sum = (struct watches){ 0 };
+	for (size_t i = 0; i < MIN(evidence->kept_end, KEPT_ADDRESSES); i++)
+		if ((evidence->kept[i].address ^ address) < CACHELINE_BYTES)
+			add_watches(sum, evidence->kept[i].watches);
+	return sum->quiet + sum->other_bytes + sum->same_bytes >= OWN_WATCHES;
+}
+
+void evidence_judge_line(const struct evidence *evidence, uint64_t address, struct probed *probed)
+{
+	struct watches all = { 0 };
+
+	for (size_t i = 0; i < MIN(evidence->kept_end, KEPT_ADDRESSES); i++)
+		add_watches(&all, evidence->kept[i].watches);
+	probed->watched_line = find_watches(evidence, address, &probed->watches);
+	/* Where no line ever changed, all the watches speak for each. */
+	if (!all.other_bytes && !all.same_bytes)
+		probed->watches = all;
+	else if (!probed->watched_line)
+		probed->watches = evidence->scattered;
+}
+
 void evidence_add(struct evidence *evidence, const struct probe *probe, struct ended_burst burst,
 		  uint64_t memory_ns)
 {
@@ -61,13 +95,16 @@ void evidence_add(struct evidence *evidence, const struct probe *probe, struct e
 	evidence->warm_bursts = evidence->warm_bursts * fade + !burst.cold;
 	evidence->stride_lead *= fade;
 	vote_for_stride(evidence, stride_of_source(probe, result), result->steps[STEP_REGULAR]);
-	if (result->peer_bytes) {
-		evidence->own_bytes = result->own_bytes;
-		evidence->peer_bytes = result->peer_bytes;
-	}
+	evidence->scattered.quiet *= (float)fade;
+	evidence->scattered.other_bytes *= (float)fade;
+	evidence->scattered.same_bytes *= (float)fade;
 	for (unsigned int i = 0; i < MIN(result->address_count, BURST_ADDRESSES); i++) {
 		struct seen_address seen = { result->addresses[i], now, burst.tid };
+		struct watches so_far;
 
+		memcpy(seen.watches, result->watches[i], sizeof(seen.watches));
+		if (!find_watches(evidence, seen.address, &so_far))
+			add_watches(&evidence->scattered, seen.watches);
 		evidence->kept[evidence->kept_end++ % KEPT_ADDRESSES] = seen;
 		if (evidence->waiting_end - evidence->waiting_start < WAITING_ADDRESSES)
 			evidence->waiting[evidence->waiting_end++ % WAITING_ADDRESSES] = seen;

@@ -11,6 +11,7 @@
 struct seen_address {
 	uint64_t address, time;
 	int32_t tid;
+	uint8_t watches[WATCH_RESULTS]; /* of its line, in that burst */
 };
 
 /* All zero to begin with. The counts fade, so that they follow a program that changes. */
@@ -21,7 +22,7 @@ struct evidence {
 	int64_t stride;
 	double stride_lead; /* by how many steps it leads all others */
 	uint64_t first_time, last_time;
-	uint64_t own_bytes, peer_bytes; /* as in the last burst that met contention */
+	struct watches scattered; /* of the lines that were seldom watched */
 	/* Two rings: the latest addresses, and those that are yet to be read again. */
 	struct seen_address kept[KEPT_ADDRESSES], waiting[WAITING_ADDRESSES];
 	unsigned int kept_end, waiting_start, waiting_end;
@@ -48,3 +49,6 @@ bool evidence_is_regular(const struct evidence *evidence);
 /* Fills all of @probed but .probes. @sees_own is the self-test's. */
 void evidence_judge(const struct evidence *evidence, const struct probe *probe, bool sees_own,
 		    struct probed *probed);
+
+/* Sets what @probed says of watches, for the line of @address. */
+void evidence_judge_line(const struct evidence *evidence, uint64_t address, struct probed *probed);

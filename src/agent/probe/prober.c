@@ -230,6 +230,8 @@ bool prober_describe(struct prober *prober, const struct sample *sample, struct 
 		probed->probes = ceil(target->unreported_hits * part);
 		target->unreported_hits -= probed->probes;
 		target->unreported_samples *= 1 - part;
+		if ((sample->flags & SAMPLE_ADDRESS) && (site->flags & PROBE_BLAMED))
+			evidence_judge_line(&target->evidence, sample->address, probed);
 	}
 	/* A wait shows right behind its access. Time spent further on is spent computing. */
 	if (known && !(site->flags & PROBE_NEAR)) {
@@ -259,4 +261,32 @@ size_t prober_addresses(struct prober *prober, const struct sample *sample, uint
 	}
 	pthread_mutex_unlock(&prober->arming.lock);
 	return count;
+}
+
+bool prober_is_fence(struct prober *prober, const struct sample *sample)
+{
+	const struct site *site = lock_site(prober, sample);
+	bool fence = site && (site->flags & PROBE_FENCED);
+
+	pthread_mutex_unlock(&prober->arming.lock);
+	return fence;
+}
+
+size_t prober_callers(struct prober *prober, const struct sample *sample, uint64_t *ips,
+		      size_t room)
+{
+	const struct site *site = lock_site(prober, sample);
+	size_t count = 0;
+	bool any = false;
+
+	for (int i = 0; site && i < SITE_CALLERS && site->callers[i] && count < room; i++) {
+		const struct site *call =
+			sites_find(&prober->arming.sites, sample->pid, site->callers[i]);
+		bool loads = call && call->image == site->image && (call->flags & PROBE_CALL);
+
+		ips[count++] = loads ? site->callers[i] : sample->ip;
+		any |= loads;
+	}
+	pthread_mutex_unlock(&prober->arming.lock);
+	return any ? count : 0;
 }

@@ -37,3 +37,13 @@ bool prober_describe(struct prober *prober, const struct sample *sample, struct 
 /* Up to @room addresses that the sample's instruction has lately touched, in its thread. */
 size_t prober_addresses(struct prober *prober, const struct sample *sample, uint64_t *addresses,
 			size_t room);
+
+/* Whether the sample's own address, if it has one, is not what it waited for. */
+bool prober_is_fence(struct prober *prober, const struct sample *sample);
+
+/*
+ * For a sample at a function's entry, up to @room IPs to share it out among: those of its latest
+ * calls through memory, and its own for each other call. 0 if there was no call through memory.
+ */
+size_t prober_callers(struct prober *prober, const struct sample *sample, uint64_t *ips,
+		      size_t room);

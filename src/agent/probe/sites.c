@@ -79,7 +79,8 @@ struct target *sites_target_of(const struct sites *sites, const struct site *sit
 	return target && target->image == site->image ? target : NULL;
 }
 
-struct site *sites_count(struct sites *sites, const struct candidate *candidate, uint64_t now)
+static struct site *count_at_ip(struct sites *sites, const struct candidate *candidate,
+				uint64_t now)
 {
 	struct code_address at = { candidate->ip, candidate->pid };
 	struct site *site = get(&sites->sites, at, sizeof(*site), MAX_SITES);
@@ -97,6 +98,17 @@ struct site *sites_count(struct sites *sites, const struct candidate *candidate,
 	}
 	heat_add(sites, &site->samples, now, 1);
 	return site;
+}
+
+struct site *sites_count(struct sites *sites, struct candidate *candidate, uint64_t now)
+{
+	struct site *site = count_at_ip(sites, candidate, now);
+
+	if (!site || !(site->flags & PROBE_ENTRY) || candidate->return_address < 2)
+		return site;
+	candidate->ip = candidate->return_address - 1;
+	site->callers[site->next_caller++ % SITE_CALLERS] = candidate->ip;
+	return count_at_ip(sites, candidate, now);
 }
 
 void sites_plan(struct sites *sites, struct site *site, const struct probe *probe, uint64_t now)

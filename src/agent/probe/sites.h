@@ -5,6 +5,8 @@
 #include "agent/probe/evidence.h"
 #include "util/hashset.h"
 
+#define SITE_CALLERS 4
+
 struct code_address {
 	uint64_t address;
 	int64_t pid;
@@ -26,6 +28,8 @@ struct site {
 	enum site_state state;
 	int32_t offset; /* these two as in struct probe */
 	uint8_t flags;
+	uint8_t next_caller;
+	uint64_t callers[SITE_CALLERS]; /* PROBE_ENTRY: the last byte of the latest calls to it */
 };
 
 /* An instruction that is probed, for one site or for several. */
@@ -53,8 +57,8 @@ void sites_clear(struct sites *sites);
 double heat_at(const struct sites *sites, const struct heat *heat, uint64_t now);
 void heat_add(const struct sites *sites, struct heat *heat, uint64_t now, double amount);
 
-/* Counts a sample. NULL if there is no room. */
-struct site *sites_count(struct sites *sites, const struct candidate *candidate, uint64_t now);
+/* Counts a sample. One at a function's entry is moved to its call. NULL if there is no room. */
+struct site *sites_count(struct sites *sites, struct candidate *candidate, uint64_t now);
 
 void sites_plan(struct sites *sites, struct site *site, const struct probe *probe, uint64_t now);
 

@@ -113,6 +113,9 @@ static const ZydisDecodedOperand *main_access(const struct decoded *decoded)
 		if (x86_touches_memory(decoded, operand) &&
 		    (!access || (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)))
 			access = operand;
+		/* A call waits for its target, and not for the push of its return address. */
+		if (access && decoded->insn.mnemonic == ZYDIS_MNEMONIC_CALL)
+			break;
 	}
 	return access;
 }

@@ -137,6 +137,17 @@ static bool is_slow(const ZydisDecodedInstruction *insn)
 	return false;
 }
 
+/* Compilers prefer a locked addition of nothing, on the stack, to mfence. */
+static bool is_fence(const struct decoded *decoded)
+{
+	const ZydisDecodedOperand *operands = decoded->operands;
+
+	if (decoded->insn.attributes & ZYDIS_ATTRIB_HAS_LOCK)
+		return operands[0].mem.base == ZYDIS_REGISTER_RSP &&
+		       operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !operands[1].imm.value.u;
+	return decoded->insn.mnemonic == ZYDIS_MNEMONIC_MFENCE;
+}
+
 /* The recipe for after the instruction, turned into one for before it. */
 static void note_access(const struct isa *isa, struct bytes bytes, const struct decoded *decoded,
 			struct operation *operation)
@@ -171,6 +182,7 @@ int x86_operation(const struct isa *isa, struct bytes bytes, struct operation *o
 		.length = effect.length,
 		.op = effect.op,
 		.repeats = effect.kind == EFFECT_REPEAT,
+		.fences = is_fence(&decoded),
 		.slow = is_slow(&decoded.insn),
 	};
 	note_control(&decoded, operation);
