@@ -89,12 +89,14 @@ static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 	struct loaded fresh = { 0 };
 	int result;
 
-	if (loader->loaded->for_listing || view.sort || view.contention ||
-	    !*list_keys(dump, possible, sort))
+	if (view.contention && old->shape.keys & ~dump->keys & KEY_BIT(KEY_APP_LINE))
+		view.without_app_line = true;
+	else if (loader->loaded->for_listing || view.sort || view.contention ||
+		 !*list_keys(dump, possible, sort))
 		return 0;
-	if (has_rows(old))
+	else if (has_rows(old))
 		notice("the files differ in their keys; showing those that all have: %s", sort);
-	view.sort = sort;
+	view.sort = view.contention ? view.sort : sort;
 	result = loaded_init(&fresh, loader->options, &view, loader->err);
 	if (!result && profile_fold(fresh.profile, old, 1))
 		result = fail_memory(loader->err);

@@ -83,6 +83,8 @@ static int put_crossed(struct csv *csv, const struct row *row)
 /* These came after the first release, so they follow all the columns that it had. */
 static bool is_later(struct field field)
 {
+	if (field.kind == FIELD_KEY)
+		return field.index == KEY_APP_LINE; /* which --contention gained */
 	if (field.kind == FIELD_BUCKET)
 		return PROBED_GROUPS & GROUP_BIT(field.index);
 	return field.kind == FIELD_PROBES || field.kind == FIELD_FOOTPRINT ||

@@ -8,7 +8,8 @@
 
 #define DEFAULT_KEYS "comm,dso,sym"
 #define DEFAULT_VALUES "overhead,samples,op,level,cache,memory,snoop,dtlb"
-#define CONTENTION_KEYS "cacheline,{data_offset,data_member,sym,srcline}"
+#define CONTENTION_KEYS "cacheline,{data_offset,data_member,sym,srcline,app_line}"
+#define FIRST_CONTENTION_KEYS "cacheline,{data_offset,data_member,sym,srcline}"
 #define LONGEST_NAME 255
 
 /* The parts of one list, -s or -F. */
@@ -323,6 +324,8 @@ static int parse_lists(struct view *view, const struct view_options *options, st
 		keys = options->contention ? CONTENTION_KEYS : DEFAULT_KEYS;
 	else if (options->contention && !((sort.keys | fields.keys) & KEY_BIT(KEY_CACHELINE)))
 		keys = sort.keys || fields.keys ? key_descs[KEY_CACHELINE].name : CONTENTION_KEYS;
+	if (keys && options->without_app_line && !strcmp(keys, CONTENTION_KEYS))
+		keys = FIRST_CONTENTION_KEYS;
 	by_sort.builtin = by_fields.builtin = true;
 	if (keys)
 		ret = parse_list(&by_sort, keys, &defaults);

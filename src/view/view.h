@@ -10,6 +10,7 @@ struct view_options {
 	int64_t top;
 	double percent_limit;
 	bool hierarchy, call_graph, contention;
+	bool without_app_line; /* in the keys of .contention, for logs that lack it */
 	bool breakdown_total;
 	bool color;
 	bool instructions; /* rows keep DETAIL_INSTRUCTIONS, for annotate */

@@ -127,9 +127,18 @@ def test_every_output_has_the_inlined_call(memlens, containers, tmp_path):
 
 @pytest.mark.parametrize("containers", ["g++"], indirect=True)
 def test_contended_atomic_shows_the_users_line(memlens, containers):
+    # On a busy machine the threads may never run at once, and --contention would hide the line.
     dump, = memlens.dumps("run", "--source", "timer", "-s", "cacheline,app_line", "--", containers)
     assert marked("containers.cpp", "atomic") in {row["keys"].get("app_line")
                                                   for row in flat_rows(dump["rows"])}
+
+
+def test_contention_has_app_line_after_its_older_columns(memlens, tmp_path):
+    program = link_twice(tmp_path, "-g")
+    stacks(memlens, program, starts_of_work(program))
+    text = memlens.run("report", "--contention", "--format", "csv", tmp_path / "perf.data").stdout
+    columns = text.splitlines()[0].split(",")
+    assert columns.index("app_line") > columns.index("pmu")
 
 
 def test_a_library_function_that_is_not_inlined_gives_its_callers_line(memlens, tmp_path):
