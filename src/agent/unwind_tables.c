@@ -81,6 +81,13 @@ void unwind_tables_free(struct unwind_tables *tables)
 	free(tables);
 }
 
+static void drop_page(struct unwind_tables *tables, struct held_page *page)
+{
+	unwind_maps_drop_page(tables->maps, page->key);
+	tables->rows_held -= page->count;
+	free(page);
+}
+
 static bool keep_page_outside(void *item, void *ctx)
 {
 	const struct row_range *range = ctx;
@@ -88,9 +95,7 @@ static bool keep_page_outside(void *item, void *ctx)
 
 	if (page->first - range->first >= range->count)
 		return true;
-	unwind_maps_drop_page(range->tables->maps, page->key);
-	range->tables->rows_held -= page->count;
-	free(page);
+	drop_page(range->tables, page);
 	return false;
 }
 
@@ -125,7 +130,7 @@ static void install_page(struct unwind_tables *tables, struct unwind_page_key ke
 	page->first = allocate_rows(tables, page->count);
 	if (unwind_maps_set_page(tables->maps, key, page->first, rows, count) ||
 	    hashset_add(&object->pages, hash_number(key.page), page))
-		keep_page_outside(page, &(struct row_range){ tables, 0, MAX_UNWIND_ROWS });
+		drop_page(tables, page);
 }
 
 static bool keep_wanted(void *item, void *ctx)
