@@ -9,7 +9,7 @@ struct held_record {
 	size_t size;
 	unsigned int texts; /* KEY_BIT()s of the keys whose text follows */
 	struct sample sample;
-	char text[];
+	struct unnamed_code unnamed[]; /* then the keys' text, and the two strings of each code */
 };
 
 bool held_add(struct held *held, const struct sample *sample, unsigned int keys)
@@ -25,6 +25,9 @@ bool held_add(struct held *held, const struct sample *sample, unsigned int keys)
 			size += strlen(text_chars(sample->keys[key].text)) + 1;
 		}
 	}
+	for (size_t i = 0; i < sample->unnamed_count; i++)
+		size += sizeof(*sample->unnamed) + strlen(text_chars(sample->unnamed[i].dso)) +
+			strlen(sample->unnamed[i].path) + 2;
 	size = roundup(size, _Alignof(struct held_record));
 	if (held->records.size + size > MAX_HELD_BYTES)
 		return false;
@@ -35,9 +38,14 @@ bool held_add(struct held *held, const struct sample *sample, unsigned int keys)
 	/* The keys stand for these by now. */
 	record->sample.comm = record->sample.cgroup = record->sample.cgroup_v1 = NULL;
 	record->sample.stack = NULL;
-	at = record->text;
+	at = (char *)(record->unnamed + sample->unnamed_count);
 	for (; texts; texts &= texts - 1)
 		at = stpcpy(at, text_chars(sample->keys[__builtin_ctz(texts)].text)) + 1;
+	for (size_t i = 0; i < sample->unnamed_count; i++) {
+		record->unnamed[i] = sample->unnamed[i];
+		at = stpcpy(at, text_chars(sample->unnamed[i].dso)) + 1;
+		at = stpcpy(at, sample->unnamed[i].path) + 1;
+	}
 	held->records.size += size;
 	return true;
 }
@@ -49,12 +57,18 @@ void held_filter(struct held *held, bool (*take)(void *ctx, struct sample *sampl
 
 	for (size_t at = 0; at < records->size; at += size) {
 		struct held_record *record = (void *)(records->bytes + at);
-		const char *text = record->text;
+		const char *text = (char *)(record->unnamed + record->sample.unnamed_count);
 
 		size = record->size;
 		for (unsigned int left = record->texts; left; left &= left - 1) {
 			record->sample.keys[__builtin_ctz(left)].text = text_cast(text);
 			text += strlen(text) + 1;
+		}
+		record->sample.unnamed = record->unnamed;
+		for (size_t i = 0; i < record->sample.unnamed_count; i++) {
+			record->unnamed[i].dso = text_cast(text);
+			record->unnamed[i].path = text + strlen(text) + 1;
+			text = record->unnamed[i].path + strlen(record->unnamed[i].path) + 1;
 		}
 		if (take(ctx, &record->sample))
 			continue;
