@@ -152,6 +152,10 @@ static __always_inline enum step_kind classify_step(const struct burst *burst, _
 {
 	if (!step)
 		return STEP_NONE;
+	/* A chase waits for each load whatever its steps are, unless it stays in adjacent lines. */
+	if ((burst->request.probe.flags & PROBE_CHASE) &&
+	    (step > CACHELINE_BYTES || step < -CACHELINE_BYTES))
+		return STEP_IRREGULAR;
 	if (step == burst->step || step == burst->result.stride)
 		return STEP_REGULAR;
 	/* Small steps in one direction, as a parser takes. */

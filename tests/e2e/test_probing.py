@@ -85,9 +85,10 @@ def logged(cost, level, footprint, stride=None):
 
 
 def test_logs_merge_with_those_that_lack_levels(memlens, tmp_path):
-    logs = [write_log(tmp_path / f"{n}.json", {**item, "host": f"web-{n}"}) for n, item in enumerate(
-        (dump(rows=[row(20, sym="f")]), logged(30, "cache", 4096, 128),
-         logged(50, "ram", 1 << 30, -256)))]
+    dumps = (dump(rows=[row(20, sym="f")]), logged(30, "cache", 4096, 128),
+             logged(50, "ram", 1 << 30, -256))
+    logs = [write_log(tmp_path / f"{n}.json", {**item, "host": f"web-{n}"})
+            for n, item in enumerate(dumps)]
     merged, = parse_dumps(memlens.run("report", "--format", "json", *logs).stdout)
     found, = merged["rows"]
     assert merged["level_share"] == 0.8

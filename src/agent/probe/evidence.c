@@ -215,7 +215,6 @@ static void judge_level(const struct evidence *evidence, bool sees_own, struct p
 	level[SERVED_CACHE] = (float)fmax(1 - peer - ram - unknown, 0);
 }
 
-/* A chase waits for each load whatever its steps are, unless it stays within adjacent lines. */
 static void judge_pattern(const struct evidence *evidence, const struct probe *probe,
 			  struct probed *probed)
 {
@@ -231,11 +230,9 @@ static void judge_pattern(const struct evidence *evidence, const struct probe *p
 	pattern[PATTERN_SEQUENTIAL] = (float)step_share(evidence, STEP_SHORT);
 	pattern[chases ? PATTERN_CHASE : PATTERN_RANDOM] =
 		(float)step_share(evidence, STEP_IRREGULAR);
-	pattern[adjacent ? PATTERN_SEQUENTIAL :
-		chases	 ? PATTERN_CHASE :
-			   PATTERN_STRIDED] += regular;
+	pattern[adjacent ? PATTERN_SEQUENTIAL : PATTERN_STRIDED] += regular;
 	pattern[PATTERN_OTHER] = !sum_of(evidence->steps, STEP_KINDS);
-	if (regular >= 0.25 && (adjacent || !chases))
+	if (regular >= 0.25)
 		probed->stride = evidence->stride;
 }
 
