@@ -16,6 +16,7 @@ from measure import MB, Argv, Tool, Usage, background, run, show
 from perfdata import Event, file_form
 from stacks import compare_servers
 from probing import probing_figures
+from redis_causes import tell_causes_apart
 
 MEMLENS = BUILD / "memlens"
 FREQ, DEFAULT_FREQ = 997, 199
@@ -277,10 +278,15 @@ def stacks(bench: Bench) -> None:
     compare_servers()
 
 
+def redis(bench: Bench) -> None:
+    """more traffic, more data, no huge pages and a tight limit, told apart from logs"""
+    tell_causes_apart(bench.folder)
+
+
 def main() -> None:
     parts = {part.__name__: part for part in
              (continuous, interrupts, faults, report, defaults, growth, mappings, decoding,
-              stacks, limits, probing)}
+              stacks, limits, probing, redis)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=3)
