@@ -194,8 +194,8 @@ static __always_inline __u64 take_step(struct burst *burst, __u64 address)
 		keep_address(result, address);
 		return elsewhere_in_page(address);
 	}
-	/* A second look would find what the first one fetched. */
-	if (kind == STEP_NONE || burst->looked_ahead++)
+	/* A second read would find what the first one fetched. */
+	if (kind == STEP_NONE || burst->has_read_ahead++)
 		return 0;
 	if (ahead < AHEAD_BYTES && ahead > -AHEAD_BYTES)
 		ahead = step < 0 ? -AHEAD_BYTES : AHEAD_BYTES;

@@ -108,5 +108,5 @@ struct burst {
 	struct burst_result result;
 	__u64 address; /* of the last hit */
 	__s64 step;
-	__u32 looked_ahead;
+	__u32 has_read_ahead;
 } __attribute__((aligned(CACHELINE_BYTES)));

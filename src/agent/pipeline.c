@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "agent/probe/held.h"
+#include "agent/probe/deferred.h"
 #include "agent/unwind_tables.h"
 #include "util/text.h"
 
@@ -17,7 +17,7 @@ struct pipeline {
 	struct unwind_tables *tables; /* NULL unless stacks are taken live */
 	struct sampler *sampler;
 	struct prober *prober; /* NULL unless probing is on */
-	struct held held;
+	struct deferred_samples deferred;
 	struct sink sink;
 	unsigned int keys;
 	bool wants_address;
@@ -175,14 +175,14 @@ static void on_resolved(void *ctx, struct sample *sample)
 	if (!may_be_probed(pipeline, sample))
 		add_sample(pipeline, sample);
 	else if (!prober_is_learning(pipeline->prober, sample) ||
-		 !held_add(&pipeline->held, sample, pipeline->keys))
+		 !deferred_add(&pipeline->deferred, sample, pipeline->keys))
 		take_now(pipeline, sample);
 }
 
 void pipeline_flush(struct pipeline *pipeline)
 {
 	resolver_flush(pipeline->resolver, false);
-	held_filter(&pipeline->held, take_now, pipeline);
+	deferred_filter(&pipeline->deferred, take_now, pipeline);
 }
 
 static void on_count(void *ctx, unsigned int event, enum counter counter, uint64_t amount)
@@ -196,7 +196,7 @@ static void on_settle(void *ctx, uint64_t time)
 {
 	struct pipeline *pipeline = ctx;
 
-	held_filter(&pipeline->held, take_if_probed, pipeline);
+	deferred_filter(&pipeline->deferred, take_if_probed, pipeline);
 	resolver_settle(pipeline->resolver, time);
 	if (pipeline->tables)
 		unwind_tables_settle(pipeline->tables);
@@ -221,7 +221,7 @@ void pipeline_free(struct pipeline *pipeline)
 {
 	if (!pipeline)
 		return;
-	buffer_release(&pipeline->held.records);
+	buffer_release(&pipeline->deferred.records);
 	recipes_free(pipeline->recipes);
 	unwind_tables_free(pipeline->tables);
 	resolver_free(pipeline->resolver);

@@ -117,20 +117,21 @@ static unsigned int bursts_started(struct bursts *bursts, bool isolated, double 
 				  .throttle = 1,
 				  .round_ns = NS_PER_SECOND,
 				  .lock = PTHREAD_MUTEX_INITIALIZER,
-				  .sites.memory_ns = NS_PER_SECOND,
+				  .hotspots.memory_ns = NS_PER_SECOND,
 				  .used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) };
 	for (size_t i = 0; i < 2; i++) {
 		offered[i] =
 			(struct candidate){ now_ns(), (uintptr_t)host_load + i, getpid(), gettid(),
 					    .cpu = 1, .period = NS_PER_SECOND };
-		sites_plan(&arming.sites, sites_count(&arming.sites, &offered[i], now_ns()), &probe,
-			   now_ns());
+		hotspots_plan(&arming.hotspots,
+			      hotspots_count(&arming.hotspots, &offered[i], now_ns()), &probe,
+			      now_ns());
 	}
 	arming_work(&arming, &asks);
 	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++)
-		started += !!arming.flights[slot].hits;
+		started += !!arming.open_bursts[slot].hits;
 	arming_finish(&arming);
-	sites_clear(&arming.sites);
+	hotspots_clear(&arming.hotspots);
 	return started;
 }
 

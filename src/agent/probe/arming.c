@@ -28,7 +28,7 @@
 
 struct choice {
 	struct target *target;
-	struct flight flight;
+	struct open_burst burst;
 	double score;
 	bool ready;
 };
@@ -77,15 +77,16 @@ static bool count_samples(struct arming *arming, uint64_t now)
 	size_t before = arming->wanted_count;
 
 	for (size_t i = 0; i < arming->fresh_count; i++) {
-		struct site *site = arming->fresh[i].ip ?
-					    sites_count(&arming->sites, &arming->fresh[i], now) :
-					    NULL;
+		struct hotspot *hotspot =
+			arming->fresh[i].ip ?
+				hotspots_count(&arming->hotspots, &arming->fresh[i], now) :
+				NULL;
 
-		if (site && site->state == SITE_SEEN && site->samples.value > 1.25 &&
+		if (hotspot && hotspot->state == HOTSPOT_SEEN && hotspot->samples.value > 1.25 &&
 		    arming->wanted_count < MAX_WANTED && arming->credit_ns > 0 &&
 		    !arming->bursts_turn) {
-			site->state = SITE_WANTED;
-			arming->wanted[arming->wanted_count++] = site->at;
+			hotspot->state = HOTSPOT_WANTED;
+			arming->wanted[arming->wanted_count++] = hotspot->at;
 			arming->credit_ns -= PLAN_NS;
 		}
 	}
@@ -98,31 +99,32 @@ static bool runs_long(const struct candidate *sample)
 	return sample->slice_us >= LONG_SLICE_US;
 }
 
-static void land(struct arming *arming, unsigned int slot, uint64_t now)
+static void finish_burst(struct arming *arming, unsigned int slot, uint64_t now)
 {
 	const struct burst_result *result = burst_end(arming->bursts, slot);
-	struct flight *flight = &arming->flights[slot];
-	double switches = flight->switch_rate * (double)(now - flight->start);
-	const struct ended_burst ended = { result, now, flight->thread.tid,
-					   runs_long(&flight->thread) &&
-						   result->switches != flight->thread.switches };
+	struct open_burst *burst = &arming->open_bursts[slot];
+	double switches = burst->switch_rate * (double)(now - burst->start);
+	const struct ended_burst ended = { result, now, burst->thread.tid,
+					   runs_long(&burst->thread) &&
+						   result->switches != burst->thread.switches };
 	struct target *target;
 
-	if (result->hits >= flight->hits)
-		switches = MIN(switches, result->switches - flight->thread.switches);
+	if (result->hits >= burst->hits)
+		switches = MIN(switches, result->switches - burst->thread.switches);
 	arming->credit_ns +=
-		((double)flight->hits - result->hits - switches) * arming->calibration.hit_ns;
-	flight->hits = 0;
+		((double)burst->hits - result->hits - switches) * arming->calibration.hit_ns;
+	burst->hits = 0;
 	pthread_mutex_lock(&arming->lock);
-	target = sites_find_target(&arming->sites, flight->target);
+	target = hotspots_find_target(&arming->hotspots, burst->target);
 	if (target && result->stale) {
-		sites_drop_target(&arming->sites, target);
-	} else if (target && result->hits && target->image == flight->thread.image) {
+		hotspots_drop_target(&arming->hotspots, target);
+	} else if (target && result->hits && target->image == burst->thread.image) {
 		target->hits += result->hits;
 		target->unreported_hits += result->hits;
-		evidence_add(&target->evidence, &target->probe, ended, arming->sites.memory_ns);
-		evidence_judge(&target->evidence, &target->probe, arming->calibration.sees_own,
-			       &target->probed);
+		observations_add(&target->observations, &target->probe, ended,
+				 arming->hotspots.memory_ns);
+		observations_judge(&target->observations, &target->probe,
+				   arming->calibration.sees_own, &target->probed);
 	}
 	pthread_mutex_unlock(&arming->lock);
 }
@@ -130,7 +132,7 @@ static void land(struct arming *arming, unsigned int slot, uint64_t now)
 static bool has_burst(const struct arming *arming, int32_t tid)
 {
 	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++)
-		if (arming->flights[slot].hits && arming->flights[slot].thread.tid == tid)
+		if (arming->open_bursts[slot].hits && arming->open_bursts[slot].thread.tid == tid)
 			return true;
 	return false;
 }
@@ -149,19 +151,19 @@ static bool is_ready(const struct arming *arming, const struct candidate *last, 
 static void choose_in_thread(const struct arming *arming, const struct candidate *first,
 			     const struct candidate *last, uint64_t now, struct choice *best)
 {
-	const struct sites *sites = &arming->sites;
+	const struct hotspots *hotspots = &arming->hotspots;
 	bool ready = is_ready(arming, last, now);
 	double rate = (last->switches - first->switches) / (double)(last->time - first->time + 1);
 
 	for (const struct candidate *sample = first; sample <= last; sample++) {
-		struct target *target =
-			sites_target_of(sites, sites_find(sites, sample->pid, sample->ip));
+		struct target *target = hotspots_target_of(
+			hotspots, hotspots_find(hotspots, sample->pid, sample->ip));
 		double effort, score;
 
 		if (!target || target->image != last->image)
 			continue;
-		effort = 0.5 + heat_at(sites, &target->bursts, now);
-		score = heat_at(sites, &target->samples, now) / (effort * effort);
+		effort = 0.5 + decayed_at(hotspots, &target->bursts, now);
+		score = decayed_at(hotspots, &target->samples, now) / (effort * effort);
 		/* For a far better choice it is worth waiting. */
 		score /= ready ? 1 : READY_FAVOUR;
 		if (score > best->score)
@@ -189,23 +191,23 @@ static struct choice choose(const struct arming *arming, uint64_t now)
 static void prepare(struct arming *arming, struct choice *choice, struct burst_request *request)
 {
 	const struct calibration *calibration = &arming->calibration;
-	struct flight *flight = &choice->flight;
+	struct open_burst *burst = &choice->burst;
 	struct target *target = choice->target;
-	double wait = AWAITED_SWITCHES / MAX(flight->switch_rate, 1e-9);
+	double wait = AWAITED_SWITCHES / MAX(burst->switch_rate, 1e-9);
 
-	flight->hits = evidence_is_regular(&target->evidence) ?
-			       REGULAR_HITS :
-			       MIN(MAX(HITS_NS / calibration->hit_ns, FEWEST_HITS), MOST_HITS);
-	flight->deadline =
-		flight->start + MIN(MAX((uint64_t)wait, SHORTEST_WAIT_NS), LONGEST_WAIT_NS);
+	burst->hits = observations_is_regular(&target->observations) ?
+			      REGULAR_HITS :
+			      MIN(MAX(HITS_NS / calibration->hit_ns, FEWEST_HITS), MOST_HITS);
+	burst->deadline =
+		burst->start + MIN(MAX((uint64_t)wait, SHORTEST_WAIT_NS), LONGEST_WAIT_NS);
 	*request = (struct burst_request){
 		.probe = target->probe,
 		.slow_ns = calibration->slow_ns,
 		.watch_ns = MIN(calibration->hit_ns / 8, LONGEST_WATCH_NS),
 	};
-	evidence_take_earlier(&target->evidence, flight->start, request->earlier,
-			      MIN(flight->hits, BURST_ADDRESSES));
-	heat_add(&arming->sites, &target->bursts, flight->start, 1);
+	observations_take_earlier(&target->observations, burst->start, request->earlier,
+				  MIN(burst->hits, BURST_ADDRESSES));
+	decayed_add(&arming->hotspots, &target->bursts, burst->start, 1);
 }
 
 /* Wakes elsewhere from now on, so that the next burst finds its thread running. */
@@ -232,23 +234,23 @@ static bool start_burst(struct arming *arming, unsigned int slot, uint64_t now)
 	arming->bursts_turn &= choice.target && !choice.ready;
 	if (!choice.target)
 		return false;
-	if ((int)choice.flight.thread.cpu == sched_getcpu())
-		leave_cpu(arming, choice.flight.thread.cpu);
+	if ((int)choice.burst.thread.cpu == sched_getcpu())
+		leave_cpu(arming, choice.burst.thread.cpu);
 	if (!choice.ready) {
 		arming->next_round =
 			MIN(arming->next_round,
-			    now + (uint64_t)RETRY_PERIODS * choice.flight.thread.period);
+			    now + (uint64_t)RETRY_PERIODS * choice.burst.thread.period);
 		return false;
 	}
-	if (!burst_start(arming->bursts, slot, choice.flight.thread.tid,
-			 choice.flight.target.address, choice.flight.hits, &request)) {
-		arming->flights[slot] = choice.flight;
-		arming->credit_ns -= choice.flight.hits * arming->calibration.hit_ns;
+	if (!burst_start(arming->bursts, slot, choice.burst.thread.tid, choice.burst.target.address,
+			 choice.burst.hits, &request)) {
+		arming->open_bursts[slot] = choice.burst;
+		arming->credit_ns -= choice.burst.hits * arming->calibration.hit_ns;
 		return true;
 	}
 	/* The thread has ended, or has no debug register left. */
 	for (size_t i = 0; i < arming->fresh_count; i++)
-		if (arming->fresh[i].tid == choice.flight.thread.tid)
+		if (arming->fresh[i].tid == choice.burst.thread.tid)
 			arming->fresh[i].ip = 0;
 	return true;
 }
@@ -281,18 +283,18 @@ static bool run_round(struct arming *arming, uint64_t now)
 	double most = SAVED_ROUNDS * MAX(earned, (double)arming->round_ns * share);
 	bool asks, started = false;
 
-	/* Looking at an idle machine takes from nobody, and must leave no debt. */
+	/* A round on an idle machine takes from nobody, and must leave no debt. */
 	if (!earned)
 		arming->used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	arming->credit_ns = MIN(arming->credit_ns + earned, most);
 	arming->next_round = now + arming->round_ns * (earned ? 1 : IDLE_ROUNDS);
 	pthread_mutex_lock(&arming->lock);
-	sites_sweep(&arming->sites, now);
+	hotspots_sweep(&arming->hotspots, now);
 	asks = count_samples(arming, now);
 	arming->bursts_turn |= asks && arming->credit_ns <= 0;
 	pthread_mutex_unlock(&arming->lock);
 	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++) {
-		if (arming->flights[slot].hits)
+		if (arming->open_bursts[slot].hits)
 			continue;
 		charge_own_time(arming);
 		if (arming->credit_ns <= 0 || !start_burst(arming, slot, now))
@@ -311,23 +313,23 @@ uint64_t arming_work(struct arming *arming, bool *asks)
 	uint64_t now = now_ns(), wake;
 
 	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++) {
-		const struct flight *flight = &arming->flights[slot];
+		const struct open_burst *burst = &arming->open_bursts[slot];
 
-		if (flight->hits &&
-		    (now >= flight->deadline || burst_hits(arming->bursts, slot) >= flight->hits))
-			land(arming, slot, now);
+		if (burst->hits &&
+		    (now >= burst->deadline || burst_hits(arming->bursts, slot) >= burst->hits))
+			finish_burst(arming, slot, now);
 	}
 	*asks = now >= arming->next_round && run_round(arming, now);
 	wake = arming->next_round;
 	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++)
-		if (arming->flights[slot].hits)
-			wake = MIN(wake, arming->flights[slot].deadline);
+		if (arming->open_bursts[slot].hits)
+			wake = MIN(wake, arming->open_bursts[slot].deadline);
 	return wake;
 }
 
 void arming_finish(struct arming *arming)
 {
 	for (unsigned int slot = 0; slot < MAX_BURSTS; slot++)
-		if (arming->flights[slot].hits)
-			land(arming, slot, now_ns());
+		if (arming->open_bursts[slot].hits)
+			finish_burst(arming, slot, now_ns());
 }

@@ -6,14 +6,14 @@
 #include <sched.h>
 
 #include "agent/probe/calibrate.h"
-#include "agent/probe/sites.h"
+#include "agent/probe/hotspots.h"
 #include "util/parse.h"
 
 #define MAX_CANDIDATES (CANDIDATE_CPUS * CANDIDATES_PER_CPU)
 #define MAX_WANTED 64
 
 /* A burst that has been started. */
-struct flight {
+struct open_burst {
 	struct code_address target;
 	struct candidate thread; /* its latest sample before the start */
 	double switch_rate;	 /* of the thread, per nanosecond */
@@ -37,12 +37,12 @@ struct arming {
 
 	/* Shared with the draining thread. Never held across a system call that can wait. */
 	pthread_mutex_t lock;
-	struct sites sites;
-	struct code_address wanted[MAX_WANTED]; /* sites that wait for their plan */
+	struct hotspots hotspots;
+	struct code_address wanted[MAX_WANTED]; /* hotspots that wait for their plan */
 	size_t wanted_count;
 
 	/* The arming thread's own. */
-	struct flight flights[MAX_BURSTS];
+	struct open_burst open_bursts[MAX_BURSTS];
 	struct candidate fresh[MAX_CANDIDATES]; /* this round's, by thread and time */
 	size_t fresh_count;
 	double credit_ns;

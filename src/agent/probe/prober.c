@@ -18,11 +18,11 @@
 #define FRESH_ADDRESS_NS (2 * NS_PER_SECOND)
 
 /* The shares stay below the promised 0.1% and 1% by what cannot be charged: lost cache lines. */
-static const struct pace {
+static const struct probe_budget {
 	double share;
 	uint64_t round_ns, memory_ns;
-} steady_pace = { 0.0008, 250 * NS_PER_MS, 10 * NS_PER_SECOND },
-  brief_pace = { 0.0085, 40 * NS_PER_MS, 2 * NS_PER_SECOND };
+} steady_budget = { 0.0008, 250 * NS_PER_MS, 10 * NS_PER_SECOND },
+  brief_budget = { 0.0085, 40 * NS_PER_MS, 2 * NS_PER_SECOND };
 
 struct prober {
 	struct arming arming;
@@ -80,7 +80,7 @@ void prober_free(struct prober *prober)
 		return;
 	prober_stop(prober);
 	bursts_free(prober->arming.bursts);
-	sites_clear(&prober->arming.sites);
+	hotspots_clear(&prober->arming.hotspots);
 	if (prober->stop_fd >= 0)
 		close(prober->stop_fd);
 	if (prober->asks_fd >= 0)
@@ -116,16 +116,16 @@ static void *arm_until_stopped(void *arg)
 
 int prober_start(struct prober *prober, struct candidate *candidates, bool brief)
 {
-	const struct pace *pace = brief ? &brief_pace : &steady_pace;
+	const struct probe_budget *budget = brief ? &brief_budget : &steady_budget;
 	struct arming *arming = &prober->arming;
 	int ret;
 
 	arming->offered = candidates;
 	arming->offering_cpus = MIN(MAX(libbpf_num_possible_cpus(), 1), CANDIDATE_CPUS);
-	arming->share = pace->share;
+	arming->share = budget->share;
 	arming->throttle = 1;
-	arming->round_ns = pace->round_ns;
-	arming->sites.memory_ns = pace->memory_ns;
+	arming->round_ns = budget->round_ns;
+	arming->hotspots.memory_ns = budget->memory_ns;
 	find_isolated_cpus(&arming->isolated);
 	sched_getaffinity(0, sizeof(arming->allowed), &arming->allowed);
 	ret = -pthread_create(&prober->thread, NULL, arm_until_stopped, prober);
@@ -173,7 +173,7 @@ bool prober_plan(struct prober *prober, struct resolver *resolver)
 			.time = now_ns(), .pid = (int32_t)at.pid, .tid = -1, .ip = at.address
 		};
 		struct probe probe;
-		struct site *site;
+		struct hotspot *hotspot;
 		int ret;
 
 		pthread_mutex_unlock(&arming->lock);
@@ -183,33 +183,34 @@ bool prober_plan(struct prober *prober, struct resolver *resolver)
 		if (ret == -EAGAIN)
 			continue;
 		arming->wanted[i] = arming->wanted[--arming->wanted_count];
-		site = sites_find(&arming->sites, sample.pid, sample.ip);
-		if (site && ret)
-			site->state = SITE_SEEN;
-		else if (site)
-			sites_plan(&arming->sites, site, &probe, sample.time);
+		hotspot = hotspots_find(&arming->hotspots, sample.pid, sample.ip);
+		if (hotspot && ret)
+			hotspot->state = HOTSPOT_SEEN;
+		else if (hotspot)
+			hotspots_plan(&arming->hotspots, hotspot, &probe, sample.time);
 	}
 	pthread_mutex_unlock(&arming->lock);
 	return waits;
 }
 
 /* Takes the lock, whatever it returns. */
-static struct site *lock_site(struct prober *prober, const struct sample *sample)
+static struct hotspot *lock_hotspot(struct prober *prober, const struct sample *sample)
 {
-	struct site *site;
+	struct hotspot *hotspot;
 
 	pthread_mutex_lock(&prober->arming.lock);
-	site = sites_find(&prober->arming.sites, sample->pid, sample->ip);
-	return site && site->image == sample->image ? site : NULL;
+	hotspot = hotspots_find(&prober->arming.hotspots, sample->pid, sample->ip);
+	return hotspot && hotspot->image == sample->image ? hotspot : NULL;
 }
 
 bool prober_is_learning(struct prober *prober, const struct sample *sample)
 {
-	const struct site *site = lock_site(prober, sample);
-	const struct target *target = sites_target_of(&prober->arming.sites, site);
-	bool learning = site && prober->running && site->samples.time + LEARNING_NS > now_ns();
+	const struct hotspot *hotspot = lock_hotspot(prober, sample);
+	const struct target *target = hotspots_target_of(&prober->arming.hotspots, hotspot);
+	bool learning =
+		hotspot && prober->running && hotspot->samples.time + LEARNING_NS > now_ns();
 
-	if (learning && site->state == SITE_PLANNED)
+	if (learning && hotspot->state == HOTSPOT_PLANNED)
 		learning = target &&
 			   (target->hits < ENOUGH_HITS || target->probed.level[SERVED_OTHER] > 0 ||
 			    !target->probed.footprint);
@@ -219,8 +220,8 @@ bool prober_is_learning(struct prober *prober, const struct sample *sample)
 
 bool prober_describe(struct prober *prober, const struct sample *sample, struct probed *probed)
 {
-	const struct site *site = lock_site(prober, sample);
-	struct target *target = sites_target_of(&prober->arming.sites, site);
+	const struct hotspot *hotspot = lock_hotspot(prober, sample);
+	struct target *target = hotspots_target_of(&prober->arming.hotspots, hotspot);
 	bool known = target && target->hits;
 
 	if (known) {
@@ -230,11 +231,11 @@ bool prober_describe(struct prober *prober, const struct sample *sample, struct 
 		probed->probes = ceil(target->unreported_hits * part);
 		target->unreported_hits -= probed->probes;
 		target->unreported_samples *= 1 - part;
-		if ((sample->flags & SAMPLE_ADDRESS) && (site->flags & PROBE_BLAMED))
-			evidence_judge_line(&target->evidence, sample->address, probed);
+		if ((sample->flags & SAMPLE_ADDRESS) && (hotspot->flags & PROBE_BLAMED))
+			observations_judge_line(&target->observations, sample->address, probed);
 	}
 	/* A wait shows right behind its access. Time spent further on is spent computing. */
-	if (known && !(site->flags & PROBE_NEAR)) {
+	if (known && !(hotspot->flags & PROBE_NEAR)) {
 		probed->level[SERVED_NONE] = probed->level[SERVED_RAM] + probed->level[SERVED_PEER];
 		probed->level[SERVED_RAM] = probed->level[SERVED_PEER] = 0;
 	}
@@ -245,15 +246,15 @@ bool prober_describe(struct prober *prober, const struct sample *sample, struct 
 size_t prober_addresses(struct prober *prober, const struct sample *sample, uint64_t *addresses,
 			size_t room)
 {
-	const struct site *site = lock_site(prober, sample);
-	struct target *target = sites_target_of(&prober->arming.sites, site);
+	const struct hotspot *hotspot = lock_hotspot(prober, sample);
+	struct target *target = hotspots_target_of(&prober->arming.hotspots, hotspot);
 	uint64_t now = now_ns();
 	size_t count = 0;
 
 	for (int i = 0;
-	     target && (site->flags & PROBE_BLAMED) && i < KEPT_ADDRESSES && count < room; i++) {
+	     target && (hotspot->flags & PROBE_BLAMED) && i < KEPT_ADDRESSES && count < room; i++) {
 		const struct seen_address *seen =
-			&target->evidence.kept[target->next_address++ % KEPT_ADDRESSES];
+			&target->observations.kept[target->next_address++ % KEPT_ADDRESSES];
 
 		if (seen->time && seen->time + FRESH_ADDRESS_NS > now &&
 		    (sample->tid < 0 || sample->tid == seen->tid))
@@ -265,8 +266,8 @@ size_t prober_addresses(struct prober *prober, const struct sample *sample, uint
 
 bool prober_is_fence(struct prober *prober, const struct sample *sample)
 {
-	const struct site *site = lock_site(prober, sample);
-	bool fence = site && (site->flags & PROBE_FENCED);
+	const struct hotspot *hotspot = lock_hotspot(prober, sample);
+	bool fence = hotspot && (hotspot->flags & PROBE_FENCED);
 
 	pthread_mutex_unlock(&prober->arming.lock);
 	return fence;
@@ -275,16 +276,17 @@ bool prober_is_fence(struct prober *prober, const struct sample *sample)
 size_t prober_callers(struct prober *prober, const struct sample *sample, uint64_t *ips,
 		      size_t room)
 {
-	const struct site *site = lock_site(prober, sample);
+	const struct hotspot *hotspot = lock_hotspot(prober, sample);
 	size_t count = 0;
 	bool any = false;
 
-	for (int i = 0; site && i < SITE_CALLERS && site->callers[i] && count < room; i++) {
-		const struct site *call =
-			sites_find(&prober->arming.sites, sample->pid, site->callers[i]);
-		bool loads = call && call->image == site->image && (call->flags & PROBE_CALL);
+	for (int i = 0; hotspot && i < HOTSPOT_CALLERS && hotspot->callers[i] && count < room;
+	     i++) {
+		const struct hotspot *call =
+			hotspots_find(&prober->arming.hotspots, sample->pid, hotspot->callers[i]);
+		bool loads = call && call->image == hotspot->image && (call->flags & PROBE_CALL);
 
-		ips[count++] = loads ? site->callers[i] : sample->ip;
+		ips[count++] = loads ? hotspot->callers[i] : sample->ip;
 		any |= loads;
 	}
 	pthread_mutex_unlock(&prober->arming.lock);

@@ -5,12 +5,14 @@
 #include "model/sample.h"
 #include "util/buffer.h"
 
-struct held {
+struct deferred_samples {
 	struct buffer records;
 };
 
 /* Copies the sample with those of its keys that are in @keys. False if there is no room. */
-bool held_add(struct held *held, const struct sample *sample, unsigned int keys);
+bool deferred_add(struct deferred_samples *deferred, const struct sample *sample,
+		  unsigned int keys);
 
 /* Offers each sample to @take, and keeps those for which that returns false. */
-void held_filter(struct held *held, bool (*take)(void *ctx, struct sample *sample), void *ctx);
+void deferred_filter(struct deferred_samples *deferred,
+		     bool (*take)(void *ctx, struct sample *sample), void *ctx);

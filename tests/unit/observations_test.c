@@ -4,7 +4,7 @@
 
 #include "unit.h"
 
-#include "agent/probe/evidence.h"
+#include "agent/probe/observations.h"
 
 #define BURSTS 40
 #define HITS 8
@@ -22,7 +22,7 @@ static struct probed judge(struct behaviour loop, bool sees_own)
 {
 	const struct probe probe = { .copies = 4, .sibling_count = !!loop.sibling };
 	const unsigned int slow[READ_KINDS] = { loop.own, loop.nearby, loop.earlier };
-	struct evidence evidence = { 0 };
+	struct observations observations = { 0 };
 	struct probed probed;
 	uint64_t seed = 1;
 
@@ -42,11 +42,12 @@ static struct probed judge(struct behaviour loop, bool sees_own)
 		for (unsigned int i = 0; i < result.address_count; i++)
 			result.addresses[i] = (next_random(&seed) % 2 << 44) +
 					      next_random(&seed) % (loop.range / 2);
-		evidence_add(&evidence, &probe,
-			     (struct ended_burst){ &result, burst * 50 * NS_PER_MS, 1, loop.cold },
-			     MEMORY_NS);
+		observations_add(
+			&observations, &probe,
+			(struct ended_burst){ &result, burst * 50 * NS_PER_MS, 1, loop.cold },
+			MEMORY_NS);
 	}
-	evidence_judge(&evidence, &probe, sees_own, &probed);
+	observations_judge(&observations, &probe, sees_own, &probed);
 	return probed;
 }
 
@@ -127,14 +128,14 @@ static void the_footprint_leaves_out_the_gaps_between_regions(void **state)
 static void an_address_is_read_again_once_and_not_too_soon(void **state)
 {
 	const struct burst_result result = { 1, .address_count = 1, .addresses = { 4096 } };
-	struct evidence evidence = { 0 };
+	struct observations observations = { 0 };
 	__u64 taken[3] = { 0 };
 
-	evidence_add(&evidence, &(struct probe){ 0 },
-		     (struct ended_burst){ &result, NS_PER_SECOND }, MEMORY_NS);
-	evidence_take_earlier(&evidence, NS_PER_SECOND + 100 * NS_PER_MS, &taken[0], 1);
-	evidence_take_earlier(&evidence, 2 * NS_PER_SECOND, &taken[1], 1);
-	evidence_take_earlier(&evidence, 3 * NS_PER_SECOND, &taken[2], 1);
+	observations_add(&observations, &(struct probe){ 0 },
+			 (struct ended_burst){ &result, NS_PER_SECOND }, MEMORY_NS);
+	observations_take_earlier(&observations, NS_PER_SECOND + 100 * NS_PER_MS, &taken[0], 1);
+	observations_take_earlier(&observations, 2 * NS_PER_SECOND, &taken[1], 1);
+	observations_take_earlier(&observations, 3 * NS_PER_SECOND, &taken[2], 1);
 	assert_memory_equal(taken, ((__u64[]){ 0, 4096, 0 }), sizeof(taken));
 }
 

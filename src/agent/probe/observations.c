@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "agent/probe/evidence.h"
+#include "agent/probe/observations.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -36,12 +36,12 @@ static int64_t stride_of_source(const struct probe *probe, const struct burst_re
 	return (int64_t)(result->stride < 0 ? -step : step);
 }
 
-static void vote_for_stride(struct evidence *evidence, int64_t stride, double steps)
+static void vote_for_stride(struct observations *observations, int64_t stride, double steps)
 {
-	evidence->stride_lead += stride == evidence->stride ? steps : -steps;
-	if (evidence->stride_lead < 0) {
-		evidence->stride = stride;
-		evidence->stride_lead = -evidence->stride_lead;
+	observations->stride_lead += stride == observations->stride ? steps : -steps;
+	if (observations->stride_lead < 0) {
+		observations->stride = stride;
+		observations->stride_lead = -observations->stride_lead;
 	}
 }
 
@@ -53,78 +53,81 @@ static void add_watches(struct watches *sum, const uint8_t *counts)
 }
 
 /* Sums the watches of the line of @address. False if they are too few to go by. */
-static bool find_watches(const struct evidence *evidence, uint64_t address, struct watches *sum)
+static bool find_watches(const struct observations *observations, uint64_t address,
+			 struct watches *sum)
 {
 	*sum = (struct watches){ 0 };
-	for (size_t i = 0; i < MIN(evidence->kept_end, KEPT_ADDRESSES); i++)
-		if ((evidence->kept[i].address ^ address) < CACHELINE_BYTES)
-			add_watches(sum, evidence->kept[i].watches);
+	for (size_t i = 0; i < MIN(observations->kept_end, KEPT_ADDRESSES); i++)
+		if ((observations->kept[i].address ^ address) < CACHELINE_BYTES)
+			add_watches(sum, observations->kept[i].watches);
 	return sum->quiet + sum->other_bytes + sum->same_bytes >= OWN_WATCHES;
 }
 
-void evidence_judge_line(const struct evidence *evidence, uint64_t address, struct probed *probed)
+void observations_judge_line(const struct observations *observations, uint64_t address,
+			     struct probed *probed)
 {
 	struct watches all = { 0 };
 
-	for (size_t i = 0; i < MIN(evidence->kept_end, KEPT_ADDRESSES); i++)
-		add_watches(&all, evidence->kept[i].watches);
-	probed->watched_line = find_watches(evidence, address, &probed->watches);
+	for (size_t i = 0; i < MIN(observations->kept_end, KEPT_ADDRESSES); i++)
+		add_watches(&all, observations->kept[i].watches);
+	probed->watched_line = find_watches(observations, address, &probed->watches);
 	/* Where no line ever changed, all the watches speak for each. */
 	if (!all.other_bytes && !all.same_bytes)
 		probed->watches = all;
 	else if (!probed->watched_line)
-		probed->watches = evidence->scattered;
+		probed->watches = observations->scattered;
 }
 
-void evidence_add(struct evidence *evidence, const struct probe *probe, struct ended_burst burst,
-		  uint64_t memory_ns)
+void observations_add(struct observations *observations, const struct probe *probe,
+		      struct ended_burst burst, uint64_t memory_ns)
 {
 	const struct burst_result *result = burst.result;
 	uint64_t now = burst.time;
-	double fade = exp(-(double)(now - evidence->last_time) / (double)memory_ns);
+	double fade = exp(-(double)(now - observations->last_time) / (double)memory_ns);
 	double weight = burst.cold ? COLD_WEIGHT : 1;
 
-	evidence->first_time = evidence->first_time ?: now;
-	evidence->last_time = now;
+	observations->first_time = observations->first_time ?: now;
+	observations->last_time = now;
 	for (int kind = 0; kind < READ_KINDS; kind++)
 		for (int i = 0; i < READ_RESULTS; i++)
-			evidence->reads[kind][i] =
-				evidence->reads[kind][i] * fade + result->reads[kind][i] * weight;
+			observations->reads[kind][i] = observations->reads[kind][i] * fade +
+						       result->reads[kind][i] * weight;
 	for (int kind = 0; kind < STEP_KINDS; kind++)
-		evidence->steps[kind] = evidence->steps[kind] * fade + result->steps[kind];
-	evidence->warm_bursts = evidence->warm_bursts * fade + !burst.cold;
-	evidence->stride_lead *= fade;
-	vote_for_stride(evidence, stride_of_source(probe, result), result->steps[STEP_REGULAR]);
-	evidence->scattered.quiet *= (float)fade;
-	evidence->scattered.other_bytes *= (float)fade;
-	evidence->scattered.same_bytes *= (float)fade;
+		observations->steps[kind] = observations->steps[kind] * fade + result->steps[kind];
+	observations->warm_bursts = observations->warm_bursts * fade + !burst.cold;
+	observations->stride_lead *= fade;
+	vote_for_stride(observations, stride_of_source(probe, result), result->steps[STEP_REGULAR]);
+	observations->scattered.quiet *= (float)fade;
+	observations->scattered.other_bytes *= (float)fade;
+	observations->scattered.same_bytes *= (float)fade;
 	for (unsigned int i = 0; i < MIN(result->address_count, BURST_ADDRESSES); i++) {
 		struct seen_address seen = { result->addresses[i], now, burst.tid };
 		struct watches so_far;
 
 		memcpy(seen.watches, result->watches[i], sizeof(seen.watches));
-		if (!find_watches(evidence, seen.address, &so_far))
-			add_watches(&evidence->scattered, seen.watches);
-		evidence->kept[evidence->kept_end++ % KEPT_ADDRESSES] = seen;
-		if (evidence->waiting_end - evidence->waiting_start < WAITING_ADDRESSES)
-			evidence->waiting[evidence->waiting_end++ % WAITING_ADDRESSES] = seen;
+		if (!find_watches(observations, seen.address, &so_far))
+			add_watches(&observations->scattered, seen.watches);
+		observations->kept[observations->kept_end++ % KEPT_ADDRESSES] = seen;
+		if (observations->waiting_end - observations->waiting_start < WAITING_ADDRESSES)
+			observations->waiting[observations->waiting_end++ % WAITING_ADDRESSES] =
+				seen;
 	}
 }
 
-void evidence_take_earlier(struct evidence *evidence, uint64_t now, __u64 *addresses,
-			   unsigned int count)
+void observations_take_earlier(struct observations *observations, uint64_t now, __u64 *addresses,
+			       unsigned int count)
 {
 	/* A first answer soon, and better ones as the program goes on. */
 	uint64_t wait =
-		MIN(MAX((now - evidence->first_time) / 3, SHORTEST_WAIT_NS), LONGEST_WAIT_NS);
+		MIN(MAX((now - observations->first_time) / 3, SHORTEST_WAIT_NS), LONGEST_WAIT_NS);
 
-	while (count && evidence->waiting_start != evidence->waiting_end) {
+	while (count && observations->waiting_start != observations->waiting_end) {
 		const struct seen_address *seen =
-			&evidence->waiting[evidence->waiting_start % WAITING_ADDRESSES];
+			&observations->waiting[observations->waiting_start % WAITING_ADDRESSES];
 
 		if (now - seen->time < wait)
 			break;
-		evidence->waiting_start++;
+		observations->waiting_start++;
 		if (now - seen->time < FORGOTTEN_NS) {
 			*addresses++ = seen->address;
 			count--;
@@ -141,44 +144,47 @@ static double sum_of(const double *counts, size_t size)
 	return sum;
 }
 
-static double step_share(const struct evidence *evidence, enum step_kind kind)
+static double step_share(const struct observations *observations, enum step_kind kind)
 {
-	return evidence->steps[kind] ? evidence->steps[kind] / sum_of(evidence->steps, STEP_KINDS) :
-				       0;
+	return observations->steps[kind] ?
+		       observations->steps[kind] / sum_of(observations->steps, STEP_KINDS) :
+		       0;
 }
 
-static double stream_share(const struct evidence *evidence)
+static double stream_share(const struct observations *observations)
 {
-	return step_share(evidence, STEP_SHORT) + step_share(evidence, STEP_REGULAR);
+	return step_share(observations, STEP_SHORT) + step_share(observations, STEP_REGULAR);
 }
 
-bool evidence_is_regular(const struct evidence *evidence)
+bool observations_is_regular(const struct observations *observations)
 {
-	return stream_share(evidence) > 0.75;
+	return stream_share(observations) > 0.75;
 }
 
 /* NaN without any read of that kind, which fmin() and fmax() pass over. */
-static double read_share(const struct evidence *evidence, enum read_kind kind,
+static double read_share(const struct observations *observations, enum read_kind kind,
 			 enum read_result result)
 {
-	double reads = sum_of(evidence->reads[kind], READ_RESULTS);
+	double reads = sum_of(observations->reads[kind], READ_RESULTS);
 
-	return reads ? evidence->reads[kind][result] / reads : NAN;
+	return reads ? observations->reads[kind][result] / reads : NAN;
 }
 
 /*
  * A slow line nearby may only lie outside a small object, and a slow line from earlier may only
  * have gone out of use. Where both are slow, the access goes to RAM.
  */
-static void judge_level(const struct evidence *evidence, bool sees_own, struct probed *probed)
+static void judge_level(const struct observations *observations, bool sees_own,
+			struct probed *probed)
 {
 	float *level = probed->level;
-	double own = read_share(evidence, READ_OWN, READ_SLOW);
-	double peer = read_share(evidence, READ_OWN, READ_CONTENDED);
-	double nearby = read_share(evidence, READ_NEARBY, READ_SLOW);
-	double earlier = read_share(evidence, READ_EARLIER, READ_SLOW);
+	double own = read_share(observations, READ_OWN, READ_SLOW);
+	double peer = read_share(observations, READ_OWN, READ_CONTENDED);
+	double nearby = read_share(observations, READ_NEARBY, READ_SLOW);
+	double earlier = read_share(observations, READ_EARLIER, READ_SLOW);
 	/* The share of the accesses whose own line is fetched before we can time it. */
-	double hidden = sees_own ? stream_share(evidence) : 1 - step_share(evidence, STEP_NONE);
+	double hidden =
+		sees_own ? stream_share(observations) : 1 - step_share(observations, STEP_NONE);
 	double ram, unknown;
 
 	if (isnan(own)) {
@@ -191,7 +197,7 @@ static void judge_level(const struct evidence *evidence, bool sees_own, struct p
 		peer += own;
 	if (peer > own / 8 || !sees_own)
 		own = 0;
-	if (!evidence_is_regular(evidence)) {
+	if (!observations_is_regular(observations)) {
 		if (isnan(earlier) && probed->footprint >= WIDE_BYTES)
 			earlier = nearby;
 	} else if (probed->footprint && probed->footprint <= 2ULL * AHEAD_BYTES) {
@@ -205,7 +211,7 @@ static void judge_level(const struct evidence *evidence, bool sees_own, struct p
 	ram = fmin(fmax(own, isnan(earlier) ? 0 : hidden * fmin(nearby, earlier)), 1 - peer);
 	unknown = isnan(earlier) ? fmin(hidden * fmin(nearby, 1), 1 - peer - ram) : 0;
 	/* Data that would fit in a cache may be slow only because we saw it at the wrong moment. */
-	if (evidence->warm_bursts < 0.5 && probed->footprint < WIDE_BYTES) {
+	if (observations->warm_bursts < 0.5 && probed->footprint < WIDE_BYTES) {
 		unknown += ram;
 		ram = 0;
 	}
@@ -215,25 +221,26 @@ static void judge_level(const struct evidence *evidence, bool sees_own, struct p
 	level[SERVED_CACHE] = (float)fmax(1 - peer - ram - unknown, 0);
 }
 
-static void judge_pattern(const struct evidence *evidence, const struct probe *probe,
+static void judge_pattern(const struct observations *observations, const struct probe *probe,
 			  struct probed *probed)
 {
-	bool adjacent = evidence->stride >= -CACHELINE_BYTES && evidence->stride <= CACHELINE_BYTES;
+	bool adjacent =
+		observations->stride >= -CACHELINE_BYTES && observations->stride <= CACHELINE_BYTES;
 	bool chases = probe->flags & PROBE_CHASE;
-	float regular = (float)step_share(evidence, STEP_REGULAR), *pattern = probed->pattern;
+	float regular = (float)step_share(observations, STEP_REGULAR), *pattern = probed->pattern;
 
 	if (probe->flags & PROBE_STRING) {
 		pattern[PATTERN_SEQUENTIAL] = 1;
 		return;
 	}
-	pattern[PATTERN_SAME] = (float)step_share(evidence, STEP_NONE);
-	pattern[PATTERN_SEQUENTIAL] = (float)step_share(evidence, STEP_SHORT);
+	pattern[PATTERN_SAME] = (float)step_share(observations, STEP_NONE);
+	pattern[PATTERN_SEQUENTIAL] = (float)step_share(observations, STEP_SHORT);
 	pattern[chases ? PATTERN_CHASE : PATTERN_RANDOM] =
-		(float)step_share(evidence, STEP_IRREGULAR);
+		(float)step_share(observations, STEP_IRREGULAR);
 	pattern[adjacent ? PATTERN_SEQUENTIAL : PATTERN_STRIDED] += regular;
-	pattern[PATTERN_OTHER] = !sum_of(evidence->steps, STEP_KINDS);
+	pattern[PATTERN_OTHER] = !sum_of(observations->steps, STEP_KINDS);
 	if (regular >= 0.25)
-		probed->stride = evidence->stride;
+		probed->stride = observations->stride;
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -244,15 +251,15 @@ static int compare_numbers(const void *a, const void *b)
 }
 
 /* The sum of the gaps between the kept addresses, each region with a usual gap at either end. */
-static uint64_t footprint_of(const struct evidence *evidence)
+static uint64_t footprint_of(const struct observations *observations)
 {
-	size_t count = MIN(evidence->kept_end, KEPT_ADDRESSES), within = 0;
+	size_t count = MIN(observations->kept_end, KEPT_ADDRESSES), within = 0;
 	uint64_t lines[KEPT_ADDRESSES], limit, sum = 0;
 
 	if (count < FOOTPRINT_ADDRESSES)
 		return 0;
 	for (size_t i = 0; i < count; i++)
-		lines[i] = evidence->kept[i].address / CACHELINE_BYTES;
+		lines[i] = observations->kept[i].address / CACHELINE_BYTES;
 	qsort(lines, count--, sizeof(*lines), compare_numbers);
 	for (size_t i = 0; i < count; i++)
 		lines[i] = lines[i + 1] - lines[i];
@@ -263,10 +270,10 @@ static uint64_t footprint_of(const struct evidence *evidence)
 	return (sum + (count - within + 1) * MAX(2 * sum / MAX(within, 1), 1)) * CACHELINE_BYTES;
 }
 
-void evidence_judge(const struct evidence *evidence, const struct probe *probe, bool sees_own,
-		    struct probed *probed)
+void observations_judge(const struct observations *observations, const struct probe *probe,
+			bool sees_own, struct probed *probed)
 {
-	*probed = (struct probed){ .footprint = footprint_of(evidence) };
-	judge_level(evidence, sees_own, probed);
-	judge_pattern(evidence, probe, probed);
+	*probed = (struct probed){ .footprint = footprint_of(observations) };
+	judge_level(observations, sees_own, probed);
+	judge_pattern(observations, probe, probed);
 }

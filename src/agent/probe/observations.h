@@ -15,7 +15,7 @@ struct seen_address {
 };
 
 /* All zero to begin with. The counts fade, so that they follow a program that changes. */
-struct evidence {
+struct observations {
 	double reads[READ_KINDS][READ_RESULTS];
 	double steps[STEP_KINDS];
 	double warm_bursts;
@@ -36,19 +36,20 @@ struct ended_burst {
 };
 
 /* @memory_ns is the time in which counts fade to about a third. */
-void evidence_add(struct evidence *evidence, const struct probe *probe, struct ended_burst burst,
-		  uint64_t memory_ns);
+void observations_add(struct observations *observations, const struct probe *probe,
+		      struct ended_burst burst, uint64_t memory_ns);
 
 /* Hands out, once each, up to @count addresses that the caches have had time to forget. */
-void evidence_take_earlier(struct evidence *evidence, uint64_t now, __u64 *addresses,
-			   unsigned int count);
+void observations_take_earlier(struct observations *observations, uint64_t now, __u64 *addresses,
+			       unsigned int count);
 
 /* Whether one burst's addresses tell little more than its first. */
-bool evidence_is_regular(const struct evidence *evidence);
+bool observations_is_regular(const struct observations *observations);
 
 /* Fills all of @probed but .probes. @sees_own is the self-test's. */
-void evidence_judge(const struct evidence *evidence, const struct probe *probe, bool sees_own,
-		    struct probed *probed);
+void observations_judge(const struct observations *observations, const struct probe *probe,
+			bool sees_own, struct probed *probed);
 
 /* Sets what @probed says of watches, for the line of @address. */
-void evidence_judge_line(const struct evidence *evidence, uint64_t address, struct probed *probed);
+void observations_judge_line(const struct observations *observations, uint64_t address,
+			     struct probed *probed);

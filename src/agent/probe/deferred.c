@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "agent/probe/held.h"
+#include "agent/probe/deferred.h"
 
 #include <string.h>
 
-#define MAX_HELD_BYTES (2 << 20)
+#define MAX_DEFERRED_BYTES (2 << 20)
 
-struct held_record {
+struct deferred_record {
 	size_t size;
 	unsigned int texts; /* KEY_BIT()s of the keys whose text follows */
 	struct sample sample;
 	struct unnamed_code unnamed[]; /* then the keys' text, and the two strings of each code */
 };
 
-bool held_add(struct held *held, const struct sample *sample, unsigned int keys)
+bool deferred_add(struct deferred_samples *deferred, const struct sample *sample, unsigned int keys)
 {
-	size_t size = sizeof(struct held_record);
-	struct held_record *record;
+	size_t size = sizeof(struct deferred_record);
+	struct deferred_record *record;
 	unsigned int texts = 0;
 	char *at;
 
@@ -28,13 +28,13 @@ bool held_add(struct held *held, const struct sample *sample, unsigned int keys)
 	for (size_t i = 0; i < sample->unnamed_count; i++)
 		size += sizeof(*sample->unnamed) + strlen(text_chars(sample->unnamed[i].dso)) +
 			strlen(sample->unnamed[i].path) + 2;
-	size = roundup(size, _Alignof(struct held_record));
-	if (held->records.size + size > MAX_HELD_BYTES)
+	size = roundup(size, _Alignof(struct deferred_record));
+	if (deferred->records.size + size > MAX_DEFERRED_BYTES)
 		return false;
-	record = (void *)buffer_reserve(&held->records, size);
+	record = (void *)buffer_reserve(&deferred->records, size);
 	if (!record)
 		return false;
-	*record = (struct held_record){ size, texts, *sample };
+	*record = (struct deferred_record){ size, texts, *sample };
 	/* The keys stand for these by now. */
 	record->sample.comm = record->sample.cgroup = record->sample.cgroup_v1 = NULL;
 	record->sample.stack = NULL;
@@ -46,17 +46,18 @@ bool held_add(struct held *held, const struct sample *sample, unsigned int keys)
 		at = stpcpy(at, text_chars(sample->unnamed[i].dso)) + 1;
 		at = stpcpy(at, sample->unnamed[i].path) + 1;
 	}
-	held->records.size += size;
+	deferred->records.size += size;
 	return true;
 }
 
-void held_filter(struct held *held, bool (*take)(void *ctx, struct sample *sample), void *ctx)
+void deferred_filter(struct deferred_samples *deferred,
+		     bool (*take)(void *ctx, struct sample *sample), void *ctx)
 {
-	struct buffer *records = &held->records;
+	struct buffer *records = &deferred->records;
 	size_t kept = 0, size;
 
 	for (size_t at = 0; at < records->size; at += size) {
-		struct held_record *record = (void *)(records->bytes + at);
+		struct deferred_record *record = (void *)(records->bytes + at);
 		const char *text = (char *)(record->unnamed + record->sample.unnamed_count);
 
 		size = record->size;
