@@ -31,10 +31,10 @@ static void prepare_page(const char *line, bool flushed)
 	const char *page = line - (uintptr_t)line % PROBE_PAGE_BYTES;
 
 	for (size_t at = 0; at < PROBE_PAGE_BYTES; at += CACHELINE_BYTES)
-		if (flushed)
-			host_flush(page + at);
-		else
-			(void)*(const volatile char *)(page + at);
+		(void)*(const volatile char *)(page + at);
+	/* Only the flush may differ, or an emulator that ignores it would seem to have caches. */
+	for (size_t at = 0; flushed && at < PROBE_PAGE_BYTES; at += CACHELINE_BYTES)
+		host_flush(page + at);
 }
 
 static int measure(struct bursts *bursts, const char *pages, bool flushed,
