@@ -120,9 +120,10 @@ static unsigned int bursts_started(struct bursts *bursts, bool isolated, double 
 				  .hotspots.memory_ns = NS_PER_SECOND,
 				  .used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) };
 	for (size_t i = 0; i < 2; i++) {
-		offered[i] =
-			(struct candidate){ now_ns(), (uintptr_t)host_load + i, getpid(), gettid(),
-					    .cpu = 1, .period = NS_PER_SECOND };
+		offered[i] = (struct candidate){ now_ns(),    (uintptr_t)host_load + i,
+						 getpid(),    gettid(),
+						 .cpu = 1,    .period = NS_PER_SECOND,
+						 .samples = 1 };
 		hotspots_plan(&arming.hotspots,
 			      hotspots_count(&arming.hotspots, &offered[i], now_ns()), &probe,
 			      now_ns());
