@@ -100,7 +100,7 @@ static void other_code_at_the_address_is_not_probed(void **state)
 }
 
 /* One round in which this thread was sampled on CPU 1, at two instructions. */
-static unsigned int bursts_started(struct bursts *bursts, bool isolated, double share)
+static unsigned int bursts_started(struct bursts *bursts, uint64_t isolated_cpus, double share)
 {
 	const struct probe probe = { host_load_recipe(), .flags = PROBE_VALID };
 	static struct arming arming;
@@ -112,7 +112,7 @@ static unsigned int bursts_started(struct bursts *bursts, bool isolated, double 
 				  { .hit_ns = 5000 },
 				  offered,
 				  1,
-				  .isolated.words = { isolated << 1 },
+				  .isolated.words = { isolated_cpus },
 				  .share = share,
 				  .throttle = 1,
 				  .round_ns = NS_PER_SECOND,
@@ -120,9 +120,9 @@ static unsigned int bursts_started(struct bursts *bursts, bool isolated, double 
 				  .hotspots.memory_ns = NS_PER_SECOND,
 				  .used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) };
 	for (size_t i = 0; i < 2; i++) {
-		offered[i] = (struct candidate){ now_ns(),    (uintptr_t)host_load + i,
-						 getpid(),    gettid(),
-						 .cpu = 1,    .period = NS_PER_SECOND,
+		offered[i] = (struct candidate){ now_ns(),	  (uintptr_t)host_load + i,
+						 .pid = getpid(), .tid = gettid(),
+						 .cpu = 1,	  .period = NS_PER_SECOND,
 						 .samples = 1 };
 		hotspots_plan(&arming.hotspots,
 			      hotspots_count(&arming.hotspots, &offered[i], now_ns()), &probe,
@@ -138,13 +138,40 @@ static unsigned int bursts_started(struct bursts *bursts, bool isolated, double 
 
 static void a_thread_gives_up_one_register_at_most(void **state)
 {
-	assert_int_equal(bursts_started(*state, false, 0.5), 1);
+	assert_int_equal(bursts_started(*state, 0, 0.5), 1);
 }
 
 static void isolated_cpus_and_a_spent_budget_get_no_burst(void **state)
 {
-	assert_int_equal(bursts_started(*state, true, 0.5), 0);
-	assert_int_equal(bursts_started(*state, false, 1e-9), 0);
+	assert_int_equal(bursts_started(*state, 1 << 1, 0.5), 0);
+	assert_int_equal(bursts_started(*state, 0, 1e-9), 0);
+}
+
+static void a_thread_that_has_changed_since_its_sample_gets_no_burst(void **state)
+{
+	cpu_set_t before, first = { 0 };
+
+	assert_int_equal(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }), 0);
+	assert_int_equal(bursts_started(*state, 0, 0.5), 0);
+	assert_int_equal(sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }), 0);
+	CPU_SET(0, &first);
+	assert_int_equal(sched_getaffinity(0, sizeof(before), &before), 0);
+	assert_int_equal(sched_setaffinity(0, sizeof(first), &first), 0);
+	assert_int_equal(bursts_started(*state, 1 << 0, 0.5), 0);
+	assert_int_equal(bursts_started(*state, 0, 0.5), 1);
+	assert_int_equal(sched_setaffinity(0, sizeof(before), &before), 0);
+}
+
+static void the_arming_thread_does_not_move_to_an_isolated_cpu(void **state)
+{
+	static struct arming arming;
+	int cpu = sched_getcpu();
+
+	arming_find_cpus(&arming);
+	assert_true(CPU_ISSET(cpu, &arming.allowed));
+	arming.isolated.words[cpu / 64] = 1ULL << cpu % 64;
+	arming_find_cpus(&arming);
+	assert_false(CPU_ISSET(cpu, &arming.allowed));
 }
 
 int main(void)
@@ -155,6 +182,8 @@ int main(void)
 		cmocka_unit_test(other_code_at_the_address_is_not_probed),
 		cmocka_unit_test(a_thread_gives_up_one_register_at_most),
 		cmocka_unit_test(isolated_cpus_and_a_spent_budget_get_no_burst),
+		cmocka_unit_test(a_thread_that_has_changed_since_its_sample_gets_no_burst),
+		cmocka_unit_test(the_arming_thread_does_not_move_to_an_isolated_cpu),
 	};
 
 	return cmocka_run_group_tests(tests, load_program, free_program);

@@ -210,6 +210,27 @@ static void prepare(struct arming *arming, struct choice *choice, struct burst_r
 	decayed_add(&arming->hotspots, &target->bursts, burst->start, 1);
 }
 
+static void remove_isolated(const struct arming *arming, cpu_set_t *cpus)
+{
+	for (unsigned int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (cpu_set_has(&arming->isolated, cpu))
+			CPU_CLR(cpu, cpus);
+}
+
+/* Its sample may be a second old, and threads turn real-time or pin themselves after start-up. */
+static bool may_interrupt(const struct arming *arming, int32_t tid)
+{
+	int policy = sched_getscheduler(tid) & ~SCHED_RESET_ON_FORK;
+	cpu_set_t cpus;
+
+	if (policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE)
+		return false;
+	if (sched_getaffinity(tid, sizeof(cpus), &cpus))
+		return true;
+	remove_isolated(arming, &cpus);
+	return CPU_COUNT(&cpus);
+}
+
 /* Wakes elsewhere from now on, so that the next burst finds its thread running. */
 static void leave_cpu(const struct arming *arming, unsigned int cpu)
 {
@@ -242,13 +263,14 @@ static bool start_burst(struct arming *arming, unsigned int slot, uint64_t now)
 			    now + (uint64_t)RETRY_PERIODS * choice.burst.thread.period);
 		return false;
 	}
-	if (!burst_start(arming->bursts, slot, choice.burst.thread.tid, choice.burst.target.address,
+	if (may_interrupt(arming, choice.burst.thread.tid) &&
+	    !burst_start(arming->bursts, slot, choice.burst.thread.tid, choice.burst.target.address,
 			 choice.burst.hits, &request)) {
 		arming->open_bursts[slot] = choice.burst;
 		arming->credit_ns -= choice.burst.hits * arming->calibration.hit_ns;
 		return true;
 	}
-	/* The thread has ended, or has no debug register left. */
+	/* The thread is to be left alone, has ended, or has no debug register left. */
 	for (size_t i = 0; i < arming->fresh_count; i++)
 		if (arming->fresh[i].tid == choice.burst.thread.tid)
 			arming->fresh[i].ip = 0;
@@ -306,6 +328,12 @@ static bool run_round(struct arming *arming, uint64_t now)
 		arming->next_round = MIN(arming->next_round, now + arming->round_ns / HURRY);
 	postpone_round(arming, earned, elapsed, now);
 	return asks;
+}
+
+void arming_find_cpus(struct arming *arming)
+{
+	sched_getaffinity(0, sizeof(arming->allowed), &arming->allowed);
+	remove_isolated(arming, &arming->allowed);
 }
 
 uint64_t arming_work(struct arming *arming, bool *asks)

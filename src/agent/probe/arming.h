@@ -50,6 +50,9 @@ struct arming {
 	uint64_t last_round, next_round;
 };
 
+/* Sets .allowed from .isolated: nohz_full CPUs are in a new thread's affinity, but not for us. */
+void arming_find_cpus(struct arming *arming);
+
 /* Does what is due, and returns when to call again. Sets *@asks if more plans are wanted. */
 uint64_t arming_work(struct arming *arming, bool *asks);
 

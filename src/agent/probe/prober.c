@@ -127,7 +127,7 @@ int prober_start(struct prober *prober, struct candidate *candidates, bool brief
 	arming->round_ns = budget->round_ns;
 	arming->hotspots.memory_ns = budget->memory_ns;
 	find_isolated_cpus(&arming->isolated);
-	sched_getaffinity(0, sizeof(arming->allowed), &arming->allowed);
+	arming_find_cpus(arming);
 	ret = -pthread_create(&prober->thread, NULL, arm_until_stopped, prober);
 	prober->running = !ret;
 	return ret;
