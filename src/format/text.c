@@ -347,9 +347,10 @@ static void print_change(FILE *out, const struct comparison *comparison,
 			if (!(columns->buckets[group] & BIT(bucket)))
 				continue;
 			if (fabs(moved) >= SMALLEST_MOVE)
-				fprintf(out, "%+*.1f", BUCKET_WIDTH, moved);
+				fprintf(out, "%+*.1f", bucket_width(group), moved);
 			else
-				fprintf(out, "%*s", BUCKET_WIDTH, isnan(moved) ? "-" : "0.0");
+				fprintf(out, "%*s", bucket_width(group),
+					isnan(moved) ? "-" : "0.0");
 		}
 	}
 	if (label)
@@ -366,7 +367,7 @@ static void print_diff_header(FILE *out, const struct comparison *comparison,
 
 	fprintf(out, "#  %s", spanning_title("Cost per second", 4 * (RATE_WIDTH + 1) - 2, title));
 	for (int group = 0; group < GROUP_COUNT; group++) {
-		int width = __builtin_popcount(columns->buckets[group]) * BUCKET_WIDTH;
+		int width = __builtin_popcount(columns->buckets[group]) * bucket_width(group);
 
 		if (width)
 			fprintf(out, "  %s",
@@ -378,7 +379,7 @@ static void print_diff_header(FILE *out, const struct comparison *comparison,
 		fputs(columns->buckets[group] ? "  " : "", out);
 		for (unsigned int bucket = 0; bucket < MAX_BUCKETS; bucket++)
 			if (columns->buckets[group] & BIT(bucket))
-				fprintf(out, "%*s", BUCKET_WIDTH,
+				fprintf(out, "%*s", bucket_width(group),
 					group_descs[group].buckets[bucket].label);
 	}
 	for (size_t i = 0; i < comparison->key_count; i++)

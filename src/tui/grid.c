@@ -42,7 +42,7 @@ static void make_slots(struct grid *grid)
 
 	for (size_t i = 0, count; i < table->column_count && grid->count < MAX_FIELDS; i += count) {
 		const struct column *column = &table->columns[i];
-		int width = column->field.kind == FIELD_BUCKET ? BUCKET_WIDTH :
+		int width = column->field.kind == FIELD_BUCKET ? bucket_width(column->field.index) :
 								 natural_width(table, column);
 
 		count = columns_span(table, i, &unused);

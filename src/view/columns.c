@@ -2,6 +2,7 @@
 #include "view/columns.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void set_title(struct column *column, const struct view *view)
 {
@@ -86,6 +87,15 @@ size_t columns_span(const struct table *table, size_t first, unsigned int *width
 	       columns[count].field.index == columns->field.index)
 		*width += columns[count++].width;
 	return count;
+}
+
+int bucket_width(int group)
+{
+	int width = BUCKET_WIDTH;
+
+	for (unsigned int bucket = 0; bucket < group_descs[group].count; bucket++)
+		width = MAX(width, (int)strlen(group_descs[group].buckets[bucket].label) + 1);
+	return width;
 }
 
 void table_measure(struct table *table)

@@ -12,6 +12,9 @@ int columns_choose(struct table *table, unsigned int hidden_groups);
 /* How many columns from @first on stand under one title, and their width. */
 size_t columns_span(const struct table *table, size_t first, unsigned int *width);
 
+/* One width for all buckets of @group, with room for a space before its longest label. */
+int bucket_width(int group);
+
 /* Sets the width of each column. */
 void table_measure(struct table *table);
 

@@ -59,9 +59,14 @@ double summary_level_share(const struct dump *dump)
 
 static void write_level(FILE *out, const struct dump *dump)
 {
+	const struct tally *total = hist_total(dump->hist);
+	const double *level = total->bucket[GROUP_LEVEL];
+	/* Time that belongs to no access is known without a probe. */
+	bool any = level[SERVED_CACHE] || level[SERVED_RAM] || level[SERVED_PEER];
+
 	if (dump->event.measured & GROUP_BIT(GROUP_PATTERN))
 		fprintf(out, "; level probed for %.0f%% of the cost",
-			100 * summary_level_share(dump));
+			any ? 100 * summary_level_share(dump) : 0);
 }
 
 /* Counters fade in whole numbers and rows do not, so a share can come out a little high. */

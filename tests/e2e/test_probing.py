@@ -103,6 +103,14 @@ def test_logs_merge_with_those_that_lack_levels(memlens, tmp_path):
         "level.other": "20", "stride": "-256"}
 
 
+def test_time_without_an_access_does_not_pass_for_probed(memlens, tmp_path):
+    unprobed = {**row(100, sym="f"), "level": {"none": 40, "other": 60}}
+    log = write_log(tmp_path / "log.json", {**logged(100, "other", 0), "rows": [unprobed]})
+    assert "level probed for 0% of the cost" in memlens.run("report", log).stdout
+    before = write_log(tmp_path / "before.json", logged(100, "cache", 4096))
+    assert "NoMem Unknown" in memlens.run("diff", before, log).stdout
+
+
 def test_diff_shows_the_move_to_ram(memlens, tmp_path):
     before = write_log(tmp_path / "before.json", logged(100, "cache", 4096))
     after = write_log(tmp_path / "after.json", logged(100, "ram", 1 << 30))
