@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What resolver.c and queries.c share. */
+#pragma once
+
+#include "attribute/data_keys.h"
+#include "attribute/locator_state.h"
+#include "attribute/pending.h"
+
+#define COMM_BYTES 64
+#define OWNER_QUEUE UINT64_MAX
+
+struct resolver {
+	struct resolver_options options;
+	struct locator locator;
+	struct pending pending;
+	struct pending mapless; /* of compiled code, whose process may yet write a perf map */
+	uint64_t settle_time;	/* that the source has allowed; 0 once it was acted on */
+	uint64_t next_retry;
+	bool flushing, drained, due, map_may_be_written;
+	struct data_keys data;
+	struct buffer offset, stack, mem;
+	char raw_comm[COMM_BYTES];
+	TEXT_ARRAY(4 * COMM_BYTES) comm;
+};
+
+/* Takes some replies. Returns false, at once, if nothing is on its way or the time is up. */
+bool resolver_await(struct resolver *resolver, uint64_t deadline);
