@@ -18,17 +18,20 @@ int cfi_new(const struct elffile *file, const struct binary_origin *origin, stru
 {
 	struct region region = frames_section(file);
 	uint64_t bytes = BYTES_PER_SECTION_BYTE * region.size;
+	bool reads_all = !elffile_section(file, ".eh_frame");
 	struct cfi *cfi;
 
 	if (!file->wide || !unwind_knows(file->machine) || !region.size || region.size > file->size)
 		return -ENOENT;
-	/* Without section headers, libdw reads on to the end of the file. */
-	if (!elffile_section(file, ".eh_frame"))
-		bytes += file->size - MIN(region.offset, file->size);
+	if (reads_all)
+		bytes += file->size;
 	cfi = origin_reserve(origin, bytes) ? calloc(1, sizeof(*cfi)) : NULL;
 	if (!cfi)
 		return -ENOMEM;
 	cfi->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+	/* Without that section libdw loads the whole file, and libelf leaks what it read before. */
+	if (reads_all)
+		elf_rawfile(cfi->elf, NULL);
 	cfi->tables = cfi->elf ? dwarf_getcfi_elf(cfi->elf) : NULL;
 	if (!cfi->tables || elffile_check(file)) {
 		cfi_free(cfi);

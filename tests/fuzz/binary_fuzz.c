@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* An ELF file, which is also offered as every debug file that it asks for. */
+/* An ELF file or an archive of them, which is also offered as every debug file that it asks for. */
 #include <string.h>
 
 #include "../unit/memfile.h"
 #include "symbolize/dso.h"
 
 #define LOOKUPS 48
+#define PAGE_BYTES 4096
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -63,25 +64,30 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfile(data, size);
 	struct binary_origin origin = { "/bin/fuzzed", open_same, reserve, .ctx = &fd };
-	uint64_t start, end, address;
+	uint64_t start, end, address, code = 0x200;
 	struct binary *binary;
 
+	/* An archive is mapped from its last page, so that the member's start must be sought. */
+	if (size > PAGE_BYTES && *data == 'P') {
+		origin.member = (size - 1) / PAGE_BYTES * PAGE_BYTES;
+		code += PAGE_BYTES;
+	}
 	if (binary_new(fd, &origin, &binary))
 		return 0;
 	for (size_t i = 0; i < LOOKUPS; i++) {
 		/* Code is near the start of a small file, and variables are at the end. */
-		if (!binary_address(binary, 0x200 + 40 * i, true, &address))
+		if (!binary_address(binary, code + 40 * i, true, &address))
 			look_up(binary, address);
 		if (i < 8 && !binary_extent(binary, &start, &end))
 			look_up(binary, end - 1 - 12 * i);
 	}
-	if (!binary_address(binary, 0x200, true, &address)) {
+	if (!binary_address(binary, code, true, &address)) {
 		struct unwind_row rows[MAX_PAGE_ROWS];
 
 		binary_unwind_rows(binary, address - address % UNWIND_PAGE_BYTES, rows);
 	}
 	for (size_t i = 0; i < LOOKUPS; i++)
-		if (!binary_address(binary, 0x200 + 40 * i, true, &address) &&
+		if (!binary_address(binary, code + 40 * i, true, &address) &&
 		    !binary_function(binary, address, &start, &end))
 			look_up_types(binary, start);
 	binary_free(binary);

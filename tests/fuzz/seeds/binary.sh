@@ -20,6 +20,7 @@ build gcc -g -o dwarf
 build gcc -gdwarf-4 -gz -m32 -o narrow
 build clang -g -o clang
 llvm-objcopy --strip-sections dwarf bare
+objcopy -S --rename-section .eh_frame=.other dwarf renamed
 objcopy -S --add-gnu-debuglink=dwarf dwarf linked
 objcopy --only-keep-debug -R '.debug*' dwarf symbols
 xz -0 symbols
@@ -30,4 +31,9 @@ objcopy -S --add-section .gnu_debugdata=symbols.xz dwarf mini
 	printf '\0\4\0\0\0\0\0\0\0\2\0\0\0\0\0\0\64\0\0\0main.main\0%32s' ''
 } >table
 objcopy -S --add-section .gopclntab=table dwarf go
+# An archive, whose member starts on its second page.
+{
+	printf 'PK%4094s' ''
+	cat linked
+} >archive
 rm symbols.xz table
