@@ -110,6 +110,22 @@ static bool enter_row(struct type *type, struct place *place, unsigned int *visi
 	return true;
 }
 
+/* A compiler folds the constant of second[i - 1] into the offset, which then lies in first[]. */
+static bool may_index_next(struct type *record, const struct type_member *member,
+			   const struct place *place, unsigned int *visits)
+{
+	struct cover next = { member->start + member->size, visits };
+	uint64_t offset = place->offset - member->start;
+	struct type element;
+
+	if (!place->stride || offset < member->size / 2 || !type_element(&member->type, &element) ||
+	    offset < type_size(&element))
+		return false;
+	find_cover(record, &next);
+	return next.count && next.found->start > member->start &&
+	       type_element(&next.found->type, &element);
+}
+
 /* Fills in the level after @level. Returns 1 if there is one, 0 if not, and -1 in a hole. */
 static int descend(struct type_position *position, struct type_level *level, struct place *place,
 		   unsigned int *visits)
@@ -136,6 +152,8 @@ static int descend(struct type_position *position, struct type_level *level, str
 		position->rivals[i] = cover.found[i].name ?: "...";
 	if (cover.count != 1)
 		return cover.count || cover.has_variants ? 0 : -1;
+	if (may_index_next(&level->type, cover.found, place, visits))
+		return -1;
 	level->member = cover.found->name;
 	level->offset = cover.found->start;
 	place->offset -= cover.found->start;

@@ -38,6 +38,10 @@ typedef struct {
 	long cells[];
 } book;
 
+struct queues {
+	long in[8], out[8];
+};
+
 struct left {
 	long a, b;
 };
@@ -147,6 +151,11 @@ TOUCH void touch_flexible(book *book, long i)
 	book->cells[i] = 1;
 }
 
+TOUCH void touch_next_element(struct queues *queues, long i)
+{
+	queues->in[i + 1] = 2;
+}
+
 TOUCH void touch_union(struct order *order)
 {
 	order->count = 1;
@@ -166,6 +175,11 @@ TOUCH void touch_bytes(char *bytes)
 TOUCH void touch_either_type(struct left *left, struct right *right, int which)
 {
 	*(which ? (long *)(uintptr_t)left : (long *)(uintptr_t)right) = 1;
+}
+
+TOUCH void touch_either_array(struct queues *queues, long count)
+{
+	queues->out[count - 1] = 1;
 }
 
 TOUCH void touch_beyond(struct left *header)
@@ -217,6 +231,8 @@ int main(int argc, char **argv)
 		touch_scalar(fresh(), i);
 		touch_bytes(fresh());
 		touch_either_type(fresh(), fresh(), i % 2);
+		touch_either_array(fresh(), 1 + i % 8);
+		touch_next_element(fresh(), i % 7);
 		touch_beyond(fresh());
 		touch_after_call(fresh(), find);
 		touch_any_offset(fresh(), i);
