@@ -16,6 +16,7 @@
 #include "log/log.h"
 #include "log/repeats.h"
 #include "profile/coverage.h"
+#include "track/debug_store.h"
 #include "util/clock.h"
 #include "util/parse.h"
 #include "util/text.h"
@@ -339,6 +340,14 @@ static void warn_of_mixed_costs(const struct profile *profile)
 			       profile->dumps[i].event.name.escaped);
 }
 
+static void warn_of_unasked_servers(void)
+{
+	const char *problem = debug_store_problem();
+
+	if (problem)
+		notice("warning: DEBUGINFOD_URLS is ignored: %s; install libdebuginfod", problem);
+}
+
 int load_files(struct loaded *loaded, const struct options *options, char *const *paths,
 	       size_t count, struct error *err)
 {
@@ -366,6 +375,7 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 	if (!result) {
 		coverage_apply(&loader.coverage, loaded->profile);
 		warn_of_mixed_costs(loaded->profile);
+		warn_of_unasked_servers();
 		repeats_report(&loader.repeats);
 	}
 	inputs_release(&loader.inputs);

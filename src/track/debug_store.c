@@ -10,11 +10,22 @@
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
 
+static bool has_servers(void)
+{
+	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+
+	return urls && *urls;
+}
+
+const char *debug_store_problem(void)
+{
+	return has_servers() && !dlopen(DEBUGINFOD_SONAME, RTLD_LAZY) ? dlerror() : NULL;
+}
+
 /* Linked, the library would bring curl and its thirty libraries into every agent. */
 static int download(const struct build_id *id, const char *function)
 {
-	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
-	void *library = urls && *urls ? dlopen(DEBUGINFOD_SONAME, RTLD_NOW) : NULL;
+	void *library = has_servers() ? dlopen(DEBUGINFOD_SONAME, RTLD_NOW) : NULL;
 	typeof(debuginfod_begin) *begin = library ? dlsym(library, "debuginfod_begin") : NULL;
 	debuginfod_client *client = begin ? begin() : NULL;
 	typeof(debuginfod_find_debuginfo) *find;

@@ -10,3 +10,6 @@
 /* @root_fd is that of --symfs, or ours, or -1. */
 int debug_store_debug_file(const struct build_id *id, int root_fd);
 int debug_store_executable(const struct build_id *id);
+
+/* Why the servers that are listed cannot be asked, or NULL. */
+const char *debug_store_problem(void);

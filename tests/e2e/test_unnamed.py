@@ -139,6 +139,16 @@ def test_only_report_and_diff_ask_debuginfod(memlens, tmp_path, server):
     assert "debuginfod" not in tool("ldd", memlens.path)
 
 
+def test_a_missing_libdebuginfod_is_named(memlens, tmp_path, server):
+    event, data = Event(), tmp_path / "perf.data"
+    data.write_bytes(file_form([event], [event.sample()]))
+    assert "libdebuginfod" not in memlens.run("report", data, env=server.env).stderr
+    (tmp_path / "libdebuginfod.so.1").touch()
+    broken = {**server.env, "LD_LIBRARY_PATH": str(tmp_path)}
+    assert "install libdebuginfod" in memlens.run("report", data, env=broken).stderr
+    assert not memlens.run("report", data, env={**broken, "DEBUGINFOD_URLS": ""}).stderr
+
+
 @pytest.mark.parametrize("path, cause, words", [
     ("/no/such/program", "no_file", "program could not be opened"),
     ("//anon", "no_map", "[anon] has no perf map"),
