@@ -119,10 +119,12 @@ def test_tables_exist_only_with_stacks_and_go_with_their_code(memlens, spawn, tm
     def entries(name):
         return bpftool("dump", "id", maps[name], "--json").count('"key"')
 
-    assert entries("unwind_procs") and entries("unwind_pages") > 64
+    # One request, of 64 pages, can make the first stack whole.
+    wait_for(lambda: agent.stdout.readline() and entries("unwind_pages") > 64, "a second request")
+    assert entries("unwind_procs")
     busy.kill()
     busy.wait()
-    # The vDSO stays, and one request brings 64 pages.
+    # The vDSO's pages stay.
     wait_for(lambda: total(parse_dumps(agent.stdout.readline())) == 0
              and not entries("unwind_procs") and entries("unwind_pages") <= 64, "the tables to go")
 
