@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "attribute/locator.h"
 
+#include <elf.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
@@ -266,6 +267,30 @@ static void find_compiled(struct locator *locator, struct process *process,
 	locator->waiting |= waited;
 }
 
+/* The e_machine of the lowest file that @process runs code from; EM_NONE if that is not known. */
+static uint64_t machine_of(struct locator *locator, const struct process *process, uint64_t time)
+{
+	const struct mapping *mapping = mappings_above(process->mappings, 0, time);
+	const struct answer *identity;
+	struct object *object;
+
+	while (mapping && !(mapping->executable && mapping->file->kind == FILE_REGULAR))
+		mapping = mappings_above(process->mappings, mapping->start, time);
+	object = mapping ? loader_file(locator, mapping->file, process, mapping) : NULL;
+	if (!object)
+		return EM_NONE;
+	identity = locator_ask(locator, object, (struct question){ 0, TOPIC_IDENTITY });
+	return identity->status ? EM_NONE : identity->start;
+}
+
+/* A vDSO below 4 GiB is taken for i386's, but an x32 process has another one there. */
+static bool has_other_vdso(struct locator *locator, const struct process *process,
+			   const struct file *file, uint64_t time)
+{
+	return file->kind == FILE_VDSO && file->id.scope &&
+	       machine_of(locator, process, time) == EM_X86_64;
+}
+
 void locator_find(struct locator *locator, const struct sample *sample, uint64_t ip, bool kernel,
 		  struct location *location)
 {
@@ -283,6 +308,11 @@ void locator_find(struct locator *locator, const struct sample *sample, uint64_t
 	mapping = locator_mapping(locator, process, sample, ip);
 	if (!mapping)
 		return;
+	if (has_other_vdso(locator, process, mapping->file, sample->time)) {
+		*location = (struct location){ mapping->file->name, NULL, ip - mapping->start,
+					       .file = mapping->file };
+		return;
+	}
 	locator_find_file(locator, process, mapping, ip, location);
 	if (mapping->file->kind == FILE_ANON)
 		location->address = ip;

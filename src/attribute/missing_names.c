@@ -64,6 +64,9 @@ static enum unnamed_cause find_cause(struct locator *locator, const struct sampl
 		return UNNAMED_NO_SYMBOL;
 	if (!file)
 		return UNNAMED_NO_KALLSYMS;
+	/* It is of a kind that we have no copy of. */
+	if (file->kind == FILE_VDSO && !location->by_offset && !file->error)
+		return UNNAMED_NO_FILE;
 	object = objects_find(&locator->objects, file->object);
 	if (!object)
 		return file->refused ? UNNAMED_OTHER_BUILD : cause_of_error(file->error);

@@ -9,7 +9,7 @@
 
 /* What can be asked about an address of an object, and what the answer then holds. */
 enum topic {
-	TOPIC_IDENTITY, /* .number is equal for files with the same bytes; the build id */
+	TOPIC_IDENTITY, /* .number is equal for equal files; .start is e_machine; the build id */
 	TOPIC_SEGMENT,	/* of a file offset: .number is its address; the extent of all segments */
 	TOPIC_NAME,	/* the function's name and bounds */
 	TOPIC_MODULE,	/* the kernel module, in brackets */

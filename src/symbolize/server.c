@@ -208,7 +208,8 @@ static int identify(struct loaded_file *file, struct buffer *out)
 				file->member,	     st->st_mtim.tv_sec,
 				st->st_mtim.tv_nsec, st->st_ctim.tv_sec,
 				st->st_ctim.tv_nsec, id_size ? 0 : st->st_dev };
-	struct answer answer = { .end = id_size,
+	struct answer answer = { .start = binary_machine(file->dso.binary),
+				 .end = id_size,
 				 .number = hash_bytes(identity, sizeof(identity),
 						      hash_bytes(id, id_size, 0)) };
 

@@ -11,7 +11,7 @@ import pytest
 
 from binaries import addresses, build, tool
 from harness import parse_dumps, select, total
-from perfdata import Event, file_form, padded
+from perfdata import Event, file_form, padded, string
 
 TIMER = ("--source", "timer", "--user", "--freq", "999", "--max-cpu", "0", "-s", "sym")
 
@@ -103,6 +103,20 @@ def reads_the_clock(dumps):
 def test_vdso_of_a_32_bit_process_is_named(memlens, tmp_path):
     assert reads_the_clock(memlens.dumps("run", *TIMER, "--",
                                          build(tmp_path / "clock", "-m32", source="clock.c")))
+
+
+@pytest.mark.parametrize("flag, is_named", [("-m32", True), ("-mx32", False)])
+def test_an_x32_process_gets_no_names_from_the_vdso_of_i386(memlens, tmp_path, flag, is_named):
+    tool("gcc", flag, "-nostdlib", "-static", "-xc", "-", "-o", tmp_path / "app",
+         input="void _start(void) {}")
+    event, vdso = Event(), 0xf7000000
+    (tmp_path / "perf.data").write_bytes(file_form(
+        [event], [event.mmap(str(tmp_path / "app")), event.mmap("[vdso]", vdso, 0x2000),
+                  *(event.sample(ip=vdso + at) for at in range(0, 0x2000, 8))],
+        {3: string(os.uname().nodename), 4: string(os.uname().release)}))
+    rows = select(memlens.dumps("report", "-s", "dso,sym", tmp_path / "perf.data"), dso="[vdso]")
+    assert total(rows) == 1024
+    assert any(row["keys"]["sym"] != "[unknown]" for row in rows) == is_named
 
 
 @pytest.mark.parametrize("event, flags", [("cpu-clock", "-m64"), ("cpu-clock:u", "-m32")])
