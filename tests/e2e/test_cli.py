@@ -235,7 +235,7 @@ def test_the_installed_binary_needs_no_checkout(tmp_path):
 
 def test_make_run_shows_its_workload_and_ends():
     output = make("run", timeout=300)
-    assert output.count("Overhead") == 3 and "pointer_chase" in output
+    assert output.count("Overhead") == 3 and re.search(r"\bchase\n", output)
 
 
 def test_kernel_on_the_command_line_overrules_a_user_variable(memlens):

@@ -70,6 +70,10 @@ def starved(memlens, shim, tmp_path, *args):
     """The dumps and result of a sound run, then of runs in which one allocation fails, or all
     from it on. Most of those end in an error, so it goes on until some have come through."""
     tally = tmp_path / "tally"
+    # libseccomp frees twice after a failed realloc(). That costs only the symbolizer, but ASan
+    # reports it.
+    if memlens.variant == "asan":
+        shim = {**shim, "FAIL_PARENT_ONLY": "1"}
 
     def run(first, count, status=None):
         print("FAIL_ALLOCATIONS", first, count)

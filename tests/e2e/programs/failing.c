@@ -2,6 +2,7 @@
 /*
  * For LD_PRELOAD. FAIL_ALLOCATIONS and FAIL_WRITES, each "FIRST COUNT", make those calls fail; the
  * first failed write is a short one. At exit the number of allocations goes to FAIL_TALLY's file.
+ * With FAIL_PARENT_ONLY, calls in child processes succeed.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,6 +14,7 @@
 static struct plan {
 	long calls, first, count;
 } allocations, writes;
+static pid_t only_process;
 
 static void read_plan(struct plan *plan, const char *name)
 {
@@ -27,6 +29,7 @@ __attribute__((constructor)) static void start(void)
 {
 	read_plan(&allocations, "FAIL_ALLOCATIONS");
 	read_plan(&writes, "FAIL_WRITES");
+	only_process = getenv("FAIL_PARENT_ONLY") ? getpid() : 0;
 	unsetenv("LD_PRELOAD"); /* spares the COMMAND */
 }
 
@@ -44,7 +47,8 @@ static bool fails(struct plan *plan, int code)
 {
 	long call = __atomic_fetch_add(&plan->calls, 1, __ATOMIC_RELAXED);
 
-	if (call < plan->first || call - plan->first >= plan->count)
+	if (call < plan->first || call - plan->first >= plan->count ||
+	    (only_process && only_process != getpid()))
 		return false;
 	errno = code;
 	return true;
