@@ -9,10 +9,12 @@ def outermost(dumps, event):
 
 
 def test_software_events_are_unwound_by_tables(guest):
+    """It faults only at its start, so it runs again once the tables have come."""
     dumps = profile(guest, "skylake", "--source timer,faults --max-cpu 0 --freq 199 -g -s comm",
-                    "patterns chase 2")
+                    "sh -c 'patterns chase 2; patterns chase 1'")
     for event in ("cpu-clock", "page-faults"):
-        assert any(end[0] == "main" and end[-1] == "_start" for end in outermost(dumps, event))
+        ends = outermost(dumps, event)
+        assert any(end[0] == "main" and end[-1] == "_start" for end in ends), (event, ends)
 
 
 def test_a_precise_event_is_unwound_by_tables_in_its_nmi(guest):
