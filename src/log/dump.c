@@ -275,6 +275,17 @@ static int add_rows(struct adder *adder, json_t *parent, json_t *rows, unsigned 
 	return result;
 }
 
+/* A log of --contention keeps the lines that are not contended only in its rest. */
+static double judged_rest_of(json_t *dump)
+{
+	json_t *unjudged = json_object_get(dump, LOG_UNJUDGED);
+	struct tally rest;
+
+	if (!json_is_number(unjudged) || !rest_of(dump) || !read_tally(rest_of(dump), &rest))
+		return 0;
+	return MAX(tally_access_cost(&rest) - MAX(json_number_value(unjudged), 0), 0);
+}
+
 int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
 {
 	int index = profile_event(profile, &dump->event), result;
@@ -294,6 +305,7 @@ int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
 	for (int key = 0; key < KEY_COUNT; key++)
 		buffer_release(&adder->texts[key]);
 	free(adder);
+	profile->dumps[index].judged_rest += judged_rest_of(dump->json);
 	read_objects(dump->json, &profile->dumps[index].objects);
 	for (int i = 0; i < COUNTER_COUNT; i++)
 		profile->dumps[index].counters[i] += dump->counters[i];

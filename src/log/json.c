@@ -135,7 +135,7 @@ static json_t *encode_head(const struct table *table)
 		json_set(&head, LOG_EVIDENCE, json_string(evidence_names[event_evidence(event)]));
 	put_objects(&head, &table->dump->objects);
 	if (table->view->contended_only)
-		json_set(&head, "unjudged_cost", json_count(table->unjudged));
+		json_set(&head, LOG_UNJUDGED, json_count(table->unjudged));
 	put_metrics(&head, table->view, &table->root);
 	return head;
 }

@@ -38,6 +38,7 @@
 #define LOG_FRAMES "frames"
 #define LOG_SHARING "sharing"
 #define LOG_EVIDENCE "sharing_evidence"
+#define LOG_UNJUDGED "unjudged_cost"
 #define LOG_THREADS "threads"
 #define LOG_CPUS "cpus"
 

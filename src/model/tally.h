@@ -76,3 +76,9 @@ void tally_place(struct tally *tally, double cost, unsigned int groups, const st
 
 /* The cost of sequential and strided accesses, which is what a stride speaks for. */
 double tally_regular_cost(const struct tally *tally);
+
+/* Without the time that is known to belong to no access. */
+static inline double tally_access_cost(const struct tally *tally)
+{
+	return tally->cost - tally->bucket[GROUP_OP][OP_NONE];
+}

@@ -93,7 +93,7 @@ void profile_clear(struct profile *profile)
 	for (size_t i = 0; i < profile->count; i++) {
 		hist_clear(profile->dumps[i].hist);
 		unnamed_objects_clear(&profile->dumps[i].objects);
-		profile->dumps[i].seconds = 0;
+		profile->dumps[i].seconds = profile->dumps[i].judged_rest = 0;
 		memset(profile->dumps[i].counters, 0, sizeof(profile->dumps[i].counters));
 	}
 	profile->seconds = 0;
@@ -153,6 +153,7 @@ int profile_fold(struct profile *into, const struct profile *from, double decay)
 		unnamed_objects_merge(&into->dumps[index].objects, &part->objects);
 		into->dumps[index].mixed_costs |= part->mixed_costs;
 		into->dumps[index].seconds += part->seconds;
+		into->dumps[index].judged_rest += part->judged_rest;
 		for (int counter = 0; counter < COUNTER_COUNT; counter++)
 			into->dumps[index].counters[counter] += part->counters[counter];
 	}

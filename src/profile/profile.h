@@ -13,8 +13,9 @@ struct dump {
 	struct event event;
 	struct hist *hist;
 	uint64_t counters[COUNTER_COUNT];
-	double seconds;	  /* if not the profile's, as in merged logs; else 0 */
-	bool mixed_costs; /* of parts whose costs are not in one unit */
+	double seconds;	    /* if not the profile's, as in merged logs; else 0 */
+	bool mixed_costs;   /* of parts whose costs are not in one unit */
+	double judged_rest; /* from logs: the cost in the hist's rest whose lines had a verdict */
 	struct workloads workloads;
 	struct unnamed_objects objects;
 };

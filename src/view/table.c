@@ -309,11 +309,6 @@ static bool passes_filter(const struct builder *builder, const struct hist_entry
 	return false;
 }
 
-static double access_cost(const struct tally *tally)
-{
-	return tally->cost - tally->bucket[GROUP_OP][OP_NONE];
-}
-
 /* 1 if the entry's line is contended, 0 if it is not known to be, or -ENOMEM. */
 static int judge_entry(struct table *table, const struct row_entry *entry)
 {
@@ -326,7 +321,7 @@ static int judge_entry(struct table *table, const struct row_entry *entry)
 	verdict = line_verdict(line, &basis);
 	line_free(line);
 	if (basis == BASIS_THIN || !hist_line(table->dump->hist, entry->entry))
-		table->unjudged += access_cost(hist_entry_tally(entry->entry));
+		table->unjudged += tally_access_cost(hist_entry_tally(entry->entry));
 	return verdict != SHARING_NONE;
 }
 
@@ -373,7 +368,8 @@ int table_new(const struct view *view, const struct profile *profile, const stru
 	if (!table)
 		return -ENOMEM;
 	*table = (struct table){ view, profile, dump, { *hist_total(dump->hist) } };
-	table->unjudged = view->contended_only ? access_cost(&unlisted) : 0;
+	table->unjudged =
+		view->contended_only ? MAX(tally_access_cost(&unlisted) - dump->judged_rest, 0) : 0;
 	if (select_entries(&builder, &unlisted) || row_derive(table, &table->root) ||
 	    unfold(&builder, &table->root, &unlisted) ||
 	    columns_choose(table, given.hidden_groups)) {
