@@ -76,7 +76,8 @@ def test_each_symbol_agrees_with_perf(memlens, recording):
 
 def test_callers_come_from_the_recording(memlens, tmp_path):
     (row,) = select(memlens.dumps("report", "-g", record(tmp_path, "-B", "-g")), sym="arithmetic")
-    assert {stack["frames"][0] for stack in row["stacks"]} == {"arithmetic"}
+    assert {next(frame for frame in stack["frames"] if frame != "step")  # which is inlined
+            for stack in row["stacks"]} == {"arithmetic"}
     assert total(row["stacks"]) == row["samples"]
     assert all(len(stack["frames"]) > 1 for stack in row["stacks"])
 
