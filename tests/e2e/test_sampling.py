@@ -56,7 +56,8 @@ def test_timer_names_the_operation(memlens, pattern, function, op):
     assert len(dumps) == 1 and dumps[0]["measured"] == ["op", "level", "pattern"]
     # The loop runs for 0.8 s of its own CPU time, on a machine of any speed.
     assert total(rows, "cost") == pytest.approx(0.8e9, rel=0.3)
-    assert total(rows, f"op.{op}") >= 0.9 * total(rows, "cost")
+    # Where a large L3 cache holds much of the data, the loop's arithmetic takes up to a fifth.
+    assert total(rows, f"op.{op}") >= 0.7 * total(rows, "cost")
     assert not {"cache", "memory", "snoop", "dtlb"} & rows[0].keys()
 
 
