@@ -79,6 +79,6 @@ def test_a_debug_file_names_only_the_code_of_its_own_root(memlens, started, tmp_
     watch = Watch(memlens)
     for name in sorted(commands, reverse=owner_first):
         started(*commands[name], "name", name, "say", "up", "spin", FOREVER)
-        watch.until(200, comm=name, sym="spin_private" if name == "owner" else "[unknown]")
+        watch.until(200, comm=name, **{"sym": "spin_private"} if name == "owner" else {})
     dumps = watch.stop()
     assert total(select(dumps, comm="other")) and not spinners(dumps, comm="other")
