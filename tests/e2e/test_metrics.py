@@ -66,11 +66,11 @@ def test_built_in_and_typed(memlens, log):
     ({"load": 100}, {"cache": 5, "other": 95}, 100, None, None),
     ({"load": 5, "other": 95}, {"other": 100}, None, None, None),
     ({"load": 100}, None, 100, None, None)])
-def test_the_timer_s_shares_are_undefined_where_little_is_known(memlens, tmp_path, op, level,
-                                                                memory_bound, ram_bound, dram_share):
+def test_the_timer_s_shares_are_undefined_where_little_is_known(
+        memlens, tmp_path, op, level, memory_bound, ram_bound, dram_share):
     groups = {"op": op, **({"level": level} if level else {})}
-    log = logs.write_log(tmp_path / "log.json",
-        logs.dump(measured=list(groups), rows=[{**logs.row(100, sym="f"), **groups}]))
+    rows = [{**logs.row(100, sym="f"), **groups}]
+    log = logs.write_log(tmp_path / "log.json", logs.dump(measured=list(groups), rows=rows))
     assert values(memlens, log, "-m", "Bounds,dram_share") == {
         "memory_bound": memory_bound, "ram_bound": ram_bound, "dram_share": dram_share}
 
