@@ -1,78 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Runs memlens and the installed perf in turn on the same work. Needs root and two quiet CPUs."""
 import argparse
-import dataclasses
 import os
 import pathlib
 import random
-import statistics
 import tempfile
 import time
 from collections.abc import Callable
 
-from harness import BUILD, ROOT, workload
+from cost import (BUSY, COMPILING, DEFAULT_FREQ, FREQ, MEMLENS, SETTLE_SECONDS, TIMER, big_host,
+                  continuous, memory, perf_report, servers, shipped)
+from harness import BUILD, workload
 from limits import measure_costly_programs
-from measure import MB, Argv, Tool, Usage, background, run, show
+from measure import Argv, Bench, Tool, Usage, background, run, show
 from perfdata import Event, file_form
 from stacks import compare_servers
 from probing import probing_figures
 from redis_causes import tell_causes_apart
-
-MEMLENS = BUILD / "memlens"
-FREQ, DEFAULT_FREQ = 997, 199
-TIMER = (MEMLENS, "run", "--source", "timer", "--max-cpu", 0)
-PERF_TIMER = ("-a", "-e", "cpu-clock", "-F", FREQ)
-COMPILING = (f"cd {ROOT}; while :; do for f in src/*/*.c; do taskset -c 0 gcc -O2 -D_GNU_SOURCE "
-             "-Isrc -Iinclude -w -S -o /dev/null $f 2>/dev/null; done; done")
-CHASING = f"taskset -c 1 {workload('patterns')} chase 100000"
-BUSY = f"({COMPILING}) & {CHASING}"
-SETTLE_SECONDS = 1.5
-
-
-@dataclasses.dataclass
-class Bench:
-    folder: pathlib.Path
-    rounds: int
-    seconds: int
-
-    def repeat(self, *steps: Callable[[], object], times: int = 1) -> list[list]:
-        """Takes turns, so that a drifting machine affects all alike. One list per step."""
-        turns = [[step() for step in steps] for _ in range(self.rounds * times)]
-        return [list(results) for results in zip(*turns)]
-
-    def written(self, pattern: str) -> float:
-        files = list(self.folder.glob(pattern))
-        size = sum(path.stat().st_size for path in files)
-        for path in files:
-            path.unlink()
-        return size / MB
-
-
-def perf_report(path: pathlib.Path) -> Usage:
-    return run("perf", "report", "--stdio", "-s", "comm,dso,sym", "-i", path)
-
-
-def memlens_log(bench: Bench, seconds: int) -> tuple[Usage, float]:
-    tool = Tool([*TIMER, "--freq", FREQ, "-d", seconds, "--format", "json",
-                 "-o", bench.folder / "log.json.gz"])
-    time.sleep(SETTLE_SECONDS)
-    tool.note_maps()
-    return tool.wait(), bench.written("log.json.gz")
-
-
-def perf_log(bench: Bench, seconds: int) -> tuple[Usage, float]:
-    steps = [run("perf", "record", *PERF_TIMER, "--switch-output=10s",
-                 "-o", bench.folder / "switch.data", "sleep", seconds)]
-    steps += [perf_report(path) for path in sorted(bench.folder.glob("switch.data.*"))
-              if path.stat().st_size > 0.5 * MB]
-    return (Usage(cpu=sum(step.cpu for step in steps), memory=max(step.memory for step in steps)),
-            bench.written("switch.data*"))
-
-
-def perf_top(seconds: int) -> Usage:
-    tool = Tool(["perf", "top", "--stdio", *PERF_TIMER, "-d", 10, "-s", "comm,dso,sym"])
-    time.sleep(seconds)
-    return tool.stop()
 
 
 def beside(tool_argv: Argv | None, *argv: object) -> Usage:
@@ -98,36 +42,7 @@ def interrupt_ns(bench: Bench, freq: int) -> list[list[float]]:
 def interrupts(bench: Bench) -> None:
     """time that the timer takes from a workload"""
     show(f"ns per sample at {FREQ} Hz", *interrupt_ns(bench, FREQ))
-    ours, perf = interrupt_ns(bench, DEFAULT_FREQ)
-    show(f"ns per sample at {DEFAULT_FREQ} Hz", ours, perf)
-    show("% of each CPU by default", [ns * DEFAULT_FREQ / 1e7 for ns in ours], most=0.1)
-
-
-def continuous(bench: Bench) -> None:
-    """system-wide at 997 Hz, one core compiling and one missing cache, a dump every 10 s"""
-    short = bench.seconds // 3
-    with background(BUSY):
-        ours, record, top, ours_short, record_short = bench.repeat(
-            lambda: memlens_log(bench, bench.seconds), lambda: perf_log(bench, bench.seconds),
-            lambda: perf_top(bench.seconds),
-            lambda: memlens_log(bench, short), lambda: perf_log(bench, short))
-
-    def cpu(results: list[tuple[Usage, float]]) -> list[float]:
-        return [usage.cpu for usage, _ in results]
-
-    show(f"CPU s in {bench.seconds} s", cpu(ours), cpu(record), 0.1, "perf record + report")
-    show(f"CPU s in {bench.seconds} s", cpu(ours), [usage.cpu for usage in top], 0.2, "perf top")
-    show(f"CPU s in {short} s", cpu(ours_short), cpu(record_short), 0.25, "perf record + report")
-    show("peak MB, RSS plus maps", [usage.memory for usage, _ in ours], most=32)
-    show("peak MB of perf record + report", [usage.memory for usage, _ in record])
-    show("peak MB of perf top", [usage.memory for usage in top])
-    show("MB written", [size for _, size in ours], [size for _, size in record], 0.005)
-    our_ns, perf_ns = interrupt_ns(bench, FREQ)
-    samples = 2 * FREQ * bench.seconds
-    show(f"CPU s in {bench.seconds} s, interrupts included",
-         [value + samples * statistics.median(our_ns) / 1e9 for value in cpu(ours)],
-         [value + samples * statistics.median(perf_ns) / 1e9 for value in cpu(record)], 0.1,
-         "perf record + report")
+    show(f"ns per sample at {DEFAULT_FREQ} Hz", *interrupt_ns(bench, DEFAULT_FREQ))
 
 
 def faults(bench: Bench) -> None:
@@ -170,21 +85,6 @@ def report(bench: Bench) -> None:
          [usage.cpu for usage in tenth], 10, "a tenth")
 
 
-def defaults(bench: Bench) -> None:
-    """default settings on a busy machine"""
-    def agent_share() -> float:
-        tool = Tool([MEMLENS, "run"])
-        time.sleep(5)
-        before = tool.cpu_so_far()
-        time.sleep(bench.seconds / 2)
-        used = tool.cpu_so_far() - before
-        tool.stop()
-        return 100 * used / (bench.seconds / 2)
-
-    with background(BUSY):
-        show("agent, % of one CPU once started", *bench.repeat(agent_share), most=0.2)
-
-
 def growth(bench: Bench) -> None:
     """ten times the input, and a 256-CPU host"""
     def agent(freq: int, *argv: object, filters: Argv = ()) -> Callable[[], float]:
@@ -199,7 +99,7 @@ def growth(bench: Bench) -> None:
             return used
         return measure
 
-    def big_host(samples: int, keys: int) -> Callable[[], float]:
+    def injected(samples: int, keys: int) -> Callable[[], float]:
         return lambda: float(run(BUILD / "tests/bench/big_host", samples, keys).output.split()[0])
 
     with background(f"{workload('patterns')} arithmetic 100000"):
@@ -210,10 +110,10 @@ def growth(bench: Bench) -> None:
          *bench.repeat(*(agent(FREQ, "sh", "-c", f"for i in $(seq {count}); do /bin/true; done")
                          for count in (5000, 500))), 10, "a tenth")
     show("drain to output CPU s, ten times the samples on 5,000 keys",
-         *bench.repeat(big_host(500_000, 5000), big_host(50_000, 5000)), 10, "a tenth")
+         *bench.repeat(injected(500_000, 5000), injected(50_000, 5000)), 10, "a tenth")
     interval = 256 * DEFAULT_FREQ * 10
-    full, tenth = bench.repeat(big_host(interval, interval),
-                               big_host(interval // 10, interval // 10))
+    full, tenth = bench.repeat(injected(interval, interval),
+                               injected(interval // 10, interval // 10))
     show("drain to output CPU s, ten times the keys", full, tenth, 10, "a tenth")
     show(f"256 CPUs, {interval:,} distinct keys in 10 s: headroom on one CPU",
          [10 / seconds for seconds in full])
@@ -285,8 +185,8 @@ def redis(bench: Bench) -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in
-             (continuous, interrupts, faults, report, defaults, growth, mappings, decoding,
-              stacks, limits, probing, redis)}
+             (shipped, continuous, servers, memory, big_host, interrupts, faults, report, growth,
+              mappings, decoding, stacks, limits, probing, redis)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=3)

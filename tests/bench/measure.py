@@ -11,7 +11,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from harness import family, family_usage
 
@@ -25,6 +25,26 @@ class Usage:
     wall: float = 0
     memory: float = 0  # MB: peak RSS, plus BPF maps and the pages that only its children have
     output: str = ""
+    written: float = 0  # MB
+
+
+@dataclasses.dataclass
+class Bench:
+    folder: pathlib.Path
+    rounds: int
+    seconds: int
+
+    def repeat(self, *steps: Callable[[], object], times: int = 1) -> list[list]:
+        """Takes turns, so that a drifting machine affects all alike. One list per step."""
+        turns = [[step() for step in steps] for _ in range(self.rounds * times)]
+        return [list(results) for results in zip(*turns)]
+
+    def written(self, pattern: str) -> float:
+        files = list(self.folder.glob(pattern))
+        size = sum(path.stat().st_size for path in files)
+        for path in files:
+            path.unlink()
+        return size / MB
 
 
 class Tool:
@@ -44,6 +64,9 @@ class Tool:
         own = self.process.pid
         return int(pathlib.Path(f"/proc/{own}/task/{own}/children").read_text())
 
+    def age(self) -> float:
+        return time.monotonic() - self.began
+
     def cpu_so_far(self) -> float:
         return family_usage(self.pid())[0]
 
@@ -57,7 +80,8 @@ class Tool:
     def watch_children(self) -> None:
         """Until the end. Pages that they share with the agent are in its RSS already."""
         with open(os.pidfd_open(self.process.pid), "rb") as ended:
-            while not select.select([ended], [], [], 0.02)[0]:
+            # Ever more seldom, so that watching does not become part of a long run's load.
+            while not select.select([ended], [], [], 0.02 + self.age() / 30)[0]:
                 with contextlib.suppress(OSError, ValueError):
                     rollups = "".join(pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text()
                                       for pid in list(family(self.pid()).values())[1:])
@@ -75,7 +99,7 @@ class Tool:
         if status and not stopped:
             raise RuntimeError(f"failed: {self.process.args}")
         self.output.seek(0)
-        return Usage(usage.ru_utime + usage.ru_stime, time.monotonic() - self.began,
+        return Usage(usage.ru_utime + usage.ru_stime, self.age(),
                      (int(self.peak.read()) * 1024 + self.maps + self.children) / MB,
                      self.output.read())
 

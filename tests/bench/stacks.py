@@ -30,11 +30,11 @@ SERVERS = {
     "redis-server": ("redis-server --bind 127.0.0.1 --port {1} --dir {0} --save ''",
                      "redis-benchmark -h 127.0.0.1 -p {1} -l -P 16 -r 100000 -t set,get,zadd,incr"),
     "nginx": ("/usr/sbin/nginx -e {0}/nginx.log -c {0}/nginx.conf",
-              "wrk -t 1 -c 16 -d 100 http://127.0.0.1:{1}/nginx.conf"),
+              "wrk -t 1 -c 16 -d 1h http://127.0.0.1:{1}/nginx.conf"),
     "postgres": (f"{AS_NOBODY} {POSTGRES}/initdb -N -U bench {{0}}/db && {AS_NOBODY} "
                  f"{POSTGRES}/postgres -F -D {{0}}/db -h 127.0.0.1 -p {{1}} -k {{0}}",
                  "export PGHOST=127.0.0.1 PGPORT={1} PGUSER=bench PGDATABASE=postgres; "
-                 "until pgbench -i; do sleep 0.2; done; pgbench -c 2 -T 100"),
+                 "until pgbench -i; do sleep 0.2; done; pgbench -c 2 -T 3600"),
     "python3": ("/usr/bin/python3 {0}/work.py", ""),
 }
 JSON_STACKS = ("-g", "-s", "comm", "--format", "json", "--top", 0)

@@ -2,7 +2,8 @@
 /*
  * Spins on the clock, and prints the median time that a periodic interrupt takes from it, in ns.
  * With a period of 0 it prints the percentage of its time that bursts of probes take.
- * Usage: stolen SECONDS PERIOD_NS
+ * Without a period it prints the percentage of its time that anything at all takes.
+ * Usage: stolen SECONDS [PERIOD_NS]
  *
  * Such an interrupt always comes at the same phase of its period, and other interruptions do not.
  * That tells them apart even on a machine that is too noisy to compare totals.
@@ -63,6 +64,17 @@ static double percent_in_bursts(uint64_t start, uint64_t end)
 	return 100.0 * (double)stolen / (double)(ours ?: 1);
 }
 
+static double percent_in_gaps(uint64_t start, uint64_t end)
+{
+	uint64_t stolen = 0, last = start;
+
+	for (uint64_t length; last < end; last += length) {
+		length = now() - last;
+		stolen += length >= SHORTEST_GAP_NS ? length : 0;
+	}
+	return 100.0 * (double)stolen / (double)(last - start);
+}
+
 int main(int argc, char **argv)
 {
 	static struct gap gaps[MAX_GAPS];
@@ -70,9 +82,11 @@ int main(int argc, char **argv)
 	uint64_t start = now(), last = start, end;
 	size_t count = 0, best = 0, most = 0;
 
-	if (argc != 3)
+	if (argc != 2 && argc != 3)
 		return 2;
 	end = start + (uint64_t)(strtod(argv[1], NULL) * 1e9);
+	if (argc == 2)
+		return printf("%f\n", percent_in_gaps(start, end)) < 0;
 	if (!period)
 		return printf("%f\n", percent_in_bursts(start, end)) < 0;
 	while (last < end && count < MAX_GAPS) {
