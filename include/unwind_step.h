@@ -72,3 +72,67 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_frame *frame, struct 
 	unwind_restore(frame, UNWIND_SPARE, row.slots[UNWIND_SPARE], signal ? at : cfa, fp);
 	return (__s64)frame->ip >= UNWIND_PAGE_BYTES ? UNWIND_MORE : UNWIND_STOPPED;
 }
+
+UNWIND_INLINE __u64 unwind_slot_address(int slot, __u64 base, __u64 origin)
+{
+	return slot < 0 ? origin + (__s64)slot * UNWIND_WORD :
+			  base + (__u64)(slot - SLOT_AT_BASE) * UNWIND_WORD;
+}
+
+UNWIND_INLINE bool unwind_is_saved(int slot)
+{
+	return slot < 0 || slot >= SLOT_AT_BASE;
+}
+
+/* As unwind_step(), where a call leaves its return address in a register. Nothing is read late. */
+UNWIND_INLINE enum unwind_result unwind_step_linked(struct unwind_frame *frame,
+						    struct unwind_row row, const void *stack,
+						    __u64 other)
+{
+	bool chained = row.kind == UNWIND_NO_RULE, signal = row.kind == UNWIND_SIGNAL;
+	__u64 fp = frame->values[UNWIND_FP], link = frame->values[UNWIND_LINK], base, at;
+	int fp_slot, link_slot;
+
+	if (row.kind >= UNWIND_OUTERMOST)
+		return row.kind == UNWIND_OUTERMOST ? UNWIND_WHOLE : UNWIND_STOPPED;
+	if (chained)
+		row = (struct unwind_row){ .slots = { -2, -1 },
+					   .base = UNWIND_FP,
+					   .offset = 2 * UNWIND_WORD };
+	fp_slot = (int)row.slots[UNWIND_FP];
+	link_slot = (int)row.slots[UNWIND_LINK];
+	base = row.base == UNWIND_SP ? frame->sp : row.base == UNWIND_FP ? fp : other;
+	/*
+	 * The saved pair of frame pointer and link register may lie anywhere in its frame, so a
+	 * step along the chain loses the stack pointer. The next rule says how far that is from the
+	 * pair.
+	 */
+	if (frame->chained && row.base == UNWIND_SP) {
+		base = fp - unwind_slot_address(fp_slot, 0, (__s64)row.offset);
+		/* The kernel puts a pair above a signal's frame, at no fixed distance. */
+		if (signal || !unwind_is_saved(fp_slot) || link_slot != fp_slot + 1 ||
+		    fp < frame->sp)
+			return UNWIND_STOPPED;
+	}
+	if (!base)
+		return chained && frame->chained ? UNWIND_WHOLE : UNWIND_STOPPED;
+	at = base + row.offset;
+	if (at % UNWIND_WORD || (row.base == UNWIND_SP && at < frame->sp) ||
+	    (link_slot != SLOT_UNCHANGED && at == frame->sp))
+		return UNWIND_STOPPED;
+	if (fp_slot != SLOT_UNCHANGED)
+		fp = fp_slot == SLOT_LOST ?
+			     0 :
+			     unwind_read(stack, unwind_slot_address(fp_slot, base, at));
+	if (link_slot != SLOT_UNCHANGED)
+		link = unwind_read(stack, unwind_slot_address(link_slot, base, at));
+	frame->ip = signal ? unwind_read(stack, at + UNWIND_WORD) : link;
+	frame->ip &= (1ULL << (frame->address_bits & 63)) - 1;
+	frame->sp = signal ? unwind_read(stack, at) : at;
+	frame->values[UNWIND_FP] = fp;
+	/* A call has overwritten it, and a signal has not. */
+	frame->values[UNWIND_LINK] = signal ? link : 0;
+	frame->returns = !signal;
+	frame->chained = chained;
+	return frame->ip >= UNWIND_PAGE_BYTES ? UNWIND_MORE : UNWIND_STOPPED;
+}

@@ -14,7 +14,7 @@
 #define MAX_UNWIND_PROCESSES 1024
 #define MAX_UNWIND_MAPPINGS 128
 
-/* The CFA is the caller's stack pointer. The return address is the word below it. */
+/* The CFA is the caller's stack pointer. On x86 the return address is the word below it. */
 enum unwind_kind {
 	UNWIND_NO_RULE,	  /* the frame pointer is all there is */
 	UNWIND_OFFSET,	  /* the CFA is base + offset */
@@ -25,16 +25,22 @@ enum unwind_kind {
 	UNWIND_UNSUPPORTED,
 };
 
-/* Those that are followed from frame to frame. The spare one is the dynamic linker's base. */
+/* Those that are followed from frame to frame. */
 enum unwind_register {
 	UNWIND_FP,
-	UNWIND_SPARE,
+	UNWIND_SPARE,		    /* on x86 the dynamic linker's base */
+	UNWIND_LINK = UNWIND_SPARE, /* on arm64 the return address */
 	UNWIND_SP,
 	UNWIND_OTHER, /* plus its DWARF number; known only in the innermost frame */
 };
 
 /* Where the caller's value of a register is. A negative slot counts words from the CFA. */
-enum unwind_slot { SLOT_UNCHANGED, SLOT_AT_FP, SLOT_LOST };
+enum unwind_slot {
+	SLOT_UNCHANGED,
+	SLOT_AT_FP,
+	SLOT_LOST,
+	SLOT_AT_BASE, /* plus a number of words. Only arm64 saves at the bottom of a large frame */
+};
 
 /* Holds from .start, an offset in the page, to the next row. */
 struct unwind_row {
@@ -51,8 +57,9 @@ struct unwind_frame {
 	/* Most frames never need these, so a saved one is kept as its address and read late. */
 	__u64 values[UNWIND_SP];
 	bool saved[UNWIND_SP];
-	bool returns; /* .ip is a return address, and its call is the byte before */
-	bool chained; /* the frame pointer led here */
+	bool returns;	   /* .ip is a return address, and its call is the byte before */
+	bool chained;	   /* the frame pointer led here */
+	__u8 address_bits; /* with a link register: a return address is signed above these */
 };
 
 struct unwind_page_key {
