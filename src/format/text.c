@@ -4,6 +4,7 @@
 
 #include "format/formats.h"
 #include "format/workloads.h"
+#include "view/abbreviate.h"
 #include "view/stacks.h"
 #include "view/summary.h"
 
@@ -54,7 +55,7 @@ static void end_line(struct printer *printer)
 	print(printer, "\n");
 }
 
-/* Leaves out the middle: paths and C++ names differ at either end. */
+/* Leaves out the middle: paths differ at either end. */
 static void print_shortened(struct printer *printer, const struct text *text, unsigned int width)
 {
 	unsigned int room = width - strlen(ELLIPSIS), left = display_width(text), head;
@@ -76,9 +77,14 @@ static void print_cell(struct printer *printer, const struct column *column,
 {
 	const struct table *table = printer->table;
 	bool colored = heat != HEAT_NONE && table->view->color;
-	unsigned int width = display_width(text), spare = column->width - MIN(width, column->width);
+	bool may_be_cut = column != &table->columns[table->column_count - 1];
+	char buf[MAX_ABBREVIATION];
+	unsigned int width, spare;
 
-	if (width > column->width && column != &table->columns[table->column_count - 1]) {
+	text = may_be_cut ? abbreviate(text, column->width, ELLIPSIS, buf) : text;
+	width = display_width(text);
+	spare = column->width - MIN(width, column->width);
+	if (width > column->width && may_be_cut) {
 		print_shortened(printer, text, column->width);
 		return;
 	}

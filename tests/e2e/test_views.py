@@ -168,7 +168,7 @@ def test_long_and_wide_names_keep_the_columns(report):
     widths = {sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) == "W")
                   for c in line) for line in lines}
     assert len(lines) == len(names) and widths == {2 + 64 + 2 + 12 + 2 + 200}
-    assert any(re.match(r"  std::vector<x+\.\.\.x+>::at ", line) for line in lines)
+    assert any(re.match(r"  std::vector<x+\.\.\.>::at ", line) for line in lines)
 
 
 @pytest.mark.parametrize("env, colored", [({}, True), ({"NO_COLOR": "1"}, False)])

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Shorter forms of C++ and Rust names, for columns that cannot hold them whole. */
+#pragma once
+
+#include "util/text.h"
+
+#define MAX_ABBREVIATION 4096
+
+/*
+ * Makes @name fit in @width columns, with @mark where something is left out. Template arguments
+ * lose their ends first, and then the scope loses its start, so that the method's name stays.
+ * A name that has neither may still be too wide. Returns @name itself, or @buf.
+ */
+const struct text *abbreviate(const struct text *name, unsigned int width, const char *mark,
+			      char buf[MAX_ABBREVIATION]);
