@@ -146,8 +146,7 @@ void read_event(json_t *object, struct event *event)
 
 	text_set(event->name, json_string_value(json_object_get(object, LOG_EVENT)) ?: "",
 		 TEXT_MESSAGE);
-	text_set(event->source, json_string_value(json_object_get(object, LOG_SOURCE)) ?: "",
-		 TEXT_MESSAGE);
+	event_set_source(event, json_string_value(json_object_get(object, LOG_SOURCE)) ?: "");
 	text_set(event->pmu, json_string_value(json_object_get(object, LOG_PMU)) ?: "",
 		 TEXT_MESSAGE);
 	for (size_t i = 0; i < json_array_size(measured); i++) {

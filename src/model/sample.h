@@ -17,15 +17,28 @@ enum ip_rule {
 	IP_FAULT, /* a page fault: on it, and `op` comes from decoding unless it is OP_EXEC */
 };
 
+enum source_kind {
+	SOURCE_OTHER,
+	SOURCE_PMU,
+	SOURCE_TIMER,
+	SOURCE_FAULTS,
+	SOURCE_FILE,
+	SOURCE_KINDS
+};
+
 struct event {
 	TEXT_ARRAY(MAX_EVENT_NAME) name;
-	TEXT_ARRAY(16) source; /* pmu, timer, faults or file */
+	TEXT_ARRAY(16) source; /* to print: a log may name one that we do not know */
 	unsigned int measured; /* GROUP_BIT() of each group that the source fills */
 	enum ip_rule ip_rule;
 	bool weighted; /* cost includes the latency, so cost / period is its mean */
 	/* Where each kind of core has its own PMU, such as cpu_atom; else empty. */
 	TEXT_ARRAY(MAX_PMU_NAME) pmu;
+	enum source_kind source_kind;
 };
+
+/* Sets .source and .source_kind. */
+void event_set_source(struct event *event, const char *name);
 
 enum sample_flag {
 	SAMPLE_KERNEL = BIT(0),	  /* the IP is the kernel's */

@@ -29,7 +29,7 @@ enum evidence event_evidence(const struct event *event)
 {
 	if (event->measured & GROUP_BIT(GROUP_SNOOP))
 		return EVIDENCE_HITM;
-	return strcmp(event->source.escaped, "timer") == 0 ? EVIDENCE_INFERRED : EVIDENCE_NONE;
+	return event->source_kind == SOURCE_TIMER ? EVIDENCE_INFERRED : EVIDENCE_NONE;
 }
 
 enum evidence verdict_evidence(const struct event *event, enum basis basis)

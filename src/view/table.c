@@ -40,7 +40,7 @@ static int merge_lines(const struct table *table, const struct row_entry *entrie
 	for (size_t d = 0; d < profile->count && !ret; d++) {
 		const struct dump *dump = &profile->dumps[d];
 
-		if (strcmp(dump->event.source.escaped, table->dump->event.source.escaped))
+		if (dump->event.source_kind != table->dump->event.source_kind)
 			continue;
 		for (size_t i = 0; i < count && !ret; i++) {
 			const struct line *line = hist_line(dump->hist, entries[i].entry);

@@ -18,7 +18,8 @@
 
 #define HOTPLUG_NS (100 * NS_PER_MS)
 
-enum source_index { SOURCE_AUTO, SOURCE_PMU, SOURCE_TIMER, SOURCE_FAULTS };
+/* The table is by enum source_kind. No event comes from its first entry. */
+#define SOURCE_AUTO SOURCE_OTHER
 
 static const struct source_desc {
 	const char *name;
@@ -103,7 +104,7 @@ static int declare_events(struct sampler *sampler, struct error *err)
 		int ret;
 
 		text_set(event.name, stream->event, TEXT_NAME);
-		text_set(event.source, source->name, TEXT_NAME);
+		event_set_source(&event, source->name);
 		/* Kinds of core differ in their events, thresholds and cycles. */
 		if (stream->has_cpus)
 			text_set(event.pmu, stream->pmu, TEXT_NAME);

@@ -137,11 +137,12 @@ int samples_declare(struct samples *samples, const struct sink *sink)
 	for (; samples->declared < events->count; samples->declared++) {
 		struct recorded_event *recorded = events->list[samples->declared];
 		uint64_t type = recorded->attr.sample_type;
-		struct event event = { .source = { "file" }, .ip_rule = IP_AS_IS };
+		struct event event = { .ip_rule = IP_AS_IS };
 		int number;
 
 		if (!recorded->name[0])
 			attr_name(&recorded->attr, recorded->name, sizeof(recorded->name));
+		event_set_source(&event, "file");
 		text_set(event.name, recorded->name, TEXT_NAME);
 		if (type & PERF_SAMPLE_DATA_SRC) {
 			event.measured = PMU_GROUPS;
