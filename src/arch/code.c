@@ -28,7 +28,7 @@ struct function_body {
 	uint8_t *starts;  /* a bit for each byte below .swept: an instruction starts there */
 	uint8_t *targets; /* likewise for branch targets; NULL if they are not known */
 	uint32_t swept;
-	uint32_t starts_size;
+	size_t starts_size;
 	bool searched;
 };
 
@@ -105,34 +105,21 @@ static bool same_extent(const void *item, const void *key)
 
 static struct function_body *get_body(struct code *code, const struct function_body *wanted)
 {
-	uint64_t hash = hash_number(wanted->start);
-	struct function_body *body = hashset_find(&code->bodies, hash, same_extent, wanted);
+	struct function_body *body = hashset_get(&code->bodies, hash_number(wanted->start),
+						 same_extent, wanted, sizeof(*body));
 
-	if (body)
-		return body;
-	body = malloc(sizeof(*body));
-	if (!body || hashset_add(&code->bodies, hash, body)) {
-		free(body);
-		return NULL;
-	}
-	*body = *wanted;
+	if (body && !body->end)
+		*body = *wanted;
 	return body;
 }
 
 static int grow_starts(struct function_body *body, uint64_t offset)
 {
-	size_t whole = (body->end - body->start) / 8 + 1;
-	size_t size = MIN(whole, MAX(offset / 8 * 2, 512));
-	uint8_t *starts;
+	size_t old_size = body->starts_size;
 
-	if (offset / 8 < body->starts_size)
-		return 0;
-	starts = realloc(body->starts, size);
-	if (!starts)
+	if (array_reserve(&body->starts, &body->starts_size, offset / 8 + 1, 1))
 		return -ENOMEM;
-	memset(starts + body->starts_size, 0, size - body->starts_size);
-	body->starts = starts;
-	body->starts_size = size;
+	memset(body->starts + old_size, 0, body->starts_size - old_size);
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "util/array.h"
 #include "util/parse.h"
 #include "util/text.h"
 
@@ -154,12 +155,11 @@ static int as_pids(const struct option_use *use)
 
 static int append(char *const **list, size_t *count, const char *text, struct error *err)
 {
-	const char **longer = reallocarray((void *)*list, *count + 1, sizeof(*longer));
+	size_t capacity = *count; /* at least: a few options do not earn a field for it */
 
-	if (!longer)
+	if (array_reserve(list, &capacity, *count + 1, sizeof(**list)))
 		return fail_memory(err);
-	longer[(*count)++] = text;
-	*list = (char *const *)longer;
+	((const char **)*list)[(*count)++] = text;
 	return 0;
 }
 
