@@ -166,11 +166,10 @@ static struct cached_answer *keep(struct objects *objects, struct object *object
 	cached = find_answer(object, question, by_block);
 	if (cached)
 		return cached;
-	cached = malloc(sizeof(*cached) + answer.size);
-	if (!cached || hashset_add(&object->answers, hash_question(question, by_block), cached)) {
-		free(cached);
+	cached = hashset_adopt(&object->answers, hash_question(question, by_block),
+			       malloc(sizeof(*cached) + answer.size), free);
+	if (!cached)
 		return NULL;
-	}
 	*cached = (struct cached_answer){ *question, objects->second, answer };
 	memcpy(cached->answer.data, data, answer.size);
 	return cached;

@@ -77,11 +77,9 @@ struct hist_entry *rows_get(struct hist *hist, const union value *values)
 	hash = row_keys_hash(&lookup, 0);
 	entry = hashset_find(&hist->entries, hash, entry_matches, &lookup);
 	if (!entry) {
-		entry = entry_new(&lookup);
-		if (!entry || hashset_add(&hist->entries, hash, entry)) {
-			free(entry);
+		entry = hashset_adopt(&hist->entries, hash, entry_new(&lookup), free);
+		if (!entry)
 			return NULL;
-		}
 		hist->address_rows += entry_has_address(entry);
 	}
 	return hist->last = entry;

@@ -40,21 +40,25 @@ static void free_named(void *item)
 	free(named);
 }
 
+static struct named_line *named_new(struct line_id id)
+{
+	struct named_line *named = malloc(sizeof(*named));
+
+	if (!named)
+		return NULL;
+	*named = (struct named_line){ id, line_new() };
+	if (named->line)
+		return named;
+	free(named);
+	return NULL;
+}
+
 static struct line *get(struct lines *lines, struct line_id id)
 {
 	struct named_line *named = find(lines, id);
 
-	if (named)
-		return named->line;
-	named = malloc(sizeof(*named));
-	if (!named)
-		return NULL;
-	*named = (struct named_line){ id, line_new() };
-	if (!named->line || hashset_add(&lines->set, hash_id(id), named)) {
-		free_named(named);
-		return NULL;
-	}
-	return named->line;
+	named = named ?: hashset_adopt(&lines->set, hash_id(id), named_new(id), free_named);
+	return named ? named->line : NULL;
 }
 
 const struct line *lines_find(const struct lines *lines, const struct row_keys *row)

@@ -31,25 +31,30 @@ static uint64_t hash_of(const struct unnamed_object *object)
 	return hash_bytes(text_chars(object->dso), strlen(text_chars(object->dso)), 0);
 }
 
+static struct unnamed_object *object_new(const struct unnamed_object *like)
+{
+	struct unnamed_object *object = malloc(sizeof(*object));
+
+	if (!object)
+		return NULL;
+	*object = (struct unnamed_object){ text_dup(like->dso), text_dup(like->path),
+					   .by_file_offset = like->by_file_offset };
+	memcpy(object->build_id, like->build_id, sizeof(object->build_id));
+	if (object->dso && object->path)
+		return object;
+	free_object(object);
+	return NULL;
+}
+
 struct unnamed_object *unnamed_objects_get(struct unnamed_objects *objects,
 					   const struct unnamed_object *like)
 {
 	struct unnamed_object *object = hashset_find(&objects->set, hash_of(like), is_like, like);
 
-	if (object)
-		return object;
-	object = objects->set.count < MAX_UNNAMED_OBJECTS ? malloc(sizeof(*object)) : NULL;
-	if (object) {
-		*object = (struct unnamed_object){ text_dup(like->dso), text_dup(like->path),
-						   .by_file_offset = like->by_file_offset };
-		memcpy(object->build_id, like->build_id, sizeof(object->build_id));
-		if (object->dso && object->path &&
-		    !hashset_add(&objects->set, hash_of(like), object))
-			return object;
-		free_object(object);
-	}
-	objects->incomplete = true;
-	return NULL;
+	if (!object && objects->set.count < MAX_UNNAMED_OBJECTS)
+		object = hashset_adopt(&objects->set, hash_of(like), object_new(like), free_object);
+	objects->incomplete |= !object;
+	return object;
 }
 
 static bool shows(const struct unnamed_object *object, uint64_t address)

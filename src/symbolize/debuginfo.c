@@ -144,22 +144,28 @@ static void free_unit(void *item)
 	free(unit);
 }
 
+static struct open_unit *unit_new(struct debuginfo *info, Dwarf_Die *die)
+{
+	struct open_unit *unit = calloc(1, sizeof(*unit));
+
+	if (!unit)
+		return NULL;
+	if (split_unit_new(&info->split_files, die, &unit->split) != -ENOMEM) {
+		unit->die = unit->split ? unit->split->die : *die;
+		if (scopes_index(&unit->die, info->origin, &unit->functions) != -ENOMEM)
+			return unit;
+	}
+	free_unit(unit);
+	return NULL;
+}
+
 /* NULL if memory is short. */
 static struct open_unit *open_unit(struct debuginfo *info, Dwarf_Die *die)
 {
 	uint64_t hash = hash_number(dwarf_dieoffset(die));
 	struct open_unit *unit = hashset_find(&info->open_units, hash, NULL, NULL);
 
-	if (unit || !(unit = calloc(1, sizeof(*unit))))
-		return unit;
-	if (split_unit_new(&info->split_files, die, &unit->split) != -ENOMEM) {
-		unit->die = unit->split ? unit->split->die : *die;
-		if (scopes_index(&unit->die, info->origin, &unit->functions) != -ENOMEM &&
-		    !hashset_add(&info->open_units, hash, unit))
-			return unit;
-	}
-	free_unit(unit);
-	return NULL;
+	return unit ?: hashset_adopt(&info->open_units, hash, unit_new(info, die), free_unit);
 }
 
 int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *scopes)

@@ -52,22 +52,18 @@ static uint64_t hash_path(const char *path)
 void build_ids_add(struct build_ids *ids, const struct sideband *record)
 {
 	struct build_id id = build_id_of(record->mapping.build_id, record->mapping.build_id_size);
-	uint64_t hash = hash_path(raw_bytes(record->name));
-	struct build_id *known = hashset_find(&ids->by_path, hash, NULL, NULL);
+	struct build_id *known;
 
 	if (!id.size)
 		return;
-	if (known) {
-		known->ambiguous |= !build_id_equal(known, &id);
-		return;
-	}
-	known = malloc(sizeof(*known));
-	if (!known || hashset_add(&ids->by_path, hash, known)) {
-		free(known);
+	known = hashset_get(&ids->by_path, hash_path(raw_bytes(record->name)), NULL, NULL,
+			    sizeof(*known));
+	if (!known)
 		ids->incomplete = true;
-		return;
-	}
-	*known = id;
+	else if (!known->size)
+		*known = id;
+	else
+		known->ambiguous |= !build_id_equal(known, &id);
 }
 
 struct build_id build_ids_find(const struct build_ids *ids, const char *path)

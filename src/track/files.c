@@ -150,11 +150,9 @@ struct file *files_get(struct files *files, const char *path, const struct file_
 	if (file && is_outdated(file, time))
 		file->superseded = true;
 	if (!file || file->superseded || older) {
-		file = file_new(&lookup);
-		if (!file || hashset_add(&files->set, hash, file)) {
-			free(file);
+		file = hashset_adopt(&files->set, hash, file_new(&lookup), free);
+		if (!file)
 			return NULL;
-		}
 		file->root = root_get(root);
 		file->version.mapped = time;
 		file->superseded = older;

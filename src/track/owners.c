@@ -52,28 +52,34 @@ static bool has_path(const void *item, const void *path)
 	return !strcmp(((const struct owner *)item)->path, path);
 }
 
-static struct owner *owner_of(struct owners *owners, const char *path, uint64_t time)
+static struct owner *owner_new(const char *path)
 {
 	size_t size = strlen(path) + 1;
-	uint64_t hash = hash_bytes(path, size, 0);
-	struct owner *owner = hashset_find(&owners->set, hash, has_path, path);
+	struct owner *owner = calloc(1, sizeof(*owner) + size);
 	struct cgroup_ids ids;
 
-	if (!owner) {
-		owner = calloc(1, sizeof(*owner) + size);
-		if (!owner)
-			return NULL;
-		memcpy(owner->path, path, size);
-		cgroup_path_parse(path, &ids);
-		ids.container[SHORT_ID_LENGTH] = ids.pod[SHORT_ID_LENGTH] = '\0';
-		if (set_text(&owner->cgroup, *path ? path : "/") ||
-		    set_text(&owner->container, ids.machine[0] ? ids.machine : ids.container) ||
-		    set_text(&owner->pod, ids.pod) || hashset_add(&owners->set, hash, owner)) {
-			free_owner(owner);
-			return NULL;
-		}
+	if (!owner)
+		return NULL;
+	memcpy(owner->path, path, size);
+	cgroup_path_parse(path, &ids);
+	ids.container[SHORT_ID_LENGTH] = ids.pod[SHORT_ID_LENGTH] = '\0';
+	if (set_text(&owner->cgroup, *path ? path : "/") ||
+	    set_text(&owner->container, ids.machine[0] ? ids.machine : ids.container) ||
+	    set_text(&owner->pod, ids.pod)) {
+		free_owner(owner);
+		return NULL;
 	}
-	owner->used = MAX(owner->used, time);
+	return owner;
+}
+
+static struct owner *owner_of(struct owners *owners, const char *path, uint64_t time)
+{
+	uint64_t hash = hash_bytes(path, strlen(path) + 1, 0);
+	struct owner *owner = hashset_find(&owners->set, hash, has_path, path);
+
+	owner = owner ?: hashset_adopt(&owners->set, hash, owner_new(path), free_owner);
+	if (owner)
+		owner->used = MAX(owner->used, time);
 	return owner;
 }
 

@@ -32,14 +32,15 @@ static void free_chain(void *item)
 struct process *processes_start(struct processes *processes, int32_t pid, uint64_t time)
 {
 	struct process *earlier = processes_latest(processes, pid);
-	struct process *process = calloc(1, sizeof(*process));
+	struct process *process;
 
 	processes->last = NULL;
 	if (earlier)
 		hashset_remove(&processes->set, hash_number(pid), earlier);
-	if (!process || hashset_add(&processes->set, hash_number(pid), process)) {
+	process =
+		hashset_adopt(&processes->set, hash_number(pid), calloc(1, sizeof(*process)), free);
+	if (!process) {
 		free_chain(earlier);
-		free(process);
 		return NULL;
 	}
 	/* Without timestamps there is no history to keep. */

@@ -72,18 +72,6 @@ static void set_name(struct thread *thread, const char *text, uint64_t time)
 	thread->name = name;
 }
 
-static struct thread *add(struct threads *threads, int32_t tid)
-{
-	struct thread *thread = calloc(1, sizeof(*thread));
-
-	if (!thread || hashset_add(&threads->set, hash_number(tid), thread)) {
-		free(thread);
-		return NULL;
-	}
-	thread->tid = tid;
-	return thread;
-}
-
 int threads_update(struct threads *threads, const struct sideband *record)
 {
 	struct thread *thread = find(threads, record->tid);
@@ -104,9 +92,11 @@ int threads_update(struct threads *threads, const struct sideband *record)
 		name = text_chars(
 			text_escape(raw_bytes(record->name), TEXT_NAME, escaped, sizeof(escaped)));
 	if (!thread)
-		thread = add(threads, record->tid);
+		thread = hashset_get(&threads->set, hash_number(record->tid), NULL, NULL,
+				     sizeof(*thread));
 	if (!thread)
 		return 0;
+	thread->tid = record->tid;
 	set_name(thread, name, record->time);
 	thread->running = true;
 	return !was_running;

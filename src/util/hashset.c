@@ -44,19 +44,21 @@ int hashset_add(struct hashset *set, uint64_t hash, void *item)
 	return 0;
 }
 
+void *hashset_adopt(struct hashset *set, uint64_t hash, void *item, void (*free_item)(void *item))
+{
+	if (item && hashset_add(set, hash, item)) {
+		free_item(item);
+		return NULL;
+	}
+	return item;
+}
+
 void *hashset_get(struct hashset *set, uint64_t hash,
 		  bool (*matches)(const void *item, const void *key), const void *key, size_t size)
 {
 	void *item = hashset_find(set, hash, matches, key);
 
-	if (item)
-		return item;
-	item = calloc(1, size);
-	if (item && hashset_add(set, hash, item)) {
-		free(item);
-		return NULL;
-	}
-	return item;
+	return item ?: hashset_adopt(set, hash, calloc(1, size), free);
 }
 
 int hashset_mark(struct hashset *set, uint64_t hash)

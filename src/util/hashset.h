@@ -49,6 +49,12 @@ int hashset_add(struct hashset *set, uint64_t hash, void *item);
 void *hashset_get(struct hashset *set, uint64_t hash,
 		  bool (*matches)(const void *item, const void *key), const void *key, size_t size);
 
+/*
+ * For items that need a constructor, after hashset_find() has failed: adds @item and returns it.
+ * NULL if @item is NULL, or if there is no memory, in which case @free_item has released it.
+ */
+void *hashset_adopt(struct hashset *set, uint64_t hash, void *item, void (*free_item)(void *item));
+
 /* For a set of bare hashes: 1 if it had @hash, 0 if that was added, or -ENOMEM. */
 int hashset_mark(struct hashset *set, uint64_t hash);
 

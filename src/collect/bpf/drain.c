@@ -89,13 +89,9 @@ static int keep_all(struct drain *drain, enum map_pair pair, void *(*copy)(const
 	ssize_t count;
 
 	while ((count = take(drain, pair, &cursor, 0)) > 0) {
-		for (ssize_t i = 0; i < count; i++) {
-			void *item = copy((const char *)drain->values + i * value_size);
-
-			if (item &&
-			    hashset_add(&drain->kept[pair], hash_number(drain->keys[i]), item))
-				free(item);
-		}
+		for (ssize_t i = 0; i < count; i++)
+			hashset_adopt(&drain->kept[pair], hash_number(drain->keys[i]),
+				      copy((const char *)drain->values + i * value_size), free);
 	}
 	return (int)count;
 }
