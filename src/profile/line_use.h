@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What is recorded of a cache line: who touched which bytes, and when. sharing.c judges it. */
+/* What is recorded of a cache line: who touched which bytes, and when. verdict.c judges it. */
 #pragma once
 
 #include "profile/sharing.h"
