@@ -2,8 +2,8 @@
 /* Offers timer samples to the agent, which chooses among them what to probe. */
 #pragma once
 
+#include "arch.h"
 #include "owner.h"
-#include "x86.h"
 
 #define LOWEST_REAL_TIME_PRIORITY 99
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "x86.h"
+#include "arch.h"
 
 /* A sampling event writes to its CPU's sideband ring, so the ring can be seen from here. */
 static __always_inline void check_sideband_ring(const struct bpf_perf_event_data_kern *kern)

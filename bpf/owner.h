@@ -2,8 +2,8 @@
 /* Whose sample it is, and whether the filters want it. */
 #pragma once
 
+#include "arch.h"
 #include "cgroup.h"
-#include "x86.h"
 
 #define MAX_PID_LEVELS 33
 #define MAX_ANCESTORS 128

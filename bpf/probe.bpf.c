@@ -3,7 +3,7 @@
  * Runs when a breakpoint stops an instruction, times a read of the address that it is about to
  * touch, and adds the outcome to its burst. docs/probing.md has the method.
  */
-#include "x86.h"
+#include "arch.h"
 
 #define LONGEST_WATCH 64 /* readings of the clock */
 #define LINE_WORDS (CACHELINE_BYTES / 8)

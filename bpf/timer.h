@@ -2,8 +2,8 @@
 /* What only timer samples need: missed ticks, and data addresses from recipes. */
 #pragma once
 
+#include "arch.h"
 #include "maps.h"
-#include "x86.h"
 
 /*
  * Ticks fall on a grid, and the timer still holds this one's due time. Whole periods since then

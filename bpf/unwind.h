@@ -2,9 +2,9 @@
 /* Walks a user stack by unwind tables, and asks the agent for those that it lacks. */
 #pragma once
 
+#include "arch.h"
 #include "maps.h"
 #include "unwind_step.h"
-#include "x86.h"
 
 #define RECENT_REQUESTS 256
 /* Time is cut into windows of 2^27 ns. In each a request is made once, and only so many are. */
@@ -198,7 +198,8 @@ __noinline int unwind_frame(__u32 depth, __u32 innermost)
 	if (walk->start_stack - frame->sp <= ENTRY_FRAME_BYTES && walk->row.kind == UNWIND_NO_RULE)
 		return UNWIND_WHOLE;
 	if (innermost && walk->row.base >= UNWIND_OTHER)
-		other = arch_dwarf_register(arch_user_registers(), walk->row.base - UNWIND_OTHER);
+		other = arch_register(arch_user_registers(),
+				      arch_dwarf_register(walk->row.base - UNWIND_OTHER));
 	result = unwind_step(frame, walk->row, NULL, other);
 	/* Frame pointers that led through code without any may have passed over frames. */
 	return result == UNWIND_WHOLE && walk->guessed ? UNWIND_STOPPED : result;

@@ -23,11 +23,6 @@ static __always_inline __u64 arch_return_address(const struct bpf_perf_event_dat
 	return address;
 }
 
-static __always_inline bool arch_is_kernel(__u64 address)
-{
-	return (__s64)address < 0;
-}
-
 /* A number that no other address space has had, whatever happened to PIDs. */
 static __always_inline __u32 arch_image(const struct mm_struct *mm)
 {
@@ -46,47 +41,9 @@ static __always_inline bool arch_is_fetch(__u64 ip, __u64 address)
 	return address == ip || (address - ip < LONGEST_INSTRUCTION && !(address % SMALLEST_PAGE));
 }
 
-static __always_inline __u64 arch_register(const struct pt_regs *regs, __u8 index)
+static __always_inline __u64 arch_segment_base(const struct recipe *recipe)
 {
-	__u64 value = 0;
-
-	if (index < sizeof(*regs) / sizeof(value))
-		bpf_probe_read_kernel(&value, sizeof(value), (const __u64 *)regs + index);
-	return value;
-}
-
-static __always_inline __u64 arch_follow_recipe(const struct recipe *recipe,
-						const struct pt_regs *regs, __u64 ip)
-{
-	const struct task_struct *task = current_task();
-	__u64 address = recipe->displacement + arch_register(regs, recipe->base) +
-			(arch_register(regs, recipe->index) << (recipe->shift & 3));
-
-	if (recipe->flags & RECIPE_FROM_IP)
-		address += ip;
-	if (recipe->flags & RECIPE_ADDR32)
-		address = (__u32)address;
-	if (recipe->flags & RECIPE_FS)
-		address += task->thread.fsbase;
-	return address;
-}
-
-static __always_inline bool recipe_is_current(const struct recipe *recipe, __u64 ip)
-{
-	const void *start = (const void *)(ip + recipe->code_start);
-	__u64 found[2] = { 0 }, expected[2], size = recipe->code_size & (RECIPE_CODE_BYTES - 1);
-
-	if (arch_is_kernel(ip) ? bpf_probe_read_kernel(found, size, start) :
-				 bpf_probe_read_user(found, size, start))
-		return false;
-	__builtin_memcpy(expected, __builtin_assume_aligned(recipe->code, 8), sizeof(expected));
-	return found[0] == expected[0] && found[1] == expected[1];
-}
-
-/* Every entry from user mode, an NMI too, saves them at the top of the task's kernel stack. */
-static __always_inline const struct pt_regs *arch_user_registers(void)
-{
-	return (const void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	return recipe->flags & RECIPE_FS ? current_task()->thread.fsbase : 0;
 }
 
 /* False for a thread that never ran in user mode, such as a worker of io_uring. */
@@ -101,10 +58,11 @@ static __always_inline bool arch_is_native(const struct pt_regs *regs)
 	return (__u16)regs->cs != USER32_CS;
 }
 
-static __always_inline __u64 arch_dwarf_register(const struct pt_regs *regs, __u8 number)
+/* The place of a register among the words of struct pt_regs. */
+static __always_inline __u8 arch_dwarf_register(__u8 number)
 {
-	/* Four bits for each, from rax up to r15: its place among the words of struct pt_regs. */
+	/* Four bits for each, from rax up to r15. */
 	const __u64 places = 0x0123678904ed5bca;
 
-	return arch_register(regs, places >> number % 16 * 4 & 15);
+	return places >> number % 16 * 4 & 15;
 }

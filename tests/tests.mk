@@ -5,9 +5,10 @@
 PYTHON ?= /usr/bin/python3
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest
 
-UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(wildcard tests/unit/*_test.c))
+LEFT_OUT := $(if $(filter arm64,$(ARCH)),$(shell grep '^tests/.*\.c$$' tests/x86-only.txt))
+UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(filter-out $(LEFT_OUT),$(wildcard tests/unit/*_test.c)))
 FUZZERS := $(patsubst %.c,build/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
-WORKLOADS := $(patsubst tests/%.c,build/%,$(wildcard tests/workloads/*.c))
+WORKLOADS := $(patsubst tests/%.c,$(ARCH_OUT)/%,$(filter-out $(LEFT_OUT),$(wildcard tests/workloads/*.c)))
 
 .PHONY: test fuzz test-programs unit-tests fuzzers workloads lint lint-all lint-text format
 
@@ -47,7 +48,7 @@ fuzz: ## run each fuzz target for FUZZ_SECONDS (600); findings land in build/fuz
 
 C_FILES := $(sort $(shell find bpf include src tests vmlinux -name '*.[ch]'))
 # Kernel modules build against kernel headers, which clang-tidy is not given.
-TIDIED := $(filter-out %.h tests/vm/module/%,$(C_FILES))
+TIDIED := $(filter-out %.h $(FOREIGN) $(LEFT_OUT) tests/vm/module/% tests/arm64/modules/%,$(C_FILES))
 SCRIPTS := .ci/run $(shell find deploy tests -name '*.sh' -o -name '*.bash')
 
 lint: ## the rules of structure, clang-format, clang-tidy, shellcheck, flake8; gcc and clang with warnings as errors

@@ -46,6 +46,7 @@ def make_image(tree, image, size):
 
 class Disk:
     """The guest's root file system: busybox, and whatever is added from this machine."""
+    root = pathlib.Path("/")
 
     def __init__(self, folder):
         self.tree = folder / "tree"
@@ -54,7 +55,7 @@ class Disk:
             (self.tree / name).mkdir(parents=True)
         self.add(HERE / "init.sh", "/init")
         self.add(HERE / "serve.sh", "/serve")
-        self.add("/bin/busybox")
+        self.add(self.root / "bin/busybox", "/bin/busybox")
         for applet in subprocess.check_output(["/bin/busybox", "--list"], text=True).split():
             if applet != "busybox":
                 (self.tree / "bin" / applet).symlink_to("busybox")
@@ -98,13 +99,15 @@ class Guest:
         self.kernel = kernel
         self.console = image.with_name(f"console-{kernel}.log")
         self.trace = image.with_name(f"trace-{kernel}.log")
-        self.qemu = subprocess.Popen(
-            ["qemu-system-x86_64", *MACHINE, "-kernel", BUILD / "vm" / kernel / "vmlinuz",
-             "-append", " ".join([*BOOT, *boot, f"tsc_early_khz={tsc_khz()}"]),
-             "-serial", f"file:{self.console}", "-serial", "stdio",
-             "-trace", f"enable=ahci_mem_read,file={self.trace}",
-             "-drive", f"id=root,if=none,format=raw,snapshot=on,file={image}"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        self.qemu = subprocess.Popen(self.command(image, boot), stdin=subprocess.PIPE,
+                                     stdout=subprocess.PIPE, bufsize=0)
+
+    def command(self, image, boot):
+        return ["qemu-system-x86_64", *MACHINE, "-kernel", BUILD / "vm" / self.kernel / "vmlinuz",
+                "-append", " ".join([*BOOT, *boot, f"tsc_early_khz={tsc_khz()}"]),
+                "-serial", f"file:{self.console}", "-serial", "stdio",
+                "-trace", f"enable=ahci_mem_read,file={self.trace}",
+                "-drive", f"id=root,if=none,format=raw,snapshot=on,file={image}"]
 
     def __enter__(self):
         self._read_line()

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The test guests' kernels and module. Included by the top Makefile.
 
-# Downloads live outside build/, so that `make clean` keeps them. Remove them to get newer ones.
-CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memlens
 FLAVOUR_6.1 := cloud-amd64
 FLAVOUR_6.12 := 6.12-cloud-amd64
 GUEST_KERNELS := 6.1 6.12

@@ -110,7 +110,7 @@ LOOP block(struct work *work)
 	return sum;
 }
 
-/* One instruction for all of it, as in the C library's memset(). */
+/* On x86 one instruction for all of it, as in the C library's memset(). */
 LOOP fill(struct work *work)
 {
 	size_t length = work->count < BATCH ? work->count : BATCH;
@@ -119,7 +119,12 @@ LOOP fill(struct work *work)
 		uint64_t *to = work->words + work->at;
 		size_t count = length;
 
+#ifdef __x86_64__
 		__asm__ volatile("rep stosq" : "+D"(to), "+c"(count) : "a"(done) : "memory");
+#else
+		while (count--)
+			*(volatile uint64_t *)to++ = done;
+#endif
 		work->at = (work->at + length) & (work->count - 1);
 	}
 	return 0;
@@ -179,7 +184,7 @@ int main(int argc, char **argv)
 {
 	const struct loop *loop = NULL;
 	static struct work work = { .state = 1 }, other;
-	volatile uint64_t sink = 0;
+	__attribute__((unused)) volatile uint64_t sink = 0;
 	double start, end, steps = 0;
 	pthread_t thread;
 

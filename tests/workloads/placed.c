@@ -11,8 +11,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "emulation.h"
+
 #define BYTES (32 << 20)
-#define HUGE_PAGE (2 << 20)
+/* What one page of entries maps. */
+#define HUGE_PAGE ((size_t)getpagesize() / sizeof(uint64_t) * getpagesize())
 
 static char *place(const char *node, int advice)
 {
@@ -34,7 +37,12 @@ static inline __attribute__((always_inline)) void fill(char *start)
 {
 	size_t count = BYTES;
 
+#ifdef __x86_64__
 	__asm__ volatile("rep stosb" : "+D"(start), "+c"(count) : "a"(1) : "memory");
+#else
+	for (size_t at = 0; at < count; at += 64)
+		__asm__ volatile(LAST_IN_PAGE("strb wzr, [%0]") : : "r"(start + at) : "memory");
+#endif
 }
 
 __attribute__((noipa)) static void small_pages(char *start)

@@ -9,11 +9,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-#define PAGE 4096
 #define CHUNK_PAGES 1024 /* so that a long run needs little memory */
 #define MAX_THREADS 16
 #define SCATTER_SITES 512
+#ifdef __x86_64__
+#define PAGE 4096L
+#define STORE_AND_STEP "movb $1, (%0); add %2, %0"
+#else
+#define PAGE ((size_t)getpagesize())
+#define STORE_AND_STEP "strb wzr, [%0]; add %0, %0, %2"
+#endif
 #define TOUCH __attribute__((noinline)) static void
 
 struct job {
@@ -38,9 +45,9 @@ TOUCH read_pages(volatile char *start, size_t pages)
 TOUCH scatter_pages(volatile char *start, size_t pages)
 {
 	for (size_t done = 0; done + SCATTER_SITES <= pages; done += SCATTER_SITES)
-		__asm__ volatile(".rept %c1; movb $1, (%0); add %2, %0; .endr"
+		__asm__ volatile(".rept %c1; " STORE_AND_STEP "; .endr"
 				 : "+r"(start)
-				 : "i"(SCATTER_SITES), "i"(PAGE)
+				 : "i"(SCATTER_SITES), "r"(PAGE)
 				 : "memory");
 }
 
