@@ -220,6 +220,7 @@ void locator_find_file(struct locator *locator, const struct process *process,
 	if (segment->status)
 		return;
 	location->object = object;
+	location->writable = segment->flags & ANSWER_WRITABLE;
 	location->address = address - mapping->start + segment->number;
 	location->is_within =
 		location->address >= segment->start && location->address < segment->end;
@@ -243,7 +244,8 @@ static bool may_have_source(const struct locator *locator, const struct process 
 static void find_compiled(struct locator *locator, struct process *process,
 			  const struct mapping *mapping, uint64_t ip, struct location *location)
 {
-	bool waited = locator->waiting, compiled = may_be_compiled(mapping->file);
+	bool waited = locator->waiting,
+	     compiled = location->writable || may_be_compiled(mapping->file);
 	bool named = false, has_perf_map = false;
 
 	locator->waiting = false;
@@ -291,6 +293,13 @@ static bool has_other_vdso(struct locator *locator, const struct process *proces
 	       machine_of(locator, process, time) == EM_X86_64;
 }
 
+/* A small JIT may compile into an array of its own program. */
+static bool is_generated_in_data(struct locator *locator, const struct location *location)
+{
+	return location->writable &&
+	       locator_ask_at(locator, location, TOPIC_NAME)->status == -ENOENT;
+}
+
 void locator_find(struct locator *locator, const struct sample *sample, uint64_t ip, bool kernel,
 		  struct location *location)
 {
@@ -316,6 +325,7 @@ void locator_find(struct locator *locator, const struct sample *sample, uint64_t
 	locator_find_file(locator, process, mapping, ip, location);
 	if (mapping->file->kind == FILE_ANON)
 		location->address = ip;
-	if (!location->file->object && (may_be_compiled(mapping->file) || location->file->error))
+	if (is_generated_in_data(locator, location) ||
+	    (!location->file->object && (may_be_compiled(mapping->file) || location->file->error)))
 		find_compiled(locator, process, mapping, ip, location);
 }

@@ -52,6 +52,7 @@ struct location {
 	struct object *object;	 /* or NULL */
 	uint64_t address;	 /* in the object; without one, the offset in the file */
 	bool is_within;		 /* the segments of an ELF file */
+	bool writable;		 /* in such a file's data */
 	bool compiled;		 /* it lies in memory that a JIT may have filled */
 	bool has_map;		 /* and the process has a perf map or a jitdump */
 	const struct file *file; /* what is mapped there, in user code */

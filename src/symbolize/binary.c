@@ -141,6 +141,19 @@ int binary_address(const struct binary *binary, uint64_t offset, bool executable
 	return -ENOENT;
 }
 
+bool binary_is_writable(const struct binary *binary, uint64_t address)
+{
+	for (size_t i = 0; i < binary->file->segment_count; i++) {
+		const Elf64_Phdr *segment = &binary->file->segments[i];
+		uint64_t slack = segment->p_vaddr % PAGE_BYTES;
+
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
+		    address - (segment->p_vaddr - slack) < segment->p_memsz + slack)
+			return true;
+	}
+	return false;
+}
+
 int binary_extent(const struct binary *binary, uint64_t *start, uint64_t *end)
 {
 	uint64_t low = UINT64_MAX, high = 0;

@@ -37,6 +37,9 @@ int binary_address(const struct binary *binary, uint64_t offset, bool executable
 /* The addresses that the loaded segments span, .bss included. */
 int binary_extent(const struct binary *binary, uint64_t *start, uint64_t *end);
 
+/* Whether the page at @address belongs to a segment that the program may write to. */
+bool binary_is_writable(const struct binary *binary, uint64_t address);
+
 /* For an address without a symbol: the function of .eh_frame around it, with an empty name. */
 int binary_nameless(struct binary *binary, uint64_t address, struct symbol *symbol);
 int binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);

@@ -99,6 +99,15 @@ static int answer_symbol(struct dso *dso, const struct question *question, struc
 	return set_string(payload, module);
 }
 
+static int answer_segment(const struct binary *binary, uint64_t offset, struct answer *answer)
+{
+	int ret = binary_address(binary, offset, true, &answer->number);
+
+	if (!ret && binary_is_writable(binary, answer->number))
+		answer->flags |= ANSWER_WRITABLE;
+	return ret ?: binary_extent(binary, &answer->start, &answer->end);
+}
+
 static int answer_from_file(struct binary *binary, const struct question *question,
 			    struct answer *answer, struct payload *payload)
 {
@@ -107,8 +116,7 @@ static int answer_from_file(struct binary *binary, const struct question *questi
 	const char *raw;
 
 	if (question->topic == TOPIC_SEGMENT)
-		return binary_address(binary, question->address, true, &answer->number) ?:
-			       binary_extent(binary, &answer->start, &answer->end);
+		return answer_segment(binary, question->address, answer);
 	if (question->topic == TOPIC_MEMBER)
 		return binary_data_member(binary, question->address, &raw) ?:
 			       set_string(payload, text_chars(text_escape(raw, TEXT_NAME, escaped,

@@ -44,6 +44,7 @@ enum answer_flag {
 	ANSWER_STARVED = BIT(1),  /* a table did not fit in memory, so it may be better next time */
 	ANSWER_OWN_ROOT = BIT(2), /* TOPIC_IDENTITY: debug files come from the process's root */
 	ANSWER_SYSTEM = BIT(3),	  /* TOPIC_APP_LINE: the whole function is from a system header */
+	ANSWER_WRITABLE = BIT(4), /* TOPIC_SEGMENT: the program may write there */
 };
 
 struct answer {

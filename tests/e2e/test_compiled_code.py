@@ -35,7 +35,8 @@ def record(folder, *arguments):
 
 
 CASES = [("shared", "map", "compiled"), ("memfd", "map", "compiled"), ("file", "map", "compiled"),
-         ("anon", "fork", "compiled"), ("anon", "dump", "compiled"), ("text", "none", "own_loop")]
+         ("anon", "fork", "compiled"), ("anon", "dump", "compiled"), ("text", "none", "own_loop"),
+         ("data", "map", "compiled")]
 
 
 @pytest.mark.parametrize("memory, naming, name", CASES)

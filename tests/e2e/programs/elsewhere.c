@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Runs code from unusual places. Usage: elsewhere MEMORY NAMING SECONDS. MEMORY is anon, shared,
- * memfd, file or, for a copy of own_loop() in its place, text. NAMING is map, fork, exit, dump or
- * none. It prints the PID whose map it writes once its code is in place.
+ * memfd, file, data or, for a copy of own_loop() in its place, text. NAMING is map, fork, exit,
+ * dump or none. It prints the PID whose map it writes once its code is in place.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -26,10 +26,13 @@ __asm__(".pushsection .text.own, \"ax\"\n.balign 4096\n.type own_loop, @function
 
 static void *place(const char *memory)
 {
+	static char data[2 * PAGE] __attribute__((aligned(PAGE))) = { 1 };
 	int flags = MAP_SHARED, fd = -1;
 	char copy[PAGE], *at = NULL;
 
 	memcpy(copy, own_loop, PAGE);
+	if (!strcmp(memory, "data"))
+		return mprotect(data, PAGE, ALL) ? NULL : memcpy(data, copy, PAGE);
 	if (!strcmp(memory, "memfd"))
 		fd = memfd_create("code", 0);
 	else if (!strcmp(memory, "file"))
