@@ -43,7 +43,8 @@ struct content content_add(struct content a, struct content b, int32_t scale)
 
 bool content_position(struct content content, struct type_position *position)
 {
-	struct place place = { content.offset, content.stride, content.kind == CONTENT_VARIABLE };
+	struct place place = { content.offset, content.stride, content.kind >= CONTENT_INSIDE,
+			       content.kind == CONTENT_INSIDE };
 
 	return content.type && position_find(*content.type, place, position);
 }

@@ -11,7 +11,8 @@ enum content_kind {
 	CONTENT_NUMBER,	  /* or anything else that we know nothing about */
 	CONTENT_FRAME,	  /* counted from the canonical frame address */
 	CONTENT_POINTER,  /* counted from an object of .type */
-	CONTENT_VARIABLE, /* likewise, and the object is a global variable */
+	CONTENT_INSIDE,	  /* likewise, in a variable; with an index, a neighbour may be meant */
+	CONTENT_VARIABLE, /* likewise, and it is certainly that variable */
 };
 
 /* .offset plus some multiple of .stride. A constant has stride 0, and the unknown has stride 1. */

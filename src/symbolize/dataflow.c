@@ -15,6 +15,8 @@
 #define MAX_CPU_NS NS_PER_SECOND
 #define STEPS_PER_CHECK 32
 #define WIDEST_ACCESS 64
+#define MAX_FOLDED_INDEX 256
+#define MAX_NEIGHBOURS 64 /* variables, or words of padding between them */
 
 struct flow_block {
 	struct contents before;
@@ -66,6 +68,31 @@ static struct content content_of(const struct contents *now, uint8_t reg)
 	return reg < GENERAL_REGISTERS ? now->regs[reg] : CONTENT_UNKNOWN;
 }
 
+/*
+ * Whether an address at @offset in a global variable could be that of an array behind it, with the
+ * constant of table[c - 'a'] folded in.
+ */
+static bool may_mean_later(struct dataflow *flow, uint64_t address, struct type type,
+			   uint64_t offset)
+{
+	uint64_t at = address - offset + type_size(&type), inside;
+	struct type element, later;
+	uint64_t step = type_element(&type, &element) ? type_size(&element) : 1;
+
+	for (int i = 0; i < MAX_NEIGHBOURS && step; i++) {
+		if (debuginfo_variable(flow->info, flow->routine->steps.at->address, at, &later,
+				       &inside)) {
+			at = roundup(at + 1, sizeof(int));
+			continue;
+		}
+		if (type_element(&later, &element) && type_size(&element) % step == 0 &&
+		    at - address <= MAX_FOLDED_INDEX * type_size(&element))
+			return true;
+		at += type_size(&later) - inside;
+	}
+	return false;
+}
+
 static struct content displacement_of(struct dataflow *flow, const struct linear *sum)
 {
 	uint64_t offset;
@@ -74,8 +101,12 @@ static struct content displacement_of(struct dataflow *flow, const struct linear
 	if ((sum->is_address || (flow->fixed && sum->displacement >= LOWEST_FIXED_ADDRESS)) &&
 	    !debuginfo_variable(flow->info, flow->routine->steps.at->address, sum->displacement,
 				&type, &offset))
-		return content_add(pointer_to(flow, type, CONTENT_VARIABLE),
-				   content_constant((int64_t)offset), 1);
+		return content_add(
+			pointer_to(flow, type,
+				   offset && may_mean_later(flow, sum->displacement, type, offset) ?
+					   CONTENT_INSIDE :
+					   CONTENT_VARIABLE),
+			content_constant((int64_t)offset), 1);
 	return sum->is_address ? CONTENT_UNKNOWN : content_constant(sum->displacement);
 }
 
@@ -150,7 +181,7 @@ static struct content in_frame_object(const struct contents *now, const struct s
 	    offset < 0 || offset > INT32_MAX)
 		return CONTENT_UNKNOWN;
 	return (struct content){ &seen->type, (int32_t)offset, address.stride,
-				 .kind = CONTENT_VARIABLE };
+				 .kind = CONTENT_INSIDE };
 }
 
 static bool find_access(struct dataflow *flow, const struct contents *now, uint32_t at,
@@ -295,7 +326,7 @@ static struct content result_of(struct dataflow *flow, const struct contents *no
 					    CONTENT_UNKNOWN;
 	if (step->kind == STEP_SELECT)
 		sum = content_join(now->regs[step->reg], sum);
-	if (!(step->flags & STEP_NARROW) || (flow->fixed && sum.kind == CONTENT_VARIABLE))
+	if (!(step->flags & STEP_NARROW) || (flow->fixed && sum.kind >= CONTENT_INSIDE))
 		return sum;
 	sum.origin = 0;
 	return sum.kind == CONTENT_NUMBER ? sum : CONTENT_UNKNOWN;

@@ -15,6 +15,12 @@ struct cover {
 	bool has_variants;
 };
 
+/* What became of the variable part of an address. */
+struct index_use {
+	uint64_t element_size; /* of the innermost array that it steps through, or 0 */
+	bool is_shifted;       /* the offset lay beyond the first step */
+};
+
 static void find_cover(struct type *type, struct cover *cover);
 
 /* A base class may be empty, or lend its padding, and a variant of an enum need not fill it. */
@@ -110,25 +116,59 @@ static bool enter_row(struct type *type, struct place *place, unsigned int *visi
 	return true;
 }
 
-/* A compiler folds the constant of second[i - 1] into the offset, which then lies in first[]. */
-static bool may_index_next(struct type *record, const struct type_member *member,
-			   const struct place *place, unsigned int *visits)
+/* The arrays within @type whose elements have at least @least bytes and divide @stride. */
+static unsigned int count_arrays(struct type type, uint64_t stride, uint64_t least,
+				 unsigned int depth, unsigned int *visits)
 {
-	struct cover next = { member->start + member->size, visits };
-	uint64_t offset = place->offset - member->start;
+	unsigned int count = 0;
+	struct type_member member;
 	struct type element;
+	Dwarf_Die die;
 
-	if (!place->stride || offset < member->size / 2 || !type_element(&member->type, &element) ||
-	    offset < type_size(&element))
+	if (depth == MAX_LEVELS || ++*visits >= MAX_VISITS)
+		return 0;
+	if (type_element(&type, &element))
+		return type_size(&element) >= least && stride % type_size(&element) == 0 ?
+			       1 :
+			       count_arrays(element, stride, least, depth + 1, visits);
+	if (!type_is_record(&type))
+		return 0;
+	for (int end = dwarf_child(&type.die, &die); !end && ++*visits < MAX_VISITS;
+	     end = dwarf_siblingof(&die, &die))
+		if (member_get(&die, &member))
+			count += count_arrays(member.type, stride, least, depth + 1, visits);
+	return count;
+}
+
+/*
+ * A compiler folds the constant of second[i - 3] into the offset, which then lies in whatever is
+ * before second[]. So an offset past an array's first step names that array only if the index fits
+ * no other. Even at the first step, an array with larger elements that fit is as likely.
+ */
+static bool may_index_another(struct type type, struct place place, struct index_use use,
+			      unsigned int *visits)
+{
+	if (!use.element_size)
 		return false;
-	find_cover(record, &next);
-	return next.count && next.found->start > member->start &&
-	       type_element(&next.found->type, &element);
+	if (use.is_shifted && place.has_rival)
+		return true;
+	return count_arrays(type, place.stride, use.element_size + !use.is_shifted, 0, visits) >
+	       use.is_shifted;
+}
+
+static void note_index(struct index_use *use, const struct type_level *array,
+		       const struct place *place)
+{
+	uint64_t size = type_size(&array->type), step = type_size(&array[1].type);
+
+	use->element_size = step;
+	use->is_shifted |= (uint64_t)place->offset >= MAX(step, place->stride) ||
+			   (size > step && size <= place->stride);
 }
 
 /* Fills in the level after @level. Returns 1 if there is one, 0 if not, and -1 in a hole. */
 static int descend(struct type_position *position, struct type_level *level, struct place *place,
-		   unsigned int *visits)
+		   struct index_use *use, unsigned int *visits)
 {
 	struct cover cover = { place->offset, visits };
 	struct type_level *next = level + 1;
@@ -137,6 +177,8 @@ static int descend(struct type_position *position, struct type_level *level, str
 	if (type_element(&level->type, &next->type)) {
 		if (!type_size(&next->type))
 			return -1;
+		if (place->stride)
+			note_index(use, level, place);
 		drop_index(place, type_size(&next->type));
 		return 1;
 	}
@@ -152,8 +194,6 @@ static int descend(struct type_position *position, struct type_level *level, str
 		position->rivals[i] = cover.found[i].name ?: "...";
 	if (cover.count != 1)
 		return cover.count || cover.has_variants ? 0 : -1;
-	if (may_index_next(&level->type, cover.found, place, visits))
-		return -1;
 	level->member = cover.found->name;
 	level->offset = cover.found->start;
 	place->offset -= cover.found->start;
@@ -164,6 +204,8 @@ static int descend(struct type_position *position, struct type_level *level, str
 bool position_find(struct type type, struct place place, struct type_position *position)
 {
 	struct type_level *level = position->levels;
+	const struct place start = place;
+	struct index_use use = { 0 };
 	unsigned int visits = 0;
 	int ret;
 
@@ -171,13 +213,14 @@ bool position_find(struct type type, struct place place, struct type_position *p
 	*level = (struct type_level){ type };
 	if (!enter_row(&type, &place, &visits))
 		return false;
-	while ((ret = descend(position, level, &place, &visits)) > 0)
+	while ((ret = descend(position, level, &place, &use, &visits)) > 0)
 		if (++level == position->levels + MAX_LEVELS - 1)
 			return false;
 	position->depth = level - position->levels + 1;
 	for (level->offset = place.offset; level > position->levels; level--)
 		level[-1].offset += level->offset;
-	return !ret && !place.stride && visits < MAX_VISITS;
+	return !ret && !place.stride && !may_index_another(type, start, use, &visits) &&
+	       visits < MAX_VISITS;
 }
 
 bool position_includes(const struct type_position *outer, const struct type_position *inner)

@@ -10,7 +10,8 @@
 struct place {
 	int64_t offset;
 	uint64_t stride;
-	bool alone; /* the object is a variable, and so not one of several in a row */
+	bool alone;	/* the object is a variable, and so not one of several in a row */
+	bool has_rival; /* an index could belong to a neighbouring variable instead */
 };
 
 /* The way from a type down to the smallest part that certainly holds a byte. */

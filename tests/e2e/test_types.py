@@ -27,7 +27,8 @@ EXPECTED = {
         "spilled": (ORDER, "order.limits.low"),
         "switched": (ORDER, "order.id"),
         "flexible": ("book", "book.cells"),
-        "next_element": ("struct queues", "queues.in"),
+        "next_element": ("book", "book.cells"),
+        "second_array": ("struct queues", "queues.out"),
         "union": (ORDER, "order.count|weight"),
         "scalar": ("double", "double"),
         "bytes": ("char", "char"),
@@ -64,13 +65,23 @@ def compiled(tmp_path_factory):
     return make
 
 
+# A constant in the index, which only an optimiser folds into the offset.
+FOLDED = {"far_array": ("struct queues", "queues.out"),
+          "later_global": ("float", "float"),
+          "letter": ("struct tables", "tables.letters"),
+          "wider_element": ("struct tables", "tables.pairs.key")}
+
+
 def touched(memlens, program):
     """A function also faults once or twice on its own code and constants."""
     dumps = memlens.dumps("run", *FAULTS, "-s", "sym,type,typeoff", "--", program)
-    return {row["keys"]["sym"].split(".")[0][6:]: (row["keys"]["data_type"],
-                                                   row["keys"]["data_field"])
-            for row in select(dumps) if row["keys"]["sym"].startswith("touch_")
-            and row["samples"] >= PAGES // 4}
+    found = {row["keys"]["sym"].split(".")[0][6:]: (row["keys"]["data_type"],
+                                                    row["keys"]["data_field"])
+             for row in select(dumps) if row["keys"]["sym"].startswith("touch_")
+             and row["samples"] >= PAGES // 4}
+    for name in FOLDED if "either_array" in found else ():
+        assert found.pop(name) in (FOLDED[name], (UNKNOWN, UNKNOWN)), name
+    return found
 
 
 @pytest.mark.parametrize("language, command", [

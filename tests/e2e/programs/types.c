@@ -42,6 +42,14 @@ struct queues {
 	long in[8], out[8];
 };
 
+struct tables {
+	char name[16];
+	struct pair {
+		long key, value;
+	} pairs[4];
+	int text[128], length, letters[26];
+};
+
 struct left {
 	long a, b;
 };
@@ -56,6 +64,10 @@ struct link {
 };
 
 struct order all_orders[PAGES + 1] __attribute__((aligned(PAGE)));
+/* Compilers put variables in either order. */
+int neighbours_a[1024];
+float neighbours_b[(PAGES + 1) * PAGE / sizeof(float)];
+int neighbours_c[1024];
 _Static_assert(sizeof(struct order) == PAGE, "one fault for each");
 
 TOUCH void *fresh(void)
@@ -151,9 +163,14 @@ TOUCH void touch_flexible(book *book, long i)
 	book->cells[i] = 1;
 }
 
-TOUCH void touch_next_element(struct queues *queues, long i)
+TOUCH void touch_next_element(book *book, long i)
 {
-	queues->in[i + 1] = 2;
+	book->cells[i + 1] = 2;
+}
+
+TOUCH void touch_second_array(struct queues *queues, long i)
+{
+	queues->out[i] = 3;
 }
 
 TOUCH void touch_union(struct order *order)
@@ -180,6 +197,26 @@ TOUCH void touch_either_type(struct left *left, struct right *right, int which)
 TOUCH void touch_either_array(struct queues *queues, long count)
 {
 	queues->out[count - 1] = 1;
+}
+
+TOUCH void touch_far_array(struct queues *queues, long i)
+{
+	queues->out[i - 7] = 4;
+}
+
+TOUCH void touch_letter(struct tables *tables, long letter)
+{
+	tables->letters[letter - 'a'] = 1;
+}
+
+TOUCH void touch_wider_element(struct tables *tables, long i)
+{
+	tables->pairs[i - 1].key = 1;
+}
+
+TOUCH void touch_later_global(long page)
+{
+	neighbours_b[page * (PAGE / 4) - 1] = 1;
 }
 
 TOUCH void touch_beyond(struct left *header)
@@ -233,6 +270,11 @@ int main(int argc, char **argv)
 		touch_either_type(fresh(), fresh(), i % 2);
 		touch_either_array(fresh(), 1 + i % 8);
 		touch_next_element(fresh(), i % 7);
+		touch_second_array(fresh(), i % 8);
+		touch_far_array(fresh(), 7 + i % 8);
+		touch_letter(fresh(), 'a' + i % 26);
+		touch_wider_element(fresh(), 1 + i % 4);
+		touch_later_global(1 + i);
 		touch_beyond(fresh());
 		touch_after_call(fresh(), find);
 		touch_any_offset(fresh(), i);
