@@ -18,7 +18,9 @@ bool gzip_recognise(const void *head, size_t size)
 
 int gzip_compress(const void *bytes, size_t size, struct buffer *member)
 {
-	gz_header header = { .os = OS_UNIX, .comment = (Bytef *)"memlens" };
+	gz_header header = { .os = OS_UNIX,
+			     .extra = (Bytef *)GZIP_EXTRA,
+			     .extra_len = sizeof(GZIP_EXTRA) };
 	z_stream stream = { .next_in = bytes, .avail_in = size };
 
 	if (size > INT_MAX)

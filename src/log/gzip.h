@@ -4,8 +4,11 @@
 
 #include "util/buffer.h"
 
-/* How each of our members starts: a fixed header with a comment. Its NUL counts. */
-#define GZIP_SIGNATURE "\x1f\x8b\x08\x10\0\0\0\0\0\x03memlens"
+/* How each of our members starts: a fixed header with an extra field. Its NUL counts. */
+#define GZIP_EXTRA "ML\x08\0memlens"
+#define GZIP_SIGNATURE "\x1f\x8b\x08\x04\0\0\0\0\0\x03\x0c\0" GZIP_EXTRA
+/* Older logs have a comment in its place, which DuckDB refuses. */
+#define GZIP_OLD_SIGNATURE "\x1f\x8b\x08\x10\0\0\0\0\0\x03memlens"
 #define GZIP_MAGIC_SIZE 3
 
 bool gzip_recognise(const void *head, size_t size);

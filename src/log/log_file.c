@@ -155,6 +155,8 @@ static int tail_of_gzip(int fd, off_t size, struct tail *tail)
 	off_t ours;
 	int ret = find_last(fd, size, GZIP_SIGNATURE, sizeof(GZIP_SIGNATURE), &ours);
 
+	if (!ret && ours < 0)
+		ret = find_last(fd, size, GZIP_OLD_SIGNATURE, sizeof(GZIP_OLD_SIGNATURE), &ours);
 	/* What lies before our last member was whole when that was written. */
 	tail->start = MAX(ours, 0);
 	ret = ret ?: gzip_skip_members(fd, &tail->start);
@@ -162,7 +164,8 @@ static int tail_of_gzip(int fd, off_t size, struct tail *tail)
 		return ret;
 	if (tail->start >= size)
 		tail->kind = TAIL_WHOLE;
-	else if (continues_with(fd, tail->start, GZIP_SIGNATURE, sizeof(GZIP_SIGNATURE)))
+	else if (continues_with(fd, tail->start, GZIP_SIGNATURE, sizeof(GZIP_SIGNATURE)) ||
+		 continues_with(fd, tail->start, GZIP_OLD_SIGNATURE, sizeof(GZIP_OLD_SIGNATURE)))
 		tail->kind = TAIL_TORN;
 	else
 		tail->kind = ours < 0 ? TAIL_FOREIGN : TAIL_DAMAGED;

@@ -129,6 +129,10 @@ static void a_torn_dump_is_found_across_blocks(void **state)
 		assert_int_equal(log_once("log.gz", NEW), 0);
 		expect_text("log.gz", ONE NEW);
 	}
+	unlink("log.gz");
+	add_raw("log.gz", GZIP_OLD_SIGNATURE, sizeof(GZIP_OLD_SIGNATURE));
+	assert_int_equal(log_once("log.gz", NEW), 0);
+	expect_text("log.gz", NEW);
 	assert_int_equal(size_of("log.gz.damaged"), -1);
 	free(member);
 }
