@@ -4,6 +4,7 @@
 DEBIAN_TREE = $(CACHE)/debian-12
 # Debian has no kube-apiserver, and its Prometheus knows no Kubernetes.
 KUBERNETES ?= $(CACHE)/kubernetes
+SQL_ENGINES ?= $(CACHE)/sql
 
 .PHONY: test-deploy deploy-downloads
 
@@ -15,15 +16,17 @@ deploy-downloads:
 				"kube-apiserver, kubectl, etcd, docker-compose and prometheus" >&2; exit 1; }; \
 		micromamba create -q -y -p $(KUBERNETES) -c conda-forge \
 			kubernetes-server kubernetes-client etcd docker-compose prometheus; }
+	@[ -e $(SQL_ENGINES)/bin/spark-sql ] || \
+		micromamba create -q -y -p $(SQL_ENGINES) -c conda-forge duckdb-cli pyspark openjdk=17
 	@[ -e $(DEBIAN_TREE) ] || { \
 		rm -rf --one-file-system $(DEBIAN_TREE).new && \
 		debootstrap --variant=minbase bookworm $(DEBIAN_TREE).new >/dev/null && \
 		rm $(DEBIAN_TREE).new/var/cache/apt/archives/*.deb && \
 		mv $(DEBIAN_TREE).new $(DEBIAN_TREE); }
 
-test-deploy: ## as root: try the image, the package, the unit and the manifests for real
+test-deploy: ## as root: try the image, the package, the unit, the manifests, the dashboard and the SQL for real
 	@deploy/packages.sh install build test deb deploy
-	@$(SUBMAKE) -s all guests deploy-downloads
+	@$(SUBMAKE) -s all workloads guests deploy-downloads
 	@$(MAKE) --no-print-directory deb
-	@DEBIAN_TREE=$(abspath $(DEBIAN_TREE)) PATH="$(abspath $(KUBERNETES))/bin:$$PATH" \
-		$(PYTEST) tests/deploy $(TEST_ARGS)
+	@DEBIAN_TREE=$(abspath $(DEBIAN_TREE)) SQL_ENGINES=$(abspath $(SQL_ENGINES)) \
+		PATH="$(abspath $(KUBERNETES))/bin:$$PATH" $(PYTEST) tests/deploy $(TEST_ARGS)

@@ -135,6 +135,8 @@ def test_the_packaged_service_logs_and_serves(host):
     assert logged()
 
     files = host.run("dpkg -L memlens; dpkg -r memlens").stdout
-    assert "/usr/share/man/man1/memlens.1.gz" in files
-    assert "/usr/share/bash-completion/completions/memlens" in files
+    assert {f"/usr/share/{name}" for name in (
+        "man/man1/memlens.1.gz", "bash-completion/completions/memlens",
+        "doc/memlens/docs/deployment.md", "memlens/grafana/memlens.json",
+        "memlens/prometheus/alerts.yml", "memlens/sql/views.sql")} <= set(files.split())
     assert host.run("systemctl is-active memlens", None).stdout == "inactive\n"

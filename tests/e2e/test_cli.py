@@ -231,6 +231,9 @@ def test_the_installed_binary_needs_no_checkout(tmp_path):
               "exec opt/x/bin/memlens run --source faults -m avg_latency --format json -- true")
     output = subprocess.check_output(["unshare", "-m", "sh", "-c", script], cwd=tmp_path)
     assert total(parse_dumps(output)) > 0
+    assert (tmp_path / "opt/x/share/memlens/prometheus/alerts.yml").exists()
+    make("uninstall", f"DESTDIR={tmp_path}", "PREFIX=/opt/x")
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() or path.name == "memlens"]
 
 
 def test_make_run_shows_its_workload_and_ends():
