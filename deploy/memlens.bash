@@ -13,7 +13,7 @@ _memlens_values() {
 	--format) echo text json csv folded pprof ;;
 	--weight) echo latency count ;;
 	--breakdown) echo row total ;;
-	--labels) _memlens_entries "$1" list keys ;;
+	--labels | --where) _memlens_entries "$1" list keys ;;
 	-s | --sort | -F | --fields)
 		_memlens_entries "$1" list keys
 		_memlens_entries "$1" list fields

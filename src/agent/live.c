@@ -477,10 +477,23 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 	return fds[POLL_INPUT].revents ? LIVE_INPUT : NO_EVENT;
 }
 
+/* A cell has the time of its first sample, so none may last into the next quantum. */
+static uint64_t quantum_end(const struct live *live)
+{
+	const struct profile *profile = live->profile;
+	uint64_t length = profile->shape.quantum_ns ?: profile->quanta.length ?: LIVE_QUANTUM_NS;
+	uint64_t drained = live->schedule.drained, offset = clock_ns(CLOCK_REALTIME) - now_ns();
+
+	if (!(profile->shape.keys & KEY_BIT(KEY_TIME)))
+		return NEVER;
+	return drained + length - (drained + offset) % length;
+}
+
 int live_wait(struct live *live, struct error *err)
 {
 	for (;;) {
-		int event = wait_once(live, MIN(live->interval_end, live->end), err);
+		uint64_t due = quantum_end(live);
+		int event = wait_once(live, MIN(MIN(live->interval_end, live->end), due), err);
 		uint64_t now = now_ns();
 
 		if (event == LIVE_END || (event == NO_EVENT && now >= live->end))
@@ -489,6 +502,9 @@ int live_wait(struct live *live, struct error *err)
 			return event;
 		if (now >= live->interval_end)
 			return finish_interval(live, LIVE_INTERVAL, err);
+		event = now >= due ? drain(live, err) : 0;
+		if (event < 0)
+			return event;
 	}
 }
 

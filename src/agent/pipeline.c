@@ -5,6 +5,7 @@
 
 #include "agent/probe/deferred.h"
 #include "agent/unwind_tables.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 #define MAX_PARTS 64 /* of one cell, each with an address of its own */
@@ -21,6 +22,7 @@ struct pipeline {
 	struct sink sink;
 	unsigned int keys;
 	bool wants_address;
+	const struct recording *recording; /* NULL if live */
 	TEXT_ARRAY(MAX_HOST_NAME) host;
 };
 
@@ -124,11 +126,31 @@ static void on_sample(void *ctx, const struct sample *sample)
 				pipeline->profile->dumps[sample->event].event.ip_rule);
 }
 
+static uint64_t wall_time(const struct pipeline *pipeline, uint64_t time)
+{
+	if (pipeline->recording)
+		return pipeline->recording->timed ? time + pipeline->recording->wall_offset : 0;
+	return (time ?: now_ns()) + clock_ns(CLOCK_REALTIME) - now_ns();
+}
+
+static int set_time(struct pipeline *pipeline, struct sample *sample)
+{
+	uint64_t ns = wall_time(pipeline, sample->time);
+	int ret = profile_place_time(pipeline->profile, ns,
+				     pipeline->recording ? 0 : LIVE_QUANTUM_NS);
+
+	sample->keys[KEY_TIME].text = quanta_name(&pipeline->profile->quanta, ns);
+	return ret;
+}
+
 static void add_sample(struct pipeline *pipeline, struct sample *sample)
 {
 	struct dump *dump = &pipeline->profile->dumps[sample->event];
+	int ret = pipeline->keys & KEY_BIT(KEY_TIME) ? set_time(pipeline, sample) : 0;
 
-	if (hist_add(dump->hist, sample)) {
+	if (!where_keeps(pipeline->profile->shape.where, ~0U, sample->keys))
+		return;
+	if (ret || hist_add(dump->hist, sample)) {
 		dump->counters[COUNTER_MEMORY] += sample->samples;
 		return;
 	}
@@ -175,7 +197,7 @@ static void on_resolved(void *ctx, struct sample *sample)
 	if (!may_be_probed(pipeline, sample))
 		add_sample(pipeline, sample);
 	else if (!prober_is_learning(pipeline->prober, sample) ||
-		 !deferred_add(&pipeline->deferred, sample, pipeline->keys))
+		 !deferred_add(&pipeline->deferred, sample, pipeline->keys & ~KEY_BIT(KEY_TIME)))
 		take_now(pipeline, sample);
 }
 
@@ -272,6 +294,11 @@ int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const cha
 	    unwind_tables_new(sampler_unwind_maps(sampler), pipeline->resolver, &pipeline->tables))
 		return fail_memory(err);
 	return ret;
+}
+
+void pipeline_use_recording(struct pipeline *pipeline, const struct recording *recording)
+{
+	pipeline->recording = recording;
 }
 
 void pipeline_use_prober(struct pipeline *pipeline, struct prober *prober)

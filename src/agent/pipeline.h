@@ -6,6 +6,7 @@
 #include "agent/probe/prober.h"
 #include "agent/recipes.h"
 #include "attribute/resolver.h"
+#include "collect/perfdata/recording.h"
 #include "profile/profile.h"
 
 struct pipeline;
@@ -35,3 +36,9 @@ struct recipes *pipeline_recipes(struct pipeline *pipeline);   /* NULL unless li
 
 /* See unwind_tables_work(). */
 bool pipeline_serve_unwinder(struct pipeline *pipeline);
+
+/* The source of the samples that follow, for its clock. */
+void pipeline_use_recording(struct pipeline *pipeline, const struct recording *recording);
+
+/* The shortest time quantum that is chosen while sampling: each takes a drain. */
+#define LIVE_QUANTUM_NS (500 * NS_PER_MS)

@@ -145,8 +145,8 @@ const struct command annotate_command = {
 		    "  memlens annotate find_session -- ./server       a program, to its end\n"
 		    "  memlens annotate --type session -p 4242 -d 10s  the members of a struct\n"
 		    "  memlens annotate memcpy --dso libc.so.6 perf.data",
-	.option_sets = OPTIONS_SAMPLING | OPTIONS_WEIGHT | OPTIONS_METRICS | OPTIONS_OUTPUT |
-		       OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO,
+	.option_sets = OPTIONS_WHERE | OPTIONS_SAMPLING | OPTIONS_WEIGHT | OPTIONS_METRICS |
+		       OPTIONS_OUTPUT | OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO,
 	.unlisted_sets = OPTIONS_INTERVAL,
 	.min_operands = 1,
 	.max_operands = 2,

@@ -22,7 +22,8 @@ static const struct heading {
 	const char *title;
 } headings[] = {
 	{ OPTIONS_SAMPLING | OPTIONS_INTERVAL | OPTIONS_WEIGHT, "Samples:" },
-	{ OPTIONS_VIEW | OPTIONS_NESTING | OPTIONS_LIMITS | OPTIONS_DECAY | OPTIONS_METRICS,
+	{ OPTIONS_VIEW | OPTIONS_WHERE | OPTIONS_NESTING | OPTIONS_LIMITS | OPTIONS_DECAY |
+		  OPTIONS_METRICS,
 	  "Rows and columns:" },
 	{ OPTIONS_OUTPUT | OPTIONS_DAEMON, "Output:" },
 	{ OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO, "Names and files:" },
@@ -305,6 +306,7 @@ int options_parse(const struct command *command, int argc, char **argv, struct o
 
 void options_release(struct options *options)
 {
+	free((void *)options->view.where);
 	free((void *)options->view.metrics.asked);
 	free((void *)options->view.metrics.files);
 }

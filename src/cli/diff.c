@@ -116,8 +116,8 @@ const struct command diff_command = {
 	.summary = "rank rows by their change in cost per second between two files or folders",
 	.examples = "  memlens diff logs/web-1 logs/web-2\n"
 		    "  memlens diff -s sym perf.data.old perf.data",
-	.option_sets = OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_LIMITS | OPTIONS_OUTPUT |
-		       OPTIONS_SYMBOLS | OPTIONS_FILES,
+	.option_sets = OPTIONS_WHERE | OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_LIMITS |
+		       OPTIONS_OUTPUT | OPTIONS_SYMBOLS | OPTIONS_FILES,
 	.unlisted_sets = OPTIONS_NESTING,
 	.min_operands = 2,
 	.max_operands = 2,

@@ -14,6 +14,7 @@
 #include "cli/log_names.h"
 #include "collect/perfdata/perfdata.h"
 #include "log/log.h"
+#include "log/query.h"
 #include "log/repeats.h"
 #include "profile/coverage.h"
 #include "track/debug_store.h"
@@ -34,8 +35,9 @@ struct loader {
 	struct inputs inputs;
 	struct repeats repeats;
 	struct log_names names;
-	uint64_t strays;	/* files in folders that are neither logs nor recordings */
-	uint64_t used, outside; /* dumps and recordings */
+	struct log_query query;
+	uint64_t strays; /* files in folders that are neither logs nor recordings */
+	uint64_t used, outside, of_other_hosts; /* dumps and recordings */
 	bool said_no_stacks;
 };
 
@@ -80,6 +82,14 @@ static bool has_rows(const struct profile *profile)
 	return false;
 }
 
+static bool has_samples(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->count; i++)
+		if (hist_total(profile->dumps[i].hist)->samples > 0)
+			return true;
+	return false;
+}
+
 /* Where the user chose no keys, goes on with those that all that was read has in common. */
 static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 {
@@ -111,15 +121,16 @@ static int check_keys(struct loader *loader, const char *name, const struct log 
 		      const struct logged_dump *dump)
 {
 	struct hist_shape shape = loader->loaded->profile->shape;
-	unsigned int missing = shape.keys & ~dump->keys;
+	unsigned int missing = shape.keys & ~log_query_keys(dump, shape);
 	char logged[KEY_LIST_BYTES];
 
 	if (missing)
 		return fail(
 			loader->err, -ENOKEY,
 			"%s, line %" PRIu64
-			": the key '%s' was not logged; choose with -s among host%s%s, or add it to the -s of `memlens run`",
+			": the key '%s' was not logged; choose %s among host%s%s, or add it to the -s of `memlens run`",
 			name, log_line_number(log), key_descs[__builtin_ctz(missing)].name,
+			missing & -missing & shape.where->keys ? "for --where" : "with -s",
 			dump->order_count ? "," : "", list_keys(dump, ~KEY_BIT(KEY_HOST), logged));
 	if ((shape.details & BIT(DETAIL_STACKS)) && dump->has_rows && !dump->has_stacks &&
 	    !loader->said_no_stacks) {
@@ -132,8 +143,14 @@ static int check_keys(struct loader *loader, const char *name, const struct log 
 static int add_dump(struct loader *loader, const char *name, const struct log *log,
 		    struct logged_dump *dump)
 {
-	int result = repeats_check_dump(&loader->repeats, dump), event;
+	struct hist_shape shape = loader->loaded->profile->shape;
+	int result, event;
 
+	if (!log_query_wants(dump, shape)) {
+		loader->of_other_hosts++;
+		return 0;
+	}
+	result = repeats_check_dump(&loader->repeats, dump);
 	if (result)
 		return result < 0 ? fail_memory(loader->err) : 0;
 	if (dump->event.weighted && !loader->options->agent.sampler.weigh)
@@ -141,13 +158,13 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 			loader->err, -EINVAL,
 			"%s was logged with latency weights, which cannot be taken out; leave out --weight count, or log with it",
 			name);
-	if (loader->loaded->profile->shape.keys & ~dump->keys)
+	if (shape.keys & ~shape.hidden_keys & ~log_query_keys(dump, shape))
 		result = adopt_keys(loader, dump);
 	result = result ?: check_keys(loader, name, log, dump);
 	result = result ?: log_names_apply(&loader->names, dump, loader->err);
 	if (result)
 		return result;
-	event = logged_dump_add(dump, loader->loaded->profile);
+	event = log_query_add(&loader->query, dump, loader->loaded->profile);
 	if (event < 0 || coverage_add(&loader->coverage, event, text_in(dump->host), dump->end_ns,
 				      dump->seconds))
 		return fail_memory(loader->err);
@@ -219,6 +236,7 @@ static int load_recording(struct loader *loader, const struct input_file *file)
 	}
 	host = perfdata_recording(perfdata)->host;
 	result = pipeline_begin(pipeline, NULL, *host ? host : NULL, loader->err);
+	pipeline_use_recording(pipeline, perfdata_recording(perfdata));
 	if (!result && is_of_this_boot(perfdata_recording(perfdata), file->fd))
 		resolver_sideband(pipeline_resolver(pipeline),
 				  &(struct sideband){ SIDEBAND_THIS_BOOT });
@@ -327,7 +345,7 @@ static int parse_limit(const char *option, const char *text, uint64_t now, uint6
 	if (text && timestamp_parse_relative(text, now, ns))
 		return fail_usage(
 			err,
-			"%s: '%s' is not a time; write 2026-12-22T14:00:00Z, '2026-12-22 14:00' for local time, or 2h for two hours ago",
+			"%s: '%s' is not a time; write 14:00 for today, '2026-12-22 14:00' for local time, 2026-12-22T14:00:00Z, or 2h for two hours ago",
 			option, text);
 	return 0;
 }
@@ -367,9 +385,14 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 	if (loader.strays > MAX_NAMED_STRAYS)
 		notice("warning: skipped %" PRIu64 " files in all that are no logs or recordings",
 		       loader.strays);
-	if (!result && !loader.used && !loader.outside)
+	if (!result && !loader.used && !loader.outside && !loader.of_other_hosts)
 		result = fail(err, -ENODATA, "found no whole dump and no recording to read");
-	if (!result && !loader.used)
+	if (!result && log_query_finish(&loader.query, loaded->profile))
+		result = fail_memory(err);
+	if (!result && (loader.used || loader.of_other_hosts) && options->view.where_count &&
+	    !has_samples(loaded->profile))
+		notice("nothing matches --where; a pattern is for the whole value, so a part needs stars, as in 'cgroup=*shop*'");
+	else if (!result && !loader.used)
 		notice("none of the %" PRIu64 " dumps lies within --since and --until",
 		       loader.outside);
 	if (!result) {
@@ -381,6 +404,7 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 	inputs_release(&loader.inputs);
 	repeats_release(&loader.repeats);
 	log_names_release(&loader.names);
+	log_query_release(&loader.query);
 	coverage_release(&loader.coverage);
 	return result;
 }

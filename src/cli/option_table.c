@@ -169,6 +169,17 @@ static int as_metric(const struct option_use *use)
 		      use->text, use->err);
 }
 
+static int as_where(const struct option_use *use)
+{
+	return append(&use->options->view.where, &use->options->view.where_count, use->text,
+		      use->err);
+}
+
+static int as_quantum(const struct option_use *use)
+{
+	return as_duration(use) ?: *(uint64_t *)use->field % NS_PER_MS ? -EINVAL : 0;
+}
+
 static int as_metric_file(const struct option_use *use)
 {
 	return append(&use->options->view.metrics.files, &use->options->view.metrics.file_count,
@@ -221,6 +232,11 @@ const struct option_desc option_descs[] = {
 	{ "fields", 'F', "LIST", OPTIONS_VIEW, as_text, AT(view.fields), 0, 0,
 	  "fields, such as overhead,cache,sym",
 	  "columns; +LIST adds to the default; see `memlens list fields`" },
+	{ "where", 0, "KEY=GLOB", OPTIONS_WHERE, as_where, 0, 0, 0, "a condition",
+	  "keep only what matches, or with != what does not; may be repeated" },
+	{ "time-quantum", 0, "T", OPTIONS_VIEW, as_quantum, AT(view.quantum_ns), NS_PER_MS, UNLIMITED,
+	  "a time in whole milliseconds, such as 100ms, 10s or 5m",
+	  "the length of a row of -s time (chosen from the span)" },
 	{ "hierarchy", 'H', NULL, OPTIONS_NESTING, as_switch, AT(view.hierarchy), 0, 0,
 	  A_SWITCH, "one level per key; {a,b} puts two on a level" },
 	{ "call-graph", 'g', NULL, OPTIONS_NESTING, as_switch, AT(view.call_graph), 0, 0,
@@ -261,7 +277,7 @@ const struct option_desc option_descs[] = {
 	{ "symfs", 0, "DIR", OPTIONS_FILES, as_text, AT(agent.symfs), 0, 0,
 	  "a folder", "look for programs and debug files under this folder" },
 	{ "since", 0, "TIME", OPTIONS_FILES, as_text, AT(since), 0, 0,
-	  "a time", "read from this time, in RFC 3339 or as an age such as 2h" },
+	  "a time", "read from this time: 21:43 today, RFC 3339, or an age such as 2h" },
 	{ "until", 0, "TIME", OPTIONS_FILES, as_text, AT(until), 0, 0,
 	  "a time", "read up to this time" },
 	{ "dso", 0, "NAME", OPTIONS_DSO, as_text, AT(dso), 0, 0,

@@ -24,6 +24,7 @@ enum option_set {
 	OPTIONS_DSO = BIT(10),
 	OPTIONS_NESTING = BIT(11), /* -H, -g, --contention, --breakdown */
 	OPTIONS_INTERVAL = BIT(12),
+	OPTIONS_WHERE = BIT(13),
 };
 
 struct options {

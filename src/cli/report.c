@@ -26,8 +26,9 @@ const struct command report_command = {
 	.examples = "  memlens report perf.data\n"
 		    "  perf mem record -o - ./app | memlens report -\n"
 		    "  memlens report --since 2h -s host,sym /var/log/memlens",
-	.option_sets = OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_NESTING | OPTIONS_LIMITS |
-		       OPTIONS_METRICS | OPTIONS_OUTPUT | OPTIONS_SYMBOLS | OPTIONS_FILES,
+	.option_sets = OPTIONS_WHERE | OPTIONS_WEIGHT | OPTIONS_VIEW | OPTIONS_NESTING |
+		       OPTIONS_LIMITS | OPTIONS_METRICS | OPTIONS_OUTPUT | OPTIONS_SYMBOLS |
+		       OPTIONS_FILES,
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,
 	.run = report,

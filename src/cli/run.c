@@ -85,6 +85,8 @@ static int start(struct run *run, struct error *err)
 		return ret;
 	shape = view_shape(run->view);
 	run->decay = !format->appends ? 1 : format->decays ? options->decay : 0;
+	if (format->appends && shape.keys & KEY_BIT(KEY_TIME))
+		run->decay = 0;
 	if (run->decay > 0 && live.interval_ns && profile_new(shape, &run->sum))
 		return fail_memory(err);
 	if (run->exporter)
@@ -193,9 +195,9 @@ const struct command run_command = {
 	.examples = "  memlens run -d 30s                        the whole machine\n"
 		    "  memlens run -s sym,srcline -- ./server    one program and its children\n"
 		    "  memlens run --format json -o log.json.gz --listen 9477",
-	.option_sets = OPTIONS_SAMPLING | OPTIONS_INTERVAL | OPTIONS_WEIGHT | OPTIONS_VIEW |
-		       OPTIONS_NESTING | OPTIONS_LIMITS | OPTIONS_DECAY | OPTIONS_METRICS |
-		       OPTIONS_OUTPUT | OPTIONS_DAEMON | OPTIONS_SYMBOLS,
+	.option_sets = OPTIONS_WHERE | OPTIONS_SAMPLING | OPTIONS_INTERVAL | OPTIONS_WEIGHT |
+		       OPTIONS_VIEW | OPTIONS_NESTING | OPTIONS_LIMITS | OPTIONS_DECAY |
+		       OPTIONS_METRICS | OPTIONS_OUTPUT | OPTIONS_DAEMON | OPTIONS_SYMBOLS,
 	.launches = true,
 	.run = run_main,
 };

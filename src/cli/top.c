@@ -199,9 +199,9 @@ const struct command top_command = {
 	.examples = "  memlens top                       the whole machine\n"
 		    "  memlens top -H -s container,sym   functions under their containers\n"
 		    "  memlens top perf.data             a recording, or a memlens log",
-	.option_sets = OPTIONS_SAMPLING | OPTIONS_INTERVAL | OPTIONS_WEIGHT | OPTIONS_VIEW |
-		       OPTIONS_NESTING | OPTIONS_LIMITS | OPTIONS_DECAY | OPTIONS_METRICS |
-		       OPTIONS_SYMBOLS | OPTIONS_FILES,
+	.option_sets = OPTIONS_WHERE | OPTIONS_SAMPLING | OPTIONS_INTERVAL | OPTIONS_WEIGHT |
+		       OPTIONS_VIEW | OPTIONS_NESTING | OPTIONS_LIMITS | OPTIONS_DECAY |
+		       OPTIONS_METRICS | OPTIONS_SYMBOLS | OPTIONS_FILES,
 	.max_operands = 1,
 	.launches = true,
 	.run = top_main,

@@ -50,6 +50,9 @@ static int parse_labels(const char *list, unsigned int *keys, struct error *err)
 
 		snprintf(name, sizeof(name), "%.*s", (int)strcspn(at, ", "), at);
 		key = key_find(name);
+		if (key == KEY_TIME)
+			return fail_usage(
+				err, "--labels: every series has times already; leave out 'time'");
 		if (key >= 0) {
 			*keys |= KEY_BIT(key);
 			continue;

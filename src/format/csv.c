@@ -112,7 +112,11 @@ static void put_names(struct csv *csv, bool later)
 	for (size_t i = 0; i < csv->count; i++) {
 		if (is_later(csv->fields[i]) != later)
 			continue;
-		put_text(csv, field_name(csv->view, csv->fields[i], name));
+		/* Every record has a `time` already, which is the end of its dump. */
+		if (field_equal(csv->fields[i], (struct field){ FIELD_KEY, KEY_TIME }))
+			put_text(csv, own_name(csv->view, "time_start", name));
+		else
+			put_text(csv, field_name(csv->view, csv->fields[i], name));
 		if (csv->fields[i].kind == FIELD_SHARING)
 			put(csv, "sharing_evidence");
 	}
@@ -180,7 +184,7 @@ static void end_row(struct csv *csv, const struct table *table, const struct row
 
 static int write_row(struct csv *csv, const struct table *table, const struct row *row)
 {
-	double seconds = dump_seconds(table->profile, table->dump);
+	double seconds = row_seconds(table, row);
 	char when[TIME_TEXT_SIZE];
 
 	if (csv->view->hierarchy)

@@ -21,19 +21,7 @@ static bool deduct(struct tally *whole, const struct tally *parts)
 		     !exceeds(parts->period, whole->period) &&
 		     !exceeds(parts->cost, whole->cost * (1 + ROUNDING * MAX_ROUNDED_SUMS));
 
-	whole->samples = MAX(whole->samples - parts->samples, 0);
-	whole->period = MAX(whole->period - parts->period, 0);
-	whole->cost = MAX(whole->cost - parts->cost, 0);
-	for (int group = 0; group < GROUP_COUNT; group++) {
-		double *costs = whole->bucket[group], left = whole->cost;
-		unsigned int other = group_descs[group].count - 1;
-
-		for (unsigned int i = 0; i < other; i++) {
-			costs[i] = MIN(MAX(costs[i] - parts->bucket[group][i], 0), left);
-			left -= costs[i];
-		}
-		costs[other] = left;
-	}
+	tally_deduct(whole, parts);
 	return valid;
 }
 
@@ -128,6 +116,8 @@ const char *logged_dump_check(json_t *json, struct logged_dump *dump)
 	dump->seconds = json_number_value(seconds);
 	text_set(dump->host, json_string_value(json_object_get(json, LOG_HOST)) ?: "",
 		 TEXT_MESSAGE);
+	dump->quantum = MAX(json_number_value(json_object_get(json, LOG_QUANTUM)), 0);
+	dump->has_workloads = json_array_size(json_object_get(json, LOG_WORKLOADS));
 	read_event(json, &dump->event);
 	read_counters(json, dump->counters);
 	return logged_workloads_check(json_object_get(json, LOG_WORKLOADS)) ?:

@@ -10,8 +10,9 @@ struct logged_dump {
 	TEXT_ARRAY(MAX_HOST_NAME) host;
 	uint64_t end_ns; /* 0 if unknown */
 	double seconds;
+	double quantum; /* in seconds, if the rows have the key `time` */
 	uint64_t counters[COUNTER_COUNT];
-	bool has_rows, has_stacks;
+	bool has_rows, has_stacks, has_workloads;
 	unsigned int keys; /* KEY_BIT()s that every row has; the host always counts */
 	enum key order[KEY_PUBLIC_COUNT]; /* those in the rows, as they were logged */
 	size_t order_count;

@@ -133,6 +133,9 @@ static json_t *encode_head(const struct table *table)
 		json_set(&head, "cpus_missing", json_integer(profile->cpus_missing));
 	if (table->view->keys & KEY_BIT(KEY_CACHELINE))
 		json_set(&head, LOG_EVIDENCE, json_string(evidence_names[event_evidence(event)]));
+	if (table->view->keys & KEY_BIT(KEY_TIME))
+		json_set(&head, LOG_QUANTUM,
+			 json_real((double)profile->quanta.length / NS_PER_SECOND));
 	put_objects(&head, &table->dump->objects);
 	if (table->view->contended_only)
 		json_set(&head, LOG_UNJUDGED, json_count(table->unjudged));

@@ -15,6 +15,7 @@
 #define LOG_TIME "time"
 #define LOG_NANOSECONDS "nanoseconds"
 #define LOG_SECONDS "seconds"
+#define LOG_QUANTUM "time_quantum"
 #define LOG_HOST "host"
 #define LOG_SOURCE "source"
 #define LOG_EVENT "event"

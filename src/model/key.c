@@ -51,6 +51,8 @@ const struct key_desc key_descs[KEY_COUNT] = {
 			    "the type that the instruction touches, from DWARF", false, 0 },
 	[KEY_DATA_FIELD] = { "data_field", "typeoff", "Data Field",
 			     "that type with its member, without array indexes", false, 0 },
+	[KEY_TIME] = { "time", NULL, "Time", "the start of a time quantum, for a time line", false,
+		       NEED_TIME },
 	[KEY_OBJECT] = { "object", NULL, "Object", "", true, 0 },
 	[KEY_INSTRUCTION] = { "instruction", NULL, "Instruction", "", true, 0 },
 	[KEY_STACK] = { "stack", NULL, "Stack", "", false, NEED_STACK },

@@ -14,6 +14,7 @@ enum need {
 	NEED_STACK = BIT(5),
 	NEED_PID = BIT(6), /* also where the IP is the kernel's */
 	NEED_DATA_NODE = BIT(7),
+	NEED_TIME = BIT(8), /* samples of different times must not be summed */
 };
 
 enum key {
@@ -43,6 +44,7 @@ enum key {
 	KEY_DATA_NODE,
 	KEY_DATA_TYPE,
 	KEY_DATA_FIELD,
+	KEY_TIME,
 	/* The rest cannot be asked for: they key the details inside a row. */
 	KEY_PUBLIC_COUNT,
 	KEY_OBJECT = KEY_PUBLIC_COUNT, /* the resolver's number for a file */

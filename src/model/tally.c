@@ -123,6 +123,24 @@ void tally_add(struct tally *sum, const struct tally *part)
 			sum->bucket[group][bucket] += part->bucket[group][bucket];
 }
 
+void tally_deduct(struct tally *whole, const struct tally *parts)
+{
+	whole->probes = MAX(whole->probes - parts->probes, 0);
+	whole->samples = MAX(whole->samples - parts->samples, 0);
+	whole->period = MAX(whole->period - parts->period, 0);
+	whole->cost = MAX(whole->cost - parts->cost, 0);
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		double *costs = whole->bucket[group], left = whole->cost;
+		unsigned int other = group_descs[group].count - 1;
+
+		for (unsigned int i = 0; i < other; i++) {
+			costs[i] = MIN(MAX(costs[i] - parts->bucket[group][i], 0), left);
+			left -= costs[i];
+		}
+		costs[other] = left;
+	}
+}
+
 void tally_scale(struct tally *tally, double factor)
 {
 	tally->samples *= factor;

@@ -254,14 +254,25 @@ void hist_add_rest(struct hist *hist, const struct tally *tally)
 
 int hist_merge(struct hist *into, const struct hist *from)
 {
+	hist_add_rest(into, &from->rest);
+	return hist_merge_rows(into, from, NULL, NULL);
+}
+
+int hist_merge_rows(struct hist *into, const struct hist *from, row_editor *edit, void *ctx)
+{
 	const struct hist_entry *part;
 
-	hist_add_rest(into, &from->rest);
 	for (size_t cursor = 0; (part = hist_next(from, &cursor));) {
 		union value values[KEY_COUNT];
 		struct hist_entry *entry;
+		int wanted;
 
 		entry_values(part, values);
+		wanted = edit ? edit(ctx, values, &part->tally) : 1;
+		if (wanted < 0)
+			return wanted;
+		if (!wanted)
+			continue;
 		entry = rows_get(into, values);
 		if (!entry)
 			return -ENOMEM;

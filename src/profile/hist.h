@@ -39,6 +39,13 @@ void hist_add_rest(struct hist *hist, const struct tally *tally);
 /* @from must have every key of @into; rows that differ only in other keys merge. */
 int hist_merge(struct hist *into, const struct hist *from);
 
+/*
+ * Adds the rows of @from without its rest. @edit, if any, sees the keys of each and may change
+ * them or supply more; it returns 1 to add the row, 0 to leave it out, or -errno.
+ */
+typedef int row_editor(void *ctx, union value values[KEY_COUNT], const struct tally *tally);
+int hist_merge_rows(struct hist *into, const struct hist *from, row_editor *edit, void *ctx);
+
 /* Multiplies everything by @factor and frees the rows that have faded away. */
 void hist_decay(struct hist *hist, double factor);
 

@@ -2,8 +2,8 @@
 /* One row of a hist. */
 #pragma once
 
-#include "model/key.h"
 #include "model/tally.h"
+#include "model/where.h"
 
 struct hist;
 struct hist_entry;
@@ -18,6 +18,10 @@ enum detail {
 struct hist_shape {
 	unsigned int keys;    /* KEY_BIT()s */
 	unsigned int details; /* BIT() of each enum detail */
+	/* For whoever fills a profile. */
+	const struct where *where; /* may be NULL */
+	unsigned int hidden_keys;  /* those of .keys that are there only for .where */
+	uint64_t quantum_ns;	   /* of KEY_TIME; 0 leaves the choice to us */
 };
 
 const struct tally *hist_entry_tally(const struct hist_entry *entry);

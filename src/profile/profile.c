@@ -27,6 +27,7 @@ void profile_free(struct profile *profile)
 		hist_free(profile->dumps[i].hist);
 		unnamed_objects_clear(&profile->dumps[i].objects);
 	}
+	quanta_clear(&profile->quanta);
 	free(profile->dumps);
 	free(profile);
 }
@@ -36,6 +37,12 @@ bool event_equal(const struct event *a, const struct event *b)
 	return !strcmp(a->name.escaped, b->name.escaped) &&
 	       !strcmp(a->source.escaped, b->source.escaped) &&
 	       !strcmp(a->pmu.escaped, b->pmu.escaped);
+}
+
+bool event_is_clock(const struct event *event)
+{
+	return strstr(event->name.escaped, "cpu-clock") ||
+	       strstr(event->name.escaped, "task-clock");
 }
 
 char *event_title(const struct event *event, char buf[EVENT_TITLE_SIZE])
@@ -96,6 +103,7 @@ void profile_clear(struct profile *profile)
 		profile->dumps[i].seconds = profile->dumps[i].judged_rest = 0;
 		memset(profile->dumps[i].counters, 0, sizeof(profile->dumps[i].counters));
 	}
+	quanta_clear(&profile->quanta);
 	profile->seconds = 0;
 	profile->faded = false;
 }
@@ -135,9 +143,67 @@ static void fade(struct profile *profile, double decay)
 	}
 }
 
+static int lengthen(struct profile *profile, uint64_t length)
+{
+	profile->quanta.length = length;
+	profile->quanta.named = 0;
+	for (struct dump *dump = profile->dumps; dump < profile->dumps + profile->count; dump++) {
+		struct hist *merged = NULL;
+
+		if (hist_new(profile->shape, &merged) ||
+		    quanta_merge(&profile->quanta, merged, dump->hist)) {
+			hist_free(merged);
+			return -ENOMEM;
+		}
+		hist_measure_only(merged, dump->event.measured);
+		hist_free(dump->hist);
+		dump->hist = merged;
+	}
+	return 0;
+}
+
+int profile_place_time(struct profile *profile, uint64_t ns, uint64_t shortest)
+{
+	uint64_t length;
+
+	if (!ns)
+		return 0;
+	length = quanta_extend(&profile->quanta, ns, shortest);
+	if (profile->shape.quantum_ns)
+		length = profile->quanta.length = profile->shape.quantum_ns;
+	return length > profile->quanta.length ? lengthen(profile, length) : 0;
+}
+
+double quantum_seconds(const struct profile *profile, const struct dump *dump,
+		       const struct text *name)
+{
+	const struct quanta *quanta = &profile->quanta;
+	const double least_share = 0.1;
+	uint64_t start = quantum_start(name), first = quanta->first, last = quanta->last;
+	double logged = quanta_covered(quanta, dump - profile->dumps, start), covered;
+
+	if (logged > 0)
+		return logged;
+	if (profile->cpus) {
+		last = profile->end_ns;
+		first = last - (uint64_t)(profile->seconds * NS_PER_SECOND);
+	}
+	covered = (double)(int64_t)(MIN(start + quanta->length, last) - MAX(start, first));
+	if (!start || covered < least_share * (double)MIN(quanta->length, last - first))
+		return 0;
+	return covered / NS_PER_SECOND;
+}
+
 int profile_fold(struct profile *into, const struct profile *from, double decay)
 {
-	fade(into, decay);
+	bool timed = into->shape.keys & KEY_BIT(KEY_TIME);
+
+	fade(into, timed && decay > 0 ? 1 : decay);
+	if (timed && decay == 0)
+		quanta_clear(&into->quanta);
+	if (timed && (profile_place_time(into, from->quanta.first, from->quanta.length) ||
+		      profile_place_time(into, from->quanta.last, 0)))
+		return -ENOMEM;
 	into->host = from->host;
 	into->end_ns = from->end_ns;
 	into->seconds += from->seconds;
@@ -147,7 +213,9 @@ int profile_fold(struct profile *into, const struct profile *from, double decay)
 		const struct dump *part = &from->dumps[i];
 		int index = profile_event(into, &part->event);
 
-		if (index < 0 || hist_merge(into->dumps[index].hist, part->hist) ||
+		if (index < 0 ||
+		    (timed ? quanta_merge(&into->quanta, into->dumps[index].hist, part->hist) :
+			     hist_merge(into->dumps[index].hist, part->hist)) ||
 		    workloads_merge(&into->dumps[index].workloads, &part->workloads))
 			return -ENOMEM;
 		unnamed_objects_merge(&into->dumps[index].objects, &part->objects);

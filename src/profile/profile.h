@@ -4,6 +4,7 @@
 
 #include "model/counter.h"
 #include "profile/hist.h"
+#include "profile/quanta.h"
 #include "profile/unnamed_objects.h"
 #include "profile/workloads.h"
 
@@ -24,6 +25,9 @@ struct dump {
 bool event_equal(const struct event *a, const struct event *b);
 bool event_costs_alike(const struct event *a, const struct event *b);
 
+/* Whether its cost is CPU time, in nanoseconds. */
+bool event_is_clock(const struct event *event);
+
 /* For formats with room for one name only: "mem-loads", or "cpu_atom/mem-loads". */
 #define EVENT_TITLE_SIZE (MAX_PMU_NAME + MAX_EVENT_NAME)
 char *event_title(const struct event *event, char buf[EVENT_TITLE_SIZE]);
@@ -36,6 +40,7 @@ struct profile {
 	bool faded;		   /* the rows are a decayed sum, not counts */
 	unsigned int cpus;	   /* live: how many were sampled */
 	unsigned int cpus_missing; /* live: how many are online and wanted, but were not */
+	struct quanta quanta;
 	struct dump *dumps;
 	size_t count, capacity;
 };
@@ -66,5 +71,18 @@ bool profile_shrink(struct profile *profile);
 #define MAX_DUMP_STACK_BYTES (16 << 20)
 void profile_limit_stacks(struct profile *profile);
 
-/* Fades @into by @decay, then adds the interval @from. Workloads do not fade: they go. */
+/*
+ * Fades @into by @decay, then adds the interval @from. Workloads do not fade: they go.
+ * A time line does not fade either, unless @decay is 0.
+ */
 int profile_fold(struct profile *into, const struct profile *from, double decay);
+
+/*
+ * Makes room in a time line for the time @ns, in quanta of @shortest or more, if they are ours to
+ * choose. This may replace every hist of the profile. 0 or -ENOMEM.
+ */
+int profile_place_time(struct profile *profile, uint64_t ns, uint64_t shortest);
+
+/* For how long the event was sampled in that quantum; 0 if that is unknown or too short to tell. */
+double quantum_seconds(const struct profile *profile, const struct dump *dump,
+		       const struct text *name);

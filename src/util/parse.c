@@ -204,13 +204,32 @@ int timestamp_parse(const char *text, uint64_t *ns)
 	return 0;
 }
 
+/* A time of day, on the date that @now has in the zone which it names, or else here. */
+static int parse_today(const char *text, uint64_t now, uint64_t *ns)
+{
+	struct tm date = { 0 }, zone = { 0 };
+	uint64_t fraction = 0;
+	const char *end = parse_time_of_day(text, &date, &fraction);
+	time_t seconds = (time_t)(now / NS_PER_SECOND);
+	char whole[96];
+
+	if (!end)
+		return -EINVAL;
+	if (*end && strptime(end, "%z", &zone))
+		seconds += zone.tm_gmtoff;
+	(*end ? gmtime_r : localtime_r)(&seconds, &date);
+	snprintf(whole, sizeof(whole), "%d-%d-%d %s", date.tm_year + 1900, date.tm_mon + 1,
+		 date.tm_mday, text);
+	return timestamp_parse(whole, ns);
+}
+
 int timestamp_parse_relative(const char *text, uint64_t now, uint64_t *ns)
 {
 	char span[64];
 	size_t length = snprintf(span, sizeof(span), "%s", text + (*text == '-'));
 	uint64_t ago = 0;
 
-	if (!timestamp_parse(text, ns)) {
+	if (!timestamp_parse(text, ns) || !parse_today(text, now, ns)) {
 		*ns = MAX(*ns, 1);
 		return 0;
 	}

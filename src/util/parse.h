@@ -24,5 +24,5 @@ int parse_cpu_set(const char *text, struct cpu_set *set); /* 0-3,8; empty is no 
 /* RFC 3339, to nanoseconds since 1970. A missing end is zero, and a missing zone the local one. */
 int timestamp_parse(const char *text, uint64_t *ns);
 
-/* Also "now", and a time before @now such as "2h" or "2h ago". Never yields 0. */
+/* Also "now", today's "21:43", and a time before @now such as "2h" or "2h ago". Never 0. */
 int timestamp_parse_relative(const char *text, uint64_t now, uint64_t *ns);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "view/columns.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void set_title(struct column *column, const struct view *view)
+static void set_title(struct column *column, const struct table *table)
 {
+	const struct view *view = table->view;
+	const struct event *event = &table->dump->event;
 	struct field field = column->field;
 	const char *title = field_descs[field.kind].title;
 	char both[2 * sizeof(column->title)];
@@ -14,6 +17,10 @@ static void set_title(struct column *column, const struct view *view)
 		title = key_descs[field.index].title;
 	} else if (field.kind == FIELD_BUCKET) {
 		title = group_descs[field.index].buckets[field.bucket].label;
+	} else if (field.kind == FIELD_RATE && event_is_clock(event)) {
+		title = "Cores";
+	} else if (field.kind == FIELD_BAR && event->measured & GROUP_BIT(GROUP_LEVEL)) {
+		title = "(# waits for RAM)";
 	} else if (field.kind == FIELD_METRIC) {
 		const struct metric_column *metric = metrics_column(view->metrics, field.index);
 
@@ -32,7 +39,7 @@ static void add_column(struct table *table, struct field field)
 		if (field_equal(other->field, field))
 			return;
 	*column = (struct column){ .field = field, .left = field_descs[field.kind].left };
-	set_title(column, table->view);
+	set_title(column, table);
 	table->column_count++;
 }
 
@@ -54,17 +61,35 @@ static void add_group(struct table *table, enum group group)
 	}
 }
 
+/* A time line has a rate and a bar before the keys with which its rows end. */
+static void add_time_line(struct table *table)
+{
+	for (const struct row *row = row_next(&table->root); row; row = row_next(row))
+		if (row->keys & KEY_BIT(KEY_TIME))
+			table->peak_rate = fmax(table->peak_rate,
+						field_descs[FIELD_RATE].value(
+							table, row, (struct field){ FIELD_RATE }));
+	add_column(table, (struct field){ FIELD_RATE });
+	add_column(table, (struct field){ FIELD_BAR });
+}
+
 int columns_choose(struct table *table, unsigned int hidden_groups)
 {
 	const struct field_list *fields = &table->view->fields;
 	unsigned int groups = table->dump->event.measured & ~hidden_groups;
+	size_t values_end = fields->count;
 
-	table->columns = calloc(fields->count + GROUP_COUNT * MAX_BUCKETS, sizeof(*table->columns));
+	table->columns =
+		calloc(fields->count + GROUP_COUNT * MAX_BUCKETS + 2, sizeof(*table->columns));
 	if (!table->columns)
 		return -ENOMEM;
+	while (values_end && fields->at[values_end - 1].kind == FIELD_KEY)
+		values_end--;
 	for (size_t i = 0; i < fields->count; i++) {
 		struct field field = fields->at[i];
 
+		if (i == values_end && table->view->keys & KEY_BIT(KEY_TIME))
+			add_time_line(table);
 		if ((field.kind == FIELD_GROUP || field.kind == FIELD_BUCKET) &&
 		    !(groups & GROUP_BIT(field.index)))
 			continue;

@@ -10,6 +10,7 @@
 #define HOT_PERCENT 5
 
 #define LONGEST_ID_LIST 24
+#define BAR_WIDTH 24
 
 static double overhead(const struct table *table, const struct row *row, struct field field)
 {
@@ -64,6 +65,13 @@ static double probed_value(const struct table *table, const struct row *row, str
 	return bytes ?: NAN;
 }
 
+static double rate(const struct table *table, const struct row *row, struct field field)
+{
+	double seconds = row_seconds(table, row);
+
+	return seconds > 0 ? row->tally.cost / seconds : NAN;
+}
+
 static enum heat heat_of(double share)
 {
 	if (share >= HOT_PERCENT)
@@ -86,6 +94,56 @@ static void show_count(const struct table *table, const struct row *row, struct 
 	double count = field_descs[field.kind].value(table, row, field);
 
 	snprintf(cell->buf, sizeof(cell->buf), isnan(count) ? "-" : "%.0f", round(count));
+}
+
+static void show_cost(const struct table *table, const struct row *row, struct field field,
+		      struct cell_text *cell)
+{
+	if (event_is_clock(&table->dump->event))
+		snprintf(cell->buf, sizeof(cell->buf), "%.3f s",
+			 field_descs[field.kind].value(table, row, field) / NS_PER_SECOND);
+	else
+		show_count(table, row, field, cell);
+}
+
+char *cost_text(const struct event *event, double cost, bool sign, char buf[COST_TEXT_SIZE])
+{
+	static const char *const prefixes[] = { "", "k", "M", "G", "T", "P" };
+	const char *plus = sign && cost > 0 ? "+" : "";
+	size_t prefix = 0;
+
+	if (isnan(cost))
+		return strcpy(buf, "-");
+	if (event_is_clock(event)) {
+		cost /= NS_PER_SECOND;
+		snprintf(buf, COST_TEXT_SIZE, "%s%.*f", plus, fabs(cost) < 1000 ? 3 : 0, cost);
+		return buf;
+	}
+	for (; fabs(cost) >= 999.995 && prefix + 1 < ARRAY_SIZE(prefixes); prefix++)
+		cost /= 1000;
+	snprintf(buf, COST_TEXT_SIZE, "%s%.2f%s", plus, cost, prefixes[prefix]);
+	return buf;
+}
+
+static void show_rate(const struct table *table, const struct row *row, struct field field,
+		      struct cell_text *cell)
+{
+	cost_text(&table->dump->event, rate(table, row, field), false, cell->buf);
+}
+
+static void show_bar(const struct table *table, const struct row *row, struct field field,
+		     struct cell_text *cell)
+{
+	double length = BAR_WIDTH * rate(table, row, field) / table->peak_rate;
+	double in_ram = row->tally.bucket[GROUP_LEVEL][SERVED_RAM] / row->tally.cost;
+	size_t whole;
+
+	if (!(row->keys & KEY_BIT(KEY_TIME)) || !(length > 0))
+		return;
+	whole = MAX(lround(fmin(length, BAR_WIDTH)), 1);
+	memset(cell->buf, '=', whole);
+	memset(cell->buf, '#', lround((double)whole * fmin(in_ram, 1)));
+	cell->buf[whole] = '\0';
 }
 
 static void show_footprint(const struct table *table, const struct row *row, struct field field,
@@ -192,9 +250,9 @@ const struct field_desc field_descs[FIELD_COUNT] = {
 			    .value = samples, .show = show_count },
 	[FIELD_PERIOD] = { "period", NULL, "Period",
 			   "what they stand for: accesses, faults or nanoseconds", 12,
-			   .value = period, .show = show_count },
+			   .value = period, .show = show_cost },
 	[FIELD_COST] = { "cost", NULL, "Cost", "the period, times the latency where it is measured",
-			 12, .value = cost, .show = show_count },
+			 12, .value = cost, .show = show_cost },
 	[FIELD_SHARING] = { "sharing", NULL, "Sharing",
 			    "none, true_sharing or false_sharing; needs the cacheline key",
 			    .left = true, .of_line = true, .value = line_value,
@@ -216,6 +274,9 @@ const struct field_desc field_descs[FIELD_COUNT] = {
 	[FIELD_BUCKET] = { .width = BUCKET_WIDTH, .value = bucket_cost, .show = show_bucket },
 	[FIELD_METRIC] = { .width = 8, .value = metric, .show = show_metric },
 	[FIELD_KEY] = { .left = true, .show = show_key },
+	[FIELD_RATE] = { "cost_per_second", .title = "Cost/s", .width = 7, .value = rate,
+			 .show = show_rate },
+	[FIELD_BAR] = { "bar", .title = "", .left = true, .value = rate, .show = show_bar },
 };
 
 const struct text *table_cell(const struct table *table, const struct row *row, struct field field,

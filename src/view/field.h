@@ -29,6 +29,10 @@ struct field_desc {
 
 extern const struct field_desc field_descs[FIELD_COUNT];
 
+/* A cost, or a cost per second, for people: the timer's in seconds or cores. Returns @buf. */
+#define COST_TEXT_SIZE 48
+char *cost_text(const struct event *event, double cost, bool sign, char buf[COST_TEXT_SIZE]);
+
 /* Its name in CSV and pprof, such as "sym" or "cache.l1". */
 const struct text *field_name(const struct view *view, struct field field,
 			      char buf[FIELD_NAME_SIZE]);

@@ -13,6 +13,9 @@ static int view_by(const char *sort, const struct view_options *typed, struct vi
 	const struct view_options options = {
 		.sort = sort,
 		.fields = "+" LATENCY_METRIC ",pattern,stride,footprint",
+		.where = typed->where,
+		.where_count = typed->where_count,
+		.quantum_ns = typed->quantum_ns,
 		.color = typed->color,
 		.metrics = typed->metrics,
 		.instructions = true,

@@ -25,6 +25,8 @@ enum field_kind {
 	FIELD_BUCKET,
 	FIELD_METRIC,
 	FIELD_KEY,
+	FIELD_RATE, /* these two are a time line's own */
+	FIELD_BAR,
 	FIELD_COUNT
 };
 
@@ -44,8 +46,11 @@ struct view {
 	unsigned int keys;		/* KEY_BIT()s of all levels */
 	unsigned int levels[KEY_COUNT]; /* of each; without a hierarchy there is one */
 	unsigned int level_count;
-	struct field_list fields;  /* the columns, keys included */
-	struct field_list order;   /* rows descend by these, and then by cost */
+	struct field_list fields; /* the columns, keys included */
+	struct field_list order;  /* rows descend by these, and then by cost */
+	struct where where;
+	uint64_t quantum_ns;
+	bool chronological; /* .order is the keys up to `time`, and .top counts within each time */
 	unsigned int named_groups; /* GROUP_BIT()s that -F named, which show even if all `other` */
 	size_t top;		   /* 0 keeps all */
 	double percent_limit;
@@ -104,6 +109,7 @@ struct table {
 	size_t column_count;
 	/* Where only contended lines are listed: the cost of accesses that may or may not be so. */
 	double unjudged;
+	double peak_rate; /* in a time line: the highest cost per second of a row */
 };
 
 static inline bool field_equal(struct field a, struct field b)
@@ -136,4 +142,12 @@ static inline const struct row *row_next(const struct row *row)
 static inline union value row_key(const struct row *row, enum key key)
 {
 	return hist_entry_key((row->is_rest ? row->parent : row)->entries->entry, key);
+}
+
+/* The time in which the row's cost arose; 0 if it is unknown. */
+static inline double row_seconds(const struct table *table, const struct row *row)
+{
+	if (row->keys & KEY_BIT(KEY_TIME))
+		return quantum_seconds(table->profile, table->dump, row_key(row, KEY_TIME).text);
+	return dump_seconds(table->profile, table->dump);
 }

@@ -129,6 +129,18 @@ static void write_caveats(FILE *out, const struct dump *dump, double samples)
 			share(counters[COUNTER_RUNNING_NS], (double)counters[COUNTER_ENABLED_NS]));
 }
 
+static void write_conditions(FILE *out, const struct where *where)
+{
+	for (size_t i = 0; where && i < where->count; i++) {
+		const struct condition *condition = &where->conditions[i];
+		char text[256];
+
+		text_format(text, sizeof(text), "%s%s=%s", key_descs[condition->key].name,
+			    condition->negated ? "!" : "", condition->pattern);
+		fprintf(out, "%s%s", i ? ", " : "; where ", text);
+	}
+}
+
 void summary_write(FILE *out, const struct profile *profile, const struct dump *dump,
 		   unsigned int keys)
 {
@@ -144,6 +156,10 @@ void summary_write(FILE *out, const struct profile *profile, const struct dump *
 	else if (seconds > 0)
 		fprintf(out, " in %.*f s", seconds < 1 ? 3 : 1, seconds);
 	write_losses(out, dump->counters);
+	write_conditions(out, profile->shape.where);
+	if (keys & KEY_BIT(KEY_TIME) && profile->quanta.length)
+		fprintf(out, "; time quantum %.10g s",
+			(double)profile->quanta.length / NS_PER_SECOND);
 	write_level(out, dump);
 	write_unmeasured(out, &dump->event, keys);
 	write_caveats(out, dump, samples);

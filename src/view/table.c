@@ -25,6 +25,7 @@ struct builder {
 	size_t top;
 	double percent_limit;
 	const char *filter;
+	bool chronological;
 	unsigned int level_keys; /* of the level being sorted */
 };
 
@@ -89,7 +90,7 @@ int row_derive(const struct table *table, struct row *row)
 {
 	struct metrics *metrics = table->view->metrics;
 	struct metric_row input = { &row->tally, &table->root.tally, &table->dump->event,
-				    dump_seconds(table->profile, table->dump) };
+				    row_seconds(table, row) };
 
 	if (metrics_count(metrics)) {
 		row->metrics = calloc(metrics_count(metrics), sizeof(*row->metrics));
@@ -155,6 +156,36 @@ static int compare_entries(const void *left, const void *right, void *keys)
 				       hist_entry_compare(a->entry, b->entry, *(unsigned int *)keys);
 }
 
+/* The levels above the times of a time line keep their order by cost. */
+static bool is_time_level(const struct builder *builder)
+{
+	return builder->chronological && builder->level_keys & KEY_BIT(KEY_TIME);
+}
+
+static int compare_by_key(const struct builder *builder, const struct candidate *a,
+			  const struct candidate *b, enum key key)
+{
+	const struct hist_entry *left = a->entries->entry, *right = b->entries->entry;
+
+	if (!(builder->level_keys & KEY_BIT(key)) ||
+	    (builder->chronological && !is_time_level(builder)))
+		return 0;
+	if (key != KEY_TIME)
+		return hist_entry_compare(left, right, KEY_BIT(key));
+	/* Seconds since boot differ in their number of digits. */
+	return strverscmp(text_chars(hist_entry_key(left, key).text),
+			  text_chars(hist_entry_key(right, key).text));
+}
+
+static bool in_same_quantum(const struct builder *builder, const struct candidate *a,
+			    const struct candidate *b)
+{
+	for (size_t i = 0; i < builder->order_count; i++)
+		if (compare_by_key(builder, a, b, builder->order[i].index))
+			return false;
+	return true;
+}
+
 static int compare_candidates(const void *left, const void *right, void *ctx)
 {
 	const struct candidate *a = left, *b = right;
@@ -165,8 +196,7 @@ static int compare_candidates(const void *left, const void *right, void *ctx)
 		struct field field = builder->order[i];
 
 		if (field.kind == FIELD_KEY)
-			order = hist_entry_compare(a->entries->entry, b->entries->entry,
-						   KEY_BIT(field.index) & builder->level_keys);
+			order = compare_by_key(builder, a, b, field.index);
 		else
 			order = COMPARE(b->ranks[i], a->ranks[i]);
 	}
@@ -230,7 +260,7 @@ static size_t shortlist(struct candidate *candidates, size_t count, size_t top)
 static int cut(const struct builder *builder, struct row *parent,
 	       const struct candidate *candidates, size_t count, const struct tally *unlisted)
 {
-	size_t most = builder->top ? MIN(builder->top, count) : count;
+	size_t most = builder->top ? MIN(builder->top, count) : count, first = 0;
 	struct row rest = { .tally = *unlisted,
 			    .id = hash_number(~parent->id),
 			    .is_rest = true,
@@ -239,13 +269,17 @@ static int cut(const struct builder *builder, struct row *parent,
 			    .parent = parent };
 	int ret = 0;
 
-	parent->children = calloc(most + 1, sizeof(*parent->children));
+	parent->children =
+		calloc((is_time_level(builder) ? count : most) + 1, sizeof(*parent->children));
 	if (!parent->children)
 		return -ENOMEM;
 	for (size_t i = 0; i < count && !ret; i++) {
 		double share = percent(candidates[i].cost, builder->table->root.tally.cost);
 
-		if (parent->child_count < most && share >= builder->percent_limit) {
+		if (i && is_time_level(builder) &&
+		    !in_same_quantum(builder, &candidates[i - 1], &candidates[i]))
+			first = parent->child_count;
+		if (parent->child_count - first < most && share >= builder->percent_limit) {
 			ret = make_row(builder->table, parent, &candidates[i],
 				       &parent->children[parent->child_count++]);
 		} else {
@@ -363,6 +397,7 @@ int table_new(const struct view *view, const struct profile *profile, const stru
 		.top = given.all_rows ? 0 : view->top,
 		.percent_limit = given.all_rows ? 0 : view->percent_limit,
 		.filter = given.filter,
+		.chronological = view->chronological && !given.order,
 	};
 
 	if (!table)

@@ -266,6 +266,20 @@ static int set_order(struct view *view, const struct field_list *sort, struct er
 	return 0;
 }
 
+/* Unless values order the rows, each series of a time line runs from early to late. */
+static void order_by_time(struct view *view)
+{
+	if (view->order.count || !(view->keys & KEY_BIT(KEY_TIME)))
+		return;
+	view->chronological = true;
+	for (const struct field *field = view->fields.at;; field++) {
+		if (field->kind == FIELD_KEY)
+			view->order.at[view->order.count++] = *field;
+		if (field_equal(*field, (struct field){ FIELD_KEY, KEY_TIME }))
+			return;
+	}
+}
+
 /* Levels follow -s, and then -F. */
 static void set_levels(struct view *view, const struct list *const lists[], size_t count)
 {
@@ -366,6 +380,7 @@ int view_new(const struct view_options *options, struct view **out, struct error
 		.breakdown_total = options->breakdown_total,
 		.color = options->color,
 		.stacks = options->call_graph,
+		.quantum_ns = options->quantum_ns,
 		.contended_only = options->contention,
 		.details = (options->call_graph ? BIT(DETAIL_STACKS) : 0) |
 			   (options->instructions ? BIT(DETAIL_INSTRUCTIONS) : 0),
@@ -373,21 +388,28 @@ int view_new(const struct view_options *options, struct view **out, struct error
 	ret = metrics_new(&options->metrics, &view->metrics, err);
 	ret = ret ?: parse_lists(view, options, err);
 	ret = ret ?: check_metric_names(view, options->taken_names ?: "", err);
-	if (ret)
+	for (size_t i = 0; i < options->where_count && !ret; i++)
+		ret = where_add(&view->where, options->where[i], err);
+	if (ret) {
 		view_free(view);
-	else
-		*out = view;
-	return ret;
+		return ret;
+	}
+	order_by_time(view);
+	*out = view;
+	return 0;
 }
 
 void view_free(struct view *view)
 {
-	if (view)
-		metrics_free(view->metrics);
+	if (!view)
+		return;
+	metrics_free(view->metrics);
+	where_release(&view->where);
 	free(view);
 }
 
 struct hist_shape view_shape(const struct view *view)
 {
-	return (struct hist_shape){ view->keys, view->details };
+	return (struct hist_shape){ view->keys | view->where.keys, view->details, &view->where,
+				    view->where.keys & ~view->keys, view->quantum_ns };
 }

@@ -7,6 +7,9 @@
 /* As typed; NULL or negative where the user said nothing. */
 struct view_options {
 	const char *sort, *fields;
+	char *const *where;
+	size_t where_count;
+	uint64_t quantum_ns; /* 0 if not given */
 	int64_t top;
 	double percent_limit;
 	bool hierarchy, call_graph, contention;

@@ -78,7 +78,7 @@ def test_an_unknown_number_is_an_empty_cell(memlens, tmp_path):
 def test_help_lists_only_what_is_taken(memlens, sides, tmp_path):
     values = {"W": "count", "KEYS": "sym", "LIST": "+op", "B": "total", "N": 1, "P": 1,
               "FORMAT": "csv", "FILE": tmp_path / "out", "SIZE": "1M", "DIR": "/",
-              "TIME": "2026-01-05T14:00:10Z"}
+              "TIME": "2026-01-05T14:00:10Z", "KEY": "sym=*", "T": "1s"}
     listed = re.findall(r"^  (?:-., |    )(--[a-z-]+)=?(\w*)", memlens.run("diff", "-h").stdout,
                         re.MULTILINE)
     assert ("--sort", "KEYS") in listed

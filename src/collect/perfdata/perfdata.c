@@ -233,6 +233,10 @@ static int start(struct perfdata *perfdata, struct error *err)
 	if (!perfdata->metadata.events.count)
 		return perfdata_fail(input, perfdata->metadata.samples ? -EBADMSG : -ENODATA,
 				     "it has samples but describes no event", err);
+	if (input->needs & NEED_TIME)
+		timeline_keep_apart(perfdata->metadata.timeline);
+	perfdata->metadata.recording.timed = perfdata->metadata.events.timed;
+	perfdata->metadata.recording.wall_offset = perfdata->metadata.wall_offset;
 	if ((input->since_ns || input->until_ns) && !perfdata->metadata.wall_offset)
 		return fail(
 			err, -EINVAL,
@@ -295,6 +299,7 @@ static void note_missing_fields(const struct perfdata *perfdata)
 		{ NEED_CGROUP, 0, PERF_SAMPLE_CGROUP, "cgroups", "--all-cgroups" },
 		{ NEED_ADDRESS, 0, PERF_SAMPLE_ADDR, "data addresses", "-d" },
 		{ NEED_PAGE_SIZE, 0, PERF_SAMPLE_DATA_PAGE_SIZE, "page sizes", "--data-page-size" },
+		{ NEED_TIME, 0, PERF_SAMPLE_TIME, "times", "-T" },
 		{ NEED_STACK, 0, PERF_SAMPLE_CALLCHAIN, "call stacks", "-g" },
 	};
 	const struct events *events = &perfdata->metadata.events;

@@ -12,6 +12,8 @@ struct recording {
 	char release[65]; /* of its kernel */
 	uint64_t end_ns;  /* wall clock */
 	double seconds;
+	bool timed;	      /* its samples have a time */
+	uint64_t wall_offset; /* from that to the wall clock */
 	unsigned int *events; /* the sink's numbers of those with samples, each once */
 	size_t event_count;
 };

@@ -45,6 +45,7 @@ struct timeline {
 	uint64_t delivered; /* the time of the last record handed over */
 	uint64_t newest_sample, newest_before_round;
 	size_t unsettled;
+	bool keeps_apart;
 	/* When the kernel, and the processes that share a slot, last changed. */
 	uint64_t kernel_changed, process_changed[PROCESS_SLOTS];
 	struct sample_sum
@@ -211,6 +212,11 @@ static void add_to_sum(struct timeline *timeline, const struct sample *sample, u
 	sum->cost += sample->cost;
 }
 
+void timeline_keep_apart(struct timeline *timeline)
+{
+	timeline->keeps_apart = true;
+}
+
 void timeline_sample(struct timeline *timeline, const struct sample *sample)
 {
 	uint64_t changed;
@@ -220,7 +226,8 @@ void timeline_sample(struct timeline *timeline, const struct sample *sample)
 	timeline->newest_sample = MAX(timeline->newest_sample, sample->time);
 	changed = MAX(timeline->kernel_changed, *process_changed(timeline, sample->pid));
 	/* Sums of costs that no hardware gives could wrap; the sink's cannot. */
-	if (sample->stack || sample->time < changed || sample->cost > UINT32_MAX)
+	if (sample->stack || timeline->keeps_apart || sample->time < changed ||
+	    sample->cost > UINT32_MAX)
 		timeline->sink->sample(timeline->sink->ctx, sample);
 	else
 		add_to_sum(timeline, sample, changed);

@@ -15,6 +15,9 @@ struct timeline;
 int timeline_new(struct timeline **out);
 void timeline_free(struct timeline *timeline);
 
+/* Sums no samples from now on, so that each keeps its time. */
+void timeline_keep_apart(struct timeline *timeline);
+
 /* Keeps a copy of @record for later. 0, -ENOBUFS past MAX_QUEUED_BYTES, or -ENOMEM. */
 int timeline_queue(struct timeline *timeline, const struct sideband *record);
 

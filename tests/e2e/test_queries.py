@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Questions to logs, recordings and live runs: --where, the time key, and totals by owner."""
+import csv
+import datetime
+import io
+import struct
+
+import pytest
+
+from harness import total, workload
+from logs import dump, row, write_log
+from perfdata import Event, file_form
+
+CORE = 10**9
+START = datetime.datetime(2026, 1, 5, 14, tzinfo=datetime.timezone.utc)
+
+
+def at(second, start=START):
+    return f"{start + datetime.timedelta(seconds=second):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def owner(cost, cgroup):
+    return {**row(cost, cgroup=cgroup, container="[none]", pod="[none]"), "usage": {}}
+
+
+def cut_dump(second=10, **fields):
+    """--top has cut 30 of the shop's 100, and all of the cron job."""
+    return dump(time=at(second), rest=row(35), **fields,
+                rows=[row(60, cgroup="/shop", sym="find"), row(10, cgroup="/shop", sym="w"),
+                      row(20, cgroup="/db", sym="[unknown]")],
+                workloads=[owner(100, "/shop"), owner(20, "/db"), owner(5, "/cron")])
+
+
+@pytest.fixture
+def log(tmp_path):
+    return write_log(tmp_path / "log", cut_dump(10), cut_dump(70), cut_dump(10, host="web-2"))
+
+
+def costs(memlens, *args, **kwargs):
+    (result,) = memlens.dumps("report", *args, **kwargs)
+    found = [(" ".join(map(str, r["keys"].values())), r["cost"]) for r in result["rows"]]
+    return found + ([("rest", result["rest"]["cost"])] if "rest" in result else [])
+
+
+@pytest.mark.parametrize("conditions, expected", [
+    (["cgroup=/sh*"], [("find", 180), ("w", 30), ("rest", 90)]),
+    (["Cgroup == /shop ", "host!=web-1"], [("find", 60), ("w", 10), ("rest", 30)]),
+    (["cgroup=/db", "cgroup=/cron"], [("[unknown]", 60), ("rest", 15)]),
+    (["host=web-2"], [("find", 60), ("[unknown]", 20), ("w", 10), ("rest", 35)]),
+    (["sym=[unknown]"], [("[unknown]", 60)]),
+    (["sym!=f*", "sym!=w"], [("[unknown]", 60)]),
+    (["time=*T14:01:*", "cgroup=/db"], [("[unknown]", 20)])])
+def test_where(memlens, log, conditions, expected):
+    assert costs(memlens, "-s", "sym", "--time-quantum=1m",
+                 *(f"--where={each}" for each in conditions), log) == expected
+
+
+def test_where_says_what_it_did(memlens, log):
+    result = memlens.run("report", "--where", "sym=find", log)
+    assert "; where sym=find" in result.stdout and "Workloads" not in result.stdout
+    assert "28.0% of the logged cost" in result.stderr
+    for condition in ("cgroup=shop", "host=web"):
+        assert "nothing matches" in memlens.run("report", "--where", condition, log).stderr
+    assert "'pid' was not logged" in memlens.run("report", "--where=pid=1", log, status=1).stderr
+    for wrong, said in (("sym", "KEY=GLOB"), ("!=x", "KEY=GLOB"), ("cgrup=x", "'cgroup'")):
+        assert said in memlens.run("report", "--where", wrong, log, status=2).stderr
+
+
+def test_totals_by_owner_are_exact(memlens, log, tmp_path):
+    exact = [("/shop", 300), ("/db", 60), ("/cron", 15)]
+    assert costs(memlens, "-s", "cgroup", log) == exact
+    assert costs(memlens, "-H", "-s", "cgroup,sym", log) == exact
+    assert ("/shop [rest]", 90) in costs(memlens, "-s", "cgroup,sym", log)
+    unowned = write_log(tmp_path / "unowned", dump(workloads=[owner(7, "/a"), owner(3, "/b")]))
+    assert costs(memlens, "-s", "cgroup", unowned) == [("/a", 7), ("/b", 3)]
+
+
+def test_time_line_reads_back_and_in_every_format(memlens, log, tmp_path):
+    view = ("-s", "time", "--time-quantum", "1m", "--where", "cgroup=/shop")
+    expected = [(at(0), 200), (at(60), 100)]
+    assert costs(memlens, *view, log) == expected
+    memlens.run("report", *view, "--format=json", "--top=1", "-o", tmp_path / "again", log)
+    assert costs(memlens, "-s", "time", tmp_path / "again") == expected
+    records = csv.DictReader(io.StringIO(memlens.run("report", *view, "--format=csv", log).stdout))
+    assert [(r["time_start"], r["time"], float(r["seconds"])) for r in records] == [
+        (at(0), at(70), 10), (at(60), at(70), 10)]
+    folded = memlens.run("report", *view, "--format=folded", log).stdout.splitlines()
+    assert [(line.split(";")[0], int(line.split()[-1])) for line in folded] == expected
+
+
+@pytest.mark.parametrize("count, quantum", [(6, 10), (100, 30), (2000, 600)])
+def test_quantum_follows_the_span(memlens, tmp_path, count, quantum):
+    log = write_log(tmp_path / "log", *(dump(time=at(10 * n), rest=row(1))
+                                        for n in range(count, 0, -1)))
+    assert costs(memlens, "-s", "time", log) == [
+        (at(start), 11 * min(quantum, 10 * count - start) // 10)
+        for start in range(0, 10 * count, quantum)]
+
+
+def test_bars_show_cores_and_ram(memlens, tmp_path):
+    """The second minute was sampled for half as long as the first."""
+    def part(second, cost, ram):
+        return dump(time=at(second), measured=["op", "level"],
+                    rows=[{**row(cost, sym="f"), "level": {"ram": ram, "cache": cost - ram}}])
+    log = write_log(tmp_path / "log", part(10, 5 * CORE, 0), part(20, 5 * CORE, 0),
+                    part(70, 10 * CORE, 5 * CORE))
+    text = memlens.run("report", "-F", "cost,time", "--time-quantum=1m", log).stdout
+    assert "Cores" in text
+    assert [line.split() for line in text.splitlines() if line.startswith(" ")] == [
+        ["10.000", "s", "0.500", "=" * 12, at(0)],
+        ["10.000", "s", "1.000", "#" * 12 + "=" * 12, at(60)]]
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_recordings(memlens, tmp_path, dated):
+    event = Event()
+    clock = {29: struct.pack("<IIQQ", 1, 1, int(START.timestamp()) * CORE, 9 * CORE)}
+    (tmp_path / "data").write_bytes(file_form([event], [
+        event.sample(time=ms * 10**6, period=1, pid=pid)
+        for ms, pid in ((9100, 7), (9200, 7), (9300, 8), (10100, 7))], clock if dated else None))
+    names = (at(0), at(1)) if dated else ("9", "10")
+    assert costs(memlens, "-s", "time", "--time-quantum=1", "--where=pid!=8",
+                 tmp_path / "data") == list(zip(names, (2, 1)))
+
+
+def test_a_time_of_day_is_today(memlens, tmp_path):
+    # A zone in which it is about noon, so that the date cannot change meanwhile.
+    now = datetime.datetime.now(datetime.timezone.utc)
+    noon = now.replace(minute=0, second=0)
+    log = write_log(tmp_path / "log", *(dump(time=at(second, noon), rows=[row(cost, sym="f")])
+                                        for second, cost in ((-80000, 1), (-10, 2), (10, 4))))
+    zone = {"TZ": f"XXX{now.hour - 12:+}"}
+    assert costs(memlens, "--since", "12:00", log, env=zone) == [("f", 4)]
+    assert costs(memlens, "--since", f"11:00{12 - now.hour:+03}:00", log) == [("f", 6)]
+
+
+def test_live(memlens):
+    command = ("--source", "timer", "--", workload("sessions"), 1)
+    (result,) = memlens.dumps("run", "-s", "time,sym", "--time-quantum=200ms",
+                              "--where=sym=find_*", *command)
+    assert {r["keys"]["sym"] for r in result["rows"]} == {"find_session"}
+    times = [r["keys"]["time"] for r in result["rows"]]
+    assert len(times) >= 3 and times == sorted(times) and total(result["rows"]) == result["samples"]
+    assert "; where comm=sess*" in memlens.run("annotate", "find_session", "--where=comm=sess*",
+                                               *command).stdout
