@@ -50,7 +50,7 @@ struct blamed_instruction {
 
 static const struct isa *isa_of(unsigned int machine)
 {
-	static const struct isa *const isas[] = { &isa_x86_64, &isa_i386 };
+	static const struct isa *const isas[] = { &isa_x86_64, &isa_i386, &isa_arm64 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(isas); i++)
 		if (isas[i]->machine == machine)
@@ -154,11 +154,6 @@ static struct bytes fetch(struct code *code, uint64_t address, uint8_t *buffer, 
 	return (struct bytes){ buffer, MAX(got, 0), address };
 }
 
-static struct bytes skip(struct bytes bytes, size_t count)
-{
-	return (struct bytes){ bytes.at + count, bytes.size - count, bytes.address + count };
-}
-
 /*
  * Decoding that starts inside an instruction falls into step within a few more, so a short run-up
  * that ends exactly at @ip saves sweeping a long function. Returns the last length, or 0 in doubt.
@@ -168,7 +163,7 @@ static int run_up(struct code *code, struct bytes bytes, uint64_t ip)
 	uint64_t in_step = bytes.address + MAX_INSTRUCTION_BYTES;
 	unsigned int length = 0;
 
-	for (; bytes.address < ip; bytes = skip(bytes, length ?: 1)) {
+	for (; bytes.address < ip; bytes = bytes_skip(bytes, length ?: 1)) {
 		length = opcode_cache_length(&code->opcodes, code->reader.isa, &bytes);
 		if (!length && bytes.address > in_step)
 			return 0;
@@ -192,11 +187,14 @@ static int step_back(struct code *code, const struct function_body *function, ui
 		     struct function_body **body)
 {
 	uint64_t offset = ip - function->start;
+	unsigned int width = code->reader.isa->width;
 	int back = 1, ret;
 
 	if (!offset)
 		return 0;
 	*body = get_body(code, function);
+	if (*body && width)
+		return offset % width ? -EILSEQ : (int)width;
 	ret = *body ? sweep(code, *body, ip) : -ENOMEM;
 	if (ret)
 		return ret;
@@ -233,7 +231,7 @@ static int find_blamed(struct code *code, uint64_t ip, enum decode_from from,
 	blamed->body = NULL;
 	if (around.size <= lead)
 		return -ENOENT;
-	blamed->bytes = skip(around, lead);
+	blamed->bytes = bytes_skip(around, lead);
 	if (isa->may_repeat(blamed->bytes) &&
 	    !opcode_cache_effect(&code->opcodes, isa, &blamed->bytes, &blamed->effect) &&
 	    blamed->effect.kind == EFFECT_REPEAT)
@@ -242,11 +240,11 @@ static int find_blamed(struct code *code, uint64_t ip, enum decode_from from,
 	 */
 	known = code->last_ip - around.address;
 	if (!back && from == FROM_NEARBY && !is_swept(code, &function, ip))
-		back = run_up(code, skip(around, known < lead ? known : 0), ip);
+		back = run_up(code, bytes_skip(around, known < lead ? known : 0), ip);
 	back = back ?: step_back(code, &function, ip, &blamed->body);
 	if (back < 0)
 		return back;
-	around = skip(around, lead - back);
+	around = bytes_skip(around, lead - back);
 	if (back && (opcode_cache_effect(&code->opcodes, isa, &around, &blamed->effect) ||
 		     blamed->effect.length != (unsigned int)back))
 		return -EILSEQ;
@@ -344,11 +342,15 @@ struct probe code_probe(struct code *code, uint64_t ip)
 {
 	struct function_body function, *body;
 	int back = find_function(code, ip, &function) ?: step_back(code, &function, ip, &body);
+	const struct isa *isa = code->reader.isa;
 	struct probe probe;
 
 	if (back == -EILSEQ && (probe = find_call(code, ip)).flags)
 		return probe;
 	probe = probe_plan(&code->reader, code_rewind(code, ip, RUN_UP_INSTRUCTIONS), ip);
+	if (probe.flags & PROBE_VALID && isa->may_stop &&
+	    !isa->may_stop(&code->reader.source, ip + probe.offset))
+		return (struct probe){ 0 };
 	if (back)
 		probe.flags &= ~PROBE_ENTRY;
 	return probe;

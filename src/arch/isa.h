@@ -14,6 +14,11 @@ struct bytes {
 	uint64_t address;
 };
 
+static inline struct bytes bytes_skip(struct bytes bytes, size_t count)
+{
+	return (struct bytes){ bytes.at + count, bytes.size - count, bytes.address + count };
+}
+
 enum effect_kind {
 	EFFECT_PLAIN,
 	EFFECT_TRANSFER, /* a call, jump, return or trap: other code may run before the next one */
@@ -46,13 +51,22 @@ struct flow {
 	bool call;	    /* .target is called */
 	bool leaves;	    /* a return, or a tail call through a pointer */
 	bool landing;	    /* it marks itself as the target of indirect branches */
+	bool computed;	    /* an indirect jump, of which isa->jump_table() knows more */
 	uint64_t reference; /* an address that it mentions: perhaps a jump table or a label */
 	unsigned int table; /* an indirect jump within the function: the enum table_kind it needs */
 	unsigned int state; /* the isa's notes on the instructions before; 0 at the start */
 };
 
+/* A computed jump goes to .origin + .scale * one of the entries. */
+struct jump_table {
+	uint64_t address, origin;
+	unsigned int count; /* 0 if unknown */
+	unsigned int entry_size, scale;
+	bool is_signed;
+};
+
 /* Registers that can form an address are numbered as in struct recipe, and below this. */
-#define MAX_REGISTERS 31
+#define MAX_REGISTERS 32
 
 static inline uint64_t register_bit(uint8_t number)
 {
@@ -73,13 +87,17 @@ struct operation {
 	uint64_t constant;
 	uint8_t length, op;
 	bool linear, calls, repeats, on_stack;
-	bool fences; /* its only work is to wait for earlier stores */
-	bool slow;   /* it takes many cycles even with its operands at hand */
+	bool advances; /* besides .writes, it makes that sum of the register of its first term */
+	bool fences;   /* its only work is to wait for earlier stores */
+	bool slow;     /* it takes many cycles even with its operands at hand */
 };
+
+struct code_reader;
 
 struct isa {
 	unsigned int machine;
 	unsigned int pointer_size;
+	unsigned int width; /* of every instruction, or 0 if they differ */
 	/* The instruction's length, or 0 if there is none. */
 	unsigned int (*length)(const struct isa *isa, struct bytes bytes);
 	/* May be NULL. */
@@ -110,6 +128,14 @@ struct isa {
 	/* Both NULL if types cannot be followed in its code. */
 	int (*step)(const struct isa *isa, struct bytes bytes, struct code_step *step);
 	const struct calling_convention *convention;
+	/*
+	 * For a .computed jump in the function at @start. -ENOENT if it is a tail call, and
+	 * -ENODATA if nothing tells where it goes.
+	 */
+	int (*jump_table)(struct code_reader *reader, uint64_t start, uint64_t jump,
+			  struct jump_table *table);
+	/* Whether a thread gets past a breakpoint at @address. NULL if it always does. */
+	bool (*may_stop)(const struct code_source *source, uint64_t address);
 };
 
-extern const struct isa isa_x86_64, isa_i386;
+extern const struct isa isa_x86_64, isa_i386, isa_arm64;

@@ -186,10 +186,15 @@ static void add_address(struct sum *sum, const struct sum *registers, const stru
 
 static void execute(struct sum *registers, const struct operation *step)
 {
-	struct sum result = { .unknown = !step->linear, .constant = step->constant };
+	struct sum result = { .unknown = !step->linear && !step->advances,
+			      .constant = step->constant };
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(step->terms); i++)
 		add_register(&result, registers, step->terms[i].source, step->terms[i].factor);
+	if (step->advances) {
+		registers[step->terms[0].source] = result;
+		result.unknown = true;
+	}
 	for (unsigned int i = 0; i < MAX_REGISTERS; i++)
 		if (step->writes & register_bit(i))
 			registers[i] = result;
@@ -246,7 +251,8 @@ static unsigned int find_siblings(const struct path *path, unsigned int at, stru
 				first = step;
 		}
 		execute(registers, step);
-		written |= step->writes;
+		written |=
+			step->writes | (step->advances ? register_bit(step->terms[0].source) : 0);
 	}
 	return (written & address_registers(own)) && !own->on_stack ? first - path->steps : at;
 }

@@ -2,6 +2,7 @@
 #include "arch/targets.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "util/array.h"
 
@@ -85,6 +86,52 @@ static void note_loop(struct target_search *search, const struct flow *flow, uin
 		extend(&search->tight_loops, flow->target, next);
 }
 
+static uint64_t table_entry(const struct jump_table *table, const uint8_t *bytes)
+{
+	unsigned int spare_bits = 64 - 8 * table->entry_size;
+	uint64_t value = 0;
+
+	memcpy(&value, bytes, table->entry_size);
+	if (table->is_signed)
+		value = (int64_t)(value << spare_bits) >> spare_bits;
+	return table->origin + table->scale * value;
+}
+
+/* Without a count, a table is read for as long as its entries point into the function. */
+static int follow_jump(struct target_search *search, uint64_t jump)
+{
+	struct code_reader *reader = search->reader;
+	uint8_t chunk[TABLE_CHUNK_BYTES];
+	struct jump_table table;
+	unsigned int count = 0;
+	ssize_t got = sizeof(chunk);
+	int ret = may_look_up(search) ?
+			  reader->isa->jump_table(reader, search->start, jump, &table) :
+			  -ENODATA;
+
+	search->leaves = true;
+	if (ret)
+		return ret == -ENOENT ? 0 : ret;
+	for (uint64_t at = table.address; got == sizeof(chunk); at += sizeof(chunk)) {
+		if (!may_look_up(search))
+			return -ENODATA;
+		got = reader->source.read(reader->source.ctx, at, chunk, sizeof(chunk));
+		for (ssize_t i = 0; i + table.entry_size <= got; i += table.entry_size) {
+			uint64_t target = table_entry(&table, chunk + i);
+
+			if (!mark(search, target)) {
+				if (!table.count)
+					return count ? 0 : -ENODATA;
+				if (remember(&search->exits, target))
+					return -ENOMEM;
+			}
+			if (++count == table.count)
+				return 0;
+		}
+	}
+	return count && !table.count ? 0 : -ENODATA;
+}
+
 /*
  * An unwinder enters a landing pad, which no instruction names. But a pad takes its arguments
  * from the unwinder, so code never falls into one: it follows a jump, a return or a call.
@@ -94,6 +141,7 @@ static int search_body(struct target_search *search)
 	const struct isa *isa = search->reader->isa;
 	struct flow flow = { 0 };
 	struct walk walk;
+	int ret = 0;
 
 	walk_start(&walk, search->reader, search->start, search->end);
 	for (; walk_ready(&walk); walk_advance(&walk, flow.length)) {
@@ -110,18 +158,10 @@ static int search_body(struct target_search *search)
 		note_loop(search, &flow, walk.bytes.address + flow.length);
 		search->tables_needed |= flow.table;
 		search->leaves |= flow.leaves;
+		if (flow.computed)
+			ret = follow_jump(search, walk.bytes.address) ?: ret;
 	}
-	return walk.bytes.address == search->end ? 0 : -ENODATA;
-}
-
-static uint64_t table_entry(const uint8_t *bytes, unsigned int size, enum table_kind kind,
-			    uint64_t table)
-{
-	uint64_t value = 0;
-
-	for (unsigned int i = 0; i < size; i++)
-		value |= (uint64_t)bytes[i] << (8 * i);
-	return kind == TABLE_OFFSETS ? table + (int32_t)value : value;
+	return walk.bytes.address == search->end ? ret : -ENODATA;
 }
 
 /* Nothing says where a table ends, so it is read for as long as its entries point to code. */
@@ -129,6 +169,10 @@ static int search_table(struct target_search *search, uint64_t table, enum table
 {
 	const struct code_source *source = &search->reader->source;
 	unsigned int size = kind == TABLE_OFFSETS ? 4 : search->reader->isa->pointer_size;
+	const struct jump_table layout = { .origin = kind == TABLE_OFFSETS ? table : 0,
+					   .entry_size = size,
+					   .scale = 1,
+					   .is_signed = kind == TABLE_OFFSETS };
 	uint8_t chunk[TABLE_CHUNK_BYTES];
 	uint64_t start = 0, end = 0;
 	ssize_t got = sizeof(chunk);
@@ -138,7 +182,7 @@ static int search_table(struct target_search *search, uint64_t table, enum table
 			return -ENODATA;
 		got = source->read(source->ctx, at, chunk, sizeof(chunk));
 		for (ssize_t i = 0; i + size <= got; i += size) {
-			uint64_t target = table_entry(chunk + i, size, kind, table);
+			uint64_t target = table_entry(&layout, chunk + i);
 
 			if (mark(search, target)) {
 				search->tables_found |= kind;

@@ -433,16 +433,32 @@ static int x86_describe(const struct isa *isa, struct bytes bytes, struct instru
 }
 
 const struct isa isa_x86_64 = {
-	EM_X86_64,	     8,
-	x86_length,	     x86_64_opcode_key,
-	x86_may_repeat,	     x86_updates,
-	x86_effect,	     x86_flow,
-	x86_recipe,	     x86_describe,
-	x86_plt_stub,	     x86_operation,
-	.step = x86_64_step, .convention = &x86_64_convention,
+	.machine = EM_X86_64,
+	.pointer_size = 8,
+	.length = x86_length,
+	.opcode_key = x86_64_opcode_key,
+	.may_repeat = x86_may_repeat,
+	.updates = x86_updates,
+	.effect = x86_effect,
+	.flow = x86_flow,
+	.recipe = x86_recipe,
+	.describe = x86_describe,
+	.plt_stub = x86_plt_stub,
+	.operation = x86_operation,
+	.step = x86_64_step,
+	.convention = &x86_64_convention,
 };
 
 const struct isa isa_i386 = {
-	EM_386,	    4,	      x86_length, NULL,		x86_may_repeat, x86_updates,
-	x86_effect, x86_flow, x86_recipe, x86_describe, x86_plt_stub,	x86_operation,
+	.machine = EM_386,
+	.pointer_size = 4,
+	.length = x86_length,
+	.may_repeat = x86_may_repeat,
+	.updates = x86_updates,
+	.effect = x86_effect,
+	.flow = x86_flow,
+	.recipe = x86_recipe,
+	.describe = x86_describe,
+	.plt_stub = x86_plt_stub,
+	.operation = x86_operation,
 };

@@ -4,6 +4,7 @@
 
 #include "arch/x86/decode.h"
 
+#define FLAGS_BIT 31 /* no register has that number */
 #define FIRST_VECTOR_BIT 32
 
 static uint64_t bit_of(ZydisRegister reg)
@@ -14,7 +15,7 @@ static uint64_t bit_of(ZydisRegister reg)
 	case ZYDIS_REGCLASS_ZMM:
 		return 1ULL << (FIRST_VECTOR_BIT + ZydisRegisterGetId(reg));
 	case ZYDIS_REGCLASS_FLAGS:
-		return 1ULL << MAX_REGISTERS;
+		return 1ULL << FLAGS_BIT;
 	default:
 		return register_bit(x86_saved_register(reg));
 	}
