@@ -3,13 +3,16 @@
 
 #include <string.h>
 
+#include "tui/label.h"
+
 #define WIDEST_BAR 20
 #define NARROWEST_BAR 6 /* the longest title of a group */
 #define COMFORTABLE_TEXT 20
 #define NARROWEST_TEXT 8
 #define NARROWEST_SHARING 14 /* the verdict itself stays whole */
-#define LAST_KEY_ROOM 24
+#define LAST_KEY_ROOM (COLS < 120 ? 24 : 48)
 #define LEAST_NAME_ROOM 16
+#define LEAST_LINE_ROOM 42 /* for names with a source line after them */
 
 static bool is_group(const struct slot *slot)
 {
@@ -46,7 +49,7 @@ static void make_slots(struct grid *grid)
 								 natural_width(table, column);
 
 		count = columns_span(table, i, &unused);
-		if (column->field.kind != FIELD_KEY || !table->view->hierarchy)
+		if (!label_holds(table, column->field))
 			grid->slots[grid->count++] =
 				(struct slot){ column, count, (int)count * width };
 	}
@@ -106,9 +109,13 @@ static void leave_out(struct grid *grid, size_t *count, int room, enum field_kin
 static void make_room_for_names(struct grid *grid, size_t count, int room,
 				const struct field *order)
 {
+	const struct view *view = grid->table->view;
+	bool has_lines =
+		view->hierarchy && view->keys & (KEY_BIT(KEY_SRCLINE) | KEY_BIT(KEY_APP_LINE));
+
 	/* Overhead says much the same. */
 	leave_out(grid, &count, room, FIELD_SAMPLES, order);
-	room = MAX(room, COLS - LEAST_NAME_ROOM);
+	room = MAX(room, COLS - (has_lines ? LEAST_LINE_ROOM : LEAST_NAME_ROOM));
 	leave_out(grid, &count, room, FIELD_BUCKET, order);
 	leave_out(grid, &count, room, FIELD_METRIC, order);
 }
@@ -127,10 +134,10 @@ void grid_fit(struct grid *grid, const struct table *table, enum grid_style styl
 	bool any_group = false;
 	size_t count;
 
-	*grid = (struct grid){ .table = table };
+	*grid = (struct grid){ .table = table, .whole = whole };
 	make_slots(grid);
 	count = grid->count;
-	/* A key in the last column is never cut: it may run off the screen. */
+	/* A key in the last column gets whatever the others leave. */
 	if (!tail && count && grid->slots[count - 1].columns->left) {
 		count--;
 		room -= MIN(grid->slots[count].width, LAST_KEY_ROOM);
@@ -196,8 +203,12 @@ void grid_draw_row(const struct grid *grid, struct pen *pen, const struct row *r
 		}
 		for (; column < slot->columns + slot->count; column++) {
 			table_cell(grid->table, row, column->field, &cell);
-			pen_cell(pen, cell.text, slot->width / (int)slot->count, column->left,
-				 heat_style(cell.heat));
+			if (column->field.kind == FIELD_KEY && column->left && !grid->whole)
+				label_draw_name(pen, cell.text, MIN(slot->width, COLS - pen->x),
+						A_NORMAL);
+			else
+				pen_cell(pen, cell.text, slot->width / (int)slot->count,
+					 column->left, heat_style(cell.heat));
 		}
 		pen->x += gap(grid);
 	}

@@ -21,7 +21,7 @@ struct grid {
 	const struct table *table;
 	struct slot slots[MAX_FIELDS];
 	size_t count, left_out;
-	bool bars;
+	bool bars, whole;
 	int width; /* of all slots, with their gaps */
 };
 

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tui/pane.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "tui/label.h"
 #include "util/array.h"
 #include "view/columns.h"
 #include "view/stacks.h"
@@ -11,6 +13,7 @@
 #define MAX_ITEM_TEXT MAX_LISTING_LINE
 #define LEVEL_INDENT 2
 #define TEXT_ROOM 40 /* what the numbers must leave for the items' text */
+#define LABEL_ROOM (COLS * 3 / 5)
 #define MAX_CHAINS 3
 #define CHAIN_INDENT 9
 
@@ -79,24 +82,19 @@ static int add_row(struct pane *pane, const struct row *row, bool folded)
 {
 	const struct table *table = pane->table;
 	bool has_callers = table->view->stacks && !row->child_count && !row->is_rest;
+	bool labelled = table->view->hierarchy && !row->is_rest;
 	char text[MAX_ITEM_TEXT] = "";
 	struct cell_text cell;
 	int ret;
 
-	if (table->view->hierarchy) {
+	if (table->view->hierarchy)
 		snprintf(text, sizeof(text), "%*s%c %s", LEVEL_INDENT * (row->depth - 1), "",
 			 row->child_count || has_callers ? "-+"[folded] : ' ',
 			 row->is_rest ? text_chars(table_rest_label(table, row, &cell)) : "");
-		for (size_t i = 0, shown = 0; !row->is_rest && i < table->column_count; i++) {
-			struct field field = table->columns[i].field;
-
-			if (field.kind == FIELD_KEY &&
-			    table->view->levels[row->depth - 1] & KEY_BIT(field.index))
-				text_format(text, sizeof(text), "%s%s%s", text, shown++ ? "  " : "",
-					    text_chars(table_cell(table, row, field, &cell)));
-		}
-	}
-	ret = pane_add(pane, (struct item){ row, row->id }, text);
+	if (labelled)
+		pane->text_width =
+			MAX(pane->text_width, (int)strlen(text) + label_width(table, row));
+	ret = pane_add(pane, (struct item){ row, row->id, .labelled = labelled }, text);
 	return !ret && has_callers && !folded ?
 		       for_each_chain(pane->table, row, MAX_CHAINS, 0, add_chain, pane) :
 		       ret;
@@ -177,12 +175,15 @@ static void draw_item(const struct pane *pane, const struct grid *grid, size_t i
 		pen.x = grid->width - pane->scroll;
 	if (item->text)
 		pen_text(&pen, item->text, item->aside ? source_style() : A_NORMAL);
+	if (item->labelled)
+		label_draw(&pen, pane->table, item->row, pane->scroll ? INT_MAX : COLS - pen.x);
 }
 
 static void fit(struct pane *pane, struct grid *grid, enum grid_style style,
 		const struct field *order)
 {
-	int tail = pane->title[0] ? MIN(MAX(pane->text_width, 1), TEXT_ROOM) : 0, width;
+	int room = pane->table && pane->table->view->hierarchy ? LABEL_ROOM : TEXT_ROOM;
+	int tail = pane->title[0] ? MIN(MAX(pane->text_width, 1), room) : 0, width;
 
 	*grid = (struct grid){ 0 };
 	if (pane->table)

@@ -12,6 +12,7 @@ struct item {
 	uint64_t id;		 /* keeps the cursor on it while the order changes */
 	const struct text *text; /* what follows the numbers, or NULL */
 	bool aside;		 /* source or callers */
+	bool labelled;		 /* the row's label follows the text */
 };
 
 /* All zero is an empty pane. */

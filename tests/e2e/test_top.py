@@ -15,6 +15,7 @@ import termios
 
 import pytest
 
+import logs
 from harness import SANITIZER_ENV, wait_for, workload
 from perfdata import L1_LOAD, Event, file_form
 from programs import FIELDS, L1_STORE, LOADS, record, record_sessions
@@ -282,8 +283,36 @@ def test_contention(screen, tmp_path):
                for tid, offset, data_src in accesses * 20]
     (tmp_path / "perf.data").write_bytes(file_form([event], samples))
     screen.start(tmp_path / "perf.data", "--contention")
-    screen.until(r"false_sharing .* - 0x5000 pid 7\n *50\.00%.*\n *50\.00%")
-    screen.press("Space").until(r"\+ 0x5000", without="\n  50.00%")
+    screen.until(r"- false_sharing  0x5000 pid 7\n *50\.00%.*\n *50\.00%")
+    screen.press("Space").until(r"\+ false_sharing", without="\n  50.00%")
+
+
+HASHTABLE = ("std::_Hashtable<long, std::pair<long const, long>, std::allocator<std::pair<long "
+             "const, long> >, std::__detail::_Select1st, std::equal_to<long>, std::hash<long> >")
+
+
+def write_log(path, rows):
+    return logs.write_log(path, logs.dump(rows=rows))
+
+
+@pytest.mark.parametrize("view", [(), ("-s", "sym,comm"), ("-H", "-s", "comm,{sym,dso}")])
+def test_a_long_template_keeps_its_methods_name(screen, tmp_path, view):
+    rows = [logs.row(9 - i, comm="shop", dso="shop", sym=f"{HASHTABLE}::{method}")
+            for i, method in enumerate(("find", "_M_rehash", "operator[]"))]
+    screen.start(write_log(tmp_path / "log", rows), *view, columns=120)
+    screen.until(r"_Hashtable<.*~>::find\b.*\n.*~>::_M_rehash.*\n.*~>::operator\[\]")
+    screen.press(*["Right"] * 30).until(r"std::hash<long> >::find")
+
+
+@pytest.mark.parametrize("columns", [80, 120])
+def test_the_source_line_of_contention_stays_in_sight(screen, tmp_path, columns):
+    rows = [{**logs.row(9, cacheline="0x55acb3f0bf00 pid 1006848", data_offset=8 * i,
+                        data_member="statistics.requests", sym=f"{HASHTABLE}::find",
+                        srcline="atomic_base.h:618", app_line=f"server.cpp:{20 + i}"),
+             "sharing": "false_sharing", "threads": [1006850, 1006851], "cpus": [0, 1]}
+            for i in range(2)]
+    screen.start(write_log(tmp_path / "log", rows), "--contention", columns=columns)
+    assert screen.until(r"find .*server\.cpp:20\n.* server\.cpp:21$").count("false_sharing") == 1
 
 
 def test_notices_and_a_commands_output_stay_off_the_table(screen, tmp_path):
