@@ -1,26 +1,52 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What DWARF's rules for a frame come to on one instruction set. */
+/* What DWARF's rules for a frame come to on each instruction set. */
 #pragma once
 
 #include <elfutils/libdw.h>
 
+#include "arch/isa.h"
 #include "unwind_table.h"
-#include "util/base.h"
 
-/* Whether unwind_row_of() knows this EM_ number. */
-bool unwind_knows(unsigned int machine);
+#define UNWIND_MAX_OFFSET (1 << 23)
+#define UNWIND_DWARF_REGISTERS 33
+#define UNWIND_STUB_BYTES 32
 
-/* The row, without its start, for @address in @frame. Lowers *@end if it ends before the frame. */
-struct unwind_row unwind_row_of(Dwarf_Frame *frame, uint64_t address, uint64_t *end);
+struct unwind_isa {
+	unsigned int machine;
+	/* The row, without its start, for @address in @frame. Lowers *@end if it ends sooner. */
+	struct unwind_row (*row_of)(Dwarf_Frame *frame, uint64_t address, uint64_t *end);
+	/*
+	 * Likewise for code that has no rules, since the toolchain or the kernel leaves some stubs
+	 * without. @code goes on for UNWIND_STUB_BYTES after *@end, if it can. May be NULL.
+	 */
+	struct unwind_row (*row_of_stub)(struct bytes code, uint64_t *end);
+	/* Whether this value of perf's sample_regs_user is this isa's, and enough to start from. */
+	bool (*knows_registers)(uint64_t mask);
+	/* The bit in that mask of each register, in the order of DWARF; NULL if they agree. */
+	const uint8_t *perf_bits;
+	uint8_t register_count;
+	uint8_t ip, sp, followed[UNWIND_SP]; /* DWARF numbers */
+	/* Not 0 if a call leaves its return address in a register: as in struct unwind_frame. */
+	uint8_t address_bits;
+};
 
-/* Of a recorded thread, in the order of DWARF. */
-#define UNWIND_REGISTERS 17
+extern const struct unwind_isa unwind_x86_64, unwind_arm64;
 
-/* Whether this value of sample_regs_user is of a known instruction set, and enough to start from.
- */
+/* By EM_ number; NULL if its code cannot be unwound. */
+const struct unwind_isa *unwind_isa_of(unsigned int machine);
+
+/* Of a recorded thread. */
+struct unwind_registers {
+	uint64_t machine;
+	uint64_t values[UNWIND_DWARF_REGISTERS]; /* 0 if not recorded */
+};
+
+#define UNWIND_REGISTERS (sizeof(struct unwind_registers) / sizeof(uint64_t))
+
+/* Whether some isa knows this value of sample_regs_user. */
 bool unwind_knows_registers(uint64_t mask);
 
-/* Takes the unaligned words that perf recorded for @mask. The rest become 0. */
+/* Takes the unaligned words that perf recorded for @mask, which must be known. */
 void unwind_order_registers(uint64_t mask, const char *recorded,
-			    uint64_t registers[UNWIND_REGISTERS]);
-struct unwind_frame unwind_first_frame(const uint64_t registers[UNWIND_REGISTERS]);
+			    struct unwind_registers *registers);
+struct unwind_frame unwind_first_frame(const struct unwind_registers *registers);

@@ -47,10 +47,11 @@ static struct unwind_row find_row(struct locator *locator, const struct sample *
 void stack_copy_unwind(struct locator *locator, struct sample *sample,
 		       uint64_t frames[MAX_UNWOUND_DEPTH])
 {
-	const uint64_t *registers = sample->stack + sample->kernel_depth;
+	const uint64_t *words = sample->stack + sample->kernel_depth;
+	const struct unwind_registers *registers = (const void *)words;
 	struct unwind_frame frame = unwind_first_frame(registers);
 	const struct stack_copy copy = { frame.sp, sample->user_depth - UNWIND_REGISTERS,
-					 registers + UNWIND_REGISTERS };
+					 words + UNWIND_REGISTERS };
 	unsigned int kernel = MIN(sample->kernel_depth, MAX_UNWOUND_DEPTH), depth = kernel;
 	enum unwind_result result = UNWIND_MORE;
 
@@ -59,6 +60,7 @@ void stack_copy_unwind(struct locator *locator, struct sample *sample,
 		struct unwind_row row = find_row(locator, sample, frame.ip - frame.returns);
 		unsigned int other = row.base - UNWIND_OTHER;
 		bool innermost = depth == kernel;
+		uint64_t base;
 
 		frames[depth] = unwind_frame_address(&frame, row, innermost);
 		/* An epilogue has restored what it popped, and the copy starts above that. */
@@ -66,8 +68,9 @@ void stack_copy_unwind(struct locator *locator, struct sample *sample,
 			if (row.kind == UNWIND_OFFSET && row.slots[i] < 0 &&
 			    row.offset + row.slots[i] * UNWIND_WORD < 0)
 				row.slots[i] = SLOT_UNCHANGED;
-		result = unwind_step(&frame, row, &copy,
-				     innermost && other < UNWIND_REGISTERS ? registers[other] : 0);
+		base = innermost && other < UNWIND_DWARF_REGISTERS ? registers->values[other] : 0;
+		result = frame.address_bits ? unwind_step_linked(&frame, row, &copy, base) :
+					      unwind_step(&frame, row, &copy, base);
 	}
 	/* A precise event's registers are those of the later interrupt. */
 	if (!kernel && !(sample->flags & SAMPLE_KERNEL))

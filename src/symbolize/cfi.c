@@ -10,32 +10,48 @@
 #define BYTES_PER_SECTION_BYTE 3
 
 struct cfi {
+	const struct elffile *file;
+	const struct unwind_isa *isa;
 	Elf *elf;
-	Dwarf_CFI *tables;
+	Dwarf_CFI *tables; /* NULL if only stubs are known */
 };
 
-int cfi_new(const struct elffile *file, const struct binary_origin *origin, struct cfi **out)
+static int open_tables(struct cfi *cfi, const struct binary_origin *origin)
 {
+	const struct elffile *file = cfi->file;
 	struct region region = frames_section(file);
 	uint64_t bytes = BYTES_PER_SECTION_BYTE * region.size;
 	bool reads_all = !elffile_section(file, ".eh_frame");
-	struct cfi *cfi;
 
-	if (!file->wide || !unwind_knows(file->machine) || !region.size || region.size > file->size)
+	if (!region.size || region.size > file->size)
 		return -ENOENT;
 	if (reads_all)
 		bytes += file->size;
-	cfi = origin_reserve(origin, bytes) ? calloc(1, sizeof(*cfi)) : NULL;
-	if (!cfi)
+	if (!origin_reserve(origin, bytes))
 		return -ENOMEM;
 	cfi->elf = elf_begin(file->fd, ELF_C_READ, NULL);
 	/* Without that section libdw loads the whole file, and libelf leaks what it read before. */
 	if (reads_all)
 		elf_rawfile(cfi->elf, NULL);
 	cfi->tables = cfi->elf ? dwarf_getcfi_elf(cfi->elf) : NULL;
-	if (!cfi->tables || elffile_check(file)) {
+	return cfi->tables ? 0 : -ENOENT;
+}
+
+int cfi_new(const struct elffile *file, const struct binary_origin *origin, struct cfi **out)
+{
+	const struct unwind_isa *isa = file->wide ? unwind_isa_of(file->machine) : NULL;
+	struct cfi *cfi = isa ? calloc(1, sizeof(*cfi)) : NULL;
+	int ret;
+
+	if (!cfi)
+		return isa ? -ENOMEM : -ENOENT;
+	*cfi = (struct cfi){ file, isa };
+	ret = open_tables(cfi, origin);
+	if (ret == -ENOENT && isa->row_of_stub)
+		ret = 0;
+	if (ret || elffile_check(file)) {
 		cfi_free(cfi);
-		return -ENOENT;
+		return ret ?: -ENOENT;
 	}
 	*out = cfi;
 	return 0;
@@ -50,6 +66,17 @@ void cfi_free(struct cfi *cfi)
 	free(cfi);
 }
 
+static struct unwind_row find_stub(const struct cfi *cfi, uint64_t address, uint64_t *end)
+{
+	uint8_t code[UNWIND_PAGE_BYTES + UNWIND_STUB_BYTES];
+	struct region region = elffile_region_at(cfi->file, address);
+	size_t size = MIN(region.size, *end - address + UNWIND_STUB_BYTES);
+
+	if (!cfi->isa->row_of_stub || elffile_read(cfi->file, region.offset, code, size))
+		return (struct unwind_row){ .kind = UNWIND_NO_RULE };
+	return cfi->isa->row_of_stub((struct bytes){ code, size, address }, end);
+}
+
 /* The row at @address. Lowers *@end to where it ends. */
 static struct unwind_row find_row(struct cfi *cfi, const struct spans *functions, uint64_t address,
 				  uint64_t *end)
@@ -61,17 +88,19 @@ static struct unwind_row find_row(struct cfi *cfi, const struct spans *functions
 
 	if (!cfi)
 		return (struct unwind_row){ .kind = UNWIND_NO_RULE };
+	if (!cfi->tables)
+		return find_stub(cfi, address, end);
 	/* libdw would search the whole section for code that it does not describe. */
 	if (!function) {
 		*end = MIN(*end, spans_next_start(functions, address));
-		return (struct unwind_row){ .kind = UNWIND_NO_RULE };
+		return find_stub(cfi, address, end);
 	}
 	*end = MIN(*end, spans_end(functions, function));
 	if (dwarf_cfi_addrframe(cfi->tables, address, &frame))
 		return row;
 	if (dwarf_frame_info(frame, NULL, &frame_end, NULL) >= 0 && frame_end > address) {
 		*end = MIN(*end, frame_end);
-		row = unwind_row_of(frame, address, end);
+		row = cfi->isa->row_of(frame, address, end);
 	}
 	free(frame);
 	return row;

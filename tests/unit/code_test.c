@@ -162,7 +162,7 @@ static void what_cannot_be_decoded_is_other(void **state)
 {
 	/* The immediate of the first looks like a load; 0x06 is no instruction. */
 	struct image *image = load(EM_X86_64, CODE("\xb8\x00\x00\x8b\x07\x06"));
-	struct code_source arm = { EM_AARCH64 };
+	struct code_source arm = { EM_ARM };
 	struct code *code;
 
 	assert_int_equal(code_blame(image->code, BASE + 5, IP_AFTER).op, OP_NONE);

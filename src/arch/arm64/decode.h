@@ -11,6 +11,7 @@ enum { ARM64_IP0 = 16, ARM64_IP1, ARM64_FP = 29, ARM64_LR, ARM64_SP };
 
 #define ARM64_NOP 0xd503201f
 #define ARM64_BTI_C 0xd503245f
+#define ARM64_SAVE_IP0_AND_LR 0xa9bf7bf0 /* only a PLT's header does that */
 
 enum arm64_form {
 	ARM64_PLAIN,

@@ -3,7 +3,6 @@
 #include "arch/arm64/decode.h"
 
 #define MAX_STUB_BYTES 24
-#define SAVE_IP0_AND_LR 0xa9bf7bf0 /* only the table's header does that */
 #define BRK 0xd4200000
 
 static uint32_t word_at(const struct code_source *source, uint64_t address)
@@ -24,7 +23,7 @@ static bool read_stub(const struct code_source *source, uint64_t at, struct plt_
 	struct a64_insn page, insn;
 
 	if (!arm64_decode_at(source, at, &page) || !page.sum.is_address ||
-	    page.result != ARM64_IP0 || before == SAVE_IP0_AND_LR ||
+	    page.result != ARM64_IP0 || before == ARM64_SAVE_IP0_AND_LR ||
 	    !arm64_decode_at(source, at + ARM64_WIDTH, &insn) || insn.op != OP_LOAD ||
 	    insn.sum.base != ARM64_IP0)
 		return false;

@@ -2,10 +2,8 @@
 #include "arch/unwind.h"
 
 #include <dwarf.h>
-#include <string.h>
 
 #define WORD 8
-#define MAX_OFFSET (1 << 23)
 #define PLT_ENTRY_BYTES 16
 #define PERF_SEGMENT_BITS 0xf000
 
@@ -18,14 +16,9 @@ static const uint8_t plt_atoms[] = { DW_OP_breg7, DW_OP_breg16, DW_OP_lit15, DW_
 
 static const struct unwind_row unsupported = { .kind = UNWIND_UNSUPPORTED };
 
-bool unwind_knows(unsigned int machine)
-{
-	return machine == EM_X86_64;
-}
-
 static struct unwind_row make_row(enum unwind_kind kind, uint64_t base, int64_t offset)
 {
-	if (base >= DWARF_RIP || offset < -MAX_OFFSET || offset >= MAX_OFFSET)
+	if (base >= DWARF_RIP || offset < -UNWIND_MAX_OFFSET || offset >= UNWIND_MAX_OFFSET)
 		return unsupported;
 	return (struct unwind_row){ .kind = kind,
 				    .base = base == DWARF_RSP ? UNWIND_SP :
@@ -97,7 +90,7 @@ static int slot_of(Dwarf_Frame *frame, int number, struct unwind_row row, bool *
 		       SLOT_LOST;
 }
 
-struct unwind_row unwind_row_of(Dwarf_Frame *frame, uint64_t address, uint64_t *end)
+static struct unwind_row x86_row_of(Dwarf_Frame *frame, uint64_t address, uint64_t *end)
 {
 	struct unwind_row row = cfa_row(frame, address, end);
 	bool signal = false, undefined = false;
@@ -117,32 +110,23 @@ struct unwind_row unwind_row_of(Dwarf_Frame *frame, uint64_t address, uint64_t *
 }
 
 /* The bit in perf's mask of each register, in the order of DWARF. */
-static const uint8_t perf_bits[UNWIND_REGISTERS] = { 0,	 3,  2,	 1,  4,	 5,  6,	 7, 16,
-						     17, 18, 19, 20, 21, 22, 23, 8 };
+static const uint8_t perf_bits[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 };
 
 /* The kernel refuses ds, es, fs and gs here, whereas other instruction sets record those bits. */
-bool unwind_knows_registers(uint64_t mask)
+static bool x86_knows_registers(uint64_t mask)
 {
 	uint64_t needed = BIT(perf_bits[DWARF_RSP]) | BIT(perf_bits[DWARF_RIP]);
 
 	return (mask & (needed | PERF_SEGMENT_BITS)) == needed;
 }
 
-void unwind_order_registers(uint64_t mask, const char *recorded,
-			    uint64_t registers[UNWIND_REGISTERS])
-{
-	for (int i = 0; i < UNWIND_REGISTERS; i++) {
-		size_t before = __builtin_popcountll(mask & (BIT(perf_bits[i]) - 1));
-
-		registers[i] = 0;
-		if (mask & BIT(perf_bits[i]))
-			memcpy(&registers[i], recorded + before * WORD, WORD);
-	}
-}
-
-struct unwind_frame unwind_first_frame(const uint64_t registers[UNWIND_REGISTERS])
-{
-	return (struct unwind_frame){ registers[DWARF_RIP],
-				      registers[DWARF_RSP],
-				      { registers[DWARF_RBP], registers[DWARF_RBX] } };
-}
+const struct unwind_isa unwind_x86_64 = {
+	.machine = EM_X86_64,
+	.row_of = x86_row_of,
+	.knows_registers = x86_knows_registers,
+	.perf_bits = perf_bits,
+	.register_count = ARRAY_SIZE(perf_bits),
+	.ip = DWARF_RIP,
+	.sp = DWARF_RSP,
+	.followed = { [UNWIND_FP] = DWARF_RBP, [UNWIND_SPARE] = DWARF_RBX },
+};

@@ -148,7 +148,7 @@ static void add_copy(const struct user_state *user, uint64_t mask, uint64_t *to,
 		sample->flags |= SAMPLE_INCOMPLETE;
 		return;
 	}
-	unwind_order_registers(mask, user->registers.at, to);
+	unwind_order_registers(mask, user->registers.at, (struct unwind_registers *)to);
 	memcpy(to + UNWIND_REGISTERS, user->stack.at, words * sizeof(*to));
 	sample->user_depth = UNWIND_REGISTERS + words;
 	sample->flags |= SAMPLE_STACK_COPY;
