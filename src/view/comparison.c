@@ -4,7 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "util/hashset.h"
+#include "util/array.h"
+#include "util/sort.h"
 
 const char *const side_names[SIDE_COUNT] = { "before", "after" };
 
@@ -25,70 +26,210 @@ double change_moved(const struct change *change, enum group group, unsigned int 
 	       percent(before->bucket[group][bucket], before->cost);
 }
 
-static void set_rates(const struct comparison *comparison, struct change *change)
-{
-	for (int side = 0; side < SIDE_COUNT; side++) {
-		const struct table *table = comparison->tables[side];
+/* The entries of both sides that have the same keys. Rows are made only of those that are shown. */
+struct match {
+	struct row_entry *entries[SIDE_COUNT];
+	size_t counts[SIDE_COUNT];
+	double rate[SIDE_COUNT];
+};
 
-		if (table)
-			change->rate[side] = change->tally[side]->cost /
-					     dump_seconds(table->profile, table->dump);
-	}
-}
+/* The matches that may yet be shown. All others have gone to the rest. */
+struct ranking {
+	struct comparison *comparison;
+	struct match *matches;
+	size_t count, capacity;
+	bool full; /* the first --top are in order, and what ranks below them cannot be shown */
+};
 
-static int add_rows(struct comparison *comparison, enum side side, struct hashset *by_id)
+static double rate_of(const struct comparison *comparison, enum side side, double cost)
 {
 	const struct table *table = comparison->tables[side];
 
-	for (size_t i = 0; table && i < table->root.child_count; i++) {
-		const struct row *row = &table->root.children[i];
-		struct change *change = hashset_find(by_id, hash_number(row->id), NULL, NULL);
+	return table ? cost / dump_seconds(table->profile, table->dump) : 0;
+}
 
-		if (row->is_rest) {
-			comparison->rests[side] = row->tally;
-			comparison->has_rest = comparison->was_cut = true;
-			continue;
-		}
-		if (!change) {
-			change = &comparison->changes[comparison->count++];
-			*change = (struct change){ row, { &nothing, &nothing } };
-			if (hashset_add(by_id, hash_number(row->id), change))
-				return -ENOMEM;
-		}
-		change->tally[side] = &row->tally;
-		set_rates(comparison, change);
+static void set_rates(const struct comparison *comparison, struct change *change)
+{
+	for (int side = 0; side < SIDE_COUNT; side++)
+		change->rate[side] = rate_of(comparison, side, change->tally[side]->cost);
+}
+
+static double size_of_change(const struct match *match)
+{
+	return fabs(match->rate[AFTER] - match->rate[BEFORE]);
+}
+
+static const struct hist_entry *any_entry(const struct match *match)
+{
+	return match->entries[match->counts[BEFORE] ? BEFORE : AFTER]->entry;
+}
+
+/* Gains and losses rank alike. Among equals the costlier row leads. */
+static int compare_matches(const void *left, const void *right, void *comparison)
+{
+	const struct match *a = left, *b = right;
+	int order = COMPARE(size_of_change(b), size_of_change(a));
+
+	order = order ?: COMPARE(b->rate[AFTER], a->rate[AFTER]);
+	return order ?:
+		       hist_entry_compare(any_entry(a), any_entry(b),
+					  ((struct comparison *)comparison)->view->keys);
+}
+
+static void sum_side(struct tally *sum, const struct match *match, enum side side)
+{
+	for (size_t i = 0; i < match->counts[side]; i++)
+		tally_add(sum, hist_entry_tally(match->entries[side][i].entry));
+}
+
+static void add_to_rest(struct comparison *comparison, const struct match *match)
+{
+	for (int side = 0; side < SIDE_COUNT; side++)
+		sum_side(&comparison->rests[side], match, side);
+	comparison->has_rest = true;
+}
+
+static void sort_and_cut(struct ranking *ranking)
+{
+	size_t top = ranking->comparison->view->top;
+
+	if (ranking->count)
+		qsort_r(ranking->matches, ranking->count, sizeof(struct match), compare_matches,
+			ranking->comparison);
+	while (top && ranking->count > top)
+		add_to_rest(ranking->comparison, &ranking->matches[--ranking->count]);
+}
+
+static int rank_match(struct ranking *ranking, const struct match *match)
+{
+	struct comparison *comparison = ranking->comparison;
+	const struct view *view = comparison->view;
+	double whole = MAX(comparison->total.rate[BEFORE], comparison->total.rate[AFTER]);
+
+	if (percent(size_of_change(match), whole) < view->percent_limit ||
+	    (ranking->full &&
+	     compare_matches(match, &ranking->matches[view->top - 1], comparison) > 0)) {
+		add_to_rest(comparison, match);
+		return 0;
+	}
+	if (array_reserve(&ranking->matches, &ranking->capacity, ranking->count + 1,
+			  sizeof(*match)))
+		return -ENOMEM;
+	ranking->matches[ranking->count++] = *match;
+	if (view->top && ranking->count / 2 >= view->top) {
+		sort_and_cut(ranking);
+		ranking->full = true;
 	}
 	return 0;
 }
 
-/* Gains and losses rank alike. Among equals the costlier row leads. */
-static int compare_changes(const void *left, const void *right)
+/* Walks the entries of both sides together, in the order of their ids. */
+static int rank_matches(struct ranking *ranking)
 {
-	const struct change *a = left, *b = right;
+	struct table *const *tables = ranking->comparison->tables;
+	struct row_entry *next[SIDE_COUNT];
+	size_t left[SIDE_COUNT];
+	int result = 0;
 
-	return COMPARE(fabs(change_delta(b)), fabs(change_delta(a))) ?:
-		       COMPARE(b->rate[AFTER], a->rate[AFTER])	     ?:
-		       hist_entry_compare(a->row->entries[0].entry, b->row->entries[0].entry,
-					  a->row->keys);
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		next[side] = tables[side] ? tables[side]->root.entries : NULL;
+		left[side] = tables[side] ? tables[side]->root.entry_count : 0;
+	}
+	while (!result && (left[BEFORE] || left[AFTER])) {
+		uint64_t id = MIN(left[BEFORE] ? next[BEFORE]->id : UINT64_MAX,
+				  left[AFTER] ? next[AFTER]->id : UINT64_MAX);
+		struct match match = { { next[BEFORE], next[AFTER] } };
+
+		for (int side = 0; side < SIDE_COUNT; side++) {
+			double cost = 0;
+
+			for (; left[side] && next[side]->id == id;
+			     left[side]--, match.counts[side]++)
+				cost += hist_entry_tally(next[side]++->entry)->cost;
+			match.rate[side] = rate_of(ranking->comparison, side, cost);
+		}
+		result = rank_match(ranking, &match);
+	}
+	sort_and_cut(ranking);
+	return result;
 }
 
-static void rank_and_cut(struct comparison *comparison)
+/* Gives the table of @side a row for each match that has entries there. */
+static int make_rows(const struct ranking *ranking, enum side side)
 {
-	const struct view *view = comparison->view;
-	double whole = MAX(comparison->total.rate[BEFORE], comparison->total.rate[AFTER]);
+	struct comparison *comparison = ranking->comparison;
+	struct row *root = &comparison->tables[side]->root;
 
-	qsort(comparison->changes, comparison->count, sizeof(struct change), compare_changes);
-	for (; comparison->count; comparison->count--) {
-		const struct change *last = &comparison->changes[comparison->count - 1];
+	root->children = calloc(ranking->count + 1, sizeof(*root->children));
+	if (!root->children)
+		return -ENOMEM;
+	for (size_t i = 0; i < ranking->count; i++) {
+		const struct match *match = &ranking->matches[i];
+		struct row *row = &root->children[root->child_count];
 
-		if ((!view->top || comparison->count <= view->top) &&
-		    percent(fabs(change_delta(last)), whole) >= view->percent_limit)
-			break;
-		for (int side = 0; side < SIDE_COUNT; side++)
-			tally_add(&comparison->rests[side], last->tally[side]);
-		comparison->has_rest = true;
+		if (!match->counts[side])
+			continue;
+		root->child_count++;
+		*row = (struct row){ .id = match->entries[side]->id,
+				     .depth = 1,
+				     .keys = comparison->view->keys,
+				     .parent = root,
+				     .entries = match->entries[side],
+				     .entry_count = match->counts[side] };
+		sum_side(&row->tally, match, side);
+		comparison->changes[i].row = row;
+		comparison->changes[i].tally[side] = &row->tally;
 	}
+	return 0;
+}
+
+static int make_changes(const struct ranking *ranking)
+{
+	struct comparison *comparison = ranking->comparison;
+
+	comparison->changes = calloc(ranking->count + 1, sizeof(*comparison->changes));
+	if (!comparison->changes)
+		return -ENOMEM;
+	comparison->count = ranking->count;
+	for (size_t i = 0; i < comparison->count; i++)
+		comparison->changes[i] = (struct change){ NULL, { &nothing, &nothing } };
+	for (int side = 0; side < SIDE_COUNT; side++)
+		if (comparison->tables[side] && make_rows(ranking, side))
+			return -ENOMEM;
+	for (size_t i = 0; i < comparison->count; i++)
+		set_rates(comparison, &comparison->changes[i]);
 	set_rates(comparison, &comparison->rest);
+	return 0;
+}
+
+/* A table without rows as yet, whose root has all entries in the order of their ids. */
+static int open_side(struct comparison *comparison, enum side side, const struct profile *profile,
+		     const struct dump *dump)
+{
+	struct table *table = comparison->tables[side] = malloc(sizeof(*table));
+	const struct tally *rest = hist_rest(dump->hist);
+	const struct hist_entry *entry;
+	struct row *root;
+
+	if (!table)
+		return -ENOMEM;
+	*table = (struct table){ comparison->view, profile, dump, { *hist_total(dump->hist) } };
+	root = &table->root;
+	root->entries = calloc(hist_size(dump->hist) + 1, sizeof(*root->entries));
+	if (!root->entries)
+		return -ENOMEM;
+	for (size_t cursor = 0; (entry = hist_next(dump->hist, &cursor));)
+		root->entries[root->entry_count++] =
+			(struct row_entry){ hist_entry_hash(entry, comparison->view->keys, 0),
+					    entry };
+	sort_pairs((struct sort_pair *)root->entries, root->entry_count);
+	comparison->event = &dump->event;
+	comparison->groups &= dump->event.measured;
+	comparison->total.tally[side] = &root->tally;
+	comparison->rests[side] = *rest;
+	if (rest->samples || rest->period || rest->cost)
+		comparison->has_rest = comparison->was_cut = true;
+	return 0;
 }
 
 static void choose_columns(struct comparison *comparison)
@@ -107,34 +248,19 @@ static void choose_columns(struct comparison *comparison)
 static int compare(struct comparison *comparison, const struct profile *const profiles[SIDE_COUNT],
 		   const struct dump *const dumps[SIDE_COUNT])
 {
-	const struct table_options all_rows = { .all_rows = true };
-	struct hashset by_id = { 0 };
-	size_t most = 1;
+	struct ranking ranking = { comparison };
 	int result;
 
 	choose_columns(comparison);
 	for (int side = 0; side < SIDE_COUNT; side++) {
-		struct table **table = &comparison->tables[side];
-
 		comparison->rest.tally[side] = &comparison->rests[side];
 		comparison->total.tally[side] = &nothing;
-		if (!dumps[side])
-			continue;
-		if (table_new(comparison->view, profiles[side], dumps[side], &all_rows, table))
+		if (dumps[side] && open_side(comparison, side, profiles[side], dumps[side]))
 			return -ENOMEM;
-		comparison->event = &dumps[side]->event;
-		comparison->groups &= dumps[side]->event.measured;
-		comparison->total.tally[side] = &(*table)->root.tally;
-		most += (*table)->root.child_count;
 	}
 	set_rates(comparison, &comparison->total);
-	comparison->changes = calloc(most, sizeof(*comparison->changes));
-	if (!comparison->changes)
-		return -ENOMEM;
-	result = add_rows(comparison, BEFORE, &by_id) ?: add_rows(comparison, AFTER, &by_id);
-	hashset_clear(&by_id, NULL);
-	if (!result)
-		rank_and_cut(comparison);
+	result = rank_matches(&ranking) ?: make_changes(&ranking);
+	free(ranking.matches);
 	return result;
 }
 

@@ -17,9 +17,10 @@ struct change {
 struct comparison {
 	const struct view *view;
 	const struct event *event;
-	struct table *tables[SIDE_COUNT]; /* NULL for a side that lacks the event */
-	unsigned int groups;		  /* GROUP_BIT()s that both measured and the view shows */
-	enum key keys[KEY_COUNT];	  /* in the order of their columns */
+	/* With the rows that are shown, and no columns. NULL for a side that lacks the event. */
+	struct table *tables[SIDE_COUNT];
+	unsigned int groups;	  /* GROUP_BIT()s that both measured and the view shows */
+	enum key keys[KEY_COUNT]; /* in the order of their columns */
 	size_t key_count;
 	struct change *changes;
 	size_t count;
