@@ -21,7 +21,7 @@ uint64_t row_keys_hash(const struct row_keys *lookup, uint64_t seed)
 	return seed;
 }
 
-struct hist_entry *entry_new(const struct row_keys *lookup)
+struct hist_entry *entry_new(const struct row_keys *lookup, bool is_packed)
 {
 	size_t count = __builtin_popcount(lookup->keys), size = count * sizeof(union value);
 	struct hist_entry *entry;
@@ -31,10 +31,13 @@ struct hist_entry *entry_new(const struct row_keys *lookup)
 	for (unsigned int left = lookup->keys; left; left &= left - 1)
 		if (!key_descs[__builtin_ctz(left)].numeric)
 			size += strlen(text_chars(lookup->values[__builtin_ctz(left)].text)) + 1;
-	entry = malloc(sizeof(*entry) + size);
+	size = roundup(sizeof(*entry) + size, _Alignof(struct tally));
+	entry = malloc(size + (is_packed ? 0 : sizeof(struct tally)));
 	if (!entry)
 		return NULL;
-	*entry = (struct hist_entry){ .keys = lookup->keys };
+	*entry = (struct hist_entry){ .keys = lookup->keys, .is_packed = is_packed };
+	if (!is_packed)
+		entry->tally = memset((char *)entry + size, 0, sizeof(struct tally));
 	value = entry->values;
 	text = (char *)&entry->values[count];
 	for (unsigned int left = lookup->keys; left; left &= left - 1, value++) {
@@ -94,9 +97,40 @@ bool entry_has_address(const struct hist_entry *entry)
 	return false;
 }
 
-const struct tally *hist_entry_tally(const struct hist_entry *entry)
+const struct tally *hist_entry_unpack(const struct hist_entry *entry, struct tally *zeroed)
 {
-	return &entry->tally;
+	if (!entry->is_packed)
+		return entry->tally;
+	tally_unpack(entry->packed, zeroed);
+	return zeroed;
+}
+
+double hist_entry_cost(const struct hist_entry *entry)
+{
+	if (!entry->is_packed)
+		return entry->tally->cost;
+	return entry->packed ? entry->packed->cost : 0;
+}
+
+int entry_add(struct hist_entry *entry, const struct tally *tally)
+{
+	if (entry->is_packed)
+		return packed_tally_add(&entry->packed, tally);
+	tally_add(entry->tally, tally);
+	return 0;
+}
+
+int entry_scale(struct hist_entry *entry, double factor)
+{
+	struct tally tally;
+
+	if (!entry->is_packed) {
+		tally_scale(entry->tally, factor);
+		return 0;
+	}
+	tally = *hist_entry_tally(entry);
+	tally_scale(&tally, factor);
+	return tally_pack(&tally, &entry->packed);
 }
 
 union value hist_entry_key(const struct hist_entry *entry, enum key key)

@@ -2,13 +2,18 @@
 /* Inside a hist: a row and its keys. For the files of this folder only. */
 #pragma once
 
+#include "model/packed_tally.h"
 #include "profile/hist_entry.h"
 #include "util/hashset.h"
 
 struct hist_entry {
-	struct tally tally;
+	union {
+		struct tally *tally;	     /* in this block, behind the text */
+		struct packed_tally *packed; /* in a block of its own; NULL until there is any */
+	};
 	struct hist *details[DETAIL_COUNT];
 	unsigned int keys;
+	bool is_packed;
 	union value values[]; /* one per bit of .keys, and then their text */
 };
 
@@ -21,7 +26,11 @@ struct row_keys {
 uint64_t row_keys_hash(const struct row_keys *lookup, uint64_t seed);
 
 /* A row with these keys and no samples, in one block from malloc(); NULL if there is no memory. */
-struct hist_entry *entry_new(const struct row_keys *lookup);
+struct hist_entry *entry_new(const struct row_keys *lookup, bool is_packed);
+
+/* Both return 0 or -ENOMEM, which only a packed row can give. */
+int entry_add(struct hist_entry *entry, const struct tally *tally);
+int entry_scale(struct hist_entry *entry, double factor);
 
 /* For hashset_find(). */
 bool entry_matches(const void *entry, const void *lookup);

@@ -46,7 +46,7 @@ static size_t written_size(const struct hist *hist, const struct hist_entry *ent
 
 static int cost_level(const struct hist_entry *entry)
 {
-	return (int)fmin(LEVELS_PER_DOUBLING * log2(1 + fmax(entry->tally.cost, 0)),
+	return (int)fmin(LEVELS_PER_DOUBLING * log2(1 + fmax(hist_entry_cost(entry), 0)),
 			 COST_LEVELS - 1);
 }
 
@@ -84,7 +84,7 @@ static bool choose(struct eviction *eviction, const struct hist_entry *entry)
 		eviction->ties -= MIN(size, eviction->ties);
 	if (eviction->counters && (!is_stack || *text_chars(entry->values->text)))
 		eviction->counters[is_stack ? COUNTER_STACK_DROPPED : COUNTER_EVICTED] +=
-			llround(entry->tally.samples);
+			llround(hist_entry_tally(entry)->samples);
 	return true;
 }
 
@@ -95,7 +95,7 @@ static bool keep_unchosen(void *item, void *ctx)
 
 	if (!choose(eviction, entry))
 		return true;
-	tally_add(&eviction->inner->rest, &entry->tally);
+	tally_add(&eviction->inner->rest, hist_entry_tally(entry));
 	rows_drop(eviction->inner, entry);
 	return false;
 }
@@ -128,8 +128,9 @@ static void drop_address(struct hist *hist, struct hist_entry *entry)
 	values[KEY_CACHELINE].text = values[KEY_DATA_MEMBER].text = TEXT(NAME_COLD);
 	values[KEY_DATA_OFFSET].number = NUMBER_UNKNOWN;
 	cold = rows_get(hist, values);
-	tally_add(cold ? &cold->tally : &hist->rest, &entry->tally);
-	if (cold)
+	if (!cold || entry_add(cold, hist_entry_tally(entry)))
+		tally_add(&hist->rest, hist_entry_tally(entry));
+	else
 		rows_merge_details(hist, cold, hist, entry);
 	rows_drop(hist, entry);
 }

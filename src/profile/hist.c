@@ -35,6 +35,8 @@ static void free_entry(void *item)
 
 	for (int detail = 0; detail < DETAIL_COUNT; detail++)
 		hist_free(entry->details[detail]);
+	if (entry->is_packed)
+		free(entry->packed);
 	free(entry);
 }
 
@@ -58,6 +60,11 @@ void hist_measure_only(struct hist *hist, unsigned int measured)
 	hist->unmeasured = ~measured;
 }
 
+void hist_pack_rows(struct hist *hist)
+{
+	hist->packs = true;
+}
+
 void rows_drop(struct hist *hist, struct hist_entry *entry)
 {
 	hist->last = NULL;
@@ -77,7 +84,7 @@ struct hist_entry *rows_get(struct hist *hist, const union value *values)
 	hash = row_keys_hash(&lookup, 0);
 	entry = hashset_find(&hist->entries, hash, entry_matches, &lookup);
 	if (!entry) {
-		entry = hashset_adopt(&hist->entries, hash, entry_new(&lookup), free);
+		entry = hashset_adopt(&hist->entries, hash, entry_new(&lookup, hist->packs), free);
 		if (!entry)
 			return NULL;
 		hist->address_rows += entry_has_address(entry);
@@ -88,7 +95,7 @@ struct hist_entry *rows_get(struct hist *hist, const union value *values)
 /* After a failure, takes back a row that was made for it. */
 static void drop_if_empty(struct hist *hist, struct hist_entry *entry)
 {
-	if (entry->tally.samples || entry->tally.cost)
+	if (hist_entry_tally(entry)->samples || hist_entry_cost(entry))
 		return;
 	hashset_remove(&hist->entries, hist_entry_hash(entry, entry->keys, 0), entry);
 	rows_drop(hist, entry);
@@ -135,8 +142,8 @@ int rows_merge_details(struct hist *hist, struct hist_entry *into, const struct 
 			sum = get_detail_entry(hist, into, detail, &source->frames, values);
 			if (!sum)
 				return -ENOMEM;
-			tally_add(&sum->tally, &part->tally);
-			tally_add(&into->details[detail]->total, &part->tally);
+			tally_add(sum->tally, part->tally);
+			tally_add(&into->details[detail]->total, part->tally);
 		}
 	}
 	return 0;
@@ -150,6 +157,20 @@ static void tally_add_sample(struct tally *tally, const struct sample *sample, u
 	tally->period += (double)sample->period;
 	tally->cost += cost;
 	tally_place(tally, cost, groups, &sample->access, sample->probed);
+}
+
+static int add_sample_to_row(struct hist_entry *entry, const struct sample *sample,
+			     unsigned int groups)
+{
+	struct tally tally;
+
+	if (!entry->is_packed) {
+		tally_add_sample(entry->tally, sample, groups);
+		return 0;
+	}
+	tally = *hist_entry_tally(entry);
+	tally_add_sample(&tally, sample, groups);
+	return tally_pack(&tally, &entry->packed);
 }
 
 static int touch_line(struct hist *hist, const struct sample *sample)
@@ -180,13 +201,14 @@ int hist_add(struct hist *hist, const struct sample *sample)
 		}
 	}
 	ret = ret ?: touch_line(hist, sample);
+	ret = ret ?: add_sample_to_row(entry, sample, groups);
 	for (int detail = 0; detail < DETAIL_COUNT; detail++) {
 		struct hist *inner = entry->details[detail];
 
 		if (parts[detail] && ret) {
 			drop_if_empty(inner, parts[detail]);
 		} else if (parts[detail]) {
-			tally_add_sample(&parts[detail]->tally, sample, groups);
+			tally_add_sample(parts[detail]->tally, sample, groups);
 			tally_add_sample(&inner->total, sample, groups);
 		}
 	}
@@ -194,7 +216,6 @@ int hist_add(struct hist *hist, const struct sample *sample)
 		drop_if_empty(hist, entry);
 		return ret;
 	}
-	tally_add_sample(&entry->tally, sample, groups);
 	tally_add_sample(&hist->total, sample, groups);
 	return 0;
 }
@@ -203,20 +224,22 @@ static int add_tally(struct hist *hist, const union value *keys, const struct ta
 		     bool with_stack)
 {
 	struct hist_entry *entry = rows_limit_addresses(hist) ? NULL : rows_get(hist, keys);
+	struct hist_entry *part = NULL;
 
 	if (!entry)
 		return -ENOMEM;
-	if (with_stack) {
-		struct hist_entry *part = get_detail_entry(hist, entry, DETAIL_STACKS, NULL, keys);
-
-		if (!part) {
-			drop_if_empty(hist, entry);
-			return -ENOMEM;
-		}
-		tally_add(&part->tally, tally);
+	if (with_stack)
+		part = get_detail_entry(hist, entry, DETAIL_STACKS, NULL, keys);
+	if ((with_stack && !part) || entry_add(entry, tally)) {
+		if (part)
+			drop_if_empty(entry->details[DETAIL_STACKS], part);
+		drop_if_empty(hist, entry);
+		return -ENOMEM;
+	}
+	if (part) {
+		tally_add(part->tally, tally);
 		tally_add(&entry->details[DETAIL_STACKS]->total, tally);
 	}
-	tally_add(&entry->tally, tally);
 	tally_add(&hist->total, tally);
 	return 0;
 }
@@ -262,22 +285,23 @@ int hist_merge_rows(struct hist *into, const struct hist *from, row_editor *edit
 {
 	const struct hist_entry *part;
 
+	into->packs |= from->packs;
 	for (size_t cursor = 0; (part = hist_next(from, &cursor));) {
+		const struct tally *tally = hist_entry_tally(part);
 		union value values[KEY_COUNT];
 		struct hist_entry *entry;
 		int wanted;
 
 		entry_values(part, values);
-		wanted = edit ? edit(ctx, values, &part->tally) : 1;
+		wanted = edit ? edit(ctx, values, tally) : 1;
 		if (wanted < 0)
 			return wanted;
 		if (!wanted)
 			continue;
 		entry = rows_get(into, values);
-		if (!entry)
+		if (!entry || entry_add(entry, tally))
 			return -ENOMEM;
-		tally_add(&entry->tally, &part->tally);
-		tally_add(&into->total, &part->tally);
+		tally_add(&into->total, tally);
 		if (rows_merge_details(into, entry, from, part))
 			return -ENOMEM;
 	}
@@ -299,10 +323,10 @@ static bool keep_unfaded_part(void *item, void *ctx)
 	struct hist_entry *part = item;
 	const struct fade *fade = ctx;
 
-	tally_scale(&part->tally, fade->factor);
-	if (part->tally.samples >= FADED_SAMPLES)
+	tally_scale(part->tally, fade->factor);
+	if (part->tally->samples >= FADED_SAMPLES)
 		return true;
-	tally_add(&fade->hist->rest, &part->tally);
+	tally_add(&fade->hist->rest, part->tally);
 	rows_drop(fade->hist, part);
 	return false;
 }
@@ -312,12 +336,11 @@ static bool keep_unfaded(void *item, void *ctx)
 	struct hist_entry *entry = item;
 	const struct fade *fade = ctx;
 
-	tally_scale(&entry->tally, fade->factor);
-	if (entry->tally.samples < FADED_SAMPLES) {
+	if (entry_scale(entry, fade->factor) || hist_entry_tally(entry)->samples < FADED_SAMPLES) {
 		rows_drop(fade->hist, entry);
 		return false;
 	}
-	tally_add(&fade->hist->total, &entry->tally);
+	tally_add(&fade->hist->total, hist_entry_tally(entry));
 	for (int detail = 0; detail < DETAIL_COUNT; detail++) {
 		struct hist *inner = entry->details[detail];
 

@@ -21,6 +21,9 @@ void hist_clear(struct hist *hist);
 /* Lets hist_add() pass over the groups outside @measured: each is a cache miss a sample. */
 void hist_measure_only(struct hist *hist, unsigned int measured);
 
+/* Makes its new rows a quarter of the size, and slower to add to. It passes on in a merge. */
+void hist_pack_rows(struct hist *hist);
+
 /* These copy what they keep. On -ENOMEM nothing of the sample or row was added. */
 int hist_add(struct hist *hist, const struct sample *sample);
 int hist_add_row(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally);

@@ -24,7 +24,14 @@ struct hist_shape {
 	uint64_t quantum_ns;	   /* of KEY_TIME; 0 leaves the choice to us */
 };
 
-const struct tally *hist_entry_tally(const struct hist_entry *entry);
+/*
+ * A row that was read from a log is unpacked into the caller's block, and the result lasts until
+ * that block ends. The tally of a detail's row lasts as long as that row.
+ */
+#define hist_entry_tally(entry) hist_entry_unpack(entry, &(struct tally){ 0 })
+const struct tally *hist_entry_unpack(const struct hist_entry *entry, struct tally *zeroed);
+double hist_entry_cost(const struct hist_entry *entry);
+
 union value hist_entry_key(const struct hist_entry *entry, enum key key);
 
 /* NULL if the row has none. Its total is less than the row's if some samples came without. */

@@ -8,6 +8,7 @@
 struct hist {
 	struct hist_shape shape;
 	unsigned int unmeasured; /* GROUP_BIT()s */
+	bool packs;		 /* the tallies of new rows */
 	struct hashset entries;
 	struct hist_entry *last; /* the row last asked for, or NULL */
 	struct lines lines;

@@ -145,7 +145,7 @@ static int rank_matches(struct ranking *ranking)
 
 			for (; left[side] && next[side]->id == id;
 			     left[side]--, match.counts[side]++)
-				cost += hist_entry_tally(next[side]++->entry)->cost;
+				cost += hist_entry_cost(next[side]++->entry);
 			match.rate[side] = rate_of(ranking->comparison, side, cost);
 		}
 		result = rank_match(ranking, &match);

@@ -104,6 +104,28 @@ static void assert_same(const struct hist *a, const struct hist *b, const struct
 	}
 }
 
+static void packing_changes_no_row(void **state)
+{
+	struct hist *hists[] = { new_hist(NAMES, BOTH_DETAILS), new_hist(NAMES, BOTH_DETAILS) };
+	struct hist *sums[] = { new_hist(KEY_BIT(KEY_SYM), 0), new_hist(KEY_BIT(KEY_SYM), 0) };
+
+	hist_pack_rows(hists[1]);
+	for (uint64_t round = 1; round <= 20; round++) {
+		for (size_t i = 0; i < ARRAY_SIZE(hists); i++) {
+			for (uint64_t place = 0; place < 100; place++)
+				add_random(hists[i], round << 32 | place << 8);
+			hist_decay(hists[i], round % 4 ? 1 : 0.25);
+			assert_int_equal(hist_merge(sums[i], hists[i]), 0);
+		}
+		assert_same(hists[0], hists[1], hist_frames(hists[0]), hist_frames(hists[1]));
+		assert_same(sums[0], sums[1], NULL, NULL);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(hists); i++) {
+		hist_free(hists[i]);
+		hist_free(sums[i]);
+	}
+}
+
 /* In any order, in any parts, and by way of finer keys, the same places give the same rows. */
 static void merging_ignores_order_and_conserves_totals(void **state)
 {
@@ -306,6 +328,7 @@ static void folding_keeps_rates_and_events_apart(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(packing_changes_no_row),
 		cmocka_unit_test(merging_ignores_order_and_conserves_totals),
 		cmocka_unit_test(fading_keeps_proportions_and_ends),
 		cmocka_unit_test(a_scan_goes_cold_and_spares_the_hot_line),
