@@ -49,9 +49,9 @@ fuzz: ## run each fuzz target for FUZZ_SECONDS (600); findings land in build/fuz
 C_FILES := $(sort $(shell find bpf include src tests vmlinux -name '*.[ch]'))
 # Kernel modules build against kernel headers, which clang-tidy is not given.
 TIDIED := $(filter-out %.h $(FOREIGN) $(LEFT_OUT) tests/vm/module/% tests/arm64/modules/%,$(C_FILES))
-SCRIPTS := .ci/run $(shell find deploy tests -name '*.sh' -o -name '*.bash')
+SCRIPTS := .ci/run $(shell find deploy src tests -name '*.sh' -o -name '*.bash')
 
-lint: ## the rules of structure, clang-format, clang-tidy, shellcheck, flake8; gcc and clang with warnings as errors
+lint: ## the rules of structure, clang-format, clang-tidy, shellcheck, flake8, eslint; gcc and clang with warnings as errors
 	@deploy/packages.sh check build test
 	@$(SUBMAKE) -k lint-all
 
@@ -62,6 +62,7 @@ lint-text:
 	@$(PYTHON) tests/lint/structure.py
 	@shellcheck $(SCRIPTS)
 	@$(PYTHON) -m flake8 tests deploy
+	@NODE_PATH=/usr/share/nodejs eslint --format unix src/format/page
 
 # At its default budget of 225,000 states a function, the analyser alone takes ten minutes.
 ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=20000

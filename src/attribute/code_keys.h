@@ -4,7 +4,6 @@
 
 #include "attribute/locator.h"
 
-#define TYPE_KEYS (KEY_BIT(KEY_DATA_TYPE) | KEY_BIT(KEY_DATA_FIELD))
 #define CODE_KEYS                                                                           \
 	(KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF) | KEY_BIT(KEY_SRCLINE) | \
 	 TYPE_KEYS | KEY_BIT(KEY_INLINED) | KEY_BIT(KEY_APP_LINE) | KEY_BIT(KEY_OBJECT) |   \

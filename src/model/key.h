@@ -54,6 +54,7 @@ enum key {
 };
 
 #define KEY_BIT(key) (1U << (key))
+#define TYPE_KEYS (KEY_BIT(KEY_DATA_TYPE) | KEY_BIT(KEY_DATA_FIELD))
 
 #define NAME_UNKNOWN "[unknown]"
 #define NAME_OVERFLOW "[overflow]"
