@@ -60,6 +60,7 @@ struct live {
 	int signal_fd;
 	int output_fd; /* -1 unless the output can close for good */
 	bool output_closed;
+	bool drain_is_due;  /* BPF asked for one while an annotation waited */
 	int ending_signal;  /* 0 unless one ended the run */
 	bool signal_shared; /* the terminal sent it, so the command has it too */
 	unsigned int machine_cpus;
@@ -138,6 +139,8 @@ static void start_probing(struct live *live, bool brief)
 		pipeline_use_prober(live->pipeline, live->prober);
 }
 
+static bool may_wait_for_names(void *ctx);
+
 static int start(struct live *live, const struct agent_options *options, struct pipeline *pipeline,
 		 struct error *err)
 {
@@ -162,6 +165,10 @@ static int start(struct live *live, const struct agent_options *options, struct 
 	if (ret)
 		return ret;
 	live->resolver = pipeline_resolver(pipeline);
+	if (live->options.owns_terminal)
+		resolver_guard_waits(
+			live->resolver,
+			(struct wait_guard){ sampler_fd(live->sampler), may_wait_for_names, live });
 	schedule_drain(live);
 	start_clocks(live, options);
 	privileges_report();
@@ -302,11 +309,27 @@ static int read_records(struct live *live, struct error *err)
 	return reasons;
 }
 
+/* Top annotates while it samples. A drain frees answers, so the annotation must end before one. */
+static bool may_wait_for_names(void *ctx)
+{
+	struct live *live = ctx;
+
+	if (poll(&(struct pollfd){ sampler_fd(live->sampler), POLLIN }, 1, 0) > 0) {
+		int reasons = read_records(live, NULL);
+
+		live->drain_is_due |= reasons < 0 || reasons & BIT(WAKE_FILLING);
+		if (reasons > 0 && reasons & BIT(WAKE_PROGRAM))
+			schedule_hurry(&live->schedule);
+	}
+	return !live->drain_is_due;
+}
+
 static int drain(struct live *live, struct error *err)
 {
 	uint64_t began = thread_cpu_ns();
 	int ret = sampler_drain(live->sampler, err);
 
+	live->drain_is_due = false;
 	live->use.samples += thread_cpu_ns() - began;
 	serve_resolver(live);
 	memory_budget_keep(&live->memory, live->resolver, live->profile);
@@ -491,6 +514,10 @@ static uint64_t quantum_end(const struct live *live)
 
 int live_wait(struct live *live, struct error *err)
 {
+	int ret = live->drain_is_due ? drain(live, err) : 0;
+
+	if (ret < 0)
+		return ret;
 	for (;;) {
 		uint64_t due = quantum_end(live);
 		int event = wait_once(live, MIN(MIN(live->interval_end, live->end), due), err);

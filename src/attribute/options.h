@@ -6,6 +6,14 @@
 
 #define DEFAULT_MAX_MEMORY (64ULL << 20)
 
+/* A live source that must be served while an annotation waits for answers. */
+struct wait_guard {
+	int fd;
+	/* Called at each turn of the wait, and when .fd is readable. False ends the wait. */
+	bool (*may_wait)(void *ctx);
+	void *ctx;
+};
+
 struct resolver_options {
 	unsigned int keys;   /* KEY_BIT()s to fill; the caller fills KEY_HOST */
 	bool live;	     /* samples are of this machine, now, so /proc describes them */

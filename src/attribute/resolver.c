@@ -29,15 +29,24 @@ static bool expects_replies(const struct resolver *resolver)
 	return resolver->locator.symbolizer.batches || jobs_are_busy(resolver->locator.jobs);
 }
 
+void resolver_guard_waits(struct resolver *resolver, struct wait_guard guard)
+{
+	resolver->guard = guard;
+}
+
 bool resolver_await(struct resolver *resolver, uint64_t deadline)
 {
+	const struct wait_guard *guard = &resolver->guard;
 	struct locator *locator = &resolver->locator;
+	struct pollfd fds[] = { { locator->epoll_fd, POLLIN },
+				{ guard->may_wait ? guard->fd : -1, POLLIN } };
 
 	jobs_send(locator->jobs);
 	symbolizer_send(&locator->symbolizer);
-	if (!expects_replies(resolver) || now_ns() >= deadline)
+	if (!expects_replies(resolver) || now_ns() >= deadline ||
+	    (guard->may_wait && !guard->may_wait(guard->ctx)))
 		return false;
-	poll(&(struct pollfd){ locator->epoll_fd, POLLIN }, 1, RETRY_NS / NS_PER_MS);
+	poll(fds, ARRAY_SIZE(fds), RETRY_NS / NS_PER_MS);
 	locator_work(locator);
 	return true;
 }

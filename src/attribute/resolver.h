@@ -78,6 +78,8 @@ int resolver_unwind_rows(struct resolver *resolver, struct unwind_page_key page,
 bool resolver_has_process(struct resolver *resolver, int32_t pid);
 bool resolver_has_object(struct resolver *resolver, int64_t object);
 
+void resolver_guard_waits(struct resolver *resolver, struct wait_guard guard);
+
 /*
  * For annotations, which may wait until @deadline. @object is a value of KEY_OBJECT. The answer is
  * never NULL, and lasts until the next settle or shrink. With a @deadline of 0 it only asks ahead.

@@ -11,6 +11,7 @@
 
 struct resolver {
 	struct resolver_options options;
+	struct wait_guard guard; /* all zero if there is none */
 	struct locator locator;
 	struct pending pending;
 	struct pending mapless; /* of compiled code, whose process may yet write a perf map */

@@ -17,7 +17,7 @@
 
 #define DEFAULT_INTERVAL_NS (2 * NS_PER_SECOND)
 #define DEFAULT_ROWS 500
-/* No drain runs meanwhile. What has not come by then is shown at the next refresh. */
+/* What has not come by then, or by the time that a drain is due, is shown at the next refresh. */
 #define LIVE_PATIENCE_NS (500 * NS_PER_MS)
 
 struct top {
