@@ -12,6 +12,7 @@ _memlens_values() {
 	--source) echo auto pmu timer faults ;;
 	--format) echo text json csv folded pprof ;;
 	--weight) echo latency count ;;
+	--compare) echo rate total ;;
 	--breakdown) echo row total ;;
 	--labels | --where) _memlens_entries "$1" list keys ;;
 	-s | --sort | -F | --fields)

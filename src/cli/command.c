@@ -25,6 +25,7 @@ static const struct heading {
 	{ OPTIONS_VIEW | OPTIONS_WHERE | OPTIONS_NESTING | OPTIONS_LIMITS | OPTIONS_DECAY |
 		  OPTIONS_METRICS,
 	  "Rows and columns:" },
+	{ OPTIONS_DIFF, "What to compare:" },
 	{ OPTIONS_OUTPUT | OPTIONS_DAEMON, "Output:" },
 	{ OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO, "Names and files:" },
 };

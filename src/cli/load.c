@@ -38,7 +38,8 @@ struct loader {
 	struct log_query query;
 	uint64_t strays; /* files in folders that are neither logs nor recordings */
 	uint64_t used, outside, of_other_hosts; /* dumps and recordings */
-	bool said_no_stacks;
+	struct command_run launch;		/* if all that was read is of one */
+	bool said_no_stacks, adopted;
 };
 
 void loaded_release(struct loaded *loaded)
@@ -96,10 +97,13 @@ static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 	struct view_options view = loader->options->view;
 	const struct profile *old = loader->loaded->profile;
 	unsigned int possible = has_rows(old) ? old->shape.keys : ~0U;
+	enum key_choice choice = loader->loaded->key_choice;
 	char sort[KEY_LIST_BYTES];
 	struct loaded fresh = { 0 };
 	int result;
 
+	if (choice != KEYS_FOR_TABLE)
+		possible &= ~KEY_BIT(KEY_TIME);
 	if (view.contention && old->shape.keys & ~dump->keys & KEY_BIT(KEY_APP_LINE))
 		view.without_app_line = true;
 	else if (loader->loaded->for_listing || view.sort || view.contention ||
@@ -112,6 +116,7 @@ static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 	if (!result && profile_fold(fresh.profile, old, 1))
 		result = fail_memory(loader->err);
 	loaded_release(result ? &fresh : loader->loaded);
+	fresh.key_choice = choice;
 	if (!result)
 		*loader->loaded = fresh;
 	return result;
@@ -158,8 +163,11 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 			loader->err, -EINVAL,
 			"%s was logged with latency weights, which cannot be taken out; leave out --weight count, or log with it",
 			name);
-	if (shape.keys & ~shape.hidden_keys & ~log_query_keys(dump, shape))
+	if (shape.keys & ~shape.hidden_keys & ~log_query_keys(dump, shape) ||
+	    (loader->loaded->key_choice == KEYS_AS_LOGGED && !loader->adopted &&
+	     !has_rows(loader->loaded->profile)))
 		result = adopt_keys(loader, dump);
+	loader->adopted |= dump->has_rows;
 	result = result ?: check_keys(loader, name, log, dump);
 	result = result ?: log_names_apply(&loader->names, dump, loader->err);
 	if (result)
@@ -172,6 +180,10 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 		return fail(loader->err, -E2BIG,
 			    "%s takes the number of events past the limit of %d; read fewer logs",
 			    name, MAX_LOGGED_EVENTS);
+	if (!loader->used)
+		loader->launch = dump->launch;
+	if (loader->launch.start_ms != dump->launch.start_ms)
+		loader->launch.start_ms = 0;
 	loader->used++;
 	return 0;
 }
@@ -202,6 +214,7 @@ static int cover_recording(struct loader *loader, const struct perfdata *perfdat
 		if (coverage_add(&loader->coverage, recording->events[i], host, recording->end_ns,
 				 recording->seconds))
 			return fail_memory(loader->err);
+	loader->launch.start_ms = 0;
 	loader->used++;
 	return 0;
 }
@@ -371,12 +384,16 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 {
 	struct loader loader = { options, loaded, err, .names = { &options->agent } };
 	uint64_t now = clock_ns(CLOCK_REALTIME);
-	int result = parse_limit("--since", options->since, now, &loader.since_ns, err);
+	int result = parse_limit(options->window ?: "--since", options->since, now,
+				 &loader.since_ns, err);
 
-	result = result ?: parse_limit("--until", options->until, now, &loader.until_ns, err);
+	result = result ?:
+			  parse_limit(options->window ?: "--until", options->until, now,
+				     &loader.until_ns, err);
 	if (!result && loader.until_ns && loader.since_ns > loader.until_ns)
-		return fail_usage(err, "--since %s is later than --until %s; swap them",
-				  options->since, options->until);
+		return fail_usage(err, "%s %s is later than %s%s; swap them",
+				  options->window ?: "--since", options->since,
+				  options->window ? "" : "--until ", options->until);
 	if (!loaded->may_download)
 		unsetenv("DEBUGINFOD_URLS");
 	result = result ?: inputs_list(&loader.inputs, paths, count, err);
@@ -393,10 +410,12 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 	    !has_samples(loaded->profile))
 		notice("nothing matches --where; a pattern is for the whole value, so a part needs stars, as in 'cgroup=*shop*'");
 	else if (!result && !loader.used)
-		notice("none of the %" PRIu64 " dumps lies within --since and --until",
-		       loader.outside);
+		notice("none of the %" PRIu64 " dumps lies within %s", loader.outside,
+		       options->window ?: "--since and --until");
 	if (!result) {
 		coverage_apply(&loader.coverage, loaded->profile);
+		if (!loader.since_ns && !loader.until_ns)
+			loaded->profile->launch = loader.launch;
 		warn_of_mixed_costs(loaded->profile);
 		warn_of_unasked_servers();
 		repeats_report(&loader.repeats);

@@ -5,6 +5,13 @@
 #include "agent/pipeline.h"
 #include "cli/options.h"
 
+/* Without -s, the keys are the default ones, or those of a log that lacks them. */
+enum key_choice {
+	KEYS_FOR_TABLE,
+	KEYS_FOR_DIFF, /* likewise, but never `time` */
+	KEYS_AS_LOGGED /* for a diff, even if the log has the default ones */
+};
+
 /* A profile, with the view that shapes it and the pipeline that fills it. */
 struct loaded {
 	struct view *view;
@@ -13,6 +20,7 @@ struct loaded {
 	/* The view is by symbol. Otherwise, without -s, logs that lack the default keys use theirs.
 	 */
 	bool for_listing;
+	enum key_choice key_choice;
 	bool may_download; /* from the servers in $DEBUGINFOD_URLS */
 };
 

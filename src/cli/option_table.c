@@ -180,6 +180,16 @@ static int as_quantum(const struct option_use *use)
 	return as_duration(use) ?: *(uint64_t *)use->field % NS_PER_MS ? -EINVAL : 0;
 }
 
+static int as_window(const struct option_use *use)
+{
+	return strstr(use->text, "..") ? as_text(use) : -EINVAL;
+}
+
+static int as_compare(const struct option_use *use)
+{
+	return word_in("rate,total", use->text) ? as_text(use) : -EINVAL;
+}
+
 static int as_metric_file(const struct option_use *use)
 {
 	return append(&use->options->view.metrics.files, &use->options->view.metrics.file_count,
@@ -187,6 +197,7 @@ static int as_metric_file(const struct option_use *use)
 }
 
 #define A_DURATION "a time of at least 1ms, such as 0.5, 500ms, 10s or 5m"
+#define A_WINDOW "two times, as in 13:00..14:00 or 2h..1h"
 #define A_SWITCH "1, true, 0 or false"
 
 /* clang-format off */
@@ -280,6 +291,12 @@ const struct option_desc option_descs[] = {
 	  "a time", "read from this time: 21:43 today, RFC 3339, or an age such as 2h" },
 	{ "until", 0, "TIME", OPTIONS_FILES, as_text, AT(until), 0, 0,
 	  "a time", "read up to this time" },
+	{ "before", 0, "FROM..TO", OPTIONS_DIFF, as_window, AT(windows[BEFORE]), 0, 0,
+	  A_WINDOW, "the first of two windows of the same files, such as 13:00..14:00" },
+	{ "after", 0, "FROM..TO", OPTIONS_DIFF, as_window, AT(windows[AFTER]), 0, 0,
+	  A_WINDOW, "the second window; either end may be left out" },
+	{ "compare", 0, "HOW", OPTIONS_DIFF, as_compare, AT(compare), 0, 0, "rate or total",
+	  "rate: cost per second; total: all cost, for runs of equal work (rate; in text, total for two COMMANDs)" },
 	{ "dso", 0, "NAME", OPTIONS_DSO, as_text, AT(dso), 0, 0,
 	  "a name", "the program or library, where several have the symbol" },
 	{ "type", 0, "NAME", OPTIONS_DSO, as_text, AT(type), 0, 0,

@@ -25,6 +25,7 @@ enum option_set {
 	OPTIONS_NESTING = BIT(11), /* -H, -g, --contention, --breakdown */
 	OPTIONS_INTERVAL = BIT(12),
 	OPTIONS_WHERE = BIT(13),
+	OPTIONS_DIFF = BIT(14),
 };
 
 struct options {
@@ -36,9 +37,12 @@ struct options {
 	struct exporter_options exporter;
 	uint64_t interval_ns; /* 0 if not given */
 	double decay;
-	const char *since, *until; /* as typed */
-	const char *dso;	   /* annotate: chooses among symbols of one name */
-	const char *type;	   /* annotate: stands for the first operand */
+	const char *since, *until;	 /* as typed */
+	const char *windows[SIDE_COUNT]; /* diff: FROM..TO, as typed */
+	const char *window; /* the option that .since and .until came from, if it is one of those */
+	const char *compare; /* diff: "rate", "total" or NULL */
+	const char *dso;     /* annotate: chooses among symbols of one name */
+	const char *type;    /* annotate: stands for the first operand */
 	char **operands;
 	size_t operand_count;
 };

@@ -8,6 +8,7 @@
 #include "cli/show.h"
 #include "log/whole.h"
 #include "log/writer.h"
+#include "util/clock.h"
 
 #define DEFAULT_INTERVAL_NS (10 * NS_PER_SECOND)
 
@@ -63,6 +64,13 @@ static int start_meter(struct run *run, struct live_options *live, struct error 
 	return 0;
 }
 
+/* Without its arguments, which may hold secrets. */
+static void note_launch(struct command_run *launch, const char *program)
+{
+	text_set(launch->name, basename(program), TEXT_NAME);
+	launch->start_ms = clock_ns(CLOCK_REALTIME) / NS_PER_MS;
+}
+
 static int start(struct run *run, struct error *err)
 {
 	const struct options *options = run->options;
@@ -97,6 +105,8 @@ static int start(struct run *run, struct error *err)
 	}
 	if (!ret && profile_new(shape, &run->interval))
 		return fail_memory(err);
+	if (!ret && options->agent.command)
+		note_launch(&run->interval->launch, options->agent.command[0]);
 	ret = ret									?:
 		      pipeline_new(&options->agent, run->interval, &run->pipeline, err) ?:
 		      live_new(&options->agent, &live, run->pipeline, &run->live, err);

@@ -6,6 +6,7 @@
 
 #include "format/formats.h"
 #include "util/buffer.h"
+#include "view/change_cell.h"
 #include "view/summary.h"
 
 struct csv {
@@ -273,6 +274,30 @@ static void write_change(struct csv *csv, const struct comparison *comparison,
 	put_moves(csv, comparison, change, ~PROBED_GROUPS);
 	put_text(csv, text_in(comparison->event->pmu));
 	put_moves(csv, comparison, change, PROBED_GROUPS);
+	put(csv, "%d", change->noise);
+	for (size_t i = 0; i < comparison->view->named.count; i++)
+		for (int side = 0; side < SIDE_COUNT; side++)
+			put_number(csv, "%.15g",
+				   change_value(comparison, change, side,
+						comparison->view->named.at[i]));
+	end_record(csv);
+}
+
+static void end_diff_header(struct csv *csv, const struct comparison *comparison)
+{
+	char name[FIELD_NAME_SIZE], both[2 * FIELD_NAME_SIZE];
+
+	put(csv, "pmu");
+	put_names(csv, true);
+	put(csv, "noise");
+	for (size_t i = 0; i < comparison->view->named.count; i++) {
+		const struct text *field =
+			field_name(csv->view, comparison->view->named.at[i], name);
+
+		for (int side = 0; side < SIDE_COUNT; side++)
+			put_text(csv, text_format(both, sizeof(both), "%s.%s", side_names[side],
+						  text_chars(field)));
+	}
 	end_record(csv);
 }
 
@@ -288,7 +313,7 @@ int csv_write_diff(FILE *out, const struct comparison *comparison)
 		for_each_bucket (group, bucket, ~0U)
 			add_field(&csv, (struct field){ FIELD_BUCKET, group, bucket });
 		put_names(&csv, false);
-		end_header(&csv);
+		end_diff_header(&csv, comparison);
 	}
 	for (size_t i = 0; i < comparison->count; i++)
 		write_change(&csv, comparison, &comparison->changes[i]);

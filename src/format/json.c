@@ -7,6 +7,7 @@
 
 #include "format/formats.h"
 #include "format/workloads.h"
+#include "view/change_cell.h"
 #include "view/stacks.h"
 
 static json_t *encode_head(const struct event *event)
@@ -22,7 +23,8 @@ static json_t *encode_side(const struct comparison *comparison, const struct cha
 			   enum side side)
 {
 	const struct table *table = comparison->tables[side];
-	json_t *object = json_object();
+	json_t *object = json_object(),
+	       *values = comparison->view->named.count ? json_object() : NULL;
 
 	if (table && change == &comparison->total) {
 		json_set(&object, LOG_TIME, json_time(table->profile));
@@ -32,7 +34,19 @@ static json_t *encode_side(const struct comparison *comparison, const struct cha
 		json_set(&object, LOG_LOST, json_integer(counters_lost(table->dump->counters)));
 	}
 	put_tally(&object, change->tally[side], comparison->groups);
-	json_set(&object, "cost_per_second", json_figure(change->rate[side]));
+	json_set(&object, "cost_per_second",
+		 json_figure(table ? change->tally[side]->cost /
+					     dump_seconds(table->profile, table->dump) :
+				     0));
+	for (size_t i = 0; i < comparison->view->named.count; i++) {
+		struct field field = comparison->view->named.at[i];
+		char name[FIELD_NAME_SIZE];
+
+		json_set(&values, text_chars(field_name(comparison->view, field, name)),
+			 json_figure(change_value(comparison, change, side, field)));
+	}
+	if (comparison->view->named.count)
+		json_set(&object, "fields", values);
 	return object;
 }
 
@@ -67,6 +81,10 @@ static json_t *encode_change(const struct comparison *comparison, const struct c
 	json_set(&object, "change", json_figure(change_delta(change)));
 	json_set(&object, "change_percent", json_figure(change_percent(change)));
 	json_set(&object, "moved", encode_moves(comparison, change));
+	json_set(&object, "noise", json_boolean(change->noise));
+	if (change == &comparison->total)
+		json_set(&object, "compare",
+			 json_string(comparison->view->by_total ? "total" : "rate"));
 	return object;
 }
 

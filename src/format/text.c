@@ -5,6 +5,7 @@
 #include "format/formats.h"
 #include "format/workloads.h"
 #include "view/abbreviate.h"
+#include "view/change_cell.h"
 #include "view/stacks.h"
 #include "view/summary.h"
 
@@ -18,6 +19,7 @@
 #define MIN_CHAIN_PERCENT 1
 
 #define RATE_WIDTH 9
+#define NOISE_MARK "~"
 #define SMALLEST_MOVE 0.05 /* in points; less would print as zero */
 
 #define ANSI_RED "\033[31m"
@@ -273,6 +275,7 @@ int text_write_listing(FILE *out, const struct annotated *function)
 struct diff_columns {
 	unsigned int buckets[GROUP_COUNT]; /* BIT() of each that moved in some row */
 	unsigned int key_widths[KEY_COUNT];
+	bool has_noise;
 };
 
 static const struct text *key_text(const struct comparison *comparison, const struct change *change,
@@ -282,13 +285,24 @@ static const struct text *key_text(const struct comparison *comparison, const st
 			  (struct field){ FIELD_KEY, comparison->keys[column] }, cell);
 }
 
+static bool has_column(const struct view *view, struct field field)
+{
+	for (size_t i = 0; i < view->fields.count; i++)
+		if (field_equal(view->fields.at[i], field))
+			return true;
+	return false;
+}
+
 static void measure_change(const struct comparison *comparison, const struct change *change,
 			   struct diff_columns *columns)
 {
 	struct cell_text cell;
 
+	columns->has_noise |= change->noise;
 	for_each_bucket (group, bucket, comparison->groups)
-		if (fabs(change_moved(change, group, bucket)) >= SMALLEST_MOVE)
+		if (has_column(comparison->view, (struct field){ FIELD_BUCKET, group, bucket }) ||
+		    (has_column(comparison->view, (struct field){ FIELD_GROUP, group }) &&
+		     fabs(change_moved(change, group, bucket)) >= SMALLEST_MOVE))
 			columns->buckets[group] |= BIT(bucket);
 	for (size_t i = 0; change->row && i < comparison->key_count; i++) {
 		unsigned int width = display_width(key_text(comparison, change, i, &cell));
@@ -306,27 +320,33 @@ static void print_key(FILE *out, const struct comparison *comparison,
 		column + 1 < comparison->key_count ? MAX(spare, 0) : 0, "");
 }
 
-static void print_rate(FILE *out, double rate, bool sign)
+static void print_rate(FILE *out, const struct comparison *comparison, double rate, bool sign)
 {
-	static const char *const prefixes[] = { "", "k", "M", "G", "T", "P" };
-	size_t prefix = 0;
-	char text[64];
+	char text[COST_TEXT_SIZE];
 
-	for (; fabs(rate) >= 999.995 && prefix + 1 < ARRAY_SIZE(prefixes); prefix++)
-		rate /= 1000;
-	snprintf(text, sizeof(text), sign && rate != 0 ? "%+.2f%s" : "%.2f%s", rate,
-		 prefixes[prefix]);
-	fprintf(out, " %*s", RATE_WIDTH, text);
+	fprintf(out, " %*s", RATE_WIDTH, cost_text(comparison->event, rate, sign, text));
+}
+
+static void print_values(FILE *out, const struct comparison *comparison,
+			 const struct change *change)
+{
+	struct cell_text cell;
+
+	for (size_t i = 0; i < comparison->view->named.count; i++)
+		for (int side = 0; side < SIDE_COUNT; side++)
+			fprintf(out, "%s %*s", side == BEFORE ? " " : "", RATE_WIDTH,
+				text_chars(change_cell(comparison, change, side,
+						       comparison->view->named.at[i], &cell)));
 }
 
 static void print_delta(FILE *out, const struct comparison *comparison, const struct change *change)
 {
 	double delta = change_delta(change), relative = change_percent(change);
-	bool colored = comparison->view->color && delta != 0;
+	bool colored = comparison->view->color && delta != 0 && !change->noise;
 
 	if (colored)
 		fputs(delta > 0 ? ANSI_RED : ANSI_GREEN, out);
-	print_rate(out, delta, true);
+	print_rate(out, comparison, delta, true);
 	if (isnan(relative) || change->rate[AFTER] == 0)
 		fprintf(out, " %*s", RATE_WIDTH, delta > 0 ? "new" : delta < 0 ? "gone" : "-");
 	else
@@ -343,8 +363,10 @@ static void print_change(FILE *out, const struct comparison *comparison,
 
 	fputc(' ', out);
 	print_delta(out, comparison, change);
-	print_rate(out, change->rate[BEFORE], false);
-	print_rate(out, change->rate[AFTER], false);
+	fputs(change->noise ? " " NOISE_MARK : "  ", out);
+	print_rate(out, comparison, change->rate[BEFORE], false);
+	print_rate(out, comparison, change->rate[AFTER], false);
+	print_values(out, comparison, change);
 	for (int group = 0; group < GROUP_COUNT; group++) {
 		fputs(columns->buckets[group] ? "  " : "", out);
 		for (unsigned int bucket = 0; bucket < MAX_BUCKETS; bucket++) {
@@ -369,9 +391,17 @@ static void print_change(FILE *out, const struct comparison *comparison,
 static void print_diff_header(FILE *out, const struct comparison *comparison,
 			      const struct diff_columns *columns)
 {
-	char title[SPANNING_TITLE_SIZE];
+	char title[SPANNING_TITLE_SIZE], unit[COST_TEXT_SIZE], name[FIELD_NAME_SIZE];
 
-	fprintf(out, "#  %s", spanning_title("Cost per second", 4 * (RATE_WIDTH + 1) - 2, title));
+	fprintf(out, "#  %s",
+		spanning_title(comparison_unit(comparison, unit), 4 * (RATE_WIDTH + 1), title));
+	for (size_t i = 0; i < comparison->view->named.count; i++) {
+		struct field field = comparison->view->named.at[i];
+		const char *label = field_descs[field.kind].title;
+
+		label = label ?: text_chars(field_name(comparison->view, field, name));
+		fprintf(out, "  %s", spanning_title(label, 2 * RATE_WIDTH + 1, title));
+	}
 	for (int group = 0; group < GROUP_COUNT; group++) {
 		int width = __builtin_popcount(columns->buckets[group]) * bucket_width(group);
 
@@ -379,8 +409,10 @@ static void print_diff_header(FILE *out, const struct comparison *comparison,
 			fprintf(out, "  %s",
 				spanning_title(group_descs[group].title, width, title));
 	}
-	fprintf(out, "\n# %*s %*s %*s %*s", RATE_WIDTH, "Change", RATE_WIDTH, "Percent", RATE_WIDTH,
-		"Before", RATE_WIDTH, "After");
+	fprintf(out, "\n# %*s %*s   %*s %*s", RATE_WIDTH, "Change", RATE_WIDTH, "Percent",
+		RATE_WIDTH, "Before", RATE_WIDTH, "After");
+	for (size_t i = 0; i < comparison->view->named.count; i++)
+		fprintf(out, "  %*s %*s", RATE_WIDTH, "Before", RATE_WIDTH, "After");
 	for (int group = 0; group < GROUP_COUNT; group++) {
 		fputs(columns->buckets[group] ? "  " : "", out);
 		for (unsigned int bucket = 0; bucket < MAX_BUCKETS; bucket++)
@@ -395,7 +427,22 @@ static void print_diff_header(FILE *out, const struct comparison *comparison,
 	fputs("\n#\n", out);
 }
 
-static void print_sides(FILE *out, const struct comparison *comparison)
+static void print_measure(FILE *out, const struct comparison *comparison)
+{
+	struct table *const *tables = comparison->tables;
+
+	if (!comparison->view->by_total)
+		return;
+	if (tables[BEFORE] && tables[AFTER] && tables[BEFORE]->profile->launch.start_ms &&
+	    tables[AFTER]->profile->launch.start_ms)
+		fputs("# Each side is one run of a command, so totals are compared; --compare rate gives cost per second.\n",
+		      out);
+	else
+		fputs("# Totals are compared, however long each side took.\n", out);
+}
+
+static void print_sides(FILE *out, const struct comparison *comparison,
+			const struct diff_columns *columns)
 {
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		const struct table *table = comparison->tables[side];
@@ -407,6 +454,11 @@ static void print_sides(FILE *out, const struct comparison *comparison)
 			fputs("no samples of this event", out);
 		fputc('\n', out);
 	}
+	print_measure(out, comparison);
+	if (columns->has_noise)
+		fputs("# " NOISE_MARK
+		      " marks a change in cost that sampling noise could explain. Such rows come last.\n",
+		      out);
 	if (comparison->groups)
 		fputs("# Buckets show how their share of the row moved, in percentage points.\n",
 		      out);
@@ -427,7 +479,7 @@ int text_write_diff(FILE *out, const struct comparison *comparison)
 		measure_change(comparison, &comparison->changes[i], &columns);
 	measure_change(comparison, &comparison->rest, &columns);
 	measure_change(comparison, &comparison->total, &columns);
-	print_sides(out, comparison);
+	print_sides(out, comparison, &columns);
 	print_diff_header(out, comparison, &columns);
 	for (size_t i = 0; i < comparison->count; i++)
 		print_change(out, comparison, &columns, &comparison->changes[i], NULL);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "log/workloads.h"
+#include "view/change_cell.h"
 
 #define WIDTH 9
 #define SHOWN 10 /* in text, unless --top is 0 */
@@ -110,9 +111,10 @@ int workloads_write_diff_text(FILE *out, const struct comparison *comparison)
 	struct workloads both = { 0 };
 	struct workload_row **rows = sort_both(comparison, &both);
 	int ret = rows ? 0 : -ENOMEM;
+	char text[COST_TEXT_SIZE];
 
 	if (rows && *rows)
-		print_titles(out, "       ", "Cost/s");
+		print_titles(out, "       ", comparison_unit(comparison, text));
 	for (size_t i = 0; rows && rows[i] && !is_cut(out, comparison->view, i, both.rows.count);
 	     i++) {
 		for (int side = 0; side < SIDE_COUNT; side++) {
@@ -121,8 +123,11 @@ int workloads_write_diff_text(FILE *out, const struct comparison *comparison)
 
 			if (!row)
 				continue;
-			fprintf(out, "# %-6s", side_names[side]);
-			print_scaled(out, cost_per_second(table, row), 1000);
+			cost_text(comparison->event,
+				  comparison->view->by_total ? row->tally.cost :
+							       cost_per_second(table, row),
+				  false, text);
+			fprintf(out, "# %-6s %*s", side_names[side], WIDTH, text);
 			print_rest_of_line(out, table, row);
 		}
 	}

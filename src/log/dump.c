@@ -100,6 +100,15 @@ static const char *check_rows(json_t *parent, json_t *rows, unsigned int inherit
 	return flaw;
 }
 
+static void read_launch(json_t *json, struct command_run *launch)
+{
+	double start = json_number_value(json_object_get(json, LOG_COMMAND_START));
+
+	launch->start_ms = start > 0 && start < 0x1p62 ? (uint64_t)start : 0;
+	text_set(launch->name, json_string_value(json_object_get(json, LOG_COMMAND)) ?: "",
+		 TEXT_MESSAGE);
+}
+
 const char *logged_dump_check(json_t *json, struct logged_dump *dump)
 {
 	json_t *time = json_object_get(json, LOG_TIME),
@@ -118,6 +127,7 @@ const char *logged_dump_check(json_t *json, struct logged_dump *dump)
 		 TEXT_MESSAGE);
 	dump->quantum = MAX(json_number_value(json_object_get(json, LOG_QUANTUM)), 0);
 	dump->has_workloads = json_array_size(json_object_get(json, LOG_WORKLOADS));
+	read_launch(json, &dump->launch);
 	read_event(json, &dump->event);
 	read_counters(json, dump->counters);
 	return logged_workloads_check(json_object_get(json, LOG_WORKLOADS)) ?:

@@ -11,6 +11,7 @@ struct logged_dump {
 	uint64_t end_ns; /* 0 if unknown */
 	double seconds;
 	double quantum; /* in seconds, if the rows have the key `time` */
+	struct command_run launch;
 	uint64_t counters[COUNTER_COUNT];
 	bool has_rows, has_stacks, has_workloads;
 	unsigned int keys; /* KEY_BIT()s that every row has; the host always counts */

@@ -129,6 +129,10 @@ static json_t *encode_head(const struct table *table)
 			 json_count((double)(profile->end_ns % NS_PER_SECOND)));
 		json_set(&head, LOG_CPUS, json_integer(profile->cpus));
 	}
+	if (profile->launch.start_ms) {
+		json_set(&head, LOG_COMMAND, json_text(text_in(profile->launch.name)));
+		json_set(&head, LOG_COMMAND_START, json_count((double)profile->launch.start_ms));
+	}
 	if (profile->cpus_missing)
 		json_set(&head, "cpus_missing", json_integer(profile->cpus_missing));
 	if (table->view->keys & KEY_BIT(KEY_CACHELINE))

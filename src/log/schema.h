@@ -16,6 +16,8 @@
 #define LOG_NANOSECONDS "nanoseconds"
 #define LOG_SECONDS "seconds"
 #define LOG_QUANTUM "time_quantum"
+#define LOG_COMMAND "command"
+#define LOG_COMMAND_START "command_start"
 #define LOG_HOST "host"
 #define LOG_SOURCE "source"
 #define LOG_EVENT "event"

@@ -45,6 +45,22 @@ bool event_is_clock(const struct event *event)
 	       strstr(event->name.escaped, "task-clock");
 }
 
+const char *cost_noun(const struct dump *dump)
+{
+	const struct event *event = &dump->event;
+	const struct tally *total = hist_total(dump->hist);
+
+	if (event_is_clock(event))
+		return "Seconds";
+	if (strstr(event->name.escaped, "faults"))
+		return "Faults";
+	/* Many CPUs give stores no latency, and each then costs 1. */
+	if ((event->weighted && total->cost > total->period) ||
+	    (!event->measured && strstr(event->name.escaped, "cycles")))
+		return "Cycles";
+	return event->measured ? "Accesses" : "Events";
+}
+
 char *event_title(const struct event *event, char buf[EVENT_TITLE_SIZE])
 {
 	snprintf(buf, EVENT_TITLE_SIZE, "%s%s%s", event->pmu.escaped,
@@ -205,6 +221,7 @@ int profile_fold(struct profile *into, const struct profile *from, double decay)
 		      profile_place_time(into, from->quanta.last, 0)))
 		return -ENOMEM;
 	into->host = from->host;
+	into->launch = from->launch;
 	into->end_ns = from->end_ns;
 	into->seconds += from->seconds;
 	into->cpus = from->cpus;

@@ -28,9 +28,20 @@ bool event_costs_alike(const struct event *a, const struct event *b);
 /* Whether its cost is CPU time, in nanoseconds. */
 bool event_is_clock(const struct event *event);
 
+/* What its cost counts, in the plural. A clock's is shown in seconds. */
+const char *cost_noun(const struct dump *dump);
+
 /* For formats with room for one name only: "mem-loads", or "cpu_atom/mem-loads". */
 #define EVENT_TITLE_SIZE (MAX_PMU_NAME + MAX_EVENT_NAME)
 char *event_title(const struct event *event, char buf[EVENT_TITLE_SIZE]);
+
+#define MAX_COMMAND_NAME 64
+
+/* One run of a COMMAND. */
+struct command_run {
+	TEXT_ARRAY(MAX_COMMAND_NAME) name;
+	uint64_t start_ms; /* since 1970; 0 if the samples are not those of one such run */
+};
 
 struct profile {
 	struct hist_shape shape;
@@ -40,6 +51,7 @@ struct profile {
 	bool faded;		   /* the rows are a decayed sum, not counts */
 	unsigned int cpus;	   /* live: how many were sampled */
 	unsigned int cpus_missing; /* live: how many are online and wanted, but were not */
+	struct command_run launch;
 	struct quanta quanta;
 	struct dump *dumps;
 	size_t count, capacity;

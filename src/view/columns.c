@@ -19,6 +19,9 @@ static void set_title(struct column *column, const struct table *table)
 		title = group_descs[field.index].buckets[field.bucket].label;
 	} else if (field.kind == FIELD_RATE && event_is_clock(event)) {
 		title = "Cores";
+	} else if (field.kind == FIELD_RATE) {
+		snprintf(both, sizeof(both), "%s/s", cost_noun(table->dump));
+		title = both;
 	} else if (field.kind == FIELD_BAR && event->measured & GROUP_BIT(GROUP_LEVEL)) {
 		title = "(# waits for RAM)";
 	} else if (field.kind == FIELD_METRIC) {

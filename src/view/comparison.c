@@ -6,6 +6,7 @@
 
 #include "util/array.h"
 #include "util/sort.h"
+#include "view/noise.h"
 
 const char *const side_names[SIDE_COUNT] = { "before", "after" };
 
@@ -31,6 +32,7 @@ struct match {
 	struct row_entry *entries[SIDE_COUNT];
 	size_t counts[SIDE_COUNT];
 	double rate[SIDE_COUNT];
+	bool ranks_last;
 };
 
 /* The matches that may yet be shown. All others have gone to the rest. */
@@ -41,17 +43,22 @@ struct ranking {
 	bool full; /* the first --top are in order, and what ranks below them cannot be shown */
 };
 
-static double rate_of(const struct comparison *comparison, enum side side, double cost)
+/* Sets the rates and the verdict from the tallies. */
+static void judge(const struct comparison *comparison, struct change *change)
 {
-	const struct table *table = comparison->tables[side];
+	struct observed sides[SIDE_COUNT] = { 0 };
 
-	return table ? cost / dump_seconds(table->profile, table->dump) : 0;
-}
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		const struct table *table = comparison->tables[side];
 
-static void set_rates(const struct comparison *comparison, struct change *change)
-{
-	for (int side = 0; side < SIDE_COUNT; side++)
-		change->rate[side] = rate_of(comparison, side, change->tally[side]->cost);
+		if (!table)
+			continue;
+		sides[side] = (struct observed){ change->tally[side], table->dump, 1 };
+		if (!comparison->view->by_total)
+			sides[side].seconds = dump_seconds(table->profile, table->dump);
+		change->rate[side] = change->tally[side]->cost / sides[side].seconds;
+	}
+	change->noise = noise_explains(sides[BEFORE], sides[AFTER]);
 }
 
 static double size_of_change(const struct match *match)
@@ -68,8 +75,9 @@ static const struct hist_entry *any_entry(const struct match *match)
 static int compare_matches(const void *left, const void *right, void *comparison)
 {
 	const struct match *a = left, *b = right;
-	int order = COMPARE(size_of_change(b), size_of_change(a));
+	int order = COMPARE(a->ranks_last, b->ranks_last);
 
+	order = order ?: COMPARE(size_of_change(b), size_of_change(a));
 	order = order ?: COMPARE(b->rate[AFTER], a->rate[AFTER]);
 	return order ?:
 		       hist_entry_compare(any_entry(a), any_entry(b),
@@ -80,6 +88,18 @@ static void sum_side(struct tally *sum, const struct match *match, enum side sid
 {
 	for (size_t i = 0; i < match->counts[side]; i++)
 		tally_add(sum, hist_entry_tally(match->entries[side][i].entry));
+}
+
+static void measure_match(const struct comparison *comparison, struct match *match)
+{
+	struct tally sums[SIDE_COUNT] = { 0 };
+	struct change change = { NULL, { &sums[BEFORE], &sums[AFTER] } };
+
+	for (int side = 0; side < SIDE_COUNT; side++)
+		sum_side(&sums[side], match, side);
+	judge(comparison, &change);
+	memcpy(match->rate, change.rate, sizeof(match->rate));
+	match->ranks_last = change.noise && comparison->view->noise_last;
 }
 
 static void add_to_rest(struct comparison *comparison, const struct match *match)
@@ -140,14 +160,10 @@ static int rank_matches(struct ranking *ranking)
 				  left[AFTER] ? next[AFTER]->id : UINT64_MAX);
 		struct match match = { { next[BEFORE], next[AFTER] } };
 
-		for (int side = 0; side < SIDE_COUNT; side++) {
-			double cost = 0;
-
-			for (; left[side] && next[side]->id == id;
-			     left[side]--, match.counts[side]++)
-				cost += hist_entry_cost(next[side]++->entry);
-			match.rate[side] = rate_of(ranking->comparison, side, cost);
-		}
+		for (int side = 0; side < SIDE_COUNT; side++)
+			for (; left[side] && next[side]->id == id; left[side]--, next[side]++)
+				match.counts[side]++;
+		measure_match(ranking->comparison, &match);
 		result = rank_match(ranking, &match);
 	}
 	sort_and_cut(ranking);
@@ -197,8 +213,8 @@ static int make_changes(const struct ranking *ranking)
 		if (comparison->tables[side] && make_rows(ranking, side))
 			return -ENOMEM;
 	for (size_t i = 0; i < comparison->count; i++)
-		set_rates(comparison, &comparison->changes[i]);
-	set_rates(comparison, &comparison->rest);
+		judge(comparison, &comparison->changes[i]);
+	judge(comparison, &comparison->rest);
 	return 0;
 }
 
@@ -258,7 +274,7 @@ static int compare(struct comparison *comparison, const struct profile *const pr
 		if (dumps[side] && open_side(comparison, side, profiles[side], dumps[side]))
 			return -ENOMEM;
 	}
-	set_rates(comparison, &comparison->total);
+	judge(comparison, &comparison->total);
 	result = rank_matches(&ranking) ?: make_changes(&ranking);
 	free(ranking.matches);
 	return result;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Two profiles, event by event and row against row, ranked by the change in cost per second. */
+/* Two profiles, event by event and row against row, ranked by the change in cost. */
 #pragma once
 
 #include "view/table.h"
@@ -11,7 +11,8 @@ extern const char *const side_names[SIDE_COUNT];
 struct change {
 	const struct row *row; /* of either side, for the keys; NULL in the rest and the total */
 	const struct tally *tally[SIDE_COUNT];
-	double rate[SIDE_COUNT]; /* cost per second */
+	double rate[SIDE_COUNT]; /* cost per second, or with view.by_total all cost */
+	bool noise;		 /* sampling alone could explain their difference */
 };
 
 struct comparison {
@@ -33,7 +34,7 @@ struct comparison {
 
 /*
  * Calls @write for each event with samples on either side, until it fails. Both profiles have the
- * view's keys, and seconds for each such event. 0 or -errno.
+ * view's keys and, unless it compares totals, seconds for each such event. 0 or -errno.
  */
 int for_each_comparison(const struct view *view, const struct profile *const profiles[SIDE_COUNT],
 			int (*write)(FILE *out, const struct comparison *comparison), FILE *out);

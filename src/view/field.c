@@ -274,8 +274,7 @@ const struct field_desc field_descs[FIELD_COUNT] = {
 	[FIELD_BUCKET] = { .width = BUCKET_WIDTH, .value = bucket_cost, .show = show_bucket },
 	[FIELD_METRIC] = { .width = 8, .value = metric, .show = show_metric },
 	[FIELD_KEY] = { .left = true, .show = show_key },
-	[FIELD_RATE] = { "cost_per_second", .title = "Cost/s", .width = 7, .value = rate,
-			 .show = show_rate },
+	[FIELD_RATE] = { "cost_per_second", .width = 7, .value = rate, .show = show_rate },
 	[FIELD_BAR] = { "bar", .title = "", .left = true, .value = rate, .show = show_bar },
 };
 

@@ -48,9 +48,12 @@ struct view {
 	unsigned int level_count;
 	struct field_list fields; /* the columns, keys included */
 	struct field_list order;  /* rows descend by these, and then by cost */
+	struct field_list named; /* the fields and metrics that -F named; no key, group or bucket */
 	struct where where;
 	uint64_t quantum_ns;
 	bool chronological; /* .order is the keys up to `time`, and .top counts within each time */
+	bool by_total;	    /* a diff compares all cost, and not cost per second */
+	bool noise_last;    /* and ranks the changes that noise could explain after the others */
 	unsigned int named_groups; /* GROUP_BIT()s that -F named, which show even if all `other` */
 	size_t top;		   /* 0 keeps all */
 	double percent_limit;

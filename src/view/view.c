@@ -309,6 +309,8 @@ static int set_fields(struct view *view, const struct list *const lists[3], bool
 	for (size_t i = 0; i < values_end && !ret; i++) {
 		if (typed->at[i].kind == FIELD_GROUP)
 			view->named_groups |= GROUP_BIT(typed->at[i].index);
+		if (typed->at[i].kind < FIELD_NAMED_COUNT || typed->at[i].kind == FIELD_METRIC)
+			view->named.at[view->named.count++] = typed->at[i];
 		if (as_typed || typed->at[i].kind != FIELD_KEY)
 			ret = add_field(&view->fields, typed->at[i], err);
 	}
