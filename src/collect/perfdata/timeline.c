@@ -8,8 +8,11 @@
 #include "util/hashset.h"
 
 #ifndef SUM_BITS
-#define SUM_BITS 13
+#define SUM_BITS 16
 #endif
+#define MAX_SUMS (1U << SUM_BITS)
+#define PREFETCHED_SUMS 8
+#define BLOCK_SHIFT 8 /* of code, by which sums are ordered */
 #define PROCESS_SLOTS 4096
 /* Settling empties the sums, so it waits until there is history worth releasing. */
 #define SETTLE_AFTER_RECORDS 4096
@@ -36,6 +39,11 @@ struct sample_sum {
 	uint64_t time, samples, period, cost;
 };
 
+/* The last sum whose hash led here. With the tag, a new sample seldom touches an old sum. */
+struct sum_slot {
+	uint16_t tag, index;
+};
+
 struct timeline {
 	const struct sink *sink;
 	struct queued_record **queue; /* sorted from .head on, while a round lasts */
@@ -48,10 +56,12 @@ struct timeline {
 	bool keeps_apart;
 	/* When the kernel, and the processes that share a slot, last changed. */
 	uint64_t kernel_changed, process_changed[PROCESS_SLOTS];
-	struct sample_sum
-		sums[1U << SUM_BITS]; /* a cache: a sum that is in the way goes to the sink */
-	uint16_t used[1U << SUM_BITS];
-	size_t used_count;
+	size_t sum_count;
+	struct sum_slot slots[MAX_SUMS / 8];
+	struct sample_sum sums[MAX_SUMS];
+	uint16_t blocks[MAX_SUMS], order[MAX_SUMS]; /* of .sums */
+	uint32_t starts[MAX_SUMS + 1];		    /* of each block in .order */
+	struct sample emitted;			    /* kept, since most of it stays zero */
 };
 
 int timeline_new(struct timeline **out)
@@ -144,50 +154,63 @@ static void deliver_until(struct timeline *timeline, uint64_t time)
 	timeline->due = UINT64_MAX;
 }
 
-static void emit(const struct timeline *timeline, const struct sample_sum *sum)
+static void emit(struct timeline *timeline, const struct sample_sum *sum)
 {
 	const struct sum_key *key = &sum->key;
-	struct sample sample = {
-		.event = key->event,
-		.flags = key->flags,
-		.time = sum->time,
-		.pid = key->pid,
-		.tid = key->tid,
-		.cpu = key->cpu,
-		.node = key->node,
-		.cgroup = key->cgroup,
-		.ip = key->ip,
-		.address = key->address,
-		.page_size = key->page_size,
-		.access = key->access,
-		.samples = sum->samples,
-		.period = sum->period,
-		.cost = sum->cost,
-	};
+	struct sample *sample = &timeline->emitted;
 
-	timeline->sink->sample(timeline->sink->ctx, &sample);
+	sample->event = key->event;
+	sample->flags = key->flags;
+	sample->time = sum->time;
+	sample->pid = key->pid;
+	sample->tid = key->tid;
+	sample->cpu = key->cpu;
+	sample->node = key->node;
+	sample->cgroup = key->cgroup;
+	sample->ip = key->ip;
+	sample->address = key->address;
+	sample->page_size = key->page_size;
+	sample->access = key->access;
+	sample->samples = sum->samples;
+	sample->period = sum->period;
+	sample->cost = sum->cost;
+	timeline->sink->sample(timeline->sink->ctx, sample);
 }
 
+/* A counting sort. Distant code may share a block's number, which only costs some time. */
+static void order_sums(struct timeline *timeline)
+{
+	memset(timeline->starts, 0, sizeof(timeline->starts));
+	for (size_t i = 0; i < timeline->sum_count; i++)
+		timeline->starts[timeline->blocks[i] + 1]++;
+	for (size_t block = 1; block < MAX_SUMS; block++)
+		timeline->starts[block] += timeline->starts[block - 1];
+	for (size_t i = 0; i < timeline->sum_count; i++)
+		timeline->order[timeline->starts[timeline->blocks[i]]++] = i;
+}
+
+/* Neighbours go together, so that a function's name and row are in the CPU's cache for them all. */
 static void emit_all(struct timeline *timeline)
 {
-	for (size_t i = 0; i < timeline->used_count; i++) {
-		struct sample_sum *sum = &timeline->sums[timeline->used[i]];
+	order_sums(timeline);
+	for (size_t i = 0; i < timeline->sum_count; i++) {
+		size_t ahead = MIN(i + PREFETCHED_SUMS, timeline->sum_count - 1);
+		const struct sample_sum *soon = &timeline->sums[timeline->order[ahead]];
 
-		emit(timeline, sum);
-		sum->samples = 0;
+		__builtin_prefetch(soon);
+		__builtin_prefetch(&soon->cost);
+		emit(timeline, &timeline->sums[timeline->order[i]]);
 	}
-	timeline->used_count = 0;
+	timeline->sum_count = 0;
 }
 
-static size_t slot_of(const struct sample *sample)
+static uint64_t hash_of(const struct sample *sample)
 {
 	uint64_t owner = (uint64_t)sample->tid << 40 ^ (uint64_t)sample->cpu << 20 ^ sample->event;
 	uint64_t access;
 
 	memcpy(&access, &sample->access, sizeof(access));
-	return hash_number(sample->ip + hash_number(owner + sample->address) +
-			   hash_number(access)) >>
-	       (64 - SUM_BITS);
+	return hash_number(sample->ip + hash_number(owner + sample->address) + hash_number(access));
 }
 
 /* Two samples saw the same mappings and names if neither is older than the last change. */
@@ -197,15 +220,20 @@ static void add_to_sum(struct timeline *timeline, const struct sample *sample, u
 				     sample->cgroup, sample->access,  sample->pid,
 				     sample->tid,    sample->cpu,     sample->node,
 				     sample->event,  sample->flags };
-	size_t slot = slot_of(sample);
-	struct sample_sum *sum = &timeline->sums[slot];
+	uint64_t hash = hash_of(sample);
+	struct sum_slot *slot = &timeline->slots[hash % ARRAY_SIZE(timeline->slots)];
+	struct sample_sum *sum = &timeline->sums[slot->index];
 
-	if (!sum->samples || sum->time < changed || memcmp(&sum->key, &key, sizeof(key))) {
-		if (sum->samples)
-			emit(timeline, sum);
-		else
-			timeline->used[timeline->used_count++] = slot;
-		*sum = (struct sample_sum){ key, sample->time };
+	if (slot->tag != hash >> 48 || slot->index >= timeline->sum_count || sum->time < changed ||
+	    memcmp(&sum->key, &key, sizeof(key))) {
+		if (timeline->sum_count == MAX_SUMS)
+			emit_all(timeline);
+		*slot = (struct sum_slot){ hash >> 48, timeline->sum_count++ };
+		timeline->blocks[slot->index] = (key.ip >> BLOCK_SHIFT) % MAX_SUMS;
+		sum = &timeline->sums[slot->index];
+		sum->key = key;
+		sum->time = sample->time;
+		sum->samples = sum->period = sum->cost = 0;
 	}
 	sum->samples += sample->samples;
 	sum->period += sample->period;

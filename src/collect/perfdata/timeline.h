@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Puts sideband records in time order and hands them over ahead of the samples that need them.
- * Samples are never sorted. Equal ones are summed on the way, since naming one costs far more.
+ * Samples do not come in time order: equal ones are summed, since naming one costs far more.
  */
 #pragma once
 
