@@ -291,6 +291,10 @@ int unwrap(struct unwrapper *unwrapper, struct text_line *line)
 
 	if (line_starts(piece, "\xef\xbb\xbf"))
 		piece = (struct text_line){ piece.text + 3, piece.size - 3 };
+	/* A JSON sequence, as from journalctl -o json-seq, has a record separator before each. */
+	if (line_starts(piece, "\x1e"))
+		piece = (struct text_line){ piece.text + 1, piece.size - 1 };
+	*line = piece;
 	if (unwrapper->indented)
 		return join(unwrapper, SENDER_PRINTER, piece,
 			    piece.size && indent_of(piece) <= unwrapper->indent, line);
