@@ -46,7 +46,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Isrc -Iinclude \
 	-isystem $(ARCH_OUT)/gen
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(FLAGS_$(VARIANT)) -MMD -MP
 LIBS := -Wl,--as-needed,-z,relro,-z,now -lbpf -ldw -lelf -lZydis -ljansson -lmicrohttpd \
-	-lncursesw -ltinfo -liberty -lcap -lseccomp -lunistring -lxxhash -lzstd -llzma -lz -lm -pthread
+	-lncursesw -ltinfo -liberty -lcap -lseccomp -lunistring -lxxhash -lzstd -llzma -ldeflate -lz -lm -pthread
 BPF_LANGUAGE := -target bpf -mcpu=v3 -std=gnu11 -Iinclude -Ivmlinux \
 	-D__TARGET_ARCH_$(ISA_$(ARCH)) $(SYSROOT:%=--sysroot=%) -idirafter $(SYSROOT)/usr/include/$(TRIPLE)
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "log/foreign.h"
+#include "log/objects_field.h"
 #include "log/unwrap.h"
 #include "util/json_parse.h"
 #include "util/parse.h"
@@ -20,6 +21,7 @@
 
 struct log {
 	const struct input_file *input;
+	struct workers *workers;
 	struct line_reader *reader;
 	struct unwrapper unwrapper;
 	struct text_line left; /* of the current line: what has not been searched */
@@ -30,7 +32,7 @@ struct log {
 	const char *guess;    /* what the file is, if it turns out to have no dump */
 	double newer_version; /* claimed by an object that did not look like a dump */
 	const char *joined;   /* what a file is that was joined to it */
-	bool has_text;
+	bool has_text, has_objects;
 	struct progress progress;
 };
 
@@ -39,8 +41,9 @@ int log_new(const struct input_file *input, struct log **out, struct error *err)
 	struct log *log = calloc(1, sizeof(*log));
 	struct stat status;
 
-	if (!log || line_reader_new(input->fd, input->head, input->head_size, &log->reader)) {
-		free(log);
+	if (!log || workers_new(&log->workers) ||
+	    line_reader_new(input, log->workers, &log->reader)) {
+		log_free(log);
 		return fail_memory(err);
 	}
 	log->input = input;
@@ -58,6 +61,7 @@ void log_free(struct log *log)
 	json_decref(log->json);
 	unwrapper_release(&log->unwrapper);
 	line_reader_free(log->reader);
+	workers_free(log->workers);
 	free(log);
 }
 
@@ -282,6 +286,9 @@ static int judge_object(struct log *log, struct logged_dump *dump, struct error 
 		log->outside++;
 		return 0;
 	}
+	/* The first dump with unnamed code makes its reader fork a symbolizer. */
+	if (!log->has_objects && (log->has_objects = has(log, LOG_OBJECTS)))
+		workers_rest(log->workers);
 	log->dumps++;
 	return 1;
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "log/foreign.h"
+#include "log/gunzip.h"
 #include "log/gzip.h"
 
 #define CHUNK_BYTES (64U << 10)
@@ -41,19 +42,20 @@ size_t line_limit(struct text_line start)
 	return MAX(MIN(memory, MIN(data.rlim_cur, space.rlim_cur)) / 4, MAX_LINE_BYTES);
 }
 
-int line_reader_new(int fd, const void *head, size_t head_size, struct line_reader **out)
+int line_reader_new(const struct input_file *input, struct workers *workers,
+		    struct line_reader **out)
 {
 	struct line_reader *reader = calloc(1, sizeof(*reader));
 	struct stat status;
 
 	if (!reader)
 		return -ENOMEM;
-	reader->fd = fd;
-	reader->finite = !fstat(fd, &status) && S_ISREG(status.st_mode);
-	if (!gzip_recognise(head, head_size)) {
-		reader->chunk_size = head_size;
-		memcpy(reader->chunk, head, head_size);
-	} else if (gunzip_new(fd, head, head_size, &reader->gunzip)) {
+	reader->fd = input->fd;
+	reader->finite = !fstat(input->fd, &status) && S_ISREG(status.st_mode);
+	if (!gzip_recognise(input->head, input->head_size)) {
+		reader->chunk_size = input->head_size;
+		memcpy(reader->chunk, input->head, input->head_size);
+	} else if (gunzip_new(input, workers, &reader->gunzip)) {
 		free(reader);
 		return -ENOMEM;
 	}

@@ -4,6 +4,8 @@
 
 #include "log/schema.h"
 #include "log/text_line.h"
+#include "util/input.h"
+#include "util/workers.h"
 
 #define MAX_LINE_BYTES (64U << 20) /* without OUR_START */
 
@@ -15,8 +17,9 @@ struct line_reader;
  */
 size_t line_limit(struct text_line start);
 
-/* @head is what was already read from @fd: 16 bytes at most. 0 or -ENOMEM. */
-int line_reader_new(int fd, const void *head, size_t head_size, struct line_reader **out);
+/* 0 or -ENOMEM. */
+int line_reader_new(const struct input_file *input, struct workers *workers,
+		    struct line_reader **out);
 void line_reader_free(struct line_reader *reader);
 
 /*

@@ -112,6 +112,8 @@ WRAPPED = {
     "journal": pieces(49152, lambda text, last: f"Jan 05 14:00:10 web-1 memlens[81]: {text}"),
     "journal-cat": pieces(49152, lambda text, last: text),
     "journal-json": pieces(49152, lambda text, last: json.dumps({"_PID": "8", "MESSAGE": text})),
+    "journal-json-seq": pieces(49152, lambda text, last: "\x1e" + json.dumps(
+        {"__CURSOR": "s=1", "_PID": "8", "MESSAGE": text})),
     "docker-stamps": b"".join(f"{STAMP} ".encode() + LONG.encode()[at:at + 16384]
                               for at in range(0, len(LONG.encode()), 16384)),
     "docker-stamps-shared": b"".join(
@@ -216,6 +218,18 @@ def test_members_behind_a_torn_one_are_found(memlens, tmp_path):
         result = memlens.run("report", "--format=json", path)
         assert summary(parse_dumps(result.stdout))[0][:2] == ("cpu-clock", 10 * (len(cuts) + 1))
         assert "torn" in result.stderr
+
+
+def test_plain_text_may_follow_gzip(memlens, tmp_path):
+    texts, path = [line(dump(second)).encode() for second in range(4)], tmp_path / "log.gz"
+    for plain in (texts[1], b"\xef\xbb\xbf" + texts[1] + b"a note\r\n" * 20_000):
+        path.write_bytes(gzip.compress(texts[0]) + plain + gzip.compress(texts[2]) + texts[3])
+        result = memlens.run("report", "--format=json", path)
+        assert (total(parse_dumps(result.stdout)), result.stderr) == (40, "")
+    for damage in (gzip.compress(texts[1])[:60], bytes(100)):
+        path.write_bytes(gzip.compress(texts[0]) + damage + texts[2] + texts[3])
+        result = memlens.run("report", "--format=json", path)
+        assert total(parse_dumps(result.stdout)) == 30 and "torn or damaged" in result.stderr
 
 
 @pytest.mark.parametrize("pack, remedy", [

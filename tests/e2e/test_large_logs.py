@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """What makes large logs quick to read must not change what is read."""
+import gzip
 import json
+import os
 import random
 
-from logs import dump, row, write_log
+from harness import parse_dumps, total
+from logs import dump, line, row, write_log
 
 
 def random_rows(seeded, count):
@@ -25,3 +28,28 @@ def test_the_top_changes_are_the_first_of_all_changes(memlens, tmp_path):
         assert [(item["keys"]["sym"], item["before"]["cost"], item["after"]["cost"])
                 for item in shown["rows"]] == [(name, *costs[name]) for name in ranked[:top]]
         assert shown["rest"]["after"]["cost"] == sum(costs[name][1] for name in ranked[top:])
+
+
+def test_the_number_of_cpus_changes_nothing(memlens, tmp_path):
+    """Some megabytes, so that reading ahead passes every limit of its own."""
+    seeded, cpus, members, samples = random.Random(2), os.sched_getaffinity(0), [], 0
+    for number in range(120):
+        made = dump(number % 60, random_rows(seeded, 60), host=f"web-{number // 60}",
+                    filler=seeded.randbytes(700_000 if number == 50 else 20_000).hex())
+        text = line({**made, "cost": 0} if number % 40 == 7 else made).encode()
+        # The bytes that start a member may also occur within one.
+        whole = gzip.compress(text + b"x\x1f\x8b\x08\n" * (number % 9 == 1), number % 9 != 1)
+        members.append(whole[:len(whole) // 9] if number % 50 == 20 else whole)
+        samples += made["samples"] * (number % 40 != 7 and number % 50 != 20)
+    (tmp_path / "log.gz").write_bytes(b"".join(members + members[:3]))
+    results = []
+    for allowed in ({min(cpus)}, cpus):
+        os.sched_setaffinity(0, allowed)
+        try:
+            results.append(memlens.run("report", "--format=json", tmp_path / "log.gz"))
+        finally:
+            os.sched_setaffinity(0, cpus)
+    assert (results[0].stdout, results[0].stderr) == (results[1].stdout, results[1].stderr)
+    assert total(parse_dumps(results[0].stdout)) == samples
+    assert "line 9: skipped a damaged dump" in results[0].stderr
+    assert "repeats left out: 3" in results[0].stderr
