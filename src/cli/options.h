@@ -35,6 +35,7 @@ struct options {
 	const struct format *format;
 	struct writer_options output;
 	struct exporter_options exporter;
+	struct tags tags;
 	uint64_t interval_ns; /* 0 if not given */
 	double decay;
 	const char *since, *until;	 /* as typed */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "format/formats.h"
+#include "format/pprof.h"
 #include "log/gzip.h"
 #include "util/buffer.h"
 #include "util/hashset.h"
@@ -40,10 +41,9 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME = 2 };
 /* Every location is in it. It tells pprof that there is no binary to look for names in. */
 #define ONLY_MAPPING 1
 
-/* A function, and its one location, have the index of their name as their id. */
 struct string {
 	uint64_t index;
-	bool is_function;
+	uint64_t id; /* of the function of this name and its one location; 0 if there is none */
 	size_t length;
 	char text[];
 };
@@ -53,7 +53,9 @@ struct pprof {
 	struct hashset strings;
 	const struct table *table;
 	size_t type_count, first_type; /* of all events; of the table's event */
+	uint64_t function_count;       /* Parca refuses ids that are not 1, 2, 3 and so on */
 	bool names_event;
+	bool scraped;
 };
 
 struct slice {
@@ -113,7 +115,7 @@ static struct string *intern(struct pprof *pprof, const char *text, size_t lengt
 
 	pprof->profile.failed |= !string;
 	if (string && pprof->strings.count > known) {
-		*string = (struct string){ known, false, length };
+		*string = (struct string){ known, 0, length };
 		memcpy(string->text, text, length);
 		message_bytes(&pprof->profile, PROFILE_STRING, text, length);
 	}
@@ -133,26 +135,33 @@ static uint64_t location_id(struct pprof *pprof, const char *frame, size_t lengt
 				       intern(pprof, NAME_UNKNOWN, strlen(NAME_UNKNOWN));
 	struct buffer function = { 0 }, location = { 0 }, line = { 0 };
 
-	if (!name || name->is_function)
-		return name ? name->index : 0;
-	name->is_function = true;
-	message_number(&function, FUNCTION_ID, name->index);
+	if (!name || name->id)
+		return name ? name->id : 0;
+	name->id = ++pprof->function_count;
+	message_number(&function, FUNCTION_ID, name->id);
 	message_number(&function, FUNCTION_NAME, name->index);
 	message_nest(&pprof->profile, PROFILE_FUNCTION, &function);
-	message_number(&line, LINE_FUNCTION, name->index);
-	message_number(&location, LOCATION_ID, name->index);
+	message_number(&line, LINE_FUNCTION, name->id);
+	message_number(&location, LOCATION_ID, name->id);
 	message_number(&location, LOCATION_MAPPING, ONLY_MAPPING);
 	message_nest(&location, LOCATION_LINE, &line);
 	message_nest(&pprof->profile, PROFILE_LOCATION, &location);
-	return name->index;
+	return name->id;
 }
 
-static size_t count_types(const struct event *event)
+/* A profile store keeps series for each type, so it gets only the two that tell of waiting. */
+static bool is_type(const struct pprof *pprof, int group, unsigned int bucket)
+{
+	return !pprof->scraped ||
+	       (group == GROUP_LEVEL && (bucket == SERVED_RAM || bucket == SERVED_PEER));
+}
+
+static size_t count_types(const struct pprof *pprof, const struct event *event)
 {
 	size_t count = 2;
 
-	for_each_group (group, event->measured)
-		count += group_descs[group].count;
+	for_each_bucket (group, i, event->measured)
+		count += is_type(pprof, group, i);
 	return count;
 }
 
@@ -160,12 +169,14 @@ static uint64_t add_type(struct pprof *pprof, unsigned int field, const char *na
 			 const char *bucket, const struct text *unit)
 {
 	char event[EVENT_TITLE_SIZE] = "", full[EVENT_TITLE_SIZE + 64];
+	/* In the queries of Parca and Pyroscope, a colon ends the name. */
+	const char *separator = pprof->scraped ? "." : ":";
 	struct buffer type = { 0 };
 	const struct text *text;
 
 	if (pprof->names_event)
 		event_title(&pprof->table->dump->event, event);
-	text = text_format(full, sizeof(full), "%s%s%s%s%s", event, *event ? ":" : "", name,
+	text = text_format(full, sizeof(full), "%s%s%s%s%s", event, *event ? separator : "", name,
 			   *bucket ? "." : "", bucket);
 	message_number(&type, TYPE_NAME, string_index(pprof, text));
 	message_number(&type, TYPE_UNIT, string_index(pprof, unit));
@@ -197,8 +208,9 @@ static void add_types(struct pprof *pprof)
 	add_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "", TEXT("count"));
 	cost = add_type(pprof, PROFILE_SAMPLE_TYPE, "cost", "", unit);
 	for_each_bucket (group, i, event->measured)
-		add_type(pprof, PROFILE_SAMPLE_TYPE, group_descs[group].name,
-			 group_descs[group].buckets[i].name, unit);
+		if (is_type(pprof, group, i))
+			add_type(pprof, PROFILE_SAMPLE_TYPE, group_descs[group].name,
+				 group_descs[group].buckets[i].name, unit);
 	if (!pprof->first_type) {
 		message_number(&pprof->profile, PROFILE_DEFAULT_TYPE, cost);
 		add_type(pprof, PROFILE_PERIOD_TYPE, "cost", "", unit);
@@ -219,29 +231,50 @@ static void add_values(const struct pprof *pprof, const struct tally *tally, str
 	message_varint(values, whole(tally->samples));
 	message_varint(values, whole(tally->cost));
 	for_each_bucket (group, i, event->measured)
-		message_varint(values, whole(tally->bucket[group][i]));
-	for (size_t i = pprof->first_type + count_types(event); i < pprof->type_count; i++)
+		if (is_type(pprof, group, i))
+			message_varint(values, whole(tally->bucket[group][i]));
+	for (size_t i = pprof->first_type + count_types(pprof, event); i < pprof->type_count; i++)
 		message_varint(values, 0);
+}
+
+static void add_label(struct pprof *pprof, const struct text *name, const struct text *value,
+		      struct buffer *sample)
+{
+	struct buffer label = { 0 };
+
+	message_number(&label, LABEL_KEY, string_index(pprof, name));
+	message_number(&label, LABEL_TEXT, string_index(pprof, value));
+	message_nest(sample, SAMPLE_LABEL, &label);
+}
+
+/* A profile store makes series of labels, and must not have one for each function. */
+static bool is_label(const struct pprof *pprof, struct field field)
+{
+	if (pprof->scraped)
+		return field.kind == FIELD_KEY && field.index != KEY_SYM;
+	return field.kind == FIELD_KEY || field.kind == FIELD_METRIC ||
+	       field_descs[field.kind].of_line;
 }
 
 static void add_labels(struct pprof *pprof, const struct row *row, struct buffer *sample)
 {
 	const struct view *view = pprof->table->view;
+	const struct tags *tags = view->tags;
 
+	for (size_t i = 0; tags && i < tags->count; i++) {
+		char name[sizeof(tags->at[i].name)];
+
+		add_label(pprof, text_format(name, sizeof(name), "%s", tags->at[i].name),
+			  text_in(tags->at[i].value), sample);
+	}
 	for (size_t i = 0; i < view->fields.count; i++) {
 		struct field field = view->fields.at[i];
-		struct buffer label = { 0 };
 		struct cell_text cell;
 		char name[FIELD_NAME_SIZE];
 
-		if ((field.kind != FIELD_KEY && field.kind != FIELD_METRIC &&
-		     !field_descs[field.kind].of_line) ||
-		    !*text_chars(table_cell(pprof->table, row, field, &cell)))
-			continue;
-		message_number(&label, LABEL_KEY,
-			       string_index(pprof, field_name(view, field, name)));
-		message_number(&label, LABEL_TEXT, string_index(pprof, cell.text));
-		message_nest(sample, SAMPLE_LABEL, &label);
+		if (is_label(pprof, field) &&
+		    *text_chars(table_cell(pprof->table, row, field, &cell)))
+			add_label(pprof, field_name(view, field, name), cell.text, sample);
 	}
 }
 
@@ -277,7 +310,7 @@ static int add_table(void *ctx, struct table *table)
 	pprof->table = table;
 	add_types(pprof);
 	ret = for_each_stack(table, add_sample, pprof);
-	pprof->first_type += count_types(&table->dump->event);
+	pprof->first_type += count_types(pprof, &table->dump->event);
 	return ret;
 }
 
@@ -296,25 +329,33 @@ static void add_preamble(struct pprof *pprof, const struct profile *profile)
 	message_nest(&pprof->profile, PROFILE_MAPPING, &mapping);
 }
 
-int pprof_write(FILE *out, const struct view *view, const struct profile *profile)
+int pprof_pack(const struct view *view, const struct profile *profile, bool scraped,
+	       struct buffer *packed)
 {
-	struct pprof pprof = { .names_event = count_shown(profile) > 1 };
-	struct buffer packed = { 0 };
+	struct pprof pprof = { .names_event = count_shown(profile) > 1, .scraped = scraped };
 	int ret;
 
 	for (size_t i = 0; i < profile->count; i++)
 		if (dump_is_shown(profile, &profile->dumps[i]))
-			pprof.type_count += count_types(&profile->dumps[i].event);
+			pprof.type_count += count_types(&pprof, &profile->dumps[i].event);
 	add_preamble(&pprof, profile);
 	ret = for_each_table(view, profile, add_table, &pprof);
 	if (!ret)
 		ret = pprof.profile.failed ?
 			      -ENOMEM :
-			      gzip_compress(pprof.profile.bytes, pprof.profile.size, &packed);
-	if (!ret)
-		fwrite(packed.bytes, 1, packed.size, out);
+			      gzip_compress(pprof.profile.bytes, pprof.profile.size, packed);
 	hashset_clear(&pprof.strings, free);
 	buffer_release(&pprof.profile);
+	return ret;
+}
+
+int pprof_write(FILE *out, const struct view *view, const struct profile *profile)
+{
+	struct buffer packed = { 0 };
+	int ret = pprof_pack(view, profile, false, &packed);
+
+	if (!ret)
+		fwrite(packed.bytes, 1, packed.size, out);
 	buffer_release(&packed);
 	return ret;
 }

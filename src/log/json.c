@@ -103,6 +103,15 @@ static json_t *encode_row(const struct table *table, const struct row *row)
 	return object;
 }
 
+static json_t *encode_tags(const struct tags *tags)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < tags->count; i++)
+		json_set(&object, tags->at[i].name, json_text(text_in(tags->at[i].value)));
+	return object;
+}
+
 static json_t *encode_head(const struct table *table)
 {
 	const struct profile *profile = table->profile;
@@ -114,6 +123,8 @@ static json_t *encode_head(const struct table *table)
 	json_set(&head, LOG_SECONDS,
 		 json_real(round(dump_seconds(profile, table->dump) * 1e6) / 1e6));
 	json_set(&head, LOG_HOST, json_text(text_in(profile->host)));
+	if (table->view->tags && table->view->tags->count)
+		json_set(&head, "tags", encode_tags(table->view->tags));
 	put_event(&head, event);
 	for_each_group (group, event->measured)
 		json_push(&measured, json_string(group_descs[group].name));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "metric/metrics.h"
+#include "model/tags.h"
 #include "profile/profile.h"
 
 #define MAX_FIELDS 2048
@@ -61,6 +62,7 @@ struct view {
 	bool contended_only;
 	unsigned int details; /* BIT()s of what rows keep */
 	struct metrics *metrics;
+	const struct tags *tags; /* NULL unless the view is of a running agent */
 };
 
 struct row_ids {
