@@ -30,6 +30,7 @@
 /* How long a dump may wait for names that are on their way. Drains go on meanwhile. */
 #define NAMES_NS (2 * NS_PER_SECOND)
 #define LAST_NAMES_NS (20 * NS_PER_SECOND)
+#define SLICE_NAMES_NS (400 * NS_PER_MS) /* a client is waiting */
 #define NAMES_STEP_MS 100
 #define NO_EVENT (LIVE_INPUT + 1)
 
@@ -367,9 +368,10 @@ static bool is_told_to_end(const struct live *live)
 }
 
 /* Drains, and waits a while for names. Maps that fill meanwhile make the interval longer. */
-static int take_last_samples(struct live *live, bool last, struct error *err)
+static int take_last_samples(struct live *live, enum live_event event, struct error *err)
 {
-	uint64_t began = now_ns();
+	bool last = event == LIVE_END, slice = event == LIVE_INPUT;
+	uint64_t began = now_ns(), patience = slice ? SLICE_NAMES_NS : NAMES_NS;
 	struct pollfd fds[] = { { resolver_fd(live->resolver), POLLIN },
 				{ last ? -1 : sampler_fd(live->sampler), POLLIN } };
 	int ret = BIT(WAKE_FILLING);
@@ -382,13 +384,15 @@ static int take_last_samples(struct live *live, bool last, struct error *err)
 			ret = drain(live, err);
 		}
 		if (ret < 0 || !resolver_is_busy(live->resolver) ||
-		    now_ns() - began >= (last && !is_told_to_end(live) ? LAST_NAMES_NS : NAMES_NS))
+		    now_ns() - began >= (last && !is_told_to_end(live) ? LAST_NAMES_NS : patience))
 			break;
 		poll(fds, ARRAY_SIZE(fds), resolver_deadline(live->resolver) ? NAMES_STEP_MS : 0);
 		ret = fds[1].revents ? read_records(live, err) : 0;
 		serve_resolver(live);
 	}
-	pipeline_flush(live->pipeline);
+	/* No name is given up for the sake of a slice: its samples come with a later one. */
+	if (!slice || !resolver_is_busy(live->resolver))
+		pipeline_flush(live->pipeline);
 	return MIN(ret, 0);
 }
 
@@ -404,7 +408,7 @@ static int finish_interval(struct live *live, enum live_event event, struct erro
 		prober_stop(live->prober);
 		resolver_limit_cpu(live->resolver, 0);
 	}
-	ret = take_last_samples(live, event == LIVE_END, err);
+	ret = take_last_samples(live, event, err);
 	now = live->interval_cut;
 	profile->seconds = (double)(now - live->interval_start) / NS_PER_SECOND;
 	status = sampler_status(live->sampler);
@@ -533,6 +537,11 @@ int live_wait(struct live *live, struct error *err)
 		if (event < 0)
 			return event;
 	}
+}
+
+int live_slice(struct live *live, struct error *err)
+{
+	return MIN(finish_interval(live, LIVE_INPUT, err), 0);
 }
 
 struct sampler_status live_status(const struct live *live)

@@ -36,6 +36,12 @@ int live_free(struct live *live);
 /* Works until something needs the caller. Returns an enum live_event, or -errno. */
 int live_wait(struct live *live, struct error *err);
 
+/*
+ * Brings the profile up to now in the middle of an interval, whose end stays where it is. Clear
+ * the profile when done: it then takes the remainder. 0 or -errno.
+ */
+int live_slice(struct live *live, struct error *err);
+
 struct sampler_status live_status(const struct live *live);
 
 /* Keeps a sum of intervals within --max-memory. No table of it may be alive. */

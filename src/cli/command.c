@@ -255,6 +255,8 @@ static int check(const struct command *command, const struct options *options, s
 	if ((options->exporter.labels || options->exporter.max_series) && !options->exporter.listen)
 		return fail_usage(err,
 				  "--labels and --max-series shape /metrics; add --listen PORT");
+	if (options->exporter.serve_profiles && !options->exporter.listen)
+		return fail_usage(err, "--serve-profiles needs a port; add --listen PORT");
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/live.h"
+#include "agent/served_profiles.h"
 #include "agent/usage_meter.h"
 #include "cli/command.h"
 #include "cli/show.h"
@@ -15,13 +16,15 @@
 struct run {
 	const struct options *options;
 	struct view *view;
-	struct profile *interval;
-	struct profile *sum; /* NULL if each interval is shown as it is */
+	struct profile *slice;	 /* what samples go to: the interval since a client last cut it */
+	struct profile *earlier; /* the interval's slices before that; NULL without clients */
+	struct profile *sum;	 /* NULL if each interval is shown as it is */
 	struct pipeline *pipeline;
 	struct live *live;
 	struct writer *writer; /* NULL for a format that is written once, at the end */
 	struct exporter *exporter;
-	struct usage_meter *meter; /* NULL if no output has workloads */
+	struct served_profiles *served; /* NULL without --serve-profiles */
+	struct usage_meter *meter;	/* NULL if no output has workloads */
 	double decay;
 };
 
@@ -37,7 +40,12 @@ static int open_outputs(struct run *run, uint64_t interval_ns, struct error *err
 				  "--format %s is written once; --rotate-size needs text or json",
 				  format->name);
 	exporter.interval_ns = interval_ns;
+	exporter.tags = run->view->tags = &options->tags;
 	ret = exporter.listen ? exporter_new(&exporter, &run->exporter, err) : 0;
+	if (!ret && exporter.serve_profiles)
+		ret = served_profiles_new(exporter_mailbox(run->exporter),
+					  exporter_keys(run->exporter), run->view, &run->served,
+					  err);
 	if (ret)
 		return ret;
 	if (format->appends)
@@ -97,18 +105,24 @@ static int start(struct run *run, struct error *err)
 		run->decay = 0;
 	if (run->decay > 0 && live.interval_ns && profile_new(shape, &run->sum))
 		return fail_memory(err);
-	if (run->exporter)
+	if (run->exporter) {
+		live.input_fd = mailbox_fd(exporter_mailbox(run->exporter));
+		if (profile_new(shape, &run->earlier))
+			return fail_memory(err);
 		shape.keys |= exporter_keys(run->exporter);
+	}
+	if (run->served)
+		shape.keys |= served_profiles_keys(run->served);
 	if (writes_log(run) || (run->exporter && (exporter_keys(run->exporter) & WORKLOAD_KEYS))) {
 		shape.keys |= WORKLOAD_KEYS;
 		ret = start_meter(run, &live, err);
 	}
-	if (!ret && profile_new(shape, &run->interval))
+	if (!ret && profile_new(shape, &run->slice))
 		return fail_memory(err);
 	if (!ret && options->agent.command)
-		note_launch(&run->interval->launch, options->agent.command[0]);
-	ret = ret									?:
-		      pipeline_new(&options->agent, run->interval, &run->pipeline, err) ?:
+		note_launch(&run->slice->launch, options->agent.command[0]);
+	ret = ret								     ?:
+		      pipeline_new(&options->agent, run->slice, &run->pipeline, err) ?:
 		      live_new(&options->agent, &live, run->pipeline, &run->live, err);
 	return ret || !run->exporter ? ret : exporter_start(run->exporter, err);
 }
@@ -122,7 +136,7 @@ static void append_dump(struct run *run, const struct profile *profile)
 	writer_put(run->writer, dump.bytes, dump.size);
 }
 
-static void export_interval(struct run *run)
+static void export_slice(struct run *run, bool mid_interval)
 {
 	struct sampler_status sampler = live_status(run->live);
 	struct writer_status log =
@@ -130,26 +144,59 @@ static void export_interval(struct run *run)
 	struct exporter_status status = {
 		.dumps_dropped = log.dropped,
 		.dumps_waiting = log.waiting,
+		.mid_interval = mid_interval,
 		.log_late = log.late,
 		.map_bytes = sampler.map_bytes,
 		.freq = sampler.freq,
 	};
 
-	exporter_add(run->exporter, run->interval, &status);
+	exporter_add(run->exporter, run->slice, &status);
+}
+
+/* Gives the slice to those that do not wait for the interval's end, which @event may be. */
+static void finish_slice(struct run *run, enum live_event event)
+{
+	if (run->meter)
+		usage_meter_fill(run->meter, run->slice, event == LIVE_END);
+	if (run->served)
+		served_profiles_add(run->served, run->slice, run->live);
+	if (run->exporter)
+		export_slice(run, event == LIVE_INPUT);
+	if (!writes_log(run))
+		profile_clear_workloads(run->slice);
+}
+
+static int keep_slice(struct run *run, struct error *err)
+{
+	if (profile_fold(run->earlier, run->slice, 1))
+		return fail_memory(err);
+	profile_clear(run->slice);
+	live_limit_sum(run->live, run->earlier);
+	return 0;
+}
+
+static int serve_clients(struct run *run, struct error *err)
+{
+	int ret = live_slice(run->live, err);
+
+	if (ret)
+		return ret;
+	finish_slice(run, LIVE_INPUT);
+	return keep_slice(run, err);
 }
 
 static int publish(struct run *run, bool last, struct error *err)
 {
-	struct profile *shown = run->sum ?: run->interval;
-	int ret = 0;
+	bool sliced = run->earlier && run->earlier->seconds > 0;
+	struct profile *interval = sliced ? run->earlier : run->slice,
+		       *shown = run->sum ?: interval;
+	int ret;
 
-	if (run->meter)
-		usage_meter_fill(run->meter, run->interval, last);
-	if (run->exporter)
-		export_interval(run);
-	if (!writes_log(run))
-		profile_clear_workloads(run->interval);
-	if (run->sum && profile_fold(run->sum, run->interval, run->decay))
+	finish_slice(run, last ? LIVE_END : LIVE_INTERVAL);
+	ret = sliced ? keep_slice(run, err) : 0;
+	if (ret)
+		return ret;
+	if (run->sum && profile_fold(run->sum, interval, run->decay))
 		return fail_memory(err);
 	/* Text shows only a few chains of each row, whose shares need all the stacks. */
 	if ((run->writer || last) && !run->options->format->decays)
@@ -158,7 +205,7 @@ static int publish(struct run *run, bool last, struct error *err)
 		append_dump(run, shown);
 	else if (last)
 		ret = show(run->options, run->view, shown, err);
-	profile_clear(run->interval);
+	profile_clear(interval);
 	if (run->sum)
 		live_limit_sum(run->live, run->sum);
 	return ret;
@@ -174,8 +221,10 @@ static int sample_until_end(struct run *run, struct error *err)
 			ret = publish(run, event == LIVE_END, err);
 		else if (event == LIVE_HANGUP && run->writer)
 			writer_reopen(run->writer);
+		else if (event == LIVE_INPUT && run->exporter)
+			ret = serve_clients(run, err);
 		else if (event == LIVE_INPUT)
-			usage_meter_poll(run->meter, run->interval);
+			usage_meter_poll(run->meter, run->slice);
 		else if (event < 0)
 			ret = event;
 	}
@@ -190,9 +239,11 @@ static int run_main(const struct options *options, struct error *err)
 	int closed = run.writer ? writer_close(run.writer, ret ? NULL : err) : 0;
 
 	exporter_free(run.exporter);
+	served_profiles_free(run.served);
 	usage_meter_free(run.meter);
 	pipeline_free(run.pipeline);
-	profile_free(run.interval);
+	profile_free(run.slice);
+	profile_free(run.earlier);
 	profile_free(run.sum);
 	view_free(run.view);
 	return ret ?: closed ?: status;

@@ -16,6 +16,7 @@
 #include "util/text.h"
 
 #define DEFAULT_LABELS "comm,cgroup,container,pod"
+#define OWN_LABELS "source,event,pmu,group,bucket,cause,kind"
 #define DEFAULT_MAX_SERIES 5000
 /* Series outlast their workload by enough for any usual scrape to see their last value. */
 #define STALE_INTERVALS 30
@@ -26,6 +27,7 @@
 struct exporter {
 	struct server *server;
 	struct series_budget budget;
+	struct buffer tags, build_labels;
 	struct series *events;
 	size_t count, capacity;
 	struct usage_series usage;
@@ -67,9 +69,39 @@ static int parse_labels(const char *list, unsigned int *keys, struct error *err)
 	return 0;
 }
 
+/* Two labels of one name would make Prometheus refuse the whole page. */
+static int spell_tags(struct exporter *exporter, const struct tags *tags, struct error *err)
+{
+	unsigned int keys = exporter->budget.keys;
+
+	keys |= keys & WORKLOAD_KEYS ? WORKLOAD_KEYS : 0;
+	buffer_add_string(&exporter->tags, "");
+	for (size_t i = 0; tags && i < tags->count; i++) {
+		const struct tag *tag = &tags->at[i];
+		int key = key_find(tag->name);
+
+		if (word_in(OWN_LABELS, tag->name) || (key >= 0 && (keys & KEY_BIT(key))))
+			return fail_usage(
+				err,
+				"--tag: /metrics has a label '%s' already; choose another name",
+				tag->name);
+		page_label(&exporter->tags, tag->name, text_in(tag->value));
+		if (strcmp(tag->name, "version"))
+			page_label(&exporter->build_labels, tag->name, text_in(tag->value));
+	}
+	page_label_word(&exporter->build_labels, "version", VERSION);
+	exporter->budget.tags = exporter->tags.bytes;
+	return exporter->tags.failed || exporter->build_labels.failed ? fail_memory(err) : 0;
+}
+
 int exporter_new(const struct exporter_options *options, struct exporter **out, struct error *err)
 {
 	uint64_t interval = options->interval_ns;
+	const struct server_options server = {
+		.address = options->listen,
+		.stale_ns = interval ? UNHEALTHY_INTERVALS * interval + UNHEALTHY_SLACK_NS : 0,
+		.profiles = options->serve_profiles,
+	};
 	struct exporter *exporter = calloc(1, sizeof(*exporter));
 	int ret;
 
@@ -77,12 +109,12 @@ int exporter_new(const struct exporter_options *options, struct exporter **out, 
 		return fail_memory(err);
 	exporter->start_ns = clock_ns(CLOCK_REALTIME);
 	exporter->budget.limit = options->max_series ?: DEFAULT_MAX_SERIES;
+	exporter->budget.min_samples = options->min_samples;
 	exporter->budget.stale_seconds =
 		MAX(MIN_STALE_SECONDS, STALE_INTERVALS * (double)interval / NS_PER_SECOND);
 	ret = parse_labels(options->labels ?: DEFAULT_LABELS, &exporter->budget.keys, err) ?:
-		      server_new(options->listen,
-				 interval ? UNHEALTHY_INTERVALS * interval + UNHEALTHY_SLACK_NS : 0,
-				 &exporter->server, err);
+		      spell_tags(exporter, options->tags, err) ?:
+		      server_new(&server, &exporter->server, err);
 	if (ret) {
 		exporter_free(exporter);
 		return ret;
@@ -99,6 +131,8 @@ void exporter_free(struct exporter *exporter)
 	for (size_t i = 0; i < exporter->count; i++)
 		series_release(&exporter->events[i]);
 	usage_series_release(&exporter->usage);
+	buffer_release(&exporter->tags);
+	buffer_release(&exporter->build_labels);
 	free(exporter->events);
 	free(exporter);
 }
@@ -111,6 +145,11 @@ unsigned int exporter_keys(const struct exporter *exporter)
 unsigned int exporter_port(const struct exporter *exporter)
 {
 	return server_port(exporter->server);
+}
+
+struct mailbox *exporter_mailbox(const struct exporter *exporter)
+{
+	return server_mailbox(exporter->server);
 }
 
 static void print_samples(const struct exporter *exporter, struct buffer *page)
@@ -179,7 +218,7 @@ static void print_figures(const struct exporter *exporter, struct buffer *page)
 	static const struct family build = { "memlens_build_info", FAMILY_GAUGE,
 					     "The version, as a label." };
 	const struct exporter_status *status = &exporter->status;
-	bool known = exporter->intervals;
+	bool known = exporter->count;
 	/* clang-format off */
 	const struct figure figures[] = {
 		{ { "memlens_intervals_total", FAMILY_COUNTER, "Intervals finished." },
@@ -217,18 +256,19 @@ static void print_figures(const struct exporter *exporter, struct buffer *page)
 		if (isnan(figures[i].value))
 			continue;
 		page_family(page, &figures[i].family);
-		page_start(page, &figures[i].family, "");
+		page_start(page, &figures[i].family, exporter->tags.bytes);
 		page_value(page, figures[i].value);
 	}
 	page_family(page, &build);
-	page_start(page, &build, "version=\"" VERSION "\"");
+	page_start(page, &build, exporter->build_labels.bytes);
 	page_value(page, 1);
 }
 
-/* The page is made once an interval, so a scrape touches nothing that sampling uses. */
+/* The page is made here, so that the server's thread touches nothing that sampling uses. */
 static int publish(struct exporter *exporter)
 {
 	struct buffer page = { 0 };
+	int ret;
 
 	series_print(exporter->events, exporter->count, &page);
 	usage_series_print(&exporter->usage, &page);
@@ -237,10 +277,9 @@ static int publish(struct exporter *exporter)
 	print_counters(exporter, false, &page);
 	print_measured(exporter, &page);
 	print_figures(exporter, &page);
-	if (!page.failed)
-		return server_publish(exporter->server, page.bytes, page.size);
-	buffer_release(&page);
-	return -ENOMEM;
+	ret = page.failed ? -ENOMEM : 0;
+	mailbox_put_page(exporter_mailbox(exporter), &page);
+	return ret;
 }
 
 int exporter_start(struct exporter *exporter, struct error *err)
@@ -271,11 +310,11 @@ void exporter_add(struct exporter *exporter, const struct profile *profile,
 		  const struct exporter_status *status)
 {
 	exporter->status = *status;
-	server_set_trouble(exporter->server,
-			   status->log_late ? "dumps are waiting for the log\n" : NULL);
+	mailbox_set_trouble(exporter_mailbox(exporter),
+			    status->log_late ? "dumps are waiting for the log\n" : NULL);
 	exporter->cpus = profile->cpus;
 	exporter->cpus_missing = profile->cpus_missing;
-	exporter->intervals++;
+	exporter->intervals += !status->mid_interval;
 	exporter->budget.clock += profile->seconds;
 	/* Every event's rest has its place in the budget before any workload. */
 	for (size_t i = 0; i < profile->count; i++)

@@ -11,6 +11,7 @@
 /* A newcomer with this share of an interval's cost may displace a workload of half its heat. */
 #define DISPLACING_SHARE 0.01
 #define COOLING (7.0 / 8)
+#define NAME_MINOR "[minor]"
 
 struct workload {
 	struct tally tally;
@@ -48,21 +49,24 @@ static const struct total_desc total_descs[] = {
 	  offsetof(struct tally, samples) },
 };
 
-/* A workload is its labels as text, so no two can print alike. NULL @entry is the rest. */
-static const char *spell_labels(const struct series *series, unsigned int keys,
+/*
+ * A workload is its labels as text, so no two can print alike. NULL @entry is the rest. Of
+ * @keys, only those in @named get the entry's value.
+ */
+static const char *spell_labels(const struct series *series, unsigned int keys, unsigned int named,
 				const struct hist_entry *entry, struct buffer *scratch)
 {
 	buffer_clear(scratch);
 	buffer_add_string(scratch, series->labels);
 	for (int key = 0; key < KEY_PUBLIC_COUNT; key++) {
-		union value value = { .text = TEXT(NAME_REST) };
+		union value value = { .text = entry ? TEXT(NAME_MINOR) : TEXT(NAME_REST) };
 		char number[24];
 
 		if (!(keys & KEY_BIT(key)))
 			continue;
-		if (entry)
+		if (named & KEY_BIT(key))
 			value = hist_entry_key(entry, key);
-		if (entry && key_descs[key].numeric)
+		if ((named & KEY_BIT(key)) && key_descs[key].numeric)
 			value.text = value.number == NUMBER_UNKNOWN ?
 					     TEXT(NAME_UNKNOWN) :
 					     text_format(number, sizeof(number), "%" PRId64,
@@ -92,12 +96,13 @@ int series_init(struct series *series, const struct event *event, struct series_
 	for (int group = 0; group < GROUP_COUNT; group++)
 		if (event->measured & GROUP_BIT(group))
 			series->size += group_descs[group].count;
+	buffer_add_string(&labels, budget->tags);
 	page_label(&labels, "source", text_in(event->source));
 	page_label(&labels, "event", text_in(event->name));
 	if (*event->pmu.escaped)
 		page_label(&labels, "pmu", text_in(event->pmu));
 	series->labels = labels.bytes;
-	if (!labels.failed && spell_labels(series, budget->keys, NULL, &scratch))
+	if (!labels.failed && spell_labels(series, budget->keys, 0, NULL, &scratch))
 		series->rest = workload_new(scratch.bytes);
 	buffer_release(&scratch);
 	if (!series->rest || hashset_add(&series->workloads, series->rest->hash, series->rest)) {
@@ -111,6 +116,7 @@ int series_init(struct series *series, const struct event *event, struct series_
 void series_release(struct series *series)
 {
 	hashset_clear(&series->workloads, free);
+	probation_release(&series->probation);
 	free(series->labels);
 }
 
@@ -119,26 +125,49 @@ static bool has_labels(const void *workload, const void *labels)
 	return !strcmp(((const struct workload *)workload)->labels, labels);
 }
 
-static struct workload *find_or_queue(struct series *series, const char *labels,
-				      struct newcomers *newcomers)
+static struct workload *find(const struct series *series, const char *labels,
+			     const struct newcomers *newcomers)
 {
 	uint64_t hash = hash_bytes(labels, strlen(labels), 0);
-	size_t count = newcomers->set.count;
-	struct workload *workload = hashset_find(&series->workloads, hash, has_labels, labels) ?:
-					    hashset_find(&newcomers->set, hash, has_labels, labels);
 
-	if (workload)
-		return workload;
-	workload = workload_new(labels);
+	return hashset_find(&series->workloads, hash, has_labels, labels) ?:
+		       hashset_find(&newcomers->set, hash, has_labels, labels);
+}
+
+static struct workload *queue(struct series *series, const char *labels,
+			      struct newcomers *newcomers)
+{
+	struct workload *workload = workload_new(labels);
+	size_t count = newcomers->set.count;
+
 	if (!workload ||
 	    array_reserve(&newcomers->list, &newcomers->capacity, count + 1,
 			  sizeof(struct workload *)) ||
-	    hashset_add(&newcomers->set, hash, workload)) {
+	    hashset_add(&newcomers->set, workload->hash, workload)) {
 		free(workload);
 		return series->rest;
 	}
 	newcomers->list[count] = workload;
 	return workload;
+}
+
+/* What has not earned series counts with the like of its owner, or else with those of all. */
+static struct workload *choose_workload(struct series *series, const struct hist_entry *entry,
+					const struct series_budget *budget,
+					struct newcomers *newcomers, struct buffer *scratch)
+{
+	for (unsigned int named = budget->keys;;
+	     named = named & ~WORKLOAD_KEYS ? named & WORKLOAD_KEYS : 0) {
+		const char *labels = spell_labels(series, budget->keys, named, entry, scratch);
+		struct workload *workload = labels ? find(series, labels, newcomers) : series->rest;
+
+		if (workload)
+			return workload;
+		if (!named || !budget->min_samples ||
+		    probation_passes(&series->probation, labels, hist_entry_tally(entry)->samples,
+				     budget->clock, (double)budget->min_samples))
+			return queue(series, labels, newcomers);
+	}
 }
 
 struct aging {
@@ -208,14 +237,14 @@ void series_add(struct series *series, const struct dump *dump, struct series_bu
 	tally_add(&series->total, hist_total(dump->hist));
 	tally_add(&series->rest->tally, hist_rest(dump->hist));
 	for (size_t cursor = 0; (entry = hist_next(dump->hist, &cursor));) {
-		const char *labels = spell_labels(series, budget->keys, entry, &scratch);
 		struct workload *workload =
-			labels ? find_or_queue(series, labels, &newcomers) : series->rest;
+			choose_workload(series, entry, budget, &newcomers, &scratch);
 
 		tally_add(&workload->tally, hist_entry_tally(entry));
 		workload->heat += hist_entry_tally(entry)->cost;
 		workload->seen = budget->clock;
 	}
+	probation_expire(&series->probation, budget->clock);
 	hashset_filter(&series->workloads, age, &(struct aging){ series, budget });
 	if (newcomers.set.count)
 		qsort(newcomers.list, newcomers.set.count, sizeof(struct workload *),

@@ -3,13 +3,16 @@
 #pragma once
 
 #include "export/page.h"
+#include "export/probation.h"
 #include "profile/profile.h"
 #include "util/hashset.h"
 
 struct series_budget {
 	unsigned int keys; /* KEY_BIT()s of the labels */
+	const char *tags;  /* ready labels that every series has; may be empty */
 	uint64_t limit, used;
-	double clock; /* the seconds of all intervals so far */
+	uint64_t min_samples; /* a minute, for series of one's own; 0 admits all at once */
+	double clock;	      /* the seconds of all intervals so far */
 	double stale_seconds;
 };
 
@@ -21,6 +24,7 @@ struct series {
 	char *labels;	   /* those of the event alone */
 	unsigned int size; /* how many series one workload can come to have */
 	struct hashset workloads;
+	struct probation probation;
 	struct workload *rest;
 	struct tally total;
 	uint64_t counters[COUNTER_COUNT];

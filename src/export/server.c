@@ -2,19 +2,20 @@
 #include "export/server.h"
 
 #include <microhttpd.h>
-#include <netdb.h>
-#include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "export/listener.h"
+#include "log/gzip.h"
 #include "util/clock.h"
 #include "util/parse.h"
 
 #define MAX_CLIENTS 64
 #define IDLE_SECONDS 30
 #define THREAD_STACK_BYTES (256 << 10)
+#define DEFAULT_PROFILE_SECONDS "30" /* as in Go */
+#define MAX_PROFILE_SECONDS 300
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 #define EXPOSITION "text/plain; version=0.0.4; charset=utf-8"
 
@@ -24,108 +25,40 @@ struct client {
 };
 
 struct server {
-	int fd; /* the daemon's, once that runs */
+	struct server_options options;
+	struct listener listener; /* the socket is the daemon's, once that runs */
 	struct MHD_Daemon *daemon;
-	char host[NI_MAXHOST], port[NI_MAXSERV];
-	uint64_t stale_ns;
-	struct client clients[MAX_CLIENTS]; /* only the daemon's thread uses them */
+	struct mailbox *mailbox;
 
-	pthread_mutex_t lock; /* held just long enough to take a reference */
-	struct MHD_Response *page;
-	uint64_t published_ns;
-	const char *trouble;
+	/* Only the daemon's thread uses these. Clients of an older page keep theirs. */
+	struct client clients[MAX_CLIENTS];
+	struct buffer text; /* owned by .plain */
+	struct MHD_Response *plain, *packed;
 };
 
-/* Splits the address in place. An empty host is every address. */
-static bool split_address(char *address, const char **host, uint64_t *port)
+static void suspend(void *connection)
 {
-	char *colon = strrchr(address, ':');
-
-	*host = colon ? address : "127.0.0.1";
-	if (colon)
-		*colon = '\0';
-	if (colon && address[0] == '[' && colon[-1] == ']') {
-		colon[-1] = '\0';
-		++*host;
-	} else if (strpbrk(*host, ":/[]")) {
-		return false;
-	}
-	return !parse_count(colon ? colon + 1 : address, port) && *port <= UINT16_MAX;
+	MHD_suspend_connection(connection);
 }
 
-static int listen_at(const struct addrinfo *address)
+static void resume(void *connection)
 {
-	int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), ret;
-
-	if (fd < 0)
-		return -errno;
-	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
-	if (address->ai_family == AF_INET6)
-		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
-	if (!bind(fd, address->ai_addr, address->ai_addrlen) && !listen(fd, SOMAXCONN))
-		return fd;
-	ret = -errno;
-	close(fd);
-	return ret;
+	MHD_resume_connection(connection);
 }
 
-static int listen_on(const char *host, const char *port, struct error *err)
-{
-	struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV }, *found;
-	int fd = getaddrinfo(host, port, &hints, &found);
-
-	if (fd)
-		return fail(err, -EINVAL, "%s; give one of this machine's addresses",
-			    gai_strerror(fd));
-	fd = listen_at(found);
-	freeaddrinfo(found);
-	if (fd >= 0)
-		return fd;
-	errno = -fd;
-	return fail(err, fd, "%m; %s",
-		    fd == -EADDRINUSE ? "stop what listens there, or choose another port" :
-		    fd == -EACCES     ? "choose a port from 1024 up" :
-					"give one of this machine's addresses");
-}
-
-static int bind_address(struct server *server, const char *address, struct error *err)
-{
-	struct sockaddr_storage bound;
-	socklen_t size = sizeof(bound);
-	char copy[NI_MAXHOST];
-	const char *host;
-	uint64_t port;
-
-	snprintf(copy, sizeof(copy), "%s", address);
-	if (!split_address(copy, &host, &port))
-		return fail_usage(
-			err,
-			"--listen: '%s' is not PORT, :PORT, ADDR:PORT or [ADDR6]:PORT, with a port up to 65535",
-			address);
-	snprintf(server->port, sizeof(server->port), "%u", (unsigned int)port);
-	server->fd = listen_on(*host ? host : "::", server->port, err);
-	if (!*host && server->fd == -EAFNOSUPPORT)
-		server->fd = listen_on("0.0.0.0", server->port, err);
-	if (server->fd < 0)
-		return fail(err, server->fd, "cannot listen on %s: %s", address, err->text);
-	if (getsockname(server->fd, (struct sockaddr *)&bound, &size) ||
-	    getnameinfo((struct sockaddr *)&bound, size, server->host, sizeof(server->host),
-			server->port, sizeof(server->port), NI_NUMERICHOST | NI_NUMERICSERV))
-		return fail(err, -EIO, "cannot learn the address that %s was bound to", address);
-	return 0;
-}
-
-int server_new(const char *address, uint64_t stale_ns, struct server **out, struct error *err)
+int server_new(const struct server_options *options, struct server **out, struct error *err)
 {
 	struct server *server = calloc(1, sizeof(*server));
 	int ret;
 
 	if (!server)
 		return fail_memory(err);
-	server->fd = -1;
-	server->stale_ns = stale_ns;
-	pthread_mutex_init(&server->lock, NULL);
-	ret = bind_address(server, address, err);
+	server->options = *options;
+	ret = listener_open(&server->listener, options->address, err);
+	if (!ret && (ret = mailbox_new(resume, &server->mailbox)))
+		ret = fail(err, ret,
+			   "timerfd: %s\nRaise the limit on file descriptors with `ulimit -n`.",
+			   strerror(-ret));
 	if (ret) {
 		server_free(server);
 		return ret;
@@ -134,54 +67,39 @@ int server_new(const char *address, uint64_t stale_ns, struct server **out, stru
 	return 0;
 }
 
+static void drop_page(struct server *server)
+{
+	if (server->plain)
+		MHD_destroy_response(server->plain);
+	if (server->packed)
+		MHD_destroy_response(server->packed);
+	server->plain = server->packed = NULL;
+}
+
 void server_free(struct server *server)
 {
 	if (!server)
 		return;
-	if (server->daemon)
+	if (server->daemon) {
+		/* The library aborts if it is stopped with a connection suspended. */
+		mailbox_close(server->mailbox);
 		MHD_stop_daemon(server->daemon);
-	if (server->fd >= 0)
-		close(server->fd);
-	if (server->page)
-		MHD_destroy_response(server->page);
-	pthread_mutex_destroy(&server->lock);
+	}
+	if (server->listener.fd >= 0)
+		close(server->listener.fd);
+	drop_page(server);
+	mailbox_free(server->mailbox);
 	free(server);
+}
+
+struct mailbox *server_mailbox(const struct server *server)
+{
+	return server->mailbox;
 }
 
 unsigned int server_port(const struct server *server)
 {
-	return strtoul(server->port, NULL, 10);
-}
-
-int server_publish(struct server *server, char *bytes, size_t size)
-{
-	struct MHD_Response *page =
-		MHD_create_response_from_buffer(size, bytes, MHD_RESPMEM_MUST_FREE);
-	struct MHD_Response *unwanted;
-
-	if (!page) {
-		free(bytes);
-		return -ENOMEM;
-	}
-	if (MHD_add_response_header(page, MHD_HTTP_HEADER_CONTENT_TYPE, EXPOSITION) != MHD_YES) {
-		MHD_destroy_response(page);
-		return -ENOMEM;
-	}
-	pthread_mutex_lock(&server->lock);
-	unwanted = server->page;
-	server->page = page;
-	server->published_ns = now_ns();
-	pthread_mutex_unlock(&server->lock);
-	if (unwanted)
-		MHD_destroy_response(unwanted);
-	return 0;
-}
-
-void server_set_trouble(struct server *server, const char *trouble)
-{
-	pthread_mutex_lock(&server->lock);
-	server->trouble = trouble;
-	pthread_mutex_unlock(&server->lock);
+	return strtoul(server->listener.port, NULL, 10);
 }
 
 static struct client *find_client(struct server *server, const struct MHD_Connection *connection)
@@ -201,8 +119,12 @@ static void track_client(void *data, struct MHD_Connection *connection, void **u
 	struct client *client = find_client(server, closed ? connection : NULL);
 
 	if (closed) {
+		struct buffer unsent = { 0 };
+
 		if (client)
 			client->connection = NULL;
+		mailbox_take_profile(server->mailbox, connection, &unsent);
+		buffer_release(&unsent);
 		return;
 	}
 	if (!client) {
@@ -234,28 +156,121 @@ static enum MHD_Result say(struct MHD_Connection *connection, unsigned int statu
 	return result;
 }
 
+/* Takes over the bytes of @body. NULL if there is no memory. */
+static struct MHD_Response *response_new(const struct buffer *body, const char *type,
+					 const char *header, const char *value)
+{
+	struct MHD_Response *response =
+		MHD_create_response_from_buffer(body->size, body->bytes, MHD_RESPMEM_MUST_FREE);
+
+	if (!response) {
+		free(body->bytes);
+		return NULL;
+	}
+	if (MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type) == MHD_YES &&
+	    MHD_add_response_header(response, header, value) == MHD_YES)
+		return response;
+	MHD_destroy_response(response);
+	return NULL;
+}
+
+static bool accepts_gzip(struct MHD_Connection *connection)
+{
+	const char *list = MHD_lookup_connection_value(connection, MHD_HEADER_KIND,
+						       MHD_HTTP_HEADER_ACCEPT_ENCODING);
+	const char *after = strcasestr(list ?: "", "gzip");
+
+	if (!after)
+		return false;
+	after += strlen("gzip");
+	after += strspn(after, " \t;");
+	return strncasecmp(after, "q=", 2) || strtod(after + 2, NULL) > 0;
+}
+
+/* Once for each page, and only if somebody asks. */
+static void pack_page(struct server *server)
+{
+	struct buffer packed = { 0 };
+
+	if (gzip_compress(server->text.bytes, server->text.size, &packed))
+		buffer_release(&packed);
+	else
+		server->packed =
+			response_new(&packed, EXPOSITION, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
+}
+
 static enum MHD_Result answer_metrics(struct server *server, struct MHD_Connection *connection)
 {
-	enum MHD_Result result;
+	bool gzip = accepts_gzip(connection);
+	struct buffer page = { 0 };
 
-	/* This only takes a reference: the sending comes after we return. */
-	pthread_mutex_lock(&server->lock);
-	result = MHD_queue_response(connection, MHD_HTTP_OK, server->page);
-	pthread_mutex_unlock(&server->lock);
-	return result;
+	mailbox_take_page(server->mailbox, &page);
+	if (page.bytes) {
+		drop_page(server);
+		server->text = page;
+		server->plain = response_new(&page, EXPOSITION, MHD_HTTP_HEADER_VARY,
+					     MHD_HTTP_HEADER_ACCEPT_ENCODING);
+	}
+	if (!server->plain)
+		return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "out of memory\n");
+	if (gzip && !server->packed)
+		pack_page(server);
+	return MHD_queue_response(connection, MHD_HTTP_OK,
+				  gzip && server->packed ? server->packed : server->plain);
 }
 
 static enum MHD_Result answer_health(struct server *server, struct MHD_Connection *connection)
 {
-	const char *trouble;
+	const char *trouble = mailbox_trouble(server->mailbox, server->options.stale_ns);
 
-	pthread_mutex_lock(&server->lock);
-	trouble = server->trouble;
-	if (server->stale_ns && now_ns() - server->published_ns > server->stale_ns)
-		trouble = "intervals have stopped coming\n";
-	pthread_mutex_unlock(&server->lock);
 	return say(connection, trouble ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK,
 		   trouble ?: "ok\n");
+}
+
+static enum MHD_Result send_profile(struct MHD_Connection *connection, struct buffer *profile)
+{
+	struct MHD_Response *response;
+	enum MHD_Result result;
+
+	if (!profile->bytes)
+		return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+			   "memlens is ending, or out of memory\n");
+	response = response_new(profile, "application/octet-stream",
+				MHD_HTTP_HEADER_CONTENT_DISPOSITION,
+				"attachment; filename=\"profile.pb.gz\"");
+	if (!response)
+		return MHD_NO;
+	result = MHD_queue_response(connection, MHD_HTTP_OK, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+/* Called twice: for the request, and when the connection has been resumed. */
+static enum MHD_Result answer_profile(struct server *server, struct MHD_Connection *connection,
+				      struct client *client)
+{
+	const char *asked =
+		MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds");
+	struct buffer profile = { 0 };
+	uint64_t seconds, end_ns;
+
+	if (!server->options.profiles)
+		return say(connection, MHD_HTTP_NOT_FOUND,
+			   "profiles are served only with --serve-profiles\n");
+	if (mailbox_take_profile(server->mailbox, connection, &profile))
+		return send_profile(connection, &profile);
+	if (parse_count(asked ?: DEFAULT_PROFILE_SECONDS, &seconds) || !seconds ||
+	    seconds > MAX_PROFILE_SECONDS)
+		return say(connection, MHD_HTTP_BAD_REQUEST,
+			   "seconds takes a whole number from 1 to 300\n");
+	end_ns = now_ns() + seconds * NS_PER_SECOND;
+	if (!mailbox_ask_profile(server->mailbox, connection, end_ns, suspend))
+		return say(connection, MHD_HTTP_TOO_MANY_REQUESTS,
+			   "too many profiles are being taken; ask again when one has ended\n");
+	/* It is waiting, not idle, and must not be displaced. */
+	if (client)
+		client->active_ns = end_ns;
+	return MHD_YES;
 }
 
 static enum MHD_Result answer(void *data, struct MHD_Connection *connection, const char *path,
@@ -279,30 +294,33 @@ static enum MHD_Result answer(void *data, struct MHD_Connection *connection, con
 		return answer_metrics(server, connection);
 	if (!strcmp(path, "/healthz"))
 		return answer_health(server, connection);
-	return say(connection, MHD_HTTP_NOT_FOUND, "memlens serves /metrics and /healthz\n");
+	if (!strcmp(path, "/debug/pprof/profile"))
+		return answer_profile(server, connection, client);
+	return say(connection, MHD_HTTP_NOT_FOUND,
+		   "memlens serves /metrics, /healthz and /debug/pprof/profile\n");
 }
 
 int server_start(struct server *server, struct error *err)
 {
-	bool ipv6 = strchr(server->host, ':');
+	bool ipv6 = strchr(server->listener.host, ':');
 
 	/* The library's own limit leaves room for displaced clients, which take a moment to go. */
 	/* clang-format off */
-	server->daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-		answer, server,
-		MHD_OPTION_LISTEN_SOCKET, server->fd,
+	server->daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME,
+		0, NULL, NULL, answer, server,
+		MHD_OPTION_LISTEN_SOCKET, server->listener.fd,
 		MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CLIENTS,
 		MHD_OPTION_CONNECTION_TIMEOUT, (unsigned int)IDLE_SECONDS,
 		MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES,
 		MHD_OPTION_NOTIFY_CONNECTION, track_client, server,
 		MHD_OPTION_END);
 	/* clang-format on */
-	server->fd = -1;
+	server->listener.fd = -1;
 	if (!server->daemon)
 		return fail(
 			err, -EAGAIN,
 			"cannot start the HTTP server: %m; raise the limits on tasks, descriptors and memory");
-	notice("serving http://%s%s%s:%s/metrics", ipv6 ? "[" : "", server->host, ipv6 ? "]" : "",
-	       server->port);
+	notice("serving http://%s%s%s:%s/metrics", ipv6 ? "[" : "", server->listener.host,
+	       ipv6 ? "]" : "", server->listener.port);
 	return 0;
 }

@@ -25,12 +25,13 @@ static bool has_labels(const void *cgroup, const void *labels)
 }
 
 static struct exported_cgroup *get_cgroup(struct usage_series *series,
-					  const struct workload_row *row)
+					  const struct workload_row *row, const char *tags)
 {
 	struct exported_cgroup *cgroup = NULL;
 	struct buffer page = { 0 };
 	const char *labels;
 
+	buffer_add_string(&page, tags);
 	for (int i = 0; i < WORKLOAD_KEY_COUNT; i++)
 		page_label(&page, key_descs[KEY_CGROUP + i].name, row->keys[i]);
 	labels = page.failed ? NULL : page.bytes;
@@ -47,16 +48,16 @@ static struct exported_cgroup *get_cgroup(struct usage_series *series,
 }
 
 static bool add_dump(struct usage_series *series, const struct dump *dump, bool with_usage,
-		     double clock)
+		     const struct series_budget *budget)
 {
 	const struct workload_row *row;
 
 	for (size_t cursor = 0; (row = hashset_next(&dump->workloads.rows, &cursor));) {
-		struct exported_cgroup *cgroup = get_cgroup(series, row);
+		struct exported_cgroup *cgroup = get_cgroup(series, row, budget->tags);
 
 		if (!cgroup)
 			return false;
-		cgroup->seen = clock;
+		cgroup->seen = budget->clock;
 		cgroup->heat += row->tally.samples;
 		for (int field = 0; with_usage && field < USAGE_COUNT; field++) {
 			double value = usage_value(&row->usage, field),
@@ -72,14 +73,17 @@ static bool add_dump(struct usage_series *series, const struct dump *dump, bool 
 	return true;
 }
 
-static bool deserves_series(const struct exported_cgroup *cgroup,
+/* It must last, but need not be busy: one that stalls for memory has few samples. */
+static bool deserves_series(struct usage_series *series, const struct exported_cgroup *cgroup,
 			    const struct series_budget *budget)
 {
 	bool known = false;
 
 	for (int field = 0; field < USAGE_COUNT; field++)
 		known |= !isnan(cgroup->values[field]);
-	return known && budget->clock - cgroup->seen < budget->stale_seconds;
+	return known && budget->clock - cgroup->seen < budget->stale_seconds &&
+	       (cgroup->admitted || !budget->min_samples ||
+		probation_passes(&series->probation, cgroup->labels, 0, budget->clock, 0));
 }
 
 static bool admit_busiest(struct usage_series *series, const struct series_budget *budget)
@@ -97,7 +101,7 @@ static bool admit_busiest(struct usage_series *series, const struct series_budge
 	     at = cursor) {
 		double heat = cgroup->heat * (cgroup->admitted ? INCUMBENT_BONUS : 1);
 
-		if (deserves_series(cgroup, budget))
+		if (deserves_series(series, cgroup, budget))
 			order[count++] = (struct sort_pair){ UINT64_MAX - (uint64_t)heat, at };
 		cgroup->admitted = false;
 		cgroup->heat *= COOLING;
@@ -127,8 +131,9 @@ bool usage_series_add(struct usage_series *series, const struct profile *interva
 	budget->used -= series->cgroups.count * USAGE_COUNT;
 	/* Every event's dump has the same usage. */
 	for (size_t i = 0; i < interval->count; i++)
-		whole &= add_dump(series, &interval->dumps[i], !i, budget->clock);
+		whole &= add_dump(series, &interval->dumps[i], !i, budget);
 	whole &= admit_busiest(series, budget);
+	probation_expire(&series->probation, budget->clock);
 	hashset_filter(&series->cgroups, keep_admitted, NULL);
 	budget->used += series->cgroups.count * USAGE_COUNT;
 	return whole;
@@ -159,4 +164,5 @@ void usage_series_print(const struct usage_series *series, struct buffer *page)
 void usage_series_release(struct usage_series *series)
 {
 	hashset_clear(&series->cgroups, free);
+	probation_release(&series->probation);
 }

@@ -41,15 +41,16 @@ static char *fetch(unsigned int port, const char *path, char *reply, size_t size
 
 static int rig_new(void **state)
 {
-	struct exporter_options options = { "0", "comm", (ROOM + 1) * SERIES_EACH,
-					    10 * NS_PER_SECOND };
+	const struct exporter_options usual = { "0", "comm", (ROOM + 1) * SERIES_EACH,
+						10 * NS_PER_SECOND },
+				      *options = *state ?: &usual;
 	struct event event = { { "cpu-clock" }, { "timer" }, GROUP_BIT(GROUP_OP) };
 	struct rig *rig = *state = calloc(1, sizeof(*rig));
 	struct error err;
 
-	return exporter_new(&options, &rig->exporter, &err) ||
-	       exporter_start(rig->exporter, &err) ||
-	       profile_new((struct hist_shape){ KEY_BIT(KEY_COMM) | KEY_BIT(KEY_PID) },
+	return exporter_new(options, &rig->exporter, &err) || exporter_start(rig->exporter, &err) ||
+	       profile_new((struct hist_shape){ KEY_BIT(KEY_COMM) | KEY_BIT(KEY_PID) |
+						KEY_BIT(KEY_POD) },
 			   &rig->profile) ||
 	       profile_event(rig->profile, &event);
 }
@@ -66,7 +67,9 @@ static int rig_free(void **state)
 
 static void add(struct rig *rig, const char *comm, int pid, double cost)
 {
-	union value keys[KEY_COUNT] = { [KEY_COMM].text = text_cast(comm), [KEY_PID].number = pid };
+	union value keys[KEY_COUNT] = { [KEY_COMM].text = text_cast(comm),
+					[KEY_PID].number = pid,
+					[KEY_POD].text = pid < 100 ? TEXT("shop") : TEXT("cron") };
 	struct tally tally = { 1, 1, cost, .bucket[GROUP_OP][OP_LOAD] = cost };
 
 	assert_int_equal(hist_add_row(rig->profile->dumps[0].hist, keys, &tally), 0);
@@ -150,13 +153,36 @@ static void stale_series_expire_and_free_their_room(void **state)
 	assert_non_null(strstr(rig->reply, "\nmemlens_series_reserved 20\n"));
 }
 
+static void only_what_lasts_and_is_busy_gets_series(void **state)
+{
+	struct rig *rig = *state;
+	char name[16];
+
+	for (int i = 0; i < 6; i++) {
+		snprintf(name, sizeof(name), "rm%d", i);
+		add(rig, "quiet", 1, 1);
+		for (int pid = 2; pid < 7; pid++) {
+			add(rig, "busy", pid, 10);
+			add(rig, name, pid, 100);
+			if (i < 3)
+				add(rig, "job", 100 + pid, 1000);
+		}
+		end_interval(rig);
+		assert_int_equal(cost_of(rig, "busy\",pod=\"shop"), i < 3 ? -1 : 50 * (i - 2));
+	}
+	assert_int_equal(cost_of(rig, "[minor]\",pod=\"shop"), 3 * 501);
+	assert_int_equal(cost_of(rig, "[minor]\",pod=\"[minor]"), 3 * (551 + 5000));
+	assert_non_null(strstr(rig->reply, "\nmemlens_series_reserved 40\n"));
+}
+
 static struct server *serve(uint64_t stale_ns, size_t size)
 {
 	struct server *server = NULL;
 	struct error err;
 
-	assert_int_equal(server_new("127.0.0.1:0", stale_ns, &server, &err), 0);
-	assert_int_equal(server_publish(server, calloc(1, size), size), 0);
+	assert_int_equal(
+		server_new(&(struct server_options){ "127.0.0.1:0", stale_ns }, &server, &err), 0);
+	mailbox_put_page(server_mailbox(server), &(struct buffer){ calloc(1, size), size });
 	assert_int_equal(server_start(server, &err), 0);
 	return server;
 }
@@ -182,7 +208,7 @@ static void a_client_that_stops_reading_keeps_its_page_and_delays_nobody(void **
 	char reply[65536];
 	ssize_t got, total = read(slow, reply, 1);
 
-	assert_int_equal(server_publish(server, strdup("newer"), 5), 0);
+	mailbox_put_page(server_mailbox(server), &(struct buffer){ strdup("newer"), 5 });
 	assert_non_null(
 		strstr(fetch(server_port(server), "/metrics", reply, sizeof(reply)), "newer"));
 	while ((got = read(slow, reply, sizeof(reply))) > 0)
@@ -194,7 +220,10 @@ static void a_client_that_stops_reading_keeps_its_page_and_delays_nobody(void **
 
 int main(void)
 {
+	struct exporter_options choosy = { "0", "comm,pod", .min_samples = 12 };
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_prestate_setup_teardown(only_what_lasts_and_is_busy_gets_series,
+							 rig_new, rig_free, &choosy),
 		cmocka_unit_test_setup_teardown(counters_add_up_over_rows_and_intervals, rig_new,
 						rig_free),
 		cmocka_unit_test_setup_teardown(the_cap_keeps_the_costliest_and_sums_the_rest,
