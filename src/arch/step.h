@@ -20,7 +20,8 @@ struct linear {
 enum step_action {
 	STEP_OTHER,
 	STEP_SUM,      /* .reg becomes .sum */
-	STEP_SELECT,   /* it becomes .sum, or stays */
+	STEP_PRODUCT,  /* likewise, with the index multiplied by register .second */
+	STEP_SELECT,   /* it becomes .sum, or what register .second holds */
 	STEP_LOAD,     /* it becomes the pointer-sized word at .sum */
 	STEP_ADD_LOAD, /* that word is added to it */
 	STEP_CALL,
@@ -35,6 +36,7 @@ enum step_flag {
 	STEP_ENDS = BIT(3),	  /* the next instruction does not follow it */
 	STEP_DISPATCHES = BIT(4), /* it jumps to a computed address */
 	STEP_DISPATCHED = BIT(5), /* such a jump may land on it */
+	STEP_PAIR = BIT(6),	  /* it loads or stores .second too, at the next word */
 };
 
 struct code_step {
@@ -42,8 +44,8 @@ struct code_step {
 	uint64_t target; /* of a direct jump or call, else 0 */
 	struct linear sum;
 	uint32_t clobbers; /* BIT() of each register that changes; .reg is set after that */
-	int16_t stack_change;
-	uint8_t kind, flags, reg, length;
+	int16_t advance;   /* added to register .advanced after the access */
+	uint8_t kind, flags, reg, second, advanced, length;
 	uint8_t size; /* 0 if unknown */
 };
 
@@ -51,6 +53,8 @@ struct calling_convention {
 	uint8_t stack_pointer, frame_pointer, result;
 	uint8_t pointer_size;
 	int8_t entry_offset; /* of the stack pointer from the canonical frame address */
+	/* Globals are reached in steps from some address nearby, which may lie in another one. */
+	bool has_anchors;
 };
 
 /* All zero is empty. The caller frees .at. */

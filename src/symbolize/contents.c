@@ -75,7 +75,10 @@ struct content content_join(struct content a, struct content b)
 		return CONTENT_UNKNOWN;
 	if (a.type && joined != stride && !is_same_member(a, b, joined))
 		return CONTENT_UNKNOWN;
-	a.kind = MIN(a.kind, b.kind);
+	if (a.kind == CONTENT_ADDRESS && (a.anchor != b.anchor || a.offset != b.offset))
+		return CONTENT_UNKNOWN;
+	a.anchor = a.anchor == b.anchor ? a.anchor : 0;
+	a.kind = a.kind < b.kind ? a.kind : b.kind;
 	a.origin = a.origin == b.origin && a.offset == b.offset ? a.origin : 0;
 	if (a.kind == CONTENT_NUMBER && joined == 1 && !a.origin)
 		return CONTENT_UNKNOWN;
@@ -88,7 +91,7 @@ static bool join_into(struct content *into, struct content from)
 
 	*into = content_join(old, from);
 	return into->type != old.type || into->offset != old.offset || into->stride != old.stride ||
-	       into->origin != old.origin || into->kind != old.kind;
+	       into->origin != old.origin || into->kind != old.kind || into->anchor != old.anchor;
 }
 
 static bool says_nothing(struct content content)

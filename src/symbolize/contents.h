@@ -10,6 +10,7 @@
 enum content_kind {
 	CONTENT_NUMBER,	  /* or anything else that we know nothing about */
 	CONTENT_FRAME,	  /* counted from the canonical frame address */
+	CONTENT_ADDRESS,  /* counted from .anchor, where no variable is known */
 	CONTENT_POINTER,  /* counted from an object of .type */
 	CONTENT_INSIDE,	  /* likewise, in a variable; with an index, a neighbour may be meant */
 	CONTENT_VARIABLE, /* likewise, and it is certainly that variable */
@@ -20,8 +21,9 @@ struct content {
 	const struct type *type;
 	int32_t offset;
 	uint32_t stride;
-	uint32_t origin; /* if not 0, numbers of one origin differ by just their offsets */
-	enum content_kind kind;
+	int32_t anchor;	      /* if not 0, how far from the function .offset counts from */
+	uint32_t origin : 28; /* if not 0, numbers of one origin differ by just their offsets */
+	enum content_kind kind : 4;
 };
 
 #define CONTENT_UNKNOWN ((struct content){ .stride = 1 })

@@ -93,29 +93,58 @@ static bool may_mean_later(struct dataflow *flow, uint64_t address, struct type 
 	return false;
 }
 
-static struct content displacement_of(struct dataflow *flow, const struct linear *sum)
+/* Where anchors are followed, @content counts from @address. */
+static struct content anchored(const struct dataflow *flow, struct content content,
+			       uint64_t address)
 {
+	int64_t anchor = (int64_t)(address - flow->routine->steps.at->address);
+
+	if (flow->convention->has_anchors && anchor == (int32_t)anchor)
+		content.anchor = (int32_t)anchor;
+	return content.type || content.anchor ? content : CONTENT_UNKNOWN;
+}
+
+/* A pointer to @address plus some multiple of @stride. */
+static struct content global_at(struct dataflow *flow, uint64_t address, uint32_t stride)
+{
+	struct content global;
 	uint64_t offset;
 	struct type type;
 
-	if ((sum->is_address || (flow->fixed && sum->displacement >= LOWEST_FIXED_ADDRESS)) &&
-	    !debuginfo_variable(flow->info, flow->routine->steps.at->address, sum->displacement,
-				&type, &offset))
-		return content_add(
-			pointer_to(flow, type,
-				   offset && may_mean_later(flow, sum->displacement, type, offset) ?
-					   CONTENT_INSIDE :
-					   CONTENT_VARIABLE),
-			content_constant((int64_t)offset), 1);
-	return sum->is_address ? CONTENT_UNKNOWN : content_constant(sum->displacement);
+	/* An index that has no room in this variable is that of the next one, as in next[i - 1]. */
+	if (debuginfo_variable(flow->info, flow->routine->steps.at->address, address, &type,
+			       &offset) ||
+	    (stride && offset && offset + stride >= type_size(&type)))
+		return anchored(flow, (struct content){ .stride = stride, .kind = CONTENT_ADDRESS },
+				address);
+	global = pointer_to(flow, type,
+			    offset && may_mean_later(flow, address, type, offset) ?
+				    CONTENT_INSIDE :
+				    CONTENT_VARIABLE);
+	global.stride = stride;
+	return content_add(anchored(flow, global, address - offset),
+			   content_constant((int64_t)offset), 1);
+}
+
+static struct content displacement_of(struct dataflow *flow, const struct linear *sum)
+{
+	bool may_be_address = flow->fixed && sum->displacement >= LOWEST_FIXED_ADDRESS;
+	struct content global = sum->is_address || may_be_address ?
+					global_at(flow, sum->displacement, 0) :
+					CONTENT_UNKNOWN;
+
+	return sum->is_address || global.type ? global : content_constant(sum->displacement);
 }
 
 /* @sum, if its base were @base. */
 static struct content evaluate(struct dataflow *flow, const struct contents *now,
 			       const struct linear *sum, struct content base)
 {
-	return content_add(content_add(base, displacement_of(flow, sum), 1),
-			   content_of(now, sum->index), sum->scale);
+	struct content total = content_add(content_add(base, displacement_of(flow, sum), 1),
+					   content_of(now, sum->index), sum->scale);
+	uint64_t address = flow->routine->steps.at->address + total.anchor + total.offset;
+
+	return total.anchor ? global_at(flow, address, total.stride) : total;
 }
 
 /* What the register of a sighting holds. */
@@ -184,10 +213,10 @@ static struct content in_frame_object(const struct contents *now, const struct s
 				 .kind = CONTENT_INSIDE };
 }
 
+/* @step is step @at, or one half of it. */
 static bool find_access(struct dataflow *flow, const struct contents *now, uint32_t at,
-			struct verdict *verdict)
+			const struct code_step *step, struct verdict *verdict)
 {
-	const struct code_step *step = &flow->routine->steps.at[at];
 	const struct step_info *step_info = &flow->routine->infos[at];
 	struct content address = evaluate(flow, now, &step->sum, content_of(now, step->sum.base));
 
@@ -270,12 +299,13 @@ static void apply_sightings(const struct dataflow *flow, struct contents *now, u
 }
 
 static struct content load(struct dataflow *flow, const struct contents *now, uint32_t at,
-			   struct content address)
+			   const struct code_step *step, struct content address)
 {
 	struct verdict verdict;
 	struct type pointee;
 
-	if (find_access(flow, now, at, &verdict) && position_pointee(&verdict.position, &pointee))
+	if (find_access(flow, now, at, step, &verdict) &&
+	    position_pointee(&verdict.position, &pointee))
 		return pointer_to(flow, pointee, CONTENT_POINTER);
 	return address.kind == CONTENT_FRAME && !address.stride ?
 		       contents_load(now, address.offset) :
@@ -291,8 +321,12 @@ static void store(const struct dataflow *flow, struct contents *now, const struc
 		return;
 	contents_forget(now, start - flow->convention->pointer_size + 1,
 			address.stride ? INT64_MAX : start + (step->size ?: WIDEST_ACCESS));
-	if (step->kind == STEP_STORE && !address.stride)
-		contents_store(now, address.offset, now->regs[step->reg]);
+	if (step->kind != STEP_STORE || address.stride || start > INT32_MAX - step->size)
+		return;
+	contents_store(now, address.offset, content_of(now, step->reg));
+	if (step->flags & STEP_PAIR)
+		contents_store(now, address.offset + flow->convention->pointer_size,
+			       content_of(now, step->second));
 }
 
 /* A callee may write to any object in the frame whose address it is given. */
@@ -318,42 +352,84 @@ static struct content result_of(struct dataflow *flow, const struct contents *no
 	const struct type *returned = &flow->routine->infos[at].result;
 
 	if (step->kind == STEP_LOAD)
-		return load(flow, now, at, sum);
+		return load(flow, now, at, step, sum);
 	if (step->kind == STEP_ADD_LOAD)
-		return content_add(now->regs[step->reg], load(flow, now, at, sum), 1);
+		return content_add(now->regs[step->reg], load(flow, now, at, step, sum), 1);
 	if (step->kind == STEP_CALL)
 		return returned->die.addr ? (struct content){ returned, .kind = CONTENT_POINTER } :
 					    CONTENT_UNKNOWN;
 	if (step->kind == STEP_SELECT)
-		sum = content_join(now->regs[step->reg], sum);
+		sum = content_join(content_of(now, step->second), sum);
 	if (!(step->flags & STEP_NARROW) || (flow->fixed && sum.kind >= CONTENT_INSIDE))
 		return sum;
 	sum.origin = 0;
 	return sum.kind == CONTENT_NUMBER ? sum : CONTENT_UNKNOWN;
 }
 
+/* A product is an index with a scale if either factor is a constant. */
+static struct linear sum_of(const struct contents *now, const struct code_step *step)
+{
+	const uint8_t factors[] = { step->second, step->sum.index };
+	struct linear sum = step->sum;
+
+	if (step->kind != STEP_PRODUCT)
+		return sum;
+	sum.index = REGISTER_ANY;
+	for (size_t i = 0; i < ARRAY_SIZE(factors); i++) {
+		struct content factor = content_of(now, factors[i]);
+
+		if (factor.kind == CONTENT_NUMBER && !factor.stride && factor.offset > 0) {
+			sum.index = factors[!i];
+			sum.scale = step->sum.scale * factor.offset;
+		}
+	}
+	return sum;
+}
+
+static struct content load_second(struct dataflow *flow, const struct contents *now, uint32_t at)
+{
+	struct code_step half = flow->routine->steps.at[at];
+
+	half.sum.displacement += flow->convention->pointer_size;
+	return load(flow, now, at, &half,
+		    evaluate(flow, now, &half.sum, content_of(now, half.sum.base)));
+}
+
+static void set_register(struct contents *now, uint8_t reg, struct content content)
+{
+	if (reg < GENERAL_REGISTERS)
+		now->regs[reg] = content;
+}
+
 static void run_step(struct dataflow *flow, struct contents *now, uint32_t at)
 {
 	const struct code_step *step = &flow->routine->steps.at[at];
-	struct content *stack = &now->regs[flow->convention->stack_pointer];
+	bool has_second = step->kind == STEP_LOAD && step->flags & STEP_PAIR;
 	bool has_result = step->kind >= STEP_SUM && step->kind <= STEP_CALL;
 	struct content sum = CONTENT_UNKNOWN, result = CONTENT_UNKNOWN;
+	struct content second = has_second ? load_second(flow, now, at) : CONTENT_UNKNOWN;
+	struct linear terms = sum_of(now, step);
 
 	if (has_result || step->flags & STEP_WRITES)
-		sum = evaluate(flow, now, &step->sum, content_of(now, step->sum.base));
+		sum = evaluate(flow, now, &terms, content_of(now, terms.base));
 	if (has_result)
 		result = result_of(flow, now, at, sum);
 	if (step->flags & STEP_WRITES)
 		store(flow, now, step, sum);
 	if (step->kind == STEP_CALL)
 		call(flow, now, step);
-	*stack = content_add(*stack, content_constant(step->stack_change), 1);
+	if (step->advance)
+		now->regs[step->advanced] =
+			content_add(now->regs[step->advanced], content_constant(step->advance), 1);
 	for (uint32_t left = step->clobbers; left; left &= left - 1)
 		now->regs[__builtin_ctz(left)] = CONTENT_UNKNOWN;
 	if (result.kind == CONTENT_NUMBER && result.stride == 1 && !result.origin)
 		result.origin = GENERAL_REGISTERS + 1 + at;
 	if (has_result)
-		now->regs[step->kind == STEP_CALL ? flow->convention->result : step->reg] = result;
+		set_register(now, step->kind == STEP_CALL ? flow->convention->result : step->reg,
+			     result);
+	if (has_second)
+		set_register(now, step->second, second);
 }
 
 static void enter_block(struct dataflow *flow, uint32_t at, const struct contents *now)
@@ -392,7 +468,7 @@ static void run_block(struct dataflow *flow, uint32_t at, struct buffer *accesse
 
 		apply_sightings(flow, &now, at);
 		if (accesses && step->flags & STEP_ACCESSES &&
-		    find_access(flow, &now, at, &verdict)) {
+		    find_access(flow, &now, at, step, &verdict)) {
 			const struct type_level *top = verdict.position.levels;
 			struct typed_access access = { step->address, top->type, top->offset };
 
@@ -479,7 +555,8 @@ static void run_function(struct dataflow *flow, struct buffer *accesses)
 int dataflow_run(struct debuginfo *info, const struct routine *routine, bool fixed,
 		 struct buffer *accesses)
 {
-	struct dataflow flow = { info, routine, routine->steps.convention, fixed };
+	struct dataflow flow = { info, routine, routine->steps.convention,
+				 fixed && !routine->steps.convention->has_anchors };
 	size_t count = routine->steps.count, blocks = 0;
 
 	for (size_t i = 0; i < count; i++)

@@ -20,6 +20,7 @@
 
 #define INDEX_CPU_NS (2 * NS_PER_SECOND)
 #define MAX_SCOPE_DEPTH 12
+#define MAX_ADDRESS_BYTES 16		/* of an expression */
 #define MAX_VARIABLE_BYTES (1ULL << 42) /* its type will tell the size */
 
 /* Units or variables by address, each tagged with the offset of its DIE. */
@@ -67,7 +68,7 @@ static void add_ranges(struct debuginfo *info, Dwarf_Die *unit)
 static Dwarf_Addr address_of(Dwarf_Die *variable, uint64_t bias)
 {
 	Dwarf_Attribute location, indexed;
-	Dwarf_Addr address;
+	Dwarf_Addr address, offset = 0;
 	Dwarf_Block block;
 	Dwarf_Op *ops;
 	size_t count;
@@ -77,11 +78,20 @@ static Dwarf_Addr address_of(Dwarf_Die *variable, uint64_t bias)
 		return 0;
 	if (block.data[0] == DW_OP_addr && (block.length == 5 || block.length == 9))
 		return load_number(block.data + 1, block.length - 1);
-	if ((block.data[0] != DW_OP_addrx && block.data[0] != DW_OP_GNU_addr_index) ||
-	    block.length > 6 || dwarf_getlocation(&location, &ops, &count) || count != 1 ||
-	    dwarf_getlocation_attr(&location, ops, &indexed) || dwarf_formaddr(&indexed, &address))
+	if ((block.data[0] != DW_OP_addr && block.data[0] != DW_OP_addrx &&
+	     block.data[0] != DW_OP_GNU_addr_index) ||
+	    block.length > MAX_ADDRESS_BYTES || dwarf_getlocation(&location, &ops, &count))
 		return 0;
-	return address + bias;
+	/* On arm64, clang merges variables into one and gives the offset of each. */
+	if (count == 2 && ops[1].atom == DW_OP_plus_uconst)
+		offset = ops[1].number;
+	else if (count != 1)
+		return 0;
+	if (ops->atom == DW_OP_addr)
+		return ops->number ? ops->number + offset : 0;
+	if (dwarf_getlocation_attr(&location, ops, &indexed) || dwarf_formaddr(&indexed, &address))
+		return 0;
+	return address ? address + bias + offset : 0;
 }
 
 static void add_scope(struct debuginfo *info, struct die_index *index, uint64_t bias,

@@ -137,6 +137,18 @@ int symtab_entry(struct elf_window *window, uint64_t index, Elf64_Sym *entry)
 	return 0;
 }
 
+/* Arm's tools mark each run of code or data with a label such as $x, $d.7 or $t. */
+static bool is_mapping_symbol(const struct symtab *table, const Elf64_Sym *entry)
+{
+	char first;
+
+	if ((table->file->machine != EM_AARCH64 && table->file->machine != EM_ARM) ||
+	    entry->st_info != ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE) || entry->st_size)
+		return false;
+	return !elffile_peek(table->file, table->strings.offset + entry->st_name, &first, 1) &&
+	       first == '$';
+}
+
 int symtab_collect(const struct symtab *table, bool data, uint32_t first_tag,
 		   const struct binary_origin *origin, struct spans *spans)
 {
@@ -150,6 +162,8 @@ int symtab_collect(const struct symtab *table, bool data, uint32_t first_tag,
 
 		if (symtab_entry(&window, i, &entry))
 			return -EIO;
+		if (is_mapping_symbol(table, &entry))
+			continue;
 		/* The lowest bit of an Arm function's value only marks Thumb code. */
 		if (table->file->machine == EM_ARM && !data)
 			entry.st_value &= ~1ULL;

@@ -4,7 +4,8 @@
 
 #include "arch/walk.h"
 
-#define ARM64_WIDTH 4
+#define ARM64_WIDTH 4 /* of an instruction */
+#define ARM64_WORD 8
 
 /* DWARF and struct pt_regs number the registers alike. The zero register is REGISTER_NONE. */
 enum { ARM64_IP0 = 16, ARM64_IP1, ARM64_FP = 29, ARM64_LR, ARM64_SP };
@@ -74,6 +75,11 @@ static inline bool arm64_changes(const struct a64_insn *insn, uint8_t reg)
 	return ((insn->writes | register_bit(insn->advance.base)) & register_bit(reg));
 }
 
+static inline bool arm64_goes_on(const struct a64_insn *insn)
+{
+	return insn->form != ARM64_JUMP && insn->form != ARM64_RETURN && insn->form != ARM64_TRAP;
+}
+
 /* Any word decodes as something. False only if the bytes are too few, or out of line. */
 bool arm64_decode(struct bytes bytes, struct a64_insn *insn);
 bool arm64_decode_at(const struct code_source *source, uint64_t address, struct a64_insn *insn);
@@ -81,6 +87,9 @@ bool arm64_decode_at(const struct code_source *source, uint64_t address, struct 
 /* Completes @insn if its word is in one of the classes that touch memory. */
 bool arm64_decode_access(struct a64_insn *insn);
 
+extern const struct calling_convention arm64_convention;
+
+int arm64_step(const struct isa *isa, struct bytes bytes, struct code_step *step);
 int arm64_describe(const struct isa *isa, struct bytes bytes, struct instruction *instruction);
 bool arm64_may_stop(const struct code_source *source, uint64_t address);
 int arm64_jump_table(struct code_reader *reader, uint64_t start, uint64_t jump,

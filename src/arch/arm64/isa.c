@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* arm64 instructions in the terms of arch/isa.h, under the standard calling convention. */
+/* arm64 instructions in the terms of arch/isa.h. */
 #include <elf.h>
 #include <string.h>
 
 #include "arch/arm64/decode.h"
 
-#define WORD_BYTES 8
-
 static bool transfers(const struct a64_insn *insn)
 {
 	return insn->form >= ARM64_BRANCH && insn->form <= ARM64_TRAP;
-}
-
-static bool goes_on(const struct a64_insn *insn)
-{
-	return insn->form != ARM64_JUMP && insn->form != ARM64_RETURN && insn->form != ARM64_TRAP;
 }
 
 static bool is_padding(const struct a64_insn *insn)
@@ -135,7 +128,7 @@ static int arm64_operation(const struct isa *isa, struct bytes bytes, struct ope
 	sum = advances ? &insn.advance : &insn.sum;
 	*operation = (struct operation){
 		.address = bytes.address,
-		.next = goes_on(&insn) ? bytes.address + ARM64_WIDTH : 0,
+		.next = arm64_goes_on(&insn) ? bytes.address + ARM64_WIDTH : 0,
 		.target = calls ? 0 : insn.target,
 		.reads = insn.reads,
 		.writes = calls ? UINT64_MAX : insn.writes,
@@ -159,7 +152,7 @@ static int arm64_operation(const struct isa *isa, struct bytes bytes, struct ope
 
 const struct isa isa_arm64 = {
 	.machine = EM_AARCH64,
-	.pointer_size = WORD_BYTES,
+	.pointer_size = ARM64_WORD,
 	.width = ARM64_WIDTH,
 	.length = arm64_length,
 	.may_repeat = arm64_may_repeat,
@@ -170,6 +163,8 @@ const struct isa isa_arm64 = {
 	.describe = arm64_describe,
 	.plt_stub = arm64_plt_stub,
 	.operation = arm64_operation,
+	.step = arm64_step,
+	.convention = &arm64_convention,
 	.jump_table = arm64_jump_table,
 	.may_stop = arm64_may_stop,
 };

@@ -7,7 +7,6 @@
 
 #include "arch/arm64/decode.h"
 
-#define WORD 8
 #define PERF_PC 32
 #define PERF_VECTOR_LENGTH 46
 #define ADDRESS_BITS 48 /* Linux gives a program more only if it asks for them */
@@ -49,12 +48,12 @@ static int slot_of(Dwarf_Frame *frame, int number, struct unwind_row row, bool *
 	if (!count)
 		return SLOT_UNCHANGED;
 	if (count != 2 || ops[0].atom != DW_OP_call_frame_cfa || ops[1].atom != DW_OP_plus_uconst ||
-	    (ops[1].number | row.offset) % WORD)
+	    (ops[1].number | row.offset) % ARM64_WORD)
 		return SLOT_LOST;
-	words = (int64_t)ops[1].number / WORD;
+	words = (int64_t)ops[1].number / ARM64_WORD;
 	if (words < 0 && words >= INT8_MIN)
 		return (int)words;
-	words += row.offset / WORD;
+	words += row.offset / ARM64_WORD;
 	return words >= 0 && words <= INT8_MAX - SLOT_AT_BASE ? SLOT_AT_BASE + (int)words :
 								SLOT_LOST;
 }

@@ -152,7 +152,7 @@ static void find_result(const struct decoded *decoded, struct code_step *step)
 	}
 	if (reg >= GENERAL_REGISTERS)
 		return;
-	step->reg = reg;
+	step->reg = step->second = reg;
 	step->flags |= first->size < 64 ? STEP_NARROW : 0;
 	if (find_sum(decoded, step, reg, &step->sum))
 		step->kind = STEP_SUM;
@@ -163,10 +163,11 @@ static void find_result(const struct decoded *decoded, struct code_step *step)
 static void move_stack(const struct decoded *decoded, struct code_step *step, int direction)
 {
 	step->clobbers &= ~BIT(RSP);
-	step->stack_change = direction * decoded->insn.operand_width / 8;
+	step->advanced = RSP;
+	step->advance = direction * decoded->insn.operand_width / 8;
 	if (step->flags & STEP_ACCESSES)
 		return;
-	step->sum = (struct linear){ MIN(step->stack_change, 0), 0, RSP, REGISTER_NONE };
+	step->sum = (struct linear){ MIN(step->advance, 0), 0, RSP, REGISTER_NONE };
 	step->size = WORD_BYTES;
 	step->flags |= direction < 0 ? STEP_WRITES : 0;
 }

@@ -14,6 +14,15 @@
 #else
 #define FRAME_POINTER
 #endif
+#ifdef __aarch64__
+#define TEN(x) x "0", x "1", x "2", x "3", x "4", x "5", x "6", x "7", x "8", x "9"
+#define REGISTERS \
+	TEN("x"), TEN("x1"), "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x30"
+#else
+#define REGISTERS                                                                                \
+	"rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", \
+		"r15" FRAME_POINTER
+#endif
 
 struct order {
 	long id;
@@ -126,11 +135,7 @@ TOUCH void touch_spilled(book *book)
 {
 	uintptr_t address = (uintptr_t)book->first;
 
-	__asm__ volatile(""
-			 :
-			 :
-			 : "memory", "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10",
-			   "r11", "r12", "r13", "r14", "r15" FRAME_POINTER);
+	__asm__ volatile("" : : : "memory", REGISTERS);
 	((struct order *)address)->limits.low = 1;
 }
 
