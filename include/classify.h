@@ -80,6 +80,7 @@ enum level {
 	LEVEL_MASK = 0x0f,
 	LEVEL_REMOTE = 0x10,
 	LEVEL_MISS = 0x20,
+	LEVEL_PEER = 0x40, /* Arm: another core had the line, whether modified or not */
 };
 
 enum locked { LOCKED_UNKNOWN, LOCKED_NO, LOCKED_YES };
@@ -96,8 +97,15 @@ _Static_assert(sizeof(struct access) == 8, "struct access is part of a map key")
 /* Bits of the fields of data_src, each counted from the start of its field. */
 enum { SRC_OP_LOAD = 2, SRC_OP_STORE = 4, SRC_OP_PREFETCH = 8, SRC_OP_EXEC = 0x10 };
 enum { SRC_SNOOP_HIT = 4, SRC_SNOOP_MISS = 8, SRC_SNOOP_HITM = 0x10 };
+enum { SRC_SNOOPX_PEER = 2 };
 enum { SRC_LOCK_NA = 1, SRC_LOCK_LOCKED = 2 };
-enum { SRC_TLB_HIT = 2, SRC_TLB_MISS = 4, SRC_TLB_L1 = 8, SRC_TLB_L2 = 0x10 };
+enum {
+	SRC_TLB_HIT = 2,
+	SRC_TLB_MISS = 4,
+	SRC_TLB_L1 = 8,
+	SRC_TLB_L2 = 0x10,
+	SRC_TLB_WALKER = 0x20
+};
 enum { SRC_HOPS_SAME_NODE = 1 };
 enum {
 	SRC_LVL_HIT = 2,
@@ -133,12 +141,12 @@ static inline __u8 classify_op(__u32 op)
 	return op & SRC_OP_EXEC ? OP_EXEC : OP_OTHER;
 }
 
-static inline __u8 classify_snoop(__u32 snoop)
+static inline __u8 classify_snoop(__u32 snoop, __u8 level)
 {
-	if (snoop == SRC_SNOOP_HIT)
-		return SNOOP_HIT;
 	if (snoop == SRC_SNOOP_HITM)
 		return SNOOP_HITM;
+	if (snoop == SRC_SNOOP_HIT || (level & LEVEL_PEER))
+		return SNOOP_HIT;
 	return snoop == SRC_SNOOP_MISS ? SNOOP_MISS : SNOOP_OTHER;
 }
 
@@ -148,7 +156,9 @@ static inline __u8 classify_dtlb(__u32 dtlb)
 		return DTLB_L1_HIT;
 	if (dtlb == (SRC_TLB_HIT | SRC_TLB_L2))
 		return DTLB_L2_HIT;
-	if (dtlb == (SRC_TLB_HIT | SRC_TLB_L1 | SRC_TLB_L2))
+	/* The second is how perf spells an Arm translation that needed no walk. */
+	if (dtlb == (SRC_TLB_HIT | SRC_TLB_L1 | SRC_TLB_L2) ||
+	    dtlb == (SRC_TLB_HIT | SRC_TLB_WALKER))
 		return DTLB_ANY_HIT;
 	return dtlb & SRC_TLB_MISS ? DTLB_MISS : DTLB_OTHER;
 }
@@ -199,6 +209,8 @@ static inline __u8 classify_cache(__u8 level)
 {
 	__u8 local;
 
+	if (level & LEVEL_PEER)
+		return CACHE_PEER;
 	switch (level & ~LEVEL_REMOTE) {
 	case LEVEL_L0:
 	case LEVEL_L1:
@@ -256,13 +268,14 @@ static inline __u8 classify_lock(__u32 lock)
 
 static inline struct access classify(__u64 data_src)
 {
-	__u8 level = classify_level(data_src);
+	__u8 level =
+		classify_level(data_src) | ((data_src >> 38) & SRC_SNOOPX_PEER ? LEVEL_PEER : 0);
 
 	return (struct access){
 		.bucket[GROUP_OP] = classify_op(data_src & 0x1f),
 		.bucket[GROUP_CACHE] = classify_cache(level),
 		.bucket[GROUP_MEMORY] = classify_memory(level),
-		.bucket[GROUP_SNOOP] = classify_snoop((data_src >> 19) & 0x1f),
+		.bucket[GROUP_SNOOP] = classify_snoop((data_src >> 19) & 0x1f, level),
 		.bucket[GROUP_DTLB] = classify_dtlb((data_src >> 26) & 0x7f),
 		.level = level,
 		.locked = data_src ? classify_lock((data_src >> 24) & 3) : LOCKED_UNKNOWN,

@@ -12,7 +12,8 @@ const struct counter_desc counter_descs[COUNTER_COUNT] = {
 	[COUNTER_MEMORY] = { "memory", "samples dropped because an allocation failed", true },
 	[COUNTER_SIDEBAND] = { "sideband", "lost records of processes and their mappings", false },
 	[COUNTER_OVERFLOW] = { "overflow", "samples kept in [overflow] rows", false },
-	[COUNTER_NOT_MEMORY] = { "not_memory", "IBS samples that were no memory operation", false },
+	[COUNTER_NOT_MEMORY] = { "not_memory", "IBS or SPE samples that were no memory operation",
+				 false },
 	[COUNTER_LATE] = { "late", "timer ticks passed over with interrupts off or the vCPU paused",
 			   false },
 	[COUNTER_STACK_CUT] = { "stack_cut", "samples whose stack was deeper than the limit",
@@ -37,6 +38,14 @@ const struct counter_desc counter_descs[COUNTER_COUNT] = {
 	[COUNTER_STACK_INCOMPLETE] = { "stack_incomplete",
 				       "samples whose stack ends before the thread's entry",
 				       false },
+	[COUNTER_TRUNCATED] = { "truncated",
+				"times an SPE buffer was full; each hides an unknown number",
+				true },
+	[COUNTER_COLLIDED] = { "collided",
+			       "SPE buffers during which a sample fell due before the last had ended",
+			       true },
+	[COUNTER_DAMAGED] = { "damaged", "SPE records that were cut off or could not be decoded",
+			      true },
 };
 
 uint64_t counters_lost(const uint64_t counters[COUNTER_COUNT])

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "model/sample.h"
 
+#include <string.h>
+
 void event_set_source(struct event *event, const char *name)
 {
 	static const char *const names[SOURCE_KINDS] = {
@@ -15,4 +17,9 @@ void event_set_source(struct event *event, const char *name)
 	for (int kind = SOURCE_OTHER + 1; kind < SOURCE_KINDS; kind++)
 		if (!strcmp(name, names[kind]))
 			event->source_kind = kind;
+}
+
+bool event_is_spe(const struct event *event)
+{
+	return !strncmp(event->pmu.escaped, SPE_PMU, strlen(SPE_PMU));
 }

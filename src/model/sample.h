@@ -9,6 +9,7 @@
 
 #define MAX_EVENT_NAME 256
 #define MAX_PMU_NAME 32
+#define SPE_PMU "arm_spe" /* how the names of its PMUs begin */
 
 /* Where the sampled IP stands, relative to the instruction to blame. */
 enum ip_rule {
@@ -32,13 +33,14 @@ struct event {
 	unsigned int measured; /* GROUP_BIT() of each group that the source fills */
 	enum ip_rule ip_rule;
 	bool weighted; /* cost includes the latency, so cost / period is its mean */
-	/* Where each kind of core has its own PMU, such as cpu_atom; else empty. */
+	/* Where each kind of core has its own PMU, such as cpu_atom, and for SPE; else empty. */
 	TEXT_ARRAY(MAX_PMU_NAME) pmu;
 	enum source_kind source_kind;
 };
 
 /* Sets .source and .source_kind. */
 void event_set_source(struct event *event, const char *name);
+bool event_is_spe(const struct event *event);
 
 enum sample_flag {
 	SAMPLE_KERNEL = BIT(0),	  /* the IP is the kernel's */

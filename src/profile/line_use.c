@@ -73,6 +73,7 @@ static void add_spot(struct user *user, const struct byte_use *part)
 	spot->samples += part->samples;
 	spot->stores += part->stores;
 	spot->hitms += part->hitms;
+	spot->peer_hits += part->peer_hits;
 }
 
 struct habit habit_of(const struct user *user)
@@ -225,6 +226,8 @@ int line_touch(struct line *line, const struct sample *sample)
 		spot.stores = spot.samples;
 	if (access->bucket[GROUP_SNOOP] == SNOOP_HITM)
 		spot.hitms = spot.samples;
+	else if (access->level & LEVEL_PEER)
+		spot.peer_hits = spot.samples;
 	user->stores += spot.stores;
 	add_spot(user, &spot);
 	return 0;
@@ -318,7 +321,8 @@ void line_decay(struct line *line, double factor)
 		user.stores *= factor;
 		for (struct byte_use *spot = user.spots; spot < user.spots + MAX_SPOTS; spot++)
 			*spot = (struct byte_use){ spot->bytes, spot->samples * factor,
-						   spot->stores * factor, spot->hitms * factor };
+						   spot->stores * factor, spot->hitms * factor,
+						   spot->peer_hits * factor };
 		if (user.samples >= FADED_SAMPLES)
 			line->users[kept++] = user;
 	}

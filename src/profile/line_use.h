@@ -11,7 +11,7 @@
 /* What one user did to some bytes of the line. */
 struct byte_use {
 	uint64_t bytes; /* a bit for each; 0 if the spot is free */
-	double samples, stores, hitms;
+	double samples, stores, hitms, peer_hits;
 };
 
 /* One thread on one CPU. */

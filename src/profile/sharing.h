@@ -16,6 +16,7 @@ enum evidence {
 	EVIDENCE_HITM,	   /* the hardware found the line modified in another core's cache */
 	EVIDENCE_INFERRED, /* a timer found threads on the line at the same time */
 	EVIDENCE_PROBED,   /* of single lines: a probe watched for other CPUs' writes */
+	EVIDENCE_PEER,	   /* Arm: it kept finding the line in another core's cache */
 	EVIDENCE_COUNT
 };
 

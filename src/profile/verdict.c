@@ -21,14 +21,16 @@
 #define MIN_CHANGED_SHARE (1.0 / 128)
 /* A lock word often has its old value again, whereas the data beside it does not. */
 #define MIN_SAME_BYTES_SHARE (1.0 / 8)
+/* Samples of one thread on one CPU that fetch the same bytes from another core. */
+#define REPEATED_PEER_HITS 3
 
 const char *const sharing_names[SHARING_COUNT] = { "none", "true_sharing", "false_sharing" };
-const char *const evidence_names[EVIDENCE_COUNT] = { "none", "hitm", "inferred", "probed" };
+const char *const evidence_names[EVIDENCE_COUNT] = { "none", "hitm", "inferred", "probed", "peer" };
 
 enum evidence event_evidence(const struct event *event)
 {
 	if (event->measured & GROUP_BIT(GROUP_SNOOP))
-		return EVIDENCE_HITM;
+		return event_is_spe(event) ? EVIDENCE_PEER : EVIDENCE_HITM;
 	return event->source_kind == SOURCE_TIMER ? EVIDENCE_INFERRED : EVIDENCE_NONE;
 }
 
@@ -39,8 +41,8 @@ enum evidence verdict_evidence(const struct event *event, enum basis basis)
 	return basis == BASIS_PROBED ? EVIDENCE_PROBED : EVIDENCE_NONE;
 }
 
-/* The bytes that threads other than @user write. 0 if there is no other thread. */
-static uint64_t written_by_others(const struct line *line, const struct user *user)
+/* The bytes that threads other than @user use. None if there is no other thread. */
+static struct habit habit_of_others(const struct line *line, const struct user *user)
 {
 	const struct user *end = line->users + line->count;
 	struct habit all = { 0 };
@@ -57,23 +59,31 @@ static uint64_t written_by_others(const struct line *line, const struct user *us
 		if (other->stores >= most_stores * MIN_SHARE)
 			all.written |= habit.written;
 	}
-	/* A HitM proves a writer. If no store was sampled, any other access may be it. */
-	return all.written ?: all.touched;
+	return all;
 }
 
-/* Each HitM votes by whether another thread writes the very bytes that it was after. */
-static void vote_by_hitm(const struct line *line, double votes[SHARING_COUNT])
+/*
+ * Each snoop votes by whether another thread writes the very bytes that it was after. A HitM proves
+ * a writer, so if no store was sampled, any other access may be it. One peer hit does not, since
+ * readers pass clean lines to each other too. But a reader keeps its copy unless someone writes.
+ */
+static void vote_by_snoops(const struct line *line, double votes[SHARING_COUNT])
 {
 	for (const struct user *user = line->users; user < line->users + line->count; user++) {
-		uint64_t written = 0;
+		struct habit others = { 0 };
 
 		for (const struct byte_use *spot = user->spots; spot < user->spots + MAX_SPOTS;
 		     spot++) {
-			if (spot->hitms && !written)
-				written = written_by_others(line, user);
+			double snoops = spot->hitms + spot->peer_hits;
+			bool has_writer = spot->hitms || spot->peer_hits >= REPEATED_PEER_HITS;
+			uint64_t written;
+
+			if (snoops && !others.touched)
+				others = habit_of_others(line, user);
+			written = others.written ?: has_writer ? others.touched : 0;
 			if (written)
 				votes[written & spot->bytes ? SHARING_TRUE : SHARING_FALSE] +=
-					spot->hitms;
+					snoops;
 		}
 	}
 }
@@ -149,7 +159,7 @@ enum sharing line_verdict(const struct line *line, enum basis *basis)
 
 	for (int i = 0; i < SHARING_COUNT; i++)
 		votes[i] = counts->logged[i] + (concurrent ? timing.votes[i] : 0);
-	vote_by_hitm(line, votes);
+	vote_by_snoops(line, votes);
 	verdict = by_majority(votes);
 	/* A watch misses a store of the value that is already there. */
 	may_be_unseen = verdict == SHARING_FALSE && counts->plain_stores > counts->timed / 2;

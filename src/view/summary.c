@@ -47,7 +47,8 @@ static void write_unmeasured(FILE *out, const struct event *event, unsigned int 
 		fprintf(out, "; sharing is %sinferred from timing",
 			event->measured & GROUP_BIT(GROUP_PATTERN) ? "probed, or else " : "");
 	else
-		fputs("; sharing is judged by HitM", out);
+		fprintf(out, "; sharing is judged by %s",
+			event_evidence(event) == EVIDENCE_PEER ? "peer snoops" : "HitM");
 }
 
 double summary_level_share(const struct dump *dump)

@@ -14,6 +14,7 @@ from harness import BUILD, workload
 from limits import measure_costly_programs
 from measure import Argv, Bench, Tool, Usage, background, run, show
 from perfdata import Event, file_form
+from spe_reading import compare_spe
 from stacks import compare_servers
 from probing import probing_figures
 from redis_causes import tell_causes_apart
@@ -83,6 +84,11 @@ def report(bench: Bench) -> None:
     show("peak MB", [usage.memory for usage in ours], [usage.memory for usage in perf], 0.25)
     show("CPU s for ten times the file", [usage.cpu for usage in ours],
          [usage.cpu for usage in tenth], 10, "a tenth")
+
+
+def spe(bench: Bench) -> None:
+    """report of a million Arm SPE records"""
+    compare_spe(bench)
 
 
 def growth(bench: Bench) -> None:
@@ -186,7 +192,7 @@ def redis(bench: Bench) -> None:
 def main() -> None:
     parts = {part.__name__: part for part in
              (shipped, continuous, servers, memory, big_host, interrupts, faults, report, growth,
-              mappings, decoding, stacks, limits, probing, redis)}
+              mappings, decoding, spe, stacks, limits, probing, redis)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=3)

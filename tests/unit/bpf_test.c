@@ -109,6 +109,9 @@ static void worked_cases_land_in_their_buckets(void **state)
 		char *rest = line;
 		uint64_t data_src = strtoull(strsep(&rest, "\t"), NULL, 16);
 
+		/* The file has perf's buckets for Arm's words; test_spe.py has ours. */
+		if (strstr(rest, "Arm SPE"))
+			continue;
 		inject(rig, (struct raw_sample){ .ip = USER_IP, .data_src = data_src });
 		drain(rig);
 		assert_int_equal(rig->count, 1);
@@ -164,6 +167,8 @@ static const char *expected_level(union perf_mem_data_src src)
 	};
 	const char *name = by_number[src.mem_lvl_num];
 
+	if (src.mem_snoopx & PERF_MEM_SNOOPX_PEER)
+		return "peer";
 	if ((src.mem_lvl & PERF_MEM_LVL_MISS) && !(src.mem_lvl & PERF_MEM_LVL_HIT))
 		return "other";
 	if (src.mem_lvl & (PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2))

@@ -104,6 +104,21 @@ uint64_t events_record_time(const struct events *events, const struct record *re
 	return time == UINT64_MAX ? 0 : time;
 }
 
+void events_record_place(const struct events *events, const struct record *record, int32_t *cpu,
+			 int32_t *tid)
+{
+	const struct recorded_event *event = events_of_record(events, record);
+	uint64_t type = event && event->attr.sample_id_all ? event->attr.sample_type : 0;
+
+	*cpu = *tid = -1;
+	if (type & PERF_SAMPLE_CPU)
+		*cpu = (int32_t)trailer_word(record, type & PERF_SAMPLE_IDENTIFIER);
+	if (type & PERF_SAMPLE_TID)
+		*tid = (int32_t)(trailer_word(record,
+					      type & (PERF_SAMPLE_TIME | TRAILER_AFTER_TIME)) >>
+				 32);
+}
+
 int events_advance(struct events *events, uint64_t id, int32_t tid, uint64_t value,
 		   uint64_t *growth)
 {

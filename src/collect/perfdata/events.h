@@ -12,6 +12,7 @@
 struct recorded_event {
 	struct perf_event_attr attr;
 	char name[MAX_EVENT_NAME]; /* raw bytes; empty if the recording gives none */
+	char pmu[MAX_PMU_NAME];	   /* likewise; only for the tables of SPE */
 	unsigned int number;	   /* the sink's */
 	bool sampled, tracepoint_named;
 	struct recorded_event *same_tracepoint; /* the next event that has it too */
@@ -59,6 +60,10 @@ struct recorded_event *events_of_record(const struct events *events, const struc
 
 /* 0 for a record that perf made up to describe what was there before it started. */
 uint64_t events_record_time(const struct events *events, const struct record *record);
+
+/* The CPU and the thread in the trailer of such a record; -1 for what it lacks. */
+void events_record_place(const struct events *events, const struct record *record, int32_t *cpu,
+			 int32_t *tid);
 
 /* By how much a counter grew since its last reading. 0 or -ENOMEM. */
 int events_advance(struct events *events, uint64_t id, int32_t tid, uint64_t value,

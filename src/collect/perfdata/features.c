@@ -8,6 +8,7 @@ enum {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
 	FEATURE_OSRELEASE = 4,
+	FEATURE_CPUID = 9,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_NUMA_TOPOLOGY = 14,
 	FEATURE_CLOCK_DATA = 29,
@@ -48,6 +49,17 @@ static int read_hostname(struct metadata *metadata, struct cursor *body)
 static int read_release(struct metadata *metadata, struct cursor *body)
 {
 	take_string(body, metadata->recording.release, sizeof(metadata->recording.release));
+	return 0;
+}
+
+/* Only Arm's is a number. */
+static int read_cpuid(struct metadata *metadata, struct cursor *body)
+{
+	char text[32];
+
+	take_string(body, text, sizeof(text));
+	if (parse_count(text, &metadata->midr))
+		metadata->midr = 0;
 	return 0;
 }
 
@@ -111,7 +123,7 @@ static int (*const readers[])(struct metadata *, struct cursor *) = {
 	[FEATURE_BUILD_ID] = read_build_ids,	 [FEATURE_HOSTNAME] = read_hostname,
 	[FEATURE_EVENT_DESC] = read_event_names, [FEATURE_NUMA_TOPOLOGY] = read_nodes,
 	[FEATURE_CLOCK_DATA] = read_clock,	 [FEATURE_TRACING_DATA] = read_tracing_data,
-	[FEATURE_OSRELEASE] = read_release,
+	[FEATURE_OSRELEASE] = read_release,	 [FEATURE_CPUID] = read_cpuid,
 };
 
 bool metadata_wants_feature(uint64_t feature)

@@ -66,6 +66,11 @@ int perfdata_fail(const struct input_file *input, int code, const char *damage, 
 			err, code,
 			"%s is past the limit of %u MiB of process and mapping records in one round; record without --threads, or for less time",
 			input->name, MAX_QUEUED_BYTES >> 20);
+	case -EFBIG:
+		return fail(
+			err, code,
+			"%s is damaged or past a limit of SPE (8 PMUs, 33 million context switches, 1 GiB of data in one piece from a pipe); record to a file, or for less time",
+			input->name);
 	default:
 		return fail(err, code, "cannot read %s: %s", input->name, strerror(-code));
 	}

@@ -14,6 +14,7 @@ struct metadata {
 	struct hashset cgroups;	  /* paths by id */
 	uint16_t nodes[MAX_CPUS]; /* each CPU's node plus one; 0 if unknown */
 	uint64_t wall_offset;	  /* from the records' clock to the wall clock; 0 if unknown */
+	uint64_t midr;		  /* the model of an Arm CPU; 0 if unknown */
 	uint32_t aux_kind;	  /* as RECORD_AUXTRACE_INFO numbers them */
 	bool has_aux;
 	bool garbled;	  /* a description could not be read */

@@ -16,6 +16,7 @@
 #include "collect/perfdata/header.h"
 #include "collect/perfdata/names.h"
 #include "collect/perfdata/samples.h"
+#include "collect/spe/recording.h"
 #include "util/buffer.h"
 #include "util/progress.h"
 
@@ -23,6 +24,7 @@
 #define MIN_ROUND_BYTES (1U << 20)
 
 #define MAX_TRACING_BYTES (64U << 20)
+#define MAX_PIPED_SPE_BYTES (1U << 30)
 
 /* A round that would hold more than this is ended by force. */
 static const struct round_limit {
@@ -30,10 +32,11 @@ static const struct round_limit {
 } unmarked_limit = { 6U << 20, 1U << 15 }, marked_limit = { 128U << 20, 1U << 20 };
 
 struct round {
-	uint64_t samples;
+	uint64_t samples; /* a stretch of SPE data counts as one */
+	uint64_t spe_bytes;
 	uint64_t newest_sideband;
 	bool last;
-	struct buffer kept; /* from a pipe: the sample records */
+	struct buffer kept; /* from a pipe: the sample records and the SPE data */
 };
 
 struct perfdata {
@@ -41,6 +44,7 @@ struct perfdata {
 	struct file_layout layout;
 	struct metadata metadata;
 	struct samples samples;
+	struct spe_recording *spe;
 	struct record_stream scout, follower;
 	struct round current, next;
 	bool marks_rounds;
@@ -94,10 +98,42 @@ static int scout_tracing_data(struct perfdata *perfdata)
 	return (int)got;
 }
 
+static bool is_spe_data(const struct perfdata *perfdata, const struct record *record)
+{
+	return record->header.type == RECORD_AUXTRACE && spe_recording_is_present(perfdata->spe);
+}
+
+/* What is kept is the record, the size of the data that really came, and that data. */
+static int scout_spe_data(struct perfdata *perfdata, struct round *round,
+			  const struct record *record)
+{
+	size_t size_at = round->kept.size + record->header.size;
+	int result = scout_sample(perfdata, round, record);
+	uint64_t size = 0;
+	const char *piece;
+	ssize_t got = 0;
+
+	round->spe_bytes += perfdata->scout.to_skip;
+	if (result || !is_pipe(perfdata))
+		return result;
+	result = buffer_add(&round->kept, &size, sizeof(size));
+	while (!result && (got = stream_payload(&perfdata->scout, &piece)) > 0) {
+		size += got;
+		result = size > MAX_PIPED_SPE_BYTES ? -EFBIG : buffer_add(&round->kept, piece, got);
+		memcpy(round->kept.bytes + size_at, &size, sizeof(size));
+	}
+	return result ?: (int)got;
+}
+
 static int scout_record(struct perfdata *perfdata, struct round *round, const struct record *record)
 {
+	int result;
+
 	if (record->header.type == PERF_RECORD_SAMPLE)
 		return scout_sample(perfdata, round, record);
+	result = spe_recording_note(perfdata->spe, record);
+	if (result || is_spe_data(perfdata, record))
+		return result ?: scout_spe_data(perfdata, round, record);
 	if (record->header.type == RECORD_TRACING_DATA)
 		return scout_tracing_data(perfdata);
 	if (record->header.type == RECORD_CALLCHAIN_DEFERRED &&
@@ -125,7 +161,7 @@ static int scout_records(struct perfdata *perfdata, struct round *round)
 			return result;
 		if (record.header.type == RECORD_FINISHED_ROUND) {
 			perfdata->marks_rounds = true;
-			if (divisible && bytes >= MIN_ROUND_BYTES)
+			if (divisible && bytes + round->spe_bytes >= MIN_ROUND_BYTES)
 				return 1;
 		}
 		limit = perfdata->marks_rounds ? &marked_limit : &unmarked_limit;
@@ -141,7 +177,7 @@ static int scout(struct perfdata *perfdata, struct round *round, struct error *e
 {
 	int result;
 
-	round->samples = round->kept.size = 0;
+	round->samples = round->spe_bytes = round->kept.size = 0;
 	result = scout_records(perfdata, round);
 	if (result == -EBADMSG && perfdata->scout.damage && stream_at_header(&perfdata->scout)) {
 		perfdata->layout.excess_at = stream_offset(&perfdata->scout);
@@ -165,11 +201,35 @@ static int follow_kept(struct perfdata *perfdata, const struct round *round)
 
 	for (size_t at = 0; !result && at < round->kept.size;) {
 		struct record record = record_at(round->kept.bytes + at);
+		uint64_t size;
 
-		result = samples_add(&perfdata->samples, &record);
 		at += record.header.size;
+		if (record.header.type == PERF_RECORD_SAMPLE) {
+			result = samples_add(&perfdata->samples, &record);
+			continue;
+		}
+		size = load_u64(round->kept.bytes + at);
+		spe_recording_begin(perfdata->spe, &record);
+		result = spe_recording_add(perfdata->spe, round->kept.bytes + at + sizeof(size),
+					   size);
+		spe_recording_end(perfdata->spe);
+		at += sizeof(size) + size;
 	}
 	return result;
+}
+
+static int follow_spe_data(struct perfdata *perfdata, const struct record *record)
+{
+	const char *piece;
+	ssize_t got = 0;
+
+	spe_recording_begin(perfdata->spe, record);
+	while (!got && (got = stream_payload(&perfdata->follower, &piece)) > 0) {
+		got = spe_recording_add(perfdata->spe, piece, got);
+		show_progress(perfdata);
+	}
+	spe_recording_end(perfdata->spe);
+	return (int)got;
 }
 
 static int follow_file(struct perfdata *perfdata, const struct round *round)
@@ -180,9 +240,12 @@ static int follow_file(struct perfdata *perfdata, const struct round *round)
 
 		if (result <= 0)
 			return result ?: -ESTALE; /* the file shrank behind the scout */
-		if (record.header.type != PERF_RECORD_SAMPLE)
+		if (record.header.type == PERF_RECORD_SAMPLE)
+			result = samples_add(&perfdata->samples, &record);
+		else if (is_spe_data(perfdata, &record))
+			result = follow_spe_data(perfdata, &record);
+		else
 			continue;
-		result = samples_add(&perfdata->samples, &record);
 		if (result)
 			return result;
 		if (!(--left % 4096))
@@ -207,6 +270,9 @@ static int follow(struct perfdata *perfdata, const struct sink *sink, struct err
 				   is_pipe(perfdata) ? &perfdata->scout : &perfdata->follower,
 				   result, "a sample is shorter than its event's fields", err);
 	held = deferred_end_round(&perfdata->samples.deferred, timeline, round->last);
+	/* An AUX buffer is copied when it is half full, so its samples may be of any age. */
+	if (spe_recording_is_present(perfdata->spe))
+		held = 0;
 	if (!round->last)
 		timeline_end_round(timeline, round->newest_sideband, held);
 	return 0;
@@ -218,7 +284,8 @@ static int start(struct perfdata *perfdata, struct error *err)
 	struct file_layout *layout = &perfdata->layout;
 	int result;
 
-	if (metadata_init(&perfdata->metadata))
+	if (metadata_init(&perfdata->metadata) ||
+	    spe_recording_new(&perfdata->samples, &perfdata->spe))
 		return fail_memory(err);
 	result = layout_open(layout, input, &perfdata->metadata, err);
 	if (result)
@@ -274,6 +341,7 @@ void perfdata_free(struct perfdata *perfdata)
 	stream_close(&perfdata->scout);
 	stream_close(&perfdata->follower);
 	layout_close(&perfdata->layout);
+	spe_recording_free(perfdata->spe);
 	deferred_release(&perfdata->samples.deferred);
 	metadata_release(&perfdata->metadata);
 	free(perfdata);
@@ -309,11 +377,17 @@ static void note_missing_fields(const struct perfdata *perfdata)
 	for (size_t i = 0; i < events->count; i++)
 		if (events->list[i]->sampled)
 			recorded |= events->list[i]->attr.sample_type;
-	for (size_t i = 0; recorded && i < ARRAY_SIZE(fields); i++)
-		if ((needs & fields[i].need) && !(needs & fields[i].unless) &&
-		    !(recorded & fields[i].field))
+	for (size_t i = 0; recorded && i < ARRAY_SIZE(fields); i++) {
+		if (!(needs & fields[i].need) || (needs & fields[i].unless) ||
+		    (recorded & fields[i].field))
+			continue;
+		if (spe_recording_is_present(perfdata->spe))
+			notice("%s holds no %s, since SPE does not record them",
+			       perfdata->input->name, fields[i].what);
+		else
 			notice("%s holds no %s; perf record collects them with %s",
 			       perfdata->input->name, fields[i].what, fields[i].option);
+	}
 	if (needs & NEED_DATA_NODE)
 		notice("data_node is known only while sampling, not from %s",
 		       perfdata->input->name);
@@ -397,6 +471,7 @@ static void finish(struct perfdata *perfdata, const struct sink *sink)
 		metadata->recording.end_ns = samples->last + metadata->wall_offset;
 	progress_end(&perfdata->progress);
 	note_gaps(perfdata);
+	spe_recording_note_gaps(perfdata->spe);
 	note_missing_fields(perfdata);
 }
 

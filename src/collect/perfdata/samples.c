@@ -144,6 +144,7 @@ int samples_declare(struct samples *samples, const struct sink *sink)
 			attr_name(&recorded->attr, recorded->name, sizeof(recorded->name));
 		event_set_source(&event, "file");
 		text_set(event.name, recorded->name, TEXT_NAME);
+		text_set(event.pmu, recorded->pmu, TEXT_NAME);
 		if (type & PERF_SAMPLE_DATA_SRC) {
 			event.measured = PMU_GROUPS;
 			event.weighted = samples->input->weigh && (type & PERF_SAMPLE_WEIGHT_TYPE);
@@ -246,11 +247,11 @@ static int add_readings(struct samples *samples, const struct perf_event_attr *l
 	return 0;
 }
 
-int samples_add(struct samples *samples, const struct record *record)
+int samples_add_to(struct samples *samples, struct recorded_event *event,
+		   const struct record *record)
 {
 	const struct events *events = &samples->metadata->events;
 	struct cursor body = record_body(record);
-	struct recorded_event *event = events_of_sample(events, body);
 	struct sample *sample = &samples->sample;
 	uint64_t ordinal = ordinal_time(samples->seen++, true);
 	struct fields fields;

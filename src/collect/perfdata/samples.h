@@ -20,4 +20,12 @@ struct samples {
 int samples_declare(struct samples *samples, const struct sink *sink);
 
 /* Passes the sample on to the metadata's timeline. 0, -EBADMSG or -ENOMEM. */
-int samples_add(struct samples *samples, const struct record *record);
+int samples_add_to(struct samples *samples, struct recorded_event *event,
+		   const struct record *record);
+
+/* The same, for the event whose id is in the sample. */
+static inline int samples_add(struct samples *samples, const struct record *record)
+{
+	return samples_add_to(
+		samples, events_of_sample(&samples->metadata->events, record_body(record)), record);
+}

@@ -4,6 +4,7 @@
 set -eu
 PYTHONPATH=$(dirname "$0")/../.. /usr/bin/python3 -B - "$1" <<'END'
 import pathlib, struct, sys
+import spe
 from perfdata import *
 
 plain = Event("plain", "identifier ip tid time period", 1)
@@ -27,4 +28,10 @@ for form in (file_form, pipe_form):
         body = list(compressed(records, kind, 300)) if kind else records + trace
         path = pathlib.Path(sys.argv[1], f"{form.__name__}-{kind}")
         path.write_bytes(form([plain, rich, traced], body, features))
+    for version in (1, 2):
+        arm = spe.Recording([spe.NEOVERSE_N1, spe.HIP12], version)
+        arm.thread(7, 7, "app")
+        arm.records.append(arm.event.other(15, words(7 | 7 << 32), 1 << 13))
+        arm.trace(spe.operation(tid=None) + spe.operation(source=9, ticks=None), version - 1, 9)
+        pathlib.Path(sys.argv[1], f"{form.__name__}-spe{version}").write_bytes(arm.bytes(form))
 END
