@@ -8,6 +8,14 @@
 #include "x86.h"
 #endif
 
+UNWIND_INLINE __u64 unwind_read(const void *stack, __u64 address)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_user(&word, sizeof(word), (const void *)address);
+	return word;
+}
+
 static __always_inline bool arch_is_kernel(__u64 address)
 {
 	return (__s64)address < 0;
@@ -25,14 +33,9 @@ static __always_inline __u64 arch_register(const struct pt_regs *regs, __u8 inde
 static __always_inline __u64 arch_follow_recipe(const struct recipe *recipe,
 						const struct pt_regs *regs, __u64 ip)
 {
-	__u64 address = recipe->displacement + arch_register(regs, recipe->base) +
-			(arch_register(regs, recipe->index) << (recipe->shift & 3));
-
-	if (recipe->flags & RECIPE_FROM_IP)
-		address += ip;
-	if (recipe->flags & RECIPE_ADDR32)
-		address = (__u32)address;
-	return address + arch_segment_base(recipe);
+	return recipe_address(recipe, arch_register(regs, recipe->base),
+			      arch_register(regs, recipe->index), ip) +
+	       arch_segment_base(recipe);
 }
 
 static __always_inline bool recipe_is_current(const struct recipe *recipe, __u64 ip)

@@ -3,11 +3,16 @@
 #pragma once
 
 #include "base.h"
-#include "unwind_table.h"
+#include "unwind_step.h"
 
-#define SMALLEST_PAGE 4096
 #define FRAME_REGISTER 29
 #define LINK_REGISTER 30
+
+/* Its addresses have tables of their own, to which no task points. */
+#define KERNEL_IN_TASK_TABLES false
+#define ENTRY_TABLE (1 << 1)
+#define ENTRY_CONTIGUOUS (1ULL << 52)
+#define ENTRY_SPECIAL (1ULL << 56)
 
 /* The kernel's own starts with this. */
 struct pt_regs {
@@ -58,12 +63,21 @@ static __always_inline __u8 arch_dwarf_register(__u8 number)
 	return number;
 }
 
-static __always_inline __u32 arch_image(const struct mm_struct *mm)
+static __always_inline enum unwind_result arch_unwind_step(struct unwind_frame *frame,
+							   struct unwind_row row, __u64 other)
 {
-	return 1;
+	return unwind_step_linked(frame, row, NULL, other);
 }
 
-static __always_inline __u32 arch_layout(const struct mm_struct *mm)
+static __always_inline bool arch_entry_is_block(__u64 entry, __u32 shift)
 {
-	return 0;
+	return !(entry & ENTRY_TABLE);
+}
+
+/* The log2 of the page's size, where @entry maps 2^@shift bytes. A run of entries can be one. */
+static __always_inline __u32 arch_entry_shift(__u64 entry, __u32 shift, __u32 page_shift)
+{
+	if (!(entry & ENTRY_CONTIGUOUS))
+		return shift;
+	return shift + (page_shift == 12 ? 4 : shift == 14 ? 7 : 5);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "arch.h"
+#include "maps.h"
 
 /* A sampling event writes to its CPU's sideband ring, so the ring can be seen from here. */
 static __always_inline void check_sideband_ring(const struct bpf_perf_event_data_kern *kern)
@@ -33,7 +33,8 @@ static long read_mapping(struct task_struct *task, struct vm_area_struct *vma,
 {
 	query->inode = BPF_CORE_READ(vma, vm_file, f_inode, i_ino);
 	if (query->inode)
-		query->file_offset = query->ip - vma->vm_start + vma->vm_pgoff * SMALLEST_PAGE;
+		query->file_offset =
+			query->ip - vma->vm_start + (vma->vm_pgoff << settings.page_shift);
 	return 0;
 }
 

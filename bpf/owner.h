@@ -2,8 +2,8 @@
 /* Whose sample it is, and whether the filters want it. */
 #pragma once
 
-#include "arch.h"
 #include "cgroup.h"
+#include "identity.h"
 
 #define MAX_PID_LEVELS 33
 #define MAX_ANCESTORS 128
@@ -118,11 +118,11 @@ static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
 	if (settings.pool_kernel && (key->flags & CELL_KERNEL)) {
 		key->pid = -1;
 	} else if (mm) {
-		key->image = arch_image(mm);
+		key->image = image_of(task);
 		key->fixed_code = (key->flags & CELL_KERNEL) ||
 				  key->ip - mm->start_code < mm->end_code - mm->start_code;
 		if (settings.want_address || settings.want_stack || !key->fixed_code)
-			key->layout = arch_layout(mm);
+			key->layout = layout_of(task, mm);
 	}
 	if (settings.want_tid)
 		key->tid = current_tid();

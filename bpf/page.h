@@ -1,28 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The size and the node of the page at an address, from x86-64's page tables. No helper tells,
- * and perf does only for some events. The page itself is never read, and nothing is faulted in.
+ * The size and the node of the page at an address, from the page tables. No helper tells, and
+ * perf does only for some events. The page itself is never read, and nothing is faulted in.
  */
 #pragma once
 
-#include <linux/bpf.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "kernel.h"
+#include "arch.h"
+#include "maps.h"
 #include "physical.h"
 
+#define MAX_TABLE_LEVELS 5
 #define ENTRY_PRESENT (1 << 0)
-#define ENTRY_HUGE (1 << 7)
-#define ENTRY_SPECIAL (1 << 9) /* device memory, or the zero page */
-#define INDEX_BITS 9
-#define LARGEST_PAGE_SHIFT 30
-/* Only five levels reach a direct map that lies below this. */
-#define FOUR_LEVEL_KERNEL_START 0xffff800000000000
+#define ENTRY_SHIFT 3
 
+/* In the result of page_walk(). */
 #define PAGE_SHIFT_MASK 0x3f
+#define PAGE_SPECIAL (1 << 9) /* device memory, or the zero page */
 
 struct physical_memory physical;
 
@@ -35,26 +28,30 @@ static __always_inline __u64 page_table_root(void)
 
 /*
  * Returns the physical address of the 4 KiB around @address in the current task, plus the log2
- * of the page's size and perhaps ENTRY_SPECIAL; or 0. Global, so that it is verified once.
+ * of the page's size if it is known and perhaps PAGE_SPECIAL; or 0. Global, so it is verified once.
  */
 __noinline __u64 page_walk(__u64 address)
 {
-	__u64 table = page_table_root(), entry;
+	__u64 table = page_table_root(), entry, shift = physical.top_shift;
+	__u32 index_bits = settings.page_shift - ENTRY_SHIFT;
 
-	for (int shift = 48; physical.direct_map && shift >= PAGE_FRAME_SHIFT;
-	     shift -= INDEX_BITS) {
-		__u64 index = address >> shift & ((1 << INDEX_BITS) - 1),
+	if (!physical.direct_map)
+		return 0;
+	if (arch_is_kernel(address) && !KERNEL_IN_TASK_TABLES)
+		return address - physical.direct_map < physical.end ?
+			       (address - physical.direct_map) & physical.mask :
+			       0;
+	for (int level = 0; level < MAX_TABLE_LEVELS; level++, shift -= index_bits) {
+		__u64 index = address >> shift & ((1 << index_bits) - 1),
 		      within = (1ULL << shift) - 1;
 
-		if (shift == 48 && table >= FOUR_LEVEL_KERNEL_START)
-			continue;
 		if (bpf_probe_read_kernel(&entry, sizeof(entry), (const __u64 *)table + index) ||
 		    !(entry & ENTRY_PRESENT))
 			break;
-		if (shift == PAGE_FRAME_SHIFT ||
-		    (shift <= LARGEST_PAGE_SHIFT && (entry & ENTRY_HUGE)))
+		if (shift == settings.page_shift || arch_entry_is_block(entry, shift))
 			return (((entry & ~within) | (address & within)) & physical.mask) |
-			       (entry & ENTRY_SPECIAL) | shift;
+			       (entry & ENTRY_SPECIAL ? PAGE_SPECIAL : 0) |
+			       arch_entry_shift(entry, shift, settings.page_shift);
 		/* A table may be freed under us, and what it holds then must not lead out of RAM.
 		 */
 		if ((entry & physical.mask) >= physical.end)
@@ -69,7 +66,7 @@ __noinline int page_node(__u64 page)
 {
 	int found = 0;
 
-	if (!page || (page & ENTRY_SPECIAL))
+	if (!page || (page & PAGE_SPECIAL))
 		return 0;
 	for (__u32 node = 0; node < MAX_NODES && node < physical.node_count; node++) {
 		if (page < physical.nodes[node].start || page >= physical.nodes[node].end)

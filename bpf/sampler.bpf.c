@@ -211,6 +211,14 @@ int memlens_inject(const struct raw_sample *args)
 	return 0;
 }
 
+/* Runs for each mapping that userspace is told of, on a kernel that has no count to go by. */
+SEC("kprobe/perf_event_mmap")
+int memlens_mapped(void *ctx)
+{
+	__sync_fetch_and_add(mapping_count(current_task()), 1);
+	return 0;
+}
+
 static __always_inline __s64 clock_offset(void)
 {
 	const struct task_struct *task = (void *)bpf_get_current_task();
@@ -234,9 +242,10 @@ int memlens_peek(const __u64 *args)
 	peeked.clock_offset = clock_offset();
 	peeked.pid = (__s32)(bpf_get_current_pid_tgid() >> 32);
 	peeked.has_sample_flags = has_sample_flags();
+	peeked.counts_layouts = kernel_counts_layouts();
 	if (!size) {
 		peeked.page_table = page_table_root();
-		peeked.page_table_page = page_walk(peeked.page_table);
+		peeked.page = page_walk(address);
 	}
 	if (size > PEEK_BYTES)
 		return -EINVAL;

@@ -2,9 +2,7 @@
 /* Walks a user stack by unwind tables, and asks the agent for those that it lacks. */
 #pragma once
 
-#include "arch.h"
-#include "maps.h"
-#include "unwind_step.h"
+#include "identity.h"
 
 #define RECENT_REQUESTS 256
 /* Time is cut into windows of 2^27 ns. In each a request is made once, and only so many are. */
@@ -61,14 +59,6 @@ static __always_inline struct walk *this_walk(void)
 	__u32 zero = 0;
 
 	return settings.want_stack ? bpf_map_lookup_elem(&unwind_walks, &zero) : NULL;
-}
-
-UNWIND_INLINE __u64 unwind_read(const void *stack, __u64 address)
-{
-	__u64 word = 0;
-
-	bpf_probe_read_user(&word, sizeof(word), (const void *)address);
-	return word;
 }
 
 /* @subject tells this request from others. With @lacking, a table is certainly missing. */
@@ -200,7 +190,7 @@ __noinline int unwind_frame(__u32 depth, __u32 innermost)
 	if (innermost && walk->row.base >= UNWIND_OTHER)
 		other = arch_register(arch_user_registers(),
 				      arch_dwarf_register(walk->row.base - UNWIND_OTHER));
-	result = unwind_step(frame, walk->row, NULL, other);
+	result = arch_unwind_step(frame, walk->row, other);
 	/* Frame pointers that led through code without any may have passed over frames. */
 	return result == UNWIND_WHOLE && walk->guessed ? UNWIND_STOPPED : result;
 }
@@ -210,14 +200,16 @@ enum user_stack { USER_STACK_NONE, USER_STACK_FOREIGN, USER_STACK_NATIVE };
 /* Starts a walk where the task left user mode, which for a precise event is after the access. */
 __noinline int unwind_start(__s32 pid)
 {
-	const struct mm_struct *mm = current_task()->mm;
+	const struct task_struct *task = current_task();
+	const struct mm_struct *mm = task->mm;
 	const struct pt_regs *regs = arch_user_registers();
 	struct walk *walk = this_walk();
 
 	if (!walk || !mm || !arch_first_frame(regs, &walk->frame))
 		return USER_STACK_NONE;
 	walk->request =
-		(struct unwind_request){ WAKE_UNWIND, pid, arch_image(mm), (__u32)mm->exec_vm };
+		(struct unwind_request){ WAKE_UNWIND, pid, image_of(task), (__u32)mm->exec_vm };
+	walk->frame.address_bits = settings.address_bits;
 	walk->start_stack = mm->start_stack;
 	walk->mapping.end = walk->row_address = 0;
 	walk->guessed = false;

@@ -3,11 +3,16 @@
 #pragma once
 
 #include "base.h"
-#include "unwind_table.h"
+#include "unwind_step.h"
 
 #define LONGEST_INSTRUCTION 15
 #define SMALLEST_PAGE 4096
 #define USER32_CS 0x23
+
+#define KERNEL_IN_TASK_TABLES true
+#define ENTRY_HUGE (1 << 7)
+#define ENTRY_SPECIAL (1 << 9)
+#define LARGEST_PAGE_SHIFT 30
 
 static __always_inline __u64 arch_ip(const struct bpf_perf_event_data *ctx)
 {
@@ -21,18 +26,6 @@ static __always_inline __u64 arch_return_address(const struct bpf_perf_event_dat
 
 	bpf_probe_read_user(&address, sizeof(address), (const void *)ctx->regs.rsp);
 	return address;
-}
-
-/* A number that no other address space has had, whatever happened to PIDs. */
-static __always_inline __u32 arch_image(const struct mm_struct *mm)
-{
-	return mm->context.ctx_id;
-}
-
-/* Unmapping a page that was used must flush TLBs, and every flush advances this number. */
-static __always_inline __u32 arch_layout(const struct mm_struct *mm)
-{
-	return mm->context.tlb_gen.counter;
 }
 
 /* A fetch faults on the instruction's first byte, or on the next page if it runs into it. */
@@ -65,4 +58,21 @@ static __always_inline __u8 arch_dwarf_register(__u8 number)
 	const __u64 places = 0x0123678904ed5bca;
 
 	return places >> number % 16 * 4 & 15;
+}
+
+static __always_inline enum unwind_result arch_unwind_step(struct unwind_frame *frame,
+							   struct unwind_row row, __u64 other)
+{
+	return unwind_step(frame, row, NULL, other);
+}
+
+static __always_inline bool arch_entry_is_block(__u64 entry, __u32 shift)
+{
+	return shift <= LARGEST_PAGE_SHIFT && (entry & ENTRY_HUGE);
+}
+
+/* The log2 of the page's size, where @entry maps 2^@shift bytes. */
+static __always_inline __u32 arch_entry_shift(__u64 entry, __u32 shift, __u32 page_shift)
+{
+	return shift;
 }

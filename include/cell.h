@@ -46,7 +46,7 @@ struct cell_key {
 	char comm[16];
 	__s32 pid;
 	__u32 image;  /* tells address spaces apart: a reused PID, or before and after exec */
-	__u32 layout; /* changes when something is unmapped; 0 where that cannot matter */
+	__u32 layout; /* changes with the mappings; 0 where that cannot matter */
 	__u8 stream;
 	__u8 flags;
 	__u16 page_shift : 6;
@@ -127,8 +127,9 @@ struct peek {
 	__u64 time;	    /* the kernel's clock, which a time namespace does not shift */
 	__s64 clock_offset; /* what the caller's time namespace adds to it */
 	__s32 pid;	    /* the caller's, in the initial namespace */
-	__u32 has_sample_flags;
-	__u64 page_table, page_table_page; /* the caller's, and what page_walk() makes of that */
+	__u8 has_sample_flags, counts_layouts;
+	__u64 page_table; /* the caller's */
+	__u64 page;	  /* what page_walk() makes of the address, if no bytes were asked for */
 	__u8 bytes[PEEK_BYTES];
 };
 
@@ -148,6 +149,8 @@ struct settings {
 	__u8 weigh;
 	__u8 max_stack;	  /* the most entries that the kernel gives us of one call chain */
 	__u8 pool_kernel; /* kernel code has the same cells in every process */
+	__u8 page_shift;
+	__u8 address_bits; /* of a program's addresses */
 	__u8 want_candidates;
 	__u8 want_tid, want_cpu, want_cgroup, want_cgroup_v1;
 	__u8 want_address, want_page_size, want_data_node, want_stack;

@@ -5,7 +5,7 @@
 #include <linux/types.h>
 
 #define MAX_NODES 64
-#define PAGE_FRAME_SHIFT 12
+#define SMALLEST_PAGE_SHIFT 12
 
 /* All zero until userspace has found and checked it. */
 struct physical_memory {
@@ -13,7 +13,7 @@ struct physical_memory {
 	__u64 end;	  /* of RAM */
 	__u64 mask;	  /* of the bits in a page table entry that can address RAM */
 	__u32 node_count;
-	__u32 pad;
+	__u32 top_shift; /* an entry of the first table maps 2 to this power */
 	struct {
 		__u64 start, end;
 	} nodes[MAX_NODES];

@@ -122,12 +122,19 @@ struct mm_struct {
 	void *pgd;
 	struct file *exe_file;
 	unsigned long start_code, end_code, start_stack, exec_vm;
+	int mm_lock_seq;
 	struct {
-		__u64 ctx_id;
 		struct {
 			__s64 counter;
 		} tlb_gen;
 	} context; /* x86 */
+};
+
+/* Since Linux 6.14. */
+struct mm_struct___seqcount {
+	struct {
+		unsigned int sequence;
+	} mm_lock_seq;
 };
 
 struct time_namespace {

@@ -1,8 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Instructions that the self-test of probing runs on this very machine. */
+/* What only the architecture that we run on can tell: its page tables, and code for self-tests. */
 #pragma once
 
 #include "recipe.h"
+#include "util/base.h"
+
+/* What may be true of the page tables and of the kernel's direct map. */
+struct host_paging {
+	uint64_t alignment;	    /* of the direct map */
+	bool maps_first_byte;	    /* physical address 0 can be read there */
+	unsigned int top_shifts[2]; /* as in struct physical_memory */
+};
+
+/* @known is an address in the direct map, and @address_bits is the width of a program's. */
+struct host_paging host_paging(uint64_t known, unsigned int page_shift, unsigned int address_bits);
 
 /* Its first instruction loads from @address, as its recipe says. */
 void host_load(const void *address);

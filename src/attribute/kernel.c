@@ -11,7 +11,7 @@
 #include "track/tracker.h"
 
 #define DATA_SYMBOL_KEYS (KEY_BIT(KEY_DATA_SYM) | KEY_BIT(KEY_DATA_MEMBER))
-/* Without KASLR, every x86-64 kernel starts here. */
+/* Without KASLR, every x86-64 kernel starts here. Those of arm64 start lower, with or without. */
 #define UNRELOCATED_TEXT 0xffffffff81000000ULL
 #define MODULE_NAME_BYTES 64
 
@@ -235,7 +235,7 @@ static bool has_symbol_at(const struct kernel *kernel, const char *name, uint64_
 static bool is_this_boot(const struct kernel *kernel)
 {
 	return has_symbol_at(kernel, kernel->anchor, kernel->image.offset) &&
-	       (kernel->image.offset != UNRELOCATED_TEXT ||
+	       (kernel->image.offset > UNRELOCATED_TEXT ||
 		has_symbol_at(kernel, "_etext", kernel->image.end) ||
 		has_symbol_at(kernel, "_edata", kernel->image.end));
 }

@@ -42,11 +42,6 @@ static int check_kernel(struct doctor *doctor, struct error *said)
 	struct utsname system;
 
 	uname(&system);
-	if (strcmp(system.machine, "x86_64"))
-		return fail(said, -ENOTSUP,
-			    "Linux %s on %s is not supported\n"
-			    "Use an x86-64 machine.",
-			    system.release, system.machine);
 	return pass(said, "Linux %s on %s", system.release, system.machine);
 }
 
@@ -207,8 +202,9 @@ static int check_program_names(struct doctor *doctor, struct error *said)
 		"Mount this PID namespace's /proc, allow the system calls openat2, pidfd_open and seccomp, and give --max-memory room.");
 }
 
-/* Tries to open @format's file for each name in @folder that starts with a digit. */
-static void open_each(const char *folder, const char *format, size_t *opened, size_t *denied)
+/* Tries to open @format's file for each name in @folder that starts with one of @digits. */
+static void open_each(const char *folder, const char *digits, const char *format, size_t *opened,
+		      size_t *denied)
 {
 	DIR *dir = opendir(folder);
 	const struct dirent *entry;
@@ -218,7 +214,7 @@ static void open_each(const char *folder, const char *format, size_t *opened, si
 		char path[sizeof(entry->d_name) + 16];
 		int fd;
 
-		if (entry->d_name[0] < '1' || entry->d_name[0] > '9')
+		if (!strchr(digits, entry->d_name[0]))
 			continue;
 		snprintf(path, sizeof(path), format, entry->d_name);
 		fd = openat(dirfd(dir), path, O_PATH | O_CLOEXEC);
@@ -242,7 +238,7 @@ static int check_processes(struct doctor *doctor, struct error *said)
 	size_t opened, denied;
 	struct stat namespace;
 
-	open_each("/proc", "%s/root", &opened, &denied);
+	open_each("/proc", "123456789", "%s/root", &opened, &denied);
 	if (!opened)
 		return fail(said, -ENOENT, "no process can be seen in /proc\nMount /proc.");
 	if (denied)
@@ -263,7 +259,7 @@ static int check_deleted_files(struct doctor *doctor, struct error *said)
 {
 	size_t opened, denied;
 
-	open_each("/proc/self/map_files", "%s", &opened, &denied);
+	open_each("/proc/self/map_files", "123456789abcdef", "%s", &opened, &denied);
 	if (!opened)
 		return fail(
 			said, -EPERM,

@@ -102,13 +102,20 @@ unsigned int binary_machine(const struct binary *binary)
 	return binary->file->machine;
 }
 
+/* An arm64 file may be mapped with pages of up to 64 KiB, if it is aligned for them. */
+static uint64_t largest_page(const struct elffile *file, const Elf64_Phdr *segment)
+{
+	return file->machine == EM_AARCH64 ? MIN(MAX(segment->p_align, PAGE_BYTES), 65536) :
+					     PAGE_BYTES;
+}
+
 /* With @whole_pages, a segment starts where its mapping does. */
 static bool translate(const struct elffile *file, uint64_t offset, unsigned int flags,
 		      bool whole_pages, uint64_t *address)
 {
 	for (size_t i = 0; i < file->segment_count; i++) {
 		const Elf64_Phdr *segment = &file->segments[i];
-		uint64_t slack = whole_pages ? segment->p_offset % PAGE_BYTES : 0;
+		uint64_t slack = whole_pages ? segment->p_offset % largest_page(file, segment) : 0;
 
 		if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
 		    offset - (segment->p_offset - slack) < segment->p_filesz + slack) {

@@ -17,7 +17,7 @@
 #define RESCAN_NS NS_PER_SECOND
 #define RESCAN_NS_PER_MAPPING 500000
 /* How far behind the program the kernel may put the heap. */
-#define MAX_HEAP_GAP ((1ULL << 30) + 4096)
+#define MAX_HEAP_GAP ((1ULL << 30) + 65536)
 
 struct mapping mapping_of(const struct sideband *record)
 {

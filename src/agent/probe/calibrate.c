@@ -57,6 +57,25 @@ static int measure(struct bursts *bursts, const char *pages, bool flushed,
 	return result->hits == HITS ? 0 : -ENODATA;
 }
 
+/*
+ * Before Linux 6.1.55 and 6.6, arm64 went back to the instruction with its breakpoint still set,
+ * if that had a BPF program. Only the limit on a burst's hits lets this thread go on there.
+ */
+static int check_stepping(struct bursts *bursts, const char *pages, struct error *err)
+{
+	struct burst_request request = { .probe.recipe = host_load_recipe() };
+	int ret = burst_start(bursts, 0, gettid(), (uintptr_t)host_load, 2, &request);
+
+	if (ret)
+		return fail(err, ret, "cannot set a hardware breakpoint: %s", strerror(-ret));
+	host_load(pages);
+	if (burst_end(bursts, 0)->hits <= 1)
+		return 0;
+	return fail(err, -ENOTSUP,
+		    "this kernel does not step over a breakpoint that has a BPF program\n"
+		    "Boot Linux 6.1.55, 6.6 or later.");
+}
+
 static unsigned int count_below(const uint8_t *latencies, unsigned int ns)
 {
 	unsigned int count = 0;
@@ -113,12 +132,13 @@ static int attempt(struct bursts *bursts, const char *pages, struct calibration 
 int calibrate(struct bursts *bursts, struct calibration *calibration, struct error *err)
 {
 	char *pages = aligned_alloc(PROBE_PAGE_BYTES, TEST_BYTES);
-	int ret = -ERANGE;
+	int ret;
 
 	if (!pages)
 		return fail_memory(err);
 	memset(pages, 1, TEST_BYTES);
 	*calibration = (struct calibration){ .hit_ns = UINT32_MAX };
+	ret = check_stepping(bursts, pages, err) ?: -ERANGE;
 	/* A neighbour on the host can spoil a few attempts in a row. An emulator spoils all. */
 	for (int i = 1; ret == -ERANGE && i <= ATTEMPTS; i++) {
 		ret = attempt(bursts, pages, calibration, err);

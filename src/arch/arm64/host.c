@@ -1,6 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "arch/host.h"
 
+#define MEMORY_SECTION_BYTES (128 << 20)
+#define WIDEST_ADDRESS 52
+
+static unsigned int top_shift(unsigned int page_shift, unsigned int address_bits)
+{
+	unsigned int index_bits = page_shift - 3;
+
+	return page_shift + (address_bits - 1 - page_shift) / index_bits * index_bits;
+}
+
+/* A kernel with 52-bit addresses keeps programs within 48 bits, unless they ask for more. */
+struct host_paging host_paging(uint64_t known, unsigned int page_shift, unsigned int address_bits)
+{
+	return (struct host_paging){ MEMORY_SECTION_BYTES,
+				     false,
+				     { top_shift(page_shift, address_bits),
+				       top_shift(page_shift, WIDEST_ADDRESS) } };
+}
+
 /* In assembly, so that no compiler puts anything before the load. */
 __asm__(".pushsection .text\n"
 	".globl host_load\n"

@@ -5,6 +5,16 @@
 #include <emmintrin.h>
 #include <stddef.h>
 
+/* Only five levels reach a direct map that lies below this. */
+#define FOUR_LEVEL_KERNEL_START 0xffff800000000000
+
+struct host_paging host_paging(uint64_t known, unsigned int page_shift, unsigned int address_bits)
+{
+	unsigned int top = known >= FOUR_LEVEL_KERNEL_START ? 39 : 48;
+
+	return (struct host_paging){ 1ULL << 30, true, { top, top } };
+}
+
 /* In assembly, so that no compiler puts anything before the load. */
 __asm__(".pushsection .text\n"
 	".globl host_load\n"

@@ -174,7 +174,7 @@ static int open_online(struct cpus *cpus, struct error *err)
 
 static bool shrink_rings(struct cpus *cpus)
 {
-	if (cpus->ring_bytes <= SMALLEST_RING)
+	if (cpus->ring_bytes <= MAX(SMALLEST_RING, (size_t)getpagesize()))
 		return false;
 	cpus->ring_bytes /= 2;
 	return true;

@@ -7,6 +7,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "collect/bpf/explain.h"
@@ -135,26 +136,38 @@ static int locate_self(struct program *program)
 	return 0;
 }
 
-static bool can_read(void *program, uint64_t address)
+static bool read_word(void *program, uint64_t address, uint64_t *word)
 {
-	char byte;
-
-	return program_peek(program, address, &byte, 1) == 1;
+	return program_peek(program, address, word, sizeof(*word)) == sizeof(*word);
 }
 
-/* The proof: walked with what was found, our page tables must lead to themselves. */
+static uint64_t walk_page_tables(void *ctx, uint64_t address)
+{
+	const struct sampler_bpf *skeleton = ((struct program *)ctx)->skeleton;
+	const __u64 args[2] = { address };
+
+	run_on_demand(skeleton->progs.memlens_peek, args, sizeof(args));
+	return skeleton->bss->peeked.page;
+}
+
 static void locate_memory(struct program *program)
 {
+	const struct kernel_reader kernel = { read_word, walk_page_tables, program };
 	struct sampler_bpf__bss *shared = program->skeleton->bss;
 	struct physical_memory *physical = &shared->physical;
 
-	if (!physical_memory_find(can_read, program, shared->peeked.page_table, physical) &&
-	    !locate_self(program) &&
-	    physical->direct_map + (shared->peeked.page_table_page & physical->mask) ==
-		    shared->peeked.page_table)
+	if (!physical_memory_find(&kernel, &program->settings, shared->peeked.page_table, physical))
 		return;
 	*physical = (struct physical_memory){ 0 };
 	notice("the page tables cannot be read here, so data_node is unknown and page_size may be");
+}
+
+static void count_mappings(struct sampler_bpf *skeleton)
+{
+	skeleton->links.memlens_mapped = bpf_program__attach(skeleton->progs.memlens_mapped);
+	if (!skeleton->links.memlens_mapped)
+		notice("cannot set a kprobe on perf_event_mmap (%s), so what replaces a mapping may get its names for some seconds",
+		       strerror(errno));
 }
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
@@ -197,6 +210,8 @@ static int load(struct program *program, bool injectable)
 	ret = sampler_bpf__load(skeleton) ?: make_pairs(program) ?: locate_self(program);
 	if (ret)
 		return ret;
+	if (!skeleton->bss->peeked.counts_layouts)
+		count_mappings(skeleton);
 	if (program->settings.want_page_size || program->settings.want_data_node)
 		locate_memory(program);
 	program->wakeups = ring_buffer__new(bpf_map__fd(program->skeleton->maps.wakeups),
@@ -213,6 +228,9 @@ int program_new(const struct settings *settings, bool injectable, struct program
 	if (!program)
 		return fail_memory(err);
 	program->settings = *settings;
+	program->settings.page_shift = __builtin_ctz(getpagesize());
+	/* The kernel leaves these bytes on the first stack, at the top of the address space. */
+	program->settings.address_bits = 64 - __builtin_clzl(getauxval(AT_RANDOM));
 	memset(program->pairs, -1, sizeof(program->pairs));
 	libbpf_set_print(print_if_debugging);
 	ret = load(program, injectable);
