@@ -101,6 +101,8 @@ int columns_choose(struct table *table, unsigned int hidden_groups)
 		else
 			add_column(table, field);
 	}
+	if (values_end == fields->count && table->view->keys & KEY_BIT(KEY_TIME))
+		add_time_line(table);
 	return 0;
 }
 
