@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* One header and a record per row, as RFC 4180 has them. Buckets hold cost, as in JSON. */
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 
@@ -123,13 +124,12 @@ static void put_names(struct csv *csv, bool later)
 	}
 }
 
-static void end_header(struct csv *csv)
+static void put_later_names(struct csv *csv)
 {
 	char name[FIELD_NAME_SIZE];
 
 	put_text(csv, own_name(csv->view, "pmu", name));
 	put_names(csv, true);
-	end_record(csv);
 }
 
 /* Programs that read this column know three values, and a timer's verdicts as `inferred`. */
@@ -176,11 +176,10 @@ static void put_fields(struct csv *csv, const struct table *table, const struct 
 			put_field(csv, table, row, csv->fields[i]);
 }
 
-static void end_row(struct csv *csv, const struct table *table, const struct row *row)
+static void put_later_fields(struct csv *csv, const struct table *table, const struct row *row)
 {
 	put_text(csv, text_in(table->dump->event.pmu));
 	put_fields(csv, table, row, true);
-	end_record(csv);
 }
 
 static int write_row(struct csv *csv, const struct table *table, const struct row *row)
@@ -198,7 +197,8 @@ static int write_row(struct csv *csv, const struct table *table, const struct ro
 	put(csv, "%s", summary_time(table->profile, when));
 	put_number(csv, "%.6f", seconds > 0 ? seconds : NAN);
 	put(csv, "%" PRIu64, counters_lost(table->dump->counters));
-	end_row(csv, table, row);
+	put_later_fields(csv, table, row);
+	end_record(csv);
 	return 0;
 }
 
@@ -240,7 +240,8 @@ int csv_write(FILE *out, const struct view *view, const struct profile *profile)
 	put_names(&csv, false);
 	put(&csv, "%ssource,event,time,seconds,lost",
 	    metrics_count(view->metrics) ? "crossed," : "");
-	end_header(&csv);
+	put_later_names(&csv);
+	end_record(&csv);
 	return for_each_table(view, profile, write_table, &csv);
 }
 
@@ -322,6 +323,15 @@ int csv_write_diff(FILE *out, const struct comparison *comparison)
 	return 0;
 }
 
+/* @frames has one function a line, or is NULL. */
+static void put_innermost(struct csv *csv, const struct text *frames)
+{
+	const char *all = text_chars(frames) ?: "";
+	char name[PATH_MAX];
+
+	put_text(csv, text_format(name, sizeof(name), "%.*s", (int)strcspn(all, "\n"), all));
+}
+
 static int write_instruction(struct csv *csv, const struct annotated *function, size_t index)
 {
 	const struct listing_line *line = &function->listing->lines[index],
@@ -341,7 +351,10 @@ static int write_instruction(struct csv *csv, const struct annotated *function, 
 	put_fields(csv, numbers, row, false);
 	if (put_crossed(csv, row))
 		return -ENOMEM;
-	end_row(csv, numbers, row);
+	put_later_fields(csv, numbers, row);
+	put_innermost(csv, source ? source->inlined : NULL);
+	put_text(csv, source ? source->app_line : NULL);
+	end_record(csv);
 	return 0;
 }
 
@@ -349,6 +362,7 @@ int csv_write_listing(FILE *out, const struct annotated *function)
 {
 	const struct profile *profile = function->table->profile;
 	struct csv csv = { out, function->numbers->view };
+	char name[FIELD_NAME_SIZE];
 	unsigned int measured = 0;
 	int ret = 0;
 
@@ -365,7 +379,10 @@ int csv_write_listing(FILE *out, const struct annotated *function)
 		put(&csv, "event,dso,sym,text,file,line,address,percent,samples,period,cost");
 		put_names(&csv, false);
 		put(&csv, "crossed");
-		end_header(&csv);
+		put_later_names(&csv);
+		put_text(&csv, own_name(csv.view, "inlined", name));
+		put_text(&csv, own_name(csv.view, "app_line", name));
+		end_record(&csv);
 	}
 	for (size_t i = 0; !ret && i < function->listing->count; i++)
 		if (function->listing->lines[i].kind == LINE_INSTRUCTION)

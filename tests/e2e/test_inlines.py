@@ -8,7 +8,7 @@ import re
 import pytest
 
 from binaries import PID, PROGRAMS, addresses, names, recording, tool
-from harness import flat_rows
+from harness import flat_rows, wait_for
 from programs import LOADS, RAM_LOAD, instructions, record
 
 
@@ -123,14 +123,21 @@ def test_every_output_has_the_inlined_call(memlens, containers, tmp_path):
     listing = json.loads(memlens.run("annotate", "serve", "--format", "json", data).stdout)
     hot, = [each for each in listing["instructions"] if each["samples"]]
     assert (hot["inlined"], hot["app_line"]) == ([name], line)
+    header, *records = memlens.run("annotate", "serve", "--format", "csv", data).stdout.splitlines()
+    assert header.endswith(",inlined,app_line")
+    assert any(",lock " in text.replace('"', "") and text.endswith(f",{name},{line}")
+               for text in records)
 
 
 @pytest.mark.parametrize("containers", ["g++"], indirect=True)
 def test_contended_atomic_shows_the_users_line(memlens, containers):
-    # On a busy machine the threads may never run at once, and --contention would hide the line.
-    dump, = memlens.dumps("run", "--source", "timer", "-s", "cacheline,app_line", "--", containers)
-    assert marked("containers.cpp", "atomic") in {row["keys"].get("app_line")
-                                                  for row in flat_rows(dump["rows"])}
+    def shown():
+        dump, = memlens.dumps("run", "--source", "timer", "--contention", "--", containers)
+        return {(row["keys"].get("srcline", "").split(":")[0], row["keys"].get("app_line"))
+                for row in flat_rows(dump["rows"])}
+
+    # On a busy machine the threads may not run at once, and then nothing is contended.
+    wait_for(lambda: ("atomic_base.h", marked("containers.cpp", "atomic")) in shown(), "contention")
 
 
 def test_contention_has_app_line_after_its_older_columns(memlens, tmp_path):
