@@ -17,6 +17,7 @@
 #include "log/query.h"
 #include "log/repeats.h"
 #include "profile/coverage.h"
+#include "profile/rekey.h"
 #include "track/debug_store.h"
 #include "util/clock.h"
 #include "util/parse.h"
@@ -98,6 +99,7 @@ static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 	const struct profile *old = loader->loaded->profile;
 	unsigned int possible = has_rows(old) ? old->shape.keys : ~0U;
 	enum key_choice choice = loader->loaded->key_choice;
+	bool keeps_logged_keys = loader->loaded->keeps_logged_keys;
 	char sort[KEY_LIST_BYTES];
 	struct loaded fresh = { 0 };
 	int result;
@@ -117,9 +119,25 @@ static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 		result = fail_memory(loader->err);
 	loaded_release(result ? &fresh : loader->loaded);
 	fresh.key_choice = choice;
+	fresh.keeps_logged_keys = keeps_logged_keys;
 	if (!result)
 		*loader->loaded = fresh;
 	return result;
+}
+
+/* A view that only the dump's workloads can fill has no use for the keys of its rows. */
+static int keep_logged_keys(struct loader *loader, const struct logged_dump *dump)
+{
+	struct profile *profile = loader->loaded->profile;
+	unsigned int needed = view_shape(loader->loaded->view).keys;
+	unsigned int spare = dump->keys & (has_rows(profile) ? profile->shape.keys : ~0U);
+
+	if (needed & ~dump->keys & WORKLOAD_KEYS)
+		spare = 0;
+	if (profile_set_keys(profile, needed | (spare & (KEY_BIT(KEY_PUBLIC_COUNT) - 1) &
+						~KEY_BIT(KEY_TIME))))
+		return fail_memory(loader->err);
+	return 0;
 }
 
 static int check_keys(struct loader *loader, const char *name, const struct log *log,
@@ -168,6 +186,8 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 	     !has_rows(loader->loaded->profile)))
 		result = adopt_keys(loader, dump);
 	loader->adopted |= dump->has_rows;
+	if (!result && loader->loaded->keeps_logged_keys)
+		result = keep_logged_keys(loader, dump);
 	result = result ?: check_keys(loader, name, log, dump);
 	result = result ?: log_names_apply(&loader->names, dump, loader->err);
 	if (result)

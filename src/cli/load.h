@@ -21,7 +21,8 @@ struct loaded {
 	 */
 	bool for_listing;
 	enum key_choice key_choice;
-	bool may_download; /* from the servers in $DEBUGINFOD_URLS */
+	bool keeps_logged_keys; /* also those that the view lacks, if all dumps have them */
+	bool may_download;	/* from the servers in $DEBUGINFOD_URLS */
 };
 
 /* Makes all three in a zeroed @loaded. Release it whatever the result. */

@@ -11,7 +11,9 @@
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/show.h"
+#include "profile/rekey.h"
 #include "tui/keys.h"
+#include "tui/spare_keys.h"
 #include "tui/terminal.h"
 #include "view/listing_table.h"
 
@@ -175,6 +177,10 @@ static int top_main(const struct options *options, struct error *err)
 	top.options.view.default_top = DEFAULT_ROWS;
 	ret = listing_view_new(&options->view, &top.listing_view, err) ?: terminal_check(err);
 	ret = ret ?: loaded_init(&top.source, &top.options, &top.options.view, err);
+	top.source.keeps_logged_keys = true;
+	if (!ret &&
+	    profile_set_keys(top.source.profile, top.source.profile->shape.keys | SPARE_KEYS))
+		ret = fail_memory(err);
 	ret = ret ?: (options->operand_count ? open_file : open_live)(&top, err);
 	ret = ret ?: open_browser(&top, err);
 	ret = ret ?: browse(&top, err);

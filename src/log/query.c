@@ -217,9 +217,13 @@ static int take_unlisted(struct transfer *transfer, const struct tally *tally, u
 		hist_add_rest(hist, tally);
 		return 0;
 	}
-	for (int key = 0; key < KEY_COUNT; key++)
-		values[key].text =
-			known & KEY_BIT(key) ? transfer->head[key].text : TEXT(NAME_REST);
+	for (int key = 0; key < KEY_COUNT; key++) {
+		if (key_descs[key].numeric)
+			values[key].number = NUMBER_UNKNOWN;
+		else
+			values[key].text =
+				known & KEY_BIT(key) ? transfer->head[key].text : TEXT(NAME_REST);
+	}
 	return hist_add_row(hist, values, tally);
 }
 

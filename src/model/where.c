@@ -8,6 +8,7 @@
 #include "util/array.h"
 
 #define BLANKS " \t\r\n"
+#define NUMBER_BYTES 24
 
 static char *copy_trimmed(const char *text, size_t size)
 {
@@ -33,6 +34,19 @@ static int find_key(const char *name, struct error *err)
 		name, nearest.best);
 }
 
+/* Takes over the pattern, which is NULL if memory ran out. */
+static int append(struct where *where, struct condition condition)
+{
+	if (!condition.pattern || array_reserve(&where->conditions, &where->capacity,
+						where->count + 1, sizeof(condition))) {
+		free(condition.pattern);
+		return -ENOMEM;
+	}
+	where->conditions[where->count++] = condition;
+	where->keys |= KEY_BIT(condition.key);
+	return 0;
+}
+
 int where_add(struct where *where, const char *text, struct error *err)
 {
 	const char *sign = strchr(text, '='), *pattern;
@@ -51,14 +65,25 @@ int where_add(struct where *where, const char *text, struct error *err)
 		return key;
 	pattern = sign + 1 + (sign[1] == '=');
 	copy = copy_trimmed(pattern, strlen(pattern));
-	if (!copy || array_reserve(&where->conditions, &where->capacity, where->count + 1,
-				   sizeof(*where->conditions))) {
-		free(copy);
-		return fail_memory(err);
-	}
-	where->conditions[where->count++] = (struct condition){ key, negated, copy };
-	where->keys |= KEY_BIT(key);
-	return 0;
+	return append(where, (struct condition){ key, negated, copy }) ? fail_memory(err) : 0;
+}
+
+static const char *spell(enum key key, union value value, char number[NUMBER_BYTES])
+{
+	if (!key_descs[key].numeric)
+		return text_chars(value.text);
+	if (value.number == NUMBER_UNKNOWN)
+		return NAME_UNKNOWN;
+	snprintf(number, NUMBER_BYTES, "%" PRId64, value.number);
+	return number;
+}
+
+int where_add_value(struct where *where, enum key key, union value value)
+{
+	char number[NUMBER_BYTES];
+
+	return append(where,
+		      (struct condition){ key, false, strdup(spell(key, value, number)), true });
 }
 
 void where_release(struct where *where)
@@ -79,17 +104,12 @@ static bool is_bracketed_word(const char *pattern)
 /* A name that is copied from a table matches itself, whatever it holds. */
 static bool matches(const struct condition *condition, union value value)
 {
-	const char *pattern = condition->pattern, *name = NAME_UNKNOWN;
-	char number[24];
+	char number[NUMBER_BYTES];
+	const char *pattern = condition->pattern, *name = spell(condition->key, value, number);
 
-	if (!key_descs[condition->key].numeric) {
-		name = text_chars(value.text);
-	} else if (value.number != NUMBER_UNKNOWN) {
-		snprintf(number, sizeof(number), "%" PRId64, value.number);
-		name = number;
-	}
-	return !strcmp(pattern, name) || (strpbrk(pattern, "*?[") && !is_bracketed_word(pattern) &&
-					  !fnmatch(pattern, name, FNM_NOESCAPE));
+	return !strcmp(pattern, name) ||
+	       (!condition->literal && strpbrk(pattern, "*?[") && !is_bracketed_word(pattern) &&
+		!fnmatch(pattern, name, FNM_NOESCAPE));
 }
 
 bool where_keeps(const struct where *where, unsigned int keys, const union value values[KEY_COUNT])

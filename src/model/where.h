@@ -9,6 +9,7 @@ struct condition {
 	enum key key;
 	bool negated;
 	char *pattern;
+	bool literal; /* the pattern is no glob */
 };
 
 /* All zero keeps everything. */
@@ -20,6 +21,9 @@ struct where {
 
 /* @text is KEY=GLOB or KEY!=GLOB. */
 int where_add(struct where *where, const char *text, struct error *err);
+
+/* Adds the condition that @key has exactly @value. 0 or -ENOMEM. */
+int where_add_value(struct where *where, enum key key, union value value);
 void where_release(struct where *where);
 
 /*

@@ -20,7 +20,7 @@ struct hist_shape {
 	unsigned int details; /* BIT() of each enum detail */
 	/* For whoever fills a profile. */
 	const struct where *where; /* may be NULL */
-	unsigned int hidden_keys;  /* those of .keys that are there only for .where */
+	unsigned int hidden_keys;  /* those of .keys that the view does not show */
 	uint64_t quantum_ns;	   /* of KEY_TIME; 0 leaves the choice to us */
 };
 

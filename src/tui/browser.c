@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tui/browser.h"
 
+#include "profile/rekey.h"
+#include "tui/spare_keys.h"
 #include "tui/terminal.h"
 #include "util/text.h"
 #include "view/listing_table.h"
@@ -17,6 +19,7 @@ int browser_new(const struct browser_options *options, struct browser **out)
 	if (!browser)
 		return -ENOMEM;
 	browser->options = *options;
+	browser->selection.original = options->view;
 	browser->held_decay = 1;
 	canvas_init(options->view->color);
 	if (profile_new(options->profile->shape, &browser->held) || browser_rebuild(browser)) {
@@ -46,6 +49,7 @@ void browser_free(struct browser *browser)
 	pane_release(&browser->code);
 	pane_release(&browser->help);
 	folds_set_all(&browser->folds, false);
+	selection_release(&browser->selection);
 	profile_free(browser->held);
 	free(browser);
 }
@@ -91,8 +95,13 @@ static int rebuild_code(struct browser *browser)
 int browser_rebuild(struct browser *browser)
 {
 	const struct profile *profile = browser->options.profile;
-	struct table_options options = { browser->ordered ? &browser->order : NULL,
-					 browser->hidden_groups, browser->filter };
+	struct table_options options = {
+		.order = browser->ordered ? &browser->order : NULL,
+		.hidden_groups = browser->hidden_groups,
+		.filter = browser->filter,
+		.zooms = browser->selection.zooms,
+		.zoom_count = browser->selection.zoom_count,
+	};
 	int ret;
 
 	drop_tables(browser);
@@ -102,8 +111,8 @@ int browser_rebuild(struct browser *browser)
 	for (size_t i = profile->count; !browser->event_chosen && i--;)
 		if (hist_total(profile->dumps[i].hist)->samples > 0)
 			browser->event = i;
-	ret = table_new(browser->options.view, profile, &profile->dumps[browser->event], &options,
-			&browser->table);
+	ret = table_new(selection_view(&browser->selection), profile,
+			&profile->dumps[browser->event], &options, &browser->table);
 	ret = ret ?: pane_show_table(&browser->rows, browser->table, &browser->folds);
 	return !ret && browser->annotating ? rebuild_code(browser) : ret;
 }
@@ -119,12 +128,29 @@ int browser_catch_up(struct browser *browser)
 	return ret ?: browser_rebuild(browser);
 }
 
-int browser_add_interval(struct browser *browser, const struct profile *interval)
+static int drop_spare_keys(struct browser *browser, struct profile *interval)
+{
+	struct profile *profile = browser->options.profile;
+	unsigned int drop, keys;
+	int ret = spare_keys_review(profile, selection_keys(&browser->selection),
+				    &browser->next_review, &drop);
+
+	if (ret || !drop)
+		return ret;
+	drop_tables(browser);
+	keys = profile->shape.keys & ~drop;
+	return profile_set_keys(profile, keys)		     ?:
+		       profile_set_keys(browser->held, keys) ?:
+							       profile_set_keys(interval, keys);
+}
+
+int browser_add_interval(struct browser *browser, struct profile *interval)
 {
 	double decay = browser->options.decay;
 
 	if (!browser->paused)
 		return profile_fold(browser->options.profile, interval, decay) ?:
+			       drop_spare_keys(browser, interval)	       ?:
 			       browser_rebuild(browser);
 	browser->held_decay *= decay;
 	browser->options.limit(browser->options.ctx, browser->held);
@@ -196,6 +222,22 @@ static void draw_order(struct pen *pen, const struct column *column)
 		draw_setting(pen, "sort: ", "%s", column->title.escaped);
 }
 
+static void draw_zooms(const struct browser *browser, struct pen *pen)
+{
+	const struct selection *selection = &browser->selection;
+	const struct table *table = browser->table;
+
+	if (table && selection->zoom_count)
+		pen_format(pen, A_NORMAL, "%.1f%% of all: ",
+			   percent(table->root.tally.cost, hist_total(table->dump->hist)->cost));
+	for (size_t i = 0; i < selection->zoom_count; i++) {
+		const struct condition *condition = selection->zooms[i].conditions;
+
+		draw_setting(pen, "", "%s%s=%s", key_descs[condition->key].name,
+			     condition->negated ? "!" : "", condition->pattern);
+	}
+}
+
 static void draw_settings(const struct browser *browser, struct pen *pen)
 {
 	const struct table *table = browser->table;
@@ -205,6 +247,7 @@ static void draw_settings(const struct browser *browser, struct pen *pen)
 	if (browser->options.profile->count > 1)
 		draw_setting(pen, "event ", "%zu/%zu", browser->event + 1,
 			     browser->options.profile->count);
+	draw_zooms(browser, pen);
 	if (browser->annotating && browser->omitted)
 		draw_setting(pen, "the costliest function of ", "%zu", browser->omitted + 1);
 	for (size_t i = 0; table && browser->ordered && i < table->column_count; i++)
@@ -218,11 +261,16 @@ static void draw_settings(const struct browser *browser, struct pen *pen)
 
 static void draw_status(struct browser *browser)
 {
+	static const char *const prompts[] = {
+		[PROMPT_FILTER] = "Filter (Enter keeps, Esc clears): ",
+		[PROMPT_KEYS] = "Keys, as for -s: ",
+		[PROMPT_WHERE] = "Keep KEY=GLOB or KEY!=GLOB: ",
+	};
 	struct pen pen = pen_start(LINES - 1, 0, A_REVERSE);
 
-	if (browser->typing) {
-		pen_text(&pen, TEXT("Filter (Enter keeps, Esc clears): "), A_NORMAL);
-		pen_format(&pen, A_BOLD, "%s", browser->filter);
+	if (browser->prompt) {
+		pen_format(&pen, A_NORMAL, "%s", prompts[browser->prompt]);
+		pen_format(&pen, A_BOLD, "%s", browser->typed);
 		pen_text(&pen, TEXT("_"), A_NORMAL);
 		return;
 	}

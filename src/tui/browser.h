@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tui/pane.h"
+#include "tui/selection.h"
 
 #define MAX_FILTER 128
 #define MAX_MESSAGE 512
@@ -23,14 +24,19 @@ struct browser_options {
 	void *ctx;
 };
 
+/* What the user is typing on the last line. */
+enum prompt { PROMPT_NONE, PROMPT_FILTER, PROMPT_KEYS, PROMPT_WHERE };
+
 /* The keys change it, and the browser shows it. */
 struct browser {
 	struct browser_options options;
 	struct profile *held; /* the intervals of a pause */
 	double held_decay;    /* what the shown profile owes for them */
+	size_t next_review;   /* see spare_keys_review() */
 	size_t event;
 	bool event_chosen; /* by the user */
 
+	struct selection selection;
 	struct field order;
 	bool ordered; /* by .order, rather than as the command line says */
 	unsigned int hidden_groups;
@@ -38,7 +44,9 @@ struct browser {
 	struct folds folds;
 	enum grid_style style;
 	uint64_t annotated_row;
-	bool annotating, helping, typing, paused, done;
+	bool annotating, helping, paused, done;
+	enum prompt prompt;
+	char typed[MAX_FILTER];
 	char message[MAX_MESSAGE];
 
 	/* Made from the above by browser_rebuild(). */
@@ -52,8 +60,8 @@ struct browser {
 int browser_new(const struct browser_options *options, struct browser **out);
 void browser_free(struct browser *browser);
 
-/* While paused, intervals fade and add up out of sight. */
-int browser_add_interval(struct browser *browser, const struct profile *interval);
+/* While paused, intervals fade and add up out of sight. @interval may lose spare keys. */
+int browser_add_interval(struct browser *browser, struct profile *interval);
 
 /* The pane that is on the screen. */
 struct pane *browser_pane(struct browser *browser);

@@ -111,10 +111,61 @@ static int toggle_bars(struct browser *browser, int unused)
 	return 0;
 }
 
-static int start_typing(struct browser *browser, int unused)
+static int start_typing(struct browser *browser, int prompt)
 {
-	browser->typing = true;
+	browser->prompt = prompt;
+	strcpy(browser->typed, prompt == PROMPT_FILTER ? browser->filter : "");
 	return 0;
+}
+
+static unsigned int available_keys(const struct browser *browser)
+{
+	return browser->options.profile->shape.keys;
+}
+
+/* Shows what a change of the selection came to: other rows, or why not. */
+static int show_selection(struct browser *browser, int result, const struct error *err)
+{
+	unsigned int keys = selection_view(&browser->selection)->keys;
+	struct field order = browser->order;
+
+	if (result) {
+		browser_notify(browser, err->text);
+		return result == -ENOMEM ? result : 0;
+	}
+	if (order.kind == FIELD_KEY ?
+		    !(keys & KEY_BIT(order.index)) :
+		    field_descs[order.kind].of_line && !(keys & KEY_BIT(KEY_CACHELINE)))
+		browser->ordered = false;
+	pane_release(&browser->rows);
+	return browser_rebuild(browser);
+}
+
+static int next_grouping(struct browser *browser, int unused)
+{
+	struct error err;
+
+	return show_selection(
+		browser, selection_cycle(&browser->selection, available_keys(browser), &err), &err);
+}
+
+static int toggle_nesting(struct browser *browser, int unused)
+{
+	struct error err;
+
+	return show_selection(browser, selection_toggle_nesting(&browser->selection, &err), &err);
+}
+
+static int zoom(struct browser *browser, int key)
+{
+	const struct row *row = select_row(&browser->rows);
+	struct error err;
+
+	if (!row)
+		return 0;
+	return show_selection(
+		browser,
+		selection_zoom(&browser->selection, row, key, available_keys(browser), &err), &err);
 }
 
 static bool is_live(struct browser *browser)
@@ -202,8 +253,10 @@ static int go_back(struct browser *browser, int may_quit)
 		browser->annotating = false;
 	else if (may_quit)
 		browser->done = true;
-	else
+	else if (*browser->filter)
 		browser->filter[0] = '\0';
+	else
+		selection_widen(&browser->selection);
 	return browser_rebuild(browser);
 }
 
@@ -253,7 +306,24 @@ static const struct binding {
 	{ { '6' }, ON_DATA, toggle_group, GROUP_LEVEL },
 	{ { '7' }, ON_DATA, toggle_group, GROUP_PATTERN },
 	{ { 'b' }, ON_DATA, toggle_bars, 0, "b", "show groups as bars or as numbers" },
-	{ { '/' }, ON_ROWS, start_typing, 0, "/", "filter rows by text" },
+	{ { '/' }, ON_ROWS, start_typing, PROMPT_FILTER, "/", "filter rows by text" },
+	{ { 'w' }, ON_ROWS, start_typing, PROMPT_WHERE, "w", "filter by a key, as --where does" },
+	{ { 'P' },
+	  ON_ROWS,
+	  zoom,
+	  KEY_PID,
+	  "P T C",
+	  "zoom into the row's process, thread or container" },
+	{ { 'T' }, ON_ROWS, zoom, KEY_TID },
+	{ { 'C' }, ON_ROWS, zoom, KEY_CONTAINER },
+	{ { 'r' },
+	  ON_ROWS,
+	  next_grouping,
+	  0,
+	  "r",
+	  "regroup by process, thread, container, object, function" },
+	{ { 'R' }, ON_ROWS, start_typing, PROMPT_KEYS, "R", "regroup by keys that you type" },
+	{ { 'H' }, ON_ROWS, toggle_nesting, 0, "H", "nest the keys, or show them side by side" },
 	{ { 'p' }, ON_DATA, toggle_pause, 0, "p", "pause or resume the display; sampling goes on" },
 	{ { 'z' }, ON_DATA, zero, 0, "z", "zero all counts" },
 	{ { '\n', '\r', KEY_ENTER, 'a' },
@@ -264,7 +334,7 @@ static const struct binding {
 	  "annotate the row's costliest function" },
 	{ { 'n' }, ON_CODE, next_hottest, false, "n", "there: go to the next hottest instruction" },
 	{ { '?', KEY_F(1) }, ON_ALL, toggle_help, 0, "?", "show or hide this help" },
-	{ { ESCAPE }, ON_ALL, go_back, false, "Esc", "go back, or clear the filter" },
+	{ { ESCAPE }, ON_ALL, go_back, false, "Esc", "go back, clear the filter, or zoom out" },
 	{ { 'q', 'Q' }, ON_ALL, go_back, true, "q", "go back, or quit" },
 	{ { CONTROL('L') }, ON_ALL, repaint, 0, "Ctrl-L", "draw the screen again" },
 };
@@ -285,22 +355,43 @@ static int describe_keys(struct pane *pane)
 }
 
 /* Keys come as bytes, so text in any script is UTF-8 by the time it is whole. */
-static int edit_filter(struct browser *browser, int key)
+static void edit_line(char line[MAX_FILTER], int key)
 {
-	size_t length = strlen(browser->filter);
+	size_t length = strlen(line);
 
 	if (key == ESCAPE || key == CONTROL('U')) {
 		length = 0;
 	} else if (key == KEY_BACKSPACE || key == DELETE || key == '\b') {
-		while (length && (browser->filter[--length] & 0xc0) == 0x80)
+		while (length && (line[--length] & 0xc0) == 0x80)
 			;
-	} else if (key >= ' ' && key <= UINT8_MAX && length + 1 < sizeof(browser->filter)) {
-		browser->filter[length++] = (char)key;
+	} else if (key >= ' ' && key <= UINT8_MAX && length + 1 < MAX_FILTER) {
+		line[length++] = (char)key;
 	}
-	browser->filter[length] = '\0';
-	browser->typing = key != ESCAPE && key != '\n' && key != '\r' && key != KEY_ENTER;
-	pane_move(&browser->rows, -FAR_AWAY);
-	return browser_rebuild(browser);
+	line[length] = '\0';
+}
+
+/* The filter follows each key. The other prompts wait for Enter. */
+static int type(struct browser *browser, int key)
+{
+	bool entered = key == '\n' || key == '\r' || key == KEY_ENTER;
+	enum prompt prompt = browser->prompt;
+	struct error err;
+
+	edit_line(browser->typed, key);
+	if (entered || key == ESCAPE)
+		browser->prompt = PROMPT_NONE;
+	if (prompt == PROMPT_FILTER) {
+		strcpy(browser->filter, browser->typed);
+		pane_move(&browser->rows, -FAR_AWAY);
+		return browser_rebuild(browser);
+	}
+	if (!entered || (prompt == PROMPT_WHERE && !*browser->typed))
+		return 0;
+	return show_selection(
+		browser,
+		(prompt == PROMPT_KEYS ? selection_regroup : selection_narrow)(
+			&browser->selection, browser->typed, available_keys(browser), &err),
+		&err);
 }
 
 static int press(struct browser *browser, int key)
@@ -308,8 +399,8 @@ static int press(struct browser *browser, int key)
 	unsigned int screen = browser->annotating ? ON_CODE : ON_ROWS;
 
 	browser->message[0] = '\0';
-	if (browser->typing)
-		return edit_filter(browser, key);
+	if (browser->prompt)
+		return type(browser, key);
 	for (const struct binding *binding = bindings; binding < bindings + ARRAY_SIZE(bindings);
 	     binding++)
 		for (size_t i = 0; i < ARRAY_SIZE(binding->keys) && binding->keys[i]; i++)

@@ -359,8 +359,23 @@ static int judge_entry(struct table *table, const struct row_entry *entry)
 	return verdict != SHARING_NONE;
 }
 
+static bool is_in_zoom(const struct table_options *options, const struct hist_entry *entry)
+{
+	for (size_t i = 0; i < options->zoom_count; i++) {
+		const struct where *zoom = &options->zooms[i];
+		union value values[KEY_COUNT];
+
+		for (unsigned int left = zoom->keys; left; left &= left - 1)
+			values[__builtin_ctz(left)] = hist_entry_key(entry, __builtin_ctz(left));
+		if (!where_keeps(zoom, zoom->keys, values))
+			return false;
+	}
+	return true;
+}
+
 /* Gives the root the entries that the view wants, and adds the others to @unlisted. */
-static int select_entries(const struct builder *builder, struct tally *unlisted)
+static int select_entries(const struct builder *builder, const struct table_options *options,
+			  struct tally *unlisted)
 {
 	const struct hist *hist = builder->table->dump->hist;
 	struct row *root = &builder->table->root;
@@ -372,6 +387,10 @@ static int select_entries(const struct builder *builder, struct tally *unlisted)
 	for (size_t cursor = 0; (next.entry = hist_next(hist, &cursor));) {
 		int wanted = passes_filter(builder, next.entry);
 
+		if (!is_in_zoom(options, next.entry))
+			continue;
+		if (options->zoom_count)
+			tally_add(&root->tally, hist_entry_tally(next.entry));
 		if (wanted && builder->table->view->contended_only)
 			wanted = judge_entry(builder->table, &next);
 		if (wanted < 0)
@@ -403,9 +422,11 @@ int table_new(const struct view *view, const struct profile *profile, const stru
 	if (!table)
 		return -ENOMEM;
 	*table = (struct table){ view, profile, dump, { *hist_total(dump->hist) } };
+	if (given.zoom_count)
+		table->root.tally = unlisted = (struct tally){ 0 };
 	table->unjudged =
 		view->contended_only ? MAX(tally_access_cost(&unlisted) - dump->judged_rest, 0) : 0;
-	if (select_entries(&builder, &unlisted) || row_derive(table, &table->root) ||
+	if (select_entries(&builder, &given, &unlisted) || row_derive(table, &table->root) ||
 	    unfold(&builder, &table->root, &unlisted) ||
 	    columns_choose(table, given.hidden_groups)) {
 		table_free(table);

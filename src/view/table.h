@@ -14,6 +14,10 @@ struct table_options {
 	unsigned int hidden_groups; /* GROUP_BIT()s */
 	const char *filter; /* rows with this in no key, in any letter case, go to the rest */
 	bool all_rows;	    /* ignore --top and --percent-limit */
+	/* Only the rows that meet all of these count, even in the total. The hist's rest does not.
+	 */
+	const struct where *zooms;
+	size_t zoom_count;
 };
 
 /* @dump is one of @profile's, which has at least the view's keys. @options may be NULL. */

@@ -141,6 +141,80 @@ def test_sort_filter_groups_events_and_help(screen, recording):
     screen.press("q").ended(0)
 
 
+def owners_log(path):
+    """The costliest function is mostly thread 12's, and most cost is outside the container."""
+    rows = [logs.row(cost, comm="app", dso="app", sym=sym, pid=tid // 10 * 10, tid=tid,
+                     container=container, cgroup=cgroup)
+            for cost, sym, tid, container, cgroup in (
+                (30, "parse", 12, "w*", "/k/web"), (10, "parse", 11, "w*", "/k/web"),
+                (10, "reply", 11, "w*", "/k/web"), (20, "parse", 21, "[none]", "/db"),
+                (25, "flush", 21, "[none]", "/db"), (5, "rotate", 31, "web", "/k/other"))]
+    return write_log(path, rows)
+
+
+def test_zoom_and_where(screen, tmp_path):
+    screen.start(owners_log(tmp_path / "log"), columns=120)
+    screen.until(r"60\.00% .* parse$")
+    screen.press("P").until(r"80\.00% .* parse\n *20\.00% .* reply$(.|\n)*50\.0% of all: pid=10 ")
+    screen.press("T").until(r"100\.00% .* parse$(.|\n)*30\.0% of all: pid=10  tid=12 ")
+    screen.press("Escape").until(r"reply$", without="tid=")
+    screen.press("Escape").until(r"60\.00% .* parse$")
+    screen.press("C").until(r"50\.0% of all: container=w\* ", without="rotate")
+    screen.press("Escape").until("flush")
+    screen.press("Down", "C").until(r"45\.0% of all: cgroup=/db ")
+    screen.press("w", "sym!=fl*", "Enter").until(r"100\.00% .* parse$", without="flush")
+    screen.press("w", "pod=a", "Enter").until("lack the key pod")
+    screen.press("w", "pdi=1", "Enter").until("unknown key 'pdi'")
+    screen.press("q").ended(0)
+
+
+def test_regrouping(screen, tmp_path):
+    screen.start(owners_log(tmp_path / "log"), "-F", "overhead,period", "-s", "comm,dso,sym",
+                 columns=120)
+    screen.until("parse")
+    screen.press("r").until(r"Period +Command +Pid\n *50\.00% .* app +10\n *45\.00% .* 20$")
+    screen.press("r").until(r"Tid\n *45\.00% .* 21$")
+    screen.press("r").until(r"50\.00% .* /k/web$")
+    screen.press("Down", "C").until(r"flush\n.* parse$(.|\n)*cgroup=/db")
+    screen.press("Escape").until("reply")
+    screen.press("R", "sym", "Enter", "R", "+tid", "Enter", "H")
+    screen.until(r"60\.00% .* - parse\n *30\.00% .* 12$")
+    screen.press("R", "srcline", "Enter").until("lack the key srcline")
+    screen.press("R", "samples", "Enter").until("Only keys make rows")
+    screen.press("R", "Enter").until(r"Command +Shared Object +Symbol")
+    screen.press("q").ended(0)
+
+
+def test_logs_with_fewer_keys_can_follow(screen, tmp_path):
+    owners_log(tmp_path / "a.json")
+    logs.write_log(tmp_path / "b.json", logs.dump(20, [logs.row(100, comm="app", dso="app",
+                                                                sym="parse", pid=10)]))
+    screen.start(tmp_path)
+    screen.until(r"80\.00% .* parse$")
+    screen.press("T").until("lack the key tid")
+    screen.press("P").until(r"75\.0% of all: pid=10")
+
+
+def test_live_zoom_keeps_annotation(screen):
+    screen.start("--source", "timer", "--interval", "0.1", "--", workload("patterns"), "locked", 60)
+    screen.until("locked_adds")
+    screen.press("/", "locked_adds", "Enter", "T").until(r"of all: tid=\d+")
+    screen.press("Enter").until(r"\d%.* lock ")
+    screen.press("C-c").until("restored")
+
+
+def test_many_threads_cost_the_thread_key_and_no_samples(screen):
+    program = ("import mmap, threading, time\n"
+               "def touch(): mmap.mmap(-1, 4096)[0] = 1\n"
+               "for _ in range(4500): t = threading.Thread(target=touch); t.start(); t.join()\n"
+               "open('/proc/self/comm', 'w').write('done'); touch(); time.sleep(60)")
+    screen.start("--source", "faults", "--period", 1, "--max-cpu", 0, "--decay", 1, "--interval",
+                 "0.1", "-s", "comm", "--", "/usr/bin/python3", "-c", program, columns=160)
+    assert not re.search("evicted|overflow", screen.until(" done$"))
+    screen.press("T").until("lack the key tid")
+    screen.press("P").until("of all: pid=")
+
+
 def test_folding(screen, recording):
     screen.start(recording, "-H", "-s", "comm,sym")
     screen.until(r"100\.00%.* - sessions\n.*80\.00%.* find_session")
