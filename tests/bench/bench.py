@@ -17,6 +17,7 @@ from perfdata import Event, file_form
 from spe_reading import compare_spe
 from stacks import compare_servers
 from probing import probing_figures
+from reading import compare_keys, compare_logs
 from redis_causes import tell_causes_apart
 
 
@@ -80,7 +81,8 @@ def report(bench: Bench) -> None:
                                      lambda: perf_report(large),
                                      lambda: run(MEMLENS, "report", small), times=2)
     print("  " + ours[0].output.splitlines()[0])
-    show("seconds", [usage.wall for usage in ours], [usage.wall for usage in perf], 0.2)
+    show("seconds", [usage.wall for usage in ours], [usage.wall for usage in perf], 0.1)
+    show("CPU s", [usage.cpu for usage in ours], [usage.cpu for usage in perf])
     show("peak MB", [usage.memory for usage in ours], [usage.memory for usage in perf], 0.25)
     show("CPU s for ten times the file", [usage.cpu for usage in ours],
          [usage.cpu for usage in tenth], 10, "a tenth")
@@ -89,6 +91,16 @@ def report(bench: Bench) -> None:
 def spe(bench: Bench) -> None:
     """report of a million Arm SPE records"""
     compare_spe(bench)
+
+
+def logs(bench: Bench) -> None:
+    """report of gzipped logs of 500-row dumps, against the released memlens"""
+    compare_logs(bench)
+
+
+def keys(bench: Bench) -> None:
+    """report and diff of logs with 200,000 distinct keys, against a tenth of them"""
+    compare_keys(bench)
 
 
 def growth(bench: Bench) -> None:
@@ -192,6 +204,7 @@ def redis(bench: Bench) -> None:
 def main() -> None:
     parts = {part.__name__: part for part in
              (shipped, continuous, servers, memory, big_host, interrupts, faults, report, growth,
+              logs, keys,
               mappings, decoding, spe, stacks, limits, probing, redis)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
