@@ -3,6 +3,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,8 @@ struct kernel {
 	struct build_id build_id;
 	bool this_boot;	     /* known only where it has no build id */
 	uint64_t relocation; /* from the recording's boot to that of .symbols */
+	bool reading;
+	pthread_t reader; /* while .reading; it returns the running kernel's symbols, or NULL */
 };
 
 struct bpf_code {
@@ -87,10 +90,32 @@ int kernel_new(const struct resolver_options *options, struct objects *objects, 
 	return 0;
 }
 
+static void *read_kallsyms(void *ctx)
+{
+	const struct kernel *kernel = ctx;
+	int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+	struct kallsyms *symbols;
+
+	if (fd < 0 || kallsyms_new(fd, kernel->options->keys & DATA_SYMBOL_KEYS, &symbols))
+		return NULL;
+	return symbols;
+}
+
+static struct kallsyms *await_reader(struct kernel *kernel)
+{
+	void *symbols = NULL;
+
+	if (kernel->reading)
+		pthread_join(kernel->reader, &symbols);
+	kernel->reading = false;
+	return symbols;
+}
+
 void kernel_free(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
+	kallsyms_free(await_reader(kernel));
 	kallsyms_free(kernel->symbols);
 	mappings_put(kernel->programs);
 	mappings_put(kernel->modules);
@@ -113,6 +138,14 @@ static bool module_dso(const char *path, char *dso, size_t size)
 	return true;
 }
 
+/* The kernel takes as long to print its symbols as we take to read a million samples. */
+static void read_ahead(struct kernel *kernel)
+{
+	if (kernel->this_boot && !kernel->sought && !kernel->reading &&
+	    kernel->options->keys & (KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM)))
+		kernel->reading = !pthread_create(&kernel->reader, NULL, read_kallsyms, kernel);
+}
+
 static void on_mmap(struct kernel *kernel, const struct sideband *record)
 {
 	struct mapping mapping = mapping_of(record);
@@ -124,6 +157,7 @@ static void on_mmap(struct kernel *kernel, const struct sideband *record)
 			 raw_bytes(record->name) + strlen(KERNEL_DSO));
 		kernel->build_id =
 			build_id_of(record->mapping.build_id, record->mapping.build_id_size);
+		read_ahead(kernel);
 	} else if (module_dso(raw_bytes(record->name), dso, sizeof(dso))) {
 		mapping.file =
 			files_get(kernel->files, dso, &(struct file_id){ 0 }, NULL, record->time);
@@ -178,7 +212,8 @@ static int read_symbols(struct kernel *kernel, int fd)
 
 static int read_running(struct kernel *kernel)
 {
-	return read_symbols(kernel, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
+	kernel->symbols = await_reader(kernel) ?: read_kallsyms(kernel);
+	return kernel->symbols ? 0 : -ENOENT;
 }
 
 static void drop_symbols(struct kernel *kernel)

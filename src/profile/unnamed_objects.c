@@ -80,9 +80,10 @@ void unnamed_objects_add(struct unnamed_objects *objects, const struct unnamed_c
 	struct unnamed_object like = { code->dso, .by_file_offset = code->by_file_offset }, *object;
 	char path[PATH_MAX];
 
-	for (size_t i = 0; i < 2U * code->build_id_size; i++)
-		like.build_id[i] =
-			"0123456789abcdef"[code->build_id[i / 2] >> (i % 2 ? 0 : 4) & 15];
+	for (size_t i = 0; i < code->build_id_size; i++) {
+		like.build_id[2 * i] = "0123456789abcdef"[code->build_id[i] >> 4];
+		like.build_id[2 * i + 1] = "0123456789abcdef"[code->build_id[i] & 15];
+	}
 	object = hashset_find(&objects->set, hash_of(&like), is_like, &like);
 	if (!object) {
 		like.path = text_escape(code->path, TEXT_NAME, path, sizeof(path));

@@ -12,7 +12,7 @@
 #endif
 #define MAX_SUMS (1U << SUM_BITS)
 #define PREFETCHED_SUMS 8
-#define BLOCK_SHIFT 8 /* of code, by which sums are ordered */
+#define BLOCK_SHIFT 9 /* of code, by which sums are ordered */
 #define PROCESS_SLOTS 4096
 /* Settling empties the sums, so it waits until there is history worth releasing. */
 #define SETTLE_AFTER_RECORDS 4096
@@ -213,6 +213,14 @@ static uint64_t hash_of(const struct sample *sample)
 	return hash_number(sample->ip + hash_number(owner + sample->address) + hash_number(access));
 }
 
+/* The kernel's come last, since its symbols are still being read when a recording starts. */
+static uint16_t block_of(const struct sample *sample)
+{
+	size_t half = MAX_SUMS / 2;
+
+	return (sample->ip >> BLOCK_SHIFT) % half + (sample->flags & SAMPLE_KERNEL ? half : 0);
+}
+
 /* Two samples saw the same mappings and names if neither is older than the last change. */
 static void add_to_sum(struct timeline *timeline, const struct sample *sample, uint64_t changed)
 {
@@ -229,7 +237,7 @@ static void add_to_sum(struct timeline *timeline, const struct sample *sample, u
 		if (timeline->sum_count == MAX_SUMS)
 			emit_all(timeline);
 		*slot = (struct sum_slot){ hash >> 48, timeline->sum_count++ };
-		timeline->blocks[slot->index] = (key.ip >> BLOCK_SHIFT) % MAX_SUMS;
+		timeline->blocks[slot->index] = block_of(sample);
 		sum = &timeline->sums[slot->index];
 		sum->key = key;
 		sum->time = sample->time;
