@@ -43,6 +43,20 @@ struct unwind_registers {
 
 #define UNWIND_REGISTERS (sizeof(struct unwind_registers) / sizeof(uint64_t))
 
+/*
+ * A chain of frame pointers misses the caller of a function that has made no frame, so perf adds
+ * the link register. This stands before such a chain, in place of struct unwind_registers.
+ */
+struct unwind_link {
+	uint64_t machine; /* EM_NONE, which tells the two apart */
+	uint64_t address;
+};
+
+#define UNWIND_LINK_WORDS (sizeof(struct unwind_link) / sizeof(uint64_t))
+
+/* The return address among the words that perf recorded for @mask, or 0. */
+uint64_t unwind_recorded_link(uint64_t mask, const char *recorded);
+
 /* Whether some isa knows this value of sample_regs_user. */
 bool unwind_knows_registers(uint64_t mask);
 

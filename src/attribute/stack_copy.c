@@ -44,18 +44,35 @@ static struct unwind_row find_row(struct locator *locator, const struct sample *
 	return *rows;
 }
 
-void stack_copy_unwind(struct locator *locator, struct sample *sample,
-		       uint64_t frames[MAX_UNWOUND_DEPTH])
+/* Each appends the user frames to @kernel frames, and returns the new depth. */
+static unsigned int complete_chain(struct locator *locator, const struct sample *sample,
+				   uint64_t *frames, unsigned int kernel)
+{
+	const uint64_t *words = sample->stack + sample->kernel_depth;
+	const uint64_t *chain = words + UNWIND_LINK_WORDS, *end = words + sample->user_depth;
+	struct unwind_row row = find_row(locator, sample, *chain);
+	unsigned int depth = kernel;
+
+	while (chain < end && depth < MAX_UNWOUND_DEPTH) {
+		frames[depth++] = *chain++;
+		if (depth == kernel + 1 && depth < MAX_UNWOUND_DEPTH && row.kind == UNWIND_OFFSET &&
+		    row.slots[UNWIND_LINK] == SLOT_UNCHANGED)
+			frames[depth++] = ((const struct unwind_link *)words)->address;
+	}
+	return depth;
+}
+
+static unsigned int unwind_copy(struct locator *locator, struct sample *sample, uint64_t *frames,
+				unsigned int kernel)
 {
 	const uint64_t *words = sample->stack + sample->kernel_depth;
 	const struct unwind_registers *registers = (const void *)words;
 	struct unwind_frame frame = unwind_first_frame(registers);
 	const struct stack_copy copy = { frame.sp, sample->user_depth - UNWIND_REGISTERS,
 					 words + UNWIND_REGISTERS };
-	unsigned int kernel = MIN(sample->kernel_depth, MAX_UNWOUND_DEPTH), depth = kernel;
 	enum unwind_result result = UNWIND_MORE;
+	unsigned int depth = kernel;
 
-	memcpy(frames, sample->stack, kernel * sizeof(*frames));
 	for (; result == UNWIND_MORE && depth < MAX_UNWOUND_DEPTH; depth++) {
 		struct unwind_row row = find_row(locator, sample, frame.ip - frame.returns);
 		unsigned int other = row.base - UNWIND_OTHER;
@@ -75,9 +92,21 @@ void stack_copy_unwind(struct locator *locator, struct sample *sample,
 	/* A precise event's registers are those of the later interrupt. */
 	if (!kernel && !(sample->flags & SAMPLE_KERNEL))
 		frames[0] = sample->ip;
+	sample->flags |= result == UNWIND_WHOLE ? 0 : SAMPLE_INCOMPLETE;
+	return depth;
+}
+
+void stack_copy_unwind(struct locator *locator, struct sample *sample,
+		       uint64_t frames[MAX_UNWOUND_DEPTH])
+{
+	unsigned int kernel = MIN(sample->kernel_depth, MAX_UNWOUND_DEPTH), depth;
+
+	memcpy(frames, sample->stack, kernel * sizeof(*frames));
+	depth = sample->stack[sample->kernel_depth] == EM_NONE ?
+			complete_chain(locator, sample, frames, kernel) :
+			unwind_copy(locator, sample, frames, kernel);
 	sample->stack = frames;
 	sample->kernel_depth = kernel;
 	sample->user_depth = depth - kernel;
 	sample->flags &= ~SAMPLE_STACK_COPY;
-	sample->flags |= result == UNWIND_WHOLE ? 0 : SAMPLE_INCOMPLETE;
 }

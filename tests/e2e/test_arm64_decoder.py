@@ -190,6 +190,13 @@ def test_the_cases_of_a_switch_are_ways_in(samples):
     assert [sample.has_recipe for sample in found[1:4]] == [1, 0, 1]
 
 
+def test_a_table_whose_address_was_spilled_is_not_guessed(samples):
+    text = """adr x1, 2f; ldr x5, [x6]; SET; ldrb w2, [x1, w0, uxtw]; adr x3, 1f;
+        add x2, x3, w2, sxtb #2; br x2; 1: ret; 2: .byte 0, 0, 0, 0"""
+    assert samples(text.replace("SET", "nop"))[2].has_recipe
+    assert not samples(text.replace("SET", "ldr x1, [sp, #8]"))[2].has_recipe
+
+
 def test_a_load_that_is_written_back_is_an_update(samples):
     assert samples("ldr x1, [x0], #8; add x1, x1, #1; stur x1, [x0, #-8]; ret")[1].updates
     assert not samples("ldr x1, [x0], #8; add x1, x1, #1; str x1, [x0]; ret")[1].updates

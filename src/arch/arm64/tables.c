@@ -35,10 +35,13 @@ static bool find_source(const struct backward *code, uint8_t reg, struct a64_ins
 /* The address that @reg holds at @insn, or 0. An epilogue on the way belongs to another path. */
 static uint64_t find_address(const struct backward *code, uint8_t reg, struct a64_insn insn)
 {
-	uint64_t address = 0;
+	uint64_t address = 0, leaves = 0;
 
 	for (int i = 0; i < HOISTED_INSTRUCTIONS && previous(code, &insn); i++) {
-		if (!arm64_changes(&insn, reg) || (insn.op == OP_LOAD && insn.sum.base == ARM64_SP))
+		leaves = arm64_goes_on(&insn) ? leaves : insn.address;
+		if (!arm64_changes(&insn, reg) ||
+		    (insn.op == OP_LOAD && insn.sum.base == ARM64_SP &&
+		     leaves - insn.address <= BLOCK_INSTRUCTIONS * ARM64_WIDTH))
 			continue;
 		if (insn.form != ARM64_SUM || insn.sum.index != REGISTER_NONE)
 			break;

@@ -154,6 +154,19 @@ static void add_copy(const struct user_state *user, uint64_t mask, uint64_t *to,
 	sample->flags |= SAMPLE_STACK_COPY;
 }
 
+static void add_link(const struct user_state *user, uint64_t mask, uint64_t *to,
+		     struct sample *sample)
+{
+	const struct unwind_link link = { EM_NONE, unwind_recorded_link(mask, user->registers.at) };
+
+	if (!link.address)
+		return;
+	memmove(to + UNWIND_LINK_WORDS, to, sample->user_depth * sizeof(*to));
+	memcpy(to, &link, sizeof(link));
+	sample->user_depth += UNWIND_LINK_WORDS;
+	sample->flags |= SAMPLE_STACK_COPY;
+}
+
 void callchain_add_sample(struct deferred *deferred, struct timeline *timeline,
 			  struct recorded_event *event, struct sample *sample, struct cursor chain,
 			  const struct user_state *user)
@@ -166,6 +179,9 @@ void callchain_add_sample(struct deferred *deferred, struct timeline *timeline,
 	if (state == STACK_WHOLE && !sample->user_depth && user->abi &&
 	    (event->attr.sample_type & PERF_SAMPLE_STACK_USER))
 		add_copy(user, event->attr.sample_regs_user, frames + sample->kernel_depth, sample);
+	else if (state != STACK_DEFERRED && sample->user_depth &&
+		 user->abi == PERF_SAMPLE_REGS_ABI_64)
+		add_link(user, event->attr.sample_regs_user, frames + sample->kernel_depth, sample);
 	if (state == STACK_DEFERRED)
 		defer_sample(deferred, timeline, event, sample, cookie);
 	else

@@ -392,7 +392,7 @@ static void note_missing_fields(const struct perfdata *perfdata)
 		notice("data_node is known only while sampling, not from %s",
 		       perfdata->input->name);
 	if ((needs & NEED_STACK) && has_foreign_stacks(events))
-		notice("%s holds copies of user stacks, which memlens unwinds only for x86-64; record with --call-graph fp",
+		notice("%s holds copies of user stacks, which memlens unwinds only for x86-64 and arm64; record with --call-graph fp",
 		       perfdata->input->name);
 }
 
