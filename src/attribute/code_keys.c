@@ -60,6 +60,21 @@ static void fill_names(struct locator *locator, unsigned int keys, const struct 
 		values[KEY_SYM].text = values[KEY_SYMOFF].text;
 }
 
+/* The dump's objects say where the file with that build id was. */
+static void fill_code_address(struct locator *locator, const struct location *location,
+			      struct buffer *text, struct sample *sample)
+{
+	const struct object *object = location->object;
+	char hex[2 * MAX_BUILD_ID + 1];
+
+	sample->keys[KEY_CODE_ADDRESS].text = TEXT(NAME_UNKNOWN);
+	if (!object || object->local || !object->build_id.size || !location->file)
+		return;
+	build_id_hex(&object->build_id, hex);
+	sample->keys[KEY_CODE_ADDRESS].text = spell_offset(text, text_cast(hex), location->address);
+	missing_name_note(locator, sample, location, NULL, 0);
+}
+
 static void fill_overflow(enum ip_rule rule, struct sample *sample)
 {
 	union value *values = sample->keys;
@@ -68,6 +83,7 @@ static void fill_overflow(enum ip_rule rule, struct sample *sample)
 	values[KEY_SYMOFF].text = values[KEY_SRCLINE].text = TEXT(NAME_OVERFLOW);
 	values[KEY_DATA_TYPE].text = values[KEY_DATA_FIELD].text = TEXT(NAME_OVERFLOW);
 	values[KEY_INLINED].text = values[KEY_APP_LINE].text = TEXT(NAME_OVERFLOW);
+	values[KEY_CODE_ADDRESS].text = TEXT(NAME_OVERFLOW);
 	values[KEY_OBJECT].number = values[KEY_INSTRUCTION].number = NUMBER_UNKNOWN;
 	apply_blame(&(struct blame){ .op = OP_OTHER }, rule, &sample->access);
 }
@@ -149,7 +165,7 @@ static void fill_from_dwarf(struct locator *locator, unsigned int keys,
 }
 
 void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
-		    struct buffer *text, struct sample *sample)
+		    struct buffer text[2], struct sample *sample)
 {
 	bool kernel = sample->flags & SAMPLE_KERNEL;
 	const struct answer *name = NULL;
@@ -185,7 +201,9 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 				   NULL,
 			   sample);
 	if (keys & NAME_KEYS)
-		fill_names(locator, keys, &location, name, text, sample);
+		fill_names(locator, keys, &location, name, &text[0], sample);
+	if (keys & KEY_BIT(KEY_CODE_ADDRESS))
+		fill_code_address(locator, &location, &text[1], sample);
 	fill_from_dwarf(locator, keys, placed ? &location : NULL, sample);
 }
 

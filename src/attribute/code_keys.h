@@ -7,11 +7,11 @@
 #define CODE_KEYS                                                                           \
 	(KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF) | KEY_BIT(KEY_SRCLINE) | \
 	 TYPE_KEYS | KEY_BIT(KEY_INLINED) | KEY_BIT(KEY_APP_LINE) | KEY_BIT(KEY_OBJECT) |   \
-	 KEY_BIT(KEY_INSTRUCTION))
+	 KEY_BIT(KEY_INSTRUCTION) | KEY_BIT(KEY_CODE_ADDRESS))
 
-/* Fills those of CODE_KEYS that are in @keys, and .access. @text holds what it spells. */
+/* Fills those of CODE_KEYS that are in @keys, and .access. @text holds the two that it spells. */
 void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
-		    struct buffer *text, struct sample *sample);
+		    struct buffer text[2], struct sample *sample);
 
 /* The value of KEY_STACK. */
 const struct text *code_keys_stack(struct locator *locator, struct sample *sample,

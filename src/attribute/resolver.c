@@ -79,7 +79,8 @@ void resolver_free(struct resolver *resolver)
 	locator_release(&resolver->locator);
 	buffer_release(&resolver->pending.records);
 	buffer_release(&resolver->mapless.records);
-	buffer_release(&resolver->offset);
+	buffer_release(&resolver->offsets[0]);
+	buffer_release(&resolver->offsets[1]);
 	buffer_release(&resolver->stack);
 	buffer_release(&resolver->mem);
 	free(resolver);
@@ -125,7 +126,7 @@ static void fill_keys(struct resolver *resolver, struct sample *sample, enum ip_
 	if (keys & KEY_BIT(KEY_STACK))
 		values[KEY_STACK].text = code_keys_stack(locator, sample, rule, &resolver->stack);
 	if (keys & CODE_KEYS || rule != IP_AS_IS)
-		code_keys_fill(locator, keys, rule, &resolver->offset, sample);
+		code_keys_fill(locator, keys, rule, resolver->offsets, sample);
 	if (keys & DATA_KEYS)
 		data_keys_fill(&resolver->data, locator, keys, sample);
 	if (keys & KEY_BIT(KEY_MEM))

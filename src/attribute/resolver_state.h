@@ -19,7 +19,7 @@ struct resolver {
 	uint64_t next_retry;
 	bool flushing, drained, due, map_may_be_written;
 	struct data_keys data;
-	struct buffer offset, stack, mem;
+	struct buffer offsets[2], stack, mem;
 	char raw_comm[COMM_BYTES];
 	TEXT_ARRAY(4 * COMM_BYTES) comm;
 };

@@ -45,6 +45,7 @@ enum key {
 	KEY_DATA_TYPE,
 	KEY_DATA_FIELD,
 	KEY_TIME,
+	KEY_CODE_ADDRESS,
 	/* The rest cannot be asked for: they key the details inside a row. */
 	KEY_PUBLIC_COUNT,
 	KEY_OBJECT = KEY_PUBLIC_COUNT, /* the resolver's number for a file */
@@ -54,6 +55,7 @@ enum key {
 };
 
 #define KEY_BIT(key) (1U << (key))
+_Static_assert(KEY_COUNT < 32, "a set of keys is an unsigned int");
 #define TYPE_KEYS (KEY_BIT(KEY_DATA_TYPE) | KEY_BIT(KEY_DATA_FIELD))
 
 #define NAME_UNKNOWN "[unknown]"

@@ -221,24 +221,25 @@ int hist_add(struct hist *hist, const struct sample *sample)
 }
 
 static int add_tally(struct hist *hist, const union value *keys, const struct tally *tally,
-		     bool with_stack)
+		     enum detail detail)
 {
+	bool detailed = hist->shape.details & BIT(detail);
 	struct hist_entry *entry = rows_limit_addresses(hist) ? NULL : rows_get(hist, keys);
 	struct hist_entry *part = NULL;
 
 	if (!entry)
 		return -ENOMEM;
-	if (with_stack)
-		part = get_detail_entry(hist, entry, DETAIL_STACKS, NULL, keys);
-	if ((with_stack && !part) || entry_add(entry, tally)) {
+	if (detailed)
+		part = get_detail_entry(hist, entry, detail, NULL, keys);
+	if ((detailed && !part) || entry_add(entry, tally)) {
 		if (part)
-			drop_if_empty(entry->details[DETAIL_STACKS], part);
+			drop_if_empty(entry->details[detail], part);
 		drop_if_empty(hist, entry);
 		return -ENOMEM;
 	}
 	if (part) {
 		tally_add(part->tally, tally);
-		tally_add(&entry->details[DETAIL_STACKS]->total, tally);
+		tally_add(&entry->details[detail]->total, tally);
 	}
 	tally_add(&hist->total, tally);
 	return 0;
@@ -246,12 +247,18 @@ static int add_tally(struct hist *hist, const union value *keys, const struct ta
 
 int hist_add_row(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally)
 {
-	return add_tally(hist, keys, tally, false);
+	return add_tally(hist, keys, tally, DETAIL_COUNT);
 }
 
 int hist_add_stack(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally)
 {
-	return add_tally(hist, keys, tally, hist->shape.details & BIT(DETAIL_STACKS));
+	return add_tally(hist, keys, tally, DETAIL_STACKS);
+}
+
+int hist_add_instruction(struct hist *hist, const union value keys[KEY_COUNT],
+			 const struct tally *tally)
+{
+	return add_tally(hist, keys, tally, DETAIL_INSTRUCTIONS);
 }
 
 int hist_add_sharing(struct hist *hist, const union value keys[KEY_COUNT],

@@ -33,6 +33,8 @@ int hist_add_row(struct hist *hist, const union value keys[KEY_COUNT], const str
  * The second records what a row that was just added says of its cache line.
  */
 int hist_add_stack(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally);
+int hist_add_instruction(struct hist *hist, const union value keys[KEY_COUNT],
+			 const struct tally *tally);
 int hist_add_sharing(struct hist *hist, const union value keys[KEY_COUNT],
 		     const struct line_summary *summary);
 

@@ -10,6 +10,9 @@
 #define DEFAULT_VALUES "overhead,samples,op,level,cache,memory,snoop,dtlb"
 #define CONTENTION_KEYS "cacheline,{data_offset,data_member,sym,srcline,app_line}"
 #define FIRST_CONTENTION_KEYS "cacheline,{data_offset,data_member,sym,srcline}"
+#define DETAIL_KEYS \
+	"cgroup,container,pod,comm,dso,sym,symoff,srcline,inlined,data_type,data_field,code_address"
+#define DETAIL_TOP 5000
 #define LONGEST_NAME 255
 
 /* The parts of one list, -s or -F. */
@@ -342,6 +345,8 @@ static int parse_lists(struct view *view, const struct view_options *options, st
 		keys = sort.keys || fields.keys ? key_descs[KEY_CACHELINE].name : CONTENTION_KEYS;
 	if (keys && options->without_app_line && !strcmp(keys, CONTENTION_KEYS))
 		keys = FIRST_CONTENTION_KEYS;
+	if (options->detail)
+		keys = DETAIL_KEYS;
 	by_sort.builtin = by_fields.builtin = true;
 	if (keys)
 		ret = parse_list(&by_sort, keys, &defaults);
@@ -370,13 +375,18 @@ static int check_metric_names(const struct view *view, const char *taken, struct
 
 int view_new(const struct view_options *options, struct view **out, struct error *err)
 {
-	struct view *view = malloc(sizeof(*view));
+	size_t top = options->detail && options->default_top ? DETAIL_TOP : options->default_top;
+	struct view *view;
 	int ret;
 
+	if (options->detail && options->contention)
+		return fail_usage(err,
+				  "--detail and --contention both choose the keys; give only one");
+	view = malloc(sizeof(*view));
 	if (!view)
 		return fail_memory(err);
 	*view = (struct view){
-		.top = options->top >= 0 ? (size_t)options->top : options->default_top,
+		.top = options->top >= 0 ? (size_t)options->top : top,
 		.percent_limit = MAX(options->percent_limit, 0),
 		.hierarchy = options->hierarchy || options->contention,
 		.breakdown_total = options->breakdown_total,

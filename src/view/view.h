@@ -13,6 +13,7 @@ struct view_options {
 	int64_t top;
 	double percent_limit;
 	bool hierarchy, call_graph, contention;
+	bool detail;	       /* all keys that annotate needs, and the rows that they take */
 	bool without_app_line; /* in the keys of .contention, for logs that lack it */
 	bool breakdown_total;
 	bool color;
