@@ -254,6 +254,8 @@ const struct option_desc option_descs[] = {
 	  A_SWITCH, "collect call stacks" },
 	{ "contention", 0, NULL, OPTIONS_NESTING, as_switch, AT(view.contention), 0, 0,
 	  A_SWITCH, "contended cache lines, each with its variables and code" },
+	{ "detail", 0, NULL, OPTIONS_NESTING, as_switch, AT(view.detail), 0, 0,
+	  A_SWITCH, "a row for each instruction, with its line, type and owner, for a log to annotate later" },
 	{ "breakdown", 0, "B", OPTIONS_NESTING, as_breakdown, AT(view.breakdown_total), 0, 0,
 	  "row or total", "row: a group sums to 100%; total: to the row's overhead (row)" },
 	{ "top", 0, "N", OPTIONS_LIMITS, as_count, AT(view.top), 0, UNLIMITED,
