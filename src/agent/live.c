@@ -130,7 +130,7 @@ static void start_clocks(struct live *live, const struct agent_options *options)
 static void prepare_probing(struct live *live)
 {
 	for (size_t i = 0; i < live->profile->count && !live->prober; i++)
-		if (live->profile->dumps[i].event.ip_rule == IP_AFTER)
+		if (live->profile->dumps[i].event.source_kind == SOURCE_TIMER)
 			prober_new(&live->prober, NULL);
 }
 

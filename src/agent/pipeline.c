@@ -47,7 +47,7 @@ static void on_sideband(void *ctx, const struct sideband *record)
 static bool may_be_probed(const struct pipeline *pipeline, const struct sample *sample)
 {
 	return pipeline->prober && !(sample->flags & (SAMPLE_KERNEL | SAMPLE_OVERFLOW)) &&
-	       pipeline->profile->dumps[sample->event].event.ip_rule == IP_AFTER;
+	       pipeline->profile->dumps[sample->event].event.source_kind == SOURCE_TIMER;
 }
 
 /* Takes one of @parts equal parts from @left. */
@@ -69,6 +69,7 @@ static struct sample take_part(struct sample *left, size_t parts)
 /* A cell without a true address is shared out among those that probing saw. */
 static void resolve_with_addresses(struct pipeline *pipeline, struct sample left)
 {
+	enum ip_rule rule = sampler_timer_rule(pipeline->sampler);
 	uint64_t addresses[MAX_PARTS];
 	size_t count = 0;
 
@@ -80,13 +81,13 @@ static void resolve_with_addresses(struct pipeline *pipeline, struct sample left
 		count = prober_addresses(pipeline->prober, &left, addresses,
 					 MIN(left.samples, MAX_PARTS));
 	if (!count)
-		resolver_sample(pipeline->resolver, &left, IP_AFTER);
+		resolver_sample(pipeline->resolver, &left, rule);
 	for (; count; count--) {
 		struct sample part = take_part(&left, count);
 
 		part.flags |= SAMPLE_ADDRESS;
 		part.address = addresses[count - 1];
-		resolver_sample(pipeline->resolver, &part, IP_AFTER);
+		resolver_sample(pipeline->resolver, &part, rule);
 	}
 }
 
@@ -273,6 +274,7 @@ int pipeline_begin(struct pipeline *pipeline, struct sampler *sampler, const cha
 		.live = sampler,
 		.symfs = pipeline->options->symfs,
 		.max_memory = pipeline->options->max_memory,
+		.timer_rule = sampler ? sampler_timer_rule(sampler) : IP_AFTER,
 		.deliver = on_resolved,
 		.read_kernel = sampler ? read_kernel : NULL,
 		.name_kernel = sampler ? name_kernel : NULL,
@@ -307,7 +309,7 @@ void pipeline_use_prober(struct pipeline *pipeline, struct prober *prober)
 
 	pipeline->prober = prober;
 	for (struct dump *dump = profile->dumps; dump < profile->dumps + profile->count; dump++) {
-		if (prober && dump->event.ip_rule == IP_AFTER) {
+		if (prober && dump->event.source_kind == SOURCE_TIMER) {
 			dump->event.measured |= PROBED_GROUPS;
 			hist_measure_only(dump->hist, dump->event.measured);
 		}

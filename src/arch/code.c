@@ -276,11 +276,11 @@ struct blame code_blame(struct code *code, uint64_t ip, enum ip_rule rule)
 	if (rule == IP_AFTER) {
 		ret = find_blamed(code, ip, FROM_NEARBY, &blamed);
 		code->last_ip = ret ? 0 : ip;
-	} else if (rule == IP_FAULT) {
+	} else if (rule == IP_FAULT || rule == IP_ON) {
 		blamed.bytes = fetch(code, ip, blamed.buffer, MAX_INSTRUCTION_BYTES);
 		ret = opcode_cache_effect(&code->opcodes, code->reader.isa, &blamed.bytes, effect);
 		/* Something was touched, or there would be no fault. */
-		if (!ret && effect->op == OP_NONE)
+		if (!ret && rule == IP_FAULT && effect->op == OP_NONE)
 			effect->op = OP_OTHER;
 	}
 	if (ret == -EILSEQ && rule == IP_AFTER) {
@@ -354,6 +354,42 @@ struct probe code_probe(struct code *code, uint64_t ip)
 	if (back)
 		probe.flags &= ~PROBE_ENTRY;
 	return probe;
+}
+
+struct recipe code_recipe_on(struct code *code, uint64_t ip)
+{
+	const struct isa *isa = code->reader.isa;
+	uint8_t buffer[UPDATE_BYTES];
+	struct bytes bytes = fetch(code, ip, buffer, sizeof(buffer));
+	struct operation operation;
+
+	if (isa->operation(isa, bytes, &operation))
+		return (struct recipe){ .base = RECIPE_NO_REGISTER, .index = RECIPE_NO_REGISTER };
+	if (operation.op == OP_NONE)
+		operation.recipe.flags = 0;
+	if (operation.op == OP_LOAD && isa->updates(isa, bytes))
+		operation.recipe.flags |= RECIPE_UPDATE;
+	return operation.recipe;
+}
+
+/* A CPU that finished the instruction would have shown the next one. */
+struct probe code_probe_on(struct code *code, uint64_t ip)
+{
+	uint8_t buffer[MAX_INSTRUCTION_BYTES];
+	struct bytes bytes = fetch(code, ip, buffer, sizeof(buffer));
+	struct effect effect;
+	struct probe probe;
+
+	if (opcode_cache_effect(&code->opcodes, code->reader.isa, &bytes, &effect))
+		return (struct probe){ 0 };
+	if (effect.kind == EFFECT_PLAIN) {
+		probe = code_probe(code, ip + effect.length);
+		probe.offset += (int)effect.length;
+	} else {
+		probe = code_probe(code, ip);
+		probe.flags &= effect.kind == EFFECT_REPEAT ? ~0 : ~PROBE_BLAMED;
+	}
+	return probe.flags & PROBE_VALID ? probe : (struct probe){ 0 };
 }
 
 int code_disassemble(struct code *code, uint64_t address, struct instruction *instruction)

@@ -23,6 +23,10 @@ struct recipe code_recipe(struct code *code, uint64_t ip);
 /* What to probe for a timer that interrupted at @ip. PROBE_VALID is clear if there is nothing. */
 struct probe code_probe(struct code *code, uint64_t ip);
 
+/* The same two where the rule is IP_ON, so that the instruction at @ip has yet to run. */
+struct recipe code_recipe_on(struct code *code, uint64_t ip);
+struct probe code_probe_on(struct code *code, uint64_t ip);
+
 /* 0 or -errno. A byte that starts no instruction comes back as one of size 1. */
 int code_disassemble(struct code *code, uint64_t address, struct instruction *instruction);
 

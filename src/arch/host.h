@@ -21,3 +21,13 @@ struct recipe host_load_recipe(void);
 
 /* Takes a line out of every cache. */
 void host_flush(const void *address);
+
+/*
+ * Follows a chain of pointers to its NULL. The labels are its load, the instruction after that,
+ * and its end. Neither the loop's start nor the first use of the pointer is near the load.
+ */
+void host_chase(const void *first);
+extern const char host_chase_load[], host_chase_after[], host_chase_end[];
+
+/* Whether all CPUs of the architecture are known to finish a load before they take an interrupt. */
+bool host_skid_is_known(void);

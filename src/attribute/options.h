@@ -15,11 +15,12 @@ struct wait_guard {
 };
 
 struct resolver_options {
-	unsigned int keys;   /* KEY_BIT()s to fill; the caller fills KEY_HOST */
-	bool live;	     /* samples are of this machine, now, so /proc describes them */
-	const char *symfs;   /* recordings: the root under which to look for files, or NULL */
-	bool by_address;     /* no mapping has file offsets, so a debug file alone will do */
-	uint64_t max_memory; /* for the symbolizer */
+	unsigned int keys;	 /* KEY_BIT()s to fill; the caller fills KEY_HOST */
+	bool live;		 /* samples are of this machine, now, so /proc describes them */
+	const char *symfs;	 /* recordings: the root under which to look for files, or NULL */
+	bool by_address;	 /* no mapping has file offsets, so a debug file alone will do */
+	uint64_t max_memory;	 /* for the symbolizer */
+	enum ip_rule timer_rule; /* for recipes and probes */
 	/* Takes each sample once, with its keys. Their text lasts for the call. */
 	void (*deliver)(void *ctx, struct sample *sample);
 	/* The rest are for a live source, and may be NULL. */

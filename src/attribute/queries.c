@@ -9,16 +9,18 @@
 #include "attribute/resolver_state.h"
 
 /* 1 if @out has the answer; 0, and @out is zero, for code that can never give one; or -errno. */
-static int ask_about_code(struct locator *locator, const struct sample *sample, enum topic topic,
+static int ask_about_code(struct resolver *resolver, const struct sample *sample, enum topic topic,
 			  struct location *location, void *out, size_t size)
 {
+	struct locator *locator = &resolver->locator;
 	const struct answer *answer = NULL;
 
 	locator->waiting = false;
 	locator_find(locator, sample, sample->ip, sample->flags & SAMPLE_KERNEL, location);
 	if (location->object)
 		answer = locator_ask(locator, location->object,
-				     (struct question){ location->address, topic });
+				     (struct question){ location->address, topic,
+							resolver->options.timer_rule });
 	if (locator->waiting)
 		return -EAGAIN;
 	/* Its mapping may be among the records still to come, or its file may yet be read. */
@@ -35,8 +37,7 @@ static int ask_about_code(struct locator *locator, const struct sample *sample, 
 int resolver_probe(struct resolver *resolver, const struct sample *sample, struct probe *probe)
 {
 	struct location location;
-	int ret = ask_about_code(&resolver->locator, sample, TOPIC_PROBE, &location, probe,
-				 sizeof(*probe));
+	int ret = ask_about_code(resolver, sample, TOPIC_PROBE, &location, probe, sizeof(*probe));
 
 	return MIN(ret, 0);
 }
@@ -46,7 +47,8 @@ int resolver_recipe(struct resolver *resolver, const struct sample *sample, stru
 	struct locator *locator = &resolver->locator;
 	struct location location;
 	struct question question;
-	int ret = ask_about_code(locator, sample, TOPIC_RECIPE, &location, recipe, sizeof(*recipe));
+	int ret =
+		ask_about_code(resolver, sample, TOPIC_RECIPE, &location, recipe, sizeof(*recipe));
 
 	if (ret <= 0)
 		return ret;

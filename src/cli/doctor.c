@@ -19,6 +19,7 @@
 #include "cli/command.h"
 #include "collect/bpf/explain.h"
 #include "collect/bpf/ring.h"
+#include "collect/bpf/skid.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -122,6 +123,29 @@ static int check_source(struct doctor *doctor, const char *source, struct error 
 		self_test_end(test);
 	return pass(said, "%s: %lu samples, open on %u of %u CPUs", test->events, test->samples,
 		    status.cpus, status.cpus + status.cpus_missing);
+}
+
+static int check_skid(struct doctor *doctor, struct error *said)
+{
+	struct skid skid;
+	int ret = skid_measure(&skid);
+	enum ip_rule rule = skid_verdict(&skid);
+
+	if (ret)
+		return fail(said, ret, "cannot sample this thread: %s\nMend the privileges first.",
+			    strerror(-ret));
+	error_format(said, false, "%u ticks on a slow load, %u behind it, %u elsewhere", skid.on,
+		     skid.after, skid.elsewhere);
+	if (rule != IP_AS_IS) {
+		error_append(said, ": the IP is %s the instruction that waits",
+			     rule == IP_ON ? "on" : "behind");
+		return 0;
+	}
+	error_append(
+		said, "%s",
+		": that does not tell, as under emulation\n"
+		"The instruction before the IP is blamed. MEMLENS_TIMER_IP=on blames the one at it.");
+	return -ENODATA;
 }
 
 static int check_probing(struct doctor *doctor, struct error *said)
@@ -302,6 +326,7 @@ static const struct check {
 	{ "BTF", check_btf },
 	{ "privileges", check_privileges },
 	{ "sources", NULL },
+	{ "timer IP", check_skid },
 	{ "probing", check_probing },
 	{ "kernel names", check_kernel_names },
 	{ "program names", check_program_names },

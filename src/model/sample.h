@@ -16,6 +16,7 @@ enum ip_rule {
 	IP_AS_IS, /* the source says all there is: nothing is decoded */
 	IP_AFTER, /* a timer: behind it, and `op` comes from decoding */
 	IP_FAULT, /* a page fault: on it, and `op` comes from decoding unless it is OP_EXEC */
+	IP_ON, /* a timer on a CPU that abandons a waiting instruction: on it; else as IP_AFTER */
 };
 
 enum source_kind {

@@ -170,11 +170,15 @@ static int answer_from_code(struct dso *dso, const struct question *question, st
 		payload->size = sizeof(payload->blame);
 		return 0;
 	case TOPIC_RECIPE:
-		payload->recipe = code_recipe(dso->code, question->address);
+		payload->recipe = question->detail == IP_ON ?
+					  code_recipe_on(dso->code, question->address) :
+					  code_recipe(dso->code, question->address);
 		payload->size = sizeof(payload->recipe);
 		return 0;
 	case TOPIC_PROBE:
-		payload->probe = code_probe(dso->code, question->address);
+		payload->probe = question->detail == IP_ON ?
+					 code_probe_on(dso->code, question->address) :
+					 code_probe(dso->code, question->address);
 		payload->size = sizeof(payload->probe);
 		return 0;
 	case TOPIC_DATA_TYPE:

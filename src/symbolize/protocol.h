@@ -21,8 +21,8 @@ enum topic {
 	TOPIC_VARIABLE,		/* the variable's name and bounds */
 	TOPIC_MEMBER,		/* the variable with its member */
 	TOPIC_BLAME,		/* struct blame; .detail is the enum ip_rule */
-	TOPIC_RECIPE,		/* struct recipe */
-	TOPIC_PROBE,		/* struct probe */
+	TOPIC_RECIPE,		/* struct recipe; likewise */
+	TOPIC_PROBE,		/* struct probe; likewise */
 	TOPIC_FUNCTION,		/* the bounds of the function, which need not have a name */
 	TOPIC_INSTRUCTION,	/* struct instruction */
 	TOPIC_REWIND,		/* .number is the address .detail instructions earlier */

@@ -63,3 +63,8 @@ def test_a_kernel_is_not_judged_by_its_version(memlens):
 def test_a_pid_namespace_is_pointed_out(memlens):
     passed, failed = doctor(memlens, prefix=["unshare", "--pid", "--fork", "--mount-proc"])
     assert "hostPID" in failed["processes"] and "source timer" in passed
+
+
+def test_the_timer_interrupts_behind_a_slow_load_on_x86(memlens):
+    passed, _ = doctor(memlens)
+    assert passed["timer IP"].endswith("behind the instruction that waits")

@@ -41,3 +41,20 @@ void host_flush(const void *address)
 {
 	__asm__ volatile("dc civac, %0; dsb sy" : : "r"(address) : "memory");
 }
+
+__asm__(".pushsection .text\n"
+	".globl host_chase, host_chase_load, host_chase_after, host_chase_end\n"
+	".type host_chase, %function\n"
+	".balign 64\n"
+	"host_chase: .rept 4; nop; .endr\n"
+	"host_chase_load: ldr x0, [x0]\n"
+	"host_chase_after: .rept 8; nop; .endr\n"
+	"cbnz x0, host_chase\n"
+	"ret\n"
+	"host_chase_end: .size host_chase, . - host_chase\n"
+	".popsection");
+
+bool host_skid_is_known(void)
+{
+	return false;
+}

@@ -12,6 +12,7 @@
 #include "collect/bpf/cpus.h"
 #include "collect/bpf/drain.h"
 #include "collect/bpf/settings.h"
+#include "collect/bpf/skid.h"
 #include "util/clock.h"
 
 #define EVENT_SOURCES "/sys/bus/event_source/devices"
@@ -46,6 +47,7 @@ struct sampler {
 	struct drain *drain;
 	int epoll_fd;
 	double freq;
+	enum ip_rule timer_rule;
 	bool running;
 	uint64_t records;
 	uint64_t next_hotplug;
@@ -103,6 +105,8 @@ static int declare_events(struct sampler *sampler, struct error *err)
 		};
 		int ret;
 
+		if (source == &sources[SOURCE_TIMER])
+			event.ip_rule = sampler->timer_rule = skid_timer_rule();
 		text_set(event.name, stream->event, TEXT_NAME);
 		event_set_source(&event, source->name);
 		/* Kinds of core differ in their events, thresholds and cycles. */
@@ -427,4 +431,9 @@ int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, si
 struct candidate *sampler_candidates(struct sampler *sampler)
 {
 	return program_candidates(sampler->program);
+}
+
+enum ip_rule sampler_timer_rule(const struct sampler *sampler)
+{
+	return sampler->timer_rule;
 }

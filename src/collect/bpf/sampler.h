@@ -60,3 +60,6 @@ int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, si
 
 /* With .probe: the array that BPF keeps writing, and that any thread may read. */
 struct candidate *sampler_candidates(struct sampler *sampler);
+
+/* Where the timer's IPs stand on this machine, if the timer is among the sources. */
+enum ip_rule sampler_timer_rule(const struct sampler *sampler);
