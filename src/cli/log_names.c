@@ -13,46 +13,50 @@
 static void take_name(void *ctx, struct sample *sample)
 {
 	struct log_names *names = ctx;
+	const char *name;
+	char *copy;
 
-	if (!(sample->flags & SAMPLE_UNNAMED))
-		names->name = json_text(sample->keys[names->key].text);
-}
-
-static const char *string_at(json_t *object, const char *name)
-{
-	return json_string_value(json_object_get(object, name)) ?: "";
+	if (sample->flags & SAMPLE_UNNAMED)
+		return;
+	name = text_chars(sample->keys[names->key].text);
+	copy = hashset_get(&names->given, hash_bytes(name, strlen(name), 0), NULL, NULL,
+			   strlen(name) + 1);
+	names->name = copy ? memcpy(copy, name, strlen(name) + 1) : NULL;
 }
 
 /* The object that vouches for @text, if that reads DSO+0xADDRESS. */
-static json_t *find_object(json_t *objects, const char *text, uint64_t *address)
+static struct json_node *find_object(struct json_node *objects, const char *text, uint64_t *address)
 {
 	const char *plus = strrchr(text, '+');
+	size_t count = 0;
 
 	if (!plus || strncmp(plus, "+0x", 3) || !plus[3] ||
 	    plus[3 + strspn(plus + 3, "0123456789abcdef")])
 		return NULL;
 	*address = strtoull(plus + 1, NULL, 16);
-	for (size_t i = 0; i < MIN(json_array_size(objects), MAX_UNNAMED_OBJECTS); i++) {
-		json_t *object = json_array_get(objects, i);
-		json_t *own = json_object_get(object, LOG_ADDRESSES);
-		const char *dso = string_at(object, LOG_DSO);
+	for_each_element (object, objects) {
+		struct json_node *own = node_get(object, LOG_ADDRESSES);
+		const char *dso = node_string_at(object, LOG_DSO);
 
+		if (count++ == MAX_UNNAMED_OBJECTS)
+			break;
 		if (strncmp(dso, text, plus - text) || dso[plus - text] ||
-		    !*string_at(object, LOG_BUILD_ID) || json_object_get(object, LOG_FILE_OFFSETS))
+		    !*node_string_at(object, LOG_BUILD_ID) || node_get(object, LOG_FILE_OFFSETS))
 			continue;
 		if (!own)
 			return object;
-		for (size_t n = 0; n < json_array_size(own); n++)
-			if (!strcmp(json_string_value(json_array_get(own, n)) ?: "", plus + 1))
+		for_each_element (listed, own)
+			if (!strcmp(node_string(listed), plus + 1))
 				return object;
 	}
 	return NULL;
 }
 
 /* The PID that stands for @object, or 0. */
-static int32_t process_of(struct log_names *names, json_t *object)
+static int32_t process_of(struct log_names *names, struct json_node *object)
 {
-	const char *hex = string_at(object, LOG_BUILD_ID), *path = string_at(object, LOG_PATH);
+	const char *hex = node_string_at(object, LOG_BUILD_ID),
+		   *path = node_string_at(object, LOG_PATH);
 	struct build_id id = build_id_parse(hex);
 	struct sideband record = { SIDEBAND_MMAP, .name = raw_of(*path == '/' ? path : "/") };
 	uint64_t hash = hash_bytes(path, strlen(path), hash_bytes(hex, strlen(hex), 0));
@@ -68,50 +72,43 @@ static int32_t process_of(struct log_names *names, json_t *object)
 	return *pid;
 }
 
-/* The new value of @key, or NULL. Sets *@object to where the code is. */
-static json_t *rename_value(struct log_names *names, const struct logged_dump *dump, json_t *value,
-			    enum key key, json_t **object)
+/* Names @value as @key if that can be done, and then returns the object that has the code. */
+static struct json_node *rename_value(struct log_names *names, struct json_node *value,
+				      enum key key)
 {
 	struct sample sample = { .time = 1 };
+	struct json_node *object = find_object(names->objects, node_string(value), &sample.ip);
 
-	*object = find_object(json_object_get(dump->json, LOG_OBJECTS),
-			      json_string_value(value) ?: "", &sample.ip);
-	sample.pid = sample.tid = *object ? process_of(names, *object) : 0;
+	sample.pid = sample.tid = object ? process_of(names, object) : 0;
 	if (!sample.pid)
 		return NULL;
 	names->key = key;
 	names->name = NULL;
 	resolver_sample(names->resolver, &sample, IP_AS_IS);
 	resolver_flush(names->resolver, true);
-	return names->name;
+	if (!names->name)
+		return NULL;
+	value->string = names->name;
+	value->printable = false;
+	return object;
 }
 
-static void uncount(struct logged_dump *dump, json_t *object, double samples)
+static void uncount(struct logged_dump *dump, struct json_node *object, double samples)
 {
 	uint64_t *unnamed = &dump->counters[COUNTER_UNNAMED];
-	json_t *causes = json_object_get(object, LOG_CAUSES), *count;
-	const char *cause;
 
 	*unnamed -= (uint64_t)MIN((double)*unnamed, samples);
-	json_object_foreach (causes, cause, count) {
-		double had = json_number_value(count);
+	for_each_member (count, node_get(object, LOG_CAUSES)) {
+		double had = node_number(count);
 
-		json_object_set_new(causes, cause, json_real(had - MIN(had, samples)));
+		if (node_is(count, NODE_NUMBER))
+			count->number -= MIN(had, samples);
 		samples -= MIN(had, samples);
 	}
 }
 
-static void rename_frames(struct log_names *names, const struct logged_dump *dump, json_t *frames)
-{
-	json_t *name, *object;
-
-	for (size_t i = 0; i < json_array_size(frames); i++)
-		if ((name = rename_value(names, dump, json_array_get(frames, i), KEY_SYM, &object)))
-			json_array_set_new(frames, i, name);
-}
-
 /* With @counted, a level above was named, and these samples no longer count as unnamed. */
-static void rename_rows(struct log_names *names, struct logged_dump *dump, json_t *rows,
+static void rename_rows(struct log_names *names, struct logged_dump *dump, struct json_node *rows,
 			bool counted)
 {
 	static const struct {
@@ -119,23 +116,23 @@ static void rename_rows(struct log_names *names, struct logged_dump *dump, json_
 		enum key as;
 	} keys[] = { { "sym", KEY_SYM }, { "inlined", KEY_SYM }, { "symoff", KEY_SYMOFF } };
 
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		json_t *row = json_array_get(rows, i), *values = json_object_get(row, LOG_KEYS);
-		json_t *stacks = json_object_get(row, LOG_STACKS), *name, *object;
+	for_each_element (row, rows) {
+		struct json_node *values = node_get(row, LOG_KEYS);
 		bool named = counted;
 
 		for (size_t k = 0; k < ARRAY_SIZE(keys); k++) {
-			name = rename_value(names, dump, json_object_get(values, keys[k].name),
-					    keys[k].as, &object);
-			if (!name || json_object_set_new(values, keys[k].name, name) || named)
+			struct json_node *object =
+				rename_value(names, node_get(values, keys[k].name), keys[k].as);
+
+			if (!object || named)
 				continue;
-			uncount(dump, object, json_number_value(json_object_get(row, "samples")));
+			uncount(dump, object, node_number(node_get(row, LOG_SAMPLES)));
 			named = true;
 		}
-		for (size_t n = 0; n < json_array_size(stacks); n++)
-			rename_frames(names, dump,
-				      json_object_get(json_array_get(stacks, n), LOG_FRAMES));
-		rename_rows(names, dump, json_object_get(row, LOG_CHILDREN), named);
+		for_each_element (stack, node_get(row, LOG_STACKS))
+			for_each_element (frame, node_get(stack, LOG_FRAMES))
+				rename_value(names, frame, KEY_SYM);
+		rename_rows(names, dump, node_get(row, LOG_CHILDREN), named);
 	}
 }
 
@@ -151,11 +148,13 @@ int log_names_apply(struct log_names *names, struct logged_dump *dump, struct er
 	};
 	int ret;
 
-	if (!json_object_get(dump->json, LOG_OBJECTS))
+	names->objects = node_get(dump->json, LOG_OBJECTS);
+	if (!names->objects)
 		return 0;
+	hashset_clear(&names->given, free);
 	ret = names->resolver ? 0 : resolver_new(&options, &names->resolver, err);
 	if (!ret)
-		rename_rows(names, dump, json_object_get(dump->json, LOG_ROWS), false);
+		rename_rows(names, dump, node_get(dump->json, LOG_ROWS), false);
 	return ret;
 }
 
@@ -163,4 +162,5 @@ void log_names_release(struct log_names *names)
 {
 	resolver_free(names->resolver);
 	hashset_clear(&names->mapped, free);
+	hashset_clear(&names->given, free);
 }

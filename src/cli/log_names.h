@@ -11,10 +11,15 @@ struct log_names {
 	const struct agent_options *options;
 	struct resolver *resolver; /* made at the first need */
 	struct hashset mapped;
-	enum key key; /* that is being asked for */
-	json_t *name; /* the answer, or NULL */
+	struct json_node *objects; /* of the dump */
+	enum key key;		   /* that is being asked for */
+	const char *name;	   /* the answer, or NULL */
+	struct hashset given;	   /* the names that the last dump points to */
 };
 
-/* Rewrites the rows, stacks and counts of @dump, before it is added to a profile. */
+/*
+ * Rewrites the rows, stacks and counts of @dump, before it is added to a profile. The
+ * new names last until the next call.
+ */
 int log_names_apply(struct log_names *names, struct logged_dump *dump, struct error *err);
 void log_names_release(struct log_names *names);

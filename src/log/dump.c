@@ -25,38 +25,46 @@ static bool deduct(struct tally *whole, const struct tally *parts)
 	return valid;
 }
 
-static const char *check_keys(json_t *keys, struct logged_dump *dump, unsigned int *found)
+/* The key that @member is named for, or -ENOENT. A new one is added to the dump's order. */
+static int find_key(const struct json_node *member, struct logged_dump *dump)
 {
-	const char *name;
-	json_t *value;
+	int key;
 
-	if (!json_is_object(keys))
+	for (size_t i = 0; i < dump->order_count; i++)
+		if (node_is_named(member, key_descs[dump->order[i]].name))
+			return dump->order[i];
+	key = key_find(member->name);
+	if (key < 0 || !node_is_named(member, key_descs[key].name))
+		return -ENOENT;
+	return dump->order[dump->order_count++] = key;
+}
+
+static const char *check_keys(struct json_node *keys, struct logged_dump *dump, unsigned int *found)
+{
+	if (!node_is(keys, NODE_OBJECT))
 		return "a row has no keys";
-	json_object_foreach (keys, name, value) {
-		int key = key_find(name);
-		size_t i = 0;
+	for_each_member (value, keys) {
+		int key = find_key(value, dump);
 
-		if (key < 0 || strcmp(name, key_descs[key].name))
+		if (key < 0)
 			continue;
-		if (key_descs[key].numeric ? !json_is_number(value) : !json_is_string(value))
+		if (key_descs[key].numeric ? !node_is(value, NODE_NUMBER) :
+					     !node_is(value, NODE_STRING))
 			return "a key has a value of the wrong type";
 		*found |= KEY_BIT(key);
-		while (i < dump->order_count && dump->order[i] != (enum key)key)
-			i++;
-		if (i == dump->order_count)
-			dump->order[dump->order_count++] = key;
 	}
 	return NULL;
 }
 
 /* Checks that each of @parts is a tally, and that they and @rest fit into @whole. */
-static const char *check_sum(json_t *whole, json_t *parts, json_t *rest)
+static const char *check_sum(struct json_node *whole, struct json_node *parts,
+			     struct json_node *rest)
 {
 	struct tally total, part, sum = { 0 };
 	bool valid = read_tally(whole, &total) && (!rest || read_tally(rest, &sum));
 
-	for (size_t i = 0; valid && i < json_array_size(parts); i++) {
-		valid = read_tally(json_array_get(parts, i), &part);
+	for_each_element (json, parts) {
+		valid &= read_tally(json, &part);
 		tally_add(&sum, &part);
 	}
 	if (!valid)
@@ -64,27 +72,26 @@ static const char *check_sum(json_t *whole, json_t *parts, json_t *rest)
 	return deduct(&total, &sum) ? NULL : "its rows exceed their total";
 }
 
-static json_t *rest_of(json_t *parent)
+static struct json_node *rest_of(struct json_node *parent)
 {
-	json_t *rest = json_object_get(parent, LOG_REST);
+	struct json_node *rest = node_get(parent, LOG_REST);
 
-	return json_is_null(rest) ? NULL : rest;
+	return node_is(rest, NODE_NULL) ? NULL : rest;
 }
 
-static const char *check_rows(json_t *parent, json_t *rows, unsigned int inherited,
-			      unsigned int level, struct logged_dump *dump)
+static const char *check_rows(struct json_node *parent, struct json_node *rows,
+			      unsigned int inherited, unsigned int level, struct logged_dump *dump)
 {
 	const char *flaw = check_sum(parent, rows, rest_of(parent));
 
-	if (!json_is_array(rows) || level > MAX_LEVELS)
+	if (!node_is(rows, NODE_ARRAY) || level > MAX_LEVELS)
 		return "it has no list of rows";
-	for (size_t i = 0; !flaw && i < json_array_size(rows); i++) {
-		json_t *row = json_array_get(rows, i);
-		json_t *children = json_object_get(row, LOG_CHILDREN);
-		json_t *stacks = json_object_get(row, LOG_STACKS);
+	for_each_element (row, rows) {
+		struct json_node *children = node_get(row, LOG_CHILDREN);
+		struct json_node *stacks = node_get(row, LOG_STACKS);
 		unsigned int keys = inherited;
 
-		flaw = check_keys(json_object_get(row, LOG_KEYS), dump, &keys);
+		flaw = flaw ?: check_keys(node_get(row, LOG_KEYS), dump, &keys);
 		if (!flaw && stacks)
 			flaw = check_sum(row, stacks, NULL);
 		if (!flaw && children)
@@ -100,39 +107,35 @@ static const char *check_rows(json_t *parent, json_t *rows, unsigned int inherit
 	return flaw;
 }
 
-static void read_launch(json_t *json, struct command_run *launch)
+static void read_launch(struct json_node *json, struct command_run *launch)
 {
-	double start = json_number_value(json_object_get(json, LOG_COMMAND_START));
+	double start = node_number(node_get(json, LOG_COMMAND_START));
 
 	launch->start_ms = start > 0 && start < 0x1p62 ? (uint64_t)start : 0;
-	text_set(launch->name, json_string_value(json_object_get(json, LOG_COMMAND)) ?: "",
-		 TEXT_MESSAGE);
+	text_set(launch->name, node_string_at(json, LOG_COMMAND), TEXT_MESSAGE);
 }
 
-const char *logged_dump_check(json_t *json, struct logged_dump *dump)
+const char *logged_dump_check(struct json_node *json, struct logged_dump *dump)
 {
-	json_t *time = json_object_get(json, LOG_TIME),
-	       *seconds = json_object_get(json, LOG_SECONDS);
+	struct json_node *time = node_get(json, LOG_TIME), *seconds = node_get(json, LOG_SECONDS);
 
 	*dump = (struct logged_dump){ .json = json, .keys = KEY_BIT(KEY_PUBLIC_COUNT) - 1 };
-	if (!json_is_string(json_object_get(json, LOG_EVENT)))
+	if (!node_is(node_get(json, LOG_EVENT), NODE_STRING))
 		return "it names no event";
-	if (time && !json_is_null(time) &&
-	    timestamp_parse(json_string_value(time) ?: "", &dump->end_ns))
+	if (time && !node_is(time, NODE_NULL) && timestamp_parse(node_string(time), &dump->end_ns))
 		return "its time is not in RFC 3339 form";
 	if (!is_count(seconds))
 		return "its seconds are no length of time";
-	dump->seconds = json_number_value(seconds);
-	text_set(dump->host, json_string_value(json_object_get(json, LOG_HOST)) ?: "",
-		 TEXT_MESSAGE);
-	dump->quantum = MAX(json_number_value(json_object_get(json, LOG_QUANTUM)), 0);
-	dump->has_workloads = json_array_size(json_object_get(json, LOG_WORKLOADS));
+	dump->seconds = node_number(seconds);
+	text_set(dump->host, node_string_at(json, LOG_HOST), TEXT_MESSAGE);
+	dump->quantum = MAX(node_number(node_get(json, LOG_QUANTUM)), 0);
+	dump->has_workloads = node_length(node_get(json, LOG_WORKLOADS));
 	read_launch(json, &dump->launch);
+	dump->hash = node_hash(json);
 	read_event(json, &dump->event);
 	read_counters(json, dump->counters);
-	return logged_workloads_check(json_object_get(json, LOG_WORKLOADS)) ?:
-		       check_rows(json, json_object_get(json, LOG_ROWS), KEY_BIT(KEY_HOST), 0,
-				  dump);
+	return logged_workloads_check(node_get(json, LOG_WORKLOADS)) ?:
+		       check_rows(json, node_get(json, LOG_ROWS), KEY_BIT(KEY_HOST), 0, dump);
 }
 
 struct adder {
@@ -144,29 +147,29 @@ struct adder {
 };
 
 /* Adds @value to the text of @key. We escaped it once, but anybody may have edited it since. */
-static void take_text(struct adder *adder, enum key key, json_t *value)
+static void take_text(struct adder *adder, enum key key, struct json_node *value)
 {
-	size_t room = json_string_length(value) * strlen("\\x00") + 1;
+	size_t room = strlen(node_string(value)) * strlen("\\x00") + 1;
 	struct buffer *text = &adder->texts[key];
 	char *end = buffer_reserve(text, room);
 
 	if (end)
-		text->size += strlen(text_chars(
-			text_escape(json_string_value(value) ?: "", TEXT_MESSAGE, end, room)));
+		text->size += strlen(
+			text_chars(text_escape(node_string(value), TEXT_MESSAGE, end, room)));
 	adder->failed |= text->failed;
 	adder->keys[key].text = adder->failed ? TEXT(NAME_UNKNOWN) : text_cast(text->bytes);
 }
 
 /* Returns the KEY_BIT()s that it set. */
-static unsigned int take_keys(struct adder *adder, json_t *keys)
+static unsigned int take_keys(struct adder *adder, struct json_node *keys)
 {
 	unsigned int taken = 0;
 
-	for (int key = 0; key < KEY_PUBLIC_COUNT; key++) {
-		json_t *value = adder->shape.keys & KEY_BIT(key) ?
-					json_object_get(keys, key_descs[key].name) :
-					NULL;
-		double number = json_number_value(value);
+	for (unsigned int left = adder->shape.keys & (KEY_BIT(KEY_PUBLIC_COUNT) - 1); left;
+	     left &= left - 1) {
+		enum key key = __builtin_ctz(left);
+		struct json_node *value = node_get(keys, key_descs[key].name);
+		double number = node_number(value);
 
 		if (!value)
 			continue;
@@ -175,82 +178,86 @@ static unsigned int take_keys(struct adder *adder, json_t *keys)
 		if (key_descs[key].numeric)
 			adder->keys[key].number =
 				number >= 0 && number < 0x1p62 ? (int64_t)number : NUMBER_UNKNOWN;
+		else if (value->printable)
+			adder->keys[key].text = text_cast(value->string);
 		else
 			take_text(adder, key, value);
 	}
 	return taken;
 }
 
-static int add_stack(struct adder *adder, json_t *stack, struct tally *row)
+static int add_stack(struct adder *adder, struct json_node *stack, struct tally *row)
 {
-	json_t *frames = json_object_get(stack, LOG_FRAMES);
+	struct json_node *frames = node_get(stack, LOG_FRAMES);
 	struct tally tally;
 
-	if (!json_array_size(frames))
+	if (!node_length(frames))
 		return 0;
 	buffer_clear(&adder->texts[KEY_STACK]);
-	for (size_t i = 0; i < json_array_size(frames); i++) {
-		buffer_add_string(&adder->texts[KEY_STACK], i ? "\n" : "");
-		take_text(adder, KEY_STACK, json_array_get(frames, i));
+	for_each_element (frame, frames) {
+		buffer_add_string(&adder->texts[KEY_STACK], frame > frames + 1 ? "\n" : "");
+		take_text(adder, KEY_STACK, frame);
 	}
 	read_tally(stack, &tally);
 	deduct(row, &tally);
 	return hist_add_stack(adder->hist, adder->keys, &tally);
 }
 
-static void read_ids(json_t *array, struct id_list *list)
+static void read_ids(struct json_node *array, struct id_list *list)
 {
-	list->count = MIN(json_array_size(array), MAX_LINE_USERS);
-	for (size_t i = 0; i < list->count; i++) {
-		double id = json_number_value(json_array_get(array, i));
+	list->count = 0;
+	for_each_element (element, array) {
+		double id = node_number(element);
 
-		list->ids[i] = id >= 0 && id <= INT32_MAX ? (int32_t)id : NUMBER_UNKNOWN;
+		if (list->count < MAX_LINE_USERS)
+			list->ids[list->count++] =
+				id >= 0 && id <= INT32_MAX ? (int32_t)id : NUMBER_UNKNOWN;
 	}
 }
 
-static int add_sharing(struct adder *adder, json_t *row)
+static int add_sharing(struct adder *adder, struct json_node *row)
 {
-	const char *verdict = json_string_value(json_object_get(row, LOG_SHARING));
-	const char *evidence = json_string_value(json_object_get(row, LOG_EVIDENCE)) ?: "";
+	const struct json_node *verdict = node_get(row, LOG_SHARING);
+	const char *evidence;
 	struct line_summary summary;
 
-	if (!verdict)
+	if (!node_is(verdict, NODE_STRING))
 		return 0;
+	evidence = node_string_at(row, LOG_EVIDENCE);
 	summary.sharing = SHARING_NONE;
 	summary.basis = !strcmp(evidence, evidence_names[EVIDENCE_PROBED]) ? BASIS_PROBED :
 			!strcmp(evidence, evidence_names[EVIDENCE_NONE])   ? BASIS_THIN :
 									     BASIS_EVENT;
 	for (int i = 0; i < SHARING_COUNT; i++)
-		if (!strcmp(verdict, sharing_names[i]))
+		if (!strcmp(verdict->string, sharing_names[i]))
 			summary.sharing = i;
-	read_ids(json_object_get(row, LOG_THREADS), &summary.threads);
-	read_ids(json_object_get(row, LOG_CPUS), &summary.cpus);
+	read_ids(node_get(row, LOG_THREADS), &summary.threads);
+	read_ids(node_get(row, LOG_CPUS), &summary.cpus);
 	return hist_add_sharing(adder->hist, adder->keys, &summary);
 }
 
-static int add_leaf(struct adder *adder, json_t *row, struct tally tally)
+static int add_leaf(struct adder *adder, struct json_node *row, struct tally tally)
 {
-	json_t *stacks = json_object_get(row, LOG_STACKS);
 	int result = 0;
 
 	if (adder->shape.details & BIT(DETAIL_STACKS))
-		for (size_t i = 0; !result && i < json_array_size(stacks); i++)
-			result = add_stack(adder, json_array_get(stacks, i), &tally);
+		for_each_element (stack, node_get(row, LOG_STACKS))
+			result = result ?: add_stack(adder, stack, &tally);
 	if (!result && (tally.samples > 0 || tally.cost > 0))
 		result = hist_add_row(adder->hist, adder->keys, &tally);
 	return result ?: add_sharing(adder, row);
 }
 
 /* What was cut from a level is in its parent, so rows are taken from as high up as will do. */
-static int add_rows(struct adder *adder, json_t *parent, json_t *rows, unsigned int inherited)
+static int add_rows(struct adder *adder, struct json_node *parent, struct json_node *rows,
+		    unsigned int inherited)
 {
 	struct tally tally, sum = { 0 };
 	int result = 0;
 
-	for (size_t i = 0; !result && i < json_array_size(rows); i++) {
-		json_t *row = json_array_get(rows, i);
-		json_t *children = json_object_get(row, LOG_CHILDREN);
-		unsigned int keys = inherited | take_keys(adder, json_object_get(row, LOG_KEYS));
+	for_each_element (row, rows) {
+		struct json_node *children = node_get(row, LOG_CHILDREN);
+		unsigned int keys = inherited | take_keys(adder, node_get(row, LOG_KEYS));
 
 		read_tally(row, &tally);
 		tally_add(&sum, &tally);
@@ -258,6 +265,8 @@ static int add_rows(struct adder *adder, json_t *parent, json_t *rows, unsigned 
 			result = add_rows(adder, row, children, keys);
 		else
 			result = add_leaf(adder, row, tally);
+		if (result)
+			return result;
 	}
 	if (rest_of(parent)) {
 		read_tally(rest_of(parent), &tally);
@@ -276,14 +285,14 @@ static int add_rows(struct adder *adder, json_t *parent, json_t *rows, unsigned 
 }
 
 /* A log of --contention keeps the lines that are not contended only in its rest. */
-static double judged_rest_of(json_t *dump)
+static double judged_rest_of(struct json_node *dump)
 {
-	json_t *unjudged = json_object_get(dump, LOG_UNJUDGED);
+	struct json_node *unjudged = node_get(dump, LOG_UNJUDGED);
 	struct tally rest;
 
-	if (!json_is_number(unjudged) || !rest_of(dump) || !read_tally(rest_of(dump), &rest))
+	if (!node_is(unjudged, NODE_NUMBER) || !rest_of(dump) || !read_tally(rest_of(dump), &rest))
 		return 0;
-	return MAX(tally_access_cost(&rest) - MAX(json_number_value(unjudged), 0), 0);
+	return MAX(tally_access_cost(&rest) - MAX(node_number(unjudged), 0), 0);
 }
 
 int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
@@ -294,14 +303,14 @@ int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
 	if (!adder)
 		return -ENOMEM;
 	adder->hist = profile->dumps[index].hist;
+	hist_pack_rows(adder->hist);
 	adder->shape = profile->shape;
 	adder->keys[KEY_HOST].text = *dump->host.escaped ? text_in(dump->host) : TEXT(NAME_UNKNOWN);
-	result = add_rows(adder, dump->json, json_object_get(dump->json, LOG_ROWS),
-			  KEY_BIT(KEY_HOST));
+	result = add_rows(adder, dump->json, node_get(dump->json, LOG_ROWS), KEY_BIT(KEY_HOST));
 	result = adder->failed ? -ENOMEM : result;
 	result = result ?:
-			  logged_workloads_add(json_object_get(dump->json, LOG_WORKLOADS),
-					       dump->seconds, &profile->dumps[index].workloads);
+			  logged_workloads_add(node_get(dump->json, LOG_WORKLOADS), dump->seconds,
+					       &profile->dumps[index].workloads);
 	for (int key = 0; key < KEY_COUNT; key++)
 		buffer_release(&adder->texts[key]);
 	free(adder);

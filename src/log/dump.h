@@ -5,7 +5,8 @@
 #include "log/schema.h"
 
 struct logged_dump {
-	json_t *json;
+	struct json_node *json;
+	uint64_t hash; /* of the values, not of their text, which a shipper may have changed */
 	struct event event;
 	TEXT_ARRAY(MAX_HOST_NAME) host;
 	uint64_t end_ns; /* 0 if unknown */
@@ -20,7 +21,7 @@ struct logged_dump {
 };
 
 /* Fills @dump, which borrows @json. Returns NULL, or what is wrong with it. */
-const char *logged_dump_check(json_t *json, struct logged_dump *dump);
+const char *logged_dump_check(struct json_node *json, struct logged_dump *dump);
 
 /* @profile has no key that the dump lacks. Returns the event's index there, or -ENOMEM. */
 int logged_dump_add(const struct logged_dump *dump, struct profile *profile);

@@ -8,26 +8,24 @@
 #include <unistd.h>
 
 #include "log/foreign.h"
+#include "log/line_queue.h"
 #include "log/objects_field.h"
-#include "log/unwrap.h"
+#include "log/reader.h"
 #include "util/json_parse.h"
-#include "util/parse.h"
 #include "util/progress.h"
 
-#define DATED_START OUR_START "\""
 #define MAX_FAILURES_PER_LINE 16
 #define MAX_WARNINGS 5
 #define GUESSED_LINES 16
 
 struct log {
 	const struct input_file *input;
-	struct workers *workers;
-	struct line_reader *reader;
-	struct unwrapper unwrapper;
+	struct line_queue *queue;
+	struct queued_line *line;
 	struct text_line left; /* of the current line: what has not been searched */
 	unsigned int failures; /* to parse, in this line */
 	bool unmarked;	       /* .left has no DUMP_START, so it need not be searched again */
-	json_t *json;
+	struct json_node *json;
 	uint64_t line_number, dumps, outside, skipped, too_long;
 	const char *guess;    /* what the file is, if it turns out to have no dump */
 	double newer_version; /* claimed by an object that did not look like a dump */
@@ -41,9 +39,8 @@ int log_new(const struct input_file *input, struct log **out, struct error *err)
 	struct log *log = calloc(1, sizeof(*log));
 	struct stat status;
 
-	if (!log || workers_new(&log->workers) ||
-	    line_reader_new(input, log->workers, &log->reader)) {
-		log_free(log);
+	if (!log || line_queue_new(input, &log->queue)) {
+		free(log);
 		return fail_memory(err);
 	}
 	log->input = input;
@@ -58,10 +55,7 @@ void log_free(struct log *log)
 	if (!log)
 		return;
 	progress_end(&log->progress);
-	json_decref(log->json);
-	unwrapper_release(&log->unwrapper);
-	line_reader_free(log->reader);
-	workers_free(log->workers);
+	line_queue_free(log->queue);
 	free(log);
 }
 
@@ -103,26 +97,18 @@ static int read_failed(const struct log *log, int code, struct error *err)
 
 static int next_line(struct log *log, struct error *err)
 {
-	int result;
-
 	do {
-		result = line_reader_next(log->reader, &log->left);
-		if (!result)
-			return unwrap_rest(&log->unwrapper, &log->left);
-		if (result == -EFBIG) {
-			notice("warning: %s, line %" PRIu64
-			       " seems to have no end; read no further",
-			       log->input->name, log->line_number);
-			return 0;
-		}
-		log->line_number++;
-		if (result > 0)
-			result = unwrap(&log->unwrapper, &log->left);
-		if (result == -E2BIG)
-			result = skip_long(log);
-	} while (!result);
-	if (result < 0)
-		return read_failed(log, result, err);
+		log->line = line_queue_next(log->queue);
+		log->line_number = log->line->number;
+	} while (log->line->result == -E2BIG && !skip_long(log));
+	if (log->line->result == -EFBIG) {
+		notice("warning: %s, line %" PRIu64 " seems to have no end; read no further",
+		       log->input->name, log->line_number);
+		return 0;
+	}
+	if (log->line->result <= 0)
+		return log->line->result ? read_failed(log, log->line->result, err) : 0;
+	log->left = (struct text_line){ log->line->text.bytes, log->line->text.size };
 	if (log->progress.due_ns)
 		progress_update(&log->progress, lseek(log->input->fd, 0, SEEK_CUR));
 	log->has_text |= log->left.size > 0;
@@ -130,28 +116,6 @@ static int next_line(struct log *log, struct error *err)
 		log->guess = foreign_guess(log->left);
 	log->joined = log->joined ?: foreign_start(log->left);
 	return 1;
-}
-
-static bool is_outside(const struct log *log, uint64_t end_ns)
-{
-	const struct input_file *input = log->input;
-
-	return (input->since_ns && end_ns <= input->since_ns) ||
-	       (input->until_ns && end_ns > input->until_ns);
-}
-
-/* Parsing is nearly all the work, so a dump of another time is known by its first bytes. */
-static bool starts_outside(const struct log *log, struct text_line text)
-{
-	size_t start = strlen(DATED_START);
-	char time[40] = "";
-	uint64_t end_ns;
-
-	if (text.size < start + sizeof(time) || !line_starts(text, DATED_START))
-		return false;
-	memcpy(time, text.text + start, sizeof(time) - 1);
-	*strchrnul(time, '"') = '\0';
-	return !timestamp_parse(time, &end_ns) && is_outside(log, end_ns);
 }
 
 static void move_to(struct text_line *line, const char *at)
@@ -185,9 +149,7 @@ static int parse_object(struct log *log)
 {
 	const char *start = log->unmarked ? NULL : line_find(log->left, DUMP_START);
 	struct text_line before = { log->left.text, start ? start - log->left.text : 0 };
-	json_error_t error = { 0 };
-	size_t limit = MAX_PARSED_BYTES;
-	int result;
+	const struct parsed_object *object = &log->line->object;
 
 	log->unmarked = !start;
 	if (is_torn_dump(before))
@@ -195,29 +157,24 @@ static int parse_object(struct log *log)
 	move_to(&log->left, start ?: memchr(log->left.text, '{', log->left.size));
 	if (!log->left.size)
 		return 0;
-	if (starts_outside(log, log->left)) {
+	if (starts_outside(log->input, log->left)) {
 		log->outside++;
 		pass_over(log);
 		return 0;
 	}
-	if (line_starts(log->left, OUR_START))
-		limit = MAX(limit, 2 * line_limit(log->left));
-	result = json_parse_within(limit, log->left.text, log->left.size,
-				   JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &log->json,
-				   &error);
-	if (result == -E2BIG) {
+	line_parse(log->line, log->left.text);
+	if (object->result == -E2BIG) {
 		pass_over(log);
 		return skip_long(log);
 	}
-	if (result && result != -EINVAL)
-		return result;
-	if (log->json) {
-		move_to(&log->left,
-			log->left.text + MIN((unsigned int)error.position, log->left.size));
-		return 0;
+	if (!object->result) {
+		log->json = object->tree.nodes;
+		move_to(&log->left, log->left.text + object->tree.parsed);
 	}
+	if (object->result != -EINVAL)
+		return object->result;
 	if (is_torn_dump(pass_over(log)))
-		skip(log, "torn", error.text);
+		skip(log, "torn", object->tree.flaw);
 	if (++log->failures >= MAX_FAILURES_PER_LINE)
 		log->left.size = 0;
 	return 0;
@@ -233,23 +190,24 @@ static int too_new(const struct log *log, double version, int code, struct error
 
 static bool has(const struct log *log, const char *member)
 {
-	return json_object_get(log->json, member);
+	return node_get(log->json, member);
 }
 
 /* Without --all, journalctl gives null for a long message. Its other JSON layouts are not opened.
  */
 static bool is_unread_journal_entry(const struct log *log)
 {
-	const json_t *message = json_object_get(log->json, "MESSAGE");
-	struct text_line text = { json_string_value(message), json_string_length(message) };
+	const struct json_node *message = node_get(log->json, "MESSAGE");
 
-	return has(log, "__CURSOR") && (json_is_null(message) || line_starts(text, OUR_START));
+	return has(log, "__CURSOR") &&
+	       (node_is(message, NODE_NULL) ||
+		!strncmp(node_string(message), OUR_START, strlen(OUR_START)));
 }
 
 /* Returns 1 if .json is a dump to use, 0 if not, or -errno. */
 static int judge_object(struct log *log, struct logged_dump *dump, struct error *err)
 {
-	double version = json_number_value(json_object_get(log->json, LOG_FORMAT));
+	double version = node_number(node_get(log->json, LOG_FORMAT));
 	const char *flaw;
 
 	if (has(log, "before") && has(log, "moved")) {
@@ -271,24 +229,24 @@ static int judge_object(struct log *log, struct logged_dump *dump, struct error 
 	}
 	if (version > LOG_VERSION)
 		return too_new(log, version, -ENOTSUP, err);
-	flaw = version == LOG_VERSION ? logged_dump_check(log->json, dump) :
-					"its version is not the number 1";
+	flaw = version == LOG_VERSION ? log->line->object.flaw : "its version is not the number 1";
 	if (flaw) {
 		skip(log, "damaged", flaw);
 		return 0;
 	}
+	*dump = log->line->object.dump;
 	if (!dump->end_ns && (log->input->since_ns || log->input->until_ns))
 		return fail(err, -EINVAL,
 			    "%s, line %" PRIu64
 			    ": the dump has no time; leave out --since and --until",
 			    log->input->name, log->line_number);
-	if (is_outside(log, dump->end_ns)) {
+	if (ends_outside(log->input, dump->end_ns)) {
 		log->outside++;
 		return 0;
 	}
 	/* The first dump with unnamed code makes its reader fork a symbolizer. */
 	if (!log->has_objects && (log->has_objects = has(log, LOG_OBJECTS)))
-		workers_rest(log->workers);
+		line_queue_rest(log->queue);
 	log->dumps++;
 	return 1;
 }
@@ -303,7 +261,7 @@ static int end_of_log(struct log *log, struct error *err)
 		       log->skipped);
 	if (log->too_long > MAX_WARNINGS)
 		notice("warning: %s: skipped %" PRIu64 " long lines in all", name, log->too_long);
-	if (line_reader_met_damage(log->reader))
+	if (line_queue_met_damage(log->queue))
 		notice("warning: %s: a gzip member is torn or damaged; read what surrounds it",
 		       name);
 	if (log->joined && (log->dumps || log->outside || log->joined != log->guess))
@@ -325,7 +283,6 @@ int log_next(struct log *log, struct logged_dump *dump, struct error *err)
 	int result = 0;
 
 	while (!result) {
-		json_decref(log->json);
 		log->json = NULL;
 		if (!log->left.size) {
 			log->failures = 0;

@@ -70,36 +70,29 @@ void put_objects(json_t **head, const struct unnamed_objects *objects)
 	json_set(head, LOG_OBJECTS, list);
 }
 
-static const char *string_at(json_t *object, const char *name)
+void read_objects(struct json_node *head, struct unnamed_objects *objects)
 {
-	return json_string_value(json_object_get(object, name)) ?: "";
-}
-
-void read_objects(json_t *head, struct unnamed_objects *objects)
-{
-	json_t *list = json_object_get(head, LOG_OBJECTS);
-
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		json_t *json = json_array_get(list, i), *causes = json_object_get(json, LOG_CAUSES);
+	for_each_element (json, node_get(head, LOG_OBJECTS)) {
+		struct json_node *causes = node_get(json, LOG_CAUSES);
 		char dso[PATH_MAX], path[PATH_MAX];
 		struct unnamed_object *object, like = {
-			text_escape(string_at(json, LOG_DSO), TEXT_MESSAGE, dso, sizeof(dso)),
-			text_escape(string_at(json, LOG_PATH), TEXT_MESSAGE, path, sizeof(path)),
-			.by_file_offset = json_is_true(json_object_get(json, LOG_FILE_OFFSETS)),
+			text_escape(node_string_at(json, LOG_DSO), TEXT_MESSAGE, dso, sizeof(dso)),
+			text_escape(node_string_at(json, LOG_PATH), TEXT_MESSAGE, path,
+				    sizeof(path)),
+			.by_file_offset = node_is(node_get(json, LOG_FILE_OFFSETS), NODE_TRUE),
 		};
 
-		sscanf(string_at(json, LOG_BUILD_ID), "%40[0-9a-f]", like.build_id);
+		sscanf(node_string_at(json, LOG_BUILD_ID), "%40[0-9a-f]", like.build_id);
 		object = unnamed_objects_get(objects, &like);
 		if (!object)
 			continue;
 		/* A log does not list every address that its rows show. */
 		object->shows_more = true;
-		objects->incomplete |= json_object_get(json, LOG_ADDRESSES) != NULL;
+		objects->incomplete |= node_get(json, LOG_ADDRESSES) != NULL;
 		for (int cause = 0; cause < UNNAMED_CAUSES; cause++) {
-			json_t *samples = json_object_get(causes, unnamed_descs[cause].name);
+			struct json_node *samples = node_get(causes, unnamed_descs[cause].name);
 
-			object->samples[cause] +=
-				is_count(samples) ? json_number_value(samples) : 0;
+			object->samples[cause] += is_count(samples) ? node_number(samples) : 0;
 		}
 	}
 }

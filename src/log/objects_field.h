@@ -14,4 +14,4 @@
 
 /* Adds nothing if there are none. */
 void put_objects(json_t **head, const struct unnamed_objects *objects);
-void read_objects(json_t *head, struct unnamed_objects *objects);
+void read_objects(struct json_node *head, struct unnamed_objects *objects);

@@ -10,25 +10,6 @@
 
 #include "util/error.h"
 
-/* Of the values, not of their text: a shipper may reorder members and respell numbers. */
-static uint64_t hash_json(json_t *json, uint64_t seed)
-{
-	double number = json_number_value(json);
-	uint64_t hash = hash_number(seed + json_typeof(json) + 1);
-	const char *name;
-	json_t *member;
-
-	if (json_is_string(json))
-		return hash_bytes(json_string_value(json), json_string_length(json), hash);
-	if (json_is_number(json))
-		return hash_bytes(&number, sizeof(number), hash);
-	for (size_t i = 0; i < json_array_size(json); i++)
-		hash = hash_json(json_array_get(json, i), hash);
-	json_object_foreach (json, name, member)
-		hash += hash_json(member, hash_bytes(name, strlen(name), seed));
-	return hash;
-}
-
 void repeats_begin_file(struct repeats *repeats)
 {
 	repeats->trail = 0;
@@ -36,7 +17,7 @@ void repeats_begin_file(struct repeats *repeats)
 
 int repeats_check_dump(struct repeats *repeats, const struct logged_dump *dump)
 {
-	uint64_t hash = hash_json(dump->json, 0);
+	uint64_t hash = dump->hash;
 	int result = hashset_mark(&repeats->seen, hash);
 
 	/*
@@ -44,7 +25,7 @@ int repeats_check_dump(struct repeats *repeats, const struct logged_dump *dump)
 	 * is a repeat only if the same dumps led up to it within that second.
 	 */
 	if (result >= 0 && dump->end_ns && dump->seconds < 1 &&
-	    !json_object_get(dump->json, LOG_NANOSECONDS)) {
+	    !node_get(dump->json, LOG_NANOSECONDS)) {
 		bool equal = result;
 
 		repeats->trail = hash_bytes(&hash, sizeof(hash),

@@ -43,10 +43,10 @@ json_t *json_figure(double value)
 	return isfinite(value) ? json_real(value) : json_null();
 }
 
-bool is_count(const json_t *value)
+bool is_count(const struct json_node *value)
 {
-	return json_is_number(value) && json_number_value(value) >= 0 &&
-	       json_number_value(value) < 0x1p100;
+	return node_is(value, NODE_NUMBER) && node_number(value) >= 0 &&
+	       node_number(value) < 0x1p100;
 }
 
 bool exceeds(double part, double whole)
@@ -78,56 +78,89 @@ void put_tally(json_t **object, const struct tally *tally, unsigned int groups)
 		json_set(object, LOG_STRIDE, json_integer(tally->stride));
 }
 
-/* A number that is absent, or beyond any address space, is not known. */
-static int64_t read_whole(const json_t *object, const char *name)
-{
-	double value = json_number_value(json_object_get(object, name));
+/* The members of an object that make its tally; NULL where it has none. */
+struct tally_members {
+	struct json_node *samples, *period, *cost, *probes, *footprint, *stride;
+	struct json_node *groups[GROUP_COUNT];
+};
 
-	return fabs(value) < 0x1p62 ? (int64_t)value : 0;
+/* In one pass, since a log is mostly tallies. */
+static void find_members(struct json_node *object, struct tally_members *found)
+{
+	for_each_member (member, object) {
+		if (node_is_named(member, LOG_SAMPLES))
+			found->samples = member;
+		else if (node_is_named(member, LOG_PERIOD))
+			found->period = member;
+		else if (node_is_named(member, LOG_COST))
+			found->cost = member;
+		else if (node_is_named(member, LOG_PROBES))
+			found->probes = member;
+		else if (node_is_named(member, LOG_FOOTPRINT))
+			found->footprint = member;
+		else if (node_is_named(member, LOG_STRIDE))
+			found->stride = member;
+		else if (!node_is_named(member, LOG_KEYS))
+			for (int group = 0; group < GROUP_COUNT; group++)
+				if (node_is_named(member, group_descs[group].name))
+					found->groups[group] = member;
+	}
 }
 
-static void read_probed(const json_t *object, struct tally *tally)
+/* A number that is absent, or beyond any address space, is not known. */
+static int64_t read_whole(const struct json_node *node)
 {
-	tally->probes = (double)MAX(read_whole(object, LOG_PROBES), 0);
-	tally->footprint = MAX(read_whole(object, LOG_FOOTPRINT), 0);
-	tally->footprint_weight = 1;
-	tally->stride = read_whole(object, LOG_STRIDE);
+	return fabs(node_number(node)) < 0x1p62 ? (int64_t)node_number(node) : 0;
+}
+
+static void read_probed(const struct tally_members *members, struct tally *tally)
+{
+	tally->probes = (double)MAX(read_whole(members->probes), 0);
+	tally->footprint = MAX(read_whole(members->footprint), 0);
+	tally->footprint_weight = tally->footprint ? 1 : 0;
+	tally->stride = read_whole(members->stride);
 	tally->stride_weight = tally->stride ? tally_regular_cost(tally) : 0;
 }
 
+static unsigned int bucket_of(const struct json_node *member, enum group group)
+{
+	const struct group_desc *desc = &group_descs[group];
+	int found;
+
+	for (unsigned int bucket = 0; bucket < desc->count; bucket++)
+		if (node_is_named(member, desc->buckets[bucket].name))
+			return bucket;
+	found = bucket_find(group, member->name);
+	return found < 0 ? desc->count - 1 : (unsigned int)found;
+}
+
 /* Cost that a group does not place, or puts in a bucket newer than ours, is `other`. */
-static bool read_buckets(json_t *buckets, enum group group, struct tally *tally)
+static bool read_buckets(struct json_node *buckets, enum group group, struct tally *tally)
 {
 	double *costs = tally->bucket[group], placed = 0;
-	unsigned int other = group_descs[group].count - 1;
-	const char *name;
-	json_t *value;
 
-	json_object_foreach (buckets, name, value) {
-		int bucket = bucket_find(group, name);
-
+	for_each_member (value, buckets) {
 		if (!is_count(value))
 			return false;
-		costs[bucket < 0 ? other : (unsigned int)bucket] += json_number_value(value);
-		placed += json_number_value(value);
+		costs[bucket_of(value, group)] += value->number;
+		placed += value->number;
 	}
-	costs[other] += MAX(tally->cost - placed, 0);
+	costs[group_descs[group].count - 1] += MAX(tally->cost - placed, 0);
 	return !exceeds(placed, tally->cost);
 }
 
-bool read_tally(json_t *object, struct tally *tally)
+bool read_tally(struct json_node *object, struct tally *tally)
 {
-	json_t *samples = json_object_get(object, LOG_SAMPLES);
-	json_t *period = json_object_get(object, LOG_PERIOD);
-	json_t *cost = json_object_get(object, LOG_COST);
-	bool valid = is_count(samples) && is_count(period) && is_count(cost);
+	struct tally_members members = { 0 };
+	bool valid;
 
-	*tally = (struct tally){ json_number_value(samples), json_number_value(period),
-				 json_number_value(cost) };
+	find_members(object, &members);
+	valid = is_count(members.samples) && is_count(members.period) && is_count(members.cost);
+	*tally = (struct tally){ node_number(members.samples), node_number(members.period),
+				 node_number(members.cost) };
 	for (int group = 0; group < GROUP_COUNT && valid; group++)
-		valid = read_buckets(json_object_get(object, group_descs[group].name), group,
-				     tally);
-	read_probed(object, tally);
+		valid = read_buckets(members.groups[group], group, tally);
+	read_probed(&members, tally);
 	return valid;
 }
 
@@ -139,24 +172,22 @@ void put_event(json_t **object, const struct event *event)
 		json_set(object, LOG_PMU, json_text(text_in(event->pmu)));
 }
 
-void read_event(json_t *object, struct event *event)
+void read_event(struct json_node *object, struct event *event)
 {
-	json_t *measured = json_object_get(object, LOG_MEASURED);
-	json_t *weighted = json_object_get(object, LOG_WEIGHTED);
+	struct json_node *measured = node_get(object, LOG_MEASURED);
+	struct json_node *weighted = node_get(object, LOG_WEIGHTED);
 
-	text_set(event->name, json_string_value(json_object_get(object, LOG_EVENT)) ?: "",
-		 TEXT_MESSAGE);
-	event_set_source(event, json_string_value(json_object_get(object, LOG_SOURCE)) ?: "");
-	text_set(event->pmu, json_string_value(json_object_get(object, LOG_PMU)) ?: "",
-		 TEXT_MESSAGE);
-	for (size_t i = 0; i < json_array_size(measured); i++) {
-		int group = group_find(json_string_value(json_array_get(measured, i)) ?: "");
+	text_set(event->name, node_string_at(object, LOG_EVENT), TEXT_MESSAGE);
+	event_set_source(event, node_string_at(object, LOG_SOURCE));
+	text_set(event->pmu, node_string_at(object, LOG_PMU), TEXT_MESSAGE);
+	for_each_element (name, measured) {
+		int group = group_find(node_string(name));
 
 		if (group >= 0)
 			event->measured |= GROUP_BIT(group);
 	}
-	event->weighted =
-		weighted ? json_is_true(weighted) : (event->measured & GROUP_BIT(GROUP_CACHE)) != 0;
+	event->weighted = weighted ? node_is(weighted, NODE_TRUE) :
+				     (event->measured & GROUP_BIT(GROUP_CACHE)) != 0;
 }
 
 static const char *counter_home(enum counter counter)
@@ -178,18 +209,17 @@ void put_counters(json_t **object, const uint64_t counters[COUNTER_COUNT])
 	}
 }
 
-static uint64_t counter_of(const json_t *object, const char *name)
+static uint64_t counter_of(struct json_node *object, const char *name)
 {
-	return MIN(MAX(json_number_value(json_object_get(object, name)), 0), 0x1p62);
+	return MIN(MAX(node_number(node_get(object, name)), 0), 0x1p62);
 }
 
-void read_counters(json_t *object, uint64_t counters[COUNTER_COUNT])
+void read_counters(struct json_node *object, uint64_t counters[COUNTER_COUNT])
 {
 	uint64_t lost = counter_of(object, LOG_LOST);
 
 	for (int i = 0; i < COUNTER_COUNT; i++)
-		counters[i] =
-			counter_of(json_object_get(object, counter_home(i)), counter_descs[i].name);
+		counters[i] = counter_of(node_get(object, counter_home(i)), counter_descs[i].name);
 	/* Losses without a cause that we know. */
 	counters[COUNTER_RECORDING] += lost - MIN(lost, counters_lost(counters));
 }

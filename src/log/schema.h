@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 #include "profile/profile.h"
+#include "util/json_tree.h"
 
 #define LOG_VERSION 1
 
@@ -62,17 +63,17 @@ json_t *json_figure(double value); /* null if it is undefined */
 
 /* Samples, period, cost, and the GROUP_BIT()s @groups. Reading gives false if they are damaged. */
 void put_tally(json_t **object, const struct tally *tally, unsigned int groups);
-bool read_tally(json_t *object, struct tally *tally);
+bool read_tally(struct json_node *object, struct tally *tally);
 
 /* Writing sets only the event's names, which other commands repeat. */
 void put_event(json_t **object, const struct event *event);
-void read_event(json_t *object, struct event *event);
+void read_event(struct json_node *object, struct event *event);
 
 void put_counters(json_t **object, const uint64_t counters[COUNTER_COUNT]);
-void read_counters(json_t *object, uint64_t counters[COUNTER_COUNT]);
+void read_counters(struct json_node *object, uint64_t counters[COUNTER_COUNT]);
 
 /* Far above any real count, and low enough that no sum of them overflows a double. */
-bool is_count(const json_t *value);
+bool is_count(const struct json_node *value);
 
 /* Beyond 2^53 the writer's sums were rounded, so its parts may exceed their whole by a hair. */
 #define ROUNDING 1e-15

@@ -64,63 +64,61 @@ int json_write_workloads(FILE *out, const struct workloads *workloads, unsigned 
 	return ret;
 }
 
-static const char *key_of(json_t *workload, int index)
+static struct json_node *key_of(struct json_node *workload, int index)
 {
-	return json_string_value(
-		json_object_get(json_object_get(workload, LOG_KEYS), key_name(index)));
+	return node_get(node_get(workload, LOG_KEYS), key_name(index));
 }
 
 /* NULL if it is absent. */
-static json_t *usage_of(json_t *workload, enum usage_field field)
+static struct json_node *usage_of(struct json_node *usage, enum usage_field field)
 {
-	json_t *value =
-		json_object_get(json_object_get(workload, LOG_USAGE), usage_descs[field].name);
+	struct json_node *value = node_get(usage, usage_descs[field].name);
 
-	return json_is_null(value) ? NULL : value;
+	return node_is(value, NODE_NULL) ? NULL : value;
 }
 
-const char *logged_workloads_check(json_t *list)
+const char *logged_workloads_check(struct json_node *list)
 {
 	struct tally tally;
 
-	if (list && !json_is_null(list) && !json_is_array(list))
+	if (list && !node_is(list, NODE_NULL) && !node_is(list, NODE_ARRAY))
 		return "its workloads are no list";
-	for (size_t n = 0; n < json_array_size(list); n++) {
-		json_t *workload = json_array_get(list, n);
+	for_each_element (workload, list) {
+		struct json_node *usage = node_get(workload, LOG_USAGE);
 		bool valid = read_tally(workload, &tally);
 
 		for (int i = 0; i < WORKLOAD_KEY_COUNT; i++)
-			if (!key_of(workload, i))
+			if (!node_is(key_of(workload, i), NODE_STRING))
 				return "a workload lacks its cgroup, container or pod";
 		for (int field = 0; field < USAGE_COUNT; field++)
-			valid &= !usage_of(workload, field) || is_count(usage_of(workload, field));
+			valid &= !usage_of(usage, field) || is_count(usage_of(usage, field));
 		if (!valid)
 			return "a workload's count is missing or negative";
 	}
 	return NULL;
 }
 
-int logged_workloads_add(json_t *list, double seconds, struct workloads *workloads)
+int logged_workloads_add(struct json_node *list, double seconds, struct workloads *workloads)
 {
-	for (size_t n = 0; n < json_array_size(list); n++) {
-		json_t *workload = json_array_get(list, n);
+	for_each_element (workload, list) {
+		struct json_node *usage = node_get(workload, LOG_USAGE);
 		const struct text *keys[WORKLOAD_KEY_COUNT];
 		char texts[WORKLOAD_KEY_COUNT][KEY_BYTES];
 		struct workload_row *row;
 		struct tally tally;
 
 		for (int i = 0; i < WORKLOAD_KEY_COUNT; i++)
-			keys[i] =
-				text_escape(key_of(workload, i), TEXT_MESSAGE, texts[i], KEY_BYTES);
+			keys[i] = text_escape(node_string(key_of(workload, i)), TEXT_MESSAGE,
+					      texts[i], KEY_BYTES);
 		row = workloads_get(workloads, keys);
 		if (!row)
 			return -ENOMEM;
 		read_tally(workload, &tally);
 		tally_add(&row->tally, &tally);
 		for (int field = 0; field < USAGE_COUNT; field++)
-			if (usage_of(workload, field))
-				usage_add(&row->usage, field,
-					  json_number_value(usage_of(workload, field)), seconds);
+			if (usage_of(usage, field))
+				usage_add(&row->usage, field, node_number(usage_of(usage, field)),
+					  seconds);
 	}
 	return 0;
 }

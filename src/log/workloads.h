@@ -14,7 +14,7 @@ void put_workload_totals(json_t **object, const struct workload_row *row, unsign
 int json_write_workloads(FILE *out, const struct workloads *workloads, unsigned int groups);
 
 /* @list may be NULL. Returns NULL, or what is wrong with it. */
-const char *logged_workloads_check(json_t *list);
+const char *logged_workloads_check(struct json_node *list);
 
 /* Adds a list that has passed the check, from a dump of @seconds. 0 or -ENOMEM. */
-int logged_workloads_add(json_t *list, double seconds, struct workloads *workloads);
+int logged_workloads_add(struct json_node *list, double seconds, struct workloads *workloads);

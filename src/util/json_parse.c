@@ -9,7 +9,7 @@
 static _Thread_local struct {
 	bool active;
 	int refusal;
-	size_t taken, limit;
+	size_t taken;
 } parser;
 
 /*
@@ -23,7 +23,7 @@ static void *allocate(size_t size)
 	if (!parser.active)
 		return malloc(size);
 	parser.taken += size + BLOCK_OVERHEAD;
-	if (!parser.refusal && parser.taken > parser.limit)
+	if (!parser.refusal && parser.taken > MAX_PARSED_BYTES)
 		parser.refusal = -E2BIG;
 	if (parser.refusal)
 		return NULL;
@@ -33,11 +33,10 @@ static void *allocate(size_t size)
 	return block;
 }
 
-int json_parse_within(size_t limit, const char *text, size_t size, size_t flags, json_t **out,
-		      json_error_t *error)
+int json_parse(const char *text, size_t size, size_t flags, json_t **out, json_error_t *error)
 {
 	json_set_alloc_funcs(allocate, free);
-	parser = (typeof(parser)){ .active = true, .limit = limit };
+	parser = (typeof(parser)){ .active = true };
 	*out = json_loadb(text, size, flags, error);
 	parser.active = false;
 	if (!parser.refusal)
@@ -45,9 +44,4 @@ int json_parse_within(size_t limit, const char *text, size_t size, size_t flags,
 	json_decref(*out);
 	*out = NULL;
 	return parser.refusal;
-}
-
-int json_parse(const char *text, size_t size, size_t flags, json_t **out, json_error_t *error)
-{
-	return json_parse_within(MAX_PARSED_BYTES, text, size, flags, out, error);
 }

@@ -11,7 +11,3 @@
 
 /* Returns 0, -EINVAL with @error filled, -E2BIG or -ENOMEM. *@out is NULL unless it succeeds. */
 int json_parse(const char *text, size_t size, size_t flags, json_t **out, json_error_t *error);
-
-/* The same, with @limit in place of MAX_PARSED_BYTES. */
-int json_parse_within(size_t limit, const char *text, size_t size, size_t flags, json_t **out,
-		      json_error_t *error);

@@ -227,7 +227,7 @@ static size_t group(struct row *parent, unsigned int keys, const struct hist *hi
 		if (!i || compare_entries(&entries[i - 1], &entries[i], &keys))
 			candidates[count++] = (struct candidate){ &entries[i] };
 		candidates[count - 1].entry_count++;
-		candidates[count - 1].cost += hist_entry_tally(entries[i].entry)->cost;
+		candidates[count - 1].cost += hist_entry_cost(entries[i].entry);
 	}
 	return count;
 }
