@@ -159,10 +159,10 @@ static struct workload *choose_workload(struct series *series, const struct hist
 	for (unsigned int named = budget->keys;;
 	     named = named & ~WORKLOAD_KEYS ? named & WORKLOAD_KEYS : 0) {
 		const char *labels = spell_labels(series, budget->keys, named, entry, scratch);
-		struct workload *workload = labels ? find(series, labels, newcomers) : series->rest;
+		struct workload *workload = labels ? find(series, labels, newcomers) : NULL;
 
-		if (workload)
-			return workload;
+		if (workload || !labels)
+			return workload ?: series->rest;
 		if (!named || !budget->min_samples ||
 		    probation_passes(&series->probation, labels, hist_entry_tally(entry)->samples,
 				     budget->clock, (double)budget->min_samples))
