@@ -3,13 +3,14 @@
 -- Different events are never added together: always group by source, event and pmu.
 
 -- One line for each host, event and interval. A dump that was shipped twice counts once.
+-- This avoids row_number(), on which DuckDB 1.5 fails when the view is joined.
 CREATE OR REPLACE TEMPORARY VIEW dumps AS
 SELECT * FROM (
-    SELECT *, row_number() OVER (
+    SELECT *, lag(version) OVER (
         PARTITION BY host, time, nanoseconds, seconds, source, event, pmu, samples, cost
-        ORDER BY lost) AS nth_copy
+        ORDER BY lost) AS earlier_copy
     FROM log_lines WHERE version = 1) AS numbered
-WHERE nth_copy = 1;
+WHERE earlier_copy IS NULL;
 
 -- The rows of each dump, and always one more, with NULL keys, for what --top cut.
 -- A log that was written with -H gives its first level. The columns ram and unknown are the cost
