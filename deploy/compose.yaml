@@ -15,6 +15,7 @@ services:
       MEMLENS_FREQ: "41"
       MEMLENS_TOP: "100"
       MEMLENS_LISTEN: ":9477"
+      MEMLENS_MIN_SAMPLES: "25"
     ports:
       - 127.0.0.1:9477:9477
     pid: host

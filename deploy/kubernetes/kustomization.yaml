@@ -21,3 +21,4 @@ configMapGenerator:
       - MEMLENS_FREQ=41
       - MEMLENS_TOP=100
       - MEMLENS_LISTEN=:9477
+      - MEMLENS_MIN_SAMPLES=25

@@ -77,6 +77,12 @@ static int as_host(const struct option_use *use)
 	return as_text(use);
 }
 
+static int as_tag(const struct option_use *use)
+{
+	/* Not -EINVAL, for which its message would be replaced by a vaguer one. */
+	return tags_add(use->field, use->text, use->err) ? -EDOM : 0;
+}
+
 static int as_source(const struct option_use *use)
 {
 	return sampler_parse_sources(use->text) < 0 ? -EINVAL : as_text(use);
@@ -275,6 +281,8 @@ const struct option_desc option_descs[] = {
 	  "a path", "write here, compressed if the name ends in .gz (standard output)" },
 	{ "host", 0, "NAME", OPTIONS_DAEMON, as_host, AT(agent.host), 0, 0,
 	  "a name of up to 255 bytes", "what dumps call this machine (its host name)" },
+	{ "tag", 0, "NAME=VALUE", OPTIONS_DAEMON, as_tag, AT(tags), 0, 0,
+	  "a name and a value", "a constant label for dumps, series and profiles; several with commas" },
 	{ "rotate-size", 0, "SIZE", OPTIONS_DAEMON, as_size, AT(output.rotate_size), 0, UNLIMITED,
 	  "a size such as 64M", "start a new file at a size such as 64M (never)" },
 	{ "rotate-keep", 0, "N", OPTIONS_DAEMON, as_small_count, AT(output.rotate_keep), 0, 1000,
@@ -285,6 +293,11 @@ const struct option_desc option_descs[] = {
 	  "keys, such as pod,container", "the keys that label a workload in /metrics (comm,cgroup,container,pod)" },
 	{ "max-series", 0, "N", OPTIONS_DAEMON, as_count, AT(exporter.max_series), 1, 1e7,
 	  "a whole number from 1 to 10000000", "cap on the series in /metrics (5000)" },
+	{ "min-samples", 0, "N", OPTIONS_DAEMON, as_count, AT(exporter.min_samples), 0, 1e9,
+	  "a whole number up to 1000000000",
+	  "give series only to workloads that last 30s with N samples a minute; 0 gives all (0)" },
+	{ "serve-profiles", 0, NULL, OPTIONS_DAEMON, as_switch, AT(exporter.serve_profiles), 0, 0,
+	  A_SWITCH, "also serve /debug/pprof/profile, which names every process's functions" },
 	{ "max-memory", 0, "SIZE", OPTIONS_SYMBOLS, as_size, AT(agent.max_memory), 0, UNLIMITED,
 	  "a size such as 64M", "for all that grows while sampling; for files, only for symbols (64M)" },
 	{ "symfs", 0, "DIR", OPTIONS_FILES, as_text, AT(agent.symfs), 0, 0,
