@@ -10,7 +10,7 @@ _memlens_entries() {
 _memlens_values() {
 	case $2 in
 	--source) echo auto pmu timer faults ;;
-	--format) echo text json csv folded pprof ;;
+	--format) echo text json csv folded pprof html ;;
 	--weight) echo latency count ;;
 	--compare) echo rate total ;;
 	--breakdown) echo row total ;;

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
 #include "cli/load.h"
+#include "cli/page.h"
 #include "cli/show.h"
 #include "view/field.h"
 
@@ -68,7 +69,7 @@ static int check_options(const struct options *options, struct error *err)
 	if (result)
 		return result;
 	if (!options->format->write_diff)
-		return fail_usage(err, "diff cannot write %s; use --format text, json or csv",
+		return fail_usage(err, "diff cannot write %s; use --format text, json, csv or html",
 				  options->format->name);
 	result = view_new(&options->view, &view, err);
 	if (result)
@@ -172,7 +173,7 @@ static int check_costs(const struct profile *before, const struct profile *after
 static struct view *common_view(const struct loaded sides[SIDE_COUNT])
 {
 	for (int side = 0; side < SIDE_COUNT; side++)
-		if (!(sides[side].profile->shape.keys & ~sides[!side].profile->shape.keys))
+		if (!(sides[side].view->keys & ~sides[!side].profile->shape.keys))
 			return sides[side].view;
 	return NULL;
 }
@@ -198,6 +199,8 @@ static int write_sides(FILE *out, void *ctx)
 	const struct loaded *sides = diff->sides;
 	const struct profile *const profiles[] = { sides[BEFORE].profile, sides[AFTER].profile };
 
+	if (diff->write == html_write_diff)
+		return page_write_diff(out, common_view(sides), sides);
 	return for_each_comparison(common_view(sides), profiles, diff->write, out);
 }
 

@@ -12,6 +12,7 @@
 
 #include "cli/inputs.h"
 #include "cli/log_names.h"
+#include "cli/page_keys.h"
 #include "collect/perfdata/perfdata.h"
 #include "log/log.h"
 #include "log/query.h"
@@ -37,16 +38,18 @@ struct loader {
 	struct repeats repeats;
 	struct log_names names;
 	struct log_query query;
+	struct page_totals totals;
 	uint64_t strays; /* files in folders that are neither logs nor recordings */
 	uint64_t used, outside, of_other_hosts; /* dumps and recordings */
 	struct command_run launch;		/* if all that was read is of one */
-	bool said_no_stacks, adopted;
+	bool said_no_stacks, adopted, has_recording;
 };
 
 void loaded_release(struct loaded *loaded)
 {
 	pipeline_free(loaded->pipeline);
 	profile_free(loaded->profile);
+	profile_free(loaded->totals);
 	view_free(loaded->view);
 	*loaded = (struct loaded){ 0 };
 }
@@ -58,7 +61,9 @@ int loaded_init(struct loaded *loaded, const struct options *options,
 		      loaded->for_listing ? listing_view_new :
 					    view_new)(view, &loaded->view, err);
 
-	if (!result && profile_new(view_shape(loaded->view), &loaded->profile))
+	if (!result &&
+	    profile_new((options->format->is_page ? page_shape : view_shape)(loaded->view),
+			&loaded->profile))
 		return fail_memory(err);
 	return result ?: pipeline_new(&options->agent, loaded->profile, &loaded->pipeline, err);
 }
@@ -76,14 +81,6 @@ static char *list_keys(const struct logged_dump *dump, unsigned int mask, char *
 	return buf;
 }
 
-static bool has_rows(const struct profile *profile)
-{
-	for (size_t i = 0; i < profile->count; i++)
-		if (hist_size(profile->dumps[i].hist))
-			return true;
-	return false;
-}
-
 static bool has_samples(const struct profile *profile)
 {
 	for (size_t i = 0; i < profile->count; i++)
@@ -97,7 +94,7 @@ static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 {
 	struct view_options view = loader->options->view;
 	const struct profile *old = loader->loaded->profile;
-	unsigned int possible = has_rows(old) ? old->shape.keys : ~0U;
+	unsigned int possible = profile_has_rows(old) ? old->shape.keys : ~0U;
 	enum key_choice choice = loader->loaded->key_choice;
 	bool keeps_logged_keys = loader->loaded->keeps_logged_keys;
 	char sort[KEY_LIST_BYTES];
@@ -111,7 +108,7 @@ static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 	else if (loader->loaded->for_listing || view.sort || view.contention ||
 		 !*list_keys(dump, possible, sort))
 		return 0;
-	else if (has_rows(old))
+	else if (profile_has_rows(old))
 		notice("the files differ in their keys; showing those that all have: %s", sort);
 	view.sort = view.contention ? view.sort : sort;
 	result = loaded_init(&fresh, loader->options, &view, loader->err);
@@ -130,7 +127,7 @@ static int keep_logged_keys(struct loader *loader, const struct logged_dump *dum
 {
 	struct profile *profile = loader->loaded->profile;
 	unsigned int needed = view_shape(loader->loaded->view).keys;
-	unsigned int spare = dump->keys & (has_rows(profile) ? profile->shape.keys : ~0U);
+	unsigned int spare = dump->keys & (profile_has_rows(profile) ? profile->shape.keys : ~0U);
 
 	if (needed & ~dump->keys & WORKLOAD_KEYS)
 		spare = 0;
@@ -155,7 +152,7 @@ static int check_keys(struct loader *loader, const char *name, const struct log 
 			name, log_line_number(log), key_descs[__builtin_ctz(missing)].name,
 			missing & -missing & shape.where->keys ? "for --where" : "with -s",
 			dump->order_count ? "," : "", list_keys(dump, ~KEY_BIT(KEY_HOST), logged));
-	if ((shape.details & BIT(DETAIL_STACKS)) && dump->has_rows && !dump->has_stacks &&
+	if (loader->loaded->view->stacks && dump->has_rows && !dump->has_stacks &&
 	    !loader->said_no_stacks) {
 		notice("%s holds no call stacks; `memlens run` logs them with -g", name);
 		loader->said_no_stacks = true;
@@ -167,6 +164,7 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 		    struct logged_dump *dump)
 {
 	struct hist_shape shape = loader->loaded->profile->shape;
+	bool is_page = loader->options->format->is_page;
 	int result, event;
 
 	if (!log_query_wants(dump, shape)) {
@@ -183,11 +181,14 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 			name);
 	if (shape.keys & ~shape.hidden_keys & ~log_query_keys(dump, shape) ||
 	    (loader->loaded->key_choice == KEYS_AS_LOGGED && !loader->adopted &&
-	     !has_rows(loader->loaded->profile)))
+	     !profile_has_rows(loader->loaded->profile)))
 		result = adopt_keys(loader, dump);
 	loader->adopted |= dump->has_rows;
 	if (!result && loader->loaded->keeps_logged_keys)
 		result = keep_logged_keys(loader, dump);
+	if (!result && is_page &&
+	    page_fit_dump(loader->loaded->profile, &loader->options->view, dump))
+		return fail_memory(loader->err);
 	result = result ?: check_keys(loader, name, log, dump);
 	result = result ?: log_names_apply(&loader->names, dump, loader->err);
 	if (result)
@@ -195,6 +196,8 @@ static int add_dump(struct loader *loader, const char *name, const struct log *l
 	event = log_query_add(&loader->query, dump, loader->loaded->profile);
 	if (event < 0 || coverage_add(&loader->coverage, event, text_in(dump->host), dump->end_ns,
 				      dump->seconds))
+		return fail_memory(loader->err);
+	if (is_page && page_totals_add(&loader->totals, loader->loaded->profile->shape, dump))
 		return fail_memory(loader->err);
 	if (event >= MAX_LOGGED_EVENTS)
 		return fail(loader->err, -E2BIG,
@@ -268,7 +271,11 @@ static int load_recording(struct loader *loader, const struct input_file *file)
 		return 0;
 	}
 	host = perfdata_recording(perfdata)->host;
-	result = pipeline_begin(pipeline, NULL, *host ? host : NULL, loader->err);
+	loader->has_recording = true;
+	if (loader->options->format->is_page &&
+	    page_fit_recording(loader->loaded->profile, &loader->options->view))
+		result = fail_memory(loader->err);
+	result = result ?: pipeline_begin(pipeline, NULL, *host ? host : NULL, loader->err);
 	pipeline_use_recording(pipeline, perfdata_recording(perfdata));
 	if (!result && is_of_this_boot(perfdata_recording(perfdata), file->fd))
 		resolver_sideband(pipeline_resolver(pipeline),
@@ -426,6 +433,8 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 		result = fail(err, -ENODATA, "found no whole dump and no recording to read");
 	if (!result && log_query_finish(&loader.query, loaded->profile))
 		result = fail_memory(err);
+	if (!result && !loader.has_recording && page_totals_finish(&loader.totals, &loaded->totals))
+		result = fail_memory(err);
 	if (!result && (loader.used || loader.of_other_hosts) && options->view.where_count &&
 	    !has_samples(loaded->profile))
 		notice("nothing matches --where; a pattern is for the whole value, so a part needs stars, as in 'cgroup=*shop*'");
@@ -444,6 +453,7 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 	repeats_release(&loader.repeats);
 	log_names_release(&loader.names);
 	log_query_release(&loader.query);
+	page_totals_release(&loader.totals);
 	coverage_release(&loader.coverage);
 	return result;
 }

@@ -17,6 +17,7 @@ struct loaded {
 	struct view *view;
 	struct profile *profile;
 	struct pipeline *pipeline;
+	struct profile *totals; /* for a page of logs: see struct page_totals. Else NULL */
 	/* The view is by symbol. Otherwise, without -s, logs that lack the default keys use theirs.
 	 */
 	bool for_listing;

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
 #include "cli/load.h"
+#include "cli/page.h"
 #include "cli/show.h"
 
 static int report(const struct options *options, struct error *err)
@@ -14,7 +15,9 @@ static int report(const struct options *options, struct error *err)
 			  load_files(&loaded, options, options->operands, options->operand_count,
 				     err);
 	inputs_hint_rotated(options->operands, options->operand_count);
-	result = result ?: show(options, loaded.view, loaded.profile, err);
+	if (!result)
+		result = options->format->is_page ? page_show(options, &loaded, err) :
+						    show(options, loaded.view, loaded.profile, err);
 	loaded_release(&loaded);
 	return result;
 }

@@ -6,6 +6,8 @@
 #include "agent/served_profiles.h"
 #include "agent/usage_meter.h"
 #include "cli/command.h"
+#include "cli/page.h"
+#include "cli/page_keys.h"
 #include "cli/show.h"
 #include "log/whole.h"
 #include "log/writer.h"
@@ -99,7 +101,8 @@ static int start(struct run *run, struct error *err)
 
 	if (ret)
 		return ret;
-	shape = view_shape(run->view);
+	shape = format->is_page ? page_live_shape(run->view, &options->view) :
+				  view_shape(run->view);
 	run->decay = !format->appends ? 1 : format->decays ? options->decay : 0;
 	if (format->appends && shape.keys & KEY_BIT(KEY_TIME))
 		run->decay = 0;
@@ -203,6 +206,9 @@ static int publish(struct run *run, bool last, struct error *err)
 		profile_limit_stacks(shown);
 	if (run->writer)
 		append_dump(run, shown);
+	else if (last && run->options->format->is_page)
+		ret = page_show(run->options, &(struct loaded){ run->view, shown, run->pipeline },
+				err);
 	else if (last)
 		ret = show(run->options, run->view, shown, err);
 	profile_clear(interval);

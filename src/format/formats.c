@@ -13,6 +13,7 @@ static const struct format formats[] = {
 	  .taken_names = "level,sharing_evidence,crossed,source,event,time,seconds,lost" },
 	{ "folded", folded_write, .stacks = true },
 	{ "pprof", pprof_write, .stacks = true },
+	{ "html", NULL, html_write_diff, .is_page = true },
 };
 
 int format_choose(const char *name, struct view_options *view, const struct format **out,

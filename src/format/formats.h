@@ -19,13 +19,14 @@ typedef int listing_writer(FILE *out, const struct annotated *function);
 
 struct format {
 	const char *name;
-	table_writer *write;
+	table_writer *write;	       /* NULL for a page */
 	diff_writer *write_diff;       /* NULL if it cannot */
 	listing_writer *write_listing; /* the same */
 	size_t top;		       /* rows kept without --top; 0 is all */
 	bool appends; /* dumps can follow one another; otherwise `run` writes one, at its end */
 	bool decays;  /* `run` shows the faded sum rather than each interval's own counts */
 	bool stacks;  /* implies -g */
+	bool is_page; /* cli/page.c writes it, from more than the view asks for */
 	const char *taken_names; /* see struct view_options */
 };
 
@@ -34,5 +35,5 @@ int format_choose(const char *name, struct view_options *view, const struct form
 		  struct error *err);
 
 table_writer text_write, csv_write, folded_write, pprof_write;
-diff_writer text_write_diff, json_write_diff, csv_write_diff;
+diff_writer text_write_diff, json_write_diff, csv_write_diff, html_write_diff;
 listing_writer text_write_listing, json_write_listing, csv_write_listing;

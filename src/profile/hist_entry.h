@@ -22,6 +22,7 @@ struct hist_shape {
 	const struct where *where; /* may be NULL */
 	unsigned int hidden_keys;  /* those of .keys that the view does not show */
 	uint64_t quantum_ns;	   /* of KEY_TIME; 0 leaves the choice to us */
+	unsigned int max_quanta;   /* if we choose; see quanta_extend() */
 };
 
 /*

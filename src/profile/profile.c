@@ -133,6 +133,14 @@ bool profile_shrink(struct profile *profile)
 	return freed;
 }
 
+bool profile_has_rows(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->count; i++)
+		if (hist_size(profile->dumps[i].hist))
+			return true;
+	return false;
+}
+
 void profile_limit_stacks(struct profile *profile)
 {
 	for (size_t i = 0; i < profile->count; i++)
@@ -184,7 +192,7 @@ int profile_place_time(struct profile *profile, uint64_t ns, uint64_t shortest)
 
 	if (!ns)
 		return 0;
-	length = quanta_extend(&profile->quanta, ns, shortest);
+	length = quanta_extend(&profile->quanta, ns, shortest, profile->shape.max_quanta);
 	if (profile->shape.quantum_ns)
 		length = profile->quanta.length = profile->shape.quantum_ns;
 	return length > profile->quanta.length ? lengthen(profile, length) : 0;

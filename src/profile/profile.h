@@ -68,6 +68,8 @@ void profile_free(struct profile *profile);
 /* The index in .dumps of this event, added if new, or -ENOMEM. */
 int profile_event(struct profile *profile, const struct event *event);
 
+bool profile_has_rows(const struct profile *profile);
+
 /* Zeroes rows, counters and seconds. The events and their indexes stay. */
 void profile_clear(struct profile *profile);
 void profile_clear_workloads(struct profile *profile);

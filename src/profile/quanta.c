@@ -7,8 +7,6 @@
 #include "util/parse.h"
 
 #define MAX_CHOSEN_QUANTA 60
-/* No machine has been up for so long, and nothing was recorded so early. */
-#define FIRST_DATE_NS (20 * 365 * 86400ULL * NS_PER_SECOND)
 
 #define SECOND 1000ULL
 #define MINUTE (60 * SECOND)
@@ -71,13 +69,13 @@ int quanta_merge(struct quanta *quanta, struct hist *into, const struct hist *fr
 	return hist_merge_rows(into, from, requantize, quanta);
 }
 
-uint64_t quanta_extend(struct quanta *quanta, uint64_t ns, uint64_t shortest)
+uint64_t quanta_extend(struct quanta *quanta, uint64_t ns, uint64_t shortest, unsigned int most)
 {
 	size_t step = 0;
 
 	quanta->first = MIN(quanta->first ?: ns, ns);
 	quanta->last = MAX(quanta->last, ns);
-	shortest = MAX(shortest, (quanta->last - quanta->first) / MAX_CHOSEN_QUANTA);
+	shortest = MAX(shortest, (quanta->last - quanta->first) / (most ?: MAX_CHOSEN_QUANTA));
 	while (step + 1 < ARRAY_SIZE(lengths) && lengths[step] * NS_PER_MS < shortest)
 		step++;
 	return MAX(lengths[step] * NS_PER_MS, quanta->length);

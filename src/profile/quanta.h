@@ -9,6 +9,8 @@
 #include "util/hashset.h"
 
 #define QUANTUM_TEXT_SIZE 32
+/* No machine has been up for so long, and nothing was recorded so early. */
+#define FIRST_DATE_NS (20 * 365 * 86400ULL * NS_PER_SECOND)
 
 struct quanta {
 	uint64_t length;      /* in nanoseconds; 0 until something is placed */
@@ -21,8 +23,11 @@ struct quanta {
 /* Forgets the span, and keeps the length. */
 void quanta_clear(struct quanta *quanta);
 
-/* Adds @ns to the span. Returns the length that suits it now, which is @shortest or more. */
-uint64_t quanta_extend(struct quanta *quanta, uint64_t ns, uint64_t shortest);
+/*
+ * Adds @ns to the span. Returns a length of @shortest or more that cuts it into @most parts at
+ * most; 0 is as many as suit a table.
+ */
+uint64_t quanta_extend(struct quanta *quanta, uint64_t ns, uint64_t shortest, unsigned int most);
 
 /*
  * The start of the quantum that holds @ns: in RFC 3339, or in seconds for a recording that has only

@@ -18,7 +18,7 @@ function changeColumns(comparison, rows) {
   const side = (title, name) =>
     ({ title, kind: "number", value: row => row[name].value, cell: row => amount(row[name].value) });
   return [
-    { title: `Change, ${comparison.unit}`, kind: "number", value: change,
+    { title: `Change, ${comparison.unit[comparison.measure]}`, kind: "number", value: change,
       cell: row => signed(change(row), amount(Math.abs(change(row)))) },
     { title: "Less | more", kind: "centre", cell: row => el("div", { class: "change", "aria-hidden": true },
       el("i", { class: change(row) > 0 ? "more" : "less",

@@ -5,6 +5,7 @@
 /* exported drawFlame */
 
 const FRAME_HEIGHT = 20, LEAST_FRAME_PIXELS = 3, FIRST_DEPTH = 24;
+const MIDDLE_LIGHTNESS = 49.5; // black and white text have the same contrast with it
 // It darkens steadily, so that it also reads in grey.
 const ramColor = d3.scale.linear().domain([0, 0.25, 0.6, 1])
   .range(["#cfe5f7", "#f7d9a0", "#ec8a3c", "#a83200"]).interpolate(d3.interpolateLab);
@@ -75,7 +76,7 @@ function frameFigures(view, root, frame) {
 
 function frameButton(view, root, frame) {
   const ram = ramShare(view.profile, frame.sum), figures = frameFigures(view, root, frame);
-  const classes = ["frame", Number.isNaN(ram) ? "is-other" : ram > 0.8 ? "dark" : "light",
+  const classes = ["frame", Number.isNaN(ram) ? "is-other" : d3.lab(ramColor(ram)).l < MIDDLE_LIGHTNESS ? "dark" : "light",
     view.search && (matches([frame.name], view.search) ? "found" : "faint")];
   return button({ class: classes.join(" "), tabindex: -1, "aria-label": `${frame.name}: ${figures}`,
     style: { left: percent(frame.left, 3), width: percent(frame.width, 3),

@@ -17,10 +17,13 @@ function stackedAreas(parent, profile, sums, x, height, least = 0) {
   const rate = (cost, i) => cost * profile.unit.scale / (steps[i].seconds || Infinity);
   const peak = Math.max(d3.max(sums, (sum, i) => rate(sum.cost, i)), least);
   const y = d3.scale.linear().domain([0, peak || 1]).range([height, 0]);
-  const area = d3.svg.area().defined(Boolean).x(p => p[0]).y0(p => y(p[1])).y1(p => y(p[2]));
+  const short = pixels => Math.round(10 * pixels) / 10; // long numbers are slow to print and parse
+  const area = d3.svg.area().defined(Boolean).x(p => short(p[0])).y0(p => short(y(p[1]))).y1(p => short(y(p[2])));
   const below = steps.map(() => 0);
   for (const name of level ? STACK_ORDER : ["all"]) {
     const bucket = level && level.buckets.find(one => one.name === name);
+    if (bucket && !sums.some(sum => sum.buckets[bucket.column]))
+      continue;
     const points = steps.flatMap((step, i) => {
       const low = below[i];
       below[i] += rate(bucket ? sums[i].buckets[bucket.column] : sums[i].cost, i);
