@@ -44,23 +44,30 @@ static size_t payload_size(uint8_t header)
 	return header < HEADER_FIRST_WITH_PAYLOAD ? 0 : 1U << ((header & SIZE_BITS) >> 4);
 }
 
-/* Or as much of it as the first @size bytes tell. */
+/* Or as much of it as the first @size bytes tell. A prefix that adds no bits counts as padding. */
 static size_t packet_size(const uint8_t *packet, size_t size)
 {
 	if (!is_prefix(packet[0]))
 		return 1 + payload_size(packet[0]);
 	if (size < 2)
 		return 2;
-	return is_indexed(packet[1]) ? 2 + payload_size(packet[1]) : 1;
+	return is_indexed(packet[1]) && packet[0] != HEADER_PREFIX ? 2 + payload_size(packet[1]) :
+								     1;
 }
 
-/* May read a whole word, whatever the size. */
-static uint64_t read_payload(const uint8_t *header)
+/* Reads a whole word, whatever the size. */
+static uint64_t read_payload(const uint8_t *header, size_t size)
 {
 	uint64_t word;
 
 	memcpy(&word, header + 1, sizeof(word));
-	return word & UINT64_MAX >> (64 - 8 * payload_size(*header));
+	return word & UINT64_MAX >> (64 - 8 * size);
+}
+
+static uint64_t untagged(uint64_t address)
+{
+	return (address & KERNEL_ADDRESS_BITS) == KERNEL_ADDRESS_BITS ? address | TOP_BYTE :
+									address & ~TOP_BYTE;
 }
 
 static void set_ip(struct spe_decoder *decoder, uint64_t payload)
@@ -78,67 +85,90 @@ static void set_ip(struct spe_decoder *decoder, uint64_t payload)
 	record->ip = record->kernel ? payload | TOP_BYTE : payload & ~TOP_BYTE;
 }
 
-/* False for a header that the architecture does not define. */
-static bool set_field(struct spe_decoder *decoder, uint8_t header, uint64_t payload)
-{
-	struct spe_record *record = &decoder->record;
-
-	if (header == HEADER_ADDRESS) {
-		set_ip(decoder, payload);
-	} else if (header == HEADER_DATA_ADDRESS) {
-		record->address = (payload & KERNEL_ADDRESS_BITS) == KERNEL_ADDRESS_BITS ?
-					  payload | TOP_BYTE :
-					  payload & ~TOP_BYTE;
-	} else if (header == HEADER_COUNTER) {
-		record->latency = payload;
-	} else if (header == HEADER_ACCESS) {
-		record->operation = payload;
-		record->has |= SPE_HAS_ACCESS;
-	} else if ((header & ~SIZE_BITS) == HEADER_EVENTS) {
-		record->events = payload;
-	} else if ((header & ~SIZE_BITS) == HEADER_SOURCE) {
-		record->source = MIN(payload, UINT16_MAX);
-		record->has |= SPE_HAS_SOURCE;
-	} else if (header == HEADER_CONTEXT_EL1 || header == HEADER_CONTEXT_EL2) {
-		record->tid = (int32_t)payload;
-		record->has |= SPE_HAS_THREAD;
-	} else if (header == HEADER_TIMESTAMP) {
-		record->ticks = payload;
-		record->has |= SPE_HAS_TICKS;
-	} else {
-		return is_indexed(header) || header == HEADER_OTHER_OPERATION ||
-		       header == HEADER_BRANCH;
-	}
-	return true;
-}
-
-/* Takes a whole packet, of which SPE_LONGEST_PACKET bytes can be read. True if it ends a record. */
-static bool take_packet(struct spe_decoder *decoder, const uint8_t *packet)
+/* Packets that say nothing of use, and those that the architecture does not define. */
+static size_t skip_packet(struct spe_decoder *decoder, const uint8_t *packet, uint64_t offset)
 {
 	uint8_t header = packet[0];
 
-	if (header <= HEADER_END)
-		return header == HEADER_END && decoder->begun;
 	if (is_prefix(header) && packet[1] == HEADER_PADDING) {
-		decoder->to_skip = -(decoder->offset + 1) % (2U << (header & PREFIX_BITS));
-		return false;
+		decoder->to_skip = -(offset + 1) % (2U << (header & PREFIX_BITS));
+		return 1;
 	}
 	decoder->begun = true;
-	if (!is_prefix(header))
-		decoder->spoilt |=
-			!payload_size(header) || !set_field(decoder, header, read_payload(packet));
-	else if (!is_indexed(packet[1]))
-		decoder->spoilt = true;
-	else if (header == HEADER_PREFIX)
-		set_field(decoder, packet[1], read_payload(packet + 1));
-	return header == HEADER_TIMESTAMP;
+	decoder->spoilt |= !is_indexed(packet[is_prefix(header)]) &&
+			   header != HEADER_OTHER_OPERATION && header != HEADER_BRANCH;
+	return packet_size(packet, SPE_LONGEST_PACKET);
+}
+
+/*
+ * Takes a whole packet and returns its size. Most cases have a constant size, so that the CPU can
+ * guess where the next packet is before it has read this header.
+ */
+static inline __attribute__((always_inline)) size_t
+take_packet(struct spe_decoder *decoder, const uint8_t *packet, uint64_t offset, bool *ended)
+{
+	struct spe_record *record = &decoder->record;
+	size_t size;
+
+	switch (packet[0]) {
+	case HEADER_PADDING:
+		return 1;
+	case HEADER_END:
+		*ended = decoder->begun;
+		return 1;
+	case HEADER_TIMESTAMP:
+		record->ticks = read_payload(packet, size = 8);
+		record->has |= SPE_HAS_TICKS;
+		*ended = true;
+		break;
+	case HEADER_ADDRESS:
+		set_ip(decoder, read_payload(packet, size = 8));
+		break;
+	case HEADER_DATA_ADDRESS:
+		record->address = untagged(read_payload(packet, size = 8));
+		break;
+	case HEADER_COUNTER:
+		record->latency = read_payload(packet, size = 2);
+		break;
+	case HEADER_COUNTER + 1 ... HEADER_COUNTER + INDEX_BITS:
+		size = 2;
+		break;
+	case HEADER_ACCESS:
+		record->operation = read_payload(packet, size = 1);
+		record->has |= SPE_HAS_ACCESS;
+		break;
+	case HEADER_CONTEXT_EL1:
+	case HEADER_CONTEXT_EL2:
+		record->tid = (int32_t)read_payload(packet, size = 4);
+		record->has |= SPE_HAS_THREAD;
+		break;
+	case HEADER_EVENTS:
+	case HEADER_EVENTS | 0x10:
+	case HEADER_EVENTS | 0x20:
+	case HEADER_EVENTS | 0x30:
+		size = payload_size(packet[0]);
+		record->events = read_payload(packet, size);
+		break;
+	case HEADER_SOURCE:
+	case HEADER_SOURCE | 0x10:
+	case HEADER_SOURCE | 0x20:
+	case HEADER_SOURCE | 0x30:
+		size = payload_size(packet[0]);
+		record->source = MIN(read_payload(packet, size), UINT16_MAX);
+		record->has |= SPE_HAS_SOURCE;
+		break;
+	default:
+		return skip_packet(decoder, packet, offset);
+	}
+	decoder->begun = true;
+	return 1 + size;
 }
 
 /* Near the end of a piece, packets are gathered in .cut. Returns whether one ended a record. */
 static bool take_slowly(struct spe_decoder *decoder, const uint8_t **at)
 {
+	bool ended = false;
 	size_t size;
-	bool ended;
 
 	decoder->cut[decoder->cut_size++] = *(*at)++;
 	size = packet_size(decoder->cut, decoder->cut_size);
@@ -147,8 +177,22 @@ static bool take_slowly(struct spe_decoder *decoder, const uint8_t **at)
 	/* A prefix that stands alone shows that only in the next packet's header. */
 	*at -= decoder->cut_size - size;
 	decoder->cut_size = 0;
-	ended = take_packet(decoder, decoder->cut);
-	decoder->offset += size;
+	decoder->offset += take_packet(decoder, decoder->cut, decoder->offset, &ended);
+	return ended;
+}
+
+/* The same for packets that lie whole before @end, up to a record's end or bytes to skip. */
+static bool take_quickly(struct spe_decoder *decoder, const uint8_t **at, const uint8_t *end)
+{
+	const uint8_t *start = *at;
+	size_t done = 0, last = end - start - SPE_LONGEST_PACKET;
+	uint64_t offset = decoder->offset;
+	bool ended = false;
+
+	while (done <= last && !ended && !decoder->to_skip)
+		done += take_packet(decoder, start + done, offset + done, &ended);
+	decoder->offset += done;
+	*at += done;
 	return ended;
 }
 
@@ -166,27 +210,21 @@ static bool end_record(struct spe_decoder *decoder, struct spe_record *record)
 bool spe_decode(struct spe_decoder *decoder, const uint8_t **at, const uint8_t *end,
 		struct spe_record *record)
 {
-	const uint8_t *next = *at;
-	bool found = false;
-
-	while (next < end && !found) {
-		size_t size = MIN(decoder->to_skip, (size_t)(end - next));
+	while (*at < end) {
+		size_t skipped = MIN(decoder->to_skip, (size_t)(end - *at));
 		bool ended = false;
 
-		if (size) {
-			decoder->to_skip -= size;
-		} else if (decoder->cut_size || end - next < SPE_LONGEST_PACKET) {
-			ended = take_slowly(decoder, &next);
-		} else {
-			size = packet_size(next, SPE_LONGEST_PACKET);
-			ended = take_packet(decoder, next);
-		}
-		next += size;
-		decoder->offset += size;
-		found = ended && end_record(decoder, record);
+		decoder->to_skip -= skipped;
+		decoder->offset += skipped;
+		*at += skipped;
+		if (!decoder->cut_size && end - *at >= SPE_LONGEST_PACKET)
+			ended = take_quickly(decoder, at, end);
+		else if (*at < end)
+			ended = take_slowly(decoder, at);
+		if (ended && end_record(decoder, record))
+			return true;
 	}
-	*at = next;
-	return found;
+	return false;
 }
 
 uint64_t spe_decoder_finish(struct spe_decoder *decoder)
