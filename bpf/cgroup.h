@@ -63,18 +63,17 @@ static __always_inline bool cgroup_filter_passes(const struct task_struct *task)
  * even if the cgroup is gone by the drain, or outside the cgroup namespace that we run in.
  * Global, so that the verifier walks the loop once and not for every caller's state.
  */
-__noinline __u64 cgroup_remember(__u64 pointer, __u32 side)
+__noinline __u64 cgroup_remember(__u64 pointer, __u32 side, __u32 scratch_index)
 {
 	struct cgroup *cgroup = (struct cgroup *)pointer;
 	__u64 hierarchy = BPF_CORE_READ(cgroup, root, hierarchy_id);
 	__u64 key = BPF_CORE_READ(cgroup, kn, id) | hierarchy << CGROUP_HIERARCHY_SHIFT;
 	void *paths = bpf_map_lookup_elem(&cgroups, &side);
 	struct cgroup_scratch *scratch;
-	__u32 zero = 0;
 
 	if (!paths || bpf_map_lookup_elem(paths, &key))
 		return key;
-	scratch = bpf_map_lookup_elem(&cgroup_scratch, &zero);
+	scratch = bpf_map_lookup_elem(&cgroup_scratch, &scratch_index);
 	if (!scratch)
 		return key;
 	scratch->path.size = 0;

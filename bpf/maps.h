@@ -48,7 +48,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
+	__uint(max_entries, CGROUP_SCRATCHES);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct cgroup_scratch));
 } cgroup_scratch SEC(".maps");

@@ -27,9 +27,9 @@ __noinline int pid_in_namespace(__u64 pointer)
  * The launcher is a subreaper, so even a daemon's chain of parents leads to it. No direct loads:
  * for each one in a loop, the verifier of Linux 6.12 searches all of the kernel's BTF.
  */
-__noinline int is_descendant(void)
+__noinline int is_descendant(__u64 pointer)
 {
-	const struct task_struct *self = (void *)bpf_get_current_task(), *task = self;
+	const struct task_struct *self = (void *)pointer, *task = self;
 
 	for (int i = 0; i < MAX_ANCESTORS; i++) {
 		const struct task_struct *parent = BPF_CORE_READ(task, real_parent);
@@ -55,24 +55,30 @@ __noinline int is_listed(int pid)
 	return false;
 }
 
-__noinline int is_in_cgroup(void)
+__noinline int is_in_cgroup(__u64 pointer)
 {
-	return cgroup_filter_passes(current_task());
+	return cgroup_filter_passes((void *)pointer);
 }
+
+/* A macro, so that @task is found only if a filter needs it. */
+#define passes_filters(task, pid)                          \
+	((!settings.pid_count || is_listed(pid)) &&        \
+	 (!settings.descendants || is_descendant(task)) && \
+	 (!settings.cgroup_id || is_in_cgroup(task)))
 
 __noinline __u64 remember_cgroup_v1(__u32 side)
 {
 	struct cgroup *cgroup = cgroup_v1_of(current_task(), DEEPEST_V1);
 
-	return cgroup ? cgroup_remember((__u64)cgroup, side) : 0;
+	return cgroup ? cgroup_remember((__u64)cgroup, side, SCRATCH_OF_SAMPLES) : 0;
 }
 
 /* Finding the cgroups takes dozens of reads under v1, and a CPU mostly keeps running one task. */
 static __always_inline void describe_cgroups(const struct task_struct *task, struct cell_key *key,
 					     __u32 side)
 {
-	__u32 zero = 0;
-	struct cgroup_scratch *last = bpf_map_lookup_elem(&cgroup_scratch, &zero);
+	__u32 index = SCRATCH_OF_SAMPLES;
+	struct cgroup_scratch *last = bpf_map_lookup_elem(&cgroup_scratch, &index);
 	__u64 set = (__u64)BPF_CORE_READ(task, cgroups);
 
 	if (!last)
@@ -84,7 +90,8 @@ static __always_inline void describe_cgroups(const struct task_struct *task, str
 		last->tid = task->pid;
 		last->round = control.round;
 		last->side = side;
-		last->cgroup = cgroup_remember((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp), side);
+		last->cgroup = cgroup_remember((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp), side,
+					       SCRATCH_OF_SAMPLES);
 		last->cgroup_v1 = settings.want_cgroup_v1 ? remember_cgroup_v1(side) : 0;
 	}
 	key->cgroup = last->cgroup;
@@ -108,8 +115,7 @@ static __always_inline bool describe_owner(struct cell_key *key, __u32 side)
 	key->pid = settings.pid_namespace ?
 			   pid_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid)) :
 			   task->tgid;
-	if ((settings.pid_count && !is_listed(key->pid)) ||
-	    (settings.descendants && !is_descendant()) || (settings.cgroup_id && !is_in_cgroup()))
+	if (!passes_filters(bpf_get_current_task(), key->pid))
 		return false;
 
 	/* Two loads in place of a helper call. The kernel pads the name with zeros. */

@@ -6,6 +6,7 @@
 #include "owner.h"
 #include "page.h"
 #include "stack.h"
+#include "threads.h"
 #include "timer.h"
 
 /* Our own time counts toward --max-cpu, but reading the clock twice for every sample would show. */

@@ -21,7 +21,12 @@ enum stream_kind {
 	STREAM_LOADS,
 	STREAM_STORES, /* some kernels label E-core stores as loads, so the event decides */
 	STREAM_OPS,    /* IBS: most samples are no memory operation */
+	STREAM_SPE,    /* loads and stores, which go to an AUX buffer and never to BPF */
 };
+
+/* Its cells hold no samples, but say whose a thread is: .ip is the thread's id in the initial
+ * namespace, .image is whether the filters want it, and .time is the last time that this was so. */
+#define THREAD_STREAM MAX_STREAMS
 
 #define STREAM_COOKIE(number, kind) ((number) | (kind) << 8)
 
@@ -161,6 +166,9 @@ struct stack_scratch {
 	struct stack stack;
 	__u64 spare[MAX_STACK_DEPTH];
 };
+
+/* A sample may interrupt the programs that describe threads. */
+enum { SCRATCH_OF_SAMPLES, SCRATCH_OF_THREADS, CGROUP_SCRATCHES };
 
 struct cgroup_scratch {
 	struct cgroup_path path;

@@ -87,7 +87,22 @@ struct css_set {
 	struct list_head cgrp_links;
 };
 
+struct xa_node {
+	unsigned char shift;
+	void *slots[1];
+};
+
+struct hlist_node {
+	struct hlist_node *next;
+};
+
 struct pid_namespace {
+	struct {
+		struct {
+			void *xa_head;
+		} idr_rt;
+	} idr;
+	struct task_struct *child_reaper;
 	struct {
 		unsigned int inum;
 	} ns;
@@ -100,6 +115,9 @@ struct upid {
 
 struct pid {
 	unsigned int level;
+	struct {
+		struct hlist_node *first;
+	} tasks[1];
 	struct upid numbers[1];
 };
 
@@ -162,6 +180,7 @@ struct task_struct {
 	struct mm_struct *mm, *active_mm;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
+	struct hlist_node pid_links[1];
 	struct css_set *cgroups;
 	struct nsproxy *nsproxy;
 	__u64 start_time, self_exec_id;

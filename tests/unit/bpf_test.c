@@ -151,6 +151,36 @@ static void processes_share_the_cells_of_kernel_code(void **state)
 	}
 }
 
+static const struct sample *cell_at(const struct rig *rig, uint64_t ip)
+{
+	for (size_t i = 0; i < rig->count; i++)
+		if (rig->cells[i].ip == ip)
+			return &rig->cells[i];
+	return NULL;
+}
+
+/* The ids are those of the initial PID namespace, which BPF alone can tell in a container. */
+static void a_thread_is_found_by_its_id(void **state)
+{
+	struct settings settings = plain_settings(MAX_CELLS);
+	struct rig *rig;
+	pid_t self;
+
+	settings.kinds |= BIT(STREAM_SPE);
+	rig = rig_new(settings);
+	inject(rig, (struct raw_sample){ .ip = UINT32_MAX });
+	drain(rig);
+	self = cell_at(rig, UINT32_MAX)->pid;
+	assert_int_equal(program_ask_thread(rig->program, self), 0);
+	assert_int_equal(program_ask_thread(rig->program, 0), 0);
+	assert_int_equal(program_ask_thread(rig->program, self + (1 << 24)), -ESRCH);
+	drain(rig);
+	assert_int_equal(cell_at(rig, self)->pid, self);
+	assert_int_equal(cell_at(rig, 0)->pid, 0);
+	assert_true(cell_at(rig, self)->image);
+	rig_free(rig);
+}
+
 /* The documented rules, in their order and in other terms than the classifier's. */
 static const char *expected_level(union perf_mem_data_src src)
 {
@@ -363,6 +393,7 @@ int main(void)
 		cmocka_unit_test(worked_cases_land_in_their_buckets),
 		cmocka_unit_test(processes_share_the_cells_of_kernel_code),
 		cmocka_unit_test(random_words_agree_with_the_rules),
+		cmocka_unit_test(a_thread_is_found_by_its_id),
 		cmocka_unit_test(cost_is_period_times_weight),
 		cmocka_unit_test(a_store_event_overrules_the_label),
 		cmocka_unit_test(a_full_map_coarsens_and_then_counts),

@@ -170,6 +170,29 @@ static void count_mappings(struct sampler_bpf *skeleton)
 		       strerror(errno));
 }
 
+static bool follows_threads(const struct program *program)
+{
+	return program->settings.kinds & BIT(STREAM_SPE);
+}
+
+static void choose_thread_programs(struct sampler_bpf *skeleton, bool wanted)
+{
+	bpf_program__set_autoload(skeleton->progs.memlens_thread, wanted);
+	bpf_program__set_autoload(skeleton->progs.memlens_exit, wanted);
+	bpf_program__set_autoload(skeleton->progs.memlens_rename, wanted);
+	bpf_program__set_autoload(skeleton->progs.memlens_exec, wanted);
+}
+
+static int attach_thread_programs(struct sampler_bpf *skeleton)
+{
+	if (!(skeleton->links.memlens_exit = bpf_program__attach(skeleton->progs.memlens_exit)) ||
+	    !(skeleton->links.memlens_rename =
+		      bpf_program__attach(skeleton->progs.memlens_rename)) ||
+	    !(skeleton->links.memlens_exec = bpf_program__attach(skeleton->progs.memlens_exec)))
+		return -errno;
+	return 0;
+}
+
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
 {
 	return level == LIBBPF_WARN && getenv("MEMLENS_DEBUG") ? vfprintf(stderr, format, args) : 0;
@@ -207,7 +230,10 @@ static int load(struct program *program, bool injectable)
 	skeleton->bss->control.sides[0].slot_ns = program->settings.slot_ns;
 	size_maps(program);
 	bpf_program__set_autoload(skeleton->progs.memlens_inject, injectable);
+	choose_thread_programs(skeleton, follows_threads(program));
 	ret = sampler_bpf__load(skeleton) ?: make_pairs(program) ?: locate_self(program);
+	if (!ret && follows_threads(program))
+		ret = attach_thread_programs(skeleton);
 	if (ret)
 		return ret;
 	if (!skeleton->bss->peeked.counts_layouts)
@@ -438,6 +464,13 @@ int program_name(struct program *program, uint64_t address, char *buf, size_t si
 	if (!ret)
 		snprintf(buf, size, "%s", (const char *)program->skeleton->bss->peeked.bytes);
 	return ret;
+}
+
+int program_ask_thread(struct program *program, int32_t tid)
+{
+	const __u64 argument = (__u32)tid;
+
+	return run_on_demand(program->skeleton->progs.memlens_thread, &argument, sizeof(argument));
 }
 
 int program_inject(struct program *program, const struct raw_sample *sample)

@@ -72,6 +72,10 @@ struct unwind_maps *program_unwind_maps(struct program *program);
 
 ssize_t program_peek(struct program *program, uint64_t address, void *buf, size_t size);
 int program_name(struct program *program, uint64_t address, char *buf, size_t size);
+
+/* With SPE: has a cell of THREAD_STREAM made for a thread of the initial namespace. */
+int program_ask_thread(struct program *program, int32_t tid);
+
 int program_inject(struct program *program, const struct raw_sample *sample);
 
 struct candidate *program_candidates(struct program *program);
