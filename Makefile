@@ -51,7 +51,7 @@ BPF_LANGUAGE := -target bpf -mcpu=v3 -std=gnu11 -Iinclude -Ivmlinux \
 	-D__TARGET_ARCH_$(ISA_$(ARCH)) $(SYSROOT:%=--sysroot=%) -idirafter $(SYSROOT)/usr/include/$(TRIPLE)
 
 # Every build decodes every instruction set, but runs only its own.
-FOREIGN := $(filter-out src/arch/$(ISA_$(ARCH))/%,$(wildcard src/arch/*/host.c))
+FOREIGN := $(filter-out src/arch/$(ISA_$(ARCH))/%,$(wildcard src/arch/*/host*.c))
 SOURCES := $(filter-out $(FOREIGN),$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
 LIBRARY := $(OUT)/libmemlens.a

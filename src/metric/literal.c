@@ -6,10 +6,8 @@
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
+#include "arch/host_system.h"
 #include "util/parse.h"
 #include "util/sysfile.h"
 #include "util/text.h"
@@ -22,40 +20,10 @@ struct literal_desc {
 	const char *where;
 };
 
-#ifdef __x86_64__
 static double tsc_hertz(const char *unused)
 {
-	unsigned int denominator, numerator, crystal, reserved;
-
-	if (!__get_cpuid(0x15, &denominator, &numerator, &crystal, &reserved) || !denominator ||
-	    !numerator || !crystal)
-		return NAN;
-	return (double)crystal * numerator / denominator;
+	return host_tsc_hertz();
 }
-
-static void read_cpu_id(char *id, size_t size)
-{
-	unsigned int vendor[3], signature, unused, family, model;
-
-	__cpuid(0, unused, vendor[0], vendor[2], vendor[1]);
-	__cpuid(1, signature, unused, unused, unused);
-	family = signature >> 8 & 0xf;
-	model = (signature >> 4 & 0xf) | (family >= 6 ? signature >> 12 & 0xf0 : 0);
-	if (family == 0xf)
-		family += signature >> 20 & 0xff;
-	snprintf(id, size, "%.12s-%u-%X-%X", (const char *)vendor, family, model, signature & 0xf);
-}
-#else
-static double tsc_hertz(const char *unused)
-{
-	return NAN;
-}
-
-static void read_cpu_id(char *id, size_t size)
-{
-	sysfile_read(id, size, CPU_FOLDER "cpu0/regs/identification/midr_el1");
-}
-#endif
 
 static double always(const char *unused)
 {
@@ -161,7 +129,7 @@ bool literal_is_cpu(struct literals *literals, const char *id)
 	const char *ours = literals->cpu_id, *stepping;
 
 	if (!*ours)
-		read_cpu_id(literals->cpu_id, sizeof(literals->cpu_id));
+		host_cpu_id(literals->cpu_id, sizeof(literals->cpu_id));
 	stepping = strrchr(ours, '-');
 	return !strcasecmp(id, ours) ||
 	       (stepping && ours + strlen(id) == stepping && !strncasecmp(id, ours, strlen(id)));

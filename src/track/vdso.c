@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/host_system.h"
 #include "track/procfs.h"
 #include "util/channel.h"
 
@@ -23,9 +24,6 @@ static int copy_own(void)
 		       -ENOENT;
 }
 
-#ifdef __x86_64__
-#include <asm/prctl.h>
-
 #define FREE_ADDRESS 0x10000000UL
 #define MAX_DATA_PAGES 16
 #define PAGE_BYTES 4096
@@ -33,8 +31,7 @@ static int copy_own(void)
 /* The kernel maps another vDSO only into a process that has given up its own, data pages too. */
 static _Noreturn void trade_and_write(uint64_t start, uint64_t end, int fd)
 {
-	long size = munmap((void *)start, end - start) ?:
-			    syscall(SYS_arch_prctl, ARCH_MAP_VDSO_32, FREE_ADDRESS);
+	long size = munmap((void *)start, end - start) ?: host_map_narrow_vdso(FREE_ADDRESS);
 	uint32_t magic;
 
 	/* Some of the data pages ahead of it cannot be read, which only a system call survives. */
@@ -71,14 +68,10 @@ static int copy_narrow(void)
 		waitpid(child, NULL, 0);
 	return fd;
 }
-#else
-static int copy_narrow(void)
-{
-	return -ENOENT;
-}
-#endif
 
 int vdso_copy(bool narrow)
 {
-	return narrow ? copy_narrow() : copy_own();
+	if (!narrow)
+		return copy_own();
+	return host_map_narrow_vdso ? copy_narrow() : -ENOENT;
 }
