@@ -9,17 +9,18 @@
 
 #define UNWIND_MAX_OFFSET (1 << 23)
 #define UNWIND_DWARF_REGISTERS 33
-#define UNWIND_STUB_BYTES 32
+#define UNWIND_INSTRUCTION_BYTES 4
+#define UNWIND_STUB_BYTES 32 /* how far infer_rows() may look beyond its instructions */
 
 struct unwind_isa {
 	unsigned int machine;
 	/* The row, without its start, for @address in @frame. Lowers *@end if it ends sooner. */
 	struct unwind_row (*row_of)(Dwarf_Frame *frame, uint64_t address, uint64_t *end);
 	/*
-	 * Likewise for code that has no rules, since the toolchain or the kernel leaves some stubs
-	 * without. @code goes on for UNWIND_STUB_BYTES after *@end, if it can. May be NULL.
+	 * Where the toolchain or the kernel leaves code without rules: a row for each of the first
+	 * @count instructions, from the code alone. Each has UNWIND_INSTRUCTION_BYTES. May be NULL.
 	 */
-	struct unwind_row (*row_of_stub)(struct bytes code, uint64_t *end);
+	void (*infer_rows)(struct bytes code, struct unwind_row *rows, size_t count);
 	/* Whether this value of perf's sample_regs_user is this isa's, and enough to start from. */
 	bool (*knows_registers)(uint64_t mask);
 	/* The bit in that mask of each register, in the order of DWARF; NULL if they agree. */

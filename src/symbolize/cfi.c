@@ -13,7 +13,7 @@ struct cfi {
 	const struct elffile *file;
 	const struct unwind_isa *isa;
 	Elf *elf;
-	Dwarf_CFI *tables; /* NULL if only stubs are known */
+	Dwarf_CFI *tables; /* NULL if there are only inferred rows */
 };
 
 static int open_tables(struct cfi *cfi, const struct binary_origin *origin)
@@ -47,7 +47,7 @@ int cfi_new(const struct elffile *file, const struct binary_origin *origin, stru
 		return isa ? -ENOMEM : -ENOENT;
 	*cfi = (struct cfi){ file, isa };
 	ret = open_tables(cfi, origin);
-	if (ret == -ENOENT && isa->row_of_stub)
+	if (ret == -ENOENT && isa->infer_rows)
 		ret = 0;
 	if (ret || elffile_check(file)) {
 		cfi_free(cfi);
@@ -66,20 +66,45 @@ void cfi_free(struct cfi *cfi)
 	free(cfi);
 }
 
-static struct unwind_row find_stub(const struct cfi *cfi, uint64_t address, uint64_t *end)
+/* What the code itself tells, from the first address in a page that has no rules. */
+struct inferred_rows {
+	uint64_t start;
+	size_t count;
+	struct unwind_row rows[UNWIND_PAGE_BYTES / UNWIND_INSTRUCTION_BYTES];
+};
+
+static void infer(const struct cfi *cfi, uint64_t address, struct inferred_rows *inferred)
 {
 	uint8_t code[UNWIND_PAGE_BYTES + UNWIND_STUB_BYTES];
 	struct region region = elffile_region_at(cfi->file, address);
-	size_t size = MIN(region.size, *end - address + UNWIND_STUB_BYTES);
+	size_t in_page = UNWIND_PAGE_BYTES - address % UNWIND_PAGE_BYTES;
+	size_t size = MIN(region.size, in_page + UNWIND_STUB_BYTES);
 
-	if (!cfi->isa->row_of_stub || elffile_read(cfi->file, region.offset, code, size))
+	if (!size || elffile_read(cfi->file, region.offset, code, size))
+		return;
+	inferred->start = address;
+	inferred->count = MIN(size, in_page) / UNWIND_INSTRUCTION_BYTES;
+	cfi->isa->infer_rows((struct bytes){ code, size, address }, inferred->rows,
+			     inferred->count);
+}
+
+static struct unwind_row find_inferred(const struct cfi *cfi, struct inferred_rows *inferred,
+				       uint64_t address, uint64_t *end)
+{
+	uint64_t index;
+
+	if (!inferred->count && cfi->isa->infer_rows)
+		infer(cfi, address, inferred);
+	index = (address - inferred->start) / UNWIND_INSTRUCTION_BYTES;
+	if (index >= inferred->count)
 		return (struct unwind_row){ .kind = UNWIND_NO_RULE };
-	return cfi->isa->row_of_stub((struct bytes){ code, size, address }, end);
+	*end = MIN(*end, inferred->start + (index + 1) * UNWIND_INSTRUCTION_BYTES);
+	return inferred->rows[index];
 }
 
 /* The row at @address. Lowers *@end to where it ends. */
-static struct unwind_row find_row(struct cfi *cfi, const struct spans *functions, uint64_t address,
-				  uint64_t *end)
+static struct unwind_row find_row(struct cfi *cfi, const struct spans *functions,
+				  struct inferred_rows *inferred, uint64_t address, uint64_t *end)
 {
 	const struct addr_span *function = spans_find(functions, address);
 	struct unwind_row row = { .kind = UNWIND_UNSUPPORTED };
@@ -89,11 +114,11 @@ static struct unwind_row find_row(struct cfi *cfi, const struct spans *functions
 	if (!cfi)
 		return (struct unwind_row){ .kind = UNWIND_NO_RULE };
 	if (!cfi->tables)
-		return find_stub(cfi, address, end);
+		return find_inferred(cfi, inferred, address, end);
 	/* libdw would search the whole section for code that it does not describe. */
 	if (!function) {
 		*end = MIN(*end, spans_next_start(functions, address));
-		return find_stub(cfi, address, end);
+		return find_inferred(cfi, inferred, address, end);
 	}
 	*end = MIN(*end, spans_end(functions, function));
 	if (dwarf_cfi_addrframe(cfi->tables, address, &frame))
@@ -109,15 +134,17 @@ static struct unwind_row find_row(struct cfi *cfi, const struct spans *functions
 size_t cfi_page(struct cfi *cfi, const struct spans *functions, uint64_t start,
 		struct unwind_row rows[MAX_PAGE_ROWS])
 {
+	struct inferred_rows inferred;
 	size_t count = 0;
 
+	inferred.start = inferred.count = 0;
 	for (uint64_t at = start, end; at - start < UNWIND_PAGE_BYTES && count < MAX_PAGE_ROWS;
 	     at = MAX(end, at + 1)) {
 		struct unwind_row row = { .kind = UNWIND_UNSUPPORTED };
 
 		end = start + UNWIND_PAGE_BYTES;
 		if (count < MAX_PAGE_ROWS - 1)
-			row = find_row(cfi, functions, at, &end);
+			row = find_row(cfi, functions, &inferred, at, &end);
 		row.start = count ? rows[count - 1].start : 0;
 		if (count && !memcmp(&row, &rows[count - 1], sizeof(row)))
 			continue;

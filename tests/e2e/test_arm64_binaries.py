@@ -17,7 +17,7 @@ from test_types import EXPECTED, FOLDED
 SIGNED = "-mbranch-protection=standard"
 ALL_REGISTERS, LINK_REGISTER, VECTOR_LENGTH = 2**33 - 1, 1 << 30, 1 << 46
 STACKS = {"main;variable;large;leaf", "main;variable;large", "main;pair_at_bottom;leaf",
-          "main;signalled;restorer;on_illegal;leaf"}
+          "main;bare_leaf", "main;signalled;restorer;on_illegal;leaf"}
 UNDESCRIBED = "main;through_undescribed;undescribed;leaf"
 
 
@@ -80,7 +80,8 @@ def test_listing(memlens, compiled, tmp_path):
         (program, load - text_shift(program), programs.LOADS, L1_LOAD, 5)])
     text = memlens.run("annotate", "listed", path).stdout
     assert re.search(r"100\.00%.*ldp x1, x2, \[x0, #0x10\]\n.*ldaddal w1, w2, \[x0\]\n"
-                     r".*casp x2, x4, \[sp\]\n.*\.inst 0xa400a020 // load, base x1\n", text), text
+                     r".*casp x2, x4, \[sp\]\n.*\.inst 0xa400a020 // load, base x1\n"
+                     r".*bti j\n.*paciasp\n.*retab\n", text), text
 
 
 def segment(program):

@@ -64,6 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct bytes image = { data, MIN(size, MAX_CODE), BASE };
 	const struct code_source source = { EM_AARCH64, find_function, read_image, &image };
+	struct unwind_row rows[MAX_CODE / WIDTH];
 	struct instruction instruction;
 	struct steps steps = { 0 };
 	struct code *code;
@@ -71,16 +72,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (code_new(&source, &code))
 		return 0;
 	for (uint64_t ip = BASE; ip <= BASE + image.size; ip += WIDTH) {
-		uint64_t end = BASE + UNWIND_PAGE_BYTES;
 		struct plt_stub stub;
 
 		check_sample(code, &image, ip);
 		if (!code_plt_stub(&source, BASE, ip, &stub) && (ip < stub.start || ip >= stub.end))
 			abort();
-		unwind_arm64.row_of_stub(bytes_skip(image, ip - BASE), &end);
-		if (end <= ip)
-			abort();
 	}
+	unwind_arm64.infer_rows(image, rows, image.size / WIDTH);
 	/* A recording may name any byte. */
 	check_sample(code, &image, BASE + size / 2);
 	code_disassemble(code, BASE, &instruction);

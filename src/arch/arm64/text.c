@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The text of an instruction is Capstone's. Version 4 knows Armv8.0, so no atomics and no SVE. */
+/* The text of an instruction is Capstone's. Version 4 knows Armv8.0, and nothing later. */
 #include <capstone/capstone.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -53,6 +53,25 @@ static bool describe_atomic(const struct a64_insn *insn, char *text, size_t size
 	return true;
 }
 
+/* Distributions build with these at the start and the end of nearly every function. */
+static bool describe_protection(uint32_t word, char *text, size_t size)
+{
+	static const struct {
+		uint32_t word;
+		const char *text;
+	} known[] = {
+		{ 0xd503241f, "bti" },	   { ARM64_BTI_C, "bti c" },  { 0xd503249f, "bti j" },
+		{ 0xd50324df, "bti jc" },  { 0xd503233f, "paciasp" }, { 0xd503237f, "pacibsp" },
+		{ 0xd50323bf, "autiasp" }, { 0xd50323ff, "autibsp" }, { 0xd65f0bff, "retaa" },
+		{ 0xd65f0fff, "retab" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (known[i].word == word)
+			return snprintf(text, size, "%s", known[i].text);
+	return false;
+}
+
 /* As an assembler would take it, and then what our own decoder knows. */
 static void describe_word(const struct a64_insn *insn, char *text, size_t size)
 {
@@ -64,10 +83,7 @@ static void describe_word(const struct a64_insn *insn, char *text, size_t size)
 					   [OP_OTHER] = "" };
 	char base[NAME_BYTES];
 
-	snprintf(text, size, ".inst 0x%08" PRIx32 "%s%s%s", insn->word,
-		 insn->form == ARM64_RETURN ? " // return" :
-		 ops[insn->op]		    ?:
-					      "",
+	snprintf(text, size, ".inst 0x%08" PRIx32 "%s%s%s", insn->word, ops[insn->op] ?: "",
 		 insn->has_address ? ", base " : "",
 		 insn->has_address ? base_name(base, insn->sum.base) : "");
 }
@@ -98,6 +114,7 @@ int arm64_describe(const struct isa *isa, struct bytes bytes, struct instruction
 	if (!arm64_decode(bytes, &insn))
 		return -EILSEQ;
 	if (!describe_atomic(&insn, instruction->text, size) &&
+	    !describe_protection(insn.word, instruction->text, size) &&
 	    !ask_capstone(bytes, instruction->text, size))
 		describe_word(&insn, instruction->text, size);
 	instruction->size = ARM64_WIDTH;

@@ -10,14 +10,19 @@
 #define PERF_PC 32
 #define PERF_VECTOR_LENGTH 46
 #define ADDRESS_BITS 48 /* Linux gives a program more only if it asks for them */
+#define MAX_PASSES 8	/* each follows one more backward branch */
 
 #define MOV_X8_SIGRETURN 0xd2801168
 #define SVC 0xd4000001
+#define RET 0xd65f03c0
+#define RETAB 0xd65f0fff
+#define KEY_B 0x400
 #define BR_X17 0xd61f0220
 /* From the start of the kernel's struct rt_sigframe to the saved sp. x29 and x30 come before. */
 #define SIGNAL_SP_OFFSET 560
 
 static const struct unwind_row unsupported = { .kind = UNWIND_UNSUPPORTED };
+static const struct unwind_row frameless = { .kind = UNWIND_OFFSET, .base = UNWIND_SP };
 
 static struct unwind_row cfa_row(Dwarf_Frame *frame)
 {
@@ -103,7 +108,7 @@ static size_t stub_at(struct bytes code, struct unwind_row *row)
 	}
 	if ((word_at(code, first) & 0x9f00001f) != (0x90000000 | ARM64_IP0)) /* adrp */
 		return 0;
-	*row = (struct unwind_row){ .kind = UNWIND_OFFSET, .base = UNWIND_SP };
+	*row = frameless;
 	/* A PLT's header moves the stack pointer, and runs once for each function. */
 	if (word_at(code, 0) == ARM64_SAVE_IP0_AND_LR)
 		*row = unsupported;
@@ -113,22 +118,51 @@ static size_t stub_at(struct bytes code, struct unwind_row *row)
 	return 0;
 }
 
-static struct unwind_row arm64_row_of_stub(struct bytes code, uint64_t *end)
+static bool is_frameless(const struct unwind_row *rows, size_t count, uint64_t index)
 {
-	struct unwind_row row;
+	return index < count && rows[index].kind == UNWIND_OFFSET;
+}
 
-	for (struct bytes rest = code; rest.size >= ARM64_WIDTH && rest.address < *end;
-	     rest = bytes_skip(rest, ARM64_WIDTH)) {
-		size_t count = stub_at(rest, &row);
+/* Whether it leads to a return with sp, x29 and x30 as they are, as far as @rows know. */
+static bool returns_as_it_is(struct bytes code, const struct unwind_row *rows, size_t count,
+			     size_t index)
+{
+	struct a64_insn insn;
 
-		if (count && rest.address == code.address) {
-			*end = MIN(*end, code.address + count * ARM64_WIDTH);
-			return row;
+	if (!arm64_decode(bytes_skip(code, index * ARM64_WIDTH), &insn) ||
+	    arm64_changes(&insn, ARM64_SP) || arm64_changes(&insn, ARM64_FP) ||
+	    arm64_changes(&insn, ARM64_LR))
+		return false;
+	return insn.word == RET || (insn.word | KEY_B) == RETAB ||
+	       (arm64_goes_on(&insn) && is_frameless(rows, count, index + 1)) ||
+	       (insn.target &&
+		is_frameless(rows, count, (insn.target - code.address) / ARM64_WIDTH));
+}
+
+/* The vDSO has no rules, and its functions make no frames. Nor do the leaves of Go. */
+static void arm64_infer_rows(struct bytes code, struct unwind_row *rows, size_t count)
+{
+	bool changed = true;
+
+	memset(rows, 0, count * sizeof(*rows));
+	for (int pass = 0; changed && pass < MAX_PASSES; pass++) {
+		changed = false;
+		for (size_t i = count; i--;) {
+			if (rows[i].kind != UNWIND_NO_RULE ||
+			    !returns_as_it_is(code, rows, count, i))
+				continue;
+			rows[i] = frameless;
+			changed = true;
 		}
-		if (count)
-			*end = rest.address;
 	}
-	return (struct unwind_row){ .kind = UNWIND_NO_RULE };
+	for (size_t i = 0; i < count;) {
+		struct unwind_row row;
+		size_t end = i + stub_at(bytes_skip(code, i * ARM64_WIDTH), &row);
+
+		i += end == i;
+		while (i < MIN(end, count))
+			rows[i++] = row;
+	}
 }
 
 /* Each other instruction set that has 32 registers or more ends at another bit. */
@@ -140,7 +174,7 @@ static bool arm64_knows_registers(uint64_t mask)
 const struct unwind_isa unwind_arm64 = {
 	.machine = EM_AARCH64,
 	.row_of = arm64_row_of,
-	.row_of_stub = arm64_row_of_stub,
+	.infer_rows = arm64_infer_rows,
 	.knows_registers = arm64_knows_registers,
 	.register_count = PERF_PC + 1,
 	.ip = PERF_PC,

@@ -54,9 +54,10 @@ FRAME signalled(void)
 }
 
 void restorer(void);
+void bare_leaf(void);
 void pair_at_bottom(void (*callee)(void));
 void undescribed(void (*callee)(void));
-/* The vDSO's trampoline, a large frame as gcc makes them, and one with only a frame pointer. */
+/* The vDSO's trampoline, a large frame as gcc makes them, and two functions without rules. */
 __asm__(".text; nop; .type restorer, %function; restorer: mov x8, #139; svc #0;"
 	".size restorer, . - restorer;"
 	".type pair_at_bottom, %function; pair_at_bottom: .cfi_startproc;"
@@ -64,6 +65,8 @@ __asm__(".text; nop; .type restorer, %function; restorer: mov x8, #139; svc #0;"
 	".cfi_offset x29, -4080; .cfi_offset x30, -4072; add x29, sp, #16; blr x0;"
 	"ldp x29, x30, [sp, #16]; add sp, sp, #4096; ret; .cfi_endproc;"
 	".size pair_at_bottom, . - pair_at_bottom;"
+	".type bare_leaf, %function; bare_leaf: b 2f; 1: ret; 2: udf #1; mov x1, x2; b 1b;"
+	".size bare_leaf, . - bare_leaf;"
 	".type undescribed, %function; undescribed: stp x29, x30, [sp, #-64]!; mov x29, sp; blr x0;"
 	"ldp x29, x30, [sp], #64; ret; .size undescribed, . - undescribed");
 
@@ -74,8 +77,17 @@ FRAME through_undescribed(void)
 
 FRAME on_illegal(int number, siginfo_t *info, void *context)
 {
+	mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;
+
+	/* udf #1 stands for an interrupt, which comes between two instructions. */
+	if (*(const uint32_t *)machine->pc) {
+		machine->pc += 4;
+		record(number, info, context);
+		machine->pc -= 4;
+		return;
+	}
 	leaf();
-	((ucontext_t *)context)->uc_mcontext.pc += 4;
+	machine->pc += 4;
 }
 
 int main(int argc, char **argv)
@@ -94,6 +106,7 @@ int main(int argc, char **argv)
 	syscall(SYS_rt_sigaction, SIGILL, action, NULL, sizeof(uint64_t));
 	variable();
 	signalled();
+	bare_leaf();
 	pair_at_bottom(leaf);
 	if (argc > 1)
 		through_undescribed();

@@ -46,9 +46,10 @@ TOUCH void touch_either_global(int which)
 }
 
 /* The word of data gets the label $d, and the code after it $x. */
-__asm__(".text; .arch armv8.2-a+sve; .type unsized, %function; unsized: b 1f; .word 7; 1: ret;"
+__asm__(".text; .arch armv8.5-a+sve; .type unsized, %function; unsized: b 1f; .word 7; 1: ret;"
 	".type listed, %function; listed: ldp x1, x2, [x0, #16]; ldaddal w1, w2, [x0];"
-	"casp x2, x3, x4, x5, [sp]; ld1b z0.b, p0/z, [x1]; ret; .size listed, . - listed");
+	"casp x2, x3, x4, x5, [sp]; ld1b z0.b, p0/z, [x1];"
+	"bti j; paciasp; retab; .size listed, . - listed");
 
 int main(void)
 {
