@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens annotate */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "agent/layout.h"
 #include "agent/live.h"
 #include "cli/command.h"
 #include "cli/load.h"
+#include "cli/log_code.h"
 #include "cli/show.h"
+#include "collect/perfdata/perfdata.h"
 #include "format/formats.h"
 #include "log/whole.h"
 #include "symbolize/demangle.h"
@@ -21,15 +27,39 @@ struct annotate {
 	char **file; /* or NULL */
 	bool is_type;
 	size_t written;
+	const struct agent_options *options;
+	struct error log_error; /* if .log_failed */
+	bool from_log, log_failed;
 };
+
+/* Below this, what --top cut from a log cannot change the picture. */
+#define NOTABLE_PERCENT 0.5
+
+static int annotate_row(struct annotate *annotate, const struct dump *dump, const struct row *row,
+			struct annotation **out)
+{
+	double cut = percent(hist_rest(dump->hist)->cost, hist_total(dump->hist)->cost);
+	int ret;
+
+	if (!annotate->from_log)
+		return (annotate->is_type ? layout_annotation_new : annotation_new)(
+			pipeline_resolver(annotate->source.pipeline), row, MAX_NAMESAKES,
+			ANNOTATION_PATIENCE_NS, out);
+	if (cut >= NOTABLE_PERCENT)
+		notice("warning: %.1f%% of the logged cost is in " NAME_REST
+		       ", and may hold more of %s; log with a higher --top",
+		       cut, annotate->symbol.sym);
+	ret = log_annotation_new(annotate->options, dump, row, MAX_NAMESAKES, out,
+				 &annotate->log_error);
+	annotate->log_failed = ret;
+	return ret;
+}
 
 static int write_row(FILE *out, struct annotate *annotate, const struct table *table,
 		     const struct row *row)
 {
 	struct annotation *annotation;
-	int ret = (annotate->is_type ? layout_annotation_new : annotation_new)(
-		pipeline_resolver(annotate->source.pipeline), row, MAX_NAMESAKES,
-		ANNOTATION_PATIENCE_NS, &annotation);
+	int ret = annotate_row(annotate, table->dump, row, &annotation);
 
 	if (ret)
 		return ret;
@@ -90,15 +120,65 @@ static int sample(struct annotate *annotate, const struct options *options, stru
 	return ret == LIVE_HANGUP ? fail(err, -EINTR, "hung up") : MIN(ret, 0);
 }
 
+/* A folder may hold recordings too, which the keys of a log serve as well, but more slowly. */
+static bool may_be_log(const char *path)
+{
+	char head[PERFDATA_MAGIC_BYTES];
+	struct stat st;
+	ssize_t size;
+	int fd;
+
+	if (!strcmp(path, "-") || stat(path, &st))
+		return false;
+	if (!S_ISREG(st.st_mode))
+		return S_ISDIR(st.st_mode);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	size = read(fd, head, sizeof(head));
+	close(fd);
+	return size > 0 && !perfdata_recognise(head, size);
+}
+
+static bool has_logged_rows(const struct profile *profile)
+{
+	const struct hist_entry *entry;
+
+	for (size_t i = 0; i < profile->count; i++)
+		for (size_t at = 0; (entry = hist_next(profile->dumps[i].hist, &at));)
+			if (!hist_entry_detail(entry, DETAIL_INSTRUCTIONS))
+				return true;
+	return false;
+}
+
 static int load(struct annotate *annotate, const struct options *options, struct error *err)
 {
-	int ret = load_files(&annotate->source, options, annotate->file, 1, err);
+	struct hist_shape *shape = &annotate->source.profile->shape;
+	int ret;
 
-	if (ret == -ENOKEY || (!ret && !pipeline_resolver(annotate->source.pipeline)))
+	annotate->from_log = may_be_log(*annotate->file);
+	if (annotate->from_log) {
+		shape->hidden_keys |= LOGGED_CODE_KEYS;
+		shape->keys |= LOGGED_CODE_KEYS;
+	}
+	ret = load_files(&annotate->source, options, annotate->file, 1, err);
+	if (!annotate->from_log &&
+	    (ret == -ENOKEY || (!ret && !pipeline_resolver(annotate->source.pipeline))))
+		return fail(err, -ENODATA,
+			    "a log cannot be annotated from a pipe; save it to a file first");
+	if (ret == -ENOKEY && options->view.where_count)
+		error_append(
+			err,
+			"\nTo be annotated, a log needs `memlens run --detail`, and the keys of --where.");
+	else if (ret == -ENOKEY)
 		return fail(
 			err, -ENODATA,
-			"%s is a memlens log, which holds no instructions; annotate a perf.data file, a COMMAND, or a process with -p",
+			"%s has dumps that hold no instructions; log with `memlens run --detail`, or annotate a perf.data file, a COMMAND, or a process with -p",
 			*annotate->file);
+	/* The files of recordings are at hand, also those that have no build id. */
+	if (!ret && pipeline_resolver(annotate->source.pipeline) &&
+	    !has_logged_rows(annotate->source.profile))
+		annotate->from_log = false;
 	return ret;
 }
 
@@ -112,6 +192,7 @@ static int annotate_main(const struct options *options, struct error *err)
 		.typed = options->type ?: options->operands[0],
 		.file = options->operand_count > names ? options->operands + names : NULL,
 		.is_type = options->type,
+		.options = &options->agent,
 	};
 	const struct symbol_name wanted = { options->dso, demangle(&(struct demangler){ 0 },
 								   annotate.typed, plain) };
@@ -132,6 +213,8 @@ static int annotate_main(const struct options *options, struct error *err)
 				   &annotate.symbol, err);
 	/* Before the sampler goes, since kernel code is read through it. */
 	ret = ret ?: show_with(options, write_events, &annotate, err);
+	if (annotate.log_failed)
+		*err = annotate.log_error;
 	status = live_free(annotate.live);
 	loaded_release(&annotate.source);
 	return ret ?: status;
@@ -141,10 +224,12 @@ const struct command annotate_command = {
 	.name = "annotate",
 	.operands = "SYMBOL [FILE | -- COMMAND...]",
 	.summary = "show a function's source and instructions, each with its share of the cost",
-	.examples = "  memlens annotate find_session -p 4242 -d 10s    a running process\n"
-		    "  memlens annotate find_session -- ./server       a program, to its end\n"
-		    "  memlens annotate --type session -p 4242 -d 10s  the members of a struct\n"
-		    "  memlens annotate memcpy --dso libc.so.6 perf.data",
+	.examples =
+		"  memlens annotate find_session -p 4242 -d 10s    a running process\n"
+		"  memlens annotate find_session -- ./server       a program, to its end\n"
+		"  memlens annotate --type session -p 4242 -d 10s  the members of a struct\n"
+		"  memlens annotate find_session logs              logs of `memlens run --detail`\n"
+		"  memlens annotate memcpy --dso libc.so.6 perf.data",
 	.option_sets = OPTIONS_WHERE | OPTIONS_SAMPLING | OPTIONS_WEIGHT | OPTIONS_METRICS |
 		       OPTIONS_OUTPUT | OPTIONS_SYMBOLS | OPTIONS_FILES | OPTIONS_DSO,
 	.unlisted_sets = OPTIONS_INTERVAL,

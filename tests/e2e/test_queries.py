@@ -1,15 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Questions to logs, recordings and live runs: --where, the time key, and totals by owner."""
+"""Questions to logs, recordings and live runs: --where, the time key, owners and --detail."""
 import csv
 import datetime
 import io
+import json
+import shutil
 import struct
 
 import pytest
 
 from harness import total, workload
 from logs import dump, row, write_log
-from perfdata import Event, file_form
+from perfdata import L1_LOAD, RAM_LOAD, Event, file_form
+from programs import LOADS, instructions, record
 
 CORE = 10**9
 START = datetime.datetime(2026, 1, 5, 14, tzinfo=datetime.timezone.utc)
@@ -109,6 +112,7 @@ def test_bars_show_cores_and_ram(memlens, tmp_path):
     assert [line.split() for line in text.splitlines() if line.startswith(" ")] == [
         ["10.000", "s", "0.500", "=" * 12, at(0)],
         ["10.000", "s", "1.000", "#" * 12 + "=" * 12, at(60)]]
+    assert "#" * 12 in memlens.run("report", "-F", "time,cost", "--time-quantum=1m", log).stdout
 
 
 @pytest.mark.parametrize("dated", [False, True])
@@ -135,11 +139,65 @@ def test_a_time_of_day_is_today(memlens, tmp_path):
 
 
 def test_live(memlens):
-    command = ("--source", "timer", "--", workload("sessions"), 1)
-    (result,) = memlens.dumps("run", "-s", "time,sym", "--time-quantum=200ms",
+    command = ("--source", "timer", "--", workload("sessions"), 0.4)
+    (result,) = memlens.dumps("run", "-s", "time,sym", "--time-quantum=100ms",
                               "--where=sym=find_*", *command)
     assert {r["keys"]["sym"] for r in result["rows"]} == {"find_session"}
     times = [r["keys"]["time"] for r in result["rows"]]
     assert len(times) >= 3 and times == sorted(times) and total(result["rows"]) == result["samples"]
     assert "; where comm=sess*" in memlens.run("annotate", "find_session", "--where=comm=sess*",
                                                *command).stdout
+
+
+def listings(memlens, *args):
+    text = memlens.run("annotate", "--format=json", *args).stdout
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@pytest.fixture
+def detailed(memlens, tmp_path):
+    """A program, a recording with samples on each instruction of find_session, and its log."""
+    program = tmp_path / "sessions"
+    shutil.copy(workload("sessions"), program)
+    data = record(tmp_path / "data", [
+        (program, address, LOADS, (L1_LOAD, RAM_LOAD)[n % 2], 5 + n)
+        for n, address in enumerate(instructions(program, "find_session"))])
+    memlens.run("report", "--detail", "--format=json", "-o", tmp_path / "log", data)
+    return program, data, tmp_path / "log"
+
+
+def test_a_detailed_log_answers_as_its_recording_does(memlens, detailed):
+    _, data, log = detailed
+    for what in (["find_session"], ["--type", "session"]):
+        assert listings(memlens, *what, log) == listings(memlens, *what, data) != []
+    for keys in ("srcline", "data_type,data_field", "inlined"):
+        assert costs(memlens, "-s", keys, log) == costs(memlens, "-s", keys, data)
+
+
+def test_a_log_is_annotated_without_the_file_that_ran(memlens, detailed, tmp_path):
+    program, _, log = detailed
+
+    def places(*args):
+        (listing,) = listings(memlens, "find_session", *args, log)
+        return [(line["offset"], line["line"], line["cost"]) for line in listing["instructions"]]
+    expected, (whole,) = places(), listings(memlens, "find_session", log)
+    moved = tmp_path / "root" / program.relative_to("/")
+    moved.parent.mkdir(parents=True)
+    program.rename(moved)
+    shutil.copy(workload("patterns"), program)
+    assert places() == expected
+    text = memlens.run("annotate", "find_session", log).stdout
+    assert "without the file that ran" in text and "session.next" in text
+    assert "--symfs" in memlens.run("annotate", "--type=session", log, status=1).stderr
+    (found,) = listings(memlens, "find_session", "--symfs", tmp_path / "root", log)
+    assert [line["text"] for line in found["instructions"]] == [
+        line["text"] for line in whole["instructions"]]
+
+
+def test_a_live_detailed_log(memlens, tmp_path):
+    memlens.run("run", "--source=timer", "--detail", "--format=json", "-o", tmp_path / "log", "--",
+                workload("patterns"), "locked", 0.3)
+    (listing,) = listings(memlens, "locked_adds", "--where=comm=patterns", tmp_path / "log")
+    assert costs(memlens, "-s", "sym", "--where=sym=locked_adds", tmp_path / "log") == [
+        ("locked_adds", listing["cost"])]
+    assert all(line["text"] for line in listing["instructions"])

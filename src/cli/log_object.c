@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/log_object.h"
+
+/* Above every real PID, so that no perf map is taken for theirs. */
+#define FIRST_PID (1 << 23)
+
+int32_t log_object_process(struct resolver *resolver, struct hashset *mapped, const char *build_id,
+			   const char *path)
+{
+	struct build_id id = build_id_parse(build_id);
+	struct sideband record = { SIDEBAND_MMAP, .name = raw_of(*path == '/' ? path : "/") };
+	uint64_t hash = hash_bytes(path, strlen(path), hash_bytes(build_id, strlen(build_id), 0));
+	int32_t *pid = id.size ? hashset_get(mapped, hash, NULL, NULL, sizeof(*pid)) : NULL;
+
+	if (!pid || *pid)
+		return pid ? *pid : 0;
+	record.pid = record.tid = *pid = FIRST_PID + (int32_t)mapped->count;
+	record.mapping = (struct sideband_mapping){ 0, OFFSET_IS_ADDRESS, OFFSET_IS_ADDRESS,
+						    .build_id_size = id.size, .executable = true };
+	memcpy(record.mapping.build_id, id.bytes, sizeof(id.bytes));
+	resolver_sideband(resolver, &record);
+	return *pid;
+}
