@@ -196,13 +196,14 @@ def test_the_policy_stops_markup_that_gets_in(chromium, page, tmp_path):
 
 def test_diff_ranks_noise_last(memlens, browser, tmp_path):
     log = write_log(tmp_path / "log", *(minute(n, [
-        function("/db", "steady", 90_000 + 300 * n), function("/shop", "grew", 20 + 180 * n)])
+        function("/db", "steady", 90_000 + 300 * n),
+        function("/shop", "grew", 20 + 180 * n, 120 * n)])
         for n in range(2)))
     browser.open(write_page(memlens, tmp_path / "page.html", "diff", log,
                             "--before=..2026-01-05T14:01:00Z", "--after=2026-01-05T14:01:00Z.."))
-    assert [row[:1] + row[2:8] for row in rows(browser, "changes")[:2]] == [
-        ["+0.030", "+900.0%", "changed", "/shop", "grew", "0.003", "0.033"],
-        ["+0.050", "+0.3%", "may be noise", "/db", "steady", "15.0", "15.1"]]
+    assert [row[:1] + row[2:9] for row in rows(browser, "changes")[:2]] == [
+        ["+0.030", "+900.0%", "changed", "0.0033", "0.033", "+0.020", "/shop", "grew"],
+        ["+0.050", "+0.3%", "may be noise", "15.0", "15.1", "0", "/db", "steady"]]
     assert "90,500" in browser.each("#figures b")
     tab_to(browser, "shown")
     browser.press("ArrowUp")

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // What diff found: each row before and after, with the changes that noise cannot explain first.
 /* global d3, el, fill, hint, table, legend, shownGroups, groupColumn, keyColumn, restKeys, matches,
-   amount, percent, REST */
+   amount, count, percent, ramShare, REST */
 /* exported drawChanges */
 
 const signed = (value, text) => (value < 0 ? "−" : value > 0 ? "+" : "") + text;
@@ -10,6 +10,14 @@ function relativeChange({ before, after }) {
   if (!before.value || !after.value)
     return before.value ? "gone" : after.value ? "new" : "";
   return signed(after.value - before.value, percent(Math.abs(after.value / before.value - 1)));
+}
+
+// A row may take as long as before, and yet have begun to wait for RAM.
+function ramColumns(comparison) {
+  const waiting = side => side.value && side.value * ramShare(comparison, side);
+  const value = row => waiting(row.after) - waiting(row.before);
+  return comparison.level ? [{ title: "RAM change", kind: "number", help: "Of the cost that waits for RAM",
+    value, cell: row => signed(value(row), amount(Math.abs(value(row)))) }] : [];
 }
 
 function changeColumns(comparison, rows) {
@@ -25,7 +33,7 @@ function changeColumns(comparison, rows) {
         style: { width: percent(Math.min(Math.abs(change(row)) / widest, 1) / 2) } })) },
     { title: "Percent", kind: "number", value: row => change(row) / row.before.value, cell: relativeChange },
     { title: "Verdict", value: row => !row.noise, cell: row => row.noise ? "may be noise" : "changed" },
-    ...comparison.keys.map(keyColumn), side("Before", "before"), side("After", "after"),
+    side("Before", "before"), side("After", "after"), ...ramColumns(comparison), ...comparison.keys.map(keyColumn),
     ...comparison.fields.flatMap((title, i) => ["before", "after"].map(name => ({ title: `${title}, ${name}`,
       kind: "number", value: row => row[name].fields[i].value, cell: row => row[name].fields[i].text }))),
   ];
@@ -43,8 +51,8 @@ function drawChanges(view, comparison) {
   const real = comparison.series.filter(row => !row.noise).length;
   fill("changes-tools", group && legend(group, totals));
   fill("changes", view.caveat(comparison),
-    hint(`${real} of ${comparison.series.length} rows changed by more than sampling noise explains. `,
-      comparison.notes.join(" "), " A time range narrows only the panels below, which are of the side under Show."),
+    hint(`${count(real)} of ${count(comparison.series.length)} rows changed by more than sampling noise explains. `,
+      comparison.notes.join(" "), " The panels below are of one side."),
     table(view, "changes", [...changeColumns(comparison, rows), ...group ? ["before", "after"].map(side =>
       groupColumn(group, `${group.title}, ${side}`, row => row[side])) : []], rows, { last }));
 }

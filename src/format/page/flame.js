@@ -68,6 +68,9 @@ function placeFrames(top, least) {
 
 const pathOf = frame => frame.parent ? [...pathOf(frame.parent), frame.name] : [];
 
+// Of a cgroup's path, the end says the most.
+const frameLabel = name => shortName(name.replace(/^\/.*\/(?=.)/, "…/"));
+
 function frameFigures(view, root, frame) {
   const ram = ramShare(view.profile, frame.sum);
   return `${percent(frame.sum.cost / root.sum.cost)} of all, ${amount(view.rate(frame.sum))} ` +
@@ -88,7 +91,7 @@ function frameButton(view, root, frame) {
     focus: () => fill("frame-text", `${frame.name}: ${figures}`),
     mousemove: event => showTip(event, el("b", {}, frame.name), el("div", {}, figures)),
     mouseleave: hideTip,
-  }, frame.width > 0.015 && shortName(frame.name));
+  }, frame.width > 0.015 && frameLabel(frame.name));
 }
 
 function moveFocus(frames, event) {

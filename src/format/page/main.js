@@ -120,7 +120,7 @@ function start() {
   };
   if (!page.profiles.length)
     return fill("page", el("p", { class: "note" }, "There are no samples to show."));
-  byId("bar").append(button({ id: "reset", title: "Esc", click: () => set(EVERYTHING) }, "Reset"));
+  byId("finder").append(button({ id: "reset", title: "Esc", click: () => set(EVERYTHING) }, "Reset"));
   search.addEventListener("input", () => set({ search: search.value }));
   addEventListener("resize", () => set({}));
   addEventListener("hashchange", () => set(readAddress(page)));

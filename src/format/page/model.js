@@ -29,7 +29,8 @@ function indexKeys(section) {
 }
 
 function workloadName(keys) {
-  const known = [keys.pod, keys.container].filter(name => name && !name.startsWith("["));
+  const known = [keys.pod, keys.container].filter(name => name && !name.startsWith("["))
+    .map(name => name.replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, "$1")); // as container tools shorten an id
   return known.join("/") || keys.cgroup || keys.pod || keys.container;
 }
 

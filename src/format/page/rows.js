@@ -5,7 +5,7 @@
    stackedAreas, REST, NO_VALUE */
 /* exported drawRows, restKeys */
 
-const TREND_WIDTH = 96, TREND_HEIGHT = 18;
+const TREND_WIDTH = 84, TREND_HEIGHT = 18;
 
 function trendColumn(view) {
   const { profile } = view, { steps } = profile;

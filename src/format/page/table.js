@@ -30,7 +30,7 @@ function breakdown(group, sum) {
   return parts.length > 0 && el("div", { class: "bar", role: "img", "aria-label": label, title: label },
     parts.map(({ bucket, share }) =>
       el("span", { class: shade(group, bucket), style: { flexGrow: 100 * share } },
-        share >= 0.3 && bucket.label, share >= 0.62 && ` ${percent(share, 0)}`)));
+        share >= 0.48 && bucket.label, share >= 0.8 && ` ${percent(share, 0)}`)));
 }
 
 // The groups that say more of `sums` than "other".

@@ -18,9 +18,9 @@ function amount(value) {
     return NO_VALUE;
   if (value >= 1000)
     return d3.format(".3s")(value);
-  if (value > 0 && value < 0.0005)
-    return "<0.001";
-  return value.toFixed(value >= 100 || !value ? 0 : value >= 10 ? 1 : value >= 0.1 ? 2 : 3);
+  if (value > 0 && value < 0.00005)
+    return "<0.0001";
+  return value.toFixed(value >= 100 || !value ? 0 : value >= 10 ? 1 : value >= 0.1 ? 2 : value >= 0.01 ? 3 : 4);
 }
 
 function bytes(value) {
