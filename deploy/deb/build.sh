@@ -15,6 +15,8 @@ gzip -9n "$root/usr/share/man/man1/memlens.1"
 install -D -m 644 "$deploy/systemd/memlens.service" "$root/lib/systemd/system/memlens.service"
 install -D -m 644 "$deploy/systemd/memlens.default" "$root/etc/default/memlens"
 install -D -m 644 "$deploy/memlens.bash" "$root/usr/share/bash-completion/completions/memlens"
+# D3 is inside the binary, for --format html.
+install -D -m 644 /usr/share/doc/libjs-d3/copyright "$root/usr/share/doc/memlens/copyright.d3"
 install -D "$deploy/deb/postinst.sh" "$root/DEBIAN/postinst"
 install -D "$deploy/deb/prerm.sh" "$root/DEBIAN/prerm"
 echo /etc/default/memlens >"$root/DEBIAN/conffiles"
@@ -33,6 +35,7 @@ Maintainer: ${DEBFULLNAME:-memlens} <${DEBEMAIL:-root@localhost}>
 Installed-Size: $(du -sk "$root" | cut -f1)
 Depends: ${depends#*=}
 Suggests: libdebuginfod1
+Built-Using: $(dpkg-query -W -f '${source:Package} (= ${source:Version})' libjs-d3)
 Section: admin
 Priority: optional
 Description: always-on memory-access profiler
