@@ -276,7 +276,7 @@ const struct option_desc option_descs[] = {
 	{ "metrics", 0, "FILE", OPTIONS_METRICS, as_metric_file, 0, 0, 0,
 	  "a file", "read metrics from a file in perf's JSON form" },
 	{ "format", 0, "FORMAT", OPTIONS_OUTPUT, as_text, AT(format_name), 0, 0,
-	  "a format", "text, json or csv; for run and report also folded or pprof (text)" },
+	  "a format", "text, json or csv; except for annotate also html; for run and report also folded or pprof (text)" },
 	{ "output", 'o', "FILE", OPTIONS_OUTPUT, as_text, AT(output.path), 0, 0,
 	  "a path", "write here, compressed if the name ends in .gz (standard output)" },
 	{ "host", 0, "NAME", OPTIONS_DAEMON, as_host, AT(agent.host), 0, 0,

@@ -13,6 +13,7 @@ from cost import (BUSY, COMPILING, DEFAULT_FREQ, FREQ, MEMLENS, SETTLE_SECONDS, 
 from harness import BUILD, workload
 from limits import measure_costly_programs
 from measure import Argv, Bench, Tool, Usage, background, run, show
+from page import measure_pages
 from perfdata import Event, file_form
 from spe_reading import compare_spe
 from stacks import compare_servers
@@ -201,10 +202,15 @@ def redis(bench: Bench) -> None:
     tell_causes_apart(bench.folder)
 
 
+def page(bench: Bench) -> None:
+    """--format html of a day of one host's logs, opened in Chromium"""
+    measure_pages(bench)
+
+
 def main() -> None:
     parts = {part.__name__: part for part in
              (shipped, continuous, servers, memory, big_host, interrupts, faults, report, growth,
-              logs, keys,
+              logs, keys, page,
               mappings, decoding, spe, stacks, limits, probing, redis)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (all)")
