@@ -101,6 +101,10 @@ static int adopt_keys(struct loader *loader, const struct logged_dump *dump)
 	struct loaded fresh = { 0 };
 	int result;
 
+	/* A row for each instruction would leave too few samples in any to compare. */
+	if (choice == KEYS_AS_LOGGED && dump->keys & KEY_BIT(KEY_CODE_ADDRESS))
+		possible &= KEY_BIT(KEY_CGROUP) | KEY_BIT(KEY_COMM) | KEY_BIT(KEY_DSO) |
+			    KEY_BIT(KEY_SYM);
 	if (choice != KEYS_FOR_TABLE)
 		possible &= ~KEY_BIT(KEY_TIME);
 	if (view.contention && old->shape.keys & ~dump->keys & KEY_BIT(KEY_APP_LINE))

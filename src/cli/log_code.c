@@ -165,7 +165,8 @@ static int add_builds(struct annotation *annotation, const struct row *left, siz
 
 	annotation->listings = listings ?: annotation->listings;
 	qsort(left->entries, left->entry_count, sizeof(*left->entries), by_place);
-	for (size_t first = 0, end = 0; !ret && first < left->entry_count; first = end) {
+	for (size_t first = 0, end; !ret && first < left->entry_count; first = end) {
+		end = first + 1;
 		while (end < left->entry_count &&
 		       !compare_builds(&left->entries[first], &left->entries[end]))
 			end++;

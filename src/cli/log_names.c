@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Each object is presented to a resolver as a process that has mapped it at its own addresses. */
 #include "cli/log_names.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/log_object.h"
 #include "log/objects_field.h"
-
-/* Above every real PID, so that no perf map is taken for theirs. */
-#define FIRST_PID (1 << 23)
 
 static void take_name(void *ctx, struct sample *sample)
 {
@@ -52,26 +49,6 @@ static struct json_node *find_object(struct json_node *objects, const char *text
 	return NULL;
 }
 
-/* The PID that stands for @object, or 0. */
-static int32_t process_of(struct log_names *names, struct json_node *object)
-{
-	const char *hex = node_string_at(object, LOG_BUILD_ID),
-		   *path = node_string_at(object, LOG_PATH);
-	struct build_id id = build_id_parse(hex);
-	struct sideband record = { SIDEBAND_MMAP, .name = raw_of(*path == '/' ? path : "/") };
-	uint64_t hash = hash_bytes(path, strlen(path), hash_bytes(hex, strlen(hex), 0));
-	int32_t *pid = id.size ? hashset_get(&names->mapped, hash, NULL, NULL, sizeof(*pid)) : NULL;
-
-	if (!pid || *pid)
-		return pid ? *pid : 0;
-	record.pid = record.tid = *pid = FIRST_PID + (int32_t)names->mapped.count;
-	record.mapping = (struct sideband_mapping){ 0, OFFSET_IS_ADDRESS, OFFSET_IS_ADDRESS,
-						    .build_id_size = id.size, .executable = true };
-	memcpy(record.mapping.build_id, id.bytes, sizeof(id.bytes));
-	resolver_sideband(names->resolver, &record);
-	return *pid;
-}
-
 /* Names @value as @key if that can be done, and then returns the object that has the code. */
 static struct json_node *rename_value(struct log_names *names, struct json_node *value,
 				      enum key key)
@@ -79,7 +56,10 @@ static struct json_node *rename_value(struct log_names *names, struct json_node 
 	struct sample sample = { .time = 1 };
 	struct json_node *object = find_object(names->objects, node_string(value), &sample.ip);
 
-	sample.pid = sample.tid = object ? process_of(names, object) : 0;
+	if (object)
+		sample.pid = sample.tid = log_object_process(names->resolver, &names->mapped,
+							     node_string_at(object, LOG_BUILD_ID),
+							     node_string_at(object, LOG_PATH));
 	if (!sample.pid)
 		return NULL;
 	names->key = key;

@@ -135,6 +135,14 @@ def test_windows_keep_the_logged_keys_and_rank_noise_last(memlens, incident):
     assert table(memlens.run("diff", "--top=1", *WINDOWS, incident).stdout)[0][-1] == "grew"
 
 
+def test_windows_of_a_detailed_log_are_by_function(memlens, tmp_path):
+    keys = {"cgroup": "/", "comm": "a", "dso": "a", "sym": "f"}
+    rows = [ticks(1, **keys, code_address=f"ab+0x{n}") for n in (1, 2)]
+    (result,) = diff(memlens, *WINDOWS, write_log(tmp_path / "log", sampled(10, rows),
+                                                  sampled(30, rows)))
+    assert [r["keys"] for r in result["rows"]] == [keys]
+
+
 def test_wrong_windows(memlens, incident):
     for args, status, said in (
             (WINDOWS[:2], 2, "add --after"), (("--before=1h", *WINDOWS[2:]), 2, "two times"),
