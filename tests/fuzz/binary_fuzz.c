@@ -47,8 +47,8 @@ static void look_up(struct binary *binary, uint64_t address)
 	binary_read(binary, address, code, sizeof(code));
 }
 
-/* Asks about every byte of a function's start, since only instructions have a type. */
-static void look_up_types(struct binary *binary, uint64_t address)
+/* Only instructions have a type, so that is asked about every byte of the function's start. */
+static void ask_about_function(struct binary *binary, uint64_t address)
 {
 	struct dso dso = { binary, .machine = binary_machine(binary) };
 	struct buffer answers = { 0 };
@@ -56,6 +56,8 @@ static void look_up_types(struct binary *binary, uint64_t address)
 	for (uint64_t at = address; at < address + 40; at++)
 		for (uint32_t topic = TOPIC_DATA_TYPE; topic <= TOPIC_LAYOUT; topic++)
 			dso_answer(&dso, &(struct question){ at, topic }, &answers);
+	for (uint32_t topic = TOPIC_SEGMENT; topic <= TOPIC_SOURCE; topic++)
+		dso_answer(&dso, &(struct question){ address + topic % 4, topic, 1 }, &answers);
 	buffer_release(&answers);
 	dso_forget(&dso);
 }
@@ -89,7 +91,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < LOOKUPS; i++)
 		if (!binary_address(binary, code + 40 * i, true, &address) &&
 		    !binary_function(binary, address, &start, &end))
-			look_up_types(binary, start);
+			ask_about_function(binary, start);
 	binary_free(binary);
 	return 0;
 }

@@ -61,6 +61,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		    (blame.address != ip + recipe.code_start || blame.op == OP_NONE ||
 		     memcmp(recipe.code, image.bytes + (blame.address - BASE), recipe.code_size)))
 			abort();
+		if (code_probe(code, ip).sibling_count > PROBE_SIBLINGS)
+			abort();
 		code_blame(code, ip, IP_FAULT);
 		code_disassemble(code, code_rewind(code, ip, 2), &instruction);
 	}

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The input is read as a cgroup path, as a line of /proc/PID/maps, and as a series of records. */
+#include <elf.h>
 #include <string.h>
 
+#include "arch/unwind.h"
 #include "attribute/resolver.h"
 #include "input.h"
 #include "track/cgroup_path.h"
@@ -23,7 +25,7 @@ static int balance; /* samples that have yet to be delivered */
 static void check_sample(struct resolver *resolver, const struct step *step, uint64_t time,
 			 const char *text)
 {
-	uint64_t stack[] = { step->start * 1024ULL, step->size * 1024ULL };
+	uint64_t stack[UNWIND_REGISTERS + 8] = { step->start * 1024ULL, step->size * 1024ULL };
 	struct sample sample = {
 		/* Not the kernel's code or data: reading kallsyms would take all the time. */
 		.flags = step->flags & ~SAMPLE_KERNEL,
@@ -39,15 +41,23 @@ static void check_sample(struct resolver *resolver, const struct step *step, uin
 		.user_depth = step->name % 3,
 	};
 
+	if (step->kind >= 0x80) {
+		for (size_t i = 2; i < ARRAY_SIZE(stack); i++)
+			stack[i] = (uint64_t)((const int8_t *)step)[i % sizeof(*step)] * 8;
+		stack[0] = step->kind & 0x40 ? EM_AARCH64 : EM_X86_64;
+		sample.flags |= SAMPLE_STACK_COPY;
+		sample.user_depth = UNWIND_REGISTERS + step->name % 9;
+	}
 	resolver_sample(resolver, &sample, step->name % (IP_FAULT + 1));
 	balance++;
 }
 
+/* The host and the time are for the caller to fill. */
 static void deliver(void *ctx, struct sample *sample)
 {
 	balance--;
 	for (int key = KEY_COMM; key < KEY_PUBLIC_COUNT; key++)
-		if (!key_descs[key].numeric &&
+		if (!key_descs[key].numeric && key != KEY_TIME &&
 		    strpbrk(text_chars(sample->keys[key].text), "\n\x1b\xff"))
 			abort();
 }

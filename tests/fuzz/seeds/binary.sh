@@ -19,6 +19,34 @@ build() {
 build gcc -g -o dwarf
 build gcc -gdwarf-4 -gz -m32 -o narrow
 build clang -g -o clang
+clang++ -x c++ -g -O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro -o inlined - <<-'END'
+	# 1 "/usr/include/box.h"
+	namespace n { template <class T> struct box { T v[2]; void add(int i) { v[i]++; } }; }
+	# 1 "user.cpp"
+	struct base { virtual void f(int); n::box<long> b; };
+	struct derived : base { n::box<int> c; derived *next; void f(int); };
+	void derived::f(int i) { b.add(i); next->c.add(i); }
+END
+# Static functions of one name in two files, with stubs, a jump table and a local array.
+for part in 0 1; do
+	gcc -x c -g "-O$part" -fPIC -fno-inline -c -o "$part.o" - <<-END
+		int f0(int *), f1(int), f2(int), f3(int), f4(int);
+		static int work(long i) { int in[4]; in[i] = i; return f0(in); }
+		int pick$part(int i) { switch (i) { case 0: return work(i); case 1: return f1(i);
+			case 2: return f2(i); case 3: return f3(i); case 4: return f4(i); } return 0; }
+	END
+done
+gcc -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro 0.o 1.o -o twins
+# The file is its own .dwo, or its own package.
+build clang -g -gsplit-dwarf -Xclang -split-dwarf-output -Xclang own.dwo -o split
+llvm-dwp own.dwo -o own.dwp
+for from in dwo dwp; do
+	cp split "$from"
+	for section in $(objdump -h "own.$from" | grep -o '\.debug_[a-z_.]*'); do
+		llvm-objcopy --dump-section "$section=part" "own.$from" /dev/null
+		llvm-objcopy --add-section "$section=part" "$from"
+	done
+done
 llvm-objcopy --strip-sections dwarf bare
 objcopy -S --rename-section .eh_frame=.other dwarf renamed
 objcopy -S --add-gnu-debuglink=dwarf dwarf linked
@@ -36,4 +64,4 @@ objcopy -S --add-section .gopclntab=table dwarf go
 	printf 'PK%4094s' ''
 	cat linked
 } >archive
-rm symbols.xz table
+rm symbols.xz table part own.dwo own.dwp 0.o 1.o
