@@ -17,6 +17,8 @@
 #define PENDING_SHARE 4
 #define MAPLESS_SHARE 16
 #define MIN_PENDING_BYTES (1 << 20)
+/* A recording sends its questions each time so much more waits, and reads on meanwhile. */
+#define SENDING_BYTES (16 << 10)
 /* While answers keep coming, the samples that wait are tried again only this often. */
 #define RETRY_NS (100 * NS_PER_MS)
 #define SEED_NS (2 * NS_PER_SECOND)
@@ -282,6 +284,7 @@ void resolver_sample(struct resolver *resolver, const struct sample *sample, enu
 	const struct resolver_options *options = &resolver->options;
 	size_t limit =
 		MAX(options->live ? options->max_memory / PENDING_SHARE : 0, MIN_PENDING_BYTES);
+	size_t before = resolver->pending.records.size;
 
 	/* Settling drops the answers that were short of memory, and must not come between. */
 	if (resolver->drained && resolver->settle_time)
@@ -294,6 +297,9 @@ void resolver_sample(struct resolver *resolver, const struct sample *sample, enu
 	    !pending_add(&resolver->pending, sample, rule)) {
 		if (!options->live && resolver->pending.records.size >= limit)
 			resolver_flush(resolver, true);
+		else if (!options->live &&
+			 resolver->pending.records.size / SENDING_BYTES != before / SENDING_BYTES)
+			locator_work(&resolver->locator);
 		return;
 	}
 	resolver->flushing = true;
