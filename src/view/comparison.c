@@ -160,9 +160,12 @@ static int rank_matches(struct ranking *ranking)
 				  left[AFTER] ? next[AFTER]->id : UINT64_MAX);
 		struct match match = { { next[BEFORE], next[AFTER] } };
 
-		for (int side = 0; side < SIDE_COUNT; side++)
-			for (; left[side] && next[side]->id == id; left[side]--, next[side]++)
+		for (int side = 0; side < SIDE_COUNT; side++) {
+			for (; left[side] && next[side]->id == id; left[side]--, next[side]++) {
+				row_entry_prefetch(next[side], left[side]);
 				match.counts[side]++;
+			}
+		}
 		measure_match(ranking->comparison, &match);
 		result = rank_match(ranking, &match);
 	}
@@ -235,9 +238,12 @@ static int open_side(struct comparison *comparison, enum side side, const struct
 	if (!root->entries)
 		return -ENOMEM;
 	for (size_t cursor = 0; (entry = hist_next(dump->hist, &cursor));)
-		root->entries[root->entry_count++] =
-			(struct row_entry){ hist_entry_hash(entry, comparison->view->keys, 0),
-					    entry };
+		root->entries[root->entry_count++].entry = entry;
+	for (size_t i = 0; i < root->entry_count; i++) {
+		row_entry_prefetch(&root->entries[i], root->entry_count - i);
+		root->entries[i].id =
+			hist_entry_hash(root->entries[i].entry, comparison->view->keys, 0);
+	}
 	sort_pairs((struct sort_pair *)root->entries, root->entry_count);
 	comparison->event = &dump->event;
 	comparison->groups &= dump->event.measured;

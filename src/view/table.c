@@ -10,7 +10,7 @@
 
 #define COST_EXPONENTS 64
 
-/* A row that may yet be cut. Small, since there is one for every row of the hist. */
+/* A row that may yet be cut. Small, since there may be one for every row of the hist. */
 struct candidate {
 	struct row_entry *entries;
 	size_t entry_count;
@@ -27,6 +27,7 @@ struct builder {
 	const char *filter;
 	bool chronological;
 	unsigned int level_keys; /* of the level being sorted */
+	bool all_differ;	 /* in those keys: the entries of its parent */
 };
 
 /* Loads and stores are separate events, and it takes both to tell who writes what. */
@@ -120,7 +121,8 @@ static int make_row(const struct table *table, struct row *parent,
 		    const struct candidate *candidate, struct row *row)
 {
 	*row = (struct row){
-		.id = candidate->entries->id,
+		.id = hist_entry_hash(candidate->entries->entry, table->view->levels[parent->depth],
+				      parent->id),
 		.depth = parent->depth + 1,
 		.keys = parent->keys | table->view->levels[parent->depth],
 		.parent = parent,
@@ -211,62 +213,82 @@ static unsigned int cost_exponent(const struct candidate *candidate)
 	return candidate->cost >= 1 ? MIN(ilogb(candidate->cost), COST_EXPONENTS - 1) : 0;
 }
 
-/* Brings the entries of @parent that agree in @keys together. Returns how many runs there are. */
-static size_t group(struct row *parent, unsigned int keys, const struct hist *hist,
-		    struct candidate *candidates)
+/* Brings the entries of @parent that agree in the level's keys together. */
+static void group(struct builder *builder, struct row *parent)
 {
-	bool all_differ = !(hist_keys(hist) & ~(parent->keys | keys));
 	struct row_entry *entries = parent->entries;
-	size_t count = 0;
+	unsigned int keys = builder->table->view->levels[parent->depth];
 
+	builder->level_keys = keys;
+	builder->all_differ = !(hist_keys(builder->table->dump->hist) & ~(parent->keys | keys));
+	if (builder->all_differ)
+		return;
 	for (size_t i = 0; i < parent->entry_count; i++)
 		entries[i].id = hist_entry_hash(entries[i].entry, keys, parent->id);
-	if (!all_differ)
-		qsort_r(entries, parent->entry_count, sizeof(*entries), compare_entries, &keys);
-	for (size_t i = 0; i < parent->entry_count; i++) {
-		if (!i || compare_entries(&entries[i - 1], &entries[i], &keys))
-			candidates[count++] = (struct candidate){ &entries[i] };
-		candidates[count - 1].entry_count++;
-		candidates[count - 1].cost += hist_entry_cost(entries[i].entry);
+	qsort_r(entries, parent->entry_count, sizeof(*entries), compare_entries, &keys);
+}
+
+/* Moves @run, which starts as all zero, to the next entries that agree. False at the end. */
+static bool next_run(struct builder *builder, const struct row *parent, struct candidate *run)
+{
+	struct row_entry *at = run->entries ? run->entries + run->entry_count : parent->entries;
+	const struct row_entry *end = parent->entries + parent->entry_count;
+
+	for (*run = (struct candidate){ at }; at < end; at++, run->entry_count++) {
+		if (run->entry_count &&
+		    (builder->all_differ || compare_entries(at - 1, at, &builder->level_keys)))
+			break;
+		row_entry_prefetch(at, end - at);
+		run->cost += hist_entry_cost(at->entry);
+	}
+	return run->entry_count;
+}
+
+/* A run whose cost has a lower exponent than this cannot be among the top. */
+static unsigned int least_exponent(struct builder *builder, const struct row *parent)
+{
+	size_t by_exponent[COST_EXPONENTS] = { 0 };
+	unsigned int least = COST_EXPONENTS;
+
+	if (!builder->top || builder->order_count)
+		return 0;
+	for (struct candidate run = { 0 }; next_run(builder, parent, &run);)
+		by_exponent[cost_exponent(&run)]++;
+	for (size_t above = 0; least && above < builder->top;)
+		above += by_exponent[--least];
+	return least;
+}
+
+static void hide(struct row *rest, const struct candidate *candidate)
+{
+	sum_entries(&rest->tally, candidate);
+	rest->hidden++;
+}
+
+/*
+ * Lists the runs that may be shown and returns how many, and adds the others to @rest. Most rows
+ * are cut, and most of those tie in cost, which would have their names compared.
+ */
+static size_t shortlist(struct builder *builder, const struct row *parent,
+			struct candidate *candidates, struct row *rest)
+{
+	unsigned int least = least_exponent(builder, parent);
+	size_t count = 0;
+
+	for (struct candidate run = { 0 }; next_run(builder, parent, &run);) {
+		if (cost_exponent(&run) < least)
+			hide(rest, &run);
+		else
+			candidates[count++] = run;
 	}
 	return count;
 }
 
-/*
- * Moves to the front the candidates that can be among the @top costliest, and returns how many.
- * Most rows are cut, and most of those tie in cost, which would have their names compared.
- */
-static size_t shortlist(struct candidate *candidates, size_t count, size_t top)
-{
-	size_t by_exponent[COST_EXPONENTS] = { 0 }, kept = 0;
-	unsigned int least = COST_EXPONENTS;
-
-	for (size_t i = 0; i < count; i++)
-		by_exponent[cost_exponent(&candidates[i])]++;
-	for (size_t above = 0; least && above < top;)
-		above += by_exponent[--least];
-	for (size_t i = 0; i < count; i++) {
-		struct candidate candidate = candidates[i];
-
-		if (cost_exponent(&candidate) >= least) {
-			candidates[i] = candidates[kept];
-			candidates[kept++] = candidate;
-		}
-	}
-	return kept;
-}
-
-/* Makes rows of the candidates that the limits let through, and a rest of the others. */
+/* Makes rows of the candidates that the limits let through, and adds the others to @rest. */
 static int cut(const struct builder *builder, struct row *parent,
-	       const struct candidate *candidates, size_t count, const struct tally *unlisted)
+	       const struct candidate *candidates, size_t count, struct row *rest)
 {
 	size_t most = builder->top ? MIN(builder->top, count) : count, first = 0;
-	struct row rest = { .tally = *unlisted,
-			    .id = hash_number(~parent->id),
-			    .is_rest = true,
-			    .depth = parent->depth + 1,
-			    .keys = parent->keys,
-			    .parent = parent };
 	int ret = 0;
 
 	parent->children =
@@ -283,38 +305,41 @@ static int cut(const struct builder *builder, struct row *parent,
 			ret = make_row(builder->table, parent, &candidates[i],
 				       &parent->children[parent->child_count++]);
 		} else {
-			sum_entries(&rest.tally, &candidates[i]);
-			rest.hidden++;
+			hide(rest, &candidates[i]);
 		}
 	}
-	if (ret || !(rest.hidden || rest.tally.samples || rest.tally.period || rest.tally.cost))
+	if (ret || !(rest->hidden || rest->tally.samples || rest->tally.period || rest->tally.cost))
 		return ret;
-	parent->children[parent->child_count] = rest;
+	parent->children[parent->child_count] = *rest;
 	return row_derive(builder->table, &parent->children[parent->child_count++]);
 }
 
 /* Builds the levels below @parent. @unlisted is its cost that no entry of it holds. */
 static int unfold(struct builder *builder, struct row *parent, const struct tally *unlisted)
 {
-	struct candidate *candidates = calloc(parent->entry_count + 1, sizeof(*candidates));
+	struct candidate *candidates =
+		reallocarray(NULL, parent->entry_count + 1, sizeof(*candidates));
 	double *ranks = calloc(parent->entry_count * builder->order_count + 1, sizeof(*ranks));
-	size_t count, sorted;
+	struct row rest = { .tally = *unlisted,
+			    .id = hash_number(~parent->id),
+			    .is_rest = true,
+			    .depth = parent->depth + 1,
+			    .keys = parent->keys,
+			    .parent = parent };
+	size_t count;
 	int ret = -ENOMEM;
 
 	if (!candidates || !ranks)
 		goto out;
-	builder->level_keys = builder->table->view->levels[parent->depth];
-	count = group(parent, builder->level_keys, builder->table->dump->hist, candidates);
+	group(builder, parent);
+	count = shortlist(builder, parent, candidates, &rest);
 	for (size_t i = 0; i < count && builder->order_count; i++) {
 		candidates[i].ranks = &ranks[i * builder->order_count];
 		if (rank(builder, parent, &candidates[i]))
 			goto out;
 	}
-	sorted = builder->top && !builder->order_count ?
-			 shortlist(candidates, count, builder->top) :
-			 count;
-	qsort_r(candidates, sorted, sizeof(*candidates), compare_candidates, builder);
-	ret = cut(builder, parent, candidates, count, unlisted);
+	qsort_r(candidates, count, sizeof(*candidates), compare_candidates, builder);
+	ret = cut(builder, parent, candidates, count, &rest);
 out:
 	free(candidates);
 	free(ranks);

@@ -38,3 +38,16 @@ int for_each_table(const struct view *view, const struct profile *profile,
 
 /* Sums a detail over the entries behind @row, into a hist that the caller frees. */
 int row_detail(const struct row *row, enum detail detail, struct hist **out);
+
+/*
+ * A hist's rows lie all over the heap. This fetches one of the @left from @at on into the CPU's
+ * cache. gcc sees no effect in such a function, and drops a call that it has not inlined.
+ */
+__attribute__((always_inline)) static inline void row_entry_prefetch(const struct row_entry *at,
+								     size_t left)
+{
+	const char *entry = (const char *)at[MIN(8, left - 1)].entry;
+
+	for (size_t line = 0; line < 3; line++)
+		__builtin_prefetch(entry + line * CACHELINE_BYTES);
+}
