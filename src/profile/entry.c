@@ -6,6 +6,10 @@
 
 /* The keys of which a scan over memory makes ever new values. */
 #define ADDRESS_KEYS (KEY_BIT(KEY_CACHELINE) | KEY_BIT(KEY_DATA_MEMBER))
+/* Those of which even a large hist has few values. */
+#define SHARED_KEYS                                                                       \
+	(KEY_BIT(KEY_HOST) | KEY_BIT(KEY_COMM) | KEY_BIT(KEY_DSO) | KEY_BIT(KEY_CGROUP) | \
+	 KEY_BIT(KEY_CONTAINER) | KEY_BIT(KEY_POD) | KEY_BIT(KEY_TIME))
 
 uint64_t row_keys_hash(const struct row_keys *lookup, uint64_t seed)
 {
@@ -21,22 +25,36 @@ uint64_t row_keys_hash(const struct row_keys *lookup, uint64_t seed)
 	return seed;
 }
 
-struct hist_entry *entry_new(const struct row_keys *lookup, bool is_packed)
+static bool is_same_text(const void *item, const void *text)
+{
+	return !text_compare(item, text);
+}
+
+static const struct text *share_text(struct hashset *names, const struct text *text)
+{
+	size_t size = strlen(text_chars(text)) + 1;
+	char *copy = hashset_get(names, hash_bytes(text, size, 0), is_same_text, text, size);
+
+	return copy ? text_cast(memcpy(copy, text, size)) : NULL;
+}
+
+struct hist_entry *entry_new(const struct row_keys *lookup, struct hashset *names)
 {
 	size_t count = __builtin_popcount(lookup->keys), size = count * sizeof(union value);
+	unsigned int shared = names ? lookup->keys & SHARED_KEYS : 0;
 	struct hist_entry *entry;
 	union value *value;
 	char *text;
 
-	for (unsigned int left = lookup->keys; left; left &= left - 1)
+	for (unsigned int left = lookup->keys & ~shared; left; left &= left - 1)
 		if (!key_descs[__builtin_ctz(left)].numeric)
 			size += strlen(text_chars(lookup->values[__builtin_ctz(left)].text)) + 1;
 	size = roundup(sizeof(*entry) + size, _Alignof(struct tally));
-	entry = malloc(size + (is_packed ? 0 : sizeof(struct tally)));
+	entry = malloc(size + (names ? 0 : sizeof(struct tally)));
 	if (!entry)
 		return NULL;
-	*entry = (struct hist_entry){ .keys = lookup->keys, .is_packed = is_packed };
-	if (!is_packed)
+	*entry = (struct hist_entry){ .keys = lookup->keys, .is_packed = names };
+	if (!names)
 		entry->tally = memset((char *)entry + size, 0, sizeof(struct tally));
 	value = entry->values;
 	text = (char *)&entry->values[count];
@@ -44,9 +62,15 @@ struct hist_entry *entry_new(const struct row_keys *lookup, bool is_packed)
 		enum key key = __builtin_ctz(left);
 
 		*value = lookup->values[key];
-		if (!key_descs[key].numeric) {
+		if (shared & KEY_BIT(key)) {
+			value->text = share_text(names, value->text);
+		} else if (!key_descs[key].numeric) {
 			value->text = text_cast(text);
 			text = stpcpy(text, text_chars(lookup->values[key].text)) + 1;
+		}
+		if (shared & KEY_BIT(key) && !value->text) {
+			free(entry);
+			return NULL;
 		}
 	}
 	return entry;

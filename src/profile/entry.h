@@ -25,8 +25,11 @@ struct row_keys {
 
 uint64_t row_keys_hash(const struct row_keys *lookup, uint64_t seed);
 
-/* A row with these keys and no samples, in one block from malloc(); NULL if there is no memory. */
-struct hist_entry *entry_new(const struct row_keys *lookup, bool is_packed);
+/*
+ * A row with these keys and no samples, in one block from malloc(); NULL if there is no memory.
+ * With @names it is packed, and keeps there the text that many rows have, such as a command's.
+ */
+struct hist_entry *entry_new(const struct row_keys *lookup, struct hashset *names);
 
 /* Both return 0 or -ENOMEM, which only a packed row can give. */
 int entry_add(struct hist_entry *entry, const struct tally *tally);

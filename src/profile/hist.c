@@ -43,6 +43,7 @@ static void free_entry(void *item)
 void hist_clear(struct hist *hist)
 {
 	hashset_clear(&hist->entries, free_entry);
+	hashset_clear(&hist->names, free);
 	lines_clear(&hist->lines);
 	frames_clear(&hist->frames);
 	*hist = (struct hist){ .shape = hist->shape, .unmeasured = hist->unmeasured };
@@ -84,7 +85,8 @@ struct hist_entry *rows_get(struct hist *hist, const union value *values)
 	hash = row_keys_hash(&lookup, 0);
 	entry = hashset_find(&hist->entries, hash, entry_matches, &lookup);
 	if (!entry) {
-		entry = hashset_adopt(&hist->entries, hash, entry_new(&lookup, hist->packs), free);
+		entry = hashset_adopt(&hist->entries, hash,
+				      entry_new(&lookup, hist->packs ? &hist->names : NULL), free);
 		if (!entry)
 			return NULL;
 		hist->address_rows += entry_has_address(entry);

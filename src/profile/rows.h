@@ -7,10 +7,10 @@
 
 struct hist {
 	struct hist_shape shape;
-	unsigned int unmeasured; /* GROUP_BIT()s */
-	bool packs;		 /* the tallies of new rows */
-	struct hashset entries;
-	struct hist_entry *last; /* the row last asked for, or NULL */
+	unsigned int unmeasured;       /* GROUP_BIT()s */
+	bool packs;		       /* the tallies of new rows */
+	struct hashset entries, names; /* the latter: see entry_new() */
+	struct hist_entry *last;       /* the row last asked for, or NULL */
 	struct lines lines;
 	struct frames frames;
 	struct tally total, rest;

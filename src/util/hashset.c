@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "util/sort.h"
+
 #define SMALLEST_TABLE 4
+#define LARGE_SET 16384 /* whose items do not fit in a CPU's own cache */
 
 uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed)
 {
@@ -127,8 +130,25 @@ void hashset_filter(struct hashset *set, bool (*keep)(void *item, void *ctx), vo
 		resize(set, set->capacity / 2);
 }
 
+/* free() joins a block with its neighbours, which in any other order misses the cache each time. */
+static void sort_by_address(struct hashset *set)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < set->capacity; i++) {
+		void *item = set->slots[i].item;
+
+		set->slots[count] = (struct hashset_slot){ (uintptr_t)item, item };
+		count += item != NULL;
+	}
+	sort_pairs((struct sort_pair *)set->slots, count);
+	set->capacity = count;
+}
+
 void hashset_clear(struct hashset *set, void (*free_item)(void *item))
 {
+	if (free_item && set->count >= LARGE_SET && set->count <= UINT32_MAX)
+		sort_by_address(set);
 	for (size_t i = 0; free_item && i < set->capacity; i++)
 		if (set->slots[i].item)
 			free_item(set->slots[i].item);

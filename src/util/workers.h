@@ -9,7 +9,7 @@
 
 #define MAX_WORKERS 15
 /* See workers_depth(). */
-#define MAX_TASKS_AHEAD (4 * (MAX_WORKERS + 1))
+#define MAX_TASKS_AHEAD (2 * (MAX_WORKERS + 1))
 /* Submit no more once the tasks hold so much text, and free larger buffers after their task. */
 #define MAX_BYTES_AHEAD (8U << 20)
 #define MAX_BYTES_IDLE (512U << 10)
