@@ -113,7 +113,7 @@ run: ## install what is missing, then profile this machine beside two sample wor
 	build/memlens run --interval 3s --duration 9s --top 8; status=$$?; \
 	kill $$large $$small 2>/dev/null; exit $$status
 
-install: all ## install the binary and the man page under DESTDIR and PREFIX
+install: all ## install the binary, the manual, the dashboard, the alerts and the SQL under DESTDIR and PREFIX
 	install -D -m 755 $(OUT)/memlens "$(DESTDIR)$(PREFIX)/bin/memlens"
 	install -D -m 644 docs/memlens.1 "$(DESTDIR)$(PREFIX)/share/man/man1/memlens.1"
 
