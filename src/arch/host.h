@@ -2,6 +2,8 @@
 /* What only the architecture that we run on can tell: its page tables, and code for self-tests. */
 #pragma once
 
+#include <stdint.h>
+
 #include "recipe.h"
 #include "util/base.h"
 
@@ -18,6 +20,9 @@ struct host_paging host_paging(uint64_t known, unsigned int page_shift, unsigned
 /* Its first instruction loads from @address, as its recipe says. */
 void host_load(const void *address);
 struct recipe host_load_recipe(void);
+
+/* The CPU's free-running counter, which on arm64 also dates the records of SPE. */
+uint64_t host_ticks(void);
 
 /* Takes a line out of every cache. */
 void host_flush(const void *address);

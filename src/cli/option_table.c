@@ -219,7 +219,7 @@ const struct option_desc option_descs[] = {
 	  "one sample every N events, or N nanoseconds of the timer, in place of --freq" },
 	{ "ldlat", 0, "CYCLES", OPTIONS_SAMPLING, as_count, AT(agent.sampler.ldlat), 0, 65535,
 	  "a whole number of cycles up to 65535",
-	  "Intel: sample only loads slower than this (30)" },
+	  "Intel, Arm: sample only loads slower than this (30)" },
 	{ "interval", 0, "T", OPTIONS_INTERVAL, as_duration, AT(interval_ns), NS_PER_MS, UNLIMITED,
 	  A_DURATION, "time between dumps, such as 500ms or 5m (10s; 2s for top)" },
 	{ "duration", 'd', "T", OPTIONS_SAMPLING, as_duration, AT(agent.duration_ns), NS_PER_MS, UNLIMITED,

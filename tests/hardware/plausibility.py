@@ -3,12 +3,15 @@
 import os
 import pathlib
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 
 from harness import BUILD, parse_dumps, select, total, workload
 
 MIN_SAMPLES = 100
+DEVICES = pathlib.Path("/sys/bus/event_source/devices")
 # Every load counts, and counts once, so that shares are hit ratios.
 OPTIONS = "--source pmu --ldlat 3 --weight count --user --max-cpu 0 --format json --top 0".split()
 
@@ -43,6 +46,32 @@ def against_probing(counted, probed):
             for name in ("chase_16k", "chase_1g")]
 
 
+def spe_findings(dumps):
+    """The same, for whether this CPU's packets are understood."""
+    samples = total(dumps)
+    damaged = sum(dump.get("lost_by", {}).get("damaged", 0) for dump in dumps)
+    loads = select([dump for dump in dumps if dump["event"] == "mem-loads"])
+    return [
+        ("SPE, % of records that are sound", 100 * samples / max(samples + damaged, 1), 99),
+        ("SPE, % of loads with a level",
+         share(loads, "level.cache", "level.ram", "level.peer"), 90),
+        ("SPE, % of loads with a TLB result", share(loads, "dtlb.any_hit", "dtlb.miss"), 90),
+    ]
+
+
+def recorded_spe_findings(pmu, cpu):
+    """All the findings again, from what perf records of the loops."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["perf", "record", "-q", "-N", "-o", f"{folder}/spe.data", "-c", "262400",
+                        "-e", f"{pmu}/ts_enable=1,jitter=1,load_filter=1,store_filter=1/u", "--",
+                        "taskset", "-c", str(cpu), workload("footprints"), "5"], check=True)
+        dumps = parse_dumps(subprocess.check_output(
+            [BUILD / "memlens", "report", *"--weight count --format json --top 0".split(),
+             f"{folder}/spe.data"], text=True))
+    return [(f"recording: {what}", *figures)
+            for what, *figures in findings(dumps) + spe_findings(dumps)]
+
+
 def run_loops(cpu, *options):
     result = subprocess.run([BUILD / "memlens", "run", *OPTIONS, *options, "--", "taskset", "-c",
                              str(cpu), workload("footprints"), "5"], capture_output=True, text=True)
@@ -51,18 +80,20 @@ def run_loops(cpu, *options):
 
 
 def one_cpu_of_each_kind():
-    lists = [path.read_text() for path in
-             pathlib.Path("/sys/bus/event_source/devices").glob("cpu_*/cpus")]
+    lists = [path.read_text() for pattern in ("cpu_*/cpus", "arm_spe_*/cpumask")
+             for path in DEVICES.glob(pattern)]
     firsts = [int(re.match(r"\d+", text)[0]) for text in lists if text.strip()]
     return sorted(firsts) or [min(os.sched_getaffinity(0))]
 
 
 def main():
-    model = re.search(r"model name\s*: (.*)", pathlib.Path("/proc/cpuinfo").read_text())
+    model = re.search(r"(?:model name\s*: |(?=CPU part))(.*)",
+                      pathlib.Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else os.uname().machine}, Linux {os.uname().release}")
     failures = 0
     for cpu in one_cpu_of_each_kind():
-        result = run_loops(cpu)
+        # SPE's threshold holds for stores too, which are quick.
+        result = run_loops(cpu, *(["--ldlat", "0"] if any(DEVICES.glob("arm_spe_*")) else []))
         if result.returncode:
             if not re.search("no (usable )?memory PMU", result.stderr):
                 return 1
@@ -71,6 +102,12 @@ def main():
         counted = parse_dumps(result.stdout)
         probed = parse_dumps(run_loops(cpu, "--source", "timer").stdout)
         checks = findings(counted)
+        if (pmu := counted[0].get("pmu", "")).startswith("arm_spe"):
+            checks += spe_findings(counted)
+            if shutil.which("perf"):
+                checks += recorded_spe_findings(pmu, cpu)
+            else:
+                print("perf is not installed, so no SPE recording was checked.")
         if probed and "level" in probed[0]["measured"]:
             checks += against_probing(counted, probed)
         else:

@@ -257,6 +257,44 @@ static void request_reaches_the_attr(void **state)
 	assert_true(machine->err.usage);
 }
 
+static void put_spe(struct machine *machine, const char *pmu, const char *type, const char *least)
+{
+	put(machine, pmu, "type", type);
+	put(machine, pmu, "caps/min_interval", least);
+	put(machine, pmu, "format/ts_enable", "config:0");
+	put(machine, pmu, "format/jitter", "config:16");
+	put(machine, pmu, "format/load_filter", "config:33");
+	put(machine, pmu, "format/store_filter", "config:34");
+	put(machine, pmu, "format/min_latency", "config2:0-11");
+}
+
+static void spe_has_one_event_for_each_kind_of_core(void **state)
+{
+	struct machine *machine = *state;
+
+	put_spe(machine, "arm_spe_0", "9", "1024");
+	put_spe(machine, "arm_spe_1", "10", "4096");
+	machine->request.period = 2100;
+	machine->request.exclude_kernel = true;
+	assert_int_equal(plan_pmu(&machine->request, &machine->plan, &machine->err), 0);
+	assert_int_equal(machine->plan.count, 2);
+	for (unsigned int i = 0; i < 2; i++) {
+		const struct perf_event_attr expected = { .type = 9 + i,
+							  .size = sizeof(expected),
+							  .config = 0x600010001,
+							  .config2 = 30,
+							  .sample_period = 2048 << i,
+							  .disabled = 1,
+							  .exclude_kernel = 1 };
+
+		assert_memory_equal(&machine->plan.streams[i].attr, &expected, sizeof(expected));
+	}
+	machine->request.ldlat = 4096;
+	expect_failure(machine, -EINVAL, "--ldlat: min_latency 4096 is too large");
+	machine->request.needs = NEED_STACK;
+	expect_failure(machine, -EOPNOTSUPP, "no call stacks");
+}
+
 static void absence_has_a_cause(void **state)
 {
 	struct machine *machine = *state;
@@ -268,8 +306,8 @@ static void absence_has_a_cause(void **state)
 	put_skylake(machine);
 	put(machine, "cpu", "caps/max_precise", "0");
 	expect_failure(machine, -ENODEV, "max_precise is 0");
-	put(machine, "arm_spe_0", "type", "9");
-	expect_failure(machine, -EOPNOTSUPP, "Arm SPE");
+	put(machine, "armv8_pmuv3_0", "type", "8");
+	expect_failure(machine, -ENODEV, "the module arm_spe_pmu");
 	machine->request.devices = "/nonexistent";
 	expect_failure(machine, -ENOENT, "is sysfs mounted?");
 }
@@ -305,6 +343,7 @@ int main(void)
 		TEST(ibs_periods_are_made_legal),
 		TEST(unknown_model_is_taken_at_its_word),
 		TEST(request_reaches_the_attr),
+		TEST(spe_has_one_event_for_each_kind_of_core),
 		TEST(absence_has_a_cause),
 		TEST(strange_files_are_named),
 	};

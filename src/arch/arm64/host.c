@@ -37,6 +37,14 @@ struct recipe host_load_recipe(void)
 	};
 }
 
+uint64_t host_ticks(void)
+{
+	uint64_t ticks;
+
+	__asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks) : : "memory");
+	return ticks;
+}
+
 void host_flush(const void *address)
 {
 	__asm__ volatile("dc civac, %0; dsb sy" : : "r"(address) : "memory");

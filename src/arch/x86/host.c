@@ -34,6 +34,11 @@ struct recipe host_load_recipe(void)
 	};
 }
 
+uint64_t host_ticks(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+
 void host_flush(const void *address)
 {
 	_mm_clflush(address);

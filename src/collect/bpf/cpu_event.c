@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "collect/bpf/cpu_event.h"
 
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -18,19 +19,28 @@ static int open_into_ring(struct perf_event_attr attr, int group_fd,
 	return 0;
 }
 
-int cpu_event_open(struct cpu_event *event, const struct stream *stream, uint64_t period,
-		   const struct cpu_event_target *target)
+static int open_into_aux(struct cpu_event *event, struct perf_event_attr attr,
+			 const struct cpu_event_target *target)
 {
-	struct perf_event_attr attr = stream->attr;
+	const struct aux_setup setup = {
+		attr,	       target->cpu,  target->stream_number, target->aux_bytes,
+		target->batch, spe_batch_add
+	};
+	struct epoll_event readable = { .events = EPOLLIN };
+	int ret = aux_buffer_new(&setup, &event->aux);
+
+	if (ret)
+		return ret;
+	event->fd = aux_buffer_fd(event->aux);
+	return epoll_ctl(target->epoll_fd, EPOLL_CTL_ADD, event->fd, &readable) ? -errno : 0;
+}
+
+static int open_into_bpf(struct cpu_event *event, struct perf_event_attr attr,
+			 const struct cpu_event_target *target)
+{
+	const struct stream *stream = event->stream;
 	int ret = 0;
 
-	*event = (struct cpu_event){ .stream = stream,
-				     .fd = -1,
-				     .leader_fd = -1,
-				     .link_fd = -1,
-				     .period = period,
-				     .seen = event->seen };
-	attr.sample_period = period;
 	if (stream->has_leader)
 		ret = open_into_ring(stream->leader, -1, target, &event->leader_fd,
 				     &event->leader_id);
@@ -40,19 +50,37 @@ int cpu_event_open(struct cpu_event *event, const struct stream *stream, uint64_
 		ret = event->link_fd =
 			program_attach(target->program, event->fd,
 				       STREAM_COOKIE(target->stream_number, stream->kind));
-	if (ret >= 0)
-		return 0;
-	cpu_event_close(event);
+	return MIN(ret, 0);
+}
+
+int cpu_event_open(struct cpu_event *event, const struct stream *stream, uint64_t period,
+		   const struct cpu_event_target *target)
+{
+	struct perf_event_attr attr = stream->attr;
+	int ret;
+
+	*event = (struct cpu_event){ .stream = stream,
+				     .fd = -1,
+				     .leader_fd = -1,
+				     .link_fd = -1,
+				     .period = period,
+				     .seen = event->seen };
+	attr.sample_period = period;
+	ret = (stream->kind == STREAM_SPE ? open_into_aux : open_into_bpf)(event, attr, target);
+	if (ret)
+		cpu_event_close(event);
 	return ret;
 }
 
 void cpu_event_close(struct cpu_event *event)
 {
-	const int fds[] = { event->link_fd, event->fd, event->leader_fd };
+	const int fds[] = { event->link_fd, event->aux ? -1 : event->fd, event->leader_fd };
 
 	for (size_t i = 0; event->stream && i < ARRAY_SIZE(fds); i++)
 		if (fds[i] >= 0)
 			close(fds[i]);
+	aux_buffer_free(event->aux);
+	event->aux = NULL;
 	event->stream = NULL;
 }
 
@@ -60,6 +88,8 @@ int cpu_event_enable(struct cpu_event *event, bool on)
 {
 	unsigned long request = on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
 
+	if (event->aux)
+		return aux_buffer_enable(event->aux, on);
 	if (ioctl(event->fd, request, 0) ||
 	    (event->leader_fd >= 0 && ioctl(event->leader_fd, request, 0)))
 		return -errno;
@@ -76,11 +106,18 @@ int cpu_event_set_period(struct cpu_event *event, uint64_t period)
 	/* A software event would go on reporting the old period with its samples. */
 	if (is_software(event) || event->failed)
 		return -ENOTSUP;
-	if (ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &period))
+	if (event->aux ? aux_buffer_set_period(event->aux, period) :
+			 ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &period))
 		return -errno;
 	event->discarded = event->period;
 	event->period = period;
 	return 0;
+}
+
+void cpu_event_collect(struct cpu_event *event, bool flush, uint64_t counters[COUNTER_COUNT])
+{
+	if (event->aux)
+		aux_buffer_read(event->aux, flush, &event->collected, counters);
 }
 
 void cpu_event_read(struct cpu_event *event, const struct stream_stats *stats)
@@ -128,8 +165,15 @@ struct cpu_event_change cpu_event_account(struct cpu_event *event, const struct 
 		.throttled = event->throttled,
 	};
 
-	if (kind != STREAM_TIMER)
+	/* SPE counts nothing, so its records are all that we know of the load. */
+	if (kind == STREAM_SPE) {
+		change.samples = event->collected.records;
+		change.period = event->collected.period;
+		change.throttled = event->collected.truncated;
+		event->collected = (struct aux_totals){ 0 };
+	} else if (kind != STREAM_TIMER) {
 		change.counters[COUNTER_SKIPPED] = skipped_samples(event, &change, stopped);
+	}
 	if (!is_software(event)) {
 		change.counters[COUNTER_ENABLED_NS] = change.enabled;
 		change.counters[COUNTER_RUNNING_NS] = change.running;

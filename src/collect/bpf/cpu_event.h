@@ -5,10 +5,13 @@
 #include "collect/bpf/plan.h"
 #include "collect/bpf/program.h"
 #include "collect/bpf/ring.h"
+#include "collect/spe/batch.h"
 
 struct cpu_event {
 	const struct stream *stream; /* NULL while closed */
 	int fd, leader_fd, link_fd;
+	struct aux_buffer *aux;	     /* only SPE; it owns .fd */
+	struct aux_totals collected; /* from there, since the last cpu_event_account() */
 	uint64_t id, leader_id;
 	uint64_t period;
 	struct perf_reading reading; /* the latest */
@@ -36,6 +39,10 @@ struct cpu_event_target {
 	struct program *program;
 	const struct ring *ring;
 	unsigned int cpu, stream_number;
+	/* For SPE. */
+	struct spe_batch *batch;
+	size_t aux_bytes;
+	int epoll_fd;
 };
 
 /* Opens it disabled, with the program attached. Keeps .seen, which outlives descriptors. */
@@ -46,6 +53,9 @@ int cpu_event_enable(struct cpu_event *event, bool on);
 
 /* -ENOTSUP if only a new event will do. */
 int cpu_event_set_period(struct cpu_event *event, uint64_t period);
+
+/* Moves the records of SPE to their batch; see aux_buffer_read(). Other events have none. */
+void cpu_event_collect(struct cpu_event *event, bool flush, uint64_t counters[COUNTER_COUNT]);
 
 /*
  * Samples come while we read, so each call takes BPF's totals as they are then: the first before

@@ -79,7 +79,10 @@ static bool is_wanted(const struct cpus *cpus, unsigned int cpu)
 static int open_event(struct cpus *cpus, unsigned int cpu, unsigned int stream, uint64_t period,
 		      struct cpu_event *event)
 {
-	struct cpu_event_target target = { cpus->setup.program, cpus->cpu[cpu].ring, cpu, stream };
+	struct cpu_event_target target = {
+		cpus->setup.program, cpus->cpu[cpu].ring, cpu, stream, cpus->setup.batch,
+		cpus->ring_bytes,    cpus->setup.epoll_fd
+	};
 
 	return cpu_event_open(event, &cpus->setup.plan->streams[stream], period, &target);
 }
@@ -108,7 +111,8 @@ static int open_stream(struct cpus *cpus, unsigned int number, unsigned int inde
 
 	if (!event->stream) {
 		if (stream->has_cpus &&
-		    (read_cpu_set(&own, cpus->setup.devices, stream->pmu, "cpus") ||
+		    (read_cpu_set(&own, cpus->setup.devices, stream->pmu,
+				  stream->kind == STREAM_SPE ? "cpumask" : "cpus") ||
 		     !cpu_set_has(&own, number)))
 			return 0;
 		ret = open_event(cpus, number, index, event->period ?: stream->attr.sample_period,
@@ -323,6 +327,22 @@ void cpus_read_rings(struct cpus *cpus)
 		program_set_sideband_at_risk(cpus->setup.program, false);
 }
 
+void cpus_collect(struct cpus *cpus, bool flush)
+{
+	uint64_t burst = program_settings(cpus->setup.program)->burst ?: UINT64_MAX;
+
+	if (!cpus->setup.batch)
+		return;
+	for (struct cpu *cpu = cpus->cpu; cpu < cpus->cpu + cpus->count; cpu++) {
+		for (size_t i = 0; i < cpus->setup.plan->count; i++) {
+			cpu_event_collect(&cpu->events[i], flush, cpus->accounts[i].counters);
+			cpus->throttled |=
+				cpu->events[i].stream && cpu->events[i].collected.records >= burst;
+		}
+	}
+	spe_batch_complete(cpus->setup.batch);
+}
+
 bool cpus_were_throttled(const struct cpus *cpus)
 {
 	return cpus->throttled;
@@ -415,6 +435,7 @@ static bool close_dead(struct cpus *cpus)
 	for (struct cpu *cpu = cpus->cpu; cpu < cpus->cpu + cpus->count; cpu++) {
 		if (cpu->ring && !ring_is_alive(cpu->ring)) {
 			cpus_read_rings(cpus);
+			cpus_collect(cpus, false);
 			close_cpu(cpu);
 		}
 		complete &= cpu->ring && !cpu->missing;

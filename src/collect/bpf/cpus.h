@@ -5,6 +5,7 @@
 #include "collect/bpf/options.h"
 #include "collect/bpf/plan.h"
 #include "collect/bpf/program.h"
+#include "collect/spe/batch.h"
 
 struct cpus;
 
@@ -16,6 +17,7 @@ struct cpus_setup {
 	int epoll_fd; /* each ring is added to it */
 	void *ctx;
 	void (*sideband)(void *ctx, const struct sideband *record);
+	struct spe_batch *batch; /* NULL without SPE */
 };
 
 /* What the events of one stream have to report, over all CPUs. */
@@ -33,7 +35,10 @@ int cpus_enable(struct cpus *cpus, bool on);
 /* Hands over the sideband records up to now, in time order. */
 void cpus_read_rings(struct cpus *cpus);
 
-/* Whether the rings have told of throttling since the last cpus_account(). */
+/* Moves the records of SPE to the batch. A @flush gets the newest too, and precedes accounting. */
+void cpus_collect(struct cpus *cpus, bool flush);
+
+/* Whether the rings have told of throttling, or SPE of a burst, since the last cpus_account(). */
 bool cpus_were_throttled(const struct cpus *cpus);
 
 /* Takes stock of every event, and steers its period toward @freq unless that is 0. */

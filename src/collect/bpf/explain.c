@@ -162,6 +162,14 @@ void explain_open_failure(int code, const char *event, unsigned int cpu, struct 
 		explain_locked_memory(err);
 		return;
 	}
+	if (code == -EBUSY) {
+		error_format(
+			err, false,
+			"the event %s is taken on CPU %u: another program is using SPE, or has the PMU to itself\n"
+			"End that program, or use --source timer.",
+			event, cpu);
+		return;
+	}
 	if (code == -ENXIO) {
 		error_format(
 			err, false,

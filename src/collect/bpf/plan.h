@@ -21,7 +21,8 @@ struct stream {
 	struct perf_event_attr attr;
 	bool has_leader; /* open .leader first, and .attr in its group */
 	struct perf_event_attr leader;
-	bool has_cpus; /* only the CPUs in the PMU's `cpus` file, which changes with hotplug */
+	bool has_cpus; /* only the CPUs in the PMU's `cpus` or `cpumask` file, which hotplug changes
+			*/
 	uint64_t min_period, max_period, period_step; /* what the driver accepts */
 	uint64_t busy_rate; /* hardware: a guess at a busy core's events a second */
 };

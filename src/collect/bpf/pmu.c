@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The hardware source: Intel PEBS and AMD IBS. Sysfs decides everything; no CPU model is known. */
+/* The hardware source: Intel PEBS, AMD IBS and Arm SPE. Sysfs decides everything. */
 #include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -28,6 +28,11 @@ static const struct hardware_event pebs_events[] = {
 /* The counter has 27 bits, of which the low four cannot be set. */
 static const struct hardware_event ibs_event = {
 	"ibs_op", STREAM_OPS, 2000000000, 144, (1 << 27) - 16, 16,
+};
+
+/* One event gives the stores too. Its period counts all operations, before the filters. */
+static const struct hardware_event spe_event = {
+	"mem-loads", STREAM_SPE, 20000000, 256, UINT32_MAX - 255, 256,
 };
 
 static uint64_t first_period(const struct plan_request *request, const struct hardware_event *event)
@@ -157,6 +162,52 @@ static int add_ibs(const struct plan_request *request, const struct pmu *pmu, st
 	return ret;
 }
 
+static int add_spe(const struct plan_request *request, const struct pmu *pmu, struct plan *plan,
+		   struct error *err)
+{
+	static const char *const switches[] = { "ts_enable", "jitter", "load_filter",
+						"store_filter" };
+	struct hardware_event event = spe_event;
+	struct stream *stream = &plan->streams[plan->count];
+	uint64_t least;
+	int ret;
+
+	if (request->needs & (NEED_STACK | NEED_PAGE_SIZE | NEED_DATA_NODE))
+		return fail(err, -EOPNOTSUPP, "SPE records no %s",
+			    request->needs & NEED_STACK ? "call stacks" :
+							  "page sizes or data nodes");
+	if (plan->count++ == MAX_STREAMS)
+		return fail(err, -E2BIG, "the PMUs have more than %d memory events", MAX_STREAMS);
+	if (!pmu_read_number(pmu, "caps/min_interval", &least))
+		event.min_period = roundup(MAX(least, 1), event.period_step);
+	*stream = new_stream(request, pmu, &event);
+	stream->has_cpus = true;
+	stream->attr.sample_type = stream->attr.wakeup_events = 0;
+	stream->attr.exclude_user = request->exclude_user;
+	stream->attr.exclude_kernel = request->exclude_kernel;
+	ret = pmu_encode(pmu, NULL, &stream->attr, err);
+	for (size_t i = 0; !ret && i < ARRAY_SIZE(switches); i++)
+		ret = pmu_set_term(pmu, switches[i], 1, &stream->attr, err);
+	ret = ret ?: pmu_set_term(pmu, "min_latency", request->ldlat, &stream->attr, err);
+	return ret == -ERANGE && err ? fail_usage(err, "--ldlat: %s", err->text) : ret;
+}
+
+/* They are numbered from 0, one for each kind of core. */
+static int add_all_spe(const struct plan_request *request, struct plan *plan, struct error *err)
+{
+	char name[MAX_PMU_NAME];
+	const struct pmu pmu = { request->devices, name };
+	int ret = 0;
+
+	while (!ret) {
+		snprintf(name, sizeof(name), SPE_PMU "_%zu", plan->count);
+		if (!pmu_has(&pmu, ".", "type"))
+			break;
+		ret = add_spe(request, &pmu, plan, err);
+	}
+	return ret;
+}
+
 /* "cpu", or on hybrid parts one for each kind of core: cpu_core, cpu_atom, cpu_lowpower. */
 static int is_core_pmu(const struct dirent *entry)
 {
@@ -165,12 +216,13 @@ static int is_core_pmu(const struct dirent *entry)
 
 static int explain_absence(const char *devices, const char *core_name, struct error *err)
 {
-	const struct pmu spe = { devices, "arm_spe_0" }, core = { devices, core_name };
+	const struct pmu arm = { devices, "armv8_pmuv3_0" }, core = { devices, core_name };
 	uint64_t precise;
 
-	if (pmu_has(&spe, ".", "type"))
-		return fail(err, -EOPNOTSUPP,
-			    "no usable memory PMU: Arm SPE writes its samples past BPF");
+	if (pmu_has(&arm, ".", "type"))
+		return fail(
+			err, -ENODEV,
+			"no memory PMU: the kernel lists no Arm SPE, which needs bare metal, the module arm_spe_pmu and kpti=off");
 	if (!core_name)
 		return fail(err, -ENODEV,
 			    "no memory PMU: the kernel found no CPU counters, as is usual in a "
@@ -202,6 +254,8 @@ int plan_pmu(const struct plan_request *request, struct plan *plan, struct error
 			       err);
 	if (!ret && !found.count && pmu_has(&ibs, ".", "type"))
 		ret = add_ibs(request, &ibs, &found, err);
+	if (!ret && !found.count)
+		ret = add_all_spe(request, &found, err);
 	if (!ret && !found.count)
 		ret = explain_absence(request->devices, count ? cores[0]->d_name : NULL, err);
 	if (!ret)

@@ -58,6 +58,12 @@ int ring_new(unsigned int cpu, size_t bytes, bool with_data, struct ring **out)
 		.watermark = 1,
 		.wakeup_watermark = bytes / 4,
 	};
+
+	return ring_open(attr, cpu, bytes, out);
+}
+
+int ring_open(struct perf_event_attr attr, unsigned int cpu, size_t bytes, struct ring **out)
+{
 	struct ring *ring = calloc(1, sizeof(*ring));
 	void *mapping;
 	int ret;
@@ -99,6 +105,11 @@ void ring_free(struct ring *ring)
 int ring_fd(const struct ring *ring)
 {
 	return ring->fd;
+}
+
+struct perf_event_mmap_page *ring_page(const struct ring *ring)
+{
+	return ring->page;
 }
 
 bool ring_is_alive(const struct ring *ring)

@@ -25,8 +25,12 @@ bool perf_read(int fd, struct perf_reading *reading);
 
 /* @bytes is a power of two. @with_data adds mappings that are not executable. */
 int ring_new(unsigned int cpu, size_t bytes, bool with_data, struct ring **out);
+
+/* The ring of any other event. */
+int ring_open(struct perf_event_attr attr, unsigned int cpu, size_t bytes, struct ring **out);
 void ring_free(struct ring *ring);
 int ring_fd(const struct ring *ring);
+struct perf_event_mmap_page *ring_page(const struct ring *ring);
 
 /* False once its CPU has been offline: the kernel never restarts an event, and never says so. */
 bool ring_is_alive(const struct ring *ring);

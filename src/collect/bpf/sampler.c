@@ -40,11 +40,13 @@ struct sampler {
 	const struct sink *sink;
 	struct plan plan;
 	const struct source_desc *sources[MAX_STREAMS];
-	unsigned int events[MAX_STREAMS]; /* the sink's number for each stream */
+	unsigned int events[MAX_STREAMS];	/* the sink's number for each stream */
+	unsigned int store_events[MAX_STREAMS]; /* and for the stores of SPE */
 	double scales[MAX_STREAMS];
 	struct program *program;
 	struct cpus *cpus;
 	struct drain *drain;
+	struct spe_batch *batch; /* NULL without SPE */
 	int epoll_fd;
 	double freq;
 	enum ip_rule timer_rule;
@@ -86,9 +88,11 @@ static void pass_sideband(void *ctx, const struct sideband *record)
 static void close_source(struct sampler *sampler)
 {
 	cpus_free(sampler->cpus);
+	spe_batch_free(sampler->batch);
 	drain_free(sampler->drain);
 	program_free(sampler->program);
 	sampler->cpus = NULL;
+	sampler->batch = NULL;
 	sampler->drain = NULL;
 	sampler->program = NULL;
 }
@@ -112,10 +116,14 @@ static int declare_events(struct sampler *sampler, struct error *err)
 		/* Kinds of core differ in their events, thresholds and cycles. */
 		if (stream->has_cpus)
 			text_set(event.pmu, stream->pmu, TEXT_NAME);
-		ret = sampler->sink->event(sampler->sink->ctx, &event);
+		sampler->events[i] = ret = sampler->sink->event(sampler->sink->ctx, &event);
+		if (ret >= 0 && stream->kind == STREAM_SPE) {
+			text_set(event.name, spe_table_names[SPE_STORES], TEXT_NAME);
+			sampler->store_events[i] = ret =
+				sampler->sink->event(sampler->sink->ctx, &event);
+		}
 		if (ret < 0)
 			return fail_memory(err);
-		sampler->events[i] = ret;
 	}
 	return 0;
 }
@@ -179,6 +187,11 @@ static int open_source(struct sampler *sampler, unsigned int chosen, struct erro
 			err, -EOPNOTSUPP,
 			"no usable memory PMU: this kernel's IBS driver reports no data source\n"
 			"Boot Linux 6.1 or later, or use --source timer.");
+	if (sampler->plan.streams[0].kind == STREAM_SPE)
+		ret = spe_batch_new(sampler->program, sampler->plan.streams, &sampler->batch, err);
+	if (ret)
+		return ret;
+	setup.batch = sampler->batch;
 	setup.program = sampler->program;
 	if (drain_new(setup.program, &sampler->drain) ||
 	    epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, program_wakeup_fd(setup.program),
@@ -299,8 +312,10 @@ static void follow_hotplug(struct sampler *sampler)
 
 static int steer(struct sampler *sampler, struct error *err)
 {
-	int ret = cpus_account(sampler->cpus, sampler->freq);
+	int ret;
 
+	cpus_collect(sampler->cpus, true);
+	ret = cpus_account(sampler->cpus, sampler->freq);
 	return ret ? fail(err, ret, "cannot read the BPF maps: %s", strerror(-ret)) : 0;
 }
 
@@ -314,6 +329,9 @@ int sampler_poll(struct sampler *sampler, struct error *err)
 	int reasons = (int)program_wakeups(sampler->program);
 
 	cpus_read_rings(sampler->cpus);
+	cpus_collect(sampler->cpus, false);
+	if (sampler->batch && spe_batch_is_filling(sampler->batch))
+		reasons |= BIT(WAKE_FILLING);
 	/* Before any drain, which would first wait for a grace period. */
 	if ((reasons & BIT(WAKE_BURST)) || cpus_were_throttled(sampler->cpus))
 		return steer(sampler, err) ?: reasons;
@@ -332,8 +350,13 @@ static void pass_cell(void *ctx, const struct cell_key *key, struct sample *samp
 {
 	struct sampler *sampler = ctx;
 	const struct sink *sink = sampler->sink;
-	double scale = sampler->scales[key->stream];
+	double scale;
 
+	if (key->stream == THREAD_STREAM) {
+		spe_batch_add_owner(sampler->batch, sample);
+		return;
+	}
+	scale = sampler->scales[key->stream];
 	sample->event = sampler->events[key->stream];
 	sample->node = cpus_node(sampler->cpus, sample->cpu);
 	if (sampler->plan.streams[key->stream].kind != STREAM_TIMER)
@@ -349,6 +372,24 @@ static void pass_cell(void *ctx, const struct cell_key *key, struct sample *samp
 	sink->sample(sink->ctx, sample);
 }
 
+static void pass_spe_sample(void *ctx, unsigned int stream, struct sample *sample)
+{
+	struct sampler *sampler = ctx;
+	bool stores = sample->access.bucket[GROUP_OP] == OP_STORE;
+
+	sample->event = (stores ? sampler->store_events : sampler->events)[stream];
+	sample->node = cpus_node(sampler->cpus, sample->cpu);
+	sampler->sink->sample(sampler->sink->ctx, sample);
+}
+
+static void pass_count(void *ctx, unsigned int stream, enum counter counter, uint64_t amount)
+{
+	struct sampler *sampler = ctx;
+
+	if (amount)
+		sampler->sink->count(sampler->sink->ctx, sampler->events[stream], counter, amount);
+}
+
 static void pass_reports(struct sampler *sampler)
 {
 	for (unsigned int stream = 0; stream < sampler->plan.count; stream++) {
@@ -356,9 +397,7 @@ static void pass_reports(struct sampler *sampler)
 
 		sampler->scales[stream] = report.scale;
 		for (int counter = 0; counter < COUNTER_COUNT; counter++)
-			if (report.counters[counter])
-				sampler->sink->count(sampler->sink->ctx, sampler->events[stream],
-						     counter, report.counters[counter]);
+			pass_count(sampler, stream, counter, report.counters[counter]);
 	}
 }
 
@@ -369,6 +408,8 @@ int sampler_drain(struct sampler *sampler, struct error *err)
 	int ret;
 
 	program_wakeups(sampler->program);
+	/* Before the swap, so that the cells of their threads come with this drain. */
+	cpus_collect(sampler->cpus, true);
 	ret = program_swap(sampler->program);
 	if (!ret) {
 		/* After the swap, so that every mapping that a drained cell saw is known. */
@@ -381,6 +422,9 @@ int sampler_drain(struct sampler *sampler, struct error *err)
 	}
 	if (ret)
 		return fail(err, ret, "cannot drain the BPF maps: %s", strerror(-ret));
+	if (sampler->batch)
+		spe_batch_drain(sampler->batch,
+				&(struct spe_visitor){ sampler, pass_spe_sample, pass_count });
 	sampler->sink->settle(sampler->sink->ctx, cut);
 	follow_hotplug(sampler);
 	return 0;
