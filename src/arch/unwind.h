@@ -36,7 +36,7 @@ extern const struct unwind_isa unwind_x86_64, unwind_arm64;
 /* By EM_ number; NULL if its code cannot be unwound. */
 const struct unwind_isa *unwind_isa_of(unsigned int machine);
 
-/* Of a recorded thread. */
+/* Of a recorded thread. In a sample, the words of its stack follow. */
 struct unwind_registers {
 	uint64_t machine;
 	uint64_t values[UNWIND_DWARF_REGISTERS]; /* 0 if not recorded */

@@ -57,8 +57,7 @@ enum sample_flag {
 	SAMPLE_UNNAMED = BIT(10),    /* a function name was asked for and not found */
 	SAMPLE_NAME_LATE = BIT(11),  /* it went on without some answer, since that had not come */
 	SAMPLE_INCOMPLETE = BIT(12), /* .stack ends before the thread's entry */
-	/* The user part of .stack is yet to be unwound: UNWIND_REGISTERS, then the stack's words.
-	 */
+	/* The user part of .stack is yet to be unwound, in one of the forms of arch/unwind.h. */
 	SAMPLE_STACK_COPY = BIT(13),
 };
 

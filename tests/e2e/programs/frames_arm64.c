@@ -10,6 +10,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#ifdef __aarch64__ /* linters read this file on any machine */
 #define FRAME __attribute__((noinline, used, disable_tail_calls)) static void
 #define STOP() __asm__ volatile("brk #0" : : : "memory")
 #define RESTORER 0x04000000
@@ -112,3 +113,4 @@ int main(int argc, char **argv)
 		through_undescribed();
 	return 0;
 }
+#endif
