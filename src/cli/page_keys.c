@@ -32,7 +32,7 @@ static struct hist_shape for_samples(struct hist_shape shape, const struct view_
 	unsigned int keys = shape.keys | KEY_BIT(KEY_COMM);
 
 	if (!typed->sort || keys & TYPE_KEYS) {
-		keys |= LAYOUT_KEYS | TYPE_KEYS;
+		keys |= KEY_BIT(KEY_DSO) | TYPE_KEYS;
 		shape.details |= BIT(DETAIL_INSTRUCTIONS);
 	}
 	return with_keys(shape, keys);

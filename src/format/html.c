@@ -157,6 +157,9 @@ static void put_section(struct html_event *event, const char *name, struct html_
 	json_set(&event->json, name,
 		 json_pack("{soso}", "keys", encode_key_list(event->source->view, view->keys),
 			   "series", series));
+	if (table && view->contended_only)
+		json_set(&event->json, "unjudged",
+			 json_figure(percent(table->unjudged, table->root.tally.cost) / 100));
 	table_free(table);
 }
 

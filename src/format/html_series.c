@@ -70,6 +70,9 @@ void steps_init(struct html_steps *steps, const struct profile *profile, const s
 	}
 	for (size_t i = 0; i < steps->count; i++) {
 		steps->seconds[i] = step_seconds(steps, i, profile, dump);
+		/* A recording that barely reaches into a step must not lose its samples there. */
+		if (used[i] && steps->seconds[i] <= 0)
+			steps->seconds[i] = (double)steps->length / NS_PER_SECOND;
 		steps->index[i] =
 			used[i] || steps->seconds[i] > 0 || (!sampled && i + 1 == steps->count) ?
 				sampled++ :

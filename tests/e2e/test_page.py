@@ -250,6 +250,13 @@ def test_contended_lines_of_a_recording(memlens, browser, tmp_path):
     assert len(browser.each("#shown option")) == 2
 
 
+def test_lines_that_were_not_logged_are_not_called_uncontended(browser, tmp_path):
+    line = {"keys": {"cgroup": "/a", "cacheline": "0x40"}, **tally(30), "sharing": "none"}
+    log = write_log(tmp_path / "log", minute(0, [line], cut=10))
+    browser.open(write_page(Memlens("plain"), tmp_path / "page.html", "report", log))
+    assert "25.0% is in accesses that could not be judged" in browser.each("#lines")[0]
+
+
 def test_a_run_has_stacks_and_layouts(memlens, browser, tmp_path):
     browser.open(write_page(memlens, tmp_path / "page.html", "run", "--source", "timer", "--user",
                             "--interval", "200ms", "--", workload("sessions"), 0.4))

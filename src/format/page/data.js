@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The panels about data: contended cache lines, and the layouts of structs.
-/* global el, fill, hint, table, shownGroups, shareColumn, samplesColumn, groupColumn, keyColumn,
+/* global byId, el, fill, hint, table, shownGroups, shareColumn, samplesColumn, groupColumn, keyColumn,
    groupSeries, newSum, addSum, matches, percent, plural, breakdown, button, ramShare */
 /* exported drawLines, drawLayouts */
 
@@ -59,6 +59,8 @@ function drawLines(view) {
         ...shownGroups(profile, [line.sum]).filter(group => group.name === "op").map(group => groupColumn(group)),
         ids("Threads", "threads"), ids("CPUs", "cpus"), samplesColumn()], rows, { first: 8 }));
   });
+  if (profile.unjudged >= 0.0005)
+    byId("lines").append(hint(`Of all cost, ${percent(profile.unjudged)} is in accesses that could not be judged.`));
 }
 
 // "order.count|weight" counts for the member count.

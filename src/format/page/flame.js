@@ -79,7 +79,8 @@ function frameFigures(view, root, frame) {
 
 function frameButton(view, root, frame) {
   const ram = ramShare(view.profile, frame.sum), figures = frameFigures(view, root, frame);
-  const classes = ["frame", Number.isNaN(ram) ? "is-other" : d3.lab(ramColor(ram)).l < MIDDLE_LIGHTNESS ? "dark" : "light",
+  const classes = ["frame",
+    Number.isNaN(ram) ? "is-other" : d3.lab(ramColor(ram)).l < MIDDLE_LIGHTNESS ? "dark" : "light",
     view.search && (matches([frame.name], view.search) ? "found" : "faint")];
   return button({ class: classes.join(" "), tabindex: -1, "aria-label": `${frame.name}: ${figures}`,
     style: { left: percent(frame.left, 3), width: percent(frame.width, 3),

@@ -137,7 +137,8 @@ function drawChart(view, lanes, height) {
     group.append("text").attr({ class: "peak", x: SCALE_WIDTH - 6, y: 9 }).text(amount(lane.peak));
   }
   svg.append("g").attr({ class: "axis", transform: `translate(0,${height})` })
-    .call(d3.svg.axis().scale(x).ticks(width / 130).tickSize(4, 0).tickFormat(time => clock.tick(+time)));
+    .call(d3.svg.axis().scale(x).tickValues(clock.ticks(x, width / 130)).tickSize(4, 0)
+      .tickFormat(time => clock.tick(+time)));
   addBrush(view, svg, x, lanes, height);
 }
 

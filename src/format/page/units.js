@@ -45,10 +45,12 @@ function clockFor(profile, local) {
   if (!profile.dated) {
     const elapsed = ms => `${Number(((ms - profile.start) / 1000).toFixed(3))} s`;
     return { scale: d3.scale.linear(), tick: elapsed, short: elapsed,
+      ticks: (x, most) => x.copy().domain([0, profile.end - profile.start]).ticks(most).map(ms => profile.start + ms),
       range: (from, to) => `${elapsed(from)} to ${elapsed(to)}` };
   }
   return {
     scale: local ? d3.time.scale() : d3.time.scale.utc(),
+    ticks: (x, most) => x.ticks(most),
     tick: ms => text(ms % 1000 ? "%M:%S.%L" : ms % 60000 ? "%H:%M:%S" :
       text("%H%M")(ms) === "0000" ? "%b %-d" : "%H:%M")(ms),
     short: day(profile.start) === day(profile.end) ? text(time) : text(`%b %-d ${time}`),
