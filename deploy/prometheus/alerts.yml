@@ -1,6 +1,67 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Alert rules for a scrape job named memlens, with the default --labels.
 groups:
+  - name: memlens-workloads
+    rules:
+      # Shares are by cgroup, whatever its threads are called. They need a sample a second,
+      # which is 2.5% of a core at 41 Hz. A share is 0 only if some access was probed.
+      - record: memlens:samples:rate10m
+        expr: sum without (comm) (rate(memlens_workload_samples_total[10m]))
+      - record: memlens:level_cost:rate10m
+        expr: sum without (comm, group) (rate(memlens_cost_total{group="level"}[10m]))
+      - record: memlens:ram_share:rate10m
+        expr: >
+          (
+            sum without (bucket) (memlens:level_cost:rate10m{bucket="ram"})
+            or 0 * sum without (bucket) (memlens:level_cost:rate10m{bucket=~"cache|peer"} > 0)
+          )
+          / (sum without (bucket) (memlens:level_cost:rate10m{bucket!="other"}) > 0)
+          and memlens:samples:rate10m > 1
+      - alert: MemlensRamShareRose
+        expr: memlens:ram_share:rate10m - memlens:ram_share:rate10m offset 60m > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cgroup }} on {{ $labels.instance }} waits for RAM far more than an hour ago."
+          description: "Its working set may have grown. Compare the two hours with memlens diff."
+      - alert: MemlensCacheLineContention
+        expr: >
+          sum without (bucket) (memlens:level_cost:rate10m{bucket="peer"})
+          / sum without (bucket) (memlens:level_cost:rate10m) > 0.1
+          and memlens:samples:rate10m > 1
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.cgroup }} on {{ $labels.instance }} waits on contended lines for over 10% of its cost."
+          description: "Find the variables with memlens run --contention."
+      - alert: MemlensMemoryStall
+        expr: rate(memlens_cgroup_memory_stall_seconds_total[10m]) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cgroup }} on {{ $labels.instance }} stalls for memory over 10% of the time."
+          description: "Raise its memory limit, or give the machine less to do."
+      - alert: MemlensFewHugePages
+        expr: >
+          memlens_cgroup_anon_huge_bytes{cgroup!="/"} / (memlens_cgroup_anon_bytes > 2^30) < 0.1
+          and on (job, instance, cgroup) memlens:ram_share:rate10m > 0.5
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.cgroup }} on {{ $labels.instance }} mostly waits for RAM, with over 1 GiB in small pages."
+          description: "Transparent huge pages may shorten the wait."
+      # This needs --source pmu. It compares with the whole host, so that a tiny workload stays quiet.
+      - alert: MemlensRemoteMemory
+        expr: >
+          sum by (job, instance, event, pmu, pod, comm)
+            (rate(memlens_cost_total{group="memory", bucket="remote_ram"}[10m]))
+          / ignoring (pod, comm) group_left
+          sum by (job, instance, event, pmu) (rate(memlens_workload_cost_total[10m])) > 0.2
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.comm }} waits on remote RAM for over 20% of its host's cost."
+
   - name: memlens-agent
     rules:
       - alert: MemlensDown
@@ -15,9 +76,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} finishes no interval. Restart memlens there."
+      # Some losses happen before the filters, and are a share of all that BPF saw, not of what it kept.
       - alert: MemlensLosingSamples
         expr: >
-          sum without (cause) (rate(memlens_lost_samples_total[10m]))
+          sum without (cause) (rate(memlens_lost_samples_total{cause!~"map|memory"}[10m]))
+          > 0.01 * sum without (kind) (rate(memlens_quality_total{kind="seen"}[10m]))
+          or
+          sum without (cause) (rate(memlens_lost_samples_total{cause=~"map|memory"}[10m]))
           > 0.01 * rate(memlens_samples_total[10m])
         for: 15m
         labels: {severity: warning}
@@ -55,27 +120,3 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.instance }} has over 20% of its cost in [rest]. Raise --max-series."
-
-  # These need --source pmu. They compare with the whole host, so that a tiny workload stays quiet.
-  - name: memlens-workloads
-    rules:
-      - alert: MemlensRemoteMemory
-        expr: >
-          sum by (job, instance, event, pmu, pod, comm)
-            (rate(memlens_cost_total{group="memory", bucket="remote_ram"}[10m]))
-          / ignoring (pod, comm) group_left
-          sum by (job, instance, event, pmu) (rate(memlens_workload_cost_total[10m])) > 0.2
-        for: 30m
-        labels: {severity: info}
-        annotations:
-          summary: "{{ $labels.comm }} waits on remote RAM for over 20% of its host's cost."
-      - alert: MemlensCacheLineContention
-        expr: >
-          sum by (job, instance, event, pmu, pod, comm)
-            (rate(memlens_cost_total{group="snoop", bucket="hitm"}[10m]))
-          / ignoring (pod, comm) group_left
-          sum by (job, instance, event, pmu) (rate(memlens_workload_cost_total[10m])) > 0.1
-        for: 30m
-        labels: {severity: info}
-        annotations:
-          summary: "{{ $labels.comm }} waits on contended lines for over 10% of its host's cost."

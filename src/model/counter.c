@@ -46,6 +46,9 @@ const struct counter_desc counter_descs[COUNTER_COUNT] = {
 			       true },
 	[COUNTER_DAMAGED] = { "damaged", "SPE records that were cut off or could not be decoded",
 			      true },
+	[COUNTER_SEEN] = { "seen",
+			   "samples that reached BPF, with those of idle CPUs and those that filters dropped",
+			   false },
 };
 
 uint64_t counters_lost(const uint64_t counters[COUNTER_COUNT])

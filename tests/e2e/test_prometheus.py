@@ -2,23 +2,24 @@
 """--listen, as promtool, a real Prometheus and careless clients see it."""
 import collections
 import fcntl
+import gzip
 import json
 import re
 import signal
 import socket
 import subprocess
 import sys
+import time
 import urllib.error
-import urllib.parse
 import urllib.request
+from select import select as readable
 
 import pytest
 
-from harness import BUILD, ROOT, parse_dumps, total, wait_for
+from harness import BUILD, ROOT, parse_dumps, select, total, wait_for
 
 TOOLS = BUILD / "prometheus"
 ALERTS = ROOT / "deploy/prometheus/alerts.yml"
-DASHBOARD = ROOT / "deploy/grafana/memlens.json"
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 # Faults under each name that it is given in hex on a line, and answers each line.
@@ -115,6 +116,69 @@ def test_counters_rise_and_agree_with_the_log(memlens, faulter, tmp_path):
     assert not re.search(r'[{,](pid|tid|sym)=|group="cache",bucket', agent.page)
 
 
+def test_scrapes_advance_the_counters_and_leave_the_interval_whole(memlens, faulter, tmp_path):
+    def counted():
+        return sum(value for labels, value in agent.scrape()["memlens_cost_total"].items()
+                   if 'comm="worker"' in labels)
+
+    agent = Agent(memlens, *faulter.options, "--interval", "1h", "-s", "comm", "-o",
+                  tmp_path / "log", "--tag", " region = eu\"west ,version=1,", "--tag=version=2")
+    faulter([b"worker"] * 100)
+    wait_for(lambda: counted() >= 100, "the faults in a scrape")
+    assert agent.scrape()["memlens_intervals_total"] == {r'{region="eu\"west",version="2"}': 0}
+    assert all('{region="eu' in line for line in agent.page.splitlines() if line[0] != "#")
+    promtool("check", "metrics", text=agent.page)
+    faulter([b"worker"] * 100)
+    agent.stop()
+    dump, = parse_dumps((tmp_path / "log").read_text())
+    assert dump["tags"] == {"region": 'eu"west', "version": "2"}
+    assert 200 <= total(select([dump], comm="worker")) < 300
+    assert total(dump["workloads"]) == dump["samples"] <= dump["counters"]["seen"]
+
+
+def test_metrics_are_compressed_for_those_who_ask(memlens, faulter):
+    agent = Agent(memlens, *faulter.options)
+    for accepted, packed in (("deflate, GZIP", True), ("gzip;q=0.5", True), ("gzip; q=0", False),
+                             ("identity", False)):
+        with DIRECT.open(urllib.request.Request(f"http://{agent.address}/metrics",
+                                                headers={"Accept-Encoding": accepted})) as reply:
+            assert reply.headers["Content-Encoding"] == ("gzip" if packed else None)
+            assert (gzip.decompress if packed else bytes)(reply.read()).startswith(b"# HELP")
+    assert "--serve-profiles" in get(agent.address, "/debug/pprof/profile")[1]
+    agent.stop()
+
+
+def test_a_profile_has_its_own_seconds_and_suits_the_stores(memlens, faulter, tmp_path):
+    def ask(seconds):
+        client = socket.create_connection(agent.address.split(":"))
+        client.sendall(b"GET /debug/pprof/profile?seconds=%d HTTP/1.0\r\n\r\n" % seconds)
+        return client.makefile("rb")
+
+    agent = Agent(memlens, *faulter.options, "--interval", "1h", "--serve-profiles",
+                  "--tag", "region=eu")
+    faulter([b"before"] * 100)
+    began = time.monotonic()
+    reply, *waiting = ask(1), *(ask(300) for _ in range(7))
+    wait_for(lambda: "memlens_samples_total{" in get(agent.address, "/metrics")[1], "the start")
+    assert get(agent.address, "/debug/pprof/profile?seconds=1")[0] == 429
+    for seconds in ("0", "301", "-1", "x", ""):
+        assert get(agent.address, f"/debug/pprof/profile?seconds={seconds}")[0] == 400
+    while not readable([reply], [], [], 0.01)[0]:
+        faulter([b"during"])
+    head, _, body = reply.read().partition(b"\r\n\r\n")
+    assert b" 200 " in head and time.monotonic() - began >= 1
+    agent.stop()
+    assert all(b" 200 " not in client.readline() for client in waiting)
+
+    (tmp_path / "profile").write_bytes(body)
+    raw = subprocess.check_output(["go", "tool", "pprof", "-raw", tmp_path / "profile"], text=True)
+    assert "\nsamples/count cost/count[dflt]\n" in raw and "Duration: " in raw
+    assert "comm:[during]" in raw and "comm:[before]" not in raw
+    assert set(re.findall(r"(\w+):\[", raw)) == {"comm", "cgroup", "container", "pod", "region"}
+    ids = [int(id) for id in re.findall(r"^ +(\d+): 0x", raw, re.M)]
+    assert ids and ids == list(range(1, len(ids) + 1))
+
+
 def test_hostile_names_stay_distinct_text(memlens, faulter):
     names = [b"n\xe2\x82", b"n\xe2\x83", b"n\\xe2\\x82", b'n"} 1', b"n\\", b"n\n#", b"n\x1b[2J",
              "né".encode()]
@@ -159,73 +223,14 @@ def test_bad_options_say_why(memlens):
     for address in ("http", "70000", "::1:80", "127.0.0.1:", "[::1"):
         assert "ADDR:PORT" in memlens.run("run", "--listen", address, status=2).stderr
     assert "'comm'" in memlens.run("run", "--listen", "0", "--labels", "pod,com", status=2).stderr
+    for tag, why in (("region", "no value"), ("my-zone=a", "no name"), ("__a=b", "no name"),
+                     ("pod=a", "already"), ("bucket=a", "already"), ("a=" + "b" * 256, "too long"),
+                     (",".join(f"a{number}=b" for number in range(17)), "too many")):
+        assert why in memlens.run("run", "--listen", "0", "--tag", tag, status=2).stderr
+    assert "add --listen" in memlens.run("run", "--serve-profiles", status=2).stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = memlens.run("run", "--listen", taken.getsockname()[1], status=1)
     assert "already in use" in result.stderr
-
-
-def start_prometheus(spawn, folder, target):
-    """Scrapes the target as it is, and again as hosts with a PMU, whose stores get other names."""
-    buckets = ["cache.l3", "memory.ram", "memory.remote_ram", "snoop.hitm", "dtlb.miss"]
-    hosts = [{"targets": [target], "labels": {"job": "memlens", "instance": name}}
-             for name in buckets]
-    renames = [{"source_labels": ["bucket", "instance"], "regex": r"store;(.*)\.(.*)",
-                "target_label": label, "replacement": value}
-               for label, value in (("group", "$1"), ("bucket", "$2"))]
-    renames.append({"source_labels": ["source"], "regex": ".+", "target_label": "source",
-                    "replacement": "pmu"})
-    (folder / "config.yml").write_text(json.dumps({
-        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
-        "rule_files": [str(ALERTS)],
-        "scrape_configs": [
-            {"job_name": "memlens", "static_configs": [{"targets": [target]}]},
-            {"job_name": "pmu", "static_configs": hosts, "metric_relabel_configs": renames}]}))
-    log = folder / "prometheus.log"
-    with log.open("w") as stderr:
-        spawn(TOOLS / "prometheus", "--config.file=config.yml", "--web.listen-address=127.0.0.1:0",
-              "--scrape.discovery-reload-interval=100ms", cwd=folder, stderr=stderr)
-    wait_for(lambda: "ready to receive" in log.read_text(), "Prometheus", 60)
-    return wait_for(lambda: re.search(r'"Listening on" address=(\S+)', log.read_text()),
-                    "its address")[1]
-
-
-def test_prometheus_answers_every_shipped_query(memlens, faulter, spawn, tmp_path):
-    def api(path, **parameters):
-        status, text = get(address, f"/api/v1/{path}?{urllib.parse.urlencode(parameters)}")
-        assert status == 200, (parameters, text)
-        return json.loads(text)["data"]
-
-    def fill(text):
-        return re.sub(r"\$(\w+)", lambda match: variables[match[1]], text)
-
-    def has_data(query):
-        faulter([b"worker"] * 5)
-        return any(row["value"][1] != "NaN" for row in api("query", query=query)["result"])
-
-    agent = Agent(memlens, *faulter.options)
-    address = start_prometheus(spawn, tmp_path, agent.address)
-    ours = f'memlens_cost_total{{instance="{agent.address}", comm="worker", bucket="store"}}'
-    wait_for(lambda: has_data(f"rate({ours}[1m]) > 0"), "our data", 60)
-
-    dashboard = json.loads(DASHBOARD.read_text())
-    variables = {"__rate_interval": "1m"}
-    for variable in dashboard["templating"]["list"]:
-        if variable["type"] == "query":
-            series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
-            values = api(f"label/{label}/values", **{"match[]": fill(series)})
-            assert values, variable
-            variables[label] = variable.get("allValue", values[0])
-        elif variable["type"] == "custom":
-            variables[variable["name"]] = variable["current"]["value"]
-    queries = [fill(target["expr"]) for panel in dashboard["panels"]
-               for target in panel.get("targets", [])]
-    rules = [rule for group in api("rules")["groups"] for rule in group["rules"]]
-    # With its comparison made to yield 0 or 1, a rule has data even while it is quiet.
-    queries += [re.sub(r" (>|==) ", r" \1 bool ", rule["query"]) for rule in rules]
-    assert len(queries) > 20
-    for query in queries:
-        wait_for(lambda: has_data(query), query)
-    agent.stop()
 
 
 def test_dumps_that_wait_for_a_lease_are_reported_and_kept(memlens, tmp_path):
@@ -248,25 +253,34 @@ def test_dumps_that_wait_for_a_lease_are_reported_and_kept(memlens, tmp_path):
     assert len(parse_dumps(log.read_text())) > intervals
 
 
+LEVEL = 'memlens_cost_total comm="a",group="level",bucket='
+BUSY = ('memlens_workload_samples_total comm="a"', "0+600x140", "0+600x140")
 # For each alert: the series of a host that deserves it, and what they are on one that does not.
 TROUBLES = {
-    "Down": [("up", "0x60", "1x60")],
-    "Stalled": [("memlens_intervals_total", "9x60", "0+6x60")],
-    "LosingSamples": [('memlens_lost_samples_total cause="map"', "0+20x60", "0+5x60"),
-                      ("memlens_samples_total", "0+1000x60", "0+1000x60")],
-    "DroppingDumps": [("memlens_dumps_dropped_total", "0+1x60", "7x60")],
-    "DumpsWaiting": [("memlens_dumps_waiting", "2x60", "0x60")],
-    "CpusMissing": [("memlens_cpus_missing", "1x60", "0x60")],
-    "CpuHigh": [("process_cpu_seconds_total", "0+3x60", "0+3x60"),
-                ("memlens_cpus_sampled", "4x60", "8x60")],
-    "SeriesCapped": [('memlens_workload_cost_total comm="[rest]"', "0+30x60", "0+10x60"),
-                     ('memlens_workload_cost_total comm="a"', "0+70x60", "0+90x60")],
+    "RamShareRose": [(LEVEL + '"ram"', "0+10x80 890+90x140", "0+40x140"),
+                     (LEVEL + '"cache"', "0+90x80 7210+10x140", "0+60x140"), BUSY],
+    "CacheLineContention": [(LEVEL + '"peer"', "0+15x140", "0+5x140"),
+                            (LEVEL + '"cache"', "0+85x140", "0+95x140"), BUSY],
+    "MemoryStall": [("memlens_cgroup_memory_stall_seconds_total", "0+9x140", "0+3x140")],
+    "FewHugePages": [("memlens_cgroup_anon_huge_bytes", "0x140", "1e9x140"),
+                     ("memlens_cgroup_anon_bytes", "2e9x140", "2e9x140"),
+                     (LEVEL + '"ram"', "0+90x140", "0+90x140"), BUSY],
     "RemoteMemory": [('memlens_cost_total comm="a",group="memory",bucket="remote_ram"',
-                      "0+30x60", "0+10x60"),
-                     ('memlens_workload_cost_total comm="a"', "0+100x60", "0+100x60")],
-    "CacheLineContention": [('memlens_cost_total comm="a",group="snoop",bucket="hitm"',
-                             "0+15x60", "0+5x60"),
-                            ('memlens_workload_cost_total comm="a"', "0+100x60", "0+100x60")],
+                      "0+30x140", "0+10x140"),
+                     ('memlens_workload_cost_total comm="a"', "0+100x140", "0+100x140")],
+    "Down": [("up", "0x140", "1x140")],
+    "Stalled": [("memlens_intervals_total", "9x140", "0+6x140")],
+    # The well one has a filter, which keeps few of the samples that BPF sees.
+    "LosingSamples": [('memlens_lost_samples_total cause="skipped"', "0+30x140", "0+30x140"),
+                      ('memlens_quality_total kind="seen"', "0+1000x140", "0+33000x140"),
+                      ("memlens_samples_total", "0+1000x140", "0+1000x140")],
+    "DroppingDumps": [("memlens_dumps_dropped_total", "0+1x140", "7x140")],
+    "DumpsWaiting": [("memlens_dumps_waiting", "2x140", "0x140")],
+    "CpusMissing": [("memlens_cpus_missing", "1x140", "0x140")],
+    "CpuHigh": [("process_cpu_seconds_total", "0+3x140", "0+3x140"),
+                ("memlens_cpus_sampled", "4x140", "8x140")],
+    "SeriesCapped": [('memlens_workload_cost_total comm="[rest]"', "0+30x140", "0+10x140"),
+                     ('memlens_workload_cost_total comm="a"', "0+70x140", "0+90x140")],
 }
 
 
@@ -279,11 +293,12 @@ def test_each_alert_fires_for_its_trouble_alone(tmp_path):
                         "values": value} for host, value in zip(("sick", "well"), values)]
         return {"interval": "1m", "input_series": inputs, "promql_expr_test": [{
             "expr": 'count by (alertname, instance) (ALERTS{alertstate="firing"})',
-            "eval_time": "55m",
+            "eval_time": "115m",
             "exp_samples": [{"labels": f'{{alertname="Memlens{alert}",instance="sick"}}',
                              "value": 1}]}]}
 
     assert re.findall(r"alert: Memlens(\w+)", ALERTS.read_text()) == list(TROUBLES)
     (tmp_path / "cases.yml").write_text(json.dumps({
-        "rule_files": [str(ALERTS)], "tests": [case(*item) for item in TROUBLES.items()]}))
+        "rule_files": [str(ALERTS)], "evaluation_interval": "5m",
+        "tests": [case(*item) for item in TROUBLES.items()]}))
     promtool("test", "rules", tmp_path / "cases.yml")

@@ -156,6 +156,7 @@ struct cpu_event_change cpu_event_account(struct cpu_event *event, const struct 
 		.counters[COUNTER_SKIPPED] = stats->skipped - event->seen.skipped,
 		.counters[COUNTER_NOT_MEMORY] = stats->not_memory - event->seen.not_memory,
 		.counters[COUNTER_LATE] = stats->late - event->seen.late,
+		.counters[COUNTER_SEEN] = stats->samples - event->seen.samples,
 		.samples = stats->samples - event->seen.samples,
 		.busy_ns = stats->busy_ns - event->seen.busy_ns,
 		.period = stats->period - event->seen.period,
