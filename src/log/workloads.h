@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The field `workloads` of a dump, in both directions. docs/workloads.md is its definition. */
+/* The field `workloads` of a dump, in both directions. docs/containers.md defines it. */
 #pragma once
 
 #include "log/schema.h"
