@@ -7,7 +7,7 @@ BUILDER ?= $(firstword $(shell command -v buildah podman docker) buildah)
 
 SHARE = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: image deb install-share uninstall
+.PHONY: image image-root deb install-share uninstall
 
 install: install-share
 
@@ -21,11 +21,15 @@ uninstall: ## remove what make install put under DESTDIR and PREFIX
 	rm -f "$(DESTDIR)$(PREFIX)/bin/memlens" "$(SHARE)/man/man1/memlens.1"
 	rm -rf "$(SHARE)/doc/memlens" "$(SHARE)/memlens"
 
-image: ## build the container image IMAGE with buildah, podman or docker, from the Debian 12 image BASE
-	$(BUILDER) build $(BASE:%=--build-arg BASE=%) -f deploy/Containerfile -t $(IMAGE) .
+image: ## build the container image IMAGE for ARCH with buildah, podman or docker, from the Debian 12 image BASE
+	$(BUILDER) build $(BASE:%=--build-arg BASE=%) --build-arg ARCH=$(ARCH) \
+		-f deploy/Containerfile -t $(IMAGE) .
 
-deb: ## build build/memlens_VERSION_amd64.deb
+image-root: all
+	@deploy/container/stage.sh $(OUT)/memlens $(DESTDIR) $(SYSROOT)
+
+deb: ## build build/memlens_VERSION_ARCH.deb
 	@deploy/packages.sh check build deb
-	@rm -rf build/deb
-	@$(SUBMAKE) -s install DESTDIR=build/deb PREFIX=/usr
-	@deploy/deb/build.sh $(VERSION) build/deb build
+	@rm -rf $(ARCH_OUT)/deb
+	@$(SUBMAKE) -s install DESTDIR=$(ARCH_OUT)/deb PREFIX=/usr
+	@deploy/deb/build.sh $(VERSION) $(ARCH_OUT)/deb build $(ARCH) $(SYSROOT)

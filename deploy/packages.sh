@@ -12,7 +12,7 @@ command -v dpkg-query >/dev/null || exit 0
 
 installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
 missing=$(for purpose; do sed -n "s/^$purpose //p" "$(dirname "$0")/packages.txt"; done |
-	grep -vxF "$installed" | xargs)
+	sed "s/ \[$(dpkg --print-architecture)\]$//; /\]$/d" | grep -vxF "$installed" | xargs)
 [ -n "$missing" ] || exit 0
 
 if [ "$action" = check ] || [ "$(id -u)" != 0 ]; then

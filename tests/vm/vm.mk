@@ -27,4 +27,4 @@ build/tests/vm/probe_mapping: build/tests/vm/probe_mapping.o $(LIBRARY)
 
 guests: $(GUEST_KERNELS:%=build/vm/%/testpmu.ko) build/tests/vm/probe_mapping \
 	$(addprefix build/workloads/,accesses patterns placed touch_pages lifecycle stalling_fs)
-test-programs: guests
+test-programs: $(if $(filter amd64,$(HOST_ARCH)),guests)
