@@ -12,6 +12,7 @@
 #endif
 #define MAX_SUMS (1U << SUM_BITS)
 #define PREFETCHED_SUMS 8
+#define WAITING_SAMPLES 16
 #define BLOCK_SHIFT 9 /* of code, by which sums are ordered */
 #define PROCESS_SLOTS 4096
 /* Settling empties the sums, so it waits until there is history worth releasing. */
@@ -44,6 +45,12 @@ struct sum_slot {
 	uint16_t tag, index;
 };
 
+/* A sample whose slot and sum are on their way into the CPU's cache. */
+struct waiting_sample {
+	struct sample_sum sum;
+	uint64_t hash, changed;
+};
+
 struct timeline {
 	const struct sink *sink;
 	struct queued_record **queue; /* sorted from .head on, while a round lasts */
@@ -56,8 +63,9 @@ struct timeline {
 	bool keeps_apart;
 	/* When the kernel, and the processes that share a slot, last changed. */
 	uint64_t kernel_changed, process_changed[PROCESS_SLOTS];
-	size_t sum_count;
-	struct sum_slot slots[MAX_SUMS / 8];
+	size_t sum_count, arrived, summed;
+	struct waiting_sample waiting[WAITING_SAMPLES]; /* from .summed to .arrived */
+	struct sum_slot slots[MAX_SUMS * 2];
 	struct sample_sum sums[MAX_SUMS];
 	uint16_t blocks[MAX_SUMS], order[MAX_SUMS]; /* of .sums */
 	uint32_t starts[MAX_SUMS + 1];		    /* of each block in .order */
@@ -214,38 +222,70 @@ static uint64_t hash_of(const struct sample *sample)
 }
 
 /* The kernel's come last, since its symbols are still being read when a recording starts. */
-static uint16_t block_of(const struct sample *sample)
+static uint16_t block_of(const struct sum_key *key)
 {
 	size_t half = MAX_SUMS / 2;
 
-	return (sample->ip >> BLOCK_SHIFT) % half + (sample->flags & SAMPLE_KERNEL ? half : 0);
+	return (key->ip >> BLOCK_SHIFT) % half + (key->flags & SAMPLE_KERNEL ? half : 0);
+}
+
+static struct sum_slot *slot_of(struct timeline *timeline, uint64_t hash)
+{
+	return &timeline->slots[hash % ARRAY_SIZE(timeline->slots)];
 }
 
 /* Two samples saw the same mappings and names if neither is older than the last change. */
-static void add_to_sum(struct timeline *timeline, const struct sample *sample, uint64_t changed)
+static void sum_oldest(struct timeline *timeline)
 {
-	const struct sum_key key = { sample->ip,     sample->address, sample->page_size,
-				     sample->cgroup, sample->access,  sample->pid,
-				     sample->tid,    sample->cpu,     sample->node,
-				     sample->event,  sample->flags };
-	uint64_t hash = hash_of(sample);
-	struct sum_slot *slot = &timeline->slots[hash % ARRAY_SIZE(timeline->slots)];
+	const struct waiting_sample *next =
+		&timeline->waiting[timeline->summed++ % WAITING_SAMPLES];
+	struct sum_slot *slot = slot_of(timeline, next->hash);
 	struct sample_sum *sum = &timeline->sums[slot->index];
 
-	if (slot->tag != hash >> 48 || slot->index >= timeline->sum_count || sum->time < changed ||
-	    memcmp(&sum->key, &key, sizeof(key))) {
-		if (timeline->sum_count == MAX_SUMS)
-			emit_all(timeline);
-		*slot = (struct sum_slot){ hash >> 48, timeline->sum_count++ };
-		timeline->blocks[slot->index] = block_of(sample);
-		sum = &timeline->sums[slot->index];
-		sum->key = key;
-		sum->time = sample->time;
-		sum->samples = sum->period = sum->cost = 0;
+	if (slot->tag == next->hash >> 48 && slot->index < timeline->sum_count &&
+	    sum->time >= next->changed && !memcmp(&sum->key, &next->sum.key, sizeof(sum->key))) {
+		sum->samples += next->sum.samples;
+		sum->period += next->sum.period;
+		sum->cost += next->sum.cost;
+		return;
 	}
-	sum->samples += sample->samples;
-	sum->period += sample->period;
-	sum->cost += sample->cost;
+	if (timeline->sum_count == MAX_SUMS)
+		emit_all(timeline);
+	*slot = (struct sum_slot){ next->hash >> 48, timeline->sum_count++ };
+	timeline->blocks[slot->index] = block_of(&next->sum.key);
+	timeline->sums[slot->index] = next->sum;
+}
+
+/* A sample's slot is fetched as it arrives, and its sum when it has waited half its time. */
+static void add_to_sum(struct timeline *timeline, const struct sample *sample, uint64_t changed)
+{
+	size_t at = timeline->arrived % WAITING_SAMPLES;
+	uint64_t halfway = timeline->waiting[at ^ WAITING_SAMPLES / 2].hash, hash = hash_of(sample);
+	const struct sample_sum *soon = &timeline->sums[slot_of(timeline, halfway)->index];
+
+	__builtin_prefetch(slot_of(timeline, hash));
+	__builtin_prefetch(soon);
+	__builtin_prefetch(&soon->cost);
+	if (timeline->arrived++ - timeline->summed == WAITING_SAMPLES)
+		sum_oldest(timeline);
+	timeline->waiting[at] = (struct waiting_sample){
+		{ { sample->ip, sample->address, sample->page_size, sample->cgroup, sample->access,
+		    sample->pid, sample->tid, sample->cpu, sample->node, sample->event,
+		    sample->flags },
+		  sample->time,
+		  sample->samples,
+		  sample->period,
+		  sample->cost },
+		hash,
+		changed
+	};
+}
+
+static void flush(struct timeline *timeline)
+{
+	while (timeline->summed < timeline->arrived)
+		sum_oldest(timeline);
+	emit_all(timeline);
 }
 
 void timeline_keep_apart(struct timeline *timeline)
@@ -275,7 +315,7 @@ void timeline_end_round(struct timeline *timeline, uint64_t newest, uint64_t hel
 	newest = MAX(newest, timeline->newest_sample);
 	deliver_until(timeline, newest);
 	if (timeline->unsettled >= SETTLE_AFTER_RECORDS && timeline->newest_before_round) {
-		emit_all(timeline);
+		flush(timeline);
 		timeline->sink->settle(timeline->sink->ctx,
 				       MIN(timeline->newest_before_round, held));
 		timeline->unsettled = 0;
@@ -285,7 +325,7 @@ void timeline_end_round(struct timeline *timeline, uint64_t newest, uint64_t hel
 
 void timeline_finish(struct timeline *timeline)
 {
-	emit_all(timeline);
+	flush(timeline);
 }
 
 uint64_t timeline_late(const struct timeline *timeline)

@@ -41,14 +41,14 @@ static bool is_indexed(uint8_t header)
 
 static size_t payload_size(uint8_t header)
 {
-	return header < HEADER_FIRST_WITH_PAYLOAD ? 0 : 1U << ((header & SIZE_BITS) >> 4);
+	return 1U << ((header & SIZE_BITS) >> 4);
 }
 
 /* Or as much of it as the first @size bytes tell. A prefix that adds no bits counts as padding. */
 static size_t packet_size(const uint8_t *packet, size_t size)
 {
 	if (!is_prefix(packet[0]))
-		return 1 + payload_size(packet[0]);
+		return packet[0] < HEADER_FIRST_WITH_PAYLOAD ? 1 : 1 + payload_size(packet[0]);
 	if (size < 2)
 		return 2;
 	return is_indexed(packet[1]) && packet[0] != HEADER_PREFIX ? 2 + payload_size(packet[1]) :
