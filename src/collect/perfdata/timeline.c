@@ -8,7 +8,7 @@
 #include "util/hashset.h"
 
 #ifndef SUM_BITS
-#define SUM_BITS 16
+#define SUM_BITS 15
 #endif
 #define MAX_SUMS (1U << SUM_BITS)
 #define PREFETCHED_SUMS 8
