@@ -80,7 +80,10 @@ groups:
       - alert: MemlensLosingSamples
         expr: >
           sum without (cause) (rate(memlens_lost_samples_total{cause!~"map|memory"}[10m]))
-          > 0.01 * sum without (kind) (rate(memlens_quality_total{kind="seen"}[10m]))
+          > 0.01 * (
+            sum without (kind) (rate(memlens_quality_total{kind="seen"}[10m]))
+            > rate(memlens_samples_total[10m]) or rate(memlens_samples_total[10m])
+          )
           or
           sum without (cause) (rate(memlens_lost_samples_total{cause=~"map|memory"}[10m]))
           > 0.01 * rate(memlens_samples_total[10m])
