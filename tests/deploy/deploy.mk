@@ -26,7 +26,7 @@ deploy-downloads:
 
 test-deploy: ## as root: try the image, the package, the unit, the manifests, the dashboard and the SQL for real
 	@deploy/packages.sh install build test deb deploy
-	@$(SUBMAKE) -s all workloads guests deploy-downloads
+	@$(SUBMAKE) -s all workloads guests build/prometheus/promtool deploy-downloads
 	@$(MAKE) --no-print-directory deb
 	@DEBIAN_TREE=$(abspath $(DEBIAN_TREE)) SQL_ENGINES=$(abspath $(SQL_ENGINES)) \
 		PATH="$(abspath $(KUBERNETES))/bin:$$PATH" $(PYTEST) tests/deploy $(TEST_ARGS)
