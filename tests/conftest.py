@@ -2,6 +2,7 @@
 """Fixtures for every suite, and the closing line of a run."""
 import os
 import pathlib
+import platform
 import subprocess
 
 import pytest
@@ -66,6 +67,30 @@ def data():
     if not os.environ.get("MEMLENS_TEST_DATA"):
         pytest.skip("MEMLENS_TEST_DATA is not set")
     return pathlib.Path(os.environ["MEMLENS_TEST_DATA"])
+
+
+def pytest_addoption(parser):
+    parser.addoption("--brief-arm64", action="store_true",
+                     help="of tests/arm64, run only what is marked brief, on 6.1")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "brief: an arm64 test that `make test` runs too")
+
+
+def is_left_out(item, x86_only):
+    name = f"tests/{item.nodeid}"
+    if item.config.getoption("brief_arm64") and name.startswith("tests/arm64/"):
+        kernel = getattr(item, "callspec", None) and item.callspec.params.get("arm64_booted")
+        return not item.get_closest_marker("brief") or kernel not in (None, "6.1")
+    return platform.machine() == "aarch64" and name.startswith(x86_only)
+
+
+def pytest_collection_modifyitems(config, items):
+    x86_only = tuple(line for line in (ROOT / "tests/x86-only.txt").read_text().splitlines()
+                     if line.startswith("tests/"))
+    config.hook.pytest_deselected(items=[item for item in items if is_left_out(item, x86_only)])
+    items[:] = [item for item in items if not is_left_out(item, x86_only)]
 
 
 def count(config, *outcomes):

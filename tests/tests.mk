@@ -10,7 +10,7 @@ UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(filter-out $(LEFT_OUT),$(wildcard tests/
 FUZZERS := $(patsubst %.c,build/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
 WORKLOADS := $(patsubst tests/%.c,$(ARCH_OUT)/%,$(filter-out $(LEFT_OUT),$(wildcard tests/workloads/*.c)))
 
-.PHONY: test fuzz test-programs unit-tests fuzzers workloads lint lint-all lint-text format
+.PHONY: test fuzz test-programs unit-tests fuzzers workloads lint lint-all lint-cross lint-text format
 
 $(OUT)/tests/unit/%_test: $(OUT)/tests/unit/%_test.o $(LIBRARY)
 	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
@@ -34,11 +34,12 @@ test-programs:
 	@$(SUBMAKE) -s all unit-tests workloads
 	@$(SUBMAKE) -s VARIANT=asan all unit-tests
 	@$(SUBMAKE) -s VARIANT=fuzz fuzzers
+	@$(MAKE) --no-print-directory arm64-programs
 
 test: ## install what is missing, then run the unit, end-to-end, fuzz and guest tests
 	@deploy/packages.sh install build test
 	@$(MAKE) --no-print-directory test-programs
-	@$(PYTEST) tests/unit tests/e2e tests/fuzz tests/vm $(TEST_ARGS)
+	@$(PYTEST) tests/unit tests/e2e tests/fuzz tests/vm tests/arm64 --brief-arm64 $(TEST_ARGS)
 
 FUZZ_SECONDS ?= 600
 
@@ -48,14 +49,20 @@ fuzz: ## run each fuzz target for FUZZ_SECONDS (600); findings land in build/fuz
 
 C_FILES := $(sort $(shell find bpf include src tests vmlinux -name '*.[ch]'))
 # Kernel modules build against kernel headers, which clang-tidy is not given.
-TIDIED := $(filter-out %.h $(FOREIGN) $(LEFT_OUT) tests/vm/module/% tests/arm64/modules/%,$(C_FILES))
+TIDIED := $(filter-out %.h $(FOREIGN) $(LEFT_OUT) tests/vm/module/% tests/arm64/%,$(C_FILES))
 SCRIPTS := .ci/run $(shell find deploy src tests -name '*.sh' -o -name '*.bash')
 
 lint: ## the rules of structure, clang-format, clang-tidy, shellcheck, flake8, eslint; gcc and clang with warnings as errors
 	@deploy/packages.sh check build test
 	@$(SUBMAKE) -k lint-all
+	@$(SUBMAKE) -k ARCH=arm64 lint-cross
 
-lint-all: lint-text $(TIDIED:%=build/lint/%.tidy) $(SOURCES:%=build/lint/%.types)
+lint-all: lint-text $(TIDIED:%=$(ARCH_OUT)/lint/%.tidy) $(SOURCES:%=build/lint/%.types)
+
+# What only arm64 compiles, or compiles differently.
+ARM64_TIDIED = $(wildcard bpf/*.bpf.c tests/arm64/*.c) src/arch/arm64/host.c \
+	$(shell grep -l '__x86_64__\|__aarch64__' $(TIDIED))
+lint-cross: $(ARM64_TIDIED:%=$(ARCH_OUT)/lint/%.tidy)
 
 lint-text:
 	@clang-format --dry-run -Werror $(C_FILES)
@@ -68,14 +75,15 @@ lint-text:
 ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=20000
 HEADERS := $(filter %.h,$(C_FILES))
 
-build/lint/bpf/%.tidy: bpf/% $(HEADERS) .clang-tidy
+$(ARCH_OUT)/lint/bpf/%.tidy: bpf/% $(HEADERS) .clang-tidy | build-packages
 	@mkdir -p $(@D)
 	@$(CLANG) $(BPF_LANGUAGE) -Wall -Werror -O2 -g -c $< -o /dev/null
 	@clang-tidy --quiet $< -- $(BPF_LANGUAGE) >$@ 2>&1 || { cat $@; exit 1; }
 
-build/lint/%.tidy: % $(HEADERS) .clang-tidy $(SKELETONS)
+$(ARCH_OUT)/lint/%.tidy: % $(HEADERS) .clang-tidy $(SKELETONS)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER) >$@ 2>&1 || { cat $@; exit 1; }
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER) \
+		$(SYSROOT:%=--target=$(TRIPLE) --sysroot=%) >$@ 2>&1 || { cat $@; exit 1; }
 
 build/lint/%.types: % $(HEADERS) $(SKELETONS)
 	@mkdir -p $(@D)

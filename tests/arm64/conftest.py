@@ -2,7 +2,7 @@
 """One boot of each arm64 kernel serves all the tests."""
 import pytest
 
-from arm64_guest import KERNELS, Arm64Disk, Arm64Guest
+from arm64_guest import GUEST_UNITS, KERNELS, PROGRAMS, Arm64Disk, Arm64Guest
 
 TAINT_WARNING = 1 << 9
 RESET = """
@@ -15,6 +15,8 @@ RESET = """
 @pytest.fixture(scope="session")
 def arm64_image(tmp_path_factory):
     disk = Arm64Disk(tmp_path_factory.mktemp("arm64"))
+    for name in GUEST_UNITS:
+        disk.add_program(PROGRAMS / "tests/unit" / name)
     yield disk.finish()
     disk.image.unlink()
 

@@ -22,6 +22,8 @@ SYSROOT = pathlib.Path("/") if NATIVE else CACHE / "memlens/sysroot-arm64"
 ARM64_BUILD = BUILD if NATIVE else BUILD / "arm64"
 PROGRAMS = ARM64_BUILD / "quick"
 LOADER = "lib/ld-linux-aarch64.so.1"
+# These need system calls that qemu-user lacks.
+GUEST_UNITS = ("bpf_test", "bursts_test", "owners_test", "resolver_test", "sampler_test")
 
 # The second CPU has a NUMA node to itself.
 MACHINE = """-M virt -accel tcg,thread=single -smp 2,sockets=2 -m 1G
@@ -36,7 +38,7 @@ CPUS = {"6.1": "neoverse-n1", "6.12": "max,pauth-impdef=on", "6.12-16k": "neover
 
 
 class Arm64Disk(Disk):
-    """Busybox, memlens, the workloads, and the test modules in /lib/modules/KERNEL."""
+    """Busybox, memlens, the test programs, and the test modules in /lib/modules/KERNEL."""
     root = SYSROOT
 
     def __init__(self, folder):
@@ -46,6 +48,8 @@ class Arm64Disk(Disk):
         for source in (BUILD.parent / "tests/workloads").glob("*.c"):
             if (ARM64_BUILD / "workloads" / source.stem).exists():
                 self.add(ARM64_BUILD / "workloads" / source.stem, f"/usr/local/bin/{source.stem}")
+        for program in ARM64_BUILD.glob("guest/*"):
+            self.add_program(program)
         for module in BUILD.glob("vm/arm64-*/*.ko"):
             kernel = module.parent.name.removeprefix("arm64-")
             self.add(module, f"/lib/modules/{kernel}/{module.name}")

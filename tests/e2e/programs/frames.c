@@ -15,6 +15,7 @@
 
 #define FRAME __attribute__((noinline, used)) static void
 #define PAGE 4096
+#define LARGEST_PAGE 65536
 
 static volatile unsigned long total;
 static void (*generated)(void (*callee)(void));
@@ -74,7 +75,7 @@ FRAME in_kernel(void)
 
 FRAME faulting(void)
 {
-	static char pages[64 * PAGE] __attribute__((aligned(PAGE)));
+	static char pages[64 * PAGE] __attribute__((aligned(LARGEST_PAGE)));
 
 	madvise(pages, sizeof(pages), MADV_DONTNEED);
 	for (size_t i = 0; i < sizeof(pages); i += PAGE)
@@ -103,6 +104,7 @@ static void *thread(void *unused)
 /* The first has no call frame information and no frame pointer. The second is as OpenSSL's are. */
 void undescribed(void);
 void switched(void);
+#ifdef __x86_64__
 __asm__(".text; .type undescribed, @function; undescribed:"
 	"push %rbp; xor %ebp, %ebp; call spin; pop %rbp; ret; .size undescribed, . - undescribed;"
 	".type switched, @function; switched: .cfi_startproc;"
@@ -110,16 +112,28 @@ __asm__(".text; .type undescribed, @function; undescribed:"
 	"mov %rax, 8(%rsp); .cfi_escape 0x0f, 5, 0x77, 8, 0x06, 0x23, 8;"
 	"call spin; mov 8(%rsp), %rsp; .cfi_def_cfa %rsp, 8; ret;"
 	".cfi_endproc; .size switched, . - switched");
+/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
+static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+#else
+__asm__(".text; .type undescribed, %function; undescribed:"
+	"stp x29, x30, [sp, #-16]!; mov x29, xzr; bl spin; ldp x29, x30, [sp], #16; ret;"
+	".size undescribed, . - undescribed;"
+	".type switched, %function; switched: .cfi_startproc; stp x29, x30, [sp, #-16]!;"
+	"mov x29, sp; .cfi_def_cfa x29, 16; .cfi_offset x29, -16; .cfi_offset x30, -8;"
+	"sub x9, sp, #200; and sp, x9, #-64; bl spin; mov sp, x29; ldp x29, x30, [sp], #16; ret;"
+	".cfi_endproc; .size switched, . - switched");
+/* stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], #16; ret */
+static const unsigned int code[] = { 0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0 };
+#endif
 
 static void prepare(void)
 {
-	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
-	static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
 	static char signal_stack[64 * PAGE];
 
 	generated = memcpy(mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
 				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 			   code, sizeof(code));
+	__builtin___clear_cache((char *)generated, (char *)generated + sizeof(code));
 	sigaltstack(&(stack_t){ signal_stack, 0, sizeof(signal_stack) }, NULL);
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
 		  NULL);

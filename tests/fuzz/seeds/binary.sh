@@ -17,7 +17,7 @@ build() {
 }
 
 build gcc -g -o dwarf
-build gcc -gdwarf-4 -gz -m32 -o narrow
+[ "$(uname -m)" != x86_64 ] || build gcc -gdwarf-4 -gz -m32 -o narrow
 build clang -g -o clang
 clang++ -x c++ -g -O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro -o inlined - <<-'END'
 	# 1 "/usr/include/box.h"
