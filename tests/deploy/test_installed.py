@@ -97,9 +97,16 @@ def run_image(host, paranoid, options, status=0):
             {" ".join(flags)} {options} memlens run --duration 3s""", status)
 
 
-def check_checkout(dumps, **owner):
-    assert total(select(dumps, comm="till", dso="till", sym="pointer_chase", **owner)) > 0
-    assert any(row["keys"]["sym"].isidentifier() for row in select(dumps, dso="[kernel.kallsyms]"))
+def await_checkout(read, **owner):
+    """An emulated guest may need more than one dump, or one run, to read the symbols."""
+    def named():
+        text = read()
+        dumps = parse_dumps(text) if text else []
+        return (total(select(dumps, comm="till", dso="till", sym="pointer_chase", **owner)) > 0
+                and any(row["keys"]["sym"].isidentifier()
+                        for row in select(dumps, dso="[kernel.kallsyms]")))
+
+    wait_for(named, "the functions of the container and the kernel", 300)
 
 
 def test_the_image_is_small(payload):
@@ -109,7 +116,7 @@ def test_the_image_is_small(payload):
 @pytest.mark.parametrize("paranoid,options", [(2, "--security-opt seccomp=/opt/seccomp.json"),
                                               (3, "--cap-add=SYS_ADMIN")])
 def test_the_image_names_another_container_and_its_functions(host, paranoid, options):
-    check_checkout(parse_dumps(run_image(host, paranoid, options).stdout), container="checkout")
+    await_checkout(lambda: run_image(host, paranoid, options).stdout, container="checkout")
 
 
 def test_a_seccomp_refusal_is_explained(host):
@@ -126,7 +133,7 @@ def test_the_packaged_service_logs_and_serves(host):
     host.run(f"""echo 3 >{PARANOID}
         printf 'MEMLENS_INTERVAL=2s\\nMEMLENS_LISTEN=9477\\n' >>/etc/default/memlens
         systemctl enable --now memlens""")
-    check_checkout(parse_dumps(wait_for(logged, "a dump in the log", 180)))
+    await_checkout(logged)
     assert "memlens_" in host.run("curl -fsS http://127.0.0.1:9477/metrics").stdout
 
     status = host.run("""systemctl reload memlens
