@@ -13,6 +13,7 @@
 #define MAX_SUMS (1U << SUM_BITS)
 #define PREFETCHED_SUMS 8
 #define WAITING_SAMPLES 16
+#define SLOT_WAYS 4
 #define BLOCK_SHIFT 9 /* of code, by which sums are ordered */
 #define PROCESS_SLOTS 4096
 /* Settling empties the sums, so it waits until there is history worth releasing. */
@@ -229,9 +230,20 @@ static uint16_t block_of(const struct sum_key *key)
 	return (key->ip >> BLOCK_SHIFT) % half + (key->flags & SAMPLE_KERNEL ? half : 0);
 }
 
+static struct sum_slot *ways_of(struct timeline *timeline, uint64_t hash)
+{
+	return &timeline->slots[hash * SLOT_WAYS % ARRAY_SIZE(timeline->slots)];
+}
+
+/* The slot with this hash's tag, or else the first. Without branches, which would miss. */
 static struct sum_slot *slot_of(struct timeline *timeline, uint64_t hash)
 {
-	return &timeline->slots[hash % ARRAY_SIZE(timeline->slots)];
+	struct sum_slot *ways = ways_of(timeline, hash);
+	unsigned int matches = BIT(SLOT_WAYS);
+
+	for (unsigned int way = 0; way < SLOT_WAYS; way++)
+		matches |= (ways[way].tag == hash >> 48) << way;
+	return &ways[__builtin_ctz(matches) % SLOT_WAYS];
 }
 
 /* Two samples saw the same mappings and names if neither is older than the last change. */
@@ -251,6 +263,8 @@ static void sum_oldest(struct timeline *timeline)
 	}
 	if (timeline->sum_count == MAX_SUMS)
 		emit_all(timeline);
+	if (slot->tag != next->hash >> 48)
+		memmove(slot + 1, slot, (SLOT_WAYS - 1) * sizeof(*slot));
 	*slot = (struct sum_slot){ next->hash >> 48, timeline->sum_count++ };
 	timeline->blocks[slot->index] = block_of(&next->sum.key);
 	timeline->sums[slot->index] = next->sum;
@@ -263,7 +277,7 @@ static void add_to_sum(struct timeline *timeline, const struct sample *sample, u
 	uint64_t halfway = timeline->waiting[at ^ WAITING_SAMPLES / 2].hash, hash = hash_of(sample);
 	const struct sample_sum *soon = &timeline->sums[slot_of(timeline, halfway)->index];
 
-	__builtin_prefetch(slot_of(timeline, hash));
+	__builtin_prefetch(ways_of(timeline, hash));
 	__builtin_prefetch(soon);
 	__builtin_prefetch(&soon->cost);
 	if (timeline->arrived++ - timeline->summed == WAITING_SAMPLES)

@@ -17,14 +17,12 @@
 	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
 
-/* As the kernel would write those fields. */
+/* As the kernel would write those fields. Whole words, since a load cannot follow two stores at
+ * once. */
 struct sample_record {
 	struct perf_event_header header;
 	uint64_t ip;
-	int32_t pid, tid;
-	uint64_t time, address;
-	int32_t cpu, reserved;
-	uint64_t weight, data_src;
+	uint64_t task, time, address, cpu, weight, data_src;
 };
 
 /* The body of RECORD_TIME_CONV, which older versions of perf end after .zero. */
@@ -303,14 +301,15 @@ static int add_record(struct spe_recording *spe, const struct spe_record *record
 		.ip = record->ip,
 		.time = time_of(spe, record),
 		.address = record->address,
-		.cpu = spe->cpu,
+		.cpu = (uint32_t)spe->cpu,
 		.weight = record->latency,
 		.data_src = spe_data_src(spe->family, record),
 	};
+	int32_t tid = thread_of(spe, record, sample.time);
+	int32_t pid = history_find(&spe->processes, tid, sample.time, tid ? -1 : 0);
 
-	sample.tid = thread_of(spe, record, sample.time);
-	sample.pid = history_find(&spe->processes, sample.tid, sample.time, sample.tid ? -1 : 0);
-	spe->ownerless += sample.tid < 0;
+	sample.task = (uint64_t)tid << 32 | (uint32_t)pid;
+	spe->ownerless += tid < 0;
 	/* Where order stands in for time, all this data has one place among the records. */
 	spe->samples->seen = spe->ordinal;
 	return samples_add_to(spe->samples, spe->pmu->events[spe_table_of(record)],
