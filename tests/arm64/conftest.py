@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """One boot of each arm64 kernel serves all the tests."""
+import os
+
 import pytest
 
 from arm64_guest import GUEST_UNITS, KERNELS, PROGRAMS, Arm64Disk, Arm64Guest
@@ -17,6 +19,8 @@ def arm64_image(tmp_path_factory):
     disk = Arm64Disk(tmp_path_factory.mktemp("arm64"))
     for name in GUEST_UNITS:
         disk.add_program(PROGRAMS / "tests/unit" / name)
+    if folder := os.environ.get("MEMLENS_TEST_DATA"):
+        disk.add(f"{folder}/buckets.tsv", "/data/buckets.tsv")
     yield disk.finish()
     disk.image.unlink()
 

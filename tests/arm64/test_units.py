@@ -21,7 +21,9 @@ def cases(programs):
 
 def check(result):
     output = result.stdout + result.stderr
-    assert not result.returncode and "[       OK ]" in output and "SKIPPED" not in output, output
+    assert not result.returncode and "[       OK ]" in output, output
+    if "[  SKIPPED ]" in output:
+        pytest.skip(output[output.index("[  SKIPPED ]"):])
 
 
 @pytest.mark.parametrize("program", cases(EMULATED))
@@ -32,4 +34,4 @@ def test_unit(program):
 
 @pytest.mark.parametrize("program", cases(GUEST_UNITS))
 def test_unit_that_needs_a_kernel(guest, program):
-    check(guest.run(program, status=None))
+    check(guest.run(f"[ ! -e /data ] || export MEMLENS_TEST_DATA=/data; {program}", status=None))

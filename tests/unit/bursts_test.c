@@ -28,7 +28,7 @@ static int free_program(void **state)
 
 static char *map_pages(void)
 {
-	char *pages = mmap(NULL, (size_t)PAGES * PROBE_PAGE_BYTES, PROT_READ | PROT_WRITE,
+	char *pages = mmap(NULL, (size_t)PAGES * getpagesize(), PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	assert_true(pages != MAP_FAILED);
@@ -59,14 +59,14 @@ static void a_burst_ends_by_itself_and_faults_no_page_in(void **state)
 
 	pages[0] = 1;
 	for (size_t i = 0; i < BURST_ADDRESSES; i++)
-		request.earlier[i] = (uintptr_t)pages + (i + 1) * PROBE_PAGE_BYTES;
+		request.earlier[i] = (uintptr_t)pages + (i + 1) * getpagesize();
 	result = scan(*state, &request, pages);
 	assert_int_equal(result->hits, HITS);
 	assert_int_equal(result->stride, 8);
 	assert_int_equal(result->addresses[0], (uintptr_t)pages);
 	assert_int_equal(reads_of(result, READ_OWN), HITS);
 	assert_int_equal(reads_of(result, READ_NEARBY) + reads_of(result, READ_EARLIER), 0);
-	assert_int_equal(mincore(pages, (size_t)PAGES * PROBE_PAGE_BYTES, resident), 0);
+	assert_int_equal(mincore(pages, (size_t)PAGES * getpagesize(), resident), 0);
 	for (int i = 0; i < PAGES; i++)
 		assert_int_equal(resident[i] & 1, !i);
 }

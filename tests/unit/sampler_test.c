@@ -12,7 +12,12 @@
 #include "unit.h"
 #include "util/clock.h"
 
-#define PAGE 4096
+#define PAGE ((off_t)getpagesize())
+#ifdef __x86_64__
+#define RETURN "\xc3\xc3\xc3\xc3"
+#else
+#define RETURN "\xc0\x03\x5f\xd6"
+#endif
 #define MAX_SEEN 4096
 
 struct seen {
@@ -163,7 +168,7 @@ static uint64_t run_plugin(char *page, off_t offset)
 	int fd = memfd_create("plugin", 0);
 	struct stat st;
 
-	assert_int_equal(pwrite(fd, "\xc3", 1, offset), 1);
+	assert_int_equal(pwrite(fd, RETURN, 4, offset), 4);
 	assert_int_equal(fstat(fd, &st), 0);
 	assert_ptr_equal(mmap(page, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd,
 			      offset / PAGE * PAGE),
@@ -201,10 +206,10 @@ static void await_unconfirmed_sample(struct seen *seen, char *page)
 	uint64_t end = now_ns() + 30 * NS_PER_SECOND;
 
 	for (; now_ns() < end; usleep(20000)) {
-		run_plugin(page, 5);
+		run_plugin(page, 8);
 		drain(seen);
 		for (size_t i = 0; i < seen->count; i++)
-			if (seen->samples[i].ip == (uintptr_t)page + 5 && !seen->samples[i].flags)
+			if (seen->samples[i].ip == (uintptr_t)page + 8 && !seen->samples[i].flags)
 				return;
 	}
 	assert_true(!"mappings are confirmed only around a gap");
@@ -223,13 +228,13 @@ static void in_a_gap_the_kernel_says_what_is_mapped(void **state)
 	before = now_ns();
 	flood();
 	full = now_ns();
-	a = run_plugin(page, PAGE + 5);
-	b = run_plugin(page, 3 * PAGE + 5);
+	a = run_plugin(page, PAGE + 8);
+	b = run_plugin(page, 3 * PAGE + 8);
 	drain(&seen);
-	assert_int_equal(sample_at(&seen, page + 5, a)->flags, SAMPLE_MAPPING);
-	assert_int_equal(sample_at(&seen, page + 5, a)->file_offset, PAGE + 5);
-	assert_int_equal(sample_at(&seen, page + 5, b)->file_offset, 3 * PAGE + 5);
-	assert_true(has_gap(&seen, before, full, sample_at(&seen, page + 5, b)->time));
+	assert_int_equal(sample_at(&seen, page + 8, a)->flags, SAMPLE_MAPPING);
+	assert_int_equal(sample_at(&seen, page + 8, a)->file_offset, PAGE + 8);
+	assert_int_equal(sample_at(&seen, page + 8, b)->file_offset, 3 * PAGE + 8);
+	assert_true(has_gap(&seen, before, full, sample_at(&seen, page + 8, b)->time));
 
 	/* Only now must the kernel write its own record of the loss. That is no second gap. */
 	await_unconfirmed_sample(&seen, page);
@@ -250,9 +255,9 @@ static void a_flood_on_one_cpu_is_heeded_on_another(void **state)
 	for (int i = 0; i < 16; i++)
 		touch_new_code_page();
 	run_on(1);
-	inode = run_plugin(page, 7);
+	inode = run_plugin(page, 12);
 	drain(&seen);
-	assert_int_equal(sample_at(&seen, page + 7, inode)->file_offset, 7);
+	assert_int_equal(sample_at(&seen, page + 12, inode)->file_offset, 12);
 	for (size_t i = 0; i < seen.count; i++)
 		fixed += seen.samples[i].flags & SAMPLE_FIXED_CODE ? seen.samples[i].samples : 0;
 	assert_true(fixed >= 16);
