@@ -276,12 +276,13 @@ static void unmap_kernel_objects(void)
 }
 
 /* Each of the last two only stands in where the one that is meant for the job is lacking. */
-static void keep_file_capabilities(void)
+int opener_drop_capabilities(void)
 {
 	static const cap_value_t needed[][2] = { { CAP_SYS_PTRACE, CAP_SYS_PTRACE },
 						 { CAP_DAC_READ_SEARCH, CAP_DAC_OVERRIDE },
 						 { CAP_CHECKPOINT_RESTORE, CAP_SYS_ADMIN } };
 	cap_t held = cap_get_proc(), kept = cap_init();
+	int ret = 0;
 
 	for (size_t i = 0; held && kept && i < ARRAY_SIZE(needed); i++) {
 		cap_flag_value_t has = CAP_CLEAR;
@@ -293,9 +294,10 @@ static void keep_file_capabilities(void)
 		}
 	}
 	if (!kept || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || cap_set_proc(kept))
-		_exit(EXIT_FAILURE);
+		ret = -errno;
 	cap_free(held);
 	cap_free(kept);
+	return ret;
 }
 
 void opener_main(int channel, bool live, uint64_t max_memory)
@@ -307,7 +309,8 @@ void opener_main(int channel, bool live, uint64_t max_memory)
 	become_child("memlens-opener", &channel, 1);
 	if (live)
 		unmap_kernel_objects();
-	keep_file_capabilities();
+	if (opener_drop_capabilities())
+		_exit(EXIT_FAILURE);
 	mallopt(M_ARENA_MAX, 1);
 	sigemptyset(&orders);
 	sigaddset(&orders, OPENER_RESPAWN);

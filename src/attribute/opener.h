@@ -14,5 +14,8 @@
 #define OPENER_EXIT SIGUSR2
 #define OPENER_MAX_REQUESTS 128 /* at one time */
 
+/* Leaves the calling thread only the capabilities that opening other users' files needs. */
+int opener_drop_capabilities(void);
+
 /* For a child that was just forked with all signals blocked. Serves struct request on @channel. */
 _Noreturn void opener_main(int channel, bool live, uint64_t max_memory);

@@ -15,6 +15,7 @@
 
 #include "agent/probe/prober.h"
 #include "agent/self_test.h"
+#include "attribute/opener.h"
 #include "attribute/resolver.h"
 #include "cli/command.h"
 #include "collect/bpf/explain.h"
@@ -209,8 +210,14 @@ static int check_program_names(struct doctor *doctor, struct error *said)
 						  .ctx = said };
 	struct sample sample = { .pid = getpid(), .tid = getpid(), .ip = (uintptr_t)strverscmp };
 	struct resolver *resolver;
-	int ret = resolver_new(&options, &resolver, said);
+	/* Without CAP_SYS_PTRACE, the opener may inspect only a process that holds no more. */
+	int ret = opener_drop_capabilities();
 
+	if (ret)
+		return fail(said, ret,
+			    "cannot drop privileges: %s\nAllow the system calls prctl and capset.",
+			    strerror(-ret));
+	ret = resolver_new(&options, &resolver, said);
 	if (ret)
 		return ret;
 	*said->text = '\0';
@@ -329,6 +336,7 @@ static const struct check {
 	{ "timer IP", check_skid },
 	{ "probing", check_probing },
 	{ "kernel names", check_kernel_names },
+	/* This drops privileges, so the checks that need them come first. */
 	{ "program names", check_program_names },
 	{ "processes", check_processes },
 	{ "deleted files", check_deleted_files },

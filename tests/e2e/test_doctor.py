@@ -45,7 +45,7 @@ def test_a_missing_capability_is_named(memlens, kept, lacking):
 
 def test_least_privilege_says_which_names_it_lacks(memlens):
     passed, failed = doctor(memlens, prefix=only("bpf", "perfmon"))
-    assert {"source timer", "kernel names"} <= set(passed)
+    assert {"source timer", "kernel names", "program names"} <= set(passed)
     assert "CAP_SYS_PTRACE" in failed["processes"]
     assert "CAP_CHECKPOINT_RESTORE" in failed["deleted files"]
 
