@@ -143,7 +143,7 @@ static int check_skid(struct doctor *doctor, struct error *said)
 		return 0;
 	}
 	error_append(
-		said, "%s",
+		said,
 		": that does not tell, as under emulation\n"
 		"The instruction before the IP is blamed. MEMLENS_TIMER_IP=on blames the one at it.");
 	return -ENODATA;

@@ -48,7 +48,7 @@ def spinners(dumps, **keys):
 def test_doctor_finds_everything_but_what_emulation_hides(guest):
     output = guest.run("memlens doctor").stdout
     assert re.findall(r"^no +(.*?)  ", output, re.M) == ["source pmu", "timer IP", "probing"]
-    assert "on aarch64" in output and "that does not tell" in output
+    assert "on aarch64" in output and "that does not tell, as under emulation\n" in output
 
 
 @pytest.mark.brief
