@@ -170,6 +170,7 @@ static void check_name(const char *typed)
 
 	suggestion_offer(&nearest, PREFIX "DEBUG");
 	suggestion_offer(&nearest, PREFIX "TEST_DATA");
+	suggestion_offer(&nearest, PREFIX "TIMER_IP");
 	for (size_t i = 0; option_descs[i].name; i++)
 		suggestion_offer(&nearest, variable_name(&option_descs[i], names[i]));
 	if (nearest.distance > MAX_SLIP)

@@ -102,7 +102,8 @@ def test_a_misspelt_variable_is_named(memlens, name, value, advice):
 
 
 def test_other_variables_pass_in_silence(memlens):
-    env = {"MEMLENS_DEBUG": "1", "MEMLENS_TEST_DATA": "/", "MEMLENS_SORT": "sym", "MEMLENS_X": ""}
+    env = {"MEMLENS_DEBUG": "1", "MEMLENS_TEST_DATA": "/", "MEMLENS_SORT": "sym", "MEMLENS_X": "",
+           "MEMLENS_TIMER_IP": "on"}
     for service in ("MEMLENS", "MEMLENS_METRICS"):
         env |= {service + name: value for name, value in {
             "_SERVICE_HOST": "10.0.0.1", "_SERVICE_PORT": "9477", "_SERVICE_PORT_HTTP": "9477",
