@@ -138,6 +138,16 @@ def test_a_cut_file_gives_what_is_there(report, form, piped):
     assert "cut off" in result.stderr
 
 
+@pytest.mark.parametrize("version, cut, peer", [(1, False, 40), (1, True, 0), (2, True, 40)])
+def test_a_file_that_has_lost_its_cpu_model_says_so(report, version, cut, peer):
+    recording, snoop = started(version=version), operation(source=9)
+    recording.trace(snoop)
+    content = recording.bytes()
+    result = report(content[:content.index(snoop) + len(snoop)] if cut else content)
+    assert (total(result.dumps), total(select(result.dumps), "cache.peer")) == (1, peer)
+    assert ("does not name its CPU" in result.stderr) == (not peer)
+
+
 def test_context_switches_stand_in_for_the_context_packet(report):
     recording = started(2)
     recording.thread(9, 10, "other")

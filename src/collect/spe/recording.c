@@ -53,6 +53,7 @@ struct spe_recording {
 	struct history processes; /* of each thread */
 	struct history threads;	  /* of each CPU */
 	bool names_threads;	  /* the records do, so context switches need not be kept */
+	bool lacks_model;	  /* some data came from a CPU whose MIDR the file does not give */
 	uint64_t untimed, ownerless;
 	/* Of the data at hand. */
 	struct spe_decoder decoder;
@@ -258,10 +259,12 @@ int spe_recording_note(struct spe_recording *spe, const struct record *record)
 void spe_recording_begin(struct spe_recording *spe, const struct record *record)
 {
 	struct trace_header header = trace_header_of(record);
+	uint64_t midr = core_of(spe, header.cpu)->midr ?: spe->metadata->midr;
 
 	spe->cpu = header.cpu;
 	spe->tid = header.tid;
-	spe->family = spe_family_of(core_of(spe, header.cpu)->midr ?: spe->metadata->midr);
+	spe->family = spe_family_of(midr);
+	spe->lacks_model |= !midr;
 	spe->pmu = pmu_of(spe, header.cpu);
 	spe->decoder.offset = header.offset;
 	spe->ordinal = spe->samples->seen++;
@@ -348,6 +351,10 @@ void spe_recording_note_gaps(const struct spe_recording *spe)
 		notice("warning: %s: %" PRIu64
 		       " SPE samples have no usable time, so some names may be wrong; record with ts_enable=1 and without -k",
 		       name, spe->untimed);
+	/* Version 1 has it only at the end of the file, which perf writes last. */
+	if (spe->lacks_model)
+		notice("warning: %s does not name its CPU, so SPE's data sources cannot be read and peer snoops may show as Other; let perf record finish, and copy the whole file",
+		       name);
 	if (spe->ownerless)
 		notice("warning: %s: %" PRIu64
 		       " SPE samples name no thread; record with --switch-events, or as root on a kernel with CONFIG_PID_IN_CONTEXTIDR",
