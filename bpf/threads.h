@@ -13,6 +13,9 @@
 #define XA_SLOTS 64
 #define XA_PID_LEVELS 4 /* for 22 bits */
 
+/* The hooks run on other programs' time, which counts toward --max-cpu. */
+__u64 hook_ns;
+
 /* @tid is of the initial namespace. The kernel's own function is open to BPF only from 6.2 on. */
 static __always_inline const struct task_struct *find_task(__u32 tid)
 {
@@ -89,21 +92,36 @@ int memlens_thread(const __u64 *args)
 	return task ? note_thread((__u64)task) : -ESRCH;
 }
 
+static __always_inline int end_hook(__u64 start)
+{
+	__sync_fetch_and_add(&hook_ns, bpf_ktime_get_ns() - start);
+	return 0;
+}
+
 SEC("raw_tp/sched_process_exit")
 int memlens_exit(const __u64 *args)
 {
-	return note_thread(args[0]);
+	__u64 start = bpf_ktime_get_ns();
+
+	note_thread(args[0]);
+	return end_hook(start);
 }
 
 /* It fires while the thread has its old name, in an exec too. */
 SEC("raw_tp/task_rename")
 int memlens_rename(const __u64 *args)
 {
-	return note_thread(args[0]);
+	__u64 start = bpf_ktime_get_ns();
+
+	note_thread(args[0]);
+	return end_hook(start);
 }
 
 SEC("raw_tp/sched_process_exec")
 int memlens_exec(const __u64 *args)
 {
-	return announce_program(control.side);
+	__u64 start = bpf_ktime_get_ns();
+
+	announce_program(control.side);
+	return end_hook(start);
 }

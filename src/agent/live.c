@@ -92,11 +92,12 @@ static uint64_t thread_cpu_ns(void)
 
 static struct cpu_use cpu_used(const struct live *live)
 {
-	uint64_t bpf = sampler_status(live->sampler).busy_ns;
+	struct sampler_status status = sampler_status(live->sampler);
+	uint64_t bpf = status.busy_ns + status.hook_ns;
 	uint64_t names = resolver_child_cpu_ns(live->resolver);
 
 	return (struct cpu_use){ clock_ns(CLOCK_PROCESS_CPUTIME_ID) + bpf + names,
-				 live->use.samples + bpf + prober_cpu_ns(live->prober),
+				 live->use.samples + status.busy_ns + prober_cpu_ns(live->prober),
 				 live->use.records, live->use.names + names };
 }
 

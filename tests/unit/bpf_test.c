@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -90,10 +91,18 @@ static uint64_t dropped(struct rig *rig)
 	return sum;
 }
 
+/* The file has perf's buckets, which show neither Arm's peer snoops nor its hits in the TLB. */
+static const char *buckets_of_case(uint64_t data_src, const char *in_file)
+{
+	if (data_src == 0x8688000842)
+		return "load\tpeer\tother\thit\tany_hit";
+	return data_src == 0x288100144 ? "store\tl1\tother\tother\tany_hit" : in_file;
+}
+
 static void worked_cases_land_in_their_buckets(void **state)
 {
 	const char *folder = getenv("MEMLENS_TEST_DATA");
-	char path[4096], line[512];
+	char path[4096], line[512], buckets_text[sizeof(line)];
 	struct rig *rig;
 	int cases = 0;
 	FILE *file;
@@ -109,9 +118,8 @@ static void worked_cases_land_in_their_buckets(void **state)
 		char *rest = line;
 		uint64_t data_src = strtoull(strsep(&rest, "\t"), NULL, 16);
 
-		/* The file has perf's buckets for Arm's words; test_spe.py has ours. */
-		if (strstr(rest, "Arm SPE"))
-			continue;
+		snprintf(buckets_text, sizeof(buckets_text), "%s", buckets_of_case(data_src, rest));
+		rest = buckets_text;
 		inject(rig, (struct raw_sample){ .ip = USER_IP, .data_src = data_src });
 		drain(rig);
 		assert_int_equal(rig->count, 1);
@@ -178,6 +186,24 @@ static void a_thread_is_found_by_its_id(void **state)
 	assert_int_equal(cell_at(rig, self)->pid, self);
 	assert_int_equal(cell_at(rig, 0)->pid, 0);
 	assert_true(cell_at(rig, self)->image);
+	rig_free(rig);
+}
+
+static void the_hooks_on_threads_count_their_time(void **state)
+{
+	struct settings settings = plain_settings(MAX_CELLS);
+	struct rig *rig = rig_new(settings);
+	uint64_t before;
+
+	assert_int_equal(prctl(PR_SET_NAME, "bpf_test"), 0);
+	assert_int_equal(program_hook_ns(rig->program), 0);
+	rig_free(rig);
+	settings.kinds |= BIT(STREAM_SPE);
+	rig = rig_new(settings);
+	before = program_hook_ns(rig->program);
+	for (int i = 0; i < 100; i++)
+		assert_int_equal(prctl(PR_SET_NAME, "bpf_test"), 0);
+	assert_true(program_hook_ns(rig->program) > before);
 	rig_free(rig);
 }
 
@@ -394,6 +420,7 @@ int main(void)
 		cmocka_unit_test(processes_share_the_cells_of_kernel_code),
 		cmocka_unit_test(random_words_agree_with_the_rules),
 		cmocka_unit_test(a_thread_is_found_by_its_id),
+		cmocka_unit_test(the_hooks_on_threads_count_their_time),
 		cmocka_unit_test(cost_is_period_times_weight),
 		cmocka_unit_test(a_store_event_overrules_the_label),
 		cmocka_unit_test(a_full_map_coarsens_and_then_counts),

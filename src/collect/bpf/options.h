@@ -28,6 +28,7 @@ struct sampler_status {
 	unsigned int cpus, cpus_missing;
 	double freq;	  /* aimed at now; 0 with a fixed period */
 	uint64_t busy_ns; /* spent in the BPF program since the start */
+	uint64_t hook_ns; /* and in SPE's hooks, which a lower rate does not shorten */
 	uint64_t map_bytes;
 	uint64_t records; /* of the sideband, since the start */
 	uint64_t slot_ns; /* see struct sample; 0 unless addresses come from recipes */

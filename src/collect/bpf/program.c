@@ -473,6 +473,11 @@ int program_ask_thread(struct program *program, int32_t tid)
 	return run_on_demand(program->skeleton->progs.memlens_thread, &argument, sizeof(argument));
 }
 
+uint64_t program_hook_ns(const struct program *program)
+{
+	return __atomic_load_n(&program->skeleton->bss->hook_ns, __ATOMIC_RELAXED);
+}
+
 int program_inject(struct program *program, const struct raw_sample *sample)
 {
 	return run_on_demand(program->skeleton->progs.memlens_inject, sample, sizeof(*sample));

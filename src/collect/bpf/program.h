@@ -76,6 +76,9 @@ int program_name(struct program *program, uint64_t address, char *buf, size_t si
 /* With SPE: has a cell of THREAD_STREAM made for a thread of the initial namespace. */
 int program_ask_thread(struct program *program, int32_t tid);
 
+/* The time since the start in SPE's hooks, which run when any thread ends, execs or is renamed. */
+uint64_t program_hook_ns(const struct program *program);
+
 int program_inject(struct program *program, const struct raw_sample *sample);
 
 struct candidate *program_candidates(struct program *program);

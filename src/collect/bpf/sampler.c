@@ -454,6 +454,7 @@ void sampler_set_freq(struct sampler *sampler, double freq)
 struct sampler_status sampler_status(const struct sampler *sampler)
 {
 	struct sampler_status status = { .freq = sampler->freq,
+					 .hook_ns = program_hook_ns(sampler->program),
 					 .map_bytes = sampler->map_bytes,
 					 .records = sampler->records,
 					 .slot_ns = program_settings(sampler->program)->slot_ns };
