@@ -7,6 +7,7 @@
 #include "cli/load.h"
 #include "cli/page.h"
 #include "cli/show.h"
+#include "util/clock.h"
 #include "view/field.h"
 
 struct diff {
@@ -96,44 +97,43 @@ static int check_options(const struct options *options, struct error *err)
 	return result;
 }
 
-static int load_window(const struct options *options, enum side side, struct loaded *loaded,
-		       struct error *err)
+/* Both are read against one clock, so that 2h..1h and 1h..now meet exactly. */
+static int parse_windows(const struct options *options, struct time_range windows[SIDE_COUNT],
+			 struct error *err)
 {
-	const char *fields = options->view.fields;
-	struct options within = *options;
-	char *from = strdup(options->windows[side]), *to;
-	int result;
+	uint64_t now = clock_ns(CLOCK_REALTIME);
+	int result = 0;
 
-	if (!from)
-		return fail_memory(err);
-	to = strstr(from, "..");
-	*to = '\0';
-	to += strspn(to + 1, ". ") + 1;
-	within.since = *from ? from : NULL;
-	within.until = *to ? to : NULL;
-	within.window = window_options[side];
-	if (!fields || fields[strspn(fields, " \t")] == '+')
-		loaded->key_choice = KEYS_AS_LOGGED;
-	result = load_files(loaded, &within, options->operands, options->operand_count, err);
-	free(from);
-	if (!result && !loaded->profile->end_ns)
-		return fail(
-			err, -ENODATA,
-			"%s %s has nothing to compare; `memlens report -s time` shows what the files cover",
-			within.window, options->windows[side]);
+	for (int side = 0; side < SIDE_COUNT && !result; side++)
+		result = time_range_from_window(window_options[side], options->windows[side], now,
+						&windows[side], err);
+	if (!result && time_ranges_overlap(&windows[BEFORE], &windows[AFTER]))
+		notice("warning: --before and --after overlap, which makes every change look smaller");
 	return result;
 }
 
-static int load_side(const struct options *options, enum side side, struct loaded *loaded,
-		     struct error *err)
+static int load_side(const struct options *options, enum side side, const struct time_range *window,
+		     struct loaded *loaded, struct error *err)
 {
+	const char *fields = options->view.fields;
 	int result = loaded_init(loaded, options, &options->view, err);
 
+	if (result)
+		return result;
 	loaded->may_download = true;
 	loaded->key_choice = KEYS_FOR_DIFF;
-	if (options->windows[side])
-		return result ?: load_window(options, side, loaded, err);
-	return result ?: load_files(loaded, options, &options->operands[side], 1, err);
+	if (!options->windows[side])
+		return load_files(loaded, options, &options->operands[side], 1, err);
+	if (!fields || fields[strspn(fields, " \t")] == '+')
+		loaded->key_choice = KEYS_AS_LOGGED;
+	result = load_files_within(loaded, options, window, options->operands,
+				   options->operand_count, err);
+	if (!result && !loaded->profile->end_ns)
+		return fail(
+			err, -ENODATA,
+			"%s %s has nothing to compare; `memlens report -s host,time` shows what the files cover",
+			window_options[side], options->windows[side]);
+	return result;
 }
 
 static const char *name_of(const struct options *options, enum side side)
@@ -207,10 +207,13 @@ static int write_sides(FILE *out, void *ctx)
 static int diff(const struct options *options, struct error *err)
 {
 	struct loaded sides[SIDE_COUNT] = { 0 };
+	struct time_range windows[SIDE_COUNT] = { 0 };
 	int result = check_options(options, err);
 
+	if (!result && options->windows[BEFORE])
+		result = parse_windows(options, windows, err);
 	for (int side = 0; side < SIDE_COUNT && !result; side++)
-		result = load_side(options, side, &sides[side], err);
+		result = load_side(options, side, &windows[side], &sides[side], err);
 	inputs_hint_rotated(options->operands, options->operand_count);
 	if (!result && !common_view(sides))
 		result = fail(err, -ENOKEY,

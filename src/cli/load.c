@@ -21,7 +21,6 @@
 #include "profile/rekey.h"
 #include "track/debug_store.h"
 #include "util/clock.h"
-#include "util/parse.h"
 #include "util/text.h"
 
 #define KEY_LIST_BYTES 256
@@ -32,7 +31,7 @@ struct loader {
 	const struct options *options;
 	struct loaded *loaded;
 	struct error *err;
-	uint64_t since_ns, until_ns;
+	const struct time_range *range;
 	struct coverage coverage;
 	struct inputs inputs;
 	struct repeats repeats;
@@ -353,8 +352,8 @@ static int load_file(struct loader *loader, const struct input *input)
 				 open(path, O_RDONLY | O_CLOEXEC | (input->found ? O_NONBLOCK : 0)),
 		.name = is_stdin ? "standard input" : path,
 		.head = head,
-		.since_ns = loader->since_ns,
-		.until_ns = loader->until_ns,
+		.since_ns = loader->range->since_ns,
+		.until_ns = loader->range->until_ns,
 		.needs = key_needs(hist_shape_keys(loader->loaded->profile->shape)),
 		.weigh = loader->options->agent.sampler.weigh,
 	};
@@ -383,17 +382,6 @@ static int load_file(struct loader *loader, const struct input *input)
 	return result;
 }
 
-static int parse_limit(const char *option, const char *text, uint64_t now, uint64_t *ns,
-		       struct error *err)
-{
-	if (text && timestamp_parse_relative(text, now, ns))
-		return fail_usage(
-			err,
-			"%s: '%s' is not a time; write 14:00 for today, '2026-12-22 14:00' for local time, 2026-12-22T14:00:00Z, or 2h for two hours ago",
-			option, text);
-	return 0;
-}
-
 static void warn_of_mixed_costs(const struct profile *profile)
 {
 	for (size_t i = 0; i < profile->count; i++)
@@ -410,24 +398,16 @@ static void warn_of_unasked_servers(void)
 		notice("warning: DEBUGINFOD_URLS is ignored: %s; install libdebuginfod", problem);
 }
 
-int load_files(struct loaded *loaded, const struct options *options, char *const *paths,
-	       size_t count, struct error *err)
+int load_files_within(struct loaded *loaded, const struct options *options,
+		      const struct time_range *range, char *const *paths, size_t count,
+		      struct error *err)
 {
-	struct loader loader = { options, loaded, err, .names = { &options->agent } };
-	uint64_t now = clock_ns(CLOCK_REALTIME);
-	int result = parse_limit(options->window ?: "--since", options->since, now,
-				 &loader.since_ns, err);
+	struct loader loader = { options, loaded, err, range, .names = { &options->agent } };
+	int result;
 
-	result = result ?:
-			  parse_limit(options->window ?: "--until", options->until, now,
-				     &loader.until_ns, err);
-	if (!result && loader.until_ns && loader.since_ns > loader.until_ns)
-		return fail_usage(err, "%s %s is later than %s%s; swap them",
-				  options->window ?: "--since", options->since,
-				  options->window ? "" : "--until ", options->until);
 	if (!loaded->may_download)
 		unsetenv("DEBUGINFOD_URLS");
-	result = result ?: inputs_list(&loader.inputs, paths, count, err);
+	result = inputs_list(&loader.inputs, paths, count, err);
 	for (size_t i = 0; i < loader.inputs.count && !result; i++)
 		result = load_file(&loader, &loader.inputs.at[i]);
 	if (loader.strays > MAX_NAMED_STRAYS)
@@ -443,11 +423,10 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 	    !has_samples(loaded->profile))
 		notice("nothing matches --where; a pattern is for the whole value, so a part needs stars, as in 'cgroup=*shop*'");
 	else if (!result && !loader.used)
-		notice("none of the %" PRIu64 " dumps lies within %s", loader.outside,
-		       options->window ?: "--since and --until");
+		time_range_notice_empty(range, loader.outside);
 	if (!result) {
 		coverage_apply(&loader.coverage, loaded->profile);
-		if (!loader.since_ns && !loader.until_ns)
+		if (!range->since_ns && !range->until_ns)
 			loaded->profile->launch = loader.launch;
 		warn_of_mixed_costs(loaded->profile);
 		warn_of_unasked_servers();
@@ -460,4 +439,14 @@ int load_files(struct loaded *loaded, const struct options *options, char *const
 	page_totals_release(&loader.totals);
 	coverage_release(&loader.coverage);
 	return result;
+}
+
+int load_files(struct loaded *loaded, const struct options *options, char *const *paths,
+	       size_t count, struct error *err)
+{
+	struct time_range range;
+	int result = time_range_from_limits(options->since, options->until,
+					    clock_ns(CLOCK_REALTIME), &range, err);
+
+	return result ?: load_files_within(loaded, options, &range, paths, count, err);
 }

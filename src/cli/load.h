@@ -4,6 +4,7 @@
 
 #include "agent/pipeline.h"
 #include "cli/options.h"
+#include "cli/time_range.h"
 
 /* Without -s, the keys are the default ones, or those of a log that lacks them. */
 enum key_choice {
@@ -37,3 +38,8 @@ void loaded_release(struct loaded *loaded);
  */
 int load_files(struct loaded *loaded, const struct options *options, char *const *paths,
 	       size_t count, struct error *err);
+
+/* Likewise, within @range. */
+int load_files_within(struct loaded *loaded, const struct options *options,
+		      const struct time_range *range, char *const *paths, size_t count,
+		      struct error *err);

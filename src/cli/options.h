@@ -40,7 +40,6 @@ struct options {
 	double decay;
 	const char *since, *until;	 /* as typed */
 	const char *windows[SIDE_COUNT]; /* diff: FROM..TO, as typed */
-	const char *window; /* the option that .since and .until came from, if it is one of those */
 	const char *compare; /* diff: "rate", "total" or NULL */
 	const char *dso;     /* annotate: chooses among symbols of one name */
 	const char *type;    /* annotate: stands for the first operand */

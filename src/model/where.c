@@ -6,18 +6,9 @@
 #include <stdio.h>
 
 #include "util/array.h"
+#include "util/parse.h"
 
-#define BLANKS " \t\r\n"
 #define NUMBER_BYTES 24
-
-static char *copy_trimmed(const char *text, size_t size)
-{
-	for (; size && strchr(BLANKS, *text); size--)
-		text++;
-	while (size && strchr(BLANKS, text[size - 1]))
-		size--;
-	return strndup(text, size);
-}
 
 static int find_key(const char *name, struct error *err)
 {

@@ -204,8 +204,8 @@ int timestamp_parse(const char *text, uint64_t *ns)
 	return 0;
 }
 
-/* A time of day, on the date that @now has in the zone which it names, or else here. */
-static int parse_today(const char *text, uint64_t now, uint64_t *ns)
+/* A time of day, @days after the date that @now has in the zone which it names, or else here. */
+static int parse_on_day(const char *text, uint64_t now, int days, uint64_t *ns)
 {
 	struct tm date = { 0 }, zone = { 0 };
 	uint64_t fraction = 0;
@@ -218,9 +218,26 @@ static int parse_today(const char *text, uint64_t now, uint64_t *ns)
 	if (*end && strptime(end, "%z", &zone))
 		seconds += zone.tm_gmtoff;
 	(*end ? gmtime_r : localtime_r)(&seconds, &date);
+	date.tm_mday += days;
+	timegm(&date);
 	snprintf(whole, sizeof(whole), "%d-%d-%d %s", date.tm_year + 1900, date.tm_mon + 1,
 		 date.tm_mday, text);
 	return timestamp_parse(whole, ns);
+}
+
+/* A time that names its day, by a date or by a word. */
+static int parse_dated(const char *text, uint64_t now, uint64_t *ns)
+{
+	static const char *const days_ago[] = { "today", "yesterday" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(days_ago); i++) {
+		size_t length = strlen(days_ago[i]);
+
+		if (!strncasecmp(text, days_ago[i], length))
+			return parse_on_day(text[length] ? text + length : "00:00", now, -(int)i,
+					    ns);
+	}
+	return timestamp_parse(text, ns);
 }
 
 int timestamp_parse_relative(const char *text, uint64_t now, uint64_t *ns)
@@ -229,7 +246,7 @@ int timestamp_parse_relative(const char *text, uint64_t now, uint64_t *ns)
 	size_t length = snprintf(span, sizeof(span), "%s", text + (*text == '-'));
 	uint64_t ago = 0;
 
-	if (!timestamp_parse(text, ns) || !parse_today(text, now, ns)) {
+	if (!parse_dated(text, now, ns) || !parse_on_day(text, now, 0, ns)) {
 		*ns = MAX(*ns, 1);
 		return 0;
 	}
@@ -243,4 +260,37 @@ int timestamp_parse_relative(const char *text, uint64_t now, uint64_t *ns)
 		return -EINVAL;
 	*ns = ago < now ? now - ago : 1;
 	return 0;
+}
+
+/* What follows the time of day in @text. */
+static const char *zone_of(const char *text)
+{
+	const char *colon = strchr(text, ':');
+
+	return colon ? colon + strspn(colon, "0123456789:.,") : "";
+}
+
+int timestamp_parse_end(const char *start, const char *text, uint64_t now, uint64_t *ns)
+{
+	char zoned[64];
+	uint64_t start_ns;
+
+	if (!isdigit((unsigned char)*text) || !strchr(text, ':') ||
+	    snprintf(zoned, sizeof(zoned), "%s%s", text, *zone_of(text) ? "" : zone_of(start)) >=
+		    (int)sizeof(zoned))
+		return timestamp_parse_relative(text, now, ns);
+	if (parse_dated(start, now, &start_ns) || parse_on_day(zoned, start_ns, 0, ns))
+		return timestamp_parse_relative(zoned, now, ns);
+	return *ns > start_ns ? 0 : parse_on_day(zoned, start_ns, 1, ns);
+}
+
+char *copy_trimmed(const char *text, size_t size)
+{
+	static const char blanks[] = " \t\r\n";
+
+	for (; size && strchr(blanks, *text); size--)
+		text++;
+	while (size && strchr(blanks, text[size - 1]))
+		size--;
+	return strndup(text, size);
 }

@@ -24,5 +24,14 @@ int parse_cpu_set(const char *text, struct cpu_set *set); /* 0-3,8; empty is no 
 /* RFC 3339, to nanoseconds since 1970. A missing end is zero, and a missing zone the local one. */
 int timestamp_parse(const char *text, uint64_t *ns);
 
-/* Also "now", today's "21:43", and a time before @now such as "2h" or "2h ago". Never 0. */
+/* Also "now", today's "21:43", "yesterday 21:43", and "2h" or "2h ago" before @now. Never 0. */
 int timestamp_parse_relative(const char *text, uint64_t now, uint64_t *ns);
+
+/*
+ * Likewise, for the end of what began at @start. A time without a zone has that of @start. If
+ * @start names a day, a time of day is the next such time after it.
+ */
+int timestamp_parse_end(const char *start, const char *text, uint64_t now, uint64_t *ns);
+
+/* The first @size bytes without the blanks around them, for the caller to free; or NULL. */
+char *copy_trimmed(const char *text, size_t size);

@@ -402,6 +402,11 @@ int view_new(const struct view_options *options, struct view **out, struct error
 	ret = ret ?: check_metric_names(view, options->taken_names ?: "", err);
 	for (size_t i = 0; i < options->where_count && !ret; i++)
 		ret = where_add(&view->where, options->where[i], err);
+	/* A chosen quantum grows as the input is read, and with it what a pattern would match. */
+	if (!ret && view->where.keys & KEY_BIT(KEY_TIME) && !view->quantum_ns)
+		ret = fail_usage(
+			err,
+			"--where tests the time at which a row starts, so it needs --time-quantum; or choose times with --since and --until");
 	if (ret) {
 		view_free(view);
 		return ret;

@@ -82,7 +82,7 @@ def test_since_and_until(memlens, tmp_path):
     ]:
         assert total(memlens.dumps("report", *args, path, env={"TZ": "EET-2"}), "cost") == cost
     assert "none of the 3 dumps" in memlens.run("report", "--until=2001-01-01", path).stderr
-    for wrong in ("yesterday", "2026-02-30", "2026", "2026-01-05T25:00:00Z"):
+    for wrong in ("yesterdays", "2pm", "2026-02-30", "2026", "2026-01-05T25:00:00Z"):
         assert "is not a time" in memlens.run("report", "--since", wrong, path, status=2).stderr
     assert "swap" in memlens.run("report", "--since=1h", "--until=2h", path, status=2).stderr
 

@@ -65,7 +65,8 @@ def test_where_says_what_it_did(memlens, log):
     for condition in ("cgroup=shop", "host=web"):
         assert "nothing matches" in memlens.run("report", "--where", condition, log).stderr
     assert "'pid' was not logged" in memlens.run("report", "--where=pid=1", log, status=1).stderr
-    for wrong, said in (("sym", "KEY=GLOB"), ("!=x", "KEY=GLOB"), ("cgrup=x", "'cgroup'")):
+    for wrong, said in (("sym", "KEY=GLOB"), ("!=x", "KEY=GLOB"), ("cgrup=x", "'cgroup'"),
+                        ("time=*14:01*", "--time-quantum")):
         assert said in memlens.run("report", "--where", wrong, log, status=2).stderr
 
 
@@ -136,6 +137,26 @@ def test_a_time_of_day_is_today(memlens, tmp_path):
     zone = {"TZ": f"XXX{now.hour - 12:+}"}
     assert costs(memlens, "--since", "12:00", log, env=zone) == [("f", 4)]
     assert costs(memlens, "--since", f"11:00{12 - now.hour:+03}:00", log) == [("f", 6)]
+    assert costs(memlens, "--since", "yesterday 13:00", "--until=today", log,
+                 env=zone) == [("f", 1)]
+
+
+@pytest.mark.parametrize("window, taken", [
+    ("2026-01-04 13:00..14:00", "2026-01-04T11:00:00Z..2026-01-04T12:00:00Z"),
+    (" 2025-12-31 23:00 .. 02:30 ", "2025-12-31T21:00:00Z..2026-01-01T00:30:00Z"),
+    ("2026-01-04T13:00Z..14:00", "2026-01-04T13:00:00Z..2026-01-04T14:00:00Z"),
+    ("2026-01-03T13:00-01:00..2026-01-04 14:00", "2026-01-03T14:00:00Z..2026-01-04T15:00:00Z"),
+    ("2026-01-03..2026-01-04", "2026-01-02T22:00:00Z..2026-01-03T22:00:00Z")])
+def test_a_window_ends_on_the_day_and_in_the_zone_of_its_start(memlens, log, window, taken):
+    assert f"--before, taken as {taken};" in memlens.run(
+        "diff", f"--before={window}", "--after=2026-01-05..", log, env={"TZ": "XXX-2"},
+        status=1).stderr
+
+
+def test_overlapping_windows(memlens, log):
+    for start, overlaps in ((30, False), (20, True)):
+        assert overlaps == ("overlap" in memlens.run(
+            "diff", f"--before=..{at(30)}", f"--after={at(start)}..", log).stderr)
 
 
 def test_live(memlens):

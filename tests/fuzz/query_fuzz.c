@@ -41,6 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			assert(err.text[0]);
 		if (!timestamp_parse_relative(line, NOW, &ns))
 			assert(ns);
+		timestamp_parse_end(text, line, NOW, &ns);
 		parse_duration(line, &ns);
 		use_as_name(&where, line);
 	}
