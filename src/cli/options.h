@@ -40,9 +40,9 @@ struct options {
 	double decay;
 	const char *since, *until;	 /* as typed */
 	const char *windows[SIDE_COUNT]; /* diff: FROM..TO, as typed */
-	const char *compare; /* diff: "rate", "total" or NULL */
-	const char *dso;     /* annotate: chooses among symbols of one name */
-	const char *type;    /* annotate: stands for the first operand */
+	const char *compare;		 /* diff: "rate", "total" or NULL */
+	const char *dso;		 /* annotate: chooses among symbols of one name */
+	const char *type;		 /* annotate: stands for the first operand */
 	char **operands;
 	size_t operand_count;
 };
