@@ -18,7 +18,6 @@
 #include "log/query.h"
 #include "log/repeats.h"
 #include "profile/coverage.h"
-#include "profile/rekey.h"
 #include "track/debug_store.h"
 #include "util/clock.h"
 #include "util/text.h"

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/page_keys.h"
 
-#include "profile/rekey.h"
-
 /* A day is then in steps of 5 minutes. While sampling, each step takes from --max-memory. */
 #define FILE_QUANTA 300
 #define LIVE_QUANTA 120

@@ -2,12 +2,9 @@
 #include "cli/time_range.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #include "util/parse.h"
 #include "util/text.h"
-
-#define UTC_BYTES 24
 
 static int refuse_time(const char *option, const char *text, struct error *err)
 {
@@ -73,21 +70,12 @@ bool time_ranges_overlap(const struct time_range *a, const struct time_range *b)
 	       MIN(a->until_ns ?: UINT64_MAX, b->until_ns ?: UINT64_MAX);
 }
 
-static const char *spell_utc(uint64_t ns, char text[UTC_BYTES])
-{
-	time_t seconds = (time_t)(ns / NS_PER_SECOND);
-	struct tm utc;
-
-	strftime(text, UTC_BYTES, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &utc));
-	return ns ? text : "";
-}
-
 void time_range_notice_empty(const struct time_range *range, uint64_t dumps)
 {
-	char since[UTC_BYTES], until[UTC_BYTES];
+	char since[TIME_TEXT_SIZE], until[TIME_TEXT_SIZE];
 
 	notice("none of the %" PRIu64
 	       " dumps lies within %s, taken as %s..%s; a time such as 14:00 is today's and local, and 14:00Z is UTC, as in the tables",
-	       dumps, range->options, spell_utc(range->since_ns, since),
-	       spell_utc(range->until_ns, until));
+	       dumps, range->options, timestamp_format(range->since_ns, since),
+	       timestamp_format(range->until_ns, until));
 }

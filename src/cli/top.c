@@ -11,7 +11,6 @@
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/show.h"
-#include "profile/rekey.h"
 #include "tui/keys.h"
 #include "tui/spare_keys.h"
 #include "tui/terminal.h"

@@ -167,15 +167,15 @@ static void fade(struct profile *profile, double decay)
 	}
 }
 
-static int lengthen(struct profile *profile, uint64_t length)
+/* Merges the rows that the profile's keys and, with @retime, its quanta no longer tell apart. */
+static int merge_again(struct profile *profile, bool retime)
 {
-	profile->quanta.length = length;
-	profile->quanta.named = 0;
 	for (struct dump *dump = profile->dumps; dump < profile->dumps + profile->count; dump++) {
 		struct hist *merged = NULL;
 
 		if (hist_new(profile->shape, &merged) ||
-		    quanta_merge(&profile->quanta, merged, dump->hist)) {
+		    (retime ? quanta_merge(&profile->quanta, merged, dump->hist) :
+			      hist_merge(merged, dump->hist))) {
 			hist_free(merged);
 			return -ENOMEM;
 		}
@@ -195,7 +195,22 @@ int profile_place_time(struct profile *profile, uint64_t ns, uint64_t shortest)
 	length = quanta_extend(&profile->quanta, ns, shortest, profile->shape.max_quanta);
 	if (profile->shape.quantum_ns)
 		length = profile->quanta.length = profile->shape.quantum_ns;
-	return length > profile->quanta.length ? lengthen(profile, length) : 0;
+	if (length <= profile->quanta.length)
+		return 0;
+	profile->quanta.length = length;
+	profile->quanta.named = 0;
+	return merge_again(profile, true);
+}
+
+int profile_set_keys(struct profile *profile, unsigned int keys)
+{
+	struct hist_shape *shape = &profile->shape;
+
+	if (keys == shape->keys)
+		return 0;
+	shape->hidden_keys = keys & (shape->hidden_keys | ~shape->keys);
+	shape->keys = keys;
+	return merge_again(profile, false);
 }
 
 double quantum_seconds(const struct profile *profile, const struct dump *dump,

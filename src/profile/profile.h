@@ -97,6 +97,12 @@ int profile_fold(struct profile *into, const struct profile *from, double decay)
  */
 int profile_place_time(struct profile *profile, uint64_t ns, uint64_t shortest);
 
+/*
+ * Rows that differ only in keys that go are merged. A key can be added only while there are no
+ * rows, and counts as hidden. After -ENOMEM the profile can only be freed.
+ */
+int profile_set_keys(struct profile *profile, unsigned int keys);
+
 /* For how long the event was sampled in that quantum; 0 if that is unknown or too short to tell. */
 double quantum_seconds(const struct profile *profile, const struct dump *dump,
 		       const struct text *name);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "tui/browser.h"
 
-#include "profile/rekey.h"
 #include "tui/spare_keys.h"
 #include "tui/terminal.h"
 #include "util/text.h"

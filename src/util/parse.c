@@ -204,6 +204,17 @@ int timestamp_parse(const char *text, uint64_t *ns)
 	return 0;
 }
 
+char *timestamp_format(uint64_t ns, char buf[TIME_TEXT_SIZE])
+{
+	time_t seconds = (time_t)(ns / NS_PER_SECOND);
+	struct tm utc;
+
+	buf[0] = '\0';
+	if (ns && gmtime_r(&seconds, &utc))
+		strftime(buf, TIME_TEXT_SIZE, "%Y-%m-%dT%H:%M:%SZ", &utc);
+	return buf;
+}
+
 /* A time of day, @days after the date that @now has in the zone which it names, or else here. */
 static int parse_on_day(const char *text, uint64_t now, int days, uint64_t *ns)
 {

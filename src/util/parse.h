@@ -5,6 +5,7 @@
 #include "util/base.h"
 
 #define MAX_CPUS 8192
+#define TIME_TEXT_SIZE 32
 
 struct cpu_set {
 	uint64_t words[MAX_CPUS / 64];
@@ -24,7 +25,13 @@ int parse_cpu_set(const char *text, struct cpu_set *set); /* 0-3,8; empty is no 
 /* RFC 3339, to nanoseconds since 1970. A missing end is zero, and a missing zone the local one. */
 int timestamp_parse(const char *text, uint64_t *ns);
 
-/* Also "now", today's "21:43", "yesterday 21:43", and "2h" or "2h ago" before @now. Never 0. */
+/* The other way, to whole seconds in UTC; empty for 0. Returns @buf. */
+char *timestamp_format(uint64_t ns, char buf[TIME_TEXT_SIZE]);
+
+/*
+ * Like timestamp_parse(), but also takes "now", today's "21:43", "yesterday 21:43", and a time
+ * before @now such as "2h" or "2h ago". Never 0.
+ */
 int timestamp_parse_relative(const char *text, uint64_t now, uint64_t *ns);
 
 /*

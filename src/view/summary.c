@@ -3,17 +3,10 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <time.h>
 
 char *summary_time(const struct profile *profile, char buf[TIME_TEXT_SIZE])
 {
-	time_t seconds = (time_t)(profile->end_ns / NS_PER_SECOND);
-	struct tm utc;
-
-	buf[0] = '\0';
-	if (profile->end_ns && gmtime_r(&seconds, &utc))
-		strftime(buf, TIME_TEXT_SIZE, "%Y-%m-%dT%H:%M:%SZ", &utc);
-	return buf;
+	return timestamp_format(profile->end_ns, buf);
 }
 
 static void write_losses(FILE *out, const uint64_t *counters)

@@ -2,9 +2,8 @@
 /* What stands above a table: where its samples came from, and how far to trust them. */
 #pragma once
 
+#include "util/parse.h"
 #include "view/row.h"
-
-#define TIME_TEXT_SIZE 32
 
 /* RFC 3339 in UTC; empty if the profile's end is not known. Returns @buf. */
 char *summary_time(const struct profile *profile, char buf[TIME_TEXT_SIZE]);
