@@ -217,10 +217,10 @@ static void add_inline_frames(struct locator *locator, struct location location,
 	    !find_blamed(locator, rule, &location, &(struct blame){ 0 }))
 		return;
 	answer = locator_ask_at(locator, &location, TOPIC_INLINED_IF_SPARE);
-	if (answer->status == -E2BIG && !object->lacks_inline_frames) {
-		notice("the stacks of %s lack inline frames, since its DWARF is too large; raise --max-memory to get them",
+	if (answer->status == -E2BIG && !locator->lacks_inline_frames) {
+		notice("the stacks of %s, and perhaps of others, lack inline frames, since its DWARF does not fit; raise --max-memory to get them",
 		       text_chars(object->name));
-		object->lacks_inline_frames = true;
+		locator->lacks_inline_frames = true;
 	}
 	if (answer->status || !answer->data[0])
 		return;

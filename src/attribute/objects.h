@@ -34,7 +34,6 @@ struct object {
 	size_t sent;
 	struct object *next; /* in objects.asking, if .listed */
 	bool listed;
-	bool lacks_inline_frames; /* and the user was told */
 	unsigned int failures, reloads;
 	uint64_t rests_until; /* after it brought the symbolizer down */
 	struct cpu_debt debt;
