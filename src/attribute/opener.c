@@ -85,7 +85,8 @@ static int send_to_symbolizer(const struct request *request, const int *fds, int
 	buffer.message = (struct message){ perf_map ? MESSAGE_LOAD_PERF_MAP : MESSAGE_LOAD_ELF,
 					   request->owner.strict,
 					   request->object,
-					   { request->search.id.member } };
+					   { request->search.id.member },
+					   request->search.version.state };
 	ret = channel_send(fds[FD_SYMBOLIZER], &buffer,
 			   stpcpy(buffer.message.body, request->path) + 1 - buffer.bytes, load,
 			   LOAD_FDS, 0);
@@ -119,7 +120,11 @@ static int serve(const struct opener *opener, struct request *request, const int
 				    CHANNEL_MAX_FDS - FD_ROOT);
 		if (request->kind == REQUEST_HOLD)
 			return given;
-		fd = given < 0 ? given : safe_reopen(given);
+		/* The handle is then for the file's successor, which is loaded by itself. */
+		if (search->version.rewritten && search->since >= search->version.rewritten)
+			fd = -ESTALE;
+		else
+			fd = given < 0 ? given : safe_reopen(given);
 		break;
 	case REQUEST_RECORDED:
 		fd = finder_open_recorded(search, request->path, fds[FD_OWN_ROOT]);

@@ -4,7 +4,6 @@
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_SEGMENTS 256
@@ -13,30 +12,6 @@
 #define MAX_NOTE_BYTES 2048
 #define MAX_DYNAMIC_BYTES 16384
 
-static bool same_time(struct timespec a, struct timespec b)
-{
-	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
-/*
- * A new date alone, as touch gives, is no change if the build id is still in its place. The old
- * date, as cp -p gives to a reproducible build, is one if it is not.
- */
-static bool is_unchanged(const struct elffile *file)
-{
-	ssize_t id_size = file->build_id_size;
-	uint8_t id[LONGEST_BUILD_ID];
-	struct stat now;
-
-	if (fstat(file->fd, &now) || (uint64_t)now.st_size != file->size)
-		return false;
-	if (same_time(now.st_mtim, file->modified) &&
-	    (!id_size || same_time(now.st_ctim, file->changed)))
-		return true;
-	return id_size && pread(file->fd, id, id_size, file->build_id_offset) == id_size &&
-	       !memcmp(id, file->build_id, id_size);
-}
-
 static bool holds(const struct elffile *file, uint64_t offset, uint64_t size)
 {
 	return offset <= file->size && size <= file->size - offset;
@@ -44,7 +19,7 @@ static bool holds(const struct elffile *file, uint64_t offset, uint64_t size)
 
 int elffile_check(const struct elffile *file)
 {
-	return file->bytes || is_unchanged(file) ? 0 : -ESTALE;
+	return file->bytes || file_state_holds(&file->state, file->fd) ? 0 : -ESTALE;
 }
 
 int elffile_peek(const struct elffile *file, uint64_t offset, void *buf, size_t size)
@@ -142,7 +117,6 @@ static void find_build_id(struct elffile *file, Elf *elf, struct region notes, u
 		    note.n_descsz <= LONGEST_BUILD_ID) {
 			memcpy(file->build_id, (char *)data->d_buf + value, note.n_descsz);
 			file->build_id_size = note.n_descsz;
-			file->build_id_offset = notes.offset + value;
 			return;
 		}
 	}
@@ -187,14 +161,9 @@ static int load(struct elffile *file, struct elffile **out)
 
 int elffile_new(int fd, struct elffile **out)
 {
-	struct elffile file = { .fd = fd };
-	struct stat status;
+	struct file_state state = file_state_of(fd);
+	struct elffile file = { .fd = fd, .size = state.size, .state = state };
 
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode)) {
-		file.size = status.st_size;
-		file.modified = status.st_mtim;
-		file.changed = status.st_ctim;
-	}
 	return load(&file, out);
 }
 

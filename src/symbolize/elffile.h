@@ -6,9 +6,8 @@
 #pragma once
 
 #include <elf.h>
-#include <time.h>
 
-#include "util/base.h"
+#include "util/file_state.h"
 
 #define LONGEST_BUILD_ID 64
 #define WINDOW_BYTES 32768
@@ -22,7 +21,7 @@ struct elffile {
 	int fd;		/* or -1, and then: */
 	uint8_t *bytes; /* the whole file */
 	uint64_t size;
-	struct timespec modified, changed;
+	struct file_state state;
 	bool wide; /* 64-bit */
 	unsigned int machine;
 	Elf64_Phdr *segments;
@@ -31,7 +30,6 @@ struct elffile {
 	size_t segment_count, section_count, section_names_size;
 	uint8_t build_id[LONGEST_BUILD_ID];
 	size_t build_id_size;
-	uint64_t build_id_offset;
 };
 
 /* Both take over their first argument, also on failure. -ENOEXEC if it is no ELF file. */

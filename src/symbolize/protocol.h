@@ -2,7 +2,7 @@
 /* What passes between the agent and the symbolizer. The agent trusts nothing that comes back. */
 #pragma once
 
-#include "util/base.h"
+#include "util/file_state.h"
 
 #define MAX_QUESTIONS 512 /* in one batch */
 #define MAX_MESSAGE_BYTES 65536
@@ -74,6 +74,7 @@ struct message {
 		uint64_t member;     /* loads: see struct binary_origin */
 		uint64_t cpu_ns;     /* answers: spent on them */
 	};
+	struct file_state checked; /* loads: the state in which the file held what was mapped */
 	char body[];
 };
 

@@ -19,14 +19,14 @@
 #define MEMORY_SLACK (32 << 20)
 
 static const int allowed_calls[] = {
-	SCMP_SYS(brk),		SCMP_SYS(clock_gettime),  SCMP_SYS(close),
-	SCMP_SYS(exit_group),	SCMP_SYS(fstat),	  SCMP_SYS(futex),
-	SCMP_SYS(getpid),	SCMP_SYS(gettid),	  SCMP_SYS(lseek),
-	SCMP_SYS(madvise),	SCMP_SYS(mremap),	  SCMP_SYS(munmap),
-	SCMP_SYS(pread64),	SCMP_SYS(read),		  SCMP_SYS(recvmsg),
-	SCMP_SYS(rt_sigaction), SCMP_SYS(rt_sigprocmask), SCMP_SYS(rt_sigreturn),
-	SCMP_SYS(sendmsg),	SCMP_SYS(sysinfo),	  SCMP_SYS(timer_create),
-	SCMP_SYS(timer_delete), SCMP_SYS(timer_settime),
+	SCMP_SYS(brk),		SCMP_SYS(clock_gettime), SCMP_SYS(close),
+	SCMP_SYS(dup),		SCMP_SYS(exit_group),	 SCMP_SYS(fstat),
+	SCMP_SYS(futex),	SCMP_SYS(getpid),	 SCMP_SYS(gettid),
+	SCMP_SYS(lseek),	SCMP_SYS(madvise),	 SCMP_SYS(mremap),
+	SCMP_SYS(munmap),	SCMP_SYS(pread64),	 SCMP_SYS(read),
+	SCMP_SYS(recvmsg),	SCMP_SYS(rt_sigaction),	 SCMP_SYS(rt_sigprocmask),
+	SCMP_SYS(rt_sigreturn), SCMP_SYS(sendmsg),	 SCMP_SYS(sysinfo),
+	SCMP_SYS(timer_create), SCMP_SYS(timer_delete),	 SCMP_SYS(timer_settime),
 };
 
 /* Each is allowed only where the argument's bits under the mask have this value. */

@@ -32,6 +32,7 @@ struct loaded_file {
 	struct jitmap *perf_map;
 	int fds[LOAD_FDS]; /* LOAD_FILE passes to the binary or the map */
 	struct stat status;
+	struct file_state checked;
 	int error;
 	bool uses_root;
 	uint64_t member, used, starved_until;
@@ -142,9 +143,15 @@ static void parse_elf(struct loaded_file *file)
 					.spare = spare,
 					.ctx = file,
 					.member = file->member };
+	int fd = dup(file->fds[LOAD_FILE]);
 
 	file->error = binary_new(file->fds[LOAD_FILE], &origin, &file->dso.binary);
 	file->fds[LOAD_FILE] = -1;
+	/* From here on the binary notices a write itself. One since the opener's check it cannot.
+	 */
+	if (file->checked.size && !file_state_holds(&file->checked, fd))
+		file->error = -ESTALE;
+	close_fds(&fd, 1);
 	if (!file->error)
 		file->dso.machine = binary_machine(file->dso.binary);
 }
@@ -180,6 +187,7 @@ static void load(struct symbol_server *server, const struct message *message, in
 					      .fds = { fds[LOAD_FILE], fds[LOAD_ROOT],
 						       fds[LOAD_MEMORY] },
 					      .status = status,
+					      .checked = message->checked,
 					      .member = message->member,
 					      .used = server->clock };
 		memcpy(file->path, message->body, strlen(message->body));

@@ -113,6 +113,10 @@ bool file_has_changed(struct file_version *version, int handle, bool wary, int s
 		return true;
 	stamp = hash_bytes(&st.stx_mtime, sizeof(st.stx_mtime), st.stx_size) | 1;
 	touched = st.stx_ctime.tv_sec * NS_PER_SECOND + st.stx_ctime.tv_nsec;
+	version->state =
+		(struct file_state){ st.stx_size,
+				     st.stx_mtime.tv_sec * NS_PER_SECOND + st.stx_mtime.tv_nsec,
+				     touched, st.stx_nlink };
 	/* An unlink is no write. */
 	wary = wary && st.stx_nlink;
 	if (version->stamp && (stamp != version->stamp || (wary && touched != version->touched)))
@@ -145,7 +149,7 @@ struct file *files_get(struct files *files, const char *path, const struct file_
 	uint64_t hash = hash_bytes(path, lookup.length, hash_bytes(id, sizeof(*id), 0));
 	struct file *file = hashset_find(&files->set, hash, matches, &lookup);
 	/* A record that was read late may be of the contents before a write. */
-	bool older = file && file->version.stamp && time < file->version.mapped;
+	bool older = file && (file->version.stamp || file->busy) && time < file->version.mapped;
 
 	if (file && is_outdated(file, time))
 		file->superseded = true;
@@ -157,6 +161,7 @@ struct file *files_get(struct files *files, const char *path, const struct file_
 		file->version.mapped = time;
 		file->superseded = older;
 	}
+	file->version.mapped = MIN(file->version.mapped, time);
 	file->idle_since = 0;
 	return file;
 }

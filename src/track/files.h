@@ -4,6 +4,7 @@
 
 #include "model/sideband.h"
 #include "track/roots.h"
+#include "util/file_state.h"
 
 enum file_kind {
 	FILE_REGULAR,
@@ -24,11 +25,12 @@ struct file_id {
 
 /* Live: what tells the contents that were mapped from whatever is written to the inode later. */
 struct file_version {
-	uint64_t stamp;	    /* of its size and modification time; 0 until it is found */
-	uint64_t touched;   /* its change time when it was stamped */
-	uint64_t mapped;    /* when it was first seen mapped */
-	uint64_t checked;   /* when it was last seen unchanged, or sought */
-	uint64_t rewritten; /* when it was written, if that came before we found it */
+	uint64_t stamp;		 /* of its size and modification time; 0 until it is found */
+	uint64_t touched;	 /* its change time when it was stamped */
+	uint64_t mapped;	 /* when it was first seen mapped */
+	uint64_t checked;	 /* when it was last seen unchanged, or sought */
+	uint64_t rewritten;	 /* when it was written, if that came before we found it */
+	struct file_state state; /* at the last check */
 };
 
 struct file {

@@ -123,6 +123,38 @@ static int find_by_path(const struct search *search, const int *roots, size_t co
 	return handle;
 }
 
+/*
+ * What is still mapped is what runs, whatever its dates say. But a mapping vouches only for the
+ * time since it was made, and earlier processes may have run other contents from the same inode.
+ */
+static int find_still_mapped(const struct search *search, struct file_version *version)
+{
+	uint64_t known = MAX(version->mapped, version->stamp ? version->checked : 0);
+	uint64_t since = search->wanted->since;
+	struct file_version now = { .mapped = known };
+	int handle = find_in_process(search);
+
+	if (handle >= 0 && file_has_changed(&now, handle, true, 0)) {
+		/* The process may have ended, and the file been written, just before that check. */
+		close(handle);
+		handle = find_in_process(search);
+	}
+	if (handle < 0)
+		return handle;
+	if (now.rewritten && since > known && !version->rewritten) {
+		now.mapped = version->mapped;
+		now.rewritten = MIN(now.rewritten, since);
+		*version = now;
+	} else if (!version->stamp) {
+		now.rewritten = 0;
+		*version = now;
+	}
+	if (version->stamp == now.stamp)
+		version->checked = now.checked;
+	version->state = now.state;
+	return handle;
+}
+
 int finder_find(struct file_search *wanted, const char *path, int held, const int *roots,
 		size_t count)
 {
@@ -132,12 +164,9 @@ int finder_find(struct file_search *wanted, const char *path, int held, const in
 
 	if (held >= 0 && !file_has_changed(version, held, true, 0))
 		return fcntl(held, F_DUPFD_CLOEXEC, 0);
-	/* What is still mapped is what runs, whatever its dates say. */
-	handle = find_in_process(&search);
-	if (handle >= 0) {
-		file_has_changed(version, handle, false, 0);
+	handle = find_still_mapped(&search, version);
+	if (handle >= 0)
 		return handle;
-	}
 	handle = find_by_path(&search, roots, count);
 	if (handle >= 0 && file_has_changed(version, handle, true, 0)) {
 		close(handle);

@@ -16,7 +16,7 @@ struct file_search {
 	/* Live. */
 	int32_t task;		    /* under which /proc shows the process, or 0 */
 	int32_t family[MAX_FAMILY]; /* the process and its ancestors */
-	uint64_t start, end;	    /* of the mapping */
+	uint64_t start, end, since; /* of the mapping */
 	struct file_version version;
 	/* A recording. */
 	struct build_id build_id;

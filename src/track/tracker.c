@@ -63,6 +63,7 @@ void tracker_search(const struct tracker *tracker, const struct process *process
 	search->task = tracker_task(tracker, process);
 	search->start = mapping->start;
 	search->end = mapping->end;
+	search->since = mapping->since;
 	for (int i = 0; tracker->has_procfs && process && i < MAX_FAMILY; i++) {
 		search->family[i] = process->pid;
 		process = processes_latest(&tracker->processes, process->parent_pid);

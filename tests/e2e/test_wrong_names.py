@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """What cannot be known is [unknown]: lost records, other clocks and other roots lend no names."""
 import os
+import pathlib
+import shutil
 import signal
 import subprocess
 import time
@@ -8,7 +10,7 @@ import time
 import pytest
 
 from binaries import tool
-from harness import ROOT, select, total, workload
+from harness import ROOT, family, select, total, wait_for, workload
 from watching import FOREVER, OWN_MOUNTS, Watch, make_root, share, spinners
 
 ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
@@ -82,3 +84,29 @@ def test_a_debug_file_names_only_the_code_of_its_own_root(memlens, started, tmp_
         watch.until(200, comm=name, **{"sym": "spin_private"} if name == "owner" else {})
     dumps = watch.stop()
     assert total(select(dumps, comm="other")) and not spinners(dumps, comm="other")
+
+
+@pytest.mark.parametrize("copy", [shutil.copy, shutil.copy2])
+def test_a_file_rewritten_while_the_symbolizer_is_behind(memlens, build, tmp_path, copy):
+    """The opener has checked the file by then, but nobody has read it yet."""
+    app, other = copy(build("a"), tmp_path / "app"), build("b")
+    watch = Watch(memlens, "-s", "comm,sym").until(samples=0)
+    symbolizer = wait_for(lambda: family(watch.process.pid).get("memlens-symbols"), "its child")
+    os.kill(symbolizer, signal.SIGSTOP)
+    subprocess.run([app, "name", "a", "spin", "300"], check=True)
+    copy(other, app)
+    os.kill(symbolizer, signal.SIGCONT)
+    assert spinners(watch.until(comm="a").stop(), comm="a") <= {"spin_a"}
+
+
+@pytest.mark.parametrize("change", [os.utime, lambda path: path.chmod(0o700)])
+def test_new_dates_cost_a_running_program_no_names(memlens, build, started, tmp_path, change):
+    """Stacks get the program loaded while a library runs. Its own function runs afterwards."""
+    app = pathlib.Path(shutil.copy(build("a"), tmp_path / "app"))
+    watch = Watch(memlens, "-g")
+    process = started(app, "say", "up", "dlopen", build("b", "library"), 500, "wait",
+                      "name", "later", "spin", FOREVER)
+    assert "step_dlopen" in str(watch.until(samples=300, sym="spin_b").dumps)
+    change(app)
+    process.stdin.write(b"\n")
+    watch.until(comm="later", sym="spin_a").stop()

@@ -50,22 +50,13 @@ static void truncation_keeps_only_the_names_already_read(void **state)
 	binary_free(binary);
 }
 
-static void a_new_date_is_harmless_but_a_new_build_is_not(void **state)
+/* Two builds that differ only in the names of their functions have one build id. */
+static void a_new_date_gives_no_names_whatever_the_build_id(void **state)
 {
 	struct binary *binary;
-	int fd = load_copy(&binary);
-	char head[4096], *found;
-	const uint8_t *id;
-	size_t size = binary_build_id(binary, &id);
 
-	set_old_date(fd);
-	assert_string_equal(name_of(binary, name_of), "name_of");
-	assert_int_equal(pread(fd, head, sizeof(head), 0), sizeof(head));
-	found = memmem(head, sizeof(head), id, size);
-	assert_non_null(found);
-	assert_int_equal(pwrite(fd, "new build", 9, found - head), 9);
-	set_old_date(fd);
-	assert_string_equal(name_of(binary, set_old_date), "");
+	set_old_date(load_copy(&binary));
+	assert_string_equal(name_of(binary, name_of), "");
 	binary_free(binary);
 }
 
@@ -105,7 +96,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(other_files_are_refused),
 		cmocka_unit_test(truncation_keeps_only_the_names_already_read),
-		cmocka_unit_test(a_new_date_is_harmless_but_a_new_build_is_not),
+		cmocka_unit_test(a_new_date_gives_no_names_whatever_the_build_id),
 		cmocka_unit_test(a_new_build_with_the_old_date_gives_no_names),
 	};
 
