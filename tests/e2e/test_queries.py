@@ -50,6 +50,7 @@ def costs(memlens, *args, **kwargs):
     (["Cgroup == /shop ", "host!=web-1"], [("find", 60), ("w", 10), ("rest", 30)]),
     (["cgroup=/db", "cgroup=/cron"], [("[unknown]", 60), ("rest", 15)]),
     (["host=web-2"], [("find", 60), ("[unknown]", 20), ("w", 10), ("rest", 35)]),
+    (["cgroup=/*", "cgroup!=/shop"], [("[unknown]", 60), ("rest", 15)]),
     (["sym=[unknown]"], [("[unknown]", 60)]),
     (["sym!=f*", "sym!=w"], [("[unknown]", 60)]),
     (["time=*T14:01:*", "cgroup=/db"], [("[unknown]", 20)])])
