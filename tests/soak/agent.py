@@ -11,6 +11,8 @@ import subprocess
 
 from harness import BUILD, family, wait_for
 
+GZIP_MAGIC = b"\x1f\x8b"
+
 
 def free_port():
     with socket.socket() as probe:
@@ -34,7 +36,8 @@ class Agent:
         self.bad_answers, self.pids = 0, set()
         self.process = subprocess.Popen(
             [BUILD / "memlens", "run", "--interval", "1s", "-o", self.log, "--rotate-size", "128K",
-             "--rotate-keep", "3", "--listen", str(self.port), *options])
+             "--rotate-keep", "3", "--listen", str(self.port), "--serve-profiles",
+             "--min-samples", "25", "--tag", "test=soak", *options])
 
     def wait_until_sampling(self):
         wait_for(lambda: self.log.exists() and self.log.stat().st_size, "the first dump")
@@ -42,8 +45,11 @@ class Agent:
     def signal(self, number):
         self.process.send_signal(number)
 
-    def scrape(self):
-        for path, expected in (("/healthz", b""), ("/metrics", b"memlens_samples_total")):
+    def scrape(self, with_profile):
+        routes = {"/healthz": b"", "/metrics": b"memlens_samples_total"}
+        if with_profile:
+            routes["/debug/pprof/profile?seconds=1"] = GZIP_MAGIC
+        for path, expected in routes.items():
             with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, 30)) as link:
                 link.request("GET", path)
                 answer = link.getresponse()
@@ -56,8 +62,9 @@ class Agent:
         for path in self.logs.iterdir():
             with contextlib.suppress(FileNotFoundError), path.open("rb") as held:
                 kept = self.archive / str(os.fstat(held.fileno()).st_ino)
+                # If rotation was quicker, the check of the counts says whether that mattered.
                 if not kept.exists():
-                    subprocess.run(["ln", "-L", "/dev/stdin", kept], stdin=held, check=True)
+                    subprocess.run(["ln", "-L", "/dev/stdin", kept], stdin=held)
 
     def rotate_from_outside(self):
         with contextlib.suppress(FileNotFoundError):

@@ -7,8 +7,11 @@ import subprocess
 
 from harness import wait_for, workload
 
-BURDENS = [("jit", 100_000, 120)] * 8 + [("rewrite", 300_000, 120), ("forks", 20_000, 200),
-                                         ("flood", 1000), ("stacks", 50)]
+BURDENS = [("burden", "jit", 100_000, 120)] * 8 + [
+    ("burden", "rewrite", 300_000, 120), ("burden", "forks", 20_000, 200),
+    ("burden", "flood", 1000), ("burden", "stacks", 50),
+    # A hot instruction to probe. It ends by itself, to leave CPU time for the rest.
+    ("loops", "chase", 65536, 3)]
 
 
 def cgroup_root():
@@ -46,8 +49,9 @@ class Churn:
             binary.unlink()
 
     def start_burdens(self):
-        self.burdens = [subprocess.Popen(inside(self.cgroup, workload("burden"), *map(str, words)),
-                                         stdout=subprocess.DEVNULL) for words in BURDENS]
+        self.burdens = [subprocess.Popen(inside(self.cgroup, workload(name), *map(str, words)),
+                                         stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                        for name, *words in BURDENS]
 
     def end_burdens(self):
         while self.burdens:

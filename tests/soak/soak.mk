@@ -7,5 +7,5 @@ SOAK_MINUTES ?= 30
 
 soak: ## run under churn for SOAK_MINUTES (30); check that memory is flat and counts are true
 	@deploy/packages.sh install build test
-	@$(SUBMAKE) -s all build/workloads/paced_faults build/workloads/burden
+	@$(SUBMAKE) -s all $(addprefix build/workloads/,paced_faults burden loops)
 	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests $(PYTHON) tests/soak/soak.py $(SOAK_MINUTES)

@@ -35,7 +35,7 @@ def disturb(agents, second):
         elif phase in (12, 14):
             agent.signal(signal.SIGSTOP if phase == 12 else signal.SIGCONT)
         elif phase not in (13, 15):
-            agent.scrape()
+            agent.scrape(with_profile=phase == 18)
 
 
 def soak(agents, churn, seconds):
@@ -102,7 +102,7 @@ def main(minutes):
                           "-s", "container,comm,dso,sym", "-m", "avg_latency")),
             closing(Agent(folder / "timer", "log.txt", "--source", "timer", "--freq", "997",
                           "--max-cpu", "0", "--cgroup", churn.cgroup,
-                          "-H", "-s", "cgroup,pid,sym,data_object")),
+                          "-g", "-H", "-s", "cgroup,pid,sym,app_line,data_object,data_field")),
         ]
         for agent in agents:
             agent.wait_until_sampling()
