@@ -38,7 +38,8 @@ def test_the_number_of_cpus_changes_nothing(memlens, tmp_path):
                     filler=seeded.randbytes(700_000 if number == 50 else 20_000).hex())
         text = line({**made, "cost": 0} if number % 40 == 7 else made).encode()
         # The bytes that start a member may also occur within one.
-        whole = gzip.compress(text + b"x\x1f\x8b\x08\n" * (number % 9 == 1), number % 9 != 1)
+        whole = gzip.compress(text + b"x\x1f\x8b\x08\n" * (number % 9 == 1), number % 9 != 1,
+                              mtime=0)
         members.append(whole[:len(whole) // 9] if number % 50 == 20 else whole)
         samples += made["samples"] * (number % 40 != 7 and number % 50 != 20)
     (tmp_path / "log.gz").write_bytes(b"".join(members + members[:3]))

@@ -48,8 +48,8 @@ def compressed_mappings():
                                *[record(81, packed)] * 100_000])
 
 
-def many_objects(start):
-    return lambda: (start + "{}," * 5_000_000 + "{}]}\n").encode()
+def many_values(start):
+    return lambda: (start + "0," * 12_000_000 + "0]}\n").encode()
 
 
 def one_dump():
@@ -68,9 +68,9 @@ CASES = {
     "chain of metrics": (chain_of_metrics, [*USE, "m0"], 64, "limit of 1000"),
     "endless line": (bytes, ["report", "/dev/zero"], 128, "seems to have no end"),
     "gzip bomb": (lambda: gzip.compress(b"a" * MIB) * 256, REPORT, 128, "limit is 64 MiB"),
-    "dump once parsed": (many_objects('{"version":1,"rows":['), REPORT, 320,
+    "dump once parsed": (many_values('{"version":1,"rows":['), REPORT, 384,
                          "line 1: skipped a line"),
-    "wrapped line once parsed": (many_objects('{"log":['), REPORT, 320, "line 1: skipped a line"),
+    "wrapped line once parsed": (many_values('{"log":['), REPORT, 320, "line 1: skipped a line"),
     "events in logs": (lambda: "".join(line(dump(rows=[row(1, comm="a", dso="a", sym="f")],
                                                  event=f"e{n}")) for n in range(5000)).encode(),
                        REPORT, 32, "limit of 1024"),
