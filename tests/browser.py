@@ -48,13 +48,20 @@ class Browser:
             self.unread += more
         message, _, self.unread = self.unread.partition(b"\0")
         self.events.append(json.loads(message))
+        # A page stands still while its dialog is open. complaints() will report it.
+        if self.events[-1].get("method") == "Page.javascriptDialogOpening":
+            self.send("Page.handleJavaScriptDialog", accept=False)
         return self.events[-1]
 
-    def call(self, method, **params):
+    def send(self, method, **params):
         self.calls += 1
         request = {"id": self.calls, "method": method, "params": params, **self.session}
         self.process.stdin.write(json.dumps(request).encode() + b"\0")
-        while (answer := self.receive()).get("id") != self.calls:
+        return self.calls
+
+    def call(self, method, **params):
+        number = self.send(method, **params)
+        while (answer := self.receive()).get("id") != number:
             pass
         assert "error" not in answer, answer
         return answer["result"]

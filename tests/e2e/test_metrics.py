@@ -63,6 +63,10 @@ def test_built_in_and_typed(memlens, log):
     ({"load": 50, "none": 50}, {"cache": 10, "ram": 40, "none": 50}, 50, 40, 80),
     ({"load": 90, "other": 10}, {"ram": 60, "peer": 20, "other": 20}, 90, 60, 75),
     ({"none": 100}, {"none": 100}, 0, 0, None),
+    ({"load": 20, "none": 80}, {"other": 20, "none": 80}, 20, None, None),
+    ({"load": 20, "none": 80}, {"cache": 1, "other": 19, "none": 80}, 20, None, None),
+    ({"load": 20, "none": 80}, {"cache": 15, "other": 5, "none": 80}, 20, 0, 0),
+    ({"load": 20, "none": 80}, {"ram": 5, "other": 15, "none": 80}, 20, 5, None),
     ({"load": 100}, {"cache": 5, "other": 95}, 100, None, None),
     ({"load": 5, "other": 95}, {"other": 100}, None, None, None),
     ({"load": 100}, None, 100, None, None)])

@@ -173,6 +173,18 @@ def test_colours_differ_in_lightness(browser, page, scheme):
     assert contrast(colours(".bar .is-ram")[0][1], colours(".bar .is-cache")[0][1]) > 2
 
 
+def test_accesses_that_were_not_probed_have_no_ram_share(browser, tmp_path):
+    def row(name, **level):
+        cost = {"level": {bucket: samples * PERIOD for bucket, samples in level.items()}}
+        return {"keys": {"sym": name}, **tally(100), **cost}
+    log = write_log(tmp_path / "log", dump(measured=["level"], rows=[
+        row("unprobed", none=80, other=20), row("cached", none=80, cache=15, other=5),
+        row("computes", none=100)]))
+    browser.open(write_page(Memlens("plain"), tmp_path / "page.html", "report", log))
+    assert [frames(browser)[name].split("RAM ")[1] for name in (
+        "unprobed", "cached", "computes")] == ["not known", "0%", "0%"]
+
+
 def test_hostile_names_stay_text(memlens, browser, tmp_path):
     log = write_log(tmp_path / "log", *(minute(
         n, [function(name, name, 900 - i, caller=name) for i, name in enumerate(HOSTILE)],
@@ -183,6 +195,13 @@ def test_hostile_names_stay_text(memlens, browser, tmp_path):
     browser.click("#lane-1")
     assert symbols(browser) == [HOSTILE[0]] and HOSTILE[0] in browser.value("document.title")
     assert not browser.each("img, [onload]")
+
+
+def test_an_alert_is_a_complaint_and_no_hang(chromium, tmp_path):
+    (tmp_path / "page.html").write_text("<script>alert('loading')</script>")
+    chromium.open(tmp_path / "page.html")
+    chromium.value("alert('later')")
+    assert [dialog["message"] for dialog in chromium.complaints()] == ["loading", "later"]
 
 
 def test_the_policy_stops_markup_that_gets_in(chromium, page, tmp_path):
@@ -230,7 +249,8 @@ def test_totals_are_those_of_json(memlens, tmp_path, args):
     profile, = data_of(write_page(memlens, tmp_path / "page.html", "report", *args, *logs))
     samples = sum(sum(series["cells"][1::4 + len(series["columns"])])
                   for series in profile["totals"]["series"])
-    assert samples == memlens.dumps("report", *args, *logs)[0]["samples"] > 0
+    keys = ["-s", "time"] * ("--time-quantum" in args)  # only a page has it unasked
+    assert samples == memlens.dumps("report", *keys, *args, *logs)[0]["samples"] > 0
 
 
 def test_no_samples(memlens, browser, tmp_path):

@@ -137,11 +137,15 @@ function remainder(whole, parts) {
     buckets: whole.buckets.map((_, column) => left(sum => sum.buckets[column])) };
 }
 
-// As the metric ram_bound: undefined if the level of most of the cost is unknown.
+// As the metric ram_bound: undefined if the level of most of the cost is unknown, or if no RAM was
+// seen and that of most accesses is unknown.
 function ramShare({ level }, sum) {
   const share = name =>
     sum.buckets[level.buckets.find(bucket => bucket.name === name).column] / sum.cost;
-  return level && share("other") <= 0.5 ? share("ram") : NaN;
+  if (!level)
+    return NaN;
+  const tolerated = share("ram") > 0 ? 0.5 : share("cache") + share("peer");
+  return share("other") <= tolerated ? share("ram") : NaN;
 }
 
 function secondsIn({ steps, seconds }, { from, to }) {
