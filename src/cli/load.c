@@ -407,8 +407,11 @@ int load_files_within(struct loaded *loaded, const struct options *options,
 	if (!loaded->may_download)
 		unsetenv("DEBUGINFOD_URLS");
 	result = inputs_list(&loader.inputs, paths, count, err);
-	for (size_t i = 0; i < loader.inputs.count && !result; i++)
+	for (size_t i = 0; i < loader.inputs.count && !result; i++) {
 		result = load_file(&loader, &loader.inputs.at[i]);
+		if (!result && loader.used && !options->format->is_page)
+			result = view_check_quantum(loaded->view, err);
+	}
 	if (loader.strays > MAX_NAMED_STRAYS)
 		notice("warning: skipped %" PRIu64 " files in all that are no logs or recordings",
 		       loader.strays);

@@ -96,9 +96,11 @@ static int start(struct run *run, struct error *err)
 	};
 	const struct format *format = options->format;
 	struct hist_shape shape;
-	int ret = view_new(&options->view, &run->view, err) ?:
-			  open_outputs(run, live.interval_ns, err);
+	int ret = view_new(&options->view, &run->view, err);
 
+	if (!ret && !format->is_page)
+		ret = view_check_quantum(run->view, err);
+	ret = ret ?: open_outputs(run, live.interval_ns, err);
 	if (ret)
 		return ret;
 	shape = format->is_page ? page_live_shape(run->view, &options->view) :

@@ -180,6 +180,8 @@ static int top_main(const struct options *options, struct error *err)
 	if (!ret &&
 	    profile_set_keys(top.source.profile, top.source.profile->shape.keys | SPARE_KEYS))
 		ret = fail_memory(err);
+	if (!ret && !options->operand_count)
+		ret = view_check_quantum(top.source.view, err);
 	ret = ret ?: (options->operand_count ? open_file : open_live)(&top, err);
 	ret = ret ?: open_browser(&top, err);
 	ret = ret ?: browse(&top, err);

@@ -425,6 +425,15 @@ void view_free(struct view *view)
 	free(view);
 }
 
+int view_check_quantum(const struct view *view, struct error *err)
+{
+	if (view->quantum_ns && !(view_shape(view).keys & KEY_BIT(KEY_TIME)))
+		return fail_usage(
+			err,
+			"--time-quantum needs the key 'time'; add it to -s, as in -s time,sym, or leave the option out");
+	return 0;
+}
+
 struct hist_shape view_shape(const struct view *view)
 {
 	return (struct hist_shape){ view->keys | view->where.keys, view->details, &view->where,

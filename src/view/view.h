@@ -27,5 +27,8 @@ struct view_options {
 int view_new(const struct view_options *options, struct view **out, struct error *err);
 void view_free(struct view *view);
 
+/* Refuses a quantum that nothing uses. Not in view_new(), since a log may yet bring the key. */
+int view_check_quantum(const struct view *view, struct error *err);
+
 /* What a hist must at least keep to be shown in this view. */
 struct hist_shape view_shape(const struct view *view);

@@ -55,7 +55,8 @@ def costs(memlens, *args, **kwargs):
     (["sym!=f*", "sym!=w"], [("[unknown]", 60)]),
     (["time=*T14:01:*", "cgroup=/db"], [("[unknown]", 20)])])
 def test_where(memlens, log, conditions, expected):
-    assert costs(memlens, "-s", "sym", "--time-quantum=1m",
+    quantum = ["--time-quantum=1m"] * conditions[0].startswith("time")
+    assert costs(memlens, "-s", "sym", *quantum,
                  *(f"--where={each}" for each in conditions), log) == expected
 
 
@@ -69,6 +70,16 @@ def test_where_says_what_it_did(memlens, log):
     for wrong, said in (("sym", "KEY=GLOB"), ("!=x", "KEY=GLOB"), ("cgrup=x", "'cgroup'"),
                         ("time=*14:01*", "--time-quantum")):
         assert said in memlens.run("report", "--where", wrong, log, status=2).stderr
+
+
+def test_a_quantum_needs_the_time_key(memlens, log, tmp_path):
+    for args in (["report", log], ["report", "-s", "sym", log], ["diff", log, log],
+                 ["run", "--", "true"]):
+        refused = memlens.run(args[0], "--time-quantum=1m", *args[1:], status=2)
+        assert "needs the key 'time'" in refused.stderr and not refused.stdout
+    timed = tmp_path / "timed.json"
+    memlens.run("report", "-s", "time", "--format=json", "-o", timed, log)
+    assert "time quantum 3600 s" in memlens.run("report", "--time-quantum=1h", timed).stdout
 
 
 def test_totals_by_owner_are_exact(memlens, log, tmp_path):
