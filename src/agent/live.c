@@ -528,6 +528,10 @@ int live_wait(struct live *live, struct error *err)
 		int event = wait_once(live, MIN(MIN(live->interval_end, live->end), due), err);
 		uint64_t now = now_ns();
 
+		/* Input stays readable, and a stream of it must not put off a deadline. */
+		if (event == LIVE_INPUT &&
+		    (now >= live->end || (live->options.serves && now >= live->interval_end)))
+			event = NO_EVENT;
 		if (event == LIVE_END || (event == NO_EVENT && now >= live->end))
 			return finish_interval(live, LIVE_END, err);
 		if (event != NO_EVENT)

@@ -410,11 +410,14 @@ static int press(struct browser *browser, int key)
 	return 0;
 }
 
+/* Sampling and signals get their turn in between, however much is pasted. */
+#define MAX_KEYS_AT_ONCE 1024
+
 int keys_read(struct browser *browser)
 {
-	int key, ret = 0;
+	int key, ret = 0, left = MAX_KEYS_AT_ONCE;
 
-	while (!ret && !browser->done && (key = terminal_read_key()) != ERR)
+	while (!ret && !browser->done && left-- && (key = terminal_read_key()) != ERR)
 		if (key != KEY_RESIZE)
 			ret = press(browser, key);
 	return ret;

@@ -12,6 +12,7 @@ import struct
 import subprocess
 import tempfile
 import termios
+import time
 
 import pytest
 
@@ -302,6 +303,28 @@ def read_until(terminal, text):
         seen += os.read(terminal[0], 65536)
 
 
+def test_a_quantum_without_the_time_key_is_refused(memlens, terminal):
+    process = start_on(memlens, terminal, "--time-quantum=1m")
+    read_until(terminal, b"needs the key 'time'")
+    assert process.wait(30) == 2
+
+
+def test_input_without_a_pause_does_not_put_off_the_end(memlens, terminal):
+    process = start_on(memlens, terminal, "--source", "faults", "-d", "500ms")
+    read_until(terminal, b"? help")
+    os.set_blocking(terminal[0], False)
+    deadline = time.monotonic() + 20
+    while process.poll() is None:
+        assert time.monotonic() < deadline
+        readable, writable, _ = select.select(terminal[:1], terminal[:1], [], 0.1)
+        with contextlib.suppress(BlockingIOError):
+            if readable:
+                os.read(terminal[0], 65536)
+            if writable:
+                os.write(terminal[0], b"jk" * 4096)
+    assert process.returncode == 0
+
+
 @pytest.mark.parametrize("live, number, status", [
     (True, signal.SIGTERM, 0), (False, signal.SIGTERM, 0), (True, signal.SIGHUP, 0),
     (False, signal.SIGUSR1, -signal.SIGUSR1)])
@@ -397,4 +420,4 @@ def test_notices_and_a_commands_output_stay_off_the_table(screen, tmp_path):
     assert "noise" not in text and "source timer" in text.splitlines()[0]
     (tmp_path / "end").touch()
     screen.ended(7)
-    assert re.search(r"memlens: using(.|\n)*# Overhead", screen.text("-S", "-"))
+    assert re.search(r"memlens: .*--max-cpu(.|\n)*# Overhead", screen.text("-S", "-"))
