@@ -369,10 +369,9 @@ static bool is_told_to_end(const struct live *live)
 }
 
 /* Drains, and waits a while for names. Maps that fill meanwhile make the interval longer. */
-static int take_last_samples(struct live *live, enum live_event event, struct error *err)
+static int take_last_samples(struct live *live, bool last, bool whole, struct error *err)
 {
-	bool last = event == LIVE_END, slice = event == LIVE_INPUT;
-	uint64_t began = now_ns(), patience = slice ? SLICE_NAMES_NS : NAMES_NS;
+	uint64_t began = now_ns(), patience = whole ? NAMES_NS : SLICE_NAMES_NS;
 	struct pollfd fds[] = { { resolver_fd(live->resolver), POLLIN },
 				{ last ? -1 : sampler_fd(live->sampler), POLLIN } };
 	int ret = BIT(WAKE_FILLING);
@@ -391,13 +390,13 @@ static int take_last_samples(struct live *live, enum live_event event, struct er
 		ret = fds[1].revents ? read_records(live, err) : 0;
 		serve_resolver(live);
 	}
-	/* No name is given up for the sake of a slice: its samples come with a later one. */
-	if (!slice || !resolver_is_busy(live->resolver))
+	/* No name is given up for the sake of a scrape: its samples come with a later slice. */
+	if (whole || !resolver_is_busy(live->resolver))
 		pipeline_flush(live->pipeline);
 	return MIN(ret, 0);
 }
 
-static int finish_interval(struct live *live, enum live_event event, struct error *err)
+static int finish_interval(struct live *live, enum live_event event, bool whole, struct error *err)
 {
 	struct profile *profile = live->profile;
 	struct sampler_status status;
@@ -409,7 +408,7 @@ static int finish_interval(struct live *live, enum live_event event, struct erro
 		prober_stop(live->prober);
 		resolver_limit_cpu(live->resolver, 0);
 	}
-	ret = take_last_samples(live, event, err);
+	ret = take_last_samples(live, event == LIVE_END, whole, err);
 	now = live->interval_cut;
 	profile->seconds = (double)(now - live->interval_start) / NS_PER_SECOND;
 	status = sampler_status(live->sampler);
@@ -533,20 +532,20 @@ int live_wait(struct live *live, struct error *err)
 		    (now >= live->end || (live->options.serves && now >= live->interval_end)))
 			event = NO_EVENT;
 		if (event == LIVE_END || (event == NO_EVENT && now >= live->end))
-			return finish_interval(live, LIVE_END, err);
+			return finish_interval(live, LIVE_END, true, err);
 		if (event != NO_EVENT)
 			return event;
 		if (now >= live->interval_end)
-			return finish_interval(live, LIVE_INTERVAL, err);
+			return finish_interval(live, LIVE_INTERVAL, true, err);
 		event = now >= due ? drain(live, err) : 0;
 		if (event < 0)
 			return event;
 	}
 }
 
-int live_slice(struct live *live, struct error *err)
+int live_slice(struct live *live, bool whole, struct error *err)
 {
-	return MIN(finish_interval(live, LIVE_INPUT, err), 0);
+	return MIN(finish_interval(live, LIVE_INPUT, whole, err), 0);
 }
 
 struct sampler_status live_status(const struct live *live)

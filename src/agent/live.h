@@ -38,9 +38,10 @@ int live_wait(struct live *live, struct error *err);
 
 /*
  * Brings the profile up to now in the middle of an interval, whose end stays where it is. Clear
- * the profile when done: it then takes the remainder. 0 or -errno.
+ * the profile when done: it then takes the remainder. Samples that wait for names go to a later
+ * slice, unless this one must be @whole: it then waits for them as a dump does. 0 or -errno.
  */
-int live_slice(struct live *live, struct error *err);
+int live_slice(struct live *live, bool whole, struct error *err);
 
 struct sampler_status live_status(const struct live *live);
 

@@ -70,19 +70,19 @@ static void answer(struct served_profiles *served, unsigned int slot, bool whole
 	served->open[slot] = NULL;
 }
 
-void served_profiles_add(struct served_profiles *served, const struct profile *slice,
+void served_profiles_add(struct served_profiles *served, const struct profile *slice, bool whole,
 			 struct live *live)
 {
 	for (int slot = 0; slot < MAX_PROFILE_REQUESTS; slot++) {
 		struct profile **profile = &served->open[slot];
 
 		if (!*profile) {
-			if (mailbox_start_profile(served->mailbox, slot) &&
+			if (whole && mailbox_start_profile(served->mailbox, slot) &&
 			    profile_new(view_shape(served->view), profile))
 				answer(served, slot, false);
 		} else if (profile_fold(*profile, slice, 1)) {
 			answer(served, slot, false);
-		} else if (mailbox_profile_is_due(served->mailbox, slot)) {
+		} else if (whole && mailbox_profile_is_due(served->mailbox, slot)) {
 			answer(served, slot, true);
 		} else {
 			live_limit_sum(live, *profile);

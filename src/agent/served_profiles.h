@@ -16,6 +16,9 @@ void served_profiles_free(struct served_profiles *served);
 /* The KEY_BIT()s that slices must have. */
 unsigned int served_profiles_keys(const struct served_profiles *served);
 
-/* Adds a slice of time to the open requests, answers those that are due, and opens new ones. */
-void served_profiles_add(struct served_profiles *served, const struct profile *slice,
+/*
+ * Adds a slice of time to the open requests. If it is @whole (see live_slice()), also answers those
+ * that are due, and opens new ones.
+ */
+void served_profiles_add(struct served_profiles *served, const struct profile *slice, bool whole,
 			 struct live *live);

@@ -159,12 +159,12 @@ static void export_slice(struct run *run, bool mid_interval)
 }
 
 /* Gives the slice to those that do not wait for the interval's end, which @event may be. */
-static void finish_slice(struct run *run, enum live_event event)
+static void finish_slice(struct run *run, enum live_event event, bool whole)
 {
 	if (run->meter)
 		usage_meter_fill(run->meter, run->slice, event == LIVE_END);
 	if (run->served)
-		served_profiles_add(run->served, run->slice, run->live);
+		served_profiles_add(run->served, run->slice, whole, run->live);
 	if (run->exporter)
 		export_slice(run, event == LIVE_INPUT);
 	if (!writes_log(run))
@@ -182,11 +182,12 @@ static int keep_slice(struct run *run, struct error *err)
 
 static int serve_clients(struct run *run, struct error *err)
 {
-	int ret = live_slice(run->live, err);
+	bool whole = mailbox_has_profile_work(exporter_mailbox(run->exporter));
+	int ret = live_slice(run->live, whole, err);
 
 	if (ret)
 		return ret;
-	finish_slice(run, LIVE_INPUT);
+	finish_slice(run, LIVE_INPUT, whole);
 	return keep_slice(run, err);
 }
 
@@ -197,7 +198,7 @@ static int publish(struct run *run, bool last, struct error *err)
 		       *shown = run->sum ?: interval;
 	int ret;
 
-	finish_slice(run, last ? LIVE_END : LIVE_INTERVAL);
+	finish_slice(run, last ? LIVE_END : LIVE_INTERVAL, true);
 	ret = sliced ? keep_slice(run, err) : 0;
 	if (ret)
 		return ret;

@@ -172,6 +172,22 @@ bool mailbox_ask_profile(struct mailbox *mailbox, void *client, uint64_t end_ns,
 	return request;
 }
 
+bool mailbox_has_profile_work(struct mailbox *mailbox)
+{
+	uint64_t now = now_ns();
+	bool found = false;
+
+	pthread_mutex_lock(&mailbox->lock);
+	for (int slot = 0; slot < MAX_PROFILE_REQUESTS; slot++) {
+		const struct profile_request *request = &mailbox->requests[slot];
+
+		found |= request->state == REQUEST_ASKED ||
+			 (request->state == REQUEST_STARTED && now >= request->end_ns);
+	}
+	pthread_mutex_unlock(&mailbox->lock);
+	return found;
+}
+
 bool mailbox_start_profile(struct mailbox *mailbox, unsigned int slot)
 {
 	bool asked;

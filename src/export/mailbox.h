@@ -23,6 +23,9 @@ void mailbox_put_page(struct mailbox *mailbox, struct buffer *page);
 /* /healthz fails with the constant text @trouble, until that is set to NULL. */
 void mailbox_set_trouble(struct mailbox *mailbox, const char *trouble);
 
+/* Whether some request's profile should start or end now. */
+bool mailbox_has_profile_work(struct mailbox *mailbox);
+
 /* True once for each request, whose profile starts then. */
 bool mailbox_start_profile(struct mailbox *mailbox, unsigned int slot);
 bool mailbox_profile_is_due(struct mailbox *mailbox, unsigned int slot);

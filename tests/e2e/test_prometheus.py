@@ -4,6 +4,7 @@ import collections
 import fcntl
 import gzip
 import json
+import os
 import re
 import signal
 import socket
@@ -16,7 +17,7 @@ from select import select as readable
 
 import pytest
 
-from harness import BUILD, ROOT, parse_dumps, select, total, wait_for
+from harness import BUILD, ROOT, family, parse_dumps, select, total, wait_for
 
 TOOLS = BUILD / "prometheus"
 ALERTS = ROOT / "deploy/prometheus/alerts.yml"
@@ -156,17 +157,18 @@ def test_a_profile_has_its_own_seconds_and_suits_the_stores(memlens, faulter, tm
 
     agent = Agent(memlens, *faulter.options, "--interval", "1h", "--serve-profiles",
                   "--tag", "region=eu")
-    faulter([b"before"] * 100)
+    faulter([b"before"] * 100 + [b"idle"])  # it may fault again under its last name
     began = time.monotonic()
-    reply, *waiting = ask(1), *(ask(300) for _ in range(7))
+    reply, *waiting = ask(2), *(ask(300) for _ in range(7))
     wait_for(lambda: "memlens_samples_total{" in get(agent.address, "/metrics")[1], "the start")
+    faulter([b"during"])
     assert get(agent.address, "/debug/pprof/profile?seconds=1")[0] == 429
     for seconds in ("0", "301", "-1", "x", ""):
         assert get(agent.address, f"/debug/pprof/profile?seconds={seconds}")[0] == 400
     while not readable([reply], [], [], 0.01)[0]:
         faulter([b"during"])
     head, _, body = reply.read().partition(b"\r\n\r\n")
-    assert b" 200 " in head and time.monotonic() - began >= 1
+    assert b" 200 " in head and time.monotonic() - began >= 2
     agent.stop()
     assert all(b" 200 " not in client.readline() for client in waiting)
 
@@ -177,6 +179,17 @@ def test_a_profile_has_its_own_seconds_and_suits_the_stores(memlens, faulter, tm
     assert set(re.findall(r"(\w+):\[", raw)) == {"comm", "cgroup", "container", "pod", "region"}
     ids = [int(id) for id in re.findall(r"^ +(\d+): 0x", raw, re.M)]
     assert ids and ids == list(range(1, len(ids) + 1))
+
+
+def test_samples_that_wait_for_names_stay_out_of_a_later_profile(memlens, faulter):
+    agent = Agent(memlens, *faulter.options, "--interval", "1h", "--serve-profiles")
+    os.kill(wait_for(lambda: family(agent.process.pid).get("memlens-symbols"), "its child"),
+            signal.SIGSTOP)
+    faulter([b"before"] * 100)
+    with DIRECT.open(f"http://{agent.address}/debug/pprof/profile?seconds=2", timeout=30) as reply:
+        assert b"before" not in gzip.decompress(reply.read())
+    assert sum(agent.scrape()["memlens_samples_total"].values()) >= 100
+    agent.stop()
 
 
 def test_hostile_names_stay_distinct_text(memlens, faulter):
