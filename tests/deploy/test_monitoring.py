@@ -147,6 +147,7 @@ def site(tmp_path_factory):
         await_alert("RamShareRose", "shop")
         await_alert("FewHugePages", "shop")
         site.profile = output("go", "tool", "pprof", "-top", "-sample_index=level.ram",
+                              "-relative_percentages",
                               f"-tagfocus=cgroup={site.prefix}shop", "-seconds=5",
                               f"http://{site.agent.address}/debug/pprof/profile",
                               env={**os.environ, "PPROF_TMPDIR": str(folder)})
