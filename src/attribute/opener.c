@@ -30,6 +30,7 @@
 #define DEBUG_BY_BUILD_ID "/usr/lib/debug/.build-id/"
 #define MAX_SOURCE_BYTES (32 << 20)
 #define STACK_BYTES (512 << 10)
+#define LARGE_BLOCK_BYTES (256 << 10)
 #define FIRST_FD 3
 
 struct opener {
@@ -317,6 +318,8 @@ void opener_main(int channel, bool live, uint64_t max_memory)
 	if (opener_drop_capabilities())
 		_exit(EXIT_FAILURE);
 	mallopt(M_ARENA_MAX, 1);
+	/* Left to itself, glibc raises this after each large block, and keeps the next for good. */
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
 	sigemptyset(&orders);
 	sigaddset(&orders, OPENER_RESPAWN);
 	sigaddset(&orders, OPENER_EXIT);
