@@ -4,7 +4,7 @@
 FLAVOUR_arm64-6.1 := cloud-arm64
 FLAVOUR_arm64-6.12 := 6.12-cloud-arm64
 FLAVOUR_arm64-6.12-16k := 6.12-arm64-16k
-ARM64_KERNELS := 6.1 6.12 6.12-16k
+ARM64_KERNELS := 6.1 6.12 6.12-16k 6.1-64k
 ARM64_MODULES := $(wildcard tests/arm64/modules/*.c)
 
 GUEST := $(ARCH_OUT)/guest
@@ -42,7 +42,11 @@ $(GUEST)/probe_exclusive: $(OUT)/tests/arm64/probe_exclusive.o $(LIBRARY)
 arm64-programs:
 	@$(SUBMAKE) -s ARCH=arm64 VARIANT=quick all unit-tests workloads guest-programs
 
-# Each .c file is a module. The headers were configured for gcc, which cannot cross-build here.
+# Debian packages no kernel with 64 KiB pages.
+$(CACHE)/kernel-arm64-6.1-64k/vmlinuz:
+	@tests/arm64/build-kernel.sh tests/arm64/64k.config $(abspath $(@D))
+
+# Each .c file is a module. Debian's headers were configured for gcc, which cannot cross-build here.
 build/vm/arm64-%/modules.order: $(wildcard tests/arm64/modules/*) $(CACHE)/kernel-arm64-%/vmlinuz
 	@echo "  KO $(@D)"
 	@mkdir -p $(@D)
@@ -50,7 +54,7 @@ build/vm/arm64-%/modules.order: $(wildcard tests/arm64/modules/*) $(CACHE)/kerne
 	@ln -sf $(abspath $(CACHE))/kernel-arm64-$*/vmlinuz $(@D)
 	@echo 'obj-m := $(notdir $(ARM64_MODULES:.c=.o))' >$(@D)/Kbuild
 	@env -i PATH="$$PATH" make -s -C $(CACHE)/kernel-arm64-$*/headers M=$(abspath $(@D)) \
-		LLVM=1 CC=$(CLANG) CONFIG_CC_IS_GCC= CONFIG_CC_IS_CLANG=y \
+		ARCH=arm64 LLVM=1 CC=$(CLANG) CONFIG_CC_IS_GCC= CONFIG_CC_IS_CLANG=y \
 		CONFIG_CC_IMPLICIT_FALLTHROUGH= CONFIG_DEBUG_INFO_BTF_MODULES= \
 		CONFIG_INIT_STACK_ALL_ZERO= KCFLAGS=-Wno-unknown-warning-option modules
 	@touch $@
@@ -61,6 +65,6 @@ test-programs: build/vm/arm64-6.1/modules.order
 arm64-guests: arm64-programs $(ARM64_KERNELS:%=build/vm/arm64-%/modules.order)
 
 test-arm64: ## install what is missing, then run all the tests of arm64 under emulation
-	@deploy/packages.sh install build test
+	@deploy/packages.sh install build test kernel
 	@$(MAKE) --no-print-directory all arm64-guests
 	@$(PYTEST) tests/arm64 $(TEST_ARGS)

@@ -15,7 +15,7 @@ BIN = "/usr/local/bin"
 TIMER = "--source timer --freq 199"
 FAULTS = "--source faults --period 1"
 # The small page, the huge page, and how many of each fill 32 MiB.
-PAGES = {"4K": ("2M", 8192, 16), "16K": ("32M", 2048, 1)}
+PAGES = {"4K": ("2M", 8192, 16), "16K": ("32M", 2048, 1), "64K": ("512M", 512, 1)}
 
 
 def run(guest, options, command, prefix=""):
@@ -37,7 +37,7 @@ def given_time(check):
 
 
 def page_size(guest):
-    return "16K" if guest.kernel.endswith("16k") else "4K"
+    return guest.kernel.partition("-")[2].upper() or "4K"
 
 
 def spinners(dumps, **keys):

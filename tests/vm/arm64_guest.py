@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The arm64 kind of guest. It runs from an initramfs, since its kernels have no disk built in.
 
-As a program: arm64_guest.py 6.1|6.12|6.12-16k 'COMMAND' [FILE...], as guest.py.
+As a program: arm64_guest.py 6.1|6.12|6.12-16k|6.1-64k 'COMMAND' [FILE...], as guest.py.
 """
 import os
 import pathlib
@@ -15,7 +15,7 @@ import tempfile
 
 from guest import BUILD, Disk, Guest
 
-KERNELS = ("6.1", "6.12", "6.12-16k")
+KERNELS = ("6.1", "6.12", "6.12-16k", "6.1-64k")
 NATIVE = platform.machine() == "aarch64"
 CACHE = pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache")
 SYSROOT = pathlib.Path("/") if NATIVE else CACHE / "memlens/sysroot-arm64"
@@ -26,15 +26,16 @@ LOADER = "lib/ld-linux-aarch64.so.1"
 GUEST_UNITS = ("bpf_test", "bursts_test", "owners_test", "resolver_test", "sampler_test")
 
 # The second CPU has a NUMA node to itself.
-MACHINE = """-M virt -accel tcg,thread=single -smp 2,sockets=2 -m 1G
+MACHINE = """-M virt -accel tcg,thread=single -smp 2,sockets=2 -m {total}M
     -nodefaults -display none -no-reboot
-    -object memory-backend-ram,id=near,size=512M -numa node,nodeid=0,cpus=0,memdev=near
-    -object memory-backend-ram,id=far,size=512M -numa node,nodeid=1,cpus=1,memdev=far
-    -chardev stdio,id=commands -device pci-serial,chardev=commands""".split()
+    -object memory-backend-ram,id=near,size={node}M -numa node,nodeid=0,cpus=0,memdev=near
+    -object memory-backend-ram,id=far,size={node}M -numa node,nodeid=1,cpus=1,memdev=far
+    -chardev stdio,id=commands -device pci-serial,chardev=commands"""
 BOOT = """console=ttyAMA0 port=ttyS0 quiet panic=-1 oops=panic mitigations=off nowatchdog
     cryptomgr.notests init_on_alloc=0""".split()
 # A Graviton2's core, and one with pointer authentication, SVE and 52-bit addresses.
-CPUS = {"6.1": "neoverse-n1", "6.12": "max,pauth-impdef=on", "6.12-16k": "neoverse-n1"}
+CPUS = {"6.1": "neoverse-n1", "6.12": "max,pauth-impdef=on", "6.12-16k": "neoverse-n1",
+        "6.1-64k": "neoverse-n1"}
 
 
 class Arm64Disk(Disk):
@@ -72,7 +73,10 @@ class Arm64Disk(Disk):
 
 class Arm64Guest(Guest):
     def command(self, image, boot):
-        return ["qemu-system-aarch64", *MACHINE, "-cpu", CPUS[self.kernel], "-initrd", image,
+        # With 64 KiB pages, a huge page takes 512 MiB, and the kernel breaks up the first few.
+        node = 4096 if self.kernel.endswith("64k") else 512
+        machine = MACHINE.format(node=node, total=2 * node).split()
+        return ["qemu-system-aarch64", *machine, "-cpu", CPUS[self.kernel], "-initrd", image,
                 "-kernel", BUILD / f"vm/arm64-{self.kernel}/vmlinuz",
                 "-append", " ".join([*BOOT, *boot]), "-serial", f"file:{self.console}"]
 

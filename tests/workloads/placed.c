@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,15 +21,16 @@
 static char *place(const char *node, int advice)
 {
 	unsigned long nodes = 1UL << strtoul(node, NULL, 10);
-	char *start = mmap(NULL, BYTES + HUGE_PAGE, PROT_READ | PROT_WRITE,
+	size_t bytes = MAX(BYTES, HUGE_PAGE);
+	char *start = mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (start == MAP_FAILED)
 		abort();
 	start += -(uintptr_t)start % HUGE_PAGE;
 	/* A kernel may lack either feature; the test then sees it. */
-	madvise(start, BYTES, advice);
-	syscall(SYS_mbind, start, BYTES, MPOL_BIND, &nodes, 64, 0);
+	madvise(start, bytes, advice);
+	syscall(SYS_mbind, start, bytes, MPOL_BIND, &nodes, 64, 0);
 	return start;
 }
 
