@@ -10,7 +10,6 @@ from rig import JSON, Daemon, counted, of_event
 PERIOD = 1024
 EXACT = f"--period {PERIOD} --max-cpu 0"
 WRITTEN = "/sys/module/testspe/parameters/written"
-BUFFER_RECORDS = (256 << 10) // 45
 
 
 @pytest.fixture
@@ -19,6 +18,10 @@ def machine(guest):
     yield guest
     guest.run("""[ ! -e pid ] || kill -9 $(cat pid) || true
         for try in $(seq 50); do rmmod testspe && exit; sleep 0.1; done; exit 1""")
+
+
+def buffer_records(machine):
+    return ((1024 if machine.kernel.endswith("64k") else 256) << 10) // 45
 
 
 def kind(samples=1, **fields):
@@ -65,19 +68,20 @@ def test_peer_snoops_show_contention(machine):
 
 
 def test_the_buffer_wraps_without_loss(machine):
-    rounds = 4 * BUFFER_RECORDS // 100
-    dumps = profile(machine, f"{EXACT} -s sym", operations(kind(100), rounds=rounds))
-    assert (total(select(dumps, sym="claim_operations")), total(dumps, "lost")) == (rounds * 100, 0)
+    rounds = 4 * buffer_records(machine) // 100
+    dumps = profile(machine, f"{EXACT} -s comm", operations(kind(100), rounds=rounds))
+    assert (total(select(dumps, comm="spe_operations")), total(dumps, "lost")) == (rounds * 100, 0)
 
 
 def test_losses_are_counted_and_the_event_starts_again(machine):
+    capacity = buffer_records(machine)
     with Daemon(machine, f"{EXACT} -s cpu") as daemon:
         machine.run(f"""kill -STOP $(cat pid)
-            {operations(kind(100, patient=False), rounds=2 * BUFFER_RECORDS // 100)}
+            {operations(kind(100, patient=False), rounds=2 * capacity // 100)}
             kill -CONT $(cat pid)""")
         before = int(machine.run(f"cat {WRITTEN}").stdout)
         machine.run(operations(kind(3), kind(collide=True), kind(cut=True), kind(11)))
-    assert 0.9 * BUFFER_RECORDS < before < BUFFER_RECORDS
+    assert 0.9 * capacity < before < capacity
     assert total(daemon.dumps) == before + 15
     assert [counted(daemon.dumps, cause) for cause in ("truncated", "collided", "damaged")] == [
         2, 1, 1]

@@ -11,6 +11,7 @@
 #include "util/sysfile.h"
 
 #define FEWEST_PAGES 2 /* the driver's rule */
+#define LARGE_PAGE (16 << 10)
 
 /* Says that the hardware has finished a stretch of the buffer. */
 struct aux_record {
@@ -65,7 +66,9 @@ int aux_buffer_new(const struct aux_setup *setup, struct aux_buffer **out)
 	if (!buffer)
 		return -ENOMEM;
 	buffer->setup = *setup;
-	buffer->setup.bytes = MAX(setup->bytes, FEWEST_PAGES * page_bytes);
+	/* The driver stops up to a page short of the tail, so a page must be a small part. */
+	buffer->setup.bytes *= MAX(page_bytes / LARGE_PAGE, 1);
+	buffer->setup.bytes = MAX(buffer->setup.bytes, FEWEST_PAGES * page_bytes);
 	buffer->family = family_of_cpu(setup->cpu);
 	buffer->period = setup->attr.sample_period;
 	ret = ring_open(setup->attr, setup->cpu, page_bytes, &buffer->ring) ?: map_data(buffer);
