@@ -69,8 +69,8 @@ def test_peer_snoops_show_contention(machine):
 
 def test_the_buffer_wraps_without_loss(machine):
     rounds = 4 * buffer_records(machine) // 100
-    dumps = profile(machine, f"{EXACT} -s comm", operations(kind(100), rounds=rounds))
-    assert (total(select(dumps, comm="spe_operations")), total(dumps, "lost")) == (rounds * 100, 0)
+    dumps = profile(machine, f"{EXACT} -s sym", operations(kind(100), rounds=rounds))
+    assert (total(select(dumps, sym="claim_operations")), total(dumps, "lost")) == (rounds * 100, 0)
 
 
 def test_losses_are_counted_and_the_event_starts_again(machine):
