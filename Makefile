@@ -41,7 +41,7 @@ endif
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-nonliteral \
-	-Werror=format -Werror=incompatible-pointer-types
+	-Werror=format -Werror=incompatible-pointer-types -Werror=implicit-function-declaration
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Isrc -Iinclude \
 	-isystem $(ARCH_OUT)/gen
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(FLAGS_$(VARIANT)) -MMD -MP

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/code.h"
 #include "arch/opcode_cache.h"
 #include "symbolize/binary.h"
 #include "symbolize/readahead.h"
