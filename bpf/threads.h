@@ -10,8 +10,7 @@
 
 #define XA_NODE_TAG 2
 #define XA_TAG_MASK 3
-#define XA_SLOTS 64
-#define XA_PID_LEVELS 4 /* for 22 bits */
+#define XA_PID_LEVELS 6 /* for 22 bits, in the nodes of 16 slots that CONFIG_BASE_SMALL gives */
 
 /* The hooks run on other programs' time, which counts toward --max-cpu. */
 __u64 hook_ns;
@@ -31,9 +30,10 @@ static __always_inline const struct task_struct *find_task(__u32 tid)
 	for (int i = 0; i < XA_PID_LEVELS && (entry & XA_TAG_MASK) == XA_NODE_TAG; i++) {
 		struct xa_node *node = (void *)(entry - XA_NODE_TAG);
 		__u64 *slots = (void *)node + bpf_core_field_offset(node->slots);
+		__u32 mask = bpf_core_field_size(node->slots) / sizeof(*slots) - 1;
 
 		bpf_probe_read_kernel(&entry, sizeof(entry),
-				      slots + (tid >> BPF_CORE_READ(node, shift)) % XA_SLOTS);
+				      slots + (tid >> BPF_CORE_READ(node, shift) & mask));
 	}
 	pid = (void *)entry;
 	task = (void *)BPF_CORE_READ(pid, tasks[0].first) - bpf_core_field_offset(task->pid_links);

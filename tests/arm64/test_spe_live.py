@@ -70,7 +70,10 @@ def test_peer_snoops_show_contention(machine):
 def test_the_buffer_wraps_without_loss(machine):
     rounds = 4 * buffer_records(machine) // 100
     dumps = profile(machine, f"{EXACT} -s sym", operations(kind(100), rounds=rounds))
-    assert (total(select(dumps, sym="claim_operations")), total(dumps, "lost")) == (rounds * 100, 0)
+    # Under emulation, more samples can come before the first name than may wait for one.
+    named, late = total(select(dumps, sym="claim_operations")), counted(dumps, "name_late")
+    assert (named + late, total(dumps), total(dumps, "lost")) == (rounds * 100, rounds * 100, 0)
+    assert named > late
 
 
 def test_losses_are_counted_and_the_event_starts_again(machine):
