@@ -52,6 +52,11 @@ static __always_inline bool arch_first_frame(const struct pt_regs *regs, struct 
 	return frame->ip;
 }
 
+static __always_inline bool arch_strings_run_down(const struct bpf_perf_event_data *ctx)
+{
+	return false;
+}
+
 static __always_inline bool arch_is_native(const struct pt_regs *regs)
 {
 	return !(regs->user.pstate & PSR_MODE32_BIT);

@@ -226,8 +226,11 @@ int memlens_probe(struct bpf_perf_event_data *ctx)
 	if (!number || is_string)
 		locate_siblings(burst, regs);
 	/* Any byte of a string is as good as its first, and has not been prefetched. */
-	if (is_string && burst->result.siblings[0] > 0)
-		address += bpf_get_prandom_u32() % (__u64)burst->result.siblings[0];
+	if (is_string && burst->result.siblings[0] > 0) {
+		__u64 distance = bpf_get_prandom_u32() % (__u64)burst->result.siblings[0];
+
+		address += arch_strings_run_down(ctx) ? -distance : distance;
+	}
 	if (number)
 		hit.addresses[READ_NEARBY] = take_step(burst, address);
 	else

@@ -7,6 +7,7 @@
 
 #define LONGEST_INSTRUCTION 15
 #define SMALLEST_PAGE 4096
+#define DIRECTION_FLAG (1 << 10)
 #define USER32_CS 0x23
 
 #define KERNEL_IN_TASK_TABLES true
@@ -44,6 +45,11 @@ static __always_inline bool arch_first_frame(const struct pt_regs *regs, struct 
 {
 	*frame = (struct unwind_frame){ regs->rip, regs->rsp, { regs->rbp, regs->rbx } };
 	return frame->ip;
+}
+
+static __always_inline bool arch_strings_run_down(const struct bpf_perf_event_data *ctx)
+{
+	return ctx->regs.eflags & DIRECTION_FLAG;
 }
 
 static __always_inline bool arch_is_native(const struct pt_regs *regs)

@@ -8,11 +8,11 @@ from programs import build
 SOURCE = ROOT / "tests/workloads/addresses.c"
 
 
-def profile(memlens, program, seconds, *steps):
+def profile(memlens, program, seconds, *steps, probe="auto"):
     """Returns the dumps, and the addresses that the program printed."""
     result = memlens.run("run", "--source", "timer", "--freq", 1000, "--max-cpu", 0, "--top", 0,
                          "--format", "json", "-s", "sym,cacheline,data_offset,data_sym",
-                         "--", program, seconds, *steps)
+                         "--probe", probe, "--", program, seconds, *steps)
     words = [line.split() for line in result.stderr.splitlines() if not line.startswith("memlens")]
     return parse_dumps(result.stdout), {name: int(address, 16) for name, address in words}
 
@@ -34,12 +34,18 @@ def twins(tmp_path_factory):
 
 def test_each_addressing_form_gives_the_exact_byte(memlens):
     variables = {"base": "by_base", "scaled": "by_index", "rip": "by_rip", "tls": "[unknown]"}
-    dumps, known = profile(memlens, workload("addresses"), 0.3, *variables, "rep")
+    dumps, known = profile(memlens, workload("addresses"), 0.3, *variables, "rep", probe="off")
     for loop, variable in variables.items():
         assert touched(dumps, loop) == {known[loop]: variable}
     offsets = {address - known["rep"] for address in touched(dumps, "rep")}
     # A CPU may take the interrupt after the last store, with the pointer one word further.
     assert len(offsets) > 10 and offsets <= set(range(-8, 4096 * 8, 8))
+
+
+def test_probes_stay_within_a_string_that_runs_downwards(memlens):
+    dumps, known = profile(memlens, workload("addresses"), 0.5, "rep")
+    offsets = {address - known["rep"] for address in touched(dumps, "rep")}
+    assert len(offsets) > 10 and offsets <= set(range(-8, 4096 * 8))
 
 
 def test_an_address_in_doubt_is_unknown(memlens):
