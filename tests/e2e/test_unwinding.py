@@ -84,7 +84,9 @@ def test_a_library_does_not_inherit_the_table_of_the_one_it_replaces(memlens, fr
             f"{{ volatile char bytes[{size}]; bytes[0] = 0; f(); }}"
             f"void visit(void (*f)(void)) {{ {name}(f); }}")
         libraries.append(build(tmp_path / f"{name}.so", tmp_path / "visit.c", "-shared", *FLAGS))
-    stacks = stacks_of(memlens.dumps("run", *TIMER, "--", frames, 0.5, *libraries))
+    # The new mapping is noticed at the next drain, and each interval ends with one.
+    stacks = stacks_of(memlens.dumps("run", *TIMER, "--interval", 0.1, "--", frames, 0.5,
+                                     *libraries))
     check_most(stacks, "small;spin", f"{MAIN};visit;small;spin")
     check_most(stacks, "big;spin", f"{MAIN};visit;big;spin")
 
