@@ -71,8 +71,11 @@ class Tool:
         return family_usage(self.pid())[0]
 
     def note_maps(self) -> None:
-        infos = "".join(path.read_text() for path in
-                        pathlib.Path(f"/proc/{self.pid()}/fdinfo").iterdir())
+        infos = ""
+        for path in pathlib.Path(f"/proc/{self.pid()}/fdinfo").iterdir():
+            # Breakpoints and files come and go while we read.
+            with contextlib.suppress(FileNotFoundError):
+                infos += path.read_text()
         by_id = {number: int(size) for size, number
                  in re.findall(r"memlock:\t(\d+)\nmap_id:\t(\d+)", infos)}
         self.maps = sum(by_id.values())

@@ -81,7 +81,8 @@ def test_help_lists_only_what_is_taken(memlens, sides, tmp_path):
                         re.MULTILINE)
     assert ("--sort", "KEYS") in listed
     for option, value in (each for each in listed if each[1] != "FROM"):
-        memlens.run("diff", option, *([values[value]] if value else []), *sides)
+        needed = ["--where", "time=*"] if option == "--time-quantum" else []
+        memlens.run("diff", option, *([values[value]] if value else []), *needed, *sides)
     memlens.run("diff", "--breakdown=row", *sides, env={"MEMLENS_HIERARCHY": "1"})
 
 
