@@ -70,17 +70,20 @@ def data():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--brief-arm64", action="store_true",
-                     help="of tests/arm64, run only what is marked brief, on 6.1")
+    parser.addoption("--brief", action="store_true",
+                     help="run guest tests on one kernel; of tests/arm64, only those marked brief")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "brief: an arm64 test that `make test` runs too")
 
 
-def is_left_out(item, x86_only):
+def is_left_out(item, x86_only, collected):
     name = f"tests/{item.nodeid}"
-    if item.config.getoption("brief_arm64") and name.startswith("tests/arm64/"):
+    if item.config.getoption("brief") and name.startswith("tests/vm/") and "[6.12" in name and (
+            item.nodeid.replace("[6.12", "[6.1") in collected):
+        return True
+    if item.config.getoption("brief") and name.startswith("tests/arm64/"):
         kernel = getattr(item, "callspec", None) and item.callspec.params.get("arm64_booted")
         return not item.get_closest_marker("brief") or kernel not in (None, "6.1")
     return platform.machine() == "aarch64" and name.startswith(x86_only)
@@ -89,8 +92,10 @@ def is_left_out(item, x86_only):
 def pytest_collection_modifyitems(config, items):
     x86_only = tuple(line for line in (ROOT / "tests/x86-only.txt").read_text().splitlines()
                      if line.startswith("tests/"))
-    config.hook.pytest_deselected(items=[item for item in items if is_left_out(item, x86_only)])
-    items[:] = [item for item in items if not is_left_out(item, x86_only)]
+    collected = {item.nodeid for item in items}
+    left_out = {item for item in items if is_left_out(item, x86_only, collected)}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 def count(config, *outcomes):

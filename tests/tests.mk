@@ -39,7 +39,7 @@ test-programs:
 test: ## install what is missing, then run the unit, end-to-end, fuzz and guest tests
 	@deploy/packages.sh install build test
 	@$(MAKE) --no-print-directory test-programs
-	@$(PYTEST) tests/unit tests/e2e tests/fuzz tests/vm tests/arm64 --brief-arm64 $(TEST_ARGS)
+	@$(PYTEST) tests/unit tests/e2e tests/fuzz tests/vm tests/arm64 --brief $(TEST_ARGS)
 
 FUZZ_SECONDS ?= 600
 

@@ -5,7 +5,7 @@ FLAVOUR_6.1 := cloud-amd64
 FLAVOUR_6.12 := 6.12-cloud-amd64
 GUEST_KERNELS := 6.1 6.12
 
-.PHONY: guests
+.PHONY: guests test-guests
 .PRECIOUS: $(CACHE)/kernel-%/vmlinuz
 
 $(CACHE)/kernel-%/vmlinuz:
@@ -28,3 +28,8 @@ build/tests/vm/probe_mapping: build/tests/vm/probe_mapping.o $(LIBRARY)
 guests: $(GUEST_KERNELS:%=build/vm/%/testpmu.ko) build/tests/vm/probe_mapping \
 	$(addprefix build/workloads/,accesses patterns placed touch_pages lifecycle stalling_fs)
 test-programs: $(if $(filter amd64,$(HOST_ARCH)),guests)
+
+test-guests: ## run the x86-64 guest tests on both kernels, where make test takes one
+	@deploy/packages.sh install build test
+	@$(MAKE) --no-print-directory test-programs
+	@$(PYTEST) tests/vm $(TEST_ARGS)
