@@ -65,7 +65,9 @@ static void a_burst_ends_by_itself_and_faults_no_page_in(void **state)
 	assert_int_equal(result->stride, 8);
 	assert_int_equal(result->addresses[0], (uintptr_t)pages);
 	assert_int_equal(reads_of(result, READ_OWN), HITS);
-	assert_int_equal(reads_of(result, READ_NEARBY) + reads_of(result, READ_EARLIER), 0);
+	assert_int_equal(reads_of(result, READ_EARLIER), 0);
+	/* The line ahead is in the resident page only if that is a large one. */
+	assert_int_equal(reads_of(result, READ_NEARBY), getpagesize() > AHEAD_BYTES);
 	assert_int_equal(mincore(pages, (size_t)PAGES * getpagesize(), resident), 0);
 	for (int i = 0; i < PAGES; i++)
 		assert_int_equal(resident[i] & 1, !i);
