@@ -147,8 +147,7 @@ static void parse_elf(struct loaded_file *file)
 
 	file->error = binary_new(file->fds[LOAD_FILE], &origin, &file->dso.binary);
 	file->fds[LOAD_FILE] = -1;
-	/* From here on the binary notices a write itself. One since the opener's check it cannot.
-	 */
+	/* The binary notices later writes itself, but not one since the opener's check. */
 	if (file->checked.size && !file_state_holds(&file->checked, fd))
 		file->error = -ESTALE;
 	close_fds(&fd, 1);

@@ -100,10 +100,10 @@ static uint64_t monotonic(struct statx_timestamp date)
  * An inode's dates tell only of the last write, and there may have been others: what was mapped
  * before that write, and not checked in between, cannot be known.
  *
- * `cp -p` puts the modification time back and leaves only the change time as a trace. A rename or
- * a chmod sets that too, so it counts only where the caller must be @wary.
+ * `cp -p` puts the modification time back and leaves only the change time as a trace. An unlink
+ * sets that too but is no write, so it counts only while the file has a link.
  */
-bool file_has_changed(struct file_version *version, int handle, bool wary, int statx_flags)
+bool file_has_changed(struct file_version *version, int handle, int statx_flags)
 {
 	struct statx st = { 0 };
 	uint64_t stamp, touched, written, now = now_ns();
@@ -117,9 +117,8 @@ bool file_has_changed(struct file_version *version, int handle, bool wary, int s
 		(struct file_state){ st.stx_size,
 				     st.stx_mtime.tv_sec * NS_PER_SECOND + st.stx_mtime.tv_nsec,
 				     touched, st.stx_nlink };
-	/* An unlink is no write. */
-	wary = wary && st.stx_nlink;
-	if (version->stamp && (stamp != version->stamp || (wary && touched != version->touched)))
+	if (version->stamp &&
+	    (stamp != version->stamp || (st.stx_nlink && touched != version->touched)))
 		return true;
 	version->checked = now;
 	if (version->stamp)
@@ -127,7 +126,7 @@ bool file_has_changed(struct file_version *version, int handle, bool wary, int s
 	version->stamp = stamp;
 	version->touched = touched;
 	written = MAX(monotonic(st.stx_mtime), monotonic(st.stx_btime));
-	if (wary)
+	if (st.stx_nlink)
 		written = MAX(written, monotonic(st.stx_ctime));
 	if (written > version->mapped)
 		version->rewritten = written;
@@ -139,7 +138,7 @@ static bool is_outdated(struct file *file, uint64_t time)
 {
 	return file->version.stamp && time >= file->version.checked &&
 	       (file->handle < 0 ||
-		file_has_changed(&file->version, file->handle, true, AT_STATX_DONT_SYNC));
+		file_has_changed(&file->version, file->handle, AT_STATX_DONT_SYNC));
 }
 
 struct file *files_get(struct files *files, const char *path, const struct file_id *id,

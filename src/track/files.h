@@ -74,7 +74,7 @@ void files_found(struct files *files, struct file *file, const struct file_versi
 		 int handle);
 
 /* Whether @handle has other contents than @version. The check may ask the file system. */
-bool file_has_changed(struct file_version *version, int handle, bool wary, int statx_flags);
+bool file_has_changed(struct file_version *version, int handle, int statx_flags);
 
 void files_settle(struct files *files, uint64_t time);
 void files_clear(struct files *files);

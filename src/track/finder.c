@@ -134,7 +134,7 @@ static int find_still_mapped(const struct search *search, struct file_version *v
 	struct file_version now = { .mapped = known };
 	int handle = find_in_process(search);
 
-	if (handle >= 0 && file_has_changed(&now, handle, true, 0)) {
+	if (handle >= 0 && file_has_changed(&now, handle, 0)) {
 		/* The process may have ended, and the file been written, just before that check. */
 		close(handle);
 		handle = find_in_process(search);
@@ -162,13 +162,13 @@ int finder_find(struct file_search *wanted, const char *path, int held, const in
 	struct file_version *version = &wanted->version;
 	int handle;
 
-	if (held >= 0 && !file_has_changed(version, held, true, 0))
+	if (held >= 0 && !file_has_changed(version, held, 0))
 		return fcntl(held, F_DUPFD_CLOEXEC, 0);
 	handle = find_still_mapped(&search, version);
 	if (handle >= 0)
 		return handle;
 	handle = find_by_path(&search, roots, count);
-	if (handle >= 0 && file_has_changed(version, handle, true, 0)) {
+	if (handle >= 0 && file_has_changed(version, handle, 0)) {
 		close(handle);
 		return -ESTALE;
 	}
