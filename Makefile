@@ -56,6 +56,7 @@ SOURCES := $(filter-out $(FOREIGN),$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
 LIBRARY := $(OUT)/libmemlens.a
 SKELETONS := $(patsubst bpf/%.bpf.c,$(ARCH_OUT)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+TYPE_NAMES := $(ARCH_OUT)/gen/kernel_types.inc
 SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
 
 .PHONY: all run install clean help build-packages
@@ -79,12 +80,19 @@ $(ARCH_OUT)/gen/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h include/*.h vmlinux/*.h)
 	$(CLANG) $(BPF_LANGUAGE) -Wall -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c $< -o $@
 	llvm-strip -g $@
 
+# The names of the types that the programs know. libbpf ignores what follows "___" in one.
+$(TYPE_NAMES): $(SKELETONS:.skel.h=.bpf.o)
+	for object in $^; do $(BPFTOOL) btf dump file $$object; done | \
+		sed -nE "s/___\w*'/'/; s/^\S+ (STRUCT|UNION|ENUM|TYPEDEF) '(\w+)'.*/\"\2\",/p" | \
+		LC_ALL=C sort -u >$@
+
 # Generated code is not ours to lint.
-$(SKELETONS): $(ARCH_OUT)/gen/%.skel.h: $(ARCH_OUT)/gen/%.bpf.o
+$(SKELETONS): $(ARCH_OUT)/gen/%.skel.h: $(ARCH_OUT)/gen/%.bpf.o | $(TYPE_NAMES)
 	{ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name $*_bpf && echo "// NOLINTEND"; } >$@
 
 # -MMD leaves out system headers, and the generated skeletons are included as such.
 $(OUT)/src/collect/bpf/program.o $(OUT)/src/collect/bpf/bursts.o: $(SKELETONS)
+$(OUT)/src/collect/bpf/kernel_types.o: $(TYPE_NAMES)
 
 $(OUT)/%.o: %.c | build-packages
 	@mkdir -p $(@D)

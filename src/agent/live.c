@@ -132,7 +132,7 @@ static void prepare_probing(struct live *live)
 {
 	for (size_t i = 0; i < live->profile->count && !live->prober; i++)
 		if (live->profile->dumps[i].event.source_kind == SOURCE_TIMER)
-			prober_new(&live->prober, NULL);
+			prober_new(sampler_kernel_types(live->sampler), &live->prober, NULL);
 }
 
 static void start_probing(struct live *live, bool brief)

@@ -19,6 +19,7 @@
 #include "attribute/resolver.h"
 #include "cli/command.h"
 #include "collect/bpf/explain.h"
+#include "collect/bpf/kernel_types.h"
 #include "collect/bpf/ring.h"
 #include "collect/bpf/skid.h"
 #include "util/clock.h"
@@ -153,7 +154,7 @@ static int check_probing(struct doctor *doctor, struct error *said)
 {
 	const struct calibration *found;
 	struct prober *prober;
-	int ret = prober_new(&prober, said);
+	int ret = prober_new(NULL, &prober, said);
 
 	if (ret) {
 		error_append(

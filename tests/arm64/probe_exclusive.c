@@ -76,7 +76,7 @@ int main(void)
 	struct bursts *bursts;
 	struct error error;
 
-	if (bursts_new(&bursts, &error))
+	if (bursts_new(NULL, &bursts, &error))
 		errx(1, "%s", error.text);
 	for (struct function *at = functions; at < functions + ARRAY_SIZE(functions); at++) {
 		const struct code_source source = { EM_AARCH64, find_function, read_code, at };

@@ -17,7 +17,7 @@
 
 static int load_program(void **state)
 {
-	return bursts_new((struct bursts **)state, NULL);
+	return bursts_new(NULL, (struct bursts **)state, NULL);
 }
 
 static int free_program(void **state)

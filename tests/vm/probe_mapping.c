@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 
 	if (page == MAP_FAILED)
 		err(1, "cannot map the file");
-	if (bursts_new(&bursts, &error))
+	if (bursts_new(NULL, &bursts, &error))
 		errx(1, "%s", error.text);
 	for (size_t i = 0; i < BURST_ADDRESSES; i++)
 		request.earlier[i] = (uintptr_t)page + i * CACHELINE_BYTES;

@@ -50,7 +50,7 @@ static void find_isolated_cpus(struct cpu_set *isolated)
 	}
 }
 
-int prober_new(struct prober **out, struct error *err)
+int prober_new(const struct kernel_types *types, struct prober **out, struct error *err)
 {
 	struct prober *prober = calloc(1, sizeof(*prober));
 	struct arming *arming;
@@ -65,7 +65,7 @@ int prober_new(struct prober **out, struct error *err)
 	if (prober->stop_fd < 0 || prober->asks_fd < 0)
 		ret = fail(err, -errno, "eventfd: %s", strerror(errno));
 	else
-		ret = bursts_new(&arming->bursts, err) ?:
+		ret = bursts_new(types, &arming->bursts, err) ?:
 			      calibrate(arming->bursts, &arming->calibration, err);
 	if (ret)
 		prober_free(prober);

@@ -8,10 +8,11 @@
 #include "agent/probe/calibrate.h"
 #include "attribute/resolver.h"
 
+struct kernel_types;
 struct prober;
 
 /* Loads BPF and runs the self-test. On failure @err says why, in one line. */
-int prober_new(struct prober **out, struct error *err);
+int prober_new(const struct kernel_types *types, struct prober **out, struct error *err);
 void prober_free(struct prober *prober);
 const struct calibration *prober_calibration(const struct prober *prober);
 

@@ -34,8 +34,9 @@ static int open_on_thread(struct perf_event_attr *attr, int32_t tid)
 	return fd < 0 ? -errno : (int)fd;
 }
 
-int bursts_new(struct bursts **out, struct error *err)
+int bursts_new(const struct kernel_types *types, struct bursts **out, struct error *err)
 {
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = kernel_types_path(types));
 	struct perf_event_attr dummy = { .type = PERF_TYPE_SOFTWARE,
 					 .config = PERF_COUNT_SW_DUMMY };
 	struct bursts *bursts = calloc(1, sizeof(*bursts));
@@ -48,7 +49,8 @@ int bursts_new(struct bursts **out, struct error *err)
 	if (bursts->keeper < 0)
 		ret = fail(err, bursts->keeper, "cannot open a perf event on a thread: %s",
 			   strerror(-bursts->keeper));
-	else if (!(bursts->skeleton = probe_bpf__open_and_load()))
+	else if (!(bursts->skeleton = probe_bpf__open_opts(&options)) ||
+		 probe_bpf__load(bursts->skeleton))
 		ret = fail(err, -errno,
 			   "cannot load the probing program, which needs Linux 5.17: %s",
 			   strerror(errno));

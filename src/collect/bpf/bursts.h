@@ -2,13 +2,17 @@
 /* Bursts of probes: a hardware breakpoint on one thread, which the kernel ends after some hits. */
 #pragma once
 
+#include "collect/bpf/kernel_types.h"
 #include "probe.h"
 #include "util/error.h"
 
 struct bursts;
 
-/* Loads the BPF program. The rest needs only what perf_event_open() needs, and one thread. */
-int bursts_new(struct bursts **out, struct error *err);
+/*
+ * Loads the BPF program, and sooner with @types, which may be NULL. The rest needs only what
+ * perf_event_open() needs, and one thread.
+ */
+int bursts_new(const struct kernel_types *types, struct bursts **out, struct error *err);
 void bursts_free(struct bursts *bursts);
 
 /* Stops @tid at @address @hits times. @slot is below MAX_BURSTS and not in use. 0 or -errno. */

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "collect/bpf/kernel_types.h"
 #include "collect/bpf/ring.h"
 #include "util/sysfile.h"
 

@@ -4,8 +4,6 @@
 
 #include "util/error.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-
 bool has_capability(int capability);
 
 /* The sysctl kernel.@name; 0 if it cannot be read. */

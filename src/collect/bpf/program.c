@@ -4,13 +4,13 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "collect/bpf/explain.h"
+#include "collect/bpf/kernel_types.h"
 #include "collect/bpf/physical_memory.h"
 #include "collect/bpf/unwind_maps.h"
 #include "sampler.skel.h"
@@ -21,6 +21,7 @@
 
 struct program {
 	struct sampler_bpf *skeleton;
+	struct kernel_types *types;
 	struct settings settings;
 	struct map_shape shapes[MAP_PAIRS];
 	int pairs[MAP_PAIRS][2];
@@ -214,7 +215,11 @@ static int check_descriptors(void)
 
 static int load(struct program *program, bool injectable)
 {
-	int ret = check_descriptors() ?: libbpf_num_possible_cpus();
+	int ret = check_descriptors()			    ?:
+			  kernel_types_new(&program->types) ?:
+							      libbpf_num_possible_cpus();
+	LIBBPF_OPTS(bpf_object_open_opts, options,
+		    .btf_custom_path = kernel_types_path(program->types));
 	struct sampler_bpf *skeleton;
 
 	if (ret < 0)
@@ -223,7 +228,7 @@ static int load(struct program *program, bool injectable)
 	program->stats = calloc(program->possible_cpus, sizeof(*program->stats));
 	if (!program->stats)
 		return -ENOMEM;
-	program->skeleton = skeleton = sampler_bpf__open();
+	program->skeleton = skeleton = sampler_bpf__open_opts(&options);
 	if (!skeleton)
 		return -errno;
 	memcpy((void *)&skeleton->rodata->settings, &program->settings, sizeof(program->settings));
@@ -265,8 +270,6 @@ int program_new(const struct settings *settings, bool injectable, struct program
 		program_free(program);
 		return ret;
 	}
-	/* Relocation read the kernel's BTF, megabytes that are now free. */
-	malloc_trim(0);
 	*out = program;
 	return 0;
 }
@@ -281,6 +284,7 @@ void program_free(struct program *program)
 				close(program->pairs[pair][side]);
 	ring_buffer__free(program->wakeups);
 	sampler_bpf__destroy(program->skeleton);
+	kernel_types_free(program->types);
 	free(program->stats);
 	free(program);
 }
@@ -288,6 +292,11 @@ void program_free(struct program *program)
 const struct settings *program_settings(const struct program *program)
 {
 	return &program->settings;
+}
+
+const struct kernel_types *program_kernel_types(const struct program *program)
+{
+	return program->types;
 }
 
 const struct physical_memory *program_physical_memory(const struct program *program)

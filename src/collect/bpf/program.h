@@ -23,6 +23,9 @@ const struct settings *program_settings(const struct program *program);
 struct map_shape program_shape(const struct program *program, enum map_pair pair);
 uint64_t program_map_bytes(const struct program *program);
 
+/* For loading another program. */
+const struct kernel_types *program_kernel_types(const struct program *program);
+
 /* For another program that includes bpf/page.h. All zero unless the view asks about pages. */
 const struct physical_memory *program_physical_memory(const struct program *program);
 

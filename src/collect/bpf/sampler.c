@@ -473,6 +473,11 @@ int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, si
 	return program_name(sampler->program, address, buf, size);
 }
 
+const struct kernel_types *sampler_kernel_types(const struct sampler *sampler)
+{
+	return program_kernel_types(sampler->program);
+}
+
 struct candidate *sampler_candidates(struct sampler *sampler)
 {
 	return program_candidates(sampler->program);

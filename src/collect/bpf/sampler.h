@@ -58,6 +58,9 @@ ssize_t sampler_read_kernel(struct sampler *sampler, uint64_t address, void *buf
 /* Has the kernel name one of its addresses, as "name+0x1f/0x80 [module]". 0 or -errno. */
 int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, size_t size);
 
+/* For loading another BPF program. */
+const struct kernel_types *sampler_kernel_types(const struct sampler *sampler);
+
 /* With .probe: the array that BPF keeps writing, and that any thread may read. */
 struct candidate *sampler_candidates(struct sampler *sampler);
 
