@@ -21,16 +21,16 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, MAX_UNWIND_PAGES);
+	__uint(max_entries, MAX_UNWIND_BLOCKS);
 	__uint(key_size, sizeof(struct unwind_page_key));
 	__uint(value_size, sizeof(struct unwind_page));
 } unwind_pages SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, MAX_UNWIND_ROWS);
+	__uint(max_entries, MAX_UNWIND_BLOCKS);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct unwind_row));
+	__uint(value_size, BLOCK_ROWS * sizeof(struct unwind_row));
 } unwind_rows SEC(".maps");
 
 /* In a map and not on the stack, so that the verifier checks each function here only once. */
@@ -129,6 +129,14 @@ __noinline int unwind_find_mapping(__u64 address)
 	return true;
 }
 
+static __always_inline const struct unwind_row *unwind_row_at(__u32 number)
+{
+	__u32 block = number / BLOCK_ROWS;
+	const struct unwind_row *rows = bpf_map_lookup_elem(&unwind_rows, &block);
+
+	return rows ? rows + number % BLOCK_ROWS : NULL;
+}
+
 /* Sets walk->row, which stays without a rule unless a table has one. */
 __noinline int unwind_find_row(__u64 address)
 {
@@ -152,18 +160,16 @@ __noinline int unwind_find_row(__u64 address)
 	if (!page)
 		return unwind_ask(
 			~((__u64)walk->request.page.object << 32 | walk->request.page.page), true);
-	first = page->first;
+	first = page->first_block * BLOCK_ROWS;
 	count = page->count;
 	for (__u32 most = MAX_PAGE_ROWS; most > 1 && count > 1; most -= most / 2) {
-		__u32 middle = first + count / 2;
-
-		row = bpf_map_lookup_elem(&unwind_rows, &middle);
+		row = unwind_row_at(first + count / 2);
 		if (!row)
 			return 0;
 		first += row->start <= address % UNWIND_PAGE_BYTES ? count / 2 : 0;
 		count -= count / 2;
 	}
-	row = bpf_map_lookup_elem(&unwind_rows, &first);
+	row = unwind_row_at(first);
 	if (row)
 		walk->row = *row;
 	return 0;

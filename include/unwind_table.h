@@ -9,8 +9,9 @@
 #define UNWIND_PAGE_SHIFT 12
 #define UNWIND_PAGE_BYTES (1U << UNWIND_PAGE_SHIFT)
 #define MAX_PAGE_ROWS 1000
-#define MAX_UNWIND_ROWS (1U << 20)
-#define MAX_UNWIND_PAGES 32768
+/* Rows are stored in blocks, of which a page takes at least one. A write costs per block. */
+#define BLOCK_ROWS 32
+#define MAX_UNWIND_BLOCKS 32768
 #define MAX_UNWIND_PROCESSES 1024
 #define MAX_UNWIND_MAPPINGS 128
 
@@ -67,9 +68,9 @@ struct unwind_page_key {
 	__u32 page;
 };
 
-/* A run of the one array of rows. The first starts at 0. */
+/* A run of rows, of which the first starts at 0. */
 struct unwind_page {
-	__u32 first, count;
+	__u32 first_block, count;
 };
 
 struct unwind_mapping {

@@ -11,14 +11,12 @@
 #define MAX_WANTED_PAGES 1024
 /* BPF asks again if it still matters. */
 #define PATIENCE_NS (5 * NS_PER_SECOND)
-/* Rows are handed out in a circle, which is cleared ahead one part at a time. */
-#define PART_ROWS (MAX_UNWIND_ROWS / 8)
-/* So that the index of pages cannot fill before the rows do. */
-#define LEAST_ROWS (MAX_UNWIND_ROWS / MAX_UNWIND_PAGES)
+/* Blocks are handed out in a circle, which is cleared ahead one part at a time. */
+#define PARTS 8
 
 struct held_page {
 	struct unwind_page_key key;
-	uint32_t first, count;
+	uint32_t first, count; /* blocks */
 };
 
 struct held_object {
@@ -41,13 +39,13 @@ struct unwind_tables {
 	struct unwind_maps *maps;
 	struct resolver *resolver;
 	struct hashset processes, objects, wanted;
-	size_t rows_held;
-	uint32_t next_row;
+	size_t blocks_held;
+	uint32_t next_block;
 	bool has_stale; /* some process has a deadline */
 	uint64_t now;
 };
 
-struct row_range {
+struct block_range {
 	struct unwind_tables *tables;
 	uint32_t first, count;
 };
@@ -84,13 +82,13 @@ void unwind_tables_free(struct unwind_tables *tables)
 static void drop_page(struct unwind_tables *tables, struct held_page *page)
 {
 	unwind_maps_drop_page(tables->maps, page->key);
-	tables->rows_held -= page->count;
+	tables->blocks_held -= page->count;
 	free(page);
 }
 
 static bool keep_page_outside(void *item, void *ctx)
 {
-	const struct row_range *range = ctx;
+	const struct block_range *range = ctx;
 	struct held_page *page = item;
 
 	if (page->first - range->first >= range->count)
@@ -99,19 +97,19 @@ static bool keep_page_outside(void *item, void *ctx)
 	return false;
 }
 
-static uint32_t allocate_rows(struct unwind_tables *tables, uint32_t count)
+static uint32_t allocate_blocks(struct unwind_tables *tables, uint32_t count)
 {
-	struct row_range part = { tables, tables->next_row, PART_ROWS };
+	struct block_range part = { tables, tables->next_block, tables->maps->max_blocks / PARTS };
 	struct held_object *object;
 	size_t cursor = 0;
 
-	if (part.first % PART_ROWS + count > PART_ROWS)
-		part.first = roundup(part.first, PART_ROWS);
-	part.first %= MAX_UNWIND_ROWS;
-	while (!(part.first % PART_ROWS) && (object = hashset_next(&tables->objects, &cursor)))
+	if (part.first % part.count + count > part.count)
+		part.first = roundup(part.first, part.count);
+	part.first %= tables->maps->max_blocks;
+	while (!(part.first % part.count) && (object = hashset_next(&tables->objects, &cursor)))
 		hashset_filter(&object->pages, keep_page_outside, &part);
-	tables->next_row = part.first + count;
-	tables->rows_held += count;
+	tables->next_block = part.first + count;
+	tables->blocks_held += count;
 	return part.first;
 }
 
@@ -126,8 +124,8 @@ static void install_page(struct unwind_tables *tables, struct unwind_page_key ke
 		object->number = key.object;
 	if (!page)
 		return;
-	*page = (struct held_page){ key, .count = MAX(count, LEAST_ROWS) };
-	page->first = allocate_rows(tables, page->count);
+	*page = (struct held_page){ key, .count = howmany(count, BLOCK_ROWS) };
+	page->first = allocate_blocks(tables, page->count);
 	if (unwind_maps_set_page(tables->maps, key, page->first, rows, count) ||
 	    hashset_add(&object->pages, hash_number(key.page), page))
 		drop_page(tables, page);
@@ -167,7 +165,8 @@ static bool want_page(struct unwind_tables *tables, struct unwind_page_key key)
 static void want_around(struct unwind_tables *tables, struct unwind_page_key key)
 {
 	if (tables->wanted.count >= MAX_WANTED_PAGES || !want_page(tables, key) ||
-	    tables->rows_held > MAX_UNWIND_ROWS / 2 || tables->wanted.count > MAX_WANTED_PAGES / 2)
+	    tables->blocks_held > tables->maps->max_blocks / 2 ||
+	    tables->wanted.count > MAX_WANTED_PAGES / 2)
 		return;
 	key.page -= key.page % PAGES_AT_ONCE;
 	for (int i = 0; i < PAGES_AT_ONCE; i++, key.page++)
@@ -194,7 +193,7 @@ static void want_process(struct unwind_tables *tables, const struct unwind_reque
 	struct held_process *process;
 
 	/* Starting afresh needs no record of use: what runs asks again with its next sample. */
-	if (tables->processes.count >= MAX_UNWIND_PROCESSES)
+	if (tables->processes.count >= tables->maps->max_processes)
 		hashset_filter(&tables->processes, drop_process, tables);
 	process = hashset_get(&tables->processes, hash_number(request->pid), NULL, NULL,
 			      sizeof(*process));
@@ -274,7 +273,7 @@ static bool keep_process(void *item, void *ctx)
 
 static bool keep_object(void *item, void *ctx)
 {
-	struct row_range all = { ctx, 0, MAX_UNWIND_ROWS };
+	struct block_range all = { ctx, 0, MAX_UNWIND_BLOCKS };
 	struct held_object *object = item;
 
 	if (resolver_has_object(all.tables->resolver, object->number))

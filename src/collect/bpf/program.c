@@ -18,6 +18,8 @@
 
 #define DESCRIPTORS_TO_LOAD 20
 #define TAKE_FINISHED UINT64_MAX
+/* Fewer CPUs run less code, and get half of the unwind tables. */
+#define LARGE_HOST_CPUS 8
 
 struct program {
 	struct sampler_bpf *skeleton;
@@ -62,6 +64,8 @@ static void size_maps(struct program *program)
 	struct sampler_bpf *skeleton = program->skeleton;
 	struct bpf_map *cells = bpf_map__inner_map(skeleton->maps.cells);
 	struct map_shape *shapes = program->shapes;
+	struct unwind_maps *unwind = &program->unwind;
+	unsigned int part = sysconf(_SC_NPROCESSORS_ONLN) < LARGE_HOST_CPUS ? 2 : 1;
 
 	shapes[CELL_MAP].key_size = cell_key_size(settings);
 	shapes[CELL_MAP].value_size =
@@ -76,6 +80,11 @@ static void size_maps(struct program *program)
 		bpf_map__set_max_entries(skeleton->maps.recipes, MAX_RECIPES);
 	if (settings->want_address)
 		bpf_map__set_max_entries(skeleton->maps.recent_lines, RECENT_LINES);
+	unwind->max_processes = MAX_UNWIND_PROCESSES / part;
+	unwind->max_blocks = MAX_UNWIND_BLOCKS / part;
+	bpf_map__set_max_entries(skeleton->maps.unwind_procs, unwind->max_processes);
+	bpf_map__set_max_entries(skeleton->maps.unwind_pages, unwind->max_blocks);
+	bpf_map__set_max_entries(skeleton->maps.unwind_rows, unwind->max_blocks);
 	bpf_map__set_autocreate(skeleton->maps.unwind_procs, settings->want_stack);
 	bpf_map__set_autocreate(skeleton->maps.unwind_pages, settings->want_stack);
 	bpf_map__set_autocreate(skeleton->maps.unwind_rows, settings->want_stack);

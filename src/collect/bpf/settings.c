@@ -19,6 +19,9 @@
 #define CGROUPS_PER_CPU 64
 #define FEWEST_CGROUPS 1024
 #define MOST_CGROUPS 8192
+/* Each sample may bring a new stack. The map holds so many seconds of them, within these bounds. */
+#define STACK_SECONDS 2
+#define FEWEST_STACKS 1024
 #define CELLS_PER_STACK 4
 /*
  * So many seconds' worth of samples bring the steering step forward. A sudden load takes two such
@@ -110,6 +113,14 @@ static int set_filters(const struct sampler_options *options, struct settings *s
 	return options->cgroup ? find_cgroup(options->cgroup, settings, err) : 0;
 }
 
+static uint32_t stack_capacity(const struct sampler_options *options, const struct plan *plan)
+{
+	uint64_t rate = options->freq * plan->count * sysconf(_SC_NPROCESSORS_ONLN);
+	uint64_t most = options->map_size / CELLS_PER_STACK;
+
+	return options->period ? most : MIN(MAX(STACK_SECONDS * rate, FEWEST_STACKS), most);
+}
+
 int settings_make(const struct sampler_options *options, const struct plan_request *request,
 		  const struct plan *plan, struct settings *settings, struct error *err)
 {
@@ -119,7 +130,7 @@ int settings_make(const struct sampler_options *options, const struct plan_reque
 
 	*settings = (struct settings){
 		.capacity[CELL_MAP] = options->map_size,
-		.capacity[STACK_MAP] = needs & NEED_STACK ? options->map_size / CELLS_PER_STACK : 0,
+		.capacity[STACK_MAP] = needs & NEED_STACK ? stack_capacity(options, plan) : 0,
 		.capacity[CGROUP_MAP] =
 			needs & NEED_CGROUP ? MIN(MAX(cgroups, FEWEST_CGROUPS), MOST_CGROUPS) : 0,
 		.max_stack = MIN(max_stack, MAX_STACK_DEPTH),

@@ -30,11 +30,13 @@ int unwind_maps_set_page(struct unwind_maps *maps, struct unwind_page_key key, u
 			 const struct unwind_row *rows, uint32_t count)
 {
 	const struct unwind_page page = { first, count };
-	uint32_t numbers[MAX_PAGE_ROWS];
+	uint32_t numbers[howmany(MAX_PAGE_ROWS, BLOCK_ROWS)], blocks = howmany(count, BLOCK_ROWS);
+	struct unwind_row padded[ARRAY_SIZE(numbers) * BLOCK_ROWS] = { 0 };
 
-	for (uint32_t i = 0; i < count; i++)
+	memcpy(padded, rows, count * sizeof(*rows));
+	for (uint32_t i = 0; i < blocks; i++)
 		numbers[i] = first + i;
-	return bpf_map_update_batch(maps->rows, numbers, rows, &count, NULL) ?:
+	return bpf_map_update_batch(maps->rows, numbers, padded, &blocks, NULL) ?:
 		       bpf_map_update_elem(maps->pages, &key, &page, BPF_ANY);
 }
 

@@ -9,6 +9,7 @@
 
 struct unwind_maps {
 	int processes, pages, rows;
+	uint32_t max_processes, max_blocks;
 	size_t request_count;
 	struct unwind_request requests[MAX_UNWIND_REQUESTS];
 };
@@ -21,7 +22,7 @@ bool unwind_maps_take_request(struct unwind_maps *maps, struct unwind_request *r
 int unwind_maps_set_process(struct unwind_maps *maps, uint32_t image,
 			    const struct unwind_process *process);
 
-/* Writes up to MAX_PAGE_ROWS @rows from number @first on, and makes them the page's table. */
+/* Writes up to MAX_PAGE_ROWS @rows from block @first on, and makes them the page's table. */
 int unwind_maps_set_page(struct unwind_maps *maps, struct unwind_page_key key, uint32_t first,
 			 const struct unwind_row *rows, uint32_t count);
 void unwind_maps_drop_page(struct unwind_maps *maps, struct unwind_page_key key);
