@@ -14,6 +14,7 @@ struct cfi {
 	const struct unwind_isa *isa;
 	Elf *elf;
 	Dwarf_CFI *tables; /* NULL if there are only inferred rows */
+	bool is_indexed;
 };
 
 static int open_tables(struct cfi *cfi, const struct binary_origin *origin)
@@ -33,6 +34,7 @@ static int open_tables(struct cfi *cfi, const struct binary_origin *origin)
 	/* Without that section libdw loads the whole file, and libelf leaks what it read before. */
 	if (reads_all)
 		elf_rawfile(cfi->elf, NULL);
+	cfi->is_indexed = !reads_all && elffile_section(file, ".eh_frame_hdr");
 	cfi->tables = cfi->elf ? dwarf_getcfi_elf(cfi->elf) : NULL;
 	return cfi->tables ? 0 : -ENOENT;
 }
@@ -150,6 +152,12 @@ size_t cfi_page(struct cfi *cfi, const struct spans *functions, uint64_t start,
 			continue;
 		row.start = at - start;
 		rows[count++] = row;
+	}
+	/* Drops the nodes, which are not needed again. Without an index they are libdw's only one.
+	 */
+	if (cfi && cfi->is_indexed && cfi->tables) {
+		dwarf_cfi_end(cfi->tables);
+		cfi->tables = dwarf_getcfi_elf(cfi->elf);
 	}
 	return count;
 }

@@ -2,6 +2,7 @@
 #include "symbolize/dwarffile.h"
 
 #include <elfutils/libdwelf.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
@@ -41,44 +42,63 @@ static int reserve(struct dwarffile *file, const struct binary_origin *origin, u
 	return origin_reserve(origin, size) ? 0 : -ENOMEM;
 }
 
-static int decompress_zstd(Elf *elf, Elf_Data *data, size_t size, void **bytes)
+/* libdeflate is three times as fast as the zlib that libelf would use. */
+static bool decompress(unsigned int type, const void *packed, size_t packed_size, Elf_Data *data)
 {
-	size_t header = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+	struct libdeflate_decompressor *state;
+	bool whole;
 
-	*bytes = malloc(size);
-	if (!*bytes)
-		return -ENOMEM;
-	if (ZSTD_decompress(*bytes, size, (char *)data->d_buf + header, data->d_size - header) !=
-	    size)
-		return -ENOENT;
-	data->d_buf = *bytes;
-	data->d_size = size;
-	return 0;
+	if (type == COMPRESS_ZSTD)
+		return ZSTD_decompress(data->d_buf, data->d_size, packed, packed_size) ==
+		       data->d_size;
+	state = type == ELFCOMPRESS_ZLIB ? libdeflate_alloc_decompressor() : NULL;
+	whole = state && !libdeflate_zlib_decompress(state, packed, packed_size, data->d_buf,
+						     data->d_size, NULL);
+	libdeflate_free_decompressor(state);
+	return whole;
 }
 
-static int load_section(struct dwarffile *file, const struct binary_origin *origin,
-			Elf_Scn *section, GElf_Shdr *header, const char *name, int kind)
+/* Reads through a handle of its own, since libelf keeps the packed bytes until that is closed. */
+static int unpack_section(struct dwarffile *file, const struct binary_origin *origin, int fd,
+			  Elf_Scn *section, GElf_Shdr header, int kind)
+{
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	Elf_Scn *source = elf_getscn(elf, elf_ndxscn(section));
+	Elf_Data *packed = elf_getdata(source, NULL), *data;
+	size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+	GElf_Chdr compression;
+	int ret = packed && gelf_getchdr(source, &compression) ?
+			  reserve(file, origin, compression.ch_size) :
+			  -ENOENT;
+
+	header.sh_flags &= ~SHF_COMPRESSED;
+	header.sh_size = 0;
+	gelf_update_shdr(section, &header);
+	data = ret ? NULL : elf_getdata(section, NULL);
+	if (data) {
+		data->d_size = compression.ch_size;
+		data->d_buf = file->decompressed[kind] = malloc(data->d_size);
+		if (!data->d_buf)
+			ret = -ENOMEM;
+		else if (!decompress(compression.ch_type, (char *)packed->d_buf + skipped,
+				     packed->d_size - skipped, data))
+			ret = -ENOENT;
+	}
+	elf_end(elf);
+	return ret;
+}
+
+static int load_section(struct dwarffile *file, const struct binary_origin *origin, int fd,
+			Elf_Scn *section, const GElf_Shdr *header, const char *name, int kind)
 {
 	int ret = reserve(file, origin, header->sh_size);
-	Elf_Data *data = ret ? NULL : elf_getdata(section, NULL);
-	GElf_Chdr compression;
+	Elf_Data *data;
 
-	if (!data)
-		return ret ?: -ENOENT;
-	if (name[1] == 'z') {
+	if (!ret && name[1] == 'z') {
 		ret = reserve(file, origin, dwelf_scn_gnu_compressed_size(section));
 		ret = ret ?: elf_compress_gnu(section, 0, 0) < 0 ? -ENOENT : 0;
-	} else if (gelf_getchdr(section, &compression)) {
-		ret = reserve(file, origin, compression.ch_size);
-		if (compression.ch_type == COMPRESS_ZSTD) {
-			ret = ret   ?:
-				      decompress_zstd(file->elf, data, compression.ch_size,
-						      &file->decompressed[kind]);
-			header->sh_flags &= ~SHF_COMPRESSED;
-			gelf_update_shdr(section, header);
-		} else if (!ret && elf_compress(section, 0, 0) < 0) {
-			ret = -ENOENT;
-		}
+	} else if (!ret && header->sh_flags & SHF_COMPRESSED) {
+		ret = unpack_section(file, origin, fd, section, *header, kind);
 	}
 	data = ret ? NULL : elf_getdata(section, NULL);
 	if (!data || !data->d_size)
@@ -112,7 +132,7 @@ static int load_sections(struct dwarffile *out, const struct elffile *file,
 			continue;
 		kind = kind_of(name, flags);
 		if (kind >= 0 && header.sh_size && !out->sections[kind]) {
-			ret = load_section(out, origin, section, &header, name, kind);
+			ret = load_section(out, origin, file->fd, section, &header, name, kind);
 		} else {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
