@@ -61,6 +61,24 @@ static json_t *encode_ids(struct row_ids list)
 	return array;
 }
 
+/*
+ * Names are most of a dump with stacks, and jansson would copy each and decode it once more. Text
+ * is printable UTF-8, in which only two characters need an escape.
+ */
+static void write_frames(FILE *out, const char *lines)
+{
+	for (fputs("{\"" LOG_FRAMES "\":[\"", out); *lines; lines++) {
+		size_t plain = strcspn(lines, "\"\\\n");
+
+		fwrite_unlocked(lines, 1, plain, out);
+		lines += plain;
+		if (*lines == '\n')
+			fputs_unlocked(lines[1] ? "\",\"" : "\"]", out);
+		else
+			fputs_unlocked(*lines == '"' ? "\\\"" : "\\\\", out);
+	}
+}
+
 static int write_stacks(FILE *out, const struct table *table, const struct row *row)
 {
 	struct row_stacks stacks;
@@ -68,16 +86,14 @@ static int write_stacks(FILE *out, const struct table *table, const struct row *
 
 	fputs(",\"" LOG_STACKS "\":[", out);
 	for (size_t i = 0; !ret && i < stacks.count; i++) {
-		json_t *stack = json_object(), *frames = json_array();
 		struct stack_share share = row_stack(&stacks, i);
-		const char *left = text_chars(share.frames), *frame;
-		size_t length;
+		json_t *numbers = json_object();
 
-		while ((frame = next_frame(&left, &length)))
-			json_push(&frames, json_stringn_nocheck(frame, length));
-		json_set(&stack, LOG_FRAMES, frames);
-		put_tally(&stack, share.tally, table->dump->event.measured);
-		ret = json_print(out, i ? "," : "", stack, 0);
+		fputs(i ? "," : "", out);
+		write_frames(out, text_chars(share.frames));
+		put_tally(&numbers, share.tally, table->dump->event.measured);
+		ret = json_print(out, ",", numbers, JSON_EMBED);
+		fputc('}', out);
 	}
 	row_stacks_release(&stacks);
 	fputc(']', out);

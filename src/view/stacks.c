@@ -20,8 +20,11 @@ static int compare_stacks(const void *left, const void *right, void *frames)
 	const char *one = packed(*a), *other = packed(*b);
 	int order = (more > 0) - (more < 0);
 
-	while (!order && *one && *other)
-		order = strcmp(frames_next(frames, &one), frames_next(frames, &other));
+	while (!order && *one && *other) {
+		const char *name = frames_next(frames, &one), *rival = frames_next(frames, &other);
+
+		order = name == rival ? 0 : strcmp(name, rival);
+	}
 	return order ?: !*other - !*one;
 }
 
