@@ -55,6 +55,7 @@ class Tool:
         self.peak = tempfile.NamedTemporaryFile("r")
         self.began = time.monotonic()
         self.maps = self.children = 0
+        self.peaks: dict[int, int] = {}  # KiB of RSS by process, the tool's own first
         # A child's peak RSS starts at its parent's, so Python must not be the parent.
         wrapper = ["/usr/bin/time", "-q", "-f", "%M", "-o", self.peak.name]
         self.process = subprocess.Popen([*wrapper, *map(str, argv)], stdin=subprocess.PIPE,
@@ -86,8 +87,12 @@ class Tool:
             # Ever more seldom, so that watching does not become part of a long run's load.
             while not select.select([ended], [], [], 0.02 + self.age() / 30)[0]:
                 with contextlib.suppress(OSError, ValueError):
+                    pids = list(family(self.pid()).values())
+                    for pid in pids:
+                        status = pathlib.Path(f"/proc/{pid}/status").read_text()
+                        self.peaks[pid] = int("".join(re.findall(r"VmHWM:(.*)kB", status)))
                     rollups = "".join(pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text()
-                                      for pid in list(family(self.pid()).values())[1:])
+                                      for pid in pids[1:])
                     private = sum(map(int, re.findall(r"Private_\w+: +(\d+)", rollups))) * 1024
                     self.children = max(self.children, private)
 
@@ -102,8 +107,12 @@ class Tool:
         if status and not stopped:
             raise RuntimeError(f"failed: {self.process.args}")
         self.output.seek(0)
+        # The kernel gives the highest peak in the whole family, but children are counted apart.
+        peak, (own, *others) = int(self.peak.read()), self.peaks.values() or [0]
+        if others and own < max(others):
+            peak = own + max(peak - max(others), 0)
         return Usage(usage.ru_utime + usage.ru_stime, self.age(),
-                     (int(self.peak.read()) * 1024 + self.maps + self.children) / MB,
+                     (peak * 1024 + self.maps + self.children) / MB,
                      self.output.read())
 
 
