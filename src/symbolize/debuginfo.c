@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "symbolize/debugfile.h"
 #include "symbolize/dwarffile.h"
@@ -44,6 +45,7 @@ struct debuginfo {
 	struct die_index units, variables;
 	struct split_files split_files;
 	struct hashset open_units;
+	struct hashset tails; /* by a path's hash, where debuginfo_short_path() cuts it */
 	char text[PATH_MAX];
 };
 
@@ -191,20 +193,66 @@ int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *sc
 	return 0;
 }
 
-int debuginfo_unit_path(struct debuginfo *info, uint64_t address, char *path, size_t size)
+static int unit_path(Dwarf_Die *unit, Dwarf_Die *line_unit, char *path, size_t size)
 {
 	Dwarf_Attribute attribute;
-	const char *name, *folder;
-	struct scopes scopes;
+	const char *name = dwarf_diename(unit);
+	const char *folder = dwarf_formstring(dwarf_attr(line_unit, DW_AT_comp_dir, &attribute));
 
-	if (debuginfo_scopes(info, address, &scopes) || !(name = dwarf_diename(&scopes.unit)))
+	if (!name)
 		return -ENOENT;
-	folder = dwarf_formstring(dwarf_attr(&scopes.line_unit, DW_AT_comp_dir, &attribute));
 	if (name[0] == '/' || !folder)
 		snprintf(path, size, "%s", name);
 	else
 		snprintf(path, size, "%s/%s", folder, name);
 	return 0;
+}
+
+int debuginfo_unit_path(struct debuginfo *info, uint64_t address, char *path, size_t size)
+{
+	struct scopes scopes;
+
+	return debuginfo_scopes(info, address, &scopes) ?:
+		       unit_path(&scopes.unit, &scopes.line_unit, path, size);
+}
+
+static bool ends_in(const char *path, const char *tail)
+{
+	const char *at = path + strlen(path) - MIN(strlen(tail), strlen(path));
+
+	return !strcmp(at, tail) && (at == path || at[-1] == '/');
+}
+
+static const char *find_tail(struct debuginfo *info, const char *path)
+{
+	const char *base = basename(path), *tail = base;
+	char other[PATH_MAX];
+	size_t namesakes = 0;
+	Dwarf_Die unit;
+
+	for (Dwarf_CU *cu = NULL;
+	     !dwarf_get_units(info->own.dwarf, cu, &cu, NULL, NULL, &unit, NULL);) {
+		if (!ends_in(dwarf_diename(&unit) ?: "", base) ||
+		    unit_path(&unit, &unit, other, sizeof(other)))
+			continue;
+		namesakes++;
+		while (!ends_in(other, path) && ends_in(other, tail))
+			for (tail--; tail > path && tail[-1] != '/';)
+				tail--;
+	}
+	/* A single one is this very file, however its path is spelt. */
+	return namesakes > 1 ? tail : base;
+}
+
+const char *debuginfo_short_path(struct debuginfo *info, const char *path)
+{
+	size_t known = info->tails.count, size = strlen(path);
+	size_t *start =
+		hashset_get(&info->tails, hash_bytes(path, size, 0), NULL, NULL, sizeof(*start));
+
+	if (start && info->tails.count > known)
+		*start = find_tail(info, path) - path;
+	return start ? path + MIN(*start, size) : basename(path);
 }
 
 int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line)
@@ -307,6 +355,7 @@ void debuginfo_free(struct debuginfo *info)
 	if (!info)
 		return;
 	hashset_clear(&info->open_units, free_unit);
+	hashset_clear(&info->tails, free);
 	dwarffile_clear(&info->split_files.package);
 	spans_clear(&info->units.spans);
 	spans_clear(&info->variables.spans);

@@ -23,6 +23,9 @@ int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *sc
 /* The source file that was compiled to the unit that has @address. 0 or -ENOENT. */
 int debuginfo_unit_path(struct debuginfo *info, uint64_t address, char *path, size_t size);
 
+/* The base name in @path, with as many folders as tell it from the other compiled files. */
+const char *debuginfo_short_path(struct debuginfo *info, const char *path);
+
 /*
  * The type of the global variable at @address, and the offset into it. 0 or -ENOENT. Of split
  * units, only that of the code at @user is searched.

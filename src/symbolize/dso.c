@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "symbolize/data_types.h"
+#include "symbolize/debuginfo.h"
 #include "symbolize/inlines.h"
 #include "util/text.h"
 
@@ -129,11 +130,13 @@ static int answer_from_file(struct binary *binary, const struct question *questi
 		answer->flags |= ANSWER_SYSTEM;
 	if (question->topic == TOPIC_SOURCE)
 		return set_string(payload, raw);
+	raw = question->topic == TOPIC_APP_LINE ?
+		      debuginfo_short_path(binary_debuginfo(binary, false), raw) :
+		      basename(raw);
 	payload->size =
-		1 +
-		sprintf(payload->string, "%s:%u",
-			text_chars(text_escape(basename(raw), TEXT_NAME, escaped, sizeof(escaped))),
-			line);
+		1 + sprintf(payload->string, "%s:%u",
+			    text_chars(text_escape(raw, TEXT_NAME, escaped, sizeof(escaped))),
+			    line);
 	return 0;
 }
 

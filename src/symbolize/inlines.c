@@ -75,6 +75,27 @@ static void name_call(Dwarf_Die *call, struct demangler *demangler, char name[MA
 		drop_template_arguments(name);
 }
 
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number = 0;
+
+	dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+	return number;
+}
+
+/* gcc may split a function and inline one part into the other, as if its own name called it. */
+static bool is_call(Dwarf_Die *scope, Dwarf_Die *outer)
+{
+	Dwarf_Word line = number_of(scope, DW_AT_call_line),
+		   column = number_of(scope, DW_AT_call_column);
+
+	return dwarf_tag(scope) == DW_TAG_inlined_subroutine &&
+	       !(column && line == number_of(scope, DW_AT_decl_line) &&
+		 column == number_of(scope, DW_AT_decl_column) &&
+		 dwarf_diename(scope) == dwarf_diename(outer));
+}
+
 int inlines_names(struct debuginfo *info, struct demangler *demangler, uint64_t address, char *buf,
 		  size_t size)
 {
@@ -84,8 +105,8 @@ int inlines_names(struct debuginfo *info, struct demangler *demangler, uint64_t 
 
 	if (debuginfo_scopes(info, address, &scopes))
 		return -ENOENT;
-	for (size_t i = scopes.count; i-- && used + sizeof(escaped) < size;) {
-		if (dwarf_tag(&scopes.dies[i]) != DW_TAG_inlined_subroutine)
+	for (size_t i = scopes.count; i-- > 1 && used + sizeof(escaped) < size;) {
+		if (!is_call(&scopes.dies[i], &scopes.dies[i - 1]))
 			continue;
 		name_call(&scopes.dies[i], demangler, name);
 		used += sprintf(buf + used, "%s%s", used ? "\n" : "",
