@@ -8,7 +8,6 @@
 #include "util/error.h"
 
 #define NAME_KEYS (KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF) | KEY_BIT(KEY_INLINED))
-#define MAX_STEP_BACK 15
 
 static void apply_blame(const struct blame *blame, enum ip_rule rule, struct access *access)
 {

@@ -347,7 +347,7 @@ struct object *loader_perf_map(struct locator *locator, struct process *process,
 		object->round = sampled ? locator->round : 0;
 		open_perf_map(locator, process, source, object);
 	}
-	if (object->state != OBJECT_LOADED && object->answers.count)
+	if (object->state != OBJECT_LOADED)
 		object_forget(object);
 	locator->waiting |= object->state == OBJECT_OPENING;
 	return object->has_map ? object : NULL;

@@ -2,15 +2,13 @@
 /* The bodies of code that samples fall in, each with the answers that were given about it. */
 #pragma once
 
+#include "attribute/answers.h"
 #include "symbolize/dso.h"
 #include "track/finder.h"
 #include "util/hashset.h"
 
 /* The status of an answer that has yet to come. */
 #define NOT_YET (-EINPROGRESS)
-
-/* A flag of ours: the function has only bounds, and is called OBJECT+0xSTART. */
-#define ANSWER_NAMELESS BIT(15)
 
 /* CPU time that was spent and is being paid off. */
 struct cpu_debt {
@@ -29,7 +27,8 @@ struct object {
 	bool shared;		 /* between roots */
 	bool kept;		 /* see objects_sweep() */
 	struct build_id build_id;
-	struct hashset answers;
+	struct answers answers;
+	struct hashset awaited;	 /* the hashes of .questions, so that none is asked twice */
 	struct buffer questions; /* struct question; the first .sent are with the symbolizer */
 	size_t sent;
 	struct object *next; /* in objects.asking, if .listed */
@@ -74,7 +73,7 @@ struct object *objects_find(struct objects *objects, int64_t number);
 struct object *objects_with_content(struct objects *objects, uint64_t content);
 void objects_set_content(struct objects *objects, struct object *object, uint64_t content);
 
-/* Never NULL. Queues the question if need be. The answer lasts until answers are dropped. */
+/* Never NULL. Queues the question if need be. The answer lasts as answers_find() says. */
 const struct answer *objects_ask(struct objects *objects, struct object *object,
 				 struct question question);
 
@@ -82,26 +81,20 @@ const struct answer *objects_ask(struct objects *objects, struct object *object,
 bool objects_answer(struct objects *objects, struct object *object, size_t count, const char *bytes,
 		    size_t size);
 
-/* Takes the object after @previous, or the first, off the list of those that ask. */
+/* Takes the object after @previous, or the first, off the list of those that ask. It has no
+ * questions. */
 void objects_unlist(struct objects *objects, struct object *previous);
 
 /* Withdraws the questions that have not been sent. */
 void object_cancel(struct object *object);
 
-/* Drops its answers, or the one to @question. */
+/* Drops its answers. */
 void object_forget(struct object *object);
-void object_forget_one(struct object *object, struct question question);
 
 /*
  * Frees each object that is idle and was not marked .kept since the last sweep, if
- * @release agrees. Drops the answers that were not used in the last @seconds.
+ * @release agrees. Sweeps the answers of the others.
  */
 void objects_sweep(struct objects *objects, unsigned int seconds,
 		   bool (*release)(void *ctx, const struct object *object), void *ctx);
 void objects_clear(struct objects *objects);
-
-/* For a topic whose answer is a name. NULL if there is none. */
-static inline const struct text *answer_text(const struct answer *answer)
-{
-	return answer->status ? NULL : text_cast(answer->data);
-}

@@ -46,7 +46,6 @@ int resolver_recipe(struct resolver *resolver, const struct sample *sample, stru
 {
 	struct locator *locator = &resolver->locator;
 	struct location location;
-	struct question question;
 	int ret =
 		ask_about_code(resolver, sample, TOPIC_RECIPE, &location, recipe, sizeof(*recipe));
 
@@ -54,9 +53,8 @@ int resolver_recipe(struct resolver *resolver, const struct sample *sample, stru
 		return ret;
 	/* Decoding from the function's start may blame another instruction than the first guess
 	 * did. */
-	question = (struct question){ location.address, TOPIC_BLAME, IP_AFTER };
-	if (objects_ask(&locator->objects, location.object, question)->status != NOT_YET)
-		object_forget_one(location.object, question);
+	answers_remove(&location.object->answers,
+		       &(struct question){ location.address, TOPIC_BLAME, IP_AFTER });
 	locator->progressed = true;
 	return 0;
 }
@@ -98,7 +96,7 @@ int resolver_unwind_rows(struct resolver *resolver, struct unwind_page_key page,
 		return answer->status == NOT_YET ? -EAGAIN : -ENOENT;
 	ret = (int)MIN(answer->size / sizeof(*rows), MAX_PAGE_ROWS);
 	memcpy(rows, answer->data, ret * sizeof(*rows));
-	object_forget_one(object, question);
+	answers_remove(&object->answers, &question);
 	return ret;
 }
 

@@ -98,7 +98,6 @@ void symbolizer_send(struct symbolizer *symbolizer)
 	while (symbolizer->batches < MAX_BATCHES &&
 	       (object = previous ? previous->next : objects->asking)) {
 		if (!object->questions.size) {
-			buffer_release(&object->questions);
 			objects_unlist(objects, previous);
 			continue;
 		}

@@ -4,7 +4,7 @@
 
 #include "util/file_state.h"
 
-#define MAX_QUESTIONS 512 /* in one batch */
+#define MAX_QUESTIONS 1024 /* in one batch */
 #define MAX_MESSAGE_BYTES 65536
 
 /* What can be asked about an address of an object, and what the answer then holds. */

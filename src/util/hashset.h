@@ -25,9 +25,9 @@ static inline uint64_t hash_number(uint64_t n)
 }
 
 /* @matches may be NULL when equal hashes mean equal keys. Inline, so that the call is too. */
-static inline void *hashset_find(const struct hashset *set, uint64_t hash,
-				 bool (*matches)(const void *item, const void *key),
-				 const void *key)
+static inline struct hashset_slot *
+hashset_find_slot(const struct hashset *set, uint64_t hash,
+		  bool (*matches)(const void *item, const void *key), const void *key)
 {
 	size_t mask = set->capacity - 1;
 
@@ -35,8 +35,17 @@ static inline void *hashset_find(const struct hashset *set, uint64_t hash,
 		return NULL;
 	for (size_t i = hash & mask; set->slots[i].item; i = (i + 1) & mask)
 		if (set->slots[i].hash == hash && (!matches || matches(set->slots[i].item, key)))
-			return set->slots[i].item;
+			return &set->slots[i];
 	return NULL;
+}
+
+static inline void *hashset_find(const struct hashset *set, uint64_t hash,
+				 bool (*matches)(const void *item, const void *key),
+				 const void *key)
+{
+	const struct hashset_slot *slot = hashset_find_slot(set, hash, matches, key);
+
+	return slot ? slot->item : NULL;
 }
 
 /* Adds an item that is not yet in the set. 0 or -ENOMEM. */
