@@ -4,6 +4,8 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "util/array.h"
+
 #define MAX_CODE_BYTES (256U << 10)
 #define MAX_RANGES 64
 #define MAX_LINKS (1U << 21) /* between an instruction and a sighting */
@@ -15,20 +17,15 @@ static int by_address(const void *a, const void *b)
 	return (left->address > right->address) - (left->address < right->address);
 }
 
+static bool is_before(const void *step, const void *address)
+{
+	return ((const struct code_step *)step)->address < *(const uint64_t *)address;
+}
+
 /* The first step at or after @address. */
 static uint32_t step_from(const struct steps *steps, uint64_t address)
 {
-	uint32_t low = 0, high = steps->count;
-
-	while (low < high) {
-		uint32_t middle = (low + high) / 2;
-
-		if (steps->at[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array_count_before(steps->at, steps->count, sizeof(*steps->at), is_before, &address);
 }
 
 /* gcc moves unlikely blocks to a range of their own. The first range has the entry. */

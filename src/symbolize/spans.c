@@ -82,20 +82,16 @@ void spans_clear(struct spans *spans)
 	*spans = (struct spans){ 0 };
 }
 
+static bool starts_by(const void *span, const void *address)
+{
+	return ((const struct addr_span *)span)->start <= *(const uint64_t *)address;
+}
+
 /* The index of the first span that starts past @address. */
 static size_t first_after(const struct spans *spans, uint64_t address)
 {
-	size_t low = 0, high = spans->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (spans->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array_count_before(spans->items, spans->count, sizeof(*spans->items), starts_by,
+				  &address);
 }
 
 const struct addr_span *spans_find(const struct spans *spans, uint64_t address)
@@ -141,18 +137,11 @@ bool spans_solid(const struct spans *spans, const struct addr_span *span, uint64
 	return spans_find(spans, span->start) == span;
 }
 
-static int compare_to_start(const void *key, const void *item)
-{
-	const uint64_t *range = key, start = ((const struct addr_span *)item)->start;
-
-	return (range[0] > start) - (range[1] <= start);
-}
-
 bool spans_start_within(const struct spans *spans, uint64_t start, uint64_t end)
 {
-	return spans->count && start < end &&
-	       bsearch(((uint64_t[]){ start, end }), spans->items, spans->count,
-		       sizeof(*spans->items), compare_to_start);
+	size_t first = start ? first_after(spans, start - 1) : 0;
+
+	return first < spans->count && spans->items[first].start < end;
 }
 
 uint64_t spans_next_start(const struct spans *spans, uint64_t address)

@@ -20,19 +20,15 @@ struct dated_values {
 	size_t count, capacity;
 };
 
+static bool is_until(const void *item, const void *time)
+{
+	return ((const struct dated_value *)item)->time <= *(const uint64_t *)time;
+}
+
 static size_t count_until(const struct dated_values *changes, uint64_t time)
 {
-	size_t low = 0, high = changes->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (changes->list[middle].time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return array_count_before(changes->list, changes->count, sizeof(*changes->list), is_until,
+				  &time);
 }
 
 int history_add(struct history *history, int32_t key, uint64_t time, int32_t value)

@@ -57,19 +57,16 @@ void thread_owners_settle(struct thread_owners *owners)
 	*owners = (struct thread_owners){ .latest = *list, .earlier = owners->latest };
 }
 
+static bool is_before(const void *item, const void *key)
+{
+	return compare_owners(item, key) < 0;
+}
+
 static const struct thread_owner *find_in(const struct owner_list *list,
 					  const struct thread_owner *key)
 {
-	size_t low = 0, high = list->count;
+	size_t low = array_count_before(list->items, list->count, sizeof(*key), is_before, key);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_owners(&list->items[middle], key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (low < list->count && list->items[low].thread == key->thread)
 		return &list->items[low];
 	return low && list->items[low - 1].thread == key->thread ? &list->items[low - 1] : NULL;
