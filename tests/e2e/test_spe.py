@@ -148,6 +148,19 @@ def test_a_file_that_has_lost_its_cpu_model_says_so(report, version, cut, peer):
     assert ("does not name its CPU" in result.stderr) == (not peer)
 
 
+@pytest.mark.parametrize("at", [0, 50, 100])
+@pytest.mark.parametrize("flip", [1 << 30, 1 << 50])
+def test_a_damaged_timestamp_does_not_stretch_the_recording(report, at, flip):
+    ticks = [(1 << 30) + n * 2_500_000 for n in range(100)]
+    recording = started()
+    recording.trace(b"", time=spe.nanoseconds(ticks[0]))
+    end = spe.nanoseconds(ticks[-1])
+    ticks.insert(at, ticks[50] ^ flip)
+    recording.trace(b"".join(operation(ticks=tick) for tick in ticks), time=end)
+    [dump] = report(recording).dumps
+    assert (dump["samples"], dump["seconds"]) == (101, pytest.approx(9.9))
+
+
 def test_context_switches_stand_in_for_the_context_packet(report):
     recording = started(2)
     recording.thread(9, 10, "other")

@@ -13,13 +13,6 @@
 /* Newer than the oldest headers that we build with. */
 #define BRANCH_COUNTERS (1ULL << 19)
 
-/* The fields of a record that do not go into the sample as they are; 0 if the event lacks them. */
-struct fields {
-	uint64_t time, period, weight, data_src, cgroup;
-	struct cursor readings, callchain;
-	struct user_state user;
-};
-
 static inline uint64_t word_if(struct cursor *body, uint64_t present)
 {
 	return present ? cursor_u64(body) : 0;
@@ -75,7 +68,7 @@ static struct cursor take_user_stack(struct cursor *body)
 
 /* In the order in which the kernel writes them, which is not that of their bits. */
 static bool parse_late_fields(const struct perf_event_attr *attr, struct cursor body,
-			      struct sample *sample, struct fields *fields)
+			      struct sample *sample, struct sample_fields *fields)
 {
 	uint64_t type = attr->sample_type;
 
@@ -107,7 +100,7 @@ static bool parse_late_fields(const struct perf_event_attr *attr, struct cursor 
 
 /* False if @body is too short for what @attr promises. */
 static bool parse_fields(const struct perf_event_attr *attr, struct cursor body,
-			 struct sample *sample, struct fields *fields)
+			 struct sample *sample, struct sample_fields *fields)
 {
 	uint64_t type = attr->sample_type, task;
 
@@ -125,6 +118,7 @@ static bool parse_fields(const struct perf_event_attr *attr, struct cursor body,
 	fields->weight = fields->data_src = fields->cgroup = sample->page_size = 0;
 	fields->readings.left = fields->callchain.left = fields->user.stack.left = 0;
 	fields->user.abi = PERF_SAMPLE_REGS_ABI_NONE;
+	fields->stray_time = false;
 	if (type & ~(uint64_t)EARLY_FIELDS)
 		return parse_late_fields(attr, body, sample, fields);
 	return !body.overrun;
@@ -172,8 +166,8 @@ static unsigned int mode_flags(const struct record *record)
 }
 
 /* What the view does not need is left out, so that more samples are equal. */
-static void keep_needed(const struct samples *samples, const struct fields *fields,
-			struct sample *sample)
+static inline void keep_needed(const struct samples *samples, const struct sample_fields *fields,
+			       struct sample *sample)
 {
 	unsigned int needs = samples->input->needs;
 
@@ -188,8 +182,19 @@ static void keep_needed(const struct samples *samples, const struct fields *fiel
 	sample->page_size = needs & NEED_PAGE_SIZE ? sample->page_size : 0;
 }
 
-static void add_one(struct samples *samples, struct recorded_event *event,
-		    const struct fields *fields)
+/* A recording has few different words, and working one out takes branches that no CPU foresees. */
+static struct access access_of(struct samples *samples, uint64_t data_src)
+{
+	struct known_access *known =
+		&samples->accesses[hash_number(data_src) % ARRAY_SIZE(samples->accesses)];
+
+	if (known->data_src != data_src || !data_src)
+		*known = (struct known_access){ data_src, classify(data_src) };
+	return known->access;
+}
+
+static inline void add_one(struct samples *samples, struct recorded_event *event,
+			   const struct sample_fields *fields)
 {
 	const struct input_file *input = samples->input;
 	struct timeline *timeline = samples->metadata->timeline;
@@ -201,14 +206,14 @@ static void add_one(struct samples *samples, struct recorded_event *event,
 	sample->event = event->number;
 	sample->samples = 1;
 	if (event->attr.sample_type & PERF_SAMPLE_DATA_SRC) {
-		sample->access = classify(fields->data_src);
+		sample->access = access_of(samples, fields->data_src);
 		sample->period = 1;
 		sample->cost = input->weigh ? MAX(fields->weight, 1) : 1;
 	} else {
 		sample->access = access_unknown();
 		sample->period = sample->cost = fields->period;
 	}
-	if (fields->time && fields->time != UINT64_MAX) {
+	if (fields->time && fields->time != UINT64_MAX && !fields->stray_time) {
 		samples->first = MIN(samples->first ?: UINT64_MAX, fields->time);
 		samples->last = MAX(samples->last, fields->time);
 	}
@@ -222,7 +227,7 @@ static void add_one(struct samples *samples, struct recorded_event *event,
 
 /* A leader samples for its group: each counter that moved gets a sample, as large as the move. */
 static int add_readings(struct samples *samples, const struct perf_event_attr *leader,
-			struct fields *fields)
+			struct sample_fields *fields)
 {
 	struct events *events = &samples->metadata->events;
 	int32_t tid = leader->inherit ? samples->sample.tid : 0;
@@ -247,14 +252,21 @@ static int add_readings(struct samples *samples, const struct perf_event_attr *l
 	return 0;
 }
 
-int samples_add_to(struct samples *samples, struct recorded_event *event,
-		   const struct record *record)
+void samples_add_parsed(struct samples *samples, struct recorded_event *event,
+			const struct sample_fields *fields)
+{
+	keep_needed(samples, fields, &samples->sample);
+	add_one(samples, event, fields);
+}
+
+int samples_add(struct samples *samples, const struct record *record)
 {
 	const struct events *events = &samples->metadata->events;
 	struct cursor body = record_body(record);
+	struct recorded_event *event = events_of_sample(events, body);
 	struct sample *sample = &samples->sample;
 	uint64_t ordinal = ordinal_time(samples->seen++, true);
-	struct fields fields;
+	struct sample_fields fields;
 
 	if (!event) {
 		samples->orphans++;

@@ -241,6 +241,7 @@ static struct sum_slot *slot_of(struct timeline *timeline, uint64_t hash)
 	struct sum_slot *ways = ways_of(timeline, hash);
 	unsigned int matches = BIT(SLOT_WAYS);
 
+#pragma GCC unroll 4
 	for (unsigned int way = 0; way < SLOT_WAYS; way++)
 		matches |= (ways[way].tag == hash >> 48) << way;
 	return &ways[__builtin_ctz(matches) % SLOT_WAYS];

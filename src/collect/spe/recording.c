@@ -13,17 +13,10 @@
 #define VERSION_1_WORDS 2
 #define CPU_MAGIC 0x1010101010101010ULL
 #define MAX_PMUS 8
+#define TIME_SLACK_NS NS_PER_SECOND
 #define SAMPLE_FIELDS                                                             \
 	(PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
-
-/* As the kernel would write those fields. Whole words, since a load cannot follow two stores at
- * once. */
-struct sample_record {
-	struct perf_event_header header;
-	uint64_t ip;
-	uint64_t task, time, address, cpu, weight, data_src;
-};
 
 /* The body of RECORD_TIME_CONV, which older versions of perf end after .zero. */
 struct tick_clock {
@@ -55,12 +48,15 @@ struct spe_recording {
 	bool names_threads;	  /* the records do, so context switches need not be kept */
 	bool lacks_model;	  /* some data came from a CPU whose MIDR the file does not give */
 	uint64_t untimed, ownerless;
+	uint64_t oldest, newest; /* of the kernel's records; 0 while none had a time */
+	uint64_t last_time;	 /* of the latest sample */
 	/* Of the data at hand. */
 	struct spe_decoder decoder;
 	const struct spe_family *family;
 	const struct pmu_tables *pmu;
 	int32_t cpu, tid;
 	uint64_t ordinal;
+	struct sample_fields fields; /* kept, since most of it stays zero */
 };
 
 int spe_recording_new(struct samples *samples, struct spe_recording **out)
@@ -217,6 +213,10 @@ static int note_kernel_record(struct spe_recording *spe, const struct record *re
 	int32_t pid = (int32_t)cursor_u32(&body), tid = (int32_t)cursor_u32(&body), cpu, writer;
 	bool leaving = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT;
 
+	if (time) {
+		spe->oldest = MIN(spe->oldest ?: time, time);
+		spe->newest = MAX(spe->newest, time);
+	}
 	events_record_place(events, record, &cpu, &writer);
 	switch (record->header.type) {
 	case PERF_RECORD_AUX:
@@ -267,7 +267,8 @@ void spe_recording_begin(struct spe_recording *spe, const struct record *record)
 	spe->lacks_model |= !midr;
 	spe->pmu = pmu_of(spe, header.cpu);
 	spe->decoder.offset = header.offset;
-	spe->ordinal = spe->samples->seen++;
+	/* Where order stands in for time, all this data has one place among the records. */
+	spe->ordinal = ordinal_time(spe->samples->seen++, true);
 }
 
 /* Without a time of its own, a sample sees the processes as they were when perf read its data. */
@@ -295,43 +296,51 @@ static int32_t thread_of(struct spe_recording *spe, const struct spe_record *rec
 	return history_find(&spe->threads, spe->cpu, time, spe->tid);
 }
 
-static int add_record(struct spe_recording *spe, const struct spe_record *record)
+static bool is_about(uint64_t time, uint64_t from, uint64_t to)
 {
-	struct sample_record sample = {
-		.header = { PERF_RECORD_SAMPLE,
-			    record->kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
-			    sizeof(sample) },
-		.ip = record->ip,
-		.time = time_of(spe, record),
-		.address = record->address,
-		.cpu = (uint32_t)spe->cpu,
-		.weight = record->latency,
-		.data_src = spe_data_src(spe->family, record),
-	};
-	int32_t tid = thread_of(spe, record, sample.time);
-	int32_t pid = history_find(&spe->processes, tid, sample.time, tid ? -1 : 0);
+	return time - from + TIME_SLACK_NS <= to - from + 2 * TIME_SLACK_NS;
+}
 
-	sample.task = (uint64_t)tid << 32 | (uint32_t)pid;
+static void add_record(struct spe_recording *spe, const struct spe_record *record)
+{
+	struct sample_fields *fields = &spe->fields;
+	struct sample *sample = &spe->samples->sample;
+	uint64_t time = time_of(spe, record);
+	int32_t tid = thread_of(spe, record, time);
+
+	sample->flags = record->kernel ? SAMPLE_KERNEL : 0;
+	sample->time = spe->metadata->events.timed ? time : spe->ordinal;
+	sample->pid = history_find(&spe->processes, tid, time, tid ? -1 : 0);
+	sample->tid = tid;
+	sample->cpu = spe->cpu;
+	sample->ip = record->ip;
+	sample->address = record->address;
+	sample->page_size = 0;
+	fields->time = time;
+	fields->weight = record->latency;
+	fields->data_src = spe_data_src(spe->family, record);
+	/* SPE data has no checksum, so another record must bear a time out. */
+	fields->stray_time = !is_about(time, spe->last_time, spe->last_time) &&
+			     !is_about(time, spe->oldest, spe->newest);
+	spe->last_time = time;
 	spe->ownerless += tid < 0;
-	/* Where order stands in for time, all this data has one place among the records. */
-	spe->samples->seen = spe->ordinal;
-	return samples_add_to(spe->samples, spe->pmu->events[spe_table_of(record)],
-			      &(struct record){ sample.header, (const char *)&sample });
+	samples_add_parsed(spe->samples, spe->pmu->events[spe_table_of(record)], fields);
 }
 
 int spe_recording_add(struct spe_recording *spe, const char *bytes, size_t size)
 {
 	const uint8_t *at = (const uint8_t *)bytes, *end = at + size;
 	struct spe_record record;
-	int result = spe->pmu ? 0 : -ESTALE; /* the file changed since it was first read */
 
-	while (!result && spe_decode(&spe->decoder, &at, end, &record)) {
+	if (!spe->pmu)
+		return -ESTALE; /* the file changed since it was first read */
+	while (spe_decode(&spe->decoder, &at, end, &record)) {
 		if (record.has & SPE_HAS_ACCESS)
-			result = add_record(spe, &record);
+			add_record(spe, &record);
 		else
 			spe->pmu->events[SPE_LOADS]->counters[COUNTER_NOT_MEMORY]++;
 	}
-	return result;
+	return 0;
 }
 
 /* perf copies a buffer up to its head, where no sound record is open. */
