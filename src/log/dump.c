@@ -14,17 +14,6 @@
 #define MAX_LEVELS KEY_COUNT
 #define MAX_ROUNDED_SUMS 262144
 
-/* Leaves in @whole what @parts does not account for. False if they are more than the whole. */
-static bool deduct(struct tally *whole, const struct tally *parts)
-{
-	bool valid = !exceeds(parts->samples, whole->samples) &&
-		     !exceeds(parts->period, whole->period) &&
-		     !exceeds(parts->cost, whole->cost * (1 + ROUNDING * MAX_ROUNDED_SUMS));
-
-	tally_deduct(whole, parts);
-	return valid;
-}
-
 /* The key that @member is named for, or -ENOENT. A new one is added to the dump's order. */
 static int find_key(const struct json_node *member, struct logged_dump *dump)
 {
@@ -60,16 +49,17 @@ static const char *check_keys(struct json_node *keys, struct logged_dump *dump, 
 static const char *check_sum(struct json_node *whole, struct json_node *parts,
 			     struct json_node *rest)
 {
-	struct tally total, part, sum = { 0 };
-	bool valid = read_tally(whole, &total) && (!rest || read_tally(rest, &sum));
+	struct tally_sums total = { 0 }, sum = { 0 };
+	bool valid = check_tally(whole, &total) && (!rest || check_tally(rest, &sum));
 
-	for_each_element (json, parts) {
-		valid &= read_tally(json, &part);
-		tally_add(&sum, &part);
-	}
+	for_each_element (part, parts)
+		valid &= check_tally(part, &sum);
 	if (!valid)
 		return "a count is missing or negative, or buckets exceed their row's cost";
-	return deduct(&total, &sum) ? NULL : "its rows exceed their total";
+	if (exceeds(sum.samples, total.samples) || exceeds(sum.period, total.period) ||
+	    exceeds(sum.cost, total.cost * (1 + ROUNDING * MAX_ROUNDED_SUMS)))
+		return "its rows exceed their total";
+	return NULL;
 }
 
 static struct json_node *rest_of(struct json_node *parent)
@@ -160,6 +150,16 @@ static void take_text(struct adder *adder, enum key key, struct json_node *value
 	adder->keys[key].text = adder->failed ? TEXT(NAME_UNKNOWN) : text_cast(text->bytes);
 }
 
+static union value value_of(enum key key, const struct json_node *value)
+{
+	double number = node_number(value);
+
+	if (!key_descs[key].numeric)
+		return (union value){ .text = text_cast(node_string(value)) };
+	return (union value){ .number = number >= 0 && number < 0x1p62 ? (int64_t)number :
+									 NUMBER_UNKNOWN };
+}
+
 /* Returns the KEY_BIT()s that it set. */
 static unsigned int take_keys(struct adder *adder, struct json_node *keys)
 {
@@ -169,21 +169,33 @@ static unsigned int take_keys(struct adder *adder, struct json_node *keys)
 	     left &= left - 1) {
 		enum key key = __builtin_ctz(left);
 		struct json_node *value = node_get(keys, key_descs[key].name);
-		double number = node_number(value);
 
 		if (!value)
 			continue;
 		taken |= KEY_BIT(key);
 		buffer_clear(&adder->texts[key]);
-		if (key_descs[key].numeric)
-			adder->keys[key].number =
-				number >= 0 && number < 0x1p62 ? (int64_t)number : NUMBER_UNKNOWN;
-		else if (value->printable)
-			adder->keys[key].text = text_cast(value->string);
+		if (key_descs[key].numeric || value->printable)
+			adder->keys[key] = value_of(key, value);
 		else
 			take_text(adder, key, value);
 	}
 	return taken;
+}
+
+/* Only a hint, so text that needs escaping may go as it is. */
+static void announce_row(struct adder *adder, struct json_node *row, unsigned int inherited)
+{
+	struct json_node *keys = node_get(row, LOG_KEYS);
+	union value values[KEY_COUNT];
+
+	for (unsigned int left = adder->shape.keys; left; left &= left - 1) {
+		enum key key = __builtin_ctz(left);
+
+		values[key] = inherited & KEY_BIT(key) ?
+				      adder->keys[key] :
+				      value_of(key, node_get(keys, key_descs[key].name));
+	}
+	hist_expect(adder->hist, values);
 }
 
 static int add_stack(struct adder *adder, struct json_node *stack, struct tally *row)
@@ -199,7 +211,7 @@ static int add_stack(struct adder *adder, struct json_node *stack, struct tally 
 		take_text(adder, KEY_STACK, frame);
 	}
 	read_tally(stack, &tally);
-	deduct(row, &tally);
+	tally_deduct(row, &tally);
 	return hist_add_stack(adder->hist, adder->keys, &tally);
 }
 
@@ -252,13 +264,19 @@ static int add_leaf(struct adder *adder, struct json_node *row, struct tally tal
 static int add_rows(struct adder *adder, struct json_node *parent, struct json_node *rows,
 		    unsigned int inherited)
 {
+	struct json_node *ahead = node_next(rows, NODE_ARRAY, NULL);
 	struct tally tally, sum = { 0 };
-	int result = 0;
+	int result = 0, announced = 0;
 
 	for_each_element (row, rows) {
 		struct json_node *children = node_get(row, LOG_CHILDREN);
 		unsigned int keys = inherited | take_keys(adder, node_get(row, LOG_KEYS));
 
+		for (; ahead && announced < HIST_ROWS_AHEAD; announced++) {
+			announce_row(adder, ahead, inherited);
+			ahead = node_next(rows, NODE_ARRAY, ahead);
+		}
+		announced--;
 		read_tally(row, &tally);
 		tally_add(&sum, &tally);
 		if (children && ((adder->shape.keys & ~keys) || adder->shape.details))
@@ -278,7 +296,7 @@ static int add_rows(struct adder *adder, struct json_node *parent, struct json_n
 			result = result ?: hist_add_row(adder->hist, adder->keys, &tally);
 	}
 	read_tally(parent, &tally);
-	deduct(&tally, &sum);
+	tally_deduct(&tally, &sum);
 	if (tally.samples > 0)
 		hist_add_rest(adder->hist, &tally);
 	return result;
@@ -290,8 +308,9 @@ static double judged_rest_of(struct json_node *dump)
 	struct json_node *unjudged = node_get(dump, LOG_UNJUDGED);
 	struct tally rest;
 
-	if (!node_is(unjudged, NODE_NUMBER) || !rest_of(dump) || !read_tally(rest_of(dump), &rest))
+	if (!node_is(unjudged, NODE_NUMBER) || !rest_of(dump))
 		return 0;
+	read_tally(rest_of(dump), &rest);
 	return MAX(tally_access_cost(&rest) - MAX(node_number(unjudged), 0), 0);
 }
 

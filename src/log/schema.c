@@ -135,32 +135,48 @@ static unsigned int bucket_of(const struct json_node *member, enum group group)
 }
 
 /* Cost that a group does not place, or puts in a bucket newer than ours, is `other`. */
-static bool read_buckets(struct json_node *buckets, enum group group, struct tally *tally)
+static inline void read_buckets(struct json_node *buckets, enum group group, struct tally *tally)
 {
 	double *costs = tally->bucket[group], placed = 0;
 
 	for_each_member (value, buckets) {
-		if (!is_count(value))
-			return false;
 		costs[bucket_of(value, group)] += value->number;
 		placed += value->number;
 	}
 	costs[group_descs[group].count - 1] += MAX(tally->cost - placed, 0);
-	return !exceeds(placed, tally->cost);
 }
 
-bool read_tally(struct json_node *object, struct tally *tally)
+void read_tally(struct json_node *object, struct tally *tally)
+{
+	struct tally_members members = { 0 };
+
+	find_members(object, &members);
+	*tally = (struct tally){ node_number(members.samples), node_number(members.period),
+				 node_number(members.cost) };
+	for (int group = 0; group < GROUP_COUNT; group++)
+		read_buckets(members.groups[group], group, tally);
+	read_probed(&members, tally);
+}
+
+bool check_tally(struct json_node *object, struct tally_sums *sums)
 {
 	struct tally_members members = { 0 };
 	bool valid;
 
 	find_members(object, &members);
 	valid = is_count(members.samples) && is_count(members.period) && is_count(members.cost);
-	*tally = (struct tally){ node_number(members.samples), node_number(members.period),
-				 node_number(members.cost) };
-	for (int group = 0; group < GROUP_COUNT && valid; group++)
-		valid = read_buckets(members.groups[group], group, tally);
-	read_probed(&members, tally);
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		double placed = 0;
+
+		for_each_member (value, members.groups[group]) {
+			valid &= is_count(value);
+			placed += node_number(value);
+		}
+		valid &= !exceeds(placed, node_number(members.cost));
+	}
+	sums->samples += node_number(members.samples);
+	sums->period += node_number(members.period);
+	sums->cost += node_number(members.cost);
 	return valid;
 }
 

@@ -61,9 +61,16 @@ json_t *json_text(const struct text *text);
 json_t *json_count(double value);
 json_t *json_figure(double value); /* null if it is undefined */
 
-/* Samples, period, cost, and the GROUP_BIT()s @groups. Reading gives false if they are damaged. */
+/* Samples, period, cost, and the GROUP_BIT()s @groups. Only what was checked may be read. */
 void put_tally(json_t **object, const struct tally *tally, unsigned int groups);
-bool read_tally(struct json_node *object, struct tally *tally);
+void read_tally(struct json_node *object, struct tally *tally);
+
+struct tally_sums {
+	double samples, period, cost;
+};
+
+/* Adds the tally of @object to @sums. False if it is damaged. */
+bool check_tally(struct json_node *object, struct tally_sums *sums);
 
 /* Writing sets only the event's names, which other commands repeat. */
 void put_event(json_t **object, const struct event *event);

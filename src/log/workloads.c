@@ -79,13 +79,11 @@ static struct json_node *usage_of(struct json_node *usage, enum usage_field fiel
 
 const char *logged_workloads_check(struct json_node *list)
 {
-	struct tally tally;
-
 	if (list && !node_is(list, NODE_NULL) && !node_is(list, NODE_ARRAY))
 		return "its workloads are no list";
 	for_each_element (workload, list) {
 		struct json_node *usage = node_get(workload, LOG_USAGE);
-		bool valid = read_tally(workload, &tally);
+		bool valid = check_tally(workload, &(struct tally_sums){ 0 });
 
 		for (int i = 0; i < WORKLOAD_KEY_COUNT; i++)
 			if (!node_is(key_of(workload, i), NODE_STRING))

@@ -98,7 +98,11 @@ static inline bool node_is_named(const struct json_node *node, const char *name)
 {
 	if (__builtin_constant_p(strlen(name)))
 		return node->name_size == strlen(name) && !memcmp(node->name, name, strlen(name));
-	return *node->name == *name && !strcmp(node->name, name);
+	/* Names are short and mostly differ at once, so a call would cost more than the loop. */
+	for (const char *own = node->name; *own == *name; own++, name++)
+		if (!*name)
+			return true;
+	return false;
 }
 
 /* Of members with the same name, the last counts. */
