@@ -19,6 +19,8 @@ MIB = 1024  # in KiB
 SMALL, LARGE = 16, 512 * MIB
 PATTERNS = {"chase": "chase", "loads": "random", "stores": "random", "scan": "sequential"}
 ROUNDS = 3
+# A tenth of a percent of this is 8 ms, and one drain more or less changes the sum by 1 ms.
+MEASURED_SECONDS = 8
 ROUND_TRIPS = 300_000
 
 
@@ -93,13 +95,13 @@ def started(tool: Tool) -> int:
 def time_taken() -> None:
     """What the workload sees of the bursts, plus the agent's own time as if no CPU were idle."""
     def measure(tool: Argv, as_command: bool) -> float:
-        spin = (workload("stolen"), 3.5, 0)
+        spin = (workload("stolen"), MEASURED_SECONDS + 1.5, 0)
         agent = Tool([*tool, "-o", os.devnull, "--", *spin]) if as_command else None
         spinner = agent or Tool(spin)
         agent = agent or Tool([*tool, "-p", started(spinner)])
         time.sleep(1)
         began, before = time.monotonic(), agent.cpu_so_far()
-        time.sleep(2)
+        time.sleep(MEASURED_SECONDS)
         own = 100 * (agent.cpu_so_far() - before) / (time.monotonic() - began)
         seen = float(spinner.wait().output)
         if not as_command:

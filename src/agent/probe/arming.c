@@ -90,7 +90,10 @@ static bool count_samples(struct arming *arming, uint64_t now)
 			arming->credit_ns -= PLAN_NS;
 		}
 	}
-	return arming->wanted_count > before;
+	if (arming->wanted_count == before)
+		return false;
+	arming->credit_ns -= (double)arming->asking_ns;
+	return true;
 }
 
 /* A thread that runs for moments at a time is always cold, and that is how it should be seen. */

@@ -31,6 +31,7 @@ struct arming {
 	cpu_set_t allowed; /* where we may run */
 	double share;	   /* of the workload's time, which probing may take */
 	uint64_t round_ns;
+	uint64_t asking_ns; /* to wake the main thread and the symbolizer for a round's plans */
 
 	_Atomic double throttle;  /* scales the share while we are over --max-cpu */
 	_Atomic uint64_t used_ns; /* the CPU time of the arming thread, as last charged */

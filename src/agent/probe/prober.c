@@ -17,12 +17,15 @@
 #define LEARNING_NS (5 * NS_PER_SECOND)
 #define FRESH_ADDRESS_NS (2 * NS_PER_SECOND)
 
-/* The shares stay below the promised 0.1% and 1% by what cannot be charged: lost cache lines. */
+/*
+ * The shares stay below the promised 0.1% and 1% by what cannot be charged: lost cache lines.
+ * Asking costs more where it is rare, since the other threads then wake to cold caches.
+ */
 static const struct probe_budget {
 	double share;
-	uint64_t round_ns, memory_ns;
-} steady_budget = { 0.0008, 250 * NS_PER_MS, 10 * NS_PER_SECOND },
-  brief_budget = { 0.0085, 40 * NS_PER_MS, 2 * NS_PER_SECOND };
+	uint64_t round_ns, memory_ns, asking_ns;
+} steady_budget = { 0.0008, 250 * NS_PER_MS, 10 * NS_PER_SECOND, 250000 },
+  brief_budget = { 0.0085, 40 * NS_PER_MS, 2 * NS_PER_SECOND, 80000 };
 
 struct prober {
 	struct arming arming;
@@ -125,6 +128,7 @@ int prober_start(struct prober *prober, struct candidate *candidates, bool brief
 	arming->share = budget->share;
 	arming->throttle = 1;
 	arming->round_ns = budget->round_ns;
+	arming->asking_ns = budget->asking_ns;
 	arming->hotspots.memory_ns = budget->memory_ns;
 	find_isolated_cpus(&arming->isolated);
 	arming_find_cpus(arming);
