@@ -2,7 +2,7 @@
 /*
  * Spins on the clock, and prints the median time that a periodic interrupt takes from it, in ns.
  * With a period of 0 it prints the percentage of its time that bursts of probes take.
- * Without a period it prints the percentage of its time that anything at all takes.
+ * Without a period it prints the percentage of its time that interrupts and other programs take.
  * Usage: stolen SECONDS [PERIOD_NS]
  *
  * Such an interrupt always comes at the same phase of its period, and other interruptions do not.
@@ -11,11 +11,12 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #define SHORTEST_GAP_NS 400 /* less is the loop itself */
 #define JITTER_NS 30000
-#define LONGEST_GAP_NS 500000 /* more is another program's turn */
+#define LONGEST_GAP_NS 500000 /* more is another program's turn, or another guest's */
 #define SHORTEST_BURST 3
 #define MAX_GAPS 20000
 
@@ -64,15 +65,37 @@ static double percent_in_bursts(uint64_t start, uint64_t end)
 	return 100.0 * (double)stolen / (double)(ours ?: 1);
 }
 
+static long switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nivcsw;
+}
+
+/* A long gap in which no other program ran is the hypervisor's, and would swamp the rest. */
 static double percent_in_gaps(uint64_t start, uint64_t end)
 {
-	uint64_t stolen = 0, last = start;
+	uint64_t stolen = 0, counted = 0;
+	long before = switches();
 
-	for (uint64_t length; last < end; last += length) {
+	for (uint64_t last = start, length; last < end;) {
 		length = now() - last;
-		stolen += length >= SHORTEST_GAP_NS ? length : 0;
+		if (length < SHORTEST_GAP_NS) {
+			counted += length;
+			last += length;
+			continue;
+		}
+		long after = switches();
+
+		if (after != before || length < LONGEST_GAP_NS) {
+			stolen += length;
+			counted += length;
+		}
+		before = after;
+		last = now();
 	}
-	return 100.0 * (double)stolen / (double)(last - start);
+	return 100.0 * (double)stolen / (double)counted;
 }
 
 int main(int argc, char **argv)
