@@ -33,6 +33,7 @@ static struct frame_name *get_name(struct frames *frames, const char *line, size
 		frames->first_free++;
 	name->number = frames->first_free;
 	memcpy(name->text, line, length);
+	frames->longest = MAX(frames->longest, length);
 	frames->count = MAX(frames->count, name->number + 1);
 	return frames->by_number[name->number] = name;
 }

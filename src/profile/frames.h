@@ -13,6 +13,7 @@ struct frames {
 	struct hashset by_name;
 	struct frame_name **by_number; /* NULL where one was swept */
 	size_t count, capacity, first_free;
+	size_t longest; /* of the names so far */
 	struct buffer packed;
 };
 

@@ -64,16 +64,6 @@ static int shorten(struct row_stacks *stacks, const struct row *row, unsigned in
 	return ret;
 }
 
-static int spell(struct row_stacks *stacks, const struct hist_entry *stack)
-{
-	buffer_clear(&stacks->text);
-	for (const char *left = packed(stack); *left;)
-		if (buffer_add_string(&stacks->text, frames_next(stacks->frames, &left)) ||
-		    buffer_add_string(&stacks->text, "\n"))
-			return -ENOMEM;
-	return 0;
-}
-
 int row_stacks_get(const struct table *table, const struct row *row, unsigned int depth,
 		   struct row_stacks *stacks)
 {
@@ -88,8 +78,9 @@ int row_stacks_get(const struct table *table, const struct row *row, unsigned in
 	for (size_t cursor = 0; (entry = hist_next(stacks->hist, &cursor));) {
 		if (!*packed(entry))
 			continue;
-		/* This makes room for the longest, so that row_stack() cannot fail. */
-		if (spell(stacks, entry))
+		/* So that row_stack() cannot fail. A packed frame takes at least a byte. */
+		if (!buffer_reserve(&stacks->text,
+				    strlen(packed(entry)) * (stacks->frames->longest + 1)))
 			return -ENOMEM;
 		stacks->at[stacks->count++] = entry;
 		tally_add(&stacks->without, hist_entry_tally(entry));
@@ -102,7 +93,11 @@ int row_stacks_get(const struct table *table, const struct row *row, unsigned in
 
 struct stack_share row_stack(struct row_stacks *stacks, size_t index)
 {
-	spell(stacks, stacks->at[index]);
+	char *end = stacks->text.bytes;
+
+	for (const char *left = packed(stacks->at[index]); *left; *end++ = '\n')
+		end = stpcpy(end, frames_next(stacks->frames, &left));
+	*end = '\0';
 	return (struct stack_share){ text_cast(stacks->text.bytes),
 				     hist_entry_tally(stacks->at[index]) };
 }
