@@ -233,7 +233,8 @@ __noinline __u32 unwind_user(__u32 kernel)
 	while (count < settings.max_stack && kernel + count < MAX_STACK_DEPTH &&
 	       result == UNWIND_MORE) {
 		result = unwind_frame(kernel + count, !count);
-		count++;
+		if (++count == SHORT_STACK_DEPTH && control.cuts_stacks)
+			break;
 	}
 	return count | (__u32)result << 8;
 }

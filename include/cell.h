@@ -6,6 +6,7 @@
 
 #define MAX_STREAMS 8
 #define MAX_STACK_DEPTH 127
+#define SHORT_STACK_DEPTH 24
 #define COLD_SHIFT 21
 #define CGROUP_PATH_BYTES 512
 #define CGROUP_NAME_BYTES 256
@@ -115,7 +116,8 @@ struct control {
 			    */
 	__s32 launcher;	   /* in the initial PID namespace */
 	__u32 sideband_at_risk; /* either side raises it, and userspace clears it */
-	__u32 pad[10];
+	__u32 cuts_stacks;	/* after SHORT_STACK_DEPTH user frames */
+	__u32 pad[9];
 	struct side_state {
 		__u32 used[MAP_PAIRS];
 		__u32 woken;

@@ -15,6 +15,8 @@ static enum budget_step choose_step(const struct budget *budget, double own, dou
 {
 	bool can_lower = budget->freq > MIN(LOWEST_FREQ, budget->asked_freq);
 
+	if (!budget->cuts_stacks && budget->deep_share > 0.5 && records < own / 2)
+		return BUDGET_CUT_STACKS;
 	if (can_lower && samples > budget->limit)
 		return BUDGET_LOWER_RATE;
 	if (!budget->skips_records && records > budget->limit / 2 && records > own / 3)
@@ -32,6 +34,8 @@ static enum budget_step take_step(struct budget *budget, enum budget_step step)
 		budget->freq = MIN(budget->freq * 2, budget->asked_freq);
 	else if (step == BUDGET_NO_REMEDY)
 		budget->has_no_remedy = true;
+	else if (step == BUDGET_CUT_STACKS || step == BUDGET_KEEP_STACKS)
+		budget->cuts_stacks = step == BUDGET_CUT_STACKS;
 	else
 		budget->skips_records = step == BUDGET_SKIP_RECORDS;
 	budget->under_ns = budget->over = 0;
@@ -40,15 +44,21 @@ static enum budget_step take_step(struct budget *budget, enum budget_step step)
 
 enum budget_step budget_update(struct budget *budget, uint64_t now, const struct cpu_use *use)
 {
-	double span = (double)(now - budget->since), samples, records, names, own, by_rate;
+	double span = (double)(now - budget->since), samples, records, names, output, own, by_rate;
 	enum budget_step step = BUDGET_STAY;
 
 	if (!budget->limit || span < WINDOW_NS)
 		return BUDGET_STAY;
-	budget->used = (double)(use->all - budget->before.all) / span;
 	samples = (double)(use->samples - budget->before.samples) / span;
 	records = (double)(use->records - budget->before.records) / span;
 	names = (double)(use->names - budget->before.names) / span;
+	output = (double)(use->all - budget->before.all) / span - samples - records - names;
+	/* A dump falls in one window, and would pass for a burst. It is spread over its interval.
+	 */
+	budget->output += (output - budget->output) * span / MAX((double)budget->interval_ns, span);
+	budget->used = samples + records + names + budget->output;
+	budget->deep_share = (double)(use->deep_frames - budget->before.deep_frames) /
+			     (double)MAX(use->frames - budget->before.frames, 1);
 	budget->since = now;
 	budget->before = *use;
 	own = budget->used - names;
@@ -68,5 +78,10 @@ enum budget_step budget_update(struct budget *budget, uint64_t now, const struct
 	budget->has_no_remedy = false;
 	if (budget->freq < budget->asked_freq)
 		return take_step(budget, BUDGET_RAISE_RATE);
-	return budget->skips_records ? take_step(budget, BUDGET_READ_RECORDS) : BUDGET_STAY;
+	if (budget->skips_records)
+		return take_step(budget, BUDGET_READ_RECORDS);
+	/* Only if whole stacks would fit, or it would swing. */
+	if (budget->cuts_stacks && own < budget->limit * (1 - budget->deep_share))
+		return take_step(budget, BUDGET_KEEP_STACKS);
+	return BUDGET_STAY;
 }

@@ -4,12 +4,13 @@
 
 #include "util/base.h"
 
-/* CPU time so far. The last three are parts of the first; the rest of it is mostly output. */
+/* CPU time so far. The next three are parts of .all; the rest of it is mostly output. */
 struct cpu_use {
 	uint64_t all;
-	uint64_t samples; /* BPF and the drains, which grow with the rate */
-	uint64_t records; /* following processes and their mappings */
-	uint64_t names;	  /* the opener, the symbolizer, and reading maps from /proc */
+	uint64_t samples;	      /* BPF and the drains, which grow with the rate */
+	uint64_t records;	      /* following processes and their mappings */
+	uint64_t names;		      /* the opener, the symbolizer, and reading maps from /proc */
+	uint64_t frames, deep_frames; /* no times: see struct sampler_status */
 };
 
 enum budget_step {
@@ -18,18 +19,22 @@ enum budget_step {
 	BUDGET_RAISE_RATE,
 	BUDGET_SKIP_RECORDS,
 	BUDGET_READ_RECORDS,
+	BUDGET_CUT_STACKS,
+	BUDGET_KEEP_STACKS,
 	BUDGET_NO_REMEDY, /* comes once, until the cost has been within the limit again */
 };
 
 struct budget {
-	double limit;	   /* in CPUs; 0 is none */
-	double asked_freq; /* never exceeded; 0 for a fixed period */
+	double limit;	      /* in CPUs; 0 is none */
+	double asked_freq;    /* never exceeded; 0 for a fixed period */
+	uint64_t interval_ns; /* between dumps, or 0 */
 	/* What was decided. */
 	double freq;
-	bool skips_records, has_no_remedy;
+	bool skips_records, cuts_stacks, has_no_remedy;
 	double names_limit; /* in CPUs: what the other work leaves, but always some */
 	/* The latest window. */
-	double used; /* in CPUs */
+	double used, output; /* in CPUs */
+	double deep_share;   /* of the frames, those that cutting stacks saves */
 	uint64_t since;
 	struct cpu_use before;
 	unsigned int over; /* windows in a row that called for a step */

@@ -98,7 +98,10 @@ static struct cpu_use cpu_used(const struct live *live)
 
 	return (struct cpu_use){ clock_ns(CLOCK_PROCESS_CPUTIME_ID) + bpf + names,
 				 live->use.samples + status.busy_ns + prober_cpu_ns(live->prober),
-				 live->use.records, live->use.names + names };
+				 live->use.records,
+				 live->use.names + names,
+				 status.frames,
+				 status.deep_frames };
 }
 
 static void schedule_drain(struct live *live)
@@ -121,6 +124,7 @@ static void start_clocks(struct live *live, const struct agent_options *options)
 	live->machine_cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	live->budget = (struct budget){ .limit = max_cpu / 100 * live->machine_cpus,
 					.asked_freq = freq,
+					.interval_ns = live->options.interval_ns,
 					.freq = freq,
 					.since = now,
 					.before = cpu_used(live) };
@@ -431,6 +435,8 @@ static void keep_cpu_budget(struct live *live)
 		[BUDGET_SKIP_RECORDS] =
 			"skipping records of a flood of new mappings or processes, so some functions may be [unknown]",
 		[BUDGET_READ_RECORDS] = "reading all records again",
+		[BUDGET_CUT_STACKS] = "cutting deep stacks, which then end in [incomplete]",
+		[BUDGET_KEEP_STACKS] = "keeping whole stacks again",
 		[BUDGET_NO_REMEDY] =
 			"a lower rate would not help; try a longer --interval, a lower --top or fewer keys",
 	};
@@ -449,6 +455,7 @@ static void keep_cpu_budget(struct live *live)
 		resolver_limit_cpu(live->resolver, budget->names_limit);
 	if (budget->over || step)
 		schedule_hurry(&live->schedule);
+	sampler_cut_stacks(live->sampler, budget->cuts_stacks);
 	if (budget->freq != before) {
 		sampler_set_freq(live->sampler, budget->freq);
 		prober_throttle(live->prober, budget->freq / budget->asked_freq);

@@ -17,6 +17,8 @@ static enum budget_step spend(struct budget *budget, int seconds, double samples
 		use.samples += (uint64_t)(samples * LIMIT * NS_PER_SECOND);
 		use.records += (uint64_t)(records * LIMIT * NS_PER_SECOND);
 		use.names += (uint64_t)(names * LIMIT * NS_PER_SECOND);
+		use.frames += 100;
+		use.deep_frames += (uint64_t)(100 * budget->deep_share);
 		use.all += (uint64_t)((samples + records + names + output) * LIMIT * NS_PER_SECOND);
 		last = budget_update(budget, budget->since + NS_PER_SECOND, &use) ?: last;
 	}
@@ -75,6 +77,32 @@ static void costly_output_is_reported_once(void **state)
 	assert_int_equal(budget.freq, 200);
 }
 
+static void a_costly_dump_counts_for_its_whole_interval(void **state)
+{
+	struct budget cheap = at_rate(200), costly;
+
+	cheap.interval_ns = 10 * NS_PER_SECOND;
+	costly = cheap;
+	for (int dump = 0; dump < 5; dump++) {
+		spend(&cheap, 1, 0.1, 0, 0, 5);
+		spend(&cheap, 9, 0.1, 0, 0, 0);
+		spend(&costly, 1, 0.1, 0, 0, 15);
+		spend(&costly, 9, 0.1, 0, 0, 0);
+	}
+	assert_true(!cheap.has_no_remedy && costly.has_no_remedy);
+}
+
+static void deep_stacks_are_cut_before_the_rate_and_return_when_they_fit(void **state)
+{
+	struct budget budget = at_rate(200);
+
+	budget.deep_share = 0.75;
+	assert_int_equal(spend(&budget, 3, 1.5, 0, 0, 0), BUDGET_CUT_STACKS);
+	assert_int_equal(spend(&budget, 100, 0.3, 0, 0, 0), BUDGET_STAY);
+	assert_int_equal(spend(&budget, 1, 0.2, 0, 0, 0), BUDGET_KEEP_STACKS);
+	assert_true(!budget.cuts_stacks && budget.freq == 200);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -82,6 +110,8 @@ int main(void)
 		cmocka_unit_test(costly_names_get_what_is_left_and_keep_the_rate),
 		cmocka_unit_test(a_flood_costs_records_and_not_the_rate),
 		cmocka_unit_test(costly_output_is_reported_once),
+		cmocka_unit_test(a_costly_dump_counts_for_its_whole_interval),
+		cmocka_unit_test(deep_stacks_are_cut_before_the_rate_and_return_when_they_fit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

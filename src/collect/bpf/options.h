@@ -30,8 +30,9 @@ struct sampler_status {
 	uint64_t busy_ns; /* spent in the BPF program since the start */
 	uint64_t hook_ns; /* and in SPE's hooks, which a lower rate does not shorten */
 	uint64_t map_bytes;
-	uint64_t records; /* of the sideband, since the start */
-	uint64_t slot_ns; /* see struct sample; 0 unless addresses come from recipes */
+	uint64_t records;	      /* of the sideband, since the start */
+	uint64_t frames, deep_frames; /* user frames so far, and those past SHORT_STACK_DEPTH */
+	uint64_t slot_ns;	      /* see struct sample; 0 unless addresses come from recipes */
 };
 
 #define DEFAULT_LDLAT 30

@@ -383,6 +383,11 @@ void program_set_sideband_at_risk(struct program *program, bool on)
 	program->skeleton->bss->control.sideband_at_risk = on;
 }
 
+void program_cut_stacks(struct program *program, bool on)
+{
+	program->skeleton->bss->control.cuts_stacks = on;
+}
+
 void program_set_slot(struct program *program, uint64_t slot_ns)
 {
 	program->settings.slot_ns = slot_ns;

@@ -48,6 +48,8 @@ void program_next_round(struct program *program);
 /* While this is on, cells note what is mapped at their IP. BPF may turn it on too. */
 void program_set_sideband_at_risk(struct program *program, bool on);
 
+void program_cut_stacks(struct program *program, bool on);
+
 /* The length of a time slot, from the next swap on; and that of the side now idle. */
 void program_set_slot(struct program *program, uint64_t slot_ns);
 uint64_t program_idle_slot(const struct program *program);

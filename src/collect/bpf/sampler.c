@@ -51,7 +51,7 @@ struct sampler {
 	double freq;
 	enum ip_rule timer_rule;
 	bool running;
-	uint64_t records;
+	uint64_t records, frames, deep_frames;
 	uint64_t next_hotplug;
 	uint64_t map_bytes;
 };
@@ -351,6 +351,8 @@ static void pass_cell(void *ctx, const struct cell_key *key, struct sample *samp
 	struct sampler *sampler = ctx;
 	const struct sink *sink = sampler->sink;
 	double scale;
+	/* One that was cut counts as the deepest that it might have been. */
+	unsigned int depth = key->flags & CELL_STACK_CUT ? MAX_STACK_DEPTH : sample->user_depth;
 
 	if (key->stream == THREAD_STREAM) {
 		spe_batch_add_owner(sampler->batch, sample);
@@ -365,6 +367,8 @@ static void pass_cell(void *ctx, const struct cell_key *key, struct sample *samp
 		sample->period = (uint64_t)((double)sample->period * scale + 0.5);
 		sample->cost = (uint64_t)((double)sample->cost * scale + 0.5);
 	}
+	sampler->frames += depth;
+	sampler->deep_frames += depth - MIN(depth, SHORT_STACK_DEPTH);
 	if (key->flags & CELL_STACK_CUT)
 		sink->count(sink->ctx, sample->event, COUNTER_STACK_CUT, sample->samples);
 	if ((sampler->options->needs & NEED_STACK) && !sample->stack)
@@ -451,12 +455,19 @@ void sampler_set_freq(struct sampler *sampler, double freq)
 				 (uint64_t)(PERIODS_PER_SLOT * NS_PER_SECOND / freq));
 }
 
+void sampler_cut_stacks(struct sampler *sampler, bool on)
+{
+	program_cut_stacks(sampler->program, on);
+}
+
 struct sampler_status sampler_status(const struct sampler *sampler)
 {
 	struct sampler_status status = { .freq = sampler->freq,
 					 .hook_ns = program_hook_ns(sampler->program),
 					 .map_bytes = sampler->map_bytes,
 					 .records = sampler->records,
+					 .frames = sampler->frames,
+					 .deep_frames = sampler->deep_frames,
 					 .slot_ns = program_settings(sampler->program)->slot_ns };
 
 	cpus_status(sampler->cpus, &status);

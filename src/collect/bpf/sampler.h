@@ -50,6 +50,8 @@ struct unwind_maps *sampler_unwind_maps(struct sampler *sampler);
 
 /* Aims at another rate. A fixed period is left alone. */
 void sampler_set_freq(struct sampler *sampler, double freq);
+/* While this is on, a stack keeps only its innermost SHORT_STACK_DEPTH user frames. */
+void sampler_cut_stacks(struct sampler *sampler, bool on);
 struct sampler_status sampler_status(const struct sampler *sampler);
 
 /* Reads kernel memory through BPF. Returns the bytes read, or -errno. */
