@@ -72,10 +72,14 @@ def data():
 def pytest_addoption(parser):
     parser.addoption("--brief", action="store_true",
                      help="run guest tests on one kernel; of tests/arm64, only those marked brief")
+    parser.addoption("--tally", type=pathlib.Path,
+                     help="append the closing line to this file instead of printing it")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "brief: an arm64 test that `make test` runs too")
+    config.addinivalue_line("markers", "alone: needs both CPUs, quiet caches or prompt names, "
+                            "so `make test` runs nothing beside it")
 
 
 def is_left_out(item, x86_only, collected):
@@ -109,5 +113,10 @@ def pytest_sessionfinish(session):
 
 
 def pytest_unconfigure(config):
-    print(f"{count(config, 'passed')} passed, {count(config, 'failed', 'error')} failed, "
-          f"{count(config, 'skipped')} skipped")
+    line = (f"{count(config, 'passed')} passed, {count(config, 'failed', 'error')} failed, "
+            f"{count(config, 'skipped')} skipped")
+    if path := config.getoption("tally"):
+        with path.open("a") as tally:
+            print(line, file=tally)
+    else:
+        print(line)

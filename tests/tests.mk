@@ -10,7 +10,8 @@ UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(filter-out $(LEFT_OUT),$(wildcard tests/
 FUZZERS := $(patsubst %.c,build/fuzz/%,$(wildcard tests/fuzz/*_fuzz.c))
 WORKLOADS := $(patsubst tests/%.c,$(ARCH_OUT)/%,$(filter-out $(LEFT_OUT),$(wildcard tests/workloads/*.c)))
 
-.PHONY: test fuzz test-programs unit-tests fuzzers workloads lint lint-all lint-cross lint-text format
+.PHONY: test fuzz test-programs test-tools unit-tests fuzzers workloads
+.PHONY: lint lint-all lint-cross lint-text format
 
 $(OUT)/tests/unit/%_test: $(OUT)/tests/unit/%_test.o $(LIBRARY)
 	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
@@ -30,16 +31,38 @@ unit-tests: $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
 workloads: $(WORKLOADS)
 
+# Other files add downloads and modules to test-tools. It is made with one job, since they use apt.
 test-programs:
 	@$(SUBMAKE) -s all unit-tests workloads
 	@$(SUBMAKE) -s VARIANT=asan all unit-tests
 	@$(SUBMAKE) -s VARIANT=fuzz fuzzers
-	@$(MAKE) --no-print-directory arm64-programs
+	@$(MAKE) --no-print-directory arm64-programs test-tools
+
+# The first two lanes run at the same time, and then the third. Tests that sample this machine would
+# see each other's workloads, so none of them belongs in the second lane.
+LANE_host := tests/unit tests/e2e -m 'not alone'
+LANE_guests := tests/fuzz tests/vm tests/arm64
+LANE_alone := tests/unit tests/e2e -m alone
+TALLY := build/tally
+
+# Status 5 says that TEST_ARGS chose no test of this lane.
+lane-%:
+	@MAKEFLAGS= $(PYTEST) $(LANE_$*) --brief --tally=$(TALLY) $(TEST_ARGS) || [ $$? = 5 ]
+
+# `make test BESIDE=lint` gives that target the CPU time which the first two lanes leave.
+idle-%:
+	@MAKEFLAGS= chrt --idle 0 $(MAKE) -s $*
 
 test: ## install what is missing, then run the unit, end-to-end, fuzz and guest tests
 	@deploy/packages.sh install build test
 	@$(MAKE) --no-print-directory test-programs
-	@$(PYTEST) tests/unit tests/e2e tests/fuzz tests/vm tests/arm64 --brief $(TEST_ARGS)
+	@echo "Running two lanes of tests at once. Each prints its results when it ends."
+	@: >$(TALLY); status=0; \
+	$(MAKE) --no-print-directory -k -j -O lane-host lane-guests $(BESIDE:%=idle-%) || status=1; \
+	$(MAKE) --no-print-directory lane-alone || status=1; \
+	awk '{ passed += $$1; failed += $$3; skipped += $$5 } \
+		END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped; \
+		      exit !(passed + failed + skipped) }' $(TALLY) && exit $$status
 
 FUZZ_SECONDS ?= 600
 

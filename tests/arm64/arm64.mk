@@ -60,11 +60,11 @@ build/vm/arm64-%/modules.order: $(wildcard tests/arm64/modules/*) $(CACHE)/kerne
 	@touch $@
 
 # `make test` boots the first kernel alone.
-test-programs: build/vm/arm64-6.1/modules.order
+test-tools: build/vm/arm64-6.1/modules.order
 
 arm64-guests: arm64-programs $(ARM64_KERNELS:%=build/vm/arm64-%/modules.order)
 
 test-arm64: ## install what is missing, then run all the tests of arm64 under emulation
-	@deploy/packages.sh install build test kernel
+	@deploy/packages.sh install build test deb kernel
 	@$(MAKE) --no-print-directory all arm64-guests
 	@$(PYTEST) tests/arm64 $(TEST_ARGS)

@@ -11,4 +11,4 @@ build/prometheus/promtool:
 	@cd $(@D) && dpkg-deb -x *.deb tree && mv tree/usr/bin/prometheus tree/usr/bin/promtool .
 	@rm -rf $(@D)/tree $(@D)/*.deb
 
-test-programs: build/prometheus/promtool
+test-tools: build/prometheus/promtool

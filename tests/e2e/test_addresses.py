@@ -5,6 +5,7 @@ import pytest
 from harness import ROOT, parse_dumps, select, total, workload
 from programs import build
 
+pytestmark = pytest.mark.alone
 SOURCE = ROOT / "tests/workloads/addresses.c"
 
 

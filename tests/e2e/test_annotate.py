@@ -39,6 +39,7 @@ def record_entries(path, function, *programs):
                          for program in programs])
 
 
+@pytest.mark.alone
 def test_timer_cost_sits_on_the_memory_instruction(memlens):
     listing, = listings(memlens, "locked_adds", "--source", "timer", "--",
                         workload("patterns"), "locked", 0.3)

@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """What waits for RAM is shown to, and nothing else is."""
+import pytest
+
 from harness import select, total, workload
+
+pytestmark = pytest.mark.alone
 
 
 def profile(memlens, loop, seconds, keys="sym"):

@@ -11,7 +11,7 @@ from binaries import tool
 from harness import ROOT, family_usage, wait_for, workload
 from watching import FOREVER, Watch, share
 
-pytestmark = pytest.mark.parametrize("memlens", ["plain"], indirect=True)
+pytestmark = [pytest.mark.alone, pytest.mark.parametrize("memlens", ["plain"], indirect=True)]
 MIB = 1 << 20
 
 

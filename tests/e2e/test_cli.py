@@ -237,6 +237,7 @@ def test_the_installed_binary_needs_no_checkout(tmp_path):
     assert not [path for path in tmp_path.rglob("*") if path.is_file() or path.name == "memlens"]
 
 
+@pytest.mark.alone
 def test_make_run_shows_its_workload_and_ends():
     output = make("run", timeout=300)
     assert output.count("Overhead") == 3 and re.search(r"\bchase\n", output)

@@ -13,6 +13,7 @@ from binaries import addresses, build, tool
 from harness import parse_dumps, select, total
 from perfdata import Event, file_form, padded, string
 
+pytestmark = pytest.mark.alone
 TIMER = ("--source", "timer", "--user", "--freq", "999", "--max-cpu", "0", "-s", "sym")
 
 

@@ -7,6 +7,7 @@ import pytest
 from harness import parse_dumps, select, total, workload
 from perfdata import L1_LOAD, Event, file_form, pipe_form
 
+pytestmark = pytest.mark.alone
 # data_src words of a Skylake.
 HITM_LOAD, HIT_LOAD, L1_STORE = 0x10668800842, 0x10668200842, 0x1e05080144
 

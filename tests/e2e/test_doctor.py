@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.alone
+
 
 def only(*capabilities):
     return ["setpriv", "--bounding-set", ",".join(["-all", *(f"+{c}" for c in capabilities)])]

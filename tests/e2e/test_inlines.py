@@ -130,6 +130,7 @@ def test_every_output_has_the_inlined_call(memlens, containers, tmp_path):
 
 
 @pytest.mark.parametrize("containers", ["g++"], indirect=True)
+@pytest.mark.alone
 def test_contended_atomic_shows_the_users_line(memlens, containers):
     def shown():
         dump, = memlens.dumps("run", "--source", "timer", "--contention", "--", containers)
@@ -148,6 +149,7 @@ def test_contention_has_app_line_after_its_older_columns(memlens, tmp_path):
     assert columns.index("app_line") > columns.index("pmu")
 
 
+@pytest.mark.alone
 def test_a_library_function_that_is_not_inlined_gives_its_callers_line(memlens, tmp_path):
     tool("g++", "-O2", "-fno-inline", "-g", "-pthread", "-DROUNDS=5000000",
          PROGRAMS / "containers.cpp", "-o", tmp_path / "program")

@@ -277,6 +277,7 @@ def test_lines_that_were_not_logged_are_not_called_uncontended(browser, tmp_path
     assert "25.0% is in accesses that could not be judged" in browser.each("#lines")[0]
 
 
+@pytest.mark.alone
 def test_a_run_has_stacks_and_layouts(memlens, browser, tmp_path):
     browser.open(write_page(memlens, tmp_path / "page.html", "run", "--source", "timer", "--user",
                             "--interval", "200ms", "--", workload("sessions"), 0.4))

@@ -8,6 +8,7 @@ import pytest
 from harness import parse_dumps, select, total, workload
 from logs import dump, row, write_log
 
+pytestmark = pytest.mark.alone
 LOOPS = workload("loops")
 SMALL, LARGE = 16, 512 << 10  # KiB
 TIMER = ("--source", "timer", "--max-cpu", 0)

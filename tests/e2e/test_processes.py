@@ -15,6 +15,8 @@ from harness import ROOT, parse_dumps, select, total, wait_for, workload
 from watching import (FOREVER, OWN_MOUNTS, OWN_PIDS, TIMER, Watch, make_root, profile, share,
                       spinners, values)
 
+pytestmark = pytest.mark.alone
+
 
 def test_short_programs_are_named(memlens, build, tmp_path):
     loop = f"for i in $(seq 15); do {build('a', 'pie')} spin 20; done"

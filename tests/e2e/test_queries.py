@@ -171,6 +171,7 @@ def test_overlapping_windows(memlens, log):
             "diff", f"--before=..{at(30)}", f"--after={at(start)}..", log).stderr)
 
 
+@pytest.mark.alone
 def test_live(memlens):
     command = ("--source", "timer", "--", workload("sessions"), 0.4)
     (result,) = memlens.dumps("run", "-s", "time,sym", "--time-quantum=100ms",

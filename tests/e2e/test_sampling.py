@@ -10,6 +10,7 @@ import pytest
 
 from harness import parse_dumps, select, total, workload
 
+pytestmark = pytest.mark.alone
 PATTERNS = workload("patterns")
 TOUCH = workload("touch_pages")
 EVERY_FAULT = ("--source", "faults", "--period", 1)

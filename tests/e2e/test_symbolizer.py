@@ -13,6 +13,7 @@ import binaries
 from harness import SANITIZER_ENV, family, family_usage, select, total, wait_for, workload
 from watching import FOREVER, Watch
 
+pytestmark = pytest.mark.alone
 OPENER, SYMBOLIZER = CHILDREN = ("memlens-opener", "memlens-symbols")
 EVERY_FAULT = ("--source", "faults", "--period", 1, "--max-cpu", 0)
 PAGES = 500

@@ -101,6 +101,7 @@ def test_separate_debug_file(memlens, compiled, tmp_path):
     assert set(touched(memlens, program).values()) == {(UNKNOWN, UNKNOWN)}
 
 
+@pytest.mark.alone
 def test_timer_names_a_chase_that_leaves_no_address(memlens, compiled):
     dumps = memlens.dumps("run", "--source", "timer", "--freq", "997", "--user", "-s",
                           "sym,data_field", "--", compiled("c", "gcc -O2"), "chase")

@@ -10,6 +10,7 @@ import pytest
 from harness import parse_dumps, total, wait_for
 from programs import build
 
+pytestmark = pytest.mark.alone
 PROGRAMS = pathlib.Path(__file__).parent / "programs"
 FLAGS = ("-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-fno-ipa-icf", "-fno-ipa-cp")
 TIMER = ("--source", "timer", "--freq", 2999, "--max-cpu", 0, "-g", "-s", "comm")

@@ -20,6 +20,7 @@ def workload_lines(text):
     return [line.split()[1:] for line in text.partition("Cgroup\n")[2].splitlines() if line]
 
 
+@pytest.mark.alone
 def test_totals_are_exact_whatever_was_cut(memlens):
     dumps = parse_dumps(memlens.run(
         "run", "--source", "timer,faults", "--format", "json", "--top", 1, "--",

@@ -13,6 +13,7 @@ from binaries import tool
 from harness import ROOT, family, select, total, wait_for, workload
 from watching import FOREVER, OWN_MOUNTS, Watch, make_root, share, spinners
 
+pytestmark = pytest.mark.alone
 ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
 
 

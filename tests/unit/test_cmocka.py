@@ -7,7 +7,9 @@ import pytest
 
 from harness import ROOT, SANITIZER_ENV, VARIANTS
 
-PROGRAMS = sorted(path.stem for path in (ROOT / "tests/unit").glob("*_test.c"))
+ALONE = ("bursts_test", "sampler_test")
+PROGRAMS = [pytest.param(path.stem, marks=pytest.mark.alone if path.stem in ALONE else ())
+            for path in sorted((ROOT / "tests/unit").glob("*_test.c"))]
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -27,7 +27,7 @@ build/tests/vm/probe_mapping: build/tests/vm/probe_mapping.o $(LIBRARY)
 
 guests: $(GUEST_KERNELS:%=build/vm/%/testpmu.ko) build/tests/vm/probe_mapping \
 	$(addprefix build/workloads/,accesses patterns placed touch_pages lifecycle stalling_fs)
-test-programs: $(if $(filter amd64,$(HOST_ARCH)),guests)
+test-tools: $(if $(filter amd64,$(HOST_ARCH)),guests)
 
 test-guests: ## run the x86-64 guest tests on both kernels, where make test takes one
 	@deploy/packages.sh install build test
