@@ -116,6 +116,11 @@ def test_code_at_one_address_is_kept_apart(guest):
     assert min(samples) > max(samples) / 3, samples
 
 
+def test_generated_code_is_named_by_its_perf_map(guest):
+    dumps = profile(guest, f"{TIMER} -s dso,sym", "lifecycle jit generated 800")
+    assert total(select(dumps, dso="[jit]", sym="generated")) > 10
+
+
 @pytest.mark.parametrize("build", ["omit", "signed"])
 def test_stacks_without_frame_pointers(guest, build):
     def check(factor):

@@ -18,6 +18,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "countdown.h"
+
 #define PAGE 4096L
 #define SLOT 64L
 #define WRITABLE (PROT_READ | PROT_WRITE)
@@ -46,8 +48,6 @@ static char *map(long size, int protection)
 
 static void jit(long lines, long rest_ms, bool rewrites)
 {
-	/* mov $0x400000, %ecx; 1: dec %ecx; jnz 1b; ret */
-	static const char loop[] = "\xb9\x00\x00\x40\x00\xff\xc9\x75\xfc\xc3";
 	char *code = map((lines + 1) * SLOT, WRITABLE | PROT_EXEC), path[32];
 	char *hot = code + (rewrites ? 0 : lines * SLOT);
 	FILE *file;
@@ -60,7 +60,7 @@ static void jit(long lines, long rest_ms, bool rewrites)
 		fprintf(file, at == hot ? "%lx %lx hot_code\n" : "%lx %lx cold_%080lx\n", (long)at,
 			SLOT, (long)at);
 	fflush(file);
-	memcpy(hot, loop, sizeof(loop));
+	put_countdown(hot, 64);
 	ready();
 	for (int round = 0; !ended; round++) {
 		((void (*)(void))hot)();

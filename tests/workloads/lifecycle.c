@@ -14,6 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "countdown.h"
+
 #ifndef SPIN
 #define SPIN spin
 #endif
@@ -98,24 +100,36 @@ static char **step_dlopen(char **args)
 }
 #endif
 
-/* NAME MILLISECONDS; a NAME of - writes no perf map. Each line is finished by the next step. */
-static char **step_jit(char **args)
+static size_t put_loop(char *at)
 {
+#ifdef __x86_64__
 	/* mov $100000,%ecx; 1: lock incl -8(%rsp); dec %ecx; jnz 1b; ret */
 	static const uint8_t loop[] = { 0xb9, 0xa0, 0x86, 0x01, 0x00, 0xf0, 0xff, 0x44,
 					0x24, 0xf8, 0xff, 0xc9, 0x75, 0xf7, 0xc3 };
+
+	memcpy(at, loop, sizeof(loop));
+	return sizeof(loop);
+#else
+	return put_countdown(at, 16);
+#endif
+}
+
+/* NAME MILLISECONDS; a NAME of - writes no perf map. Each line is finished by the next step. */
+static char **step_jit(char **args)
+{
 	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char path[32];
+	size_t size;
 	FILE *map;
 
 	check(code != MAP_FAILED, "mmap");
-	memcpy(code, loop, sizeof(loop));
+	size = put_loop(code);
 	if (strcmp(args[0], "-")) {
 		snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 		map = fopen(path, "a");
 		check(map != NULL, path);
-		fprintf(map, "\n%lx %zx %s\n1000 1", (unsigned long)code, sizeof(loop), args[0]);
+		fprintf(map, "\n%lx %zx %s\n1000 1", (unsigned long)code, size, args[0]);
 		fclose(map);
 	}
 	run_for((void (*)(void))code, args[1]);

@@ -6,9 +6,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "countdown.h"
 
 static volatile sig_atomic_t advanced;
 
@@ -19,8 +20,6 @@ static void advance(int number)
 
 int main(void)
 {
-	/* mov $0x100000, %ecx; 1: dec %ecx; jnz 1b; ret */
-	static const char loop[] = "\xb9\x00\x00\x10\x00\xff\xc9\x75\xfc\xc3";
 	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char path[64];
@@ -31,8 +30,8 @@ int main(void)
 	if (code == MAP_FAILED || map < 0)
 		return 1;
 	signal(SIGUSR1, advance);
-	memcpy(code, loop, sizeof(loop));
-	memcpy(code + 64, loop, sizeof(loop));
+	put_countdown(code, 16);
+	put_countdown(code + 64, 16);
 	dprintf(map, "%lx 10 first loop\n%lx 10 sec", (long)code, (long)code + 64);
 	while (!advanced)
 		((void (*)(void))code)();

@@ -5,6 +5,7 @@
  * dump or none. It prints the PID whose map it writes once its code is in place.
  */
 #define _GNU_SOURCE
+#include <elf.h>
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -18,11 +19,18 @@
 #define PAGE 4096
 #define ALL (PROT_READ | PROT_WRITE | PROT_EXEC)
 
+#ifdef __x86_64__
+#define MACHINE EM_X86_64
+#define COUNTDOWN "mov $0x100000, %ecx\n1: dec %ecx\njnz 1b\nret\n"
+#else
+#define MACHINE EM_AARCH64
+#define COUNTDOWN "mov w9, #0x100000\n1: subs w9, w9, #1\nb.ne 1b\nret\n"
+#endif
+
 /* A page of its own, which counts down and returns. */
 void own_loop(void);
 __asm__(".pushsection .text.own, \"ax\"\n.balign 4096\n.type own_loop, @function\n"
-	"own_loop: mov $0x100000, %ecx\n1: dec %ecx\njnz 1b\nret\n"
-	".size own_loop, . - own_loop\n.balign 4096\n.popsection");
+	"own_loop: " COUNTDOWN ".size own_loop, . - own_loop\n.balign 4096\n.popsection");
 
 static void *place(const char *memory)
 {
@@ -56,7 +64,7 @@ static void write_map(void *code)
 
 static void write_dump(void *code)
 {
-	const uint32_t header[10] = { 0x4a695444, 1, sizeof(header), 62, 0, getpid() };
+	const uint32_t header[10] = { 0x4a695444, 1, sizeof(header), MACHINE, 0, getpid() };
 	const struct {
 		uint32_t kind, size;
 		uint64_t time, ids, vma, start, code_size, index;
@@ -78,6 +86,7 @@ int main(int argc, char **argv)
 	void (*code)(void) = place(argv[1]);
 	const char *naming = argv[2];
 
+	__builtin___clear_cache((char *)code, (char *)code + PAGE);
 	if (!strcmp(naming, "map") || !strcmp(naming, "fork"))
 		write_map(code);
 	if (!strcmp(naming, "dump"))
