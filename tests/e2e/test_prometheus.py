@@ -181,11 +181,12 @@ def test_a_profile_has_its_own_seconds_and_suits_the_stores(memlens, faulter, tm
     assert ids and ids == list(range(1, len(ids) + 1))
 
 
+@pytest.mark.alone
 def test_samples_that_wait_for_names_stay_out_of_a_later_profile(memlens, faulter):
     agent = Agent(memlens, *faulter.options, "--interval", "1h", "--serve-profiles")
     os.kill(wait_for(lambda: family(agent.process.pid).get("memlens-symbols"), "its child"),
             signal.SIGSTOP)
-    faulter([b"before"] * 100)
+    faulter([b"before"] * 100 + [b"idle"])
     with DIRECT.open(f"http://{agent.address}/debug/pprof/profile?seconds=2", timeout=30) as reply:
         assert b"before" not in gzip.decompress(reply.read())
     assert sum(agent.scrape()["memlens_samples_total"].values()) >= 100
