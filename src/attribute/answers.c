@@ -57,7 +57,11 @@ static const struct topic_desc {
 
 static uint64_t hash_question(const struct question *question, bool by_block)
 {
-	return hash_number((question->address >> (by_block ? BLOCK_SHIFT : 0)) +
+	/* The only range of inline frames is a whole file without them. */
+	uint64_t block =
+		topic_descs[question->topic].has_lines ? 0 : question->address >> BLOCK_SHIFT;
+
+	return hash_number((by_block ? block : question->address) +
 			   ((uint64_t)(2 * question->topic + by_block) << 56));
 }
 

@@ -70,12 +70,12 @@ static void write_frames(FILE *out, const char *lines)
 	for (fputs("{\"" LOG_FRAMES "\":[\"", out); *lines; lines++) {
 		size_t plain = strcspn(lines, "\"\\\n");
 
-		fwrite_unlocked(lines, 1, plain, out);
+		fwrite(lines, 1, plain, out);
 		lines += plain;
 		if (*lines == '\n')
-			fputs_unlocked(lines[1] ? "\",\"" : "\"]", out);
+			fputs(lines[1] ? "\",\"" : "\"]", out);
 		else
-			fputs_unlocked(*lines == '"' ? "\\\"" : "\\\\", out);
+			fputs(*lines == '"' ? "\\\"" : "\\\\", out);
 	}
 }
 

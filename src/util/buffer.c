@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "util/buffer.h"
 
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -74,7 +75,12 @@ static ssize_t write_stream(void *buffer, const char *bytes, size_t size)
 
 FILE *buffer_open(struct buffer *buffer)
 {
-	return fopencookie(buffer, "w", (cookie_io_functions_t){ .write = write_stream });
+	FILE *stream = fopencookie(buffer, "w", (cookie_io_functions_t){ .write = write_stream });
+
+	/* It belongs to one thread, and JSON comes in pieces of a few bytes. */
+	if (stream)
+		__fsetlocking(stream, FSETLOCKING_BYCALLER);
+	return stream;
 }
 
 void buffer_clear(struct buffer *buffer)
