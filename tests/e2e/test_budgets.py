@@ -79,6 +79,18 @@ def test_stacks_past_the_memory_limit_are_dropped_and_that_is_said(memlens, burd
     assert sum(dump.get("counters", {}).get("stack_dropped", 0) for dump in dumps)
 
 
+def test_deep_stacks_are_cut_before_the_rate_is_lowered(memlens, burden):
+    watch = Watch(memlens, "-g", "--freq", 997, "--interval", 0.3, "--max-cpu", percent_for(0.002),
+                  *only(burden("stacks")))
+    watch.until_said("cutting deep stacks")
+    assert "lowering" not in watch.stderr
+    watch.dumps.clear()
+    dumps = watch.until(100).stop()
+    assert any(dump.get("counters", {}).get("stack_cut") for dump in dumps)
+    assert any(stack["frames"][24:] == ["[incomplete]"]
+               for dump in dumps for row in dump["rows"] for stack in row["stacks"])
+
+
 def test_checksums_of_large_debug_files_stay_within_the_budget(memlens, started, tmp_path):
     """Each program makes the symbolizer read 400 MB, and there is always another program."""
     debug, first = tmp_path / "app.debug", tmp_path / "app"

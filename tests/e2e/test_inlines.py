@@ -91,6 +91,34 @@ def test_static_namesakes_have_rows_of_their_own(memlens, tmp_path, flags, sourc
     assert set(expected) < {row["keys"]["sym"] for row in memlens.dumps("report", log)[0]["rows"]}
 
 
+@pytest.mark.parametrize("compiler,sources,files", [
+    ("gcc", ("a/src/util.c", "ba/src/util.c"), ["a/src/util.c", "ba/src/util.c"]),
+    ("clang", ("x/a/util.c", "x/b/util.c"), ["a/util.c", "b/util.c"]),
+    ("gcc", ("a/util.c", "a/netutil.c"), ["util.c", "netutil.c"])])
+def test_app_line_tells_files_of_one_name_apart(memlens, tmp_path, compiler, sources, files):
+    program = link_twice(tmp_path, "-g", compiler=compiler, sources=sources)
+    for key, expected in (("app_line", files), ("srcline", list(map(os.path.basename, files)))):
+        lines = names(memlens, program, starts_of_work(program), key=key)
+        assert [line.split(":")[0] for line in lines] == expected
+
+
+def test_a_function_that_was_split_does_not_call_itself(memlens, tmp_path):
+    tool("gcc", "-O2", "-g", PROGRAMS / "split.c", "-o", tmp_path / "program")
+    for name, deepest in (("split", 1), ("recursive", 2)):
+        wanted = instructions(tmp_path / "program", name)
+        theirs = json.loads(tool("llvm-symbolizer", "--output-style=JSON", "-e",
+                                 tmp_path / "program", *map(hex, wanted)))
+        assert max(len(place["Symbol"]) for place in theirs) > 1
+        assert min(max(map(len, stacks(memlens, tmp_path / "program", wanted))), 2) == deepest
+
+
+def test_frames_with_quotes_and_backslashes_stay_whole(memlens, tmp_path):
+    program = link_twice(tmp_path, sources=("a.c", "b.c"))
+    start = addresses(program)["other"]
+    tool("objcopy", "--redefine-sym", 'other="a\\\nb"', program)
+    assert stacks(memlens, program, [start]) == [names(memlens, program, [start])]
+
+
 def locked_instruction(program):
     listing = tool("objdump", "--disassemble=serve", program)
     return int(re.search(r"^ +(\w+):.*\block ", listing, re.M)[1], 16)
