@@ -87,8 +87,9 @@ def test_deep_stacks_are_cut_before_the_rate_is_lowered(memlens, burden):
     watch.dumps.clear()
     dumps = watch.until(100).stop()
     assert any(dump.get("counters", {}).get("stack_cut") for dump in dumps)
-    assert any(stack["frames"][24:] == ["[incomplete]"]
-               for dump in dumps for row in dump["rows"] for stack in row["stacks"])
+    cut = [stack["frames"] for dump in dumps for row in dump["rows"] for stack in row["stacks"]
+           if stack["frames"][-1] == "[incomplete]"]
+    assert 24 in [sum(name.startswith("a_step") for name in frames) for frames in cut]
 
 
 def test_checksums_of_large_debug_files_stay_within_the_budget(memlens, started, tmp_path):
