@@ -127,6 +127,16 @@ static void on_sample(void *ctx, const struct sample *sample)
 				pipeline->profile->dumps[sample->event].event.ip_rule);
 }
 
+static uint64_t on_place(void *ctx, const struct sample *sample, uint64_t changed)
+{
+	return resolver_place(((struct pipeline *)ctx)->resolver, sample, changed);
+}
+
+static bool on_add_at(void *ctx, uint64_t place, uint64_t period, uint64_t cost)
+{
+	return resolver_add_at(((struct pipeline *)ctx)->resolver, place, period, cost);
+}
+
 static uint64_t wall_time(const struct pipeline *pipeline, uint64_t time)
 {
 	if (pipeline->recording)
@@ -234,8 +244,8 @@ int pipeline_new(const struct agent_options *options, struct profile *profile,
 		return fail_memory(err);
 	pipeline->options = options;
 	pipeline->profile = profile;
-	pipeline->sink =
-		(struct sink){ pipeline, on_event, on_sideband, on_sample, on_count, on_settle };
+	pipeline->sink = (struct sink){ pipeline, on_event,  on_sideband, on_sample,
+					on_count, on_settle, on_place,	  on_add_at };
 	*out = pipeline;
 	return 0;
 }

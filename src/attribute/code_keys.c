@@ -163,6 +163,20 @@ static void fill_from_dwarf(struct locator *locator, unsigned int keys,
 		values[KEY_INLINED].text = inlined ?: values[KEY_SYM].text;
 }
 
+/* Compiled code, modules and BPF programs come and go, so their names hold only for one sample. */
+static void note_extent(struct locator *locator, const struct location *location,
+			const struct answer *name)
+{
+	bool lasting = location->file ? !location->compiled :
+					!text_compare(location->dso, TEXT(KERNEL_DSO));
+
+	if (name->status || !lasting ||
+	    (name->flags & (ANSWER_RANGE | ANSWER_STARVED)) != ANSWER_RANGE)
+		return;
+	locator->same_before = location->address - name->start;
+	locator->same_after = name->end - location->address;
+}
+
 void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
 		    struct buffer text[2], struct sample *sample)
 {
@@ -187,6 +201,8 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 			location.dso =
 				answer_text(locator_ask_at(locator, &location, TOPIC_MODULE)) ?:
 					location.dso;
+		if (name && rule == IP_AS_IS)
+			note_extent(locator, &location, name);
 		placed = find_blamed(locator, rule, &location, &blame);
 	}
 	apply_blame(&blame, rule, &sample->access);

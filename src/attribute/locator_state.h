@@ -23,7 +23,9 @@ struct locator {
 	uint64_t scan_ns; /* our CPU time in taking in the maps that the opener read */
 	int source_fd;	  /* the last reply to REQUEST_SOURCE, or NOT_YET */
 	int64_t source_number;
-	struct buffer unnamed;	  /* struct unnamed_code, of the latest sample */
+	struct buffer unnamed; /* struct unnamed_code, of the latest sample */
+	/* So many bytes before and from that sample's IP have its names; 0 if that is unknown. */
+	uint64_t same_before, same_after;
 	unsigned int advised;	  /* a bit for each runtime */
 	bool lacks_inline_frames; /* and the user was told */
 	bool waiting;	 /* something that was asked for has yet to come; the caller clears it */

@@ -62,6 +62,7 @@ int resolver_new(const struct resolver_options *options, struct resolver **out, 
 		return fail_memory(err);
 	resolver->options = *options;
 	resolver->options.max_memory = options->max_memory ?: DEFAULT_MAX_MEMORY;
+	resolver->sums = options->live ? NULL : function_sums_new(options->keys);
 	code = locator_init(&resolver->locator, &resolver->options, err);
 	if (code) {
 		resolver_free(resolver);
@@ -85,6 +86,7 @@ void resolver_free(struct resolver *resolver)
 	buffer_release(&resolver->offsets[1]);
 	buffer_release(&resolver->stack);
 	buffer_release(&resolver->mem);
+	function_sums_free(resolver->sums);
 	free(resolver);
 }
 
@@ -155,6 +157,7 @@ static bool resolve(void *ctx, const struct sample *from, enum ip_rule rule)
 	memcpy(&sample, from, offsetof(struct sample, keys));
 	sample.probed = NULL;
 	resolver->locator.waiting = resolver->locator.lacks_map = false;
+	resolver->locator.same_after = 0;
 	if (sample.flags & SAMPLE_STACK_COPY)
 		stack_copy_unwind(&resolver->locator, &sample, frames);
 	fill_keys(resolver, &sample, rule);
@@ -163,6 +166,8 @@ static bool resolve(void *ctx, const struct sample *from, enum ip_rule rule)
 	if (resolver->locator.lacks_map && hold_for_map(resolver, from, rule))
 		return true;
 	sample.flags |= resolver->locator.waiting ? SAMPLE_NAME_LATE : 0;
+	if (resolver->sums)
+		function_sums_learn(resolver->sums, &resolver->locator, from);
 	missing_names_advise(&resolver->locator, &sample);
 	resolver->options.deliver(resolver->options.ctx, &sample);
 	return true;
@@ -262,7 +267,7 @@ uint64_t resolver_deadline(const struct resolver *resolver)
 		       NEVER;
 }
 
-void resolver_flush(struct resolver *resolver, bool wait)
+static void flush_pending(struct resolver *resolver, bool wait)
 {
 	resolver_dump_is_due(resolver);
 	resolver->due = resolver->pending.records.size;
@@ -296,7 +301,7 @@ void resolver_sample(struct resolver *resolver, const struct sample *sample, enu
 	if (resolver->pending.records.size < limit &&
 	    !pending_add(&resolver->pending, sample, rule)) {
 		if (!options->live && resolver->pending.records.size >= limit)
-			resolver_flush(resolver, true);
+			flush_pending(resolver, true);
 		else if (!options->live &&
 			 resolver->pending.records.size / SENDING_BYTES != before / SENDING_BYTES)
 			locator_work(&resolver->locator);
@@ -307,10 +312,35 @@ void resolver_sample(struct resolver *resolver, const struct sample *sample, enu
 	resolver->flushing = false;
 }
 
+uint64_t resolver_place(struct resolver *resolver, const struct sample *sample, uint64_t changed)
+{
+	return function_sums_place(resolver->sums, &resolver->locator.tracker, sample, changed);
+}
+
+bool resolver_add_at(struct resolver *resolver, uint64_t place, uint64_t period, uint64_t cost)
+{
+	return function_sums_add(resolver->sums, place, period, cost);
+}
+
+static void take_sum(void *ctx, const struct sample *sample)
+{
+	resolver_sample(ctx, sample, IP_AS_IS);
+}
+
+void resolver_flush(struct resolver *resolver, bool wait)
+{
+	flush_pending(resolver, wait);
+	if (!resolver->sums)
+		return;
+	function_sums_flush(resolver->sums, take_sum, resolver);
+	flush_pending(resolver, wait);
+}
+
 void resolver_sideband(struct resolver *resolver, const struct sideband *record)
 {
 	/* Without timestamps there is no history in which a sample could find its mappings. */
-	if (!resolver->options.live && record->time <= resolver->pending.newest)
+	if (!resolver->options.live && (function_sums_outdated(resolver->sums, record->time) ||
+					record->time <= resolver->pending.newest))
 		resolver_flush(resolver, true);
 	if (record->kind == SIDEBAND_EXIT || record->kind == SIDEBAND_EXEC) {
 		const struct process *process =
@@ -326,10 +356,10 @@ void resolver_settle(struct resolver *resolver, uint64_t time)
 {
 	if (resolver->map_may_be_written)
 		release_mapless(resolver);
-	resolver->settle_time = time;
-	resolver->drained = resolver->options.live;
 	if (!resolver->options.live)
 		resolver_flush(resolver, true);
+	resolver->settle_time = time;
+	resolver->drained = resolver->options.live;
 	if (resolver->settle_time && !resolver->pending.records.size)
 		settle(resolver);
 }

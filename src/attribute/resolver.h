@@ -22,6 +22,10 @@ void resolver_sideband(struct resolver *resolver, const struct sideband *record)
 /* Cannot fail: what has no name, for whatever reason, gets NAME_UNKNOWN. */
 void resolver_sample(struct resolver *resolver, const struct sample *sample, enum ip_rule rule);
 
+/* See the sink's place() and add_at(). */
+uint64_t resolver_place(struct resolver *resolver, const struct sample *sample, uint64_t changed);
+bool resolver_add_at(struct resolver *resolver, uint64_t place, uint64_t period, uint64_t cost);
+
 /* Ends a drain: no later sample is older than @time. */
 void resolver_settle(struct resolver *resolver, uint64_t time);
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "attribute/data_keys.h"
-#include "attribute/locator_state.h"
+#include "attribute/function_sums.h"
 #include "attribute/pending.h"
 
 #define COMM_BYTES 64
@@ -14,8 +14,9 @@ struct resolver {
 	struct wait_guard guard; /* all zero if there is none */
 	struct locator locator;
 	struct pending pending;
-	struct pending mapless; /* of compiled code, whose process may yet write a perf map */
-	uint64_t settle_time;	/* that the source has allowed; 0 once it was acted on */
+	struct pending mapless;	    /* of compiled code, whose process may yet write a perf map */
+	struct function_sums *sums; /* NULL unless they suit a recording's keys */
+	uint64_t settle_time;	    /* that the source has allowed; 0 once it was acted on */
 	uint64_t next_retry;
 	bool flushing, drained, due, map_may_be_written;
 	struct data_keys data;

@@ -9,7 +9,7 @@ int array_reserve(void *items_at, size_t *capacity, size_t count, size_t item_si
 
 /*
  * How many of the @count sorted @items lie before @key: those for which @is_before holds.
- * Inline, so that the call is too, and without a branch on its result, which no CPU could foresee.
+ * Inline, so that the call is too.
  */
 static inline size_t array_count_before(const void *items, size_t count, size_t item_size,
 					bool (*is_before)(const void *item, const void *key),
@@ -17,8 +17,13 @@ static inline size_t array_count_before(const void *items, size_t count, size_t 
 {
 	size_t low = 0;
 
-	for (; count > 1; count -= count / 2)
-		low += count / 2 *
-		       is_before((const char *)items + (low + count / 2 - 1) * item_size, key);
-	return low + (count && is_before((const char *)items + low * item_size, key));
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (is_before((const char *)items + middle * item_size, key))
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
 }

@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, parse_dumps, total, wait_for
+from harness import BUILD, ROOT, parse_dumps, total, wait_for
 from perfdata import (CONTEXT_DEFERRED, CONTEXT_KERNEL, CONTEXT_USER, FIELDS, KERNEL, L1_LOAD,
                       POISON, RAM_LOAD, ROUND, Event, compressed, file_form, padded, pipe_form,
                       record, string, tracing_data, words)
@@ -414,3 +414,24 @@ def test_on_a_terminal_progress_shows_and_ctrl_c_leaves_the_end_to_perf(memlens)
     assert total(parse_dumps(memlens.finish(process).stdout)) == 5000 * len(sent)
     os.close(ours)
     os.close(theirs)
+
+
+def test_summing_by_function_changes_no_row(report):
+    """Processes change their name and their code, and are forgotten, while their sums are held."""
+    event, chance, program = Event(), random.Random(1), str(BUILD / "memlens")
+    records, time = [], 1
+    for pid in (10, 11, 12):
+        base = pid << 24
+        records.append(event.mmap(program, base, 1 << 20, pid, time))
+        for change in ("first", "second", 0x1100):
+            records.append(event.comm(change, pid, time) if isinstance(change, str) else
+                           event.mmap(program, base + change, 1 << 20, pid, time))
+            records += [event.sample(pid=pid, ip=base + chance.randrange(0x40000, 0x50000),
+                                     time=time + n) for n in range(1, 10_000)]
+            time += 10_000
+        records += [event.exit(pid, time), *[event.mmap("/other", pid=9, time=time)] * 9000, ROUND]
+        time += 20 * 10**9
+    content = file_form([event], records)
+    for keys in ("comm,dso,sym", "pid,sym"):
+        summed, apart = (report(content, "-s", sort).rows for sort in (keys, keys + ",cpu"))
+        assert len(summed) > 50 and summed == {key[:-1]: count for key, count in apart.items()}

@@ -8,16 +8,17 @@
 #include "util/hashset.h"
 
 #ifndef SUM_BITS
-#define SUM_BITS 15
+#define SUM_BITS 14
 #endif
 #define MAX_SUMS (1U << SUM_BITS)
 #define PREFETCHED_SUMS 8
 #define WAITING_SAMPLES 16
+#define PLACED_SAMPLES 8
 #define SLOT_WAYS 4
 #define BLOCK_SHIFT 9 /* of code, by which sums are ordered */
 #define PROCESS_SLOTS 4096
 /* Settling empties the sums, so it waits until there is history worth releasing. */
-#define SETTLE_AFTER_RECORDS 4096
+#define SETTLE_AFTER_RECORDS 16384
 
 struct queued_record {
 	struct sideband record;
@@ -46,6 +47,12 @@ struct sum_slot {
 	uint16_t tag, index;
 };
 
+/* A sample that the sink may take as it is, once it has fetched what it keeps at .place. */
+struct placed_sample {
+	struct sample_sum sum;
+	uint64_t place;
+};
+
 /* A sample whose slot and sum are on their way into the CPU's cache. */
 struct waiting_sample {
 	struct sample_sum sum;
@@ -66,6 +73,8 @@ struct timeline {
 	uint64_t kernel_changed, process_changed[PROCESS_SLOTS];
 	size_t sum_count, arrived, summed;
 	struct waiting_sample waiting[WAITING_SAMPLES]; /* from .summed to .arrived */
+	size_t placed_count;
+	struct placed_sample placed[PLACED_SAMPLES]; /* a ring */
 	struct sum_slot slots[MAX_SUMS * 2];
 	struct sample_sum sums[MAX_SUMS];
 	uint16_t blocks[MAX_SUMS], order[MAX_SUMS]; /* of .sums */
@@ -138,6 +147,11 @@ void timeline_begin_round(struct timeline *timeline, const struct sink *sink)
 static uint64_t *process_changed(struct timeline *timeline, int32_t pid)
 {
 	return &timeline->process_changed[(uint32_t)pid % PROCESS_SLOTS];
+}
+
+static uint64_t last_change(struct timeline *timeline, int32_t pid)
+{
+	return MAX(timeline->kernel_changed, *process_changed(timeline, pid));
 }
 
 static void deliver_until(struct timeline *timeline, uint64_t time)
@@ -213,13 +227,13 @@ static void emit_all(struct timeline *timeline)
 	timeline->sum_count = 0;
 }
 
-static uint64_t hash_of(const struct sample *sample)
+static uint64_t hash_of(const struct sum_key *key)
 {
-	uint64_t owner = (uint64_t)sample->tid << 40 ^ (uint64_t)sample->cpu << 20 ^ sample->event;
+	uint64_t owner = (uint64_t)key->tid << 40 ^ (uint64_t)key->cpu << 20 ^ key->event;
 	uint64_t access;
 
-	memcpy(&access, &sample->access, sizeof(access));
-	return hash_number(sample->ip + hash_number(owner + sample->address) + hash_number(access));
+	memcpy(&access, &key->access, sizeof(access));
+	return hash_number(key->ip + hash_number(owner + key->address) + hash_number(access));
 }
 
 /* The kernel's come last, since its symbols are still being read when a recording starts. */
@@ -272,32 +286,44 @@ static void sum_oldest(struct timeline *timeline)
 }
 
 /* A sample's slot is fetched as it arrives, and its sum when it has waited half its time. */
-static void add_to_sum(struct timeline *timeline, const struct sample *sample, uint64_t changed)
+static void add_to_sum(struct timeline *timeline, const struct sample_sum *sample)
 {
+	uint64_t changed = last_change(timeline, sample->key.pid);
 	size_t at = timeline->arrived % WAITING_SAMPLES;
-	uint64_t halfway = timeline->waiting[at ^ WAITING_SAMPLES / 2].hash, hash = hash_of(sample);
+	uint64_t halfway = timeline->waiting[at ^ WAITING_SAMPLES / 2].hash,
+		 hash = hash_of(&sample->key);
 	const struct sample_sum *soon = &timeline->sums[slot_of(timeline, halfway)->index];
 
+	if (sample->time < changed) {
+		emit(timeline, sample);
+		return;
+	}
 	__builtin_prefetch(ways_of(timeline, hash));
 	__builtin_prefetch(soon);
 	__builtin_prefetch(&soon->cost);
 	if (timeline->arrived++ - timeline->summed == WAITING_SAMPLES)
 		sum_oldest(timeline);
-	timeline->waiting[at] = (struct waiting_sample){
-		{ { sample->ip, sample->address, sample->page_size, sample->cgroup, sample->access,
-		    sample->pid, sample->tid, sample->cpu, sample->node, sample->event,
-		    sample->flags },
-		  sample->time,
-		  sample->samples,
-		  sample->period,
-		  sample->cost },
-		hash,
-		changed
-	};
+	timeline->waiting[at] = (struct waiting_sample){ *sample, hash, changed };
+}
+
+/* Empties the oldest element of .placed, and returns it. */
+static inline struct placed_sample *pass_placed(struct timeline *timeline)
+{
+	struct placed_sample *oldest = &timeline->placed[timeline->placed_count++ % PLACED_SAMPLES];
+	const struct sink *sink = timeline->sink;
+
+	if (oldest->sum.samples &&
+	    !(oldest->place &&
+	      sink->add_at(sink->ctx, oldest->place, oldest->sum.period, oldest->sum.cost)))
+		add_to_sum(timeline, &oldest->sum);
+	oldest->sum.samples = 0;
+	return oldest;
 }
 
 static void flush(struct timeline *timeline)
 {
+	for (size_t i = 0; i < PLACED_SAMPLES; i++)
+		pass_placed(timeline);
 	while (timeline->summed < timeline->arrived)
 		sum_oldest(timeline);
 	emit_all(timeline);
@@ -310,18 +336,29 @@ void timeline_keep_apart(struct timeline *timeline)
 
 void timeline_sample(struct timeline *timeline, const struct sample *sample)
 {
-	uint64_t changed;
+	const struct sink *sink = timeline->sink;
+	struct placed_sample *placed;
 
 	if (sample->time >= timeline->due)
 		deliver_until(timeline, sample->time);
 	timeline->newest_sample = MAX(timeline->newest_sample, sample->time);
-	changed = MAX(timeline->kernel_changed, *process_changed(timeline, sample->pid));
 	/* Sums of costs that no hardware gives could wrap; the sink's cannot. */
-	if (sample->stack || timeline->keeps_apart || sample->time < changed ||
-	    sample->cost > UINT32_MAX)
-		timeline->sink->sample(timeline->sink->ctx, sample);
-	else
-		add_to_sum(timeline, sample, changed);
+	if (sample->stack || timeline->keeps_apart || sample->cost > UINT32_MAX) {
+		sink->sample(sink->ctx, sample);
+		return;
+	}
+	placed = pass_placed(timeline);
+	placed->place = sink->place ?
+				sink->place(sink->ctx, sample, last_change(timeline, sample->pid)) :
+				0;
+	placed->sum =
+		(struct sample_sum){ { sample->ip, sample->address, sample->page_size,
+				       sample->cgroup, sample->access, sample->pid, sample->tid,
+				       sample->cpu, sample->node, sample->event, sample->flags },
+				     sample->time,
+				     sample->samples,
+				     sample->period,
+				     sample->cost };
 }
 
 /* Nothing that follows a round is older than the newest record of the round before it. */
