@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "agent/budget.h"
 
+#include <stdio.h>
+
+#include "util/error.h"
+
 #define WINDOW_NS (900 * NS_PER_MS)
 /* A burst of new processes takes one window, and is no reason to do less. */
 #define WINDOWS_TO_ACT 3
@@ -84,4 +88,25 @@ enum budget_step budget_update(struct budget *budget, uint64_t now, const struct
 	if (budget->cuts_stacks && own < budget->limit * (1 - budget->deep_share))
 		return take_step(budget, BUDGET_KEEP_STACKS);
 	return BUDGET_STAY;
+}
+
+void budget_announce(const struct budget *budget, enum budget_step step, double former_freq,
+		     unsigned int cpus)
+{
+	static const char *const steps[] = {
+		[BUDGET_SKIP_RECORDS] =
+			"skipping records of a flood of new mappings or processes, so some functions may be [unknown]",
+		[BUDGET_READ_RECORDS] = "reading all records again",
+		[BUDGET_CUT_STACKS] = "cutting deep stacks, which then end in [incomplete]",
+		[BUDGET_KEEP_STACKS] = "keeping whole stacks again",
+		[BUDGET_NO_REMEDY] =
+			"a lower rate would not help; try a longer --interval, a lower --top or fewer keys",
+	};
+	double percent = 100.0 / cpus;
+	char rate[80];
+
+	snprintf(rate, sizeof(rate), "%s the rate from %.0f to %.0f Hz",
+		 budget->freq < former_freq ? "lowering" : "raising", former_freq, budget->freq);
+	notice("using %.2g%% of the machine, against --max-cpu %g%%: %s", budget->used * percent,
+	       budget->limit * percent, steps[step] ?: rate);
 }

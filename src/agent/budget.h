@@ -42,3 +42,7 @@ struct budget {
 };
 
 enum budget_step budget_update(struct budget *budget, uint64_t now, const struct cpu_use *use);
+
+/* Tells the user of a @step that was taken, on a machine of @cpus. */
+void budget_announce(const struct budget *budget, enum budget_step step, double former_freq,
+		     unsigned int cpus);

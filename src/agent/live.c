@@ -431,20 +431,10 @@ static int finish_interval(struct live *live, enum live_event event, bool whole,
 
 static void keep_cpu_budget(struct live *live)
 {
-	static const char *const steps[] = {
-		[BUDGET_SKIP_RECORDS] =
-			"skipping records of a flood of new mappings or processes, so some functions may be [unknown]",
-		[BUDGET_READ_RECORDS] = "reading all records again",
-		[BUDGET_CUT_STACKS] = "cutting deep stacks, which then end in [incomplete]",
-		[BUDGET_KEEP_STACKS] = "keeping whole stacks again",
-		[BUDGET_NO_REMEDY] =
-			"a lower rate would not help; try a longer --interval, a lower --top or fewer keys",
-	};
 	struct budget *budget = &live->budget;
-	double before = budget->freq, percent = 100.0 / live->machine_cpus;
+	double before = budget->freq;
 	enum budget_step step;
 	struct cpu_use use;
-	char rate[80];
 
 	/* Most of the cost falls in the drains, so only whole gaps between them can be judged. */
 	if (!budget->limit || live->schedule.drained <= budget->since)
@@ -460,11 +450,8 @@ static void keep_cpu_budget(struct live *live)
 		sampler_set_freq(live->sampler, budget->freq);
 		prober_throttle(live->prober, budget->freq / budget->asked_freq);
 	}
-	snprintf(rate, sizeof(rate), "%s the rate from %.0f to %.0f Hz",
-		 budget->freq < before ? "lowering" : "raising", before, budget->freq);
 	if (step)
-		notice("using %.2g%% of the machine, against --max-cpu %g%%: %s",
-		       budget->used * percent, budget->limit * percent, steps[step] ?: rate);
+		budget_announce(budget, step, before, live->machine_cpus);
 }
 
 /* Sleeps until something happens or @deadline, and attends to what is ours. */
