@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "attribute/loader.h"
 #include "track/procfs.h"
@@ -34,6 +35,20 @@ static void seed_process(void *ctx, int32_t pid)
 
 	if (process)
 		loader_scan(locator, process);
+}
+
+/* Our own process is always read, since that starts the opener while we have our privileges. */
+static void seed_processes(struct locator *locator)
+{
+	const struct resolver_options *options = locator->options;
+
+	if (!options->only_pids) {
+		procfs_each_process(seed_process, locator);
+		return;
+	}
+	seed_process(locator, getpid());
+	for (size_t i = 0; i < options->pid_count; i++)
+		seed_process(locator, options->pids[i]);
 }
 
 int locator_init(struct locator *locator, const struct resolver_options *options, struct error *err)
@@ -69,7 +84,7 @@ int locator_init(struct locator *locator, const struct resolver_options *options
 	tracker->has_procfs = options->live && procfs_is_ours();
 	tracker->latest = options->live ? now_ns() : 0;
 	if (tracker->has_procfs)
-		procfs_each_process(seed_process, locator);
+		seed_processes(locator);
 	return 0;
 }
 

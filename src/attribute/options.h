@@ -21,6 +21,10 @@ struct resolver_options {
 	bool by_address;	 /* no mapping has file offsets, so a debug file alone will do */
 	uint64_t max_memory;	 /* for the symbolizer */
 	enum ip_rule timer_rule; /* for recipes and probes */
+	/* Live: of the processes that run already, only .pids will be sampled. */
+	bool only_pids;
+	const int32_t *pids;
+	size_t pid_count;
 	/* Takes each sample once, with its keys. Their text lasts for the call. */
 	void (*deliver)(void *ctx, struct sample *sample);
 	/* The rest are for a live source, and may be NULL. */

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The right names for processes that exit, change, hide in containers or mean harm."""
+import contextlib
 import json
 import os
 import pathlib
@@ -23,6 +24,19 @@ def test_short_programs_are_named(memlens, build, tmp_path):
     dumps, _ = profile(memlens, tmp_path, "sh", "-c", loop)
     assert share(dumps, "spin_a", comm="a-pie") >= 0.95
     assert len(values(dumps, "pid", sym="spin_a")) == 15
+
+
+def test_other_processes_are_not_read_for_a_pid(memlens, build, started):
+    other = started(build("a", "static"), "say", "up", "spin", FOREVER)
+    wanted = started(build("b", "static"), "say", "up", "spin", FOREVER)
+    watch = Watch(memlens, "-p", wanted.pid).until(sym="spin_b")
+    held = set()
+    for path in pathlib.Path(f"/proc/{watch.process.pid}/fd").iterdir():
+        # Breakpoints come and go.
+        with contextlib.suppress(FileNotFoundError):
+            held.add(os.readlink(path))
+    watch.stop()
+    assert str(wanted.args[0]) in held and str(other.args[0]) not in held
 
 
 def test_short_programs_in_a_container_are_named(memlens, build, tmp_path):
