@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,7 @@ struct kernel {
 	bool this_boot;	     /* known only where it has no build id */
 	uint64_t relocation; /* from the recording's boot to that of .symbols */
 	bool reading;
+	atomic_bool has_read;
 	pthread_t reader; /* while .reading; it returns the running kernel's symbols, or NULL */
 };
 
@@ -92,13 +94,19 @@ int kernel_new(const struct resolver_options *options, struct objects *objects, 
 
 static void *read_kallsyms(void *ctx)
 {
-	const struct kernel *kernel = ctx;
+	struct kernel *kernel = ctx;
 	int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-	struct kallsyms *symbols;
+	struct kallsyms *symbols = NULL;
 
-	if (fd < 0 || kallsyms_new(fd, kernel->options->keys & DATA_SYMBOL_KEYS, &symbols))
-		return NULL;
+	if (fd >= 0)
+		kallsyms_new(fd, kernel->options->keys & DATA_SYMBOL_KEYS, &symbols);
+	kernel->has_read = true;
 	return symbols;
+}
+
+bool kernel_is_reading(const struct kernel *kernel)
+{
+	return kernel->reading && !kernel->has_read;
 }
 
 static struct kallsyms *await_reader(struct kernel *kernel)

@@ -18,6 +18,9 @@ void kernel_free(struct kernel *kernel);
 void kernel_sideband(struct kernel *kernel, const struct sideband *record);
 void kernel_settle(struct kernel *kernel, uint64_t time);
 
+/* Whether naming an address now would have to wait for the thread that reads the symbols. */
+bool kernel_is_reading(const struct kernel *kernel);
+
 /* Whether a recording was made by the kernel that runs now. */
 bool kernel_is_running(struct kernel *kernel);
 

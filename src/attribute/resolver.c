@@ -154,6 +154,11 @@ static bool resolve(void *ctx, const struct sample *from, enum ip_rule rule)
 	uint64_t frames[MAX_UNWOUND_DEPTH];
 	struct sample sample;
 
+	/* With keys that sums serve, a kernel sample has nothing to ask the symbolizer meanwhile.
+	 */
+	if (resolver->sums && from->flags & SAMPLE_KERNEL && !resolver->flushing &&
+	    kernel_is_reading(resolver->locator.kernel))
+		return false;
 	memcpy(&sample, from, offsetof(struct sample, keys));
 	sample.probed = NULL;
 	resolver->locator.waiting = resolver->locator.lacks_map = false;
@@ -284,6 +289,24 @@ static void flush_pending(struct resolver *resolver, bool wait)
 		object_cancel(object);
 }
 
+static bool await_progress(struct resolver *resolver)
+{
+	while (resolver_await(resolver, NEVER))
+		;
+	return resolver->locator.progressed;
+}
+
+/* Waits for no more answers than it must, since the next samples can be read meanwhile. */
+static void make_room(struct resolver *resolver, size_t limit)
+{
+	locator_work(&resolver->locator);
+	do
+		retry(resolver);
+	while (resolver->pending.records.size > limit / 2 && await_progress(resolver));
+	if (resolver->pending.records.size > limit / 4 * 3)
+		flush_pending(resolver, true);
+}
+
 void resolver_sample(struct resolver *resolver, const struct sample *sample, enum ip_rule rule)
 {
 	const struct resolver_options *options = &resolver->options;
@@ -301,7 +324,7 @@ void resolver_sample(struct resolver *resolver, const struct sample *sample, enu
 	if (resolver->pending.records.size < limit &&
 	    !pending_add(&resolver->pending, sample, rule)) {
 		if (!options->live && resolver->pending.records.size >= limit)
-			flush_pending(resolver, true);
+			make_room(resolver, limit);
 		else if (!options->live &&
 			 resolver->pending.records.size / SENDING_BYTES != before / SENDING_BYTES)
 			locator_work(&resolver->locator);
