@@ -132,9 +132,9 @@ static uint64_t on_place(void *ctx, const struct sample *sample, uint64_t change
 	return resolver_place(((struct pipeline *)ctx)->resolver, sample, changed);
 }
 
-static bool on_add_at(void *ctx, uint64_t place, uint64_t period, uint64_t cost)
+static bool on_add_at(void *ctx, uint64_t place, uint64_t samples, uint64_t period, uint64_t cost)
 {
-	return resolver_add_at(((struct pipeline *)ctx)->resolver, place, period, cost);
+	return resolver_add_at(((struct pipeline *)ctx)->resolver, place, samples, period, cost);
 }
 
 static uint64_t wall_time(const struct pipeline *pipeline, uint64_t time)

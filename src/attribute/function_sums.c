@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "attribute/function_sums.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -30,39 +31,34 @@ struct function_sum {
 /* The thread and the mapping of the last sample, which the next one mostly shares. */
 struct code_context {
 	int32_t pid, tid;
-	unsigned int event, flags;
+	unsigned int flags;
 	uint64_t time;
 	uint64_t start, size; /* .size is 0 if there is no context */
-	uint64_t hash;	      /* of all that the keys depend on, but for the IP and the access */
+	uint64_t hash;	      /* of all that the keys depend on, but for the IP, event and access */
 	struct process *process;
 };
 
 struct function_sums {
 	struct function_sum slots[SUM_SLOTS];
-	struct sort_pair used[MAX_SUMS]; /* IP and slot */
 	size_t count;
 	bool by_thread, flushing;
 	uint64_t newest;
 	struct code_context context;
+	struct sort_pair used[MAX_SUMS]; /* IP and slot */
 };
 
 struct function_sums *function_sums_new(unsigned int keys)
 {
-	struct function_sums *sums = keys & ~FUNCTION_KEYS ?
-					     MAP_FAILED :
-					     mmap(NULL, sizeof(*sums), PROT_READ | PROT_WRITE,
-						  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *memory;
+	struct function_sums *sums;
 
-	if (sums == MAP_FAILED)
+	if (keys & ~FUNCTION_KEYS || posix_memalign(&memory, sizeof(sums->slots), sizeof(*sums)))
 		return NULL;
+	/* One huge page saves a fault for each small one, and a TLB miss for each sample. */
+	madvise(memory, sizeof(sums->slots), MADV_HUGEPAGE);
+	sums = memset(memory, 0, offsetof(struct function_sums, used));
 	sums->by_thread = keys & (KEY_BIT(KEY_PID) | KEY_BIT(KEY_TID));
 	return sums;
-}
-
-void function_sums_free(struct function_sums *sums)
-{
-	if (sums)
-		munmap(sums, sizeof(*sums));
 }
 
 static bool find_context(struct function_sums *sums, struct tracker *tracker,
@@ -74,16 +70,15 @@ static bool find_context(struct function_sums *sums, struct tracker *tracker,
 		process && !sample->flags ? tracker_mapping(tracker, process, sample, sample->ip) :
 					    NULL;
 	uint64_t thread = sums->by_thread ? (uint64_t)sample->pid << 32 | (uint32_t)sample->tid : 0;
-	uint64_t seed = hash_number(hash_number(thread) + sample->event);
+	uint64_t seed = hash_number(hash_number(thread));
 
-	if (!comm || sample->event > UINT16_MAX ||
+	if (!comm ||
 	    (mapping ? mapping->file->kind != FILE_REGULAR : sample->flags != SAMPLE_KERNEL))
 		return false;
 	if (mapping)
 		seed ^= hash_number(hash_number((uintptr_t)mapping->file) + mapping->offset);
 	sums->context = (struct code_context){ sample->pid,
 					       sample->tid,
-					       sample->event,
 					       sample->flags,
 					       sample->time,
 					       mapping ? mapping->start : 0,
@@ -98,7 +93,7 @@ static bool shares_context(const struct code_context *context, const struct samp
 {
 	return sample->ip - context->start < context->size && sample->tid == context->tid &&
 	       sample->pid == context->pid && sample->flags == context->flags &&
-	       sample->event == context->event && MIN(sample->time, context->time) >= changed;
+	       MIN(sample->time, context->time) >= changed;
 }
 
 /* A hash, whose lowest bits are the offset in the block. */
@@ -108,7 +103,7 @@ static inline uint64_t place_in(const struct code_context *context, const struct
 
 	memcpy(&access, &sample->access, sizeof(access));
 	hash = hash_number((context->hash ^ hash_number(access)) +
-			   hash_number(offset / BLOCK_BYTES));
+			   hash_number(offset / BLOCK_BYTES ^ (uint64_t)sample->event << 48));
 	return hash / BLOCK_BYTES * BLOCK_BYTES + offset % BLOCK_BYTES;
 }
 
@@ -137,7 +132,7 @@ void function_sums_learn(struct function_sums *sums, struct locator *locator,
 	struct function_sum *sum;
 
 	if (!locator->same_after || sums->flushing || sums->count == MAX_SUMS ||
-	    !find_context(sums, &locator->tracker, sample))
+	    sample->event > UINT16_MAX || !find_context(sums, &locator->tracker, sample))
 		return;
 	place = place_in(&sums->context, sample);
 	sum = find_sum(sums, place);
@@ -173,13 +168,14 @@ uint64_t function_sums_place(struct function_sums *sums, struct tracker *tracker
 	return place;
 }
 
-bool function_sums_add(struct function_sums *sums, uint64_t place, uint64_t period, uint64_t cost)
+bool function_sums_add(struct function_sums *sums, uint64_t place, uint64_t samples,
+		       uint64_t period, uint64_t cost)
 {
 	struct function_sum *sum = find_sum(sums, place);
 
-	if (!sum || !sum->size || sum->samples == UINT32_MAX)
+	if (!sum || !sum->size || sum->samples + samples > UINT32_MAX)
 		return false;
-	sum->samples++;
+	sum->samples += samples;
 	sum->period += period;
 	sum->cost += cost;
 	return true;

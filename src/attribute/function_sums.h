@@ -10,9 +10,8 @@
 
 struct function_sums;
 
-/* NULL if @keys tell a function's samples apart, or without memory. */
+/* NULL if @keys tell a function's samples apart, or without memory. free() releases it. */
 struct function_sums *function_sums_new(unsigned int keys);
-void function_sums_free(struct function_sums *sums);
 
 /* Starts a sum for the samples that are like this one, which has just been named. */
 void function_sums_learn(struct function_sums *sums, struct locator *locator,
@@ -21,7 +20,8 @@ void function_sums_learn(struct function_sums *sums, struct locator *locator,
 /* These two serve the sink's place() and add_at(). @sums may be NULL for the first. */
 uint64_t function_sums_place(struct function_sums *sums, struct tracker *tracker,
 			     const struct sample *sample, uint64_t changed);
-bool function_sums_add(struct function_sums *sums, uint64_t place, uint64_t period, uint64_t cost);
+bool function_sums_add(struct function_sums *sums, uint64_t place, uint64_t samples,
+		       uint64_t period, uint64_t cost);
 
 /* Call it before each sideband record. True if that might change the names of a sum. */
 bool function_sums_outdated(struct function_sums *sums, uint64_t time);

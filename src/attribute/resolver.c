@@ -86,7 +86,7 @@ void resolver_free(struct resolver *resolver)
 	buffer_release(&resolver->offsets[1]);
 	buffer_release(&resolver->stack);
 	buffer_release(&resolver->mem);
-	function_sums_free(resolver->sums);
+	free(resolver->sums);
 	free(resolver);
 }
 
@@ -340,9 +340,10 @@ uint64_t resolver_place(struct resolver *resolver, const struct sample *sample, 
 	return function_sums_place(resolver->sums, &resolver->locator.tracker, sample, changed);
 }
 
-bool resolver_add_at(struct resolver *resolver, uint64_t place, uint64_t period, uint64_t cost)
+bool resolver_add_at(struct resolver *resolver, uint64_t place, uint64_t samples, uint64_t period,
+		     uint64_t cost)
 {
-	return function_sums_add(resolver->sums, place, period, cost);
+	return function_sums_add(resolver->sums, place, samples, period, cost);
 }
 
 static void take_sum(void *ctx, const struct sample *sample)

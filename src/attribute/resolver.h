@@ -24,7 +24,8 @@ void resolver_sample(struct resolver *resolver, const struct sample *sample, enu
 
 /* See the sink's place() and add_at(). */
 uint64_t resolver_place(struct resolver *resolver, const struct sample *sample, uint64_t changed);
-bool resolver_add_at(struct resolver *resolver, uint64_t place, uint64_t period, uint64_t cost);
+bool resolver_add_at(struct resolver *resolver, uint64_t place, uint64_t samples, uint64_t period,
+		     uint64_t cost);
 
 /* Ends a drain: no later sample is older than @time. */
 void resolver_settle(struct resolver *resolver, uint64_t time);

@@ -16,11 +16,11 @@ struct sink {
 	/* No later sample is older than @time, so history before it can go. */
 	void (*settle)(void *ctx, uint64_t time);
 	/*
-	 * A short cut for a recording's single samples; both may be NULL. The first gives a hash of
+	 * A short cut for a recording's samples; both may be NULL. The first gives a hash of
 	 * the sample's keys, or 0. No record since @changed was about its process. The second takes
 	 * the sample if it knows that hash. Some time should pass between them, for memory to be
 	 * fetched, but no settle().
 	 */
 	uint64_t (*place)(void *ctx, const struct sample *sample, uint64_t changed);
-	bool (*add_at)(void *ctx, uint64_t place, uint64_t period, uint64_t cost);
+	bool (*add_at)(void *ctx, uint64_t place, uint64_t samples, uint64_t period, uint64_t cost);
 };

@@ -34,7 +34,7 @@ static uint64_t digest(const struct spe_record *record, uint64_t hash)
 static uint64_t decode(const uint8_t *data, size_t size, size_t piece_size)
 {
 	struct spe_decoder decoder = { 0 };
-	struct spe_record record;
+	const struct spe_record *record;
 	uint64_t hash = 0;
 
 	for (size_t done = 0; done < size; done += piece_size) {
@@ -44,8 +44,8 @@ static uint64_t decode(const uint8_t *data, size_t size, size_t piece_size)
 
 		assert(piece);
 		memcpy(piece, data + done, length);
-		while (spe_decode(&decoder, &at, piece + length, &record))
-			hash = digest(&record, hash);
+		while ((record = spe_decode(&decoder, &at, piece + length)))
+			hash = digest(record, hash);
 		assert(at == piece + length);
 		free(piece);
 	}

@@ -88,7 +88,8 @@ static bool parse_late_fields(const struct perf_event_attr *attr, struct cursor 
 	fields->weight = word_if(&body, type & PERF_SAMPLE_WEIGHT_TYPE);
 	if (!(type & PERF_SAMPLE_WEIGHT))
 		fields->weight = (uint32_t)fields->weight;
-	fields->data_src = word_if(&body, type & PERF_SAMPLE_DATA_SRC);
+	if (type & PERF_SAMPLE_DATA_SRC)
+		fields->access = classify(cursor_u64(&body));
 	word_if(&body, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
 		take_registers(&body, attr->sample_regs_intr, &(uint64_t){ 0 });
@@ -115,10 +116,11 @@ static bool parse_fields(const struct perf_event_attr *attr, struct cursor body,
 	word_if(&body, type & PERF_SAMPLE_STREAM_ID);
 	sample->cpu = type & PERF_SAMPLE_CPU ? (int32_t)cursor_u64(&body) : -1;
 	fields->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : attr->sample_period;
-	fields->weight = fields->data_src = fields->cgroup = sample->page_size = 0;
+	fields->weight = fields->cgroup = sample->page_size = 0;
 	fields->readings.left = fields->callchain.left = fields->user.stack.left = 0;
 	fields->user.abi = PERF_SAMPLE_REGS_ABI_NONE;
 	fields->stray_time = false;
+	fields->access = classify(0);
 	if (type & ~(uint64_t)EARLY_FIELDS)
 		return parse_late_fields(attr, body, sample, fields);
 	return !body.overrun;
@@ -182,17 +184,6 @@ static inline void keep_needed(const struct samples *samples, const struct sampl
 	sample->page_size = needs & NEED_PAGE_SIZE ? sample->page_size : 0;
 }
 
-/* A recording has few different words, and working one out takes branches that no CPU foresees. */
-static struct access access_of(struct samples *samples, uint64_t data_src)
-{
-	struct known_access *known =
-		&samples->accesses[hash_number(data_src) % ARRAY_SIZE(samples->accesses)];
-
-	if (known->data_src != data_src || !data_src)
-		*known = (struct known_access){ data_src, classify(data_src) };
-	return known->access;
-}
-
 static inline void add_one(struct samples *samples, struct recorded_event *event,
 			   const struct sample_fields *fields)
 {
@@ -206,7 +197,7 @@ static inline void add_one(struct samples *samples, struct recorded_event *event
 	sample->event = event->number;
 	sample->samples = 1;
 	if (event->attr.sample_type & PERF_SAMPLE_DATA_SRC) {
-		sample->access = access_of(samples, fields->data_src);
+		sample->access = fields->access;
 		sample->period = 1;
 		sample->cost = input->weigh ? MAX(fields->weight, 1) : 1;
 	} else {

@@ -7,15 +7,11 @@
 
 /* The fields of a record that do not go into the sample as they are; 0 if the event lacks them. */
 struct sample_fields {
-	uint64_t time, period, weight, data_src, cgroup;
+	uint64_t time, period, weight, cgroup;
+	struct access access;
 	struct cursor readings, callchain;
 	struct user_state user;
 	bool stray_time; /* it may be damaged, so it says nothing of the recording's length */
-};
-
-struct known_access {
-	uint64_t data_src;
-	struct access access;
 };
 
 struct samples {
@@ -27,7 +23,6 @@ struct samples {
 	uint64_t orphans;     /* samples whose id is that of no event */
 	uint64_t first, last; /* the times of those that were kept; 0 if unknown */
 	struct sample sample; /* the one at hand: kept, since clearing it each time is slow */
-	struct known_access accesses[256];
 };
 
 /* Declares the events that the metadata has gained since the last call. 0 or -errno. */

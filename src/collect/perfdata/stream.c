@@ -136,6 +136,19 @@ static size_t skip_payload(struct record_stream *stream)
 	return size;
 }
 
+/* The last byte of a payload is still read, since only that shows whether the file is cut off. */
+static void leap(struct record_stream *stream)
+{
+	uint64_t left = stream->extent->size - stream->fetched;
+
+	if (stream->extent->seekable && stream->to_skip &&
+	    stream->to_skip <= MIN(left, UINT32_MAX)) {
+		stream->fetched += stream->to_skip - 1;
+		stream->total += stream->to_skip - 1;
+		stream->to_skip = 1;
+	}
+}
+
 /* Two kinds of record are followed by bytes that their header's size leaves out. */
 static uint64_t payload_size(const struct record *record)
 {
@@ -183,6 +196,7 @@ static int next_raw(struct record_stream *stream, struct record *record)
 		ssize_t result;
 
 		skip_payload(stream);
+		leap(stream);
 		result = window_take(stream, &stream->raw, record);
 		if (result > 0)
 			stream->to_skip = payload_size(record);

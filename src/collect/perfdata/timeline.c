@@ -37,9 +37,14 @@ struct sum_key {
 };
 _Static_assert(sizeof(struct sum_key) == 64, "struct sum_key is compared as bytes");
 
+struct sample_counts {
+	uint64_t samples, period, cost;
+};
+
 struct sample_sum {
 	struct sum_key key;
-	uint64_t time, samples, period, cost;
+	uint64_t time;
+	struct sample_counts counts;
 };
 
 /* The last sum whose hash led here. With the tag, a new sample seldom touches an old sum. */
@@ -194,10 +199,18 @@ static void emit(struct timeline *timeline, const struct sample_sum *sum)
 	sample->address = key->address;
 	sample->page_size = key->page_size;
 	sample->access = key->access;
-	sample->samples = sum->samples;
-	sample->period = sum->period;
-	sample->cost = sum->cost;
+	sample->samples = sum->counts.samples;
+	sample->period = sum->counts.period;
+	sample->cost = sum->counts.cost;
 	timeline->sink->sample(timeline->sink->ctx, sample);
+}
+
+/* A sum may lie in three cache lines. */
+static inline void prefetch_sum(const struct sample_sum *sum)
+{
+	__builtin_prefetch(sum);
+	__builtin_prefetch(&sum->time);
+	__builtin_prefetch(&sum->counts.cost);
 }
 
 /* A counting sort. Distant code may share a block's number, which only costs some time. */
@@ -220,8 +233,7 @@ static void emit_all(struct timeline *timeline)
 		size_t ahead = MIN(i + PREFETCHED_SUMS, timeline->sum_count - 1);
 		const struct sample_sum *soon = &timeline->sums[timeline->order[ahead]];
 
-		__builtin_prefetch(soon);
-		__builtin_prefetch(&soon->cost);
+		prefetch_sum(soon);
 		emit(timeline, &timeline->sums[timeline->order[i]]);
 	}
 	timeline->sum_count = 0;
@@ -261,6 +273,13 @@ static struct sum_slot *slot_of(struct timeline *timeline, uint64_t hash)
 	return &ways[__builtin_ctz(matches) % SLOT_WAYS];
 }
 
+static void add_counts(struct sample_counts *sum, const struct sample_counts *part)
+{
+	sum->samples += part->samples;
+	sum->period += part->period;
+	sum->cost += part->cost;
+}
+
 /* Two samples saw the same mappings and names if neither is older than the last change. */
 static void sum_oldest(struct timeline *timeline)
 {
@@ -271,9 +290,7 @@ static void sum_oldest(struct timeline *timeline)
 
 	if (slot->tag == next->hash >> 48 && slot->index < timeline->sum_count &&
 	    sum->time >= next->changed && !memcmp(&sum->key, &next->sum.key, sizeof(sum->key))) {
-		sum->samples += next->sum.samples;
-		sum->period += next->sum.period;
-		sum->cost += next->sum.cost;
+		add_counts(&sum->counts, &next->sum.counts);
 		return;
 	}
 	if (timeline->sum_count == MAX_SUMS)
@@ -299,8 +316,7 @@ static void add_to_sum(struct timeline *timeline, const struct sample_sum *sampl
 		return;
 	}
 	__builtin_prefetch(ways_of(timeline, hash));
-	__builtin_prefetch(soon);
-	__builtin_prefetch(&soon->cost);
+	prefetch_sum(soon);
 	if (timeline->arrived++ - timeline->summed == WAITING_SAMPLES)
 		sum_oldest(timeline);
 	timeline->waiting[at] = (struct waiting_sample){ *sample, hash, changed };
@@ -310,13 +326,14 @@ static void add_to_sum(struct timeline *timeline, const struct sample_sum *sampl
 static inline struct placed_sample *pass_placed(struct timeline *timeline)
 {
 	struct placed_sample *oldest = &timeline->placed[timeline->placed_count++ % PLACED_SAMPLES];
+	struct sample_counts *counts = &oldest->sum.counts;
 	const struct sink *sink = timeline->sink;
 
-	if (oldest->sum.samples &&
-	    !(oldest->place &&
-	      sink->add_at(sink->ctx, oldest->place, oldest->sum.period, oldest->sum.cost)))
+	if (counts->samples &&
+	    !(oldest->place && sink->add_at(sink->ctx, oldest->place, counts->samples,
+					    counts->period, counts->cost)))
 		add_to_sum(timeline, &oldest->sum);
-	oldest->sum.samples = 0;
+	counts->samples = 0;
 	return oldest;
 }
 
@@ -334,10 +351,34 @@ void timeline_keep_apart(struct timeline *timeline)
 	timeline->keeps_apart = true;
 }
 
+static inline void set_sum(struct sample_sum *restrict sum, const struct sample *restrict sample)
+{
+	*sum = (struct sample_sum){ { sample->ip, sample->address, sample->page_size,
+				      sample->cgroup, sample->access, sample->pid, sample->tid,
+				      sample->cpu, sample->node, sample->event, sample->flags },
+				    sample->time,
+				    { sample->samples, sample->period, sample->cost } };
+}
+
+/* An idle CPU, or a loop that waits for memory, is sampled at one address again and again. */
+static bool repeats(const struct sample_sum *last, const struct sample *sample, uint64_t changed)
+{
+	const struct sum_key *key = &last->key;
+
+	return key->ip == sample->ip && last->counts.samples &&
+	       MIN(last->time, sample->time) >= changed && key->address == sample->address &&
+	       key->page_size == sample->page_size && key->cgroup == sample->cgroup &&
+	       !memcmp(&key->access, &sample->access, sizeof(key->access)) &&
+	       key->pid == sample->pid && key->tid == sample->tid && key->cpu == sample->cpu &&
+	       key->event == sample->event && key->flags == sample->flags;
+}
+
 void timeline_sample(struct timeline *timeline, const struct sample *sample)
 {
 	const struct sink *sink = timeline->sink;
-	struct placed_sample *placed;
+	struct placed_sample *placed =
+		&timeline->placed[(timeline->placed_count - 1) % PLACED_SAMPLES];
+	uint64_t changed;
 
 	if (sample->time >= timeline->due)
 		deliver_until(timeline, sample->time);
@@ -347,18 +388,16 @@ void timeline_sample(struct timeline *timeline, const struct sample *sample)
 		sink->sample(sink->ctx, sample);
 		return;
 	}
+	changed = last_change(timeline, sample->pid);
+	if (repeats(&placed->sum, sample, changed)) {
+		add_counts(
+			&placed->sum.counts,
+			&(struct sample_counts){ sample->samples, sample->period, sample->cost });
+		return;
+	}
 	placed = pass_placed(timeline);
-	placed->place = sink->place ?
-				sink->place(sink->ctx, sample, last_change(timeline, sample->pid)) :
-				0;
-	placed->sum =
-		(struct sample_sum){ { sample->ip, sample->address, sample->page_size,
-				       sample->cgroup, sample->access, sample->pid, sample->tid,
-				       sample->cpu, sample->node, sample->event, sample->flags },
-				     sample->time,
-				     sample->samples,
-				     sample->period,
-				     sample->cost };
+	placed->place = sink->place ? sink->place(sink->ctx, sample, changed) : 0;
+	set_sum(&placed->sum, sample);
 }
 
 /* Nothing that follows a round is older than the newest record of the round before it. */

@@ -124,16 +124,16 @@ static uint64_t decode_until(struct aux_buffer *buffer, uint64_t head, struct au
 	uint64_t period = head <= buffer->period_since ? buffer->old_period : buffer->period;
 	struct spe_decoder decoder = { .offset = buffer->page->aux_tail };
 	size_t size = buffer->setup.bytes;
-	struct spe_record record;
+	const struct spe_record *record;
 
 	for (uint64_t tail = decoder.offset; tail < head;) {
 		size_t length = MIN(head - tail, size - tail % size);
 		const uint8_t *at = buffer->data + tail % size, *end = at + length;
 
-		while (spe_decode(&decoder, &at, end, &record)) {
+		while ((record = spe_decode(&decoder, &at, end))) {
 			totals->records++;
 			totals->period += period;
-			buffer->setup.record(&buffer->setup, buffer->family, &record, period);
+			buffer->setup.record(&buffer->setup, buffer->family, record, period);
 		}
 		tail += length;
 		__atomic_store_n(&buffer->page->aux_tail, tail, __ATOMIC_RELEASE);

@@ -29,6 +29,13 @@ enum header {
 #define TOP_BYTE (0xffULL << 56)
 #define KERNEL_ADDRESS_BITS (0xfULL << 52)
 
+static const uint8_t usual_order[] = {
+	HEADER_ADDRESS,	      HEADER_CONTEXT_EL1,   HEADER_CONTEXT_EL2, HEADER_ACCESS,
+	HEADER_EVENTS | 0x10, HEADER_EVENTS | 0x20, HEADER_COUNTER + 1, HEADER_COUNTER,
+	HEADER_DATA_ADDRESS,  HEADER_COUNTER + 2,   HEADER_SOURCE,	HEADER_SOURCE | 0x10,
+	HEADER_TIMESTAMP
+};
+
 static bool is_prefix(uint8_t header)
 {
 	return (header & ~PREFIX_BITS) == HEADER_PREFIX;
@@ -70,7 +77,7 @@ static uint64_t untagged(uint64_t address)
 									address & ~TOP_BYTE;
 }
 
-static void set_ip(struct spe_decoder *decoder, uint64_t payload)
+static inline void set_ip(struct spe_decoder *decoder, uint64_t payload)
 {
 	struct spe_record *record = &decoder->record;
 	unsigned int exception_level = payload >> 61 & 3;
@@ -104,13 +111,15 @@ static size_t skip_packet(struct spe_decoder *decoder, const uint8_t *packet, ui
  * Takes a whole packet and returns its size. Most cases have a constant size, so that the CPU can
  * guess where the next packet is before it has read this header.
  */
-static inline __attribute__((always_inline)) size_t
-take_packet(struct spe_decoder *decoder, const uint8_t *packet, uint64_t offset, bool *ended)
+static inline __attribute__((always_inline)) size_t take_packet(struct spe_decoder *decoder,
+								uint8_t header,
+								const uint8_t *packet,
+								uint64_t offset, bool *ended)
 {
 	struct spe_record *record = &decoder->record;
 	size_t size;
 
-	switch (packet[0]) {
+	switch (header) {
 	case HEADER_PADDING:
 		return 1;
 	case HEADER_END:
@@ -146,14 +155,14 @@ take_packet(struct spe_decoder *decoder, const uint8_t *packet, uint64_t offset,
 	case HEADER_EVENTS | 0x10:
 	case HEADER_EVENTS | 0x20:
 	case HEADER_EVENTS | 0x30:
-		size = payload_size(packet[0]);
+		size = payload_size(header);
 		record->events = read_payload(packet, size);
 		break;
 	case HEADER_SOURCE:
 	case HEADER_SOURCE | 0x10:
 	case HEADER_SOURCE | 0x20:
 	case HEADER_SOURCE | 0x30:
-		size = payload_size(packet[0]);
+		size = payload_size(header);
 		record->source = MIN(read_payload(packet, size), UINT16_MAX);
 		record->has |= SPE_HAS_SOURCE;
 		break;
@@ -177,7 +186,8 @@ static bool take_slowly(struct spe_decoder *decoder, const uint8_t **at)
 	/* A prefix that stands alone shows that only in the next packet's header. */
 	*at -= decoder->cut_size - size;
 	decoder->cut_size = 0;
-	decoder->offset += take_packet(decoder, decoder->cut, decoder->offset, &ended);
+	decoder->offset +=
+		take_packet(decoder, decoder->cut[0], decoder->cut, decoder->offset, &ended);
 	return ended;
 }
 
@@ -189,31 +199,39 @@ static bool take_quickly(struct spe_decoder *decoder, const uint8_t **at, const 
 	uint64_t offset = decoder->offset;
 	bool ended = false;
 
+	/* Unrolled, each step is one case of the switch. Any other order is only slower. */
+	if (last >= sizeof(usual_order) * SPE_LONGEST_PACKET) {
+#pragma GCC unroll 16
+		for (size_t i = 0; i < sizeof(usual_order); i++)
+			if (start[done] == usual_order[i])
+				done += take_packet(decoder, usual_order[i], start + done,
+						    offset + done, &ended);
+	}
 	while (done <= last && !ended && !decoder->to_skip)
-		done += take_packet(decoder, start + done, offset + done, &ended);
+		done += take_packet(decoder, start[done], start + done, offset + done, &ended);
 	decoder->offset += done;
 	*at += done;
 	return ended;
 }
 
-static bool end_record(struct spe_decoder *decoder, struct spe_record *record)
+static bool end_record(struct spe_decoder *decoder)
 {
 	bool sound = !decoder->spoilt && (decoder->record.has & SPE_HAS_IP);
 
-	*record = decoder->record;
-	decoder->record = (struct spe_record){ 0 };
 	decoder->begun = decoder->spoilt = false;
 	decoder->damaged += !sound;
 	return sound;
 }
 
-bool spe_decode(struct spe_decoder *decoder, const uint8_t **at, const uint8_t *end,
-		struct spe_record *record)
+const struct spe_record *spe_decode(struct spe_decoder *decoder, const uint8_t **at,
+				    const uint8_t *end)
 {
 	while (*at < end) {
 		size_t skipped = MIN(decoder->to_skip, (size_t)(end - *at));
 		bool ended = false;
 
+		if (!decoder->begun)
+			decoder->record = (struct spe_record){ 0 };
 		decoder->to_skip -= skipped;
 		decoder->offset += skipped;
 		*at += skipped;
@@ -221,10 +239,10 @@ bool spe_decode(struct spe_decoder *decoder, const uint8_t **at, const uint8_t *
 			ended = take_quickly(decoder, at, end);
 		else if (*at < end)
 			ended = take_slowly(decoder, at);
-		if (ended && end_record(decoder, record))
-			return true;
+		if (ended && end_record(decoder))
+			return &decoder->record;
 	}
-	return false;
+	return NULL;
 }
 
 uint64_t spe_decoder_finish(struct spe_decoder *decoder)

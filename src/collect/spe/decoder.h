@@ -40,11 +40,11 @@ struct spe_decoder {
 };
 
 /*
- * Takes untrusted bytes from *@at up to the end of the next sound record, and gives that. Returns
- * false at @end, which may be anywhere: the next piece goes on from there.
+ * Takes untrusted bytes from *@at up to the end of the next sound record, which lasts until the
+ * next call. Returns NULL at @end, which may be anywhere: the next piece goes on from there.
  */
-bool spe_decode(struct spe_decoder *decoder, const uint8_t **at, const uint8_t *end,
-		struct spe_record *record);
+const struct spe_record *spe_decode(struct spe_decoder *decoder, const uint8_t **at,
+				    const uint8_t *end);
 
 /* Says that no piece follows. Returns how many records were damaged, and starts afresh. */
 uint64_t spe_decoder_finish(struct spe_decoder *decoder);

@@ -34,6 +34,12 @@ struct pmu_tables {
 	struct recorded_event *events[SPE_TABLES];
 };
 
+struct known_access {
+	uint64_t key;
+	const struct spe_family *family;
+	struct access access;
+};
+
 struct spe_recording {
 	struct samples *samples;
 	struct metadata *metadata;
@@ -50,6 +56,7 @@ struct spe_recording {
 	uint64_t untimed, ownerless;
 	uint64_t oldest, newest; /* of the kernel's records; 0 while none had a time */
 	uint64_t last_time;	 /* of the latest sample */
+	struct known_access accesses[256];
 	/* Of the data at hand. */
 	struct spe_decoder decoder;
 	const struct spe_family *family;
@@ -296,6 +303,19 @@ static int32_t thread_of(struct spe_recording *spe, const struct spe_record *rec
 	return history_find(&spe->threads, spe->cpu, time, spe->tid);
 }
 
+/* Few records differ in what this depends on, but they come in an order that no CPU foresees. */
+static struct access access_of(struct spe_recording *spe, const struct spe_record *record)
+{
+	uint64_t key = (uint64_t)record->events << 32 | (uint64_t)record->source << 16 |
+		       record->operation << 8 | record->has;
+	struct known_access *known = &spe->accesses[hash_number(key) % ARRAY_SIZE(spe->accesses)];
+
+	if (known->key != key || known->family != spe->family)
+		*known = (struct known_access){ key, spe->family,
+						classify(spe_data_src(spe->family, record)) };
+	return known->access;
+}
+
 static bool is_about(uint64_t time, uint64_t from, uint64_t to)
 {
 	return time - from + TIME_SLACK_NS <= to - from + 2 * TIME_SLACK_NS;
@@ -318,7 +338,7 @@ static void add_record(struct spe_recording *spe, const struct spe_record *recor
 	sample->page_size = 0;
 	fields->time = time;
 	fields->weight = record->latency;
-	fields->data_src = spe_data_src(spe->family, record);
+	fields->access = access_of(spe, record);
 	/* SPE data has no checksum, so another record must bear a time out. */
 	fields->stray_time = !is_about(time, spe->last_time, spe->last_time) &&
 			     !is_about(time, spe->oldest, spe->newest);
@@ -330,13 +350,13 @@ static void add_record(struct spe_recording *spe, const struct spe_record *recor
 int spe_recording_add(struct spe_recording *spe, const char *bytes, size_t size)
 {
 	const uint8_t *at = (const uint8_t *)bytes, *end = at + size;
-	struct spe_record record;
+	const struct spe_record *record;
 
 	if (!spe->pmu)
 		return -ESTALE; /* the file changed since it was first read */
-	while (spe_decode(&spe->decoder, &at, end, &record)) {
-		if (record.has & SPE_HAS_ACCESS)
-			add_record(spe, &record);
+	while ((record = spe_decode(&spe->decoder, &at, end))) {
+		if (record->has & SPE_HAS_ACCESS)
+			add_record(spe, record);
 		else
 			spe->pmu->events[SPE_LOADS]->counters[COUNTER_NOT_MEMORY]++;
 	}
