@@ -248,16 +248,32 @@ static int add_sharing(struct adder *adder, struct json_node *row)
 	return hist_add_sharing(adder->hist, adder->keys, &summary);
 }
 
-static int add_leaf(struct adder *adder, struct json_node *row, struct tally tally)
+static int add_leaf(struct adder *adder, struct json_node *row, struct tally *tally)
 {
 	int result = 0;
 
 	if (adder->shape.details & BIT(DETAIL_STACKS))
 		for_each_element (stack, node_get(row, LOG_STACKS))
-			result = result ?: add_stack(adder, stack, &tally);
-	if (!result && (tally.samples > 0 || tally.cost > 0))
-		result = hist_add_row(adder->hist, adder->keys, &tally);
+			result = result ?: add_stack(adder, stack, tally);
+	if (!result && (tally->samples > 0 || tally->cost > 0))
+		result = hist_add_row(adder->hist, adder->keys, tally);
 	return result ?: add_sharing(adder, row);
+}
+
+/* Adds what @parent has beyond its rows and their rest, as when someone has filtered those. */
+static void add_unlisted(struct adder *adder, struct json_node *parent, struct json_node *rows)
+{
+	struct tally tally, sum = { 0 };
+
+	for_each_element (row, rows) {
+		read_tally(row, &tally);
+		tally_add(&sum, &tally);
+	}
+	read_tally(rest_of(parent), &tally);
+	tally_add(&sum, &tally);
+	read_tally(parent, &tally);
+	tally_deduct(&tally, &sum);
+	hist_add_rest(adder->hist, &tally);
 }
 
 /* What was cut from a level is in its parent, so rows are taken from as high up as will do. */
@@ -265,7 +281,8 @@ static int add_rows(struct adder *adder, struct json_node *parent, struct json_n
 		    unsigned int inherited)
 {
 	struct json_node *ahead = node_next(rows, NODE_ARRAY, NULL);
-	struct tally tally, sum = { 0 };
+	struct tally tally;
+	double samples = 0;
 	int result = 0, announced = 0;
 
 	for_each_element (row, rows) {
@@ -278,27 +295,25 @@ static int add_rows(struct adder *adder, struct json_node *parent, struct json_n
 		}
 		announced--;
 		read_tally(row, &tally);
-		tally_add(&sum, &tally);
+		samples += tally.samples;
 		if (children && ((adder->shape.keys & ~keys) || adder->shape.details))
 			result = add_rows(adder, row, children, keys);
 		else
-			result = add_leaf(adder, row, tally);
+			result = add_leaf(adder, row, &tally);
 		if (result)
 			return result;
 	}
 	if (rest_of(parent)) {
 		read_tally(rest_of(parent), &tally);
-		tally_add(&sum, &tally);
+		samples += tally.samples;
 		/* By host alone, even the rest has a row: its host is that of the dump. */
 		if (adder->shape.keys & ~inherited)
 			hist_add_rest(adder->hist, &tally);
 		else
 			result = result ?: hist_add_row(adder->hist, adder->keys, &tally);
 	}
-	read_tally(parent, &tally);
-	tally_deduct(&tally, &sum);
-	if (tally.samples > 0)
-		hist_add_rest(adder->hist, &tally);
+	if (node_number(node_get(parent, LOG_SAMPLES)) > samples)
+		add_unlisted(adder, parent, rows);
 	return result;
 }
 
