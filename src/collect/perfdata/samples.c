@@ -120,7 +120,7 @@ static bool parse_fields(const struct perf_event_attr *attr, struct cursor body,
 	fields->readings.left = fields->callchain.left = fields->user.stack.left = 0;
 	fields->user.abi = PERF_SAMPLE_REGS_ABI_NONE;
 	fields->stray_time = false;
-	fields->access = classify(0);
+	fields->access = access_unknown();
 	if (type & ~(uint64_t)EARLY_FIELDS)
 		return parse_late_fields(attr, body, sample, fields);
 	return !body.overrun;

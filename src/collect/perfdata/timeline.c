@@ -8,9 +8,11 @@
 #include "util/hashset.h"
 
 #ifndef SUM_BITS
-#define SUM_BITS 14
+#define SUM_BITS 15
 #endif
 #define MAX_SUMS (1U << SUM_BITS)
+/* A sink that gives places learns them from what is emitted, so that should come soon. */
+#define FEW_SUMS (MAX_SUMS / 4)
 #define PREFETCHED_SUMS 8
 #define WAITING_SAMPLES 16
 #define PLACED_SAMPLES 8
@@ -73,7 +75,7 @@ struct timeline {
 	uint64_t delivered; /* the time of the last record handed over */
 	uint64_t newest_sample, newest_before_round;
 	size_t unsettled;
-	bool keeps_apart;
+	bool keeps_apart, has_emitted, has_placed;
 	/* When the kernel, and the processes that share a slot, last changed. */
 	uint64_t kernel_changed, process_changed[PROCESS_SLOTS];
 	size_t sum_count, arrived, summed;
@@ -237,6 +239,7 @@ static void emit_all(struct timeline *timeline)
 		emit(timeline, &timeline->sums[timeline->order[i]]);
 	}
 	timeline->sum_count = 0;
+	timeline->has_emitted = true;
 }
 
 static uint64_t hash_of(const struct sum_key *key)
@@ -293,7 +296,8 @@ static void sum_oldest(struct timeline *timeline)
 		add_counts(&sum->counts, &next->sum.counts);
 		return;
 	}
-	if (timeline->sum_count == MAX_SUMS)
+	if (timeline->sum_count >=
+	    (timeline->has_emitted && !timeline->has_placed ? MAX_SUMS : FEW_SUMS))
 		emit_all(timeline);
 	if (slot->tag != next->hash >> 48)
 		memmove(slot + 1, slot, (SLOT_WAYS - 1) * sizeof(*slot));
@@ -397,6 +401,7 @@ void timeline_sample(struct timeline *timeline, const struct sample *sample)
 	}
 	placed = pass_placed(timeline);
 	placed->place = sink->place ? sink->place(sink->ctx, sample, changed) : 0;
+	timeline->has_placed |= placed->place != 0;
 	set_sum(&placed->sum, sample);
 }
 
