@@ -29,8 +29,13 @@ struct pipeline {
 static int on_event(void *ctx, const struct event *event)
 {
 	struct pipeline *pipeline = ctx;
+	int index = profile_event(pipeline->profile, event);
 
-	return profile_event(pipeline->profile, event);
+	/* A recording adds few samples to its rows one by one, unless data addresses tell them
+	 * apart. */
+	if (index >= 0 && pipeline->recording && !pipeline->wants_address)
+		hist_pack_rows(pipeline->profile->dumps[index].hist);
+	return index;
 }
 
 static void on_sideband(void *ctx, const struct sideband *record)
