@@ -19,14 +19,15 @@ static enum budget_step choose_step(const struct budget *budget, double own, dou
 {
 	bool can_lower = budget->freq > MIN(LOWEST_FREQ, budget->asked_freq);
 
-	if (!budget->cuts_stacks && budget->deep_share > 0.5 && records < own / 2)
-		return BUDGET_CUT_STACKS;
 	if (can_lower && samples > budget->limit)
 		return BUDGET_LOWER_RATE;
 	if (!budget->skips_records && records > budget->limit / 2 && records > own / 3)
 		return BUDGET_SKIP_RECORDS;
 	if (can_lower && samples > MIN(budget->limit, own) / 2)
 		return BUDGET_LOWER_RATE;
+	/* Last, since fewer samples still tell the truth, but cut stacks lose their callers. */
+	if (!budget->cuts_stacks && budget->deep_share > 0.5 && records < own / 2)
+		return BUDGET_CUT_STACKS;
 	return budget->has_no_remedy || !budget->asked_freq ? BUDGET_STAY : BUDGET_NO_REMEDY;
 }
 

@@ -79,11 +79,11 @@ def test_stacks_past_the_memory_limit_are_dropped_and_that_is_said(memlens, burd
     assert sum(dump.get("counters", {}).get("stack_dropped", 0) for dump in dumps)
 
 
-def test_deep_stacks_are_cut_before_the_rate_is_lowered(memlens, burden):
-    watch = Watch(memlens, "-g", "--freq", 997, "--interval", 0.3, "--max-cpu", percent_for(0.002),
-                  *only(burden("stacks")))
+def test_deep_stacks_are_cut_when_the_rate_cannot_be_lowered(memlens, burden):
+    watch = Watch(memlens, "-g", "--interval", 0.3, "--max-cpu", percent_for(0.002),
+                  *only(burden("stacks")),
+                  source=("--source", "timer", "--user", "--period", 10**6))
     watch.until_said("cutting deep stacks")
-    assert "lowering" not in watch.stderr
     watch.dumps.clear()
     dumps = watch.until(100).stop()
     assert any(dump.get("counters", {}).get("stack_cut") for dump in dumps)

@@ -92,12 +92,21 @@ static void a_costly_dump_counts_for_its_whole_interval(void **state)
 	assert_true(!cheap.has_no_remedy && costly.has_no_remedy);
 }
 
-static void deep_stacks_are_cut_before_the_rate_and_return_when_they_fit(void **state)
+static void deep_stacks_stay_whole_while_a_lower_rate_helps(void **state)
 {
 	struct budget budget = at_rate(200);
 
 	budget.deep_share = 0.75;
-	assert_int_equal(spend(&budget, 3, 1.5, 0, 0, 0), BUDGET_CUT_STACKS);
+	assert_int_equal(spend(&budget, 3, 0.8, 0, 0, 0.4), BUDGET_LOWER_RATE);
+	assert_false(budget.cuts_stacks);
+}
+
+static void deep_stacks_are_cut_otherwise_and_return_when_they_fit(void **state)
+{
+	struct budget budget = at_rate(200);
+
+	budget.deep_share = 0.75;
+	assert_int_equal(spend(&budget, 3, 0.3, 0, 0, 1.2), BUDGET_CUT_STACKS);
 	assert_int_equal(spend(&budget, 100, 0.3, 0, 0, 0), BUDGET_STAY);
 	assert_int_equal(spend(&budget, 1, 0.2, 0, 0, 0), BUDGET_KEEP_STACKS);
 	assert_true(!budget.cuts_stacks && budget.freq == 200);
@@ -111,7 +120,8 @@ int main(void)
 		cmocka_unit_test(a_flood_costs_records_and_not_the_rate),
 		cmocka_unit_test(costly_output_is_reported_once),
 		cmocka_unit_test(a_costly_dump_counts_for_its_whole_interval),
-		cmocka_unit_test(deep_stacks_are_cut_before_the_rate_and_return_when_they_fit),
+		cmocka_unit_test(deep_stacks_stay_whole_while_a_lower_rate_helps),
+		cmocka_unit_test(deep_stacks_are_cut_otherwise_and_return_when_they_fit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
