@@ -516,6 +516,7 @@ int live_wait(struct live *live, struct error *err)
 
 	if (ret < 0)
 		return ret;
+	memory_budget_trim(&live->memory);
 	for (;;) {
 		uint64_t due = quantum_end(live);
 		int event = wait_once(live, MIN(MIN(live->interval_end, live->end), due), err);

@@ -1,17 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "agent/memory.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "util/clock.h"
 #include "util/heap.h"
+#include "util/sysfile.h"
 
 #define LEAST_FOR_AGENT (2 << 20)
 #define IDLE_NS (10 * NS_PER_SECOND)
 #define RECOVER_NS (120 * NS_PER_SECOND) /* longer than an interval, whose rows come and go */
-#define TRIM_NS (30 * NS_PER_SECOND)
+#define TRIM_NS (NS_PER_SECOND / 2)
+#define MOST_UNUSED (2 << 20) /* of freed memory, which the next drain would use again */
+
+/* What is resident and no file's, but not in use on the heap. Some of it can never be returned. */
+static size_t unused_bytes(void)
+{
+	char text[128], *at = text;
+	size_t pages;
+
+	if (sysfile_read(text, sizeof(text), "/proc/self/statm"))
+		return 0;
+	strtoul(at, &at, 10);
+	pages = strtoul(at, &at, 10);
+	pages -= strtoul(at, &at, 10);
+	return pages * getpagesize() - MIN(pages * getpagesize(), heap_used());
+}
 
 void memory_budget_start(struct memory_budget *budget, uint64_t limit)
 {
-	*budget = (struct memory_budget){ limit, heap_used(), now_ns() + TRIM_NS };
+	*budget = (struct memory_budget){ limit, heap_used(), unused_bytes() };
 }
 
 static size_t used_now(const struct memory_budget *budget)
@@ -31,7 +50,6 @@ static void report(struct memory_budget *budget, const char *what)
 	if (!budget->short_until)
 		notice("at the limit of --max-memory: %s", what);
 	budget->short_until = now_ns() + RECOVER_NS;
-	budget->next_trim = 0;
 }
 
 /* Stops once that frees little, for then something else has the memory. */
@@ -68,11 +86,23 @@ void memory_budget_keep(struct memory_budget *budget, struct resolver *resolver,
 		notice("within --max-memory again");
 		budget->short_until = 0;
 	}
-	/* The allocator would keep, for good, whatever the worst burst of processes once needed. */
-	if (now >= budget->next_trim) {
-		malloc_trim(0);
-		budget->next_trim = now + TRIM_NS;
-	}
+	memory_budget_trim(budget);
+}
+
+/* The allocator would keep, for good, whatever the worst burst of processes once needed. */
+void memory_budget_trim(struct memory_budget *budget)
+{
+	size_t unused;
+
+	if (now_ns() < budget->next_trim)
+		return;
+	unused = unused_bytes();
+	budget->unused = MIN(budget->unused, unused);
+	if (unused < budget->unused + MOST_UNUSED)
+		return;
+	malloc_trim(0);
+	budget->unused = unused_bytes();
+	budget->next_trim = now_ns() + TRIM_NS;
 }
 
 void memory_budget_keep_sum(struct memory_budget *budget, struct profile *sum)

@@ -10,7 +10,8 @@
 
 struct memory_budget {
 	uint64_t limit;
-	size_t fixed; /* of the heap: what does not grow with the workload */
+	size_t fixed;  /* of the heap: what does not grow with the workload */
+	size_t unused; /* the least since the last trim */
 	uint64_t next_trim;
 	uint64_t short_until; /* if not 0, it was short of memory and has said so */
 };
@@ -21,6 +22,9 @@ void memory_budget_start(struct memory_budget *budget, uint64_t limit);
 /* After a drain. Shrinks the resolver and the interval's profile if it must. */
 void memory_budget_keep(struct memory_budget *budget, struct resolver *resolver,
 			struct profile *interval);
+
+/* After a dump. Gives freed memory back, if there is much. */
+void memory_budget_trim(struct memory_budget *budget);
 
 /* For a sum of intervals, which must leave room for the next. No table of it may be alive. */
 void memory_budget_keep_sum(struct memory_budget *budget, struct profile *sum);
