@@ -19,7 +19,8 @@ static enum budget_step choose_step(const struct budget *budget, double own, dou
 {
 	bool can_lower = budget->freq > MIN(LOWEST_FREQ, budget->asked_freq);
 
-	if (can_lower && samples > budget->limit)
+	/* Drains also clean up after records, so a flood of those raises both. */
+	if (can_lower && samples > MAX(budget->limit, budget->skips_records ? 0 : records))
 		return BUDGET_LOWER_RATE;
 	if (!budget->skips_records && records > budget->limit / 2 && records > own / 3)
 		return BUDGET_SKIP_RECORDS;

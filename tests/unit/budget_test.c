@@ -65,6 +65,8 @@ static void a_flood_costs_records_and_not_the_rate(void **state)
 	assert_int_equal(spend(&budget, 100, 0.2, 0.3, 0, 0), BUDGET_STAY);
 	assert_int_equal(spend(&budget, 31, 0.2, 0, 0, 0), BUDGET_READ_RECORDS);
 	assert_false(budget.skips_records);
+	/* A flood also makes the drains costly. */
+	assert_int_equal(spend(&budget, 3, 1.5, 12, 0, 0), BUDGET_SKIP_RECORDS);
 	assert_int_equal(budget.freq, 200);
 }
 
