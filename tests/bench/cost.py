@@ -115,21 +115,26 @@ def servers(bench: Bench) -> None:
 def shipped(bench: Bench) -> None:
     """all that the service's settings take from a program on the agent's own CPU"""
     settings = service_settings() | {"MEMLENS_OUTPUT": str(bench.folder / "service.json.gz")}
+    freq = int(settings["MEMLENS_FREQ"])
 
-    def taken(seconds: float) -> float:
-        return float(run("taskset", "-c", 1, workload("stolen"), seconds).output)
+    def taken(seconds: float, *kind: int) -> float:
+        return float(run("taskset", "-c", 1, workload("stolen"), seconds, *kind).output)
 
-    def added() -> float:
-        """Over the runs just before and after, as the host takes time too."""
-        before = taken(bench.seconds / 6)
+    def added() -> tuple[float, float, float]:
+        """By kind, since the hypervisor's own gaps vary by more than all three together."""
+        programs, bursts = taken(bench.seconds / 6), taken(bench.seconds / 12, 0)
         tool = Tool(["taskset", "-c", 1, "env", *map("=".join, settings.items()), MEMLENS, "run"])
         time.sleep(2 * SETTLE_SECONDS)
-        sampled = taken(bench.seconds)
+        parts = (taken(bench.seconds) - programs, taken(bench.seconds / 4, 0) - bursts,
+                 taken(bench.seconds / 12, 10**9 // freq) * freq / 1e7)
         tool.stop()
-        return sampled - (before + taken(bench.seconds / 6)) / 2
+        return parts
 
     with background(COMPILING):
-        show("% of that CPU, while the other compiles", *bench.repeat(added), most=0.3)
+        rounds, = bench.repeat(added)
+    for what, figures in zip(("the agent", "probes", "timer interrupts"), zip(*rounds)):
+        show(f"% of that CPU for {what}", figures)
+    show("% of that CPU in all, while the other compiles", list(map(sum, rounds)), most=0.3)
     bench.written("service.json.gz")
 
 

@@ -54,7 +54,7 @@ class Tool:
         self.output = tempfile.TemporaryFile("w+", errors="replace")
         self.peak = tempfile.NamedTemporaryFile("r")
         self.began = time.monotonic()
-        self.maps = self.children = 0
+        self.maps = self.children = self.first_peak = 0
         self.peaks: dict[int, int] = {}  # KiB of RSS by process, the tool's own first
         # A child's peak RSS starts at its parent's, so Python must not be the parent.
         wrapper = ["/usr/bin/time", "-q", "-f", "%M", "-o", self.peak.name]
@@ -72,6 +72,10 @@ class Tool:
         return family_usage(self.pid())[0]
 
     def note_maps(self) -> None:
+        """The peak so far is from reading BTF, before there were maps or children to add to it."""
+        status = pathlib.Path(f"/proc/{self.pid()}/status").read_text()
+        self.first_peak = int("".join(re.findall(r"VmHWM:(.*)kB", status))) * 1024
+        pathlib.Path(f"/proc/{self.pid()}/clear_refs").write_text("5")
         infos = ""
         for path in pathlib.Path(f"/proc/{self.pid()}/fdinfo").iterdir():
             # Breakpoints and files come and go while we read.
@@ -112,7 +116,7 @@ class Tool:
         if others and own < max(others):
             peak = own + max(peak - max(others), 0)
         return Usage(usage.ru_utime + usage.ru_stime, self.age(),
-                     (peak * 1024 + self.maps + self.children) / MB,
+                     max(peak * 1024 + self.maps + self.children, self.first_peak) / MB,
                      self.output.read())
 
 

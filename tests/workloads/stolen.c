@@ -2,7 +2,7 @@
 /*
  * Spins on the clock, and prints the median time that a periodic interrupt takes from it, in ns.
  * With a period of 0 it prints the percentage of its time that bursts of probes take.
- * Without a period it prints the percentage of its time that interrupts and other programs take.
+ * Without a period it prints the percentage of its time that other programs on its CPU take.
  * Usage: stolen SECONDS [PERIOD_NS]
  *
  * Such an interrupt always comes at the same phase of its period, and other interruptions do not.
@@ -73,29 +73,23 @@ static long switches(void)
 	return usage.ru_nivcsw;
 }
 
-/* A long gap in which no other program ran is the hypervisor's, and would swamp the rest. */
-static double percent_in_gaps(uint64_t start, uint64_t end)
+/* The gaps without a context switch are interrupts, or the hypervisor's. */
+static double percent_switched_out(uint64_t start, uint64_t end)
 {
-	uint64_t stolen = 0, counted = 0;
+	uint64_t stolen = 0, last = start;
 	long before = switches();
 
-	for (uint64_t last = start, length; last < end;) {
+	for (uint64_t length; last < end; last += length) {
 		length = now() - last;
-		if (length < SHORTEST_GAP_NS) {
-			counted += length;
-			last += length;
-			continue;
-		}
-		long after = switches();
+		if (length >= SHORTEST_GAP_NS) {
+			long after = switches();
 
-		if (after != before || length < LONGEST_GAP_NS) {
-			stolen += length;
-			counted += length;
+			length = now() - last;
+			stolen += after != before ? length : 0;
+			before = after;
 		}
-		before = after;
-		last = now();
 	}
-	return 100.0 * (double)stolen / (double)counted;
+	return 100.0 * (double)stolen / (double)(last - start);
 }
 
 int main(int argc, char **argv)
@@ -109,7 +103,7 @@ int main(int argc, char **argv)
 		return 2;
 	end = start + (uint64_t)(strtod(argv[1], NULL) * 1e9);
 	if (argc == 2)
-		return printf("%f\n", percent_in_gaps(start, end)) < 0;
+		return printf("%f\n", percent_switched_out(start, end)) < 0;
 	if (!period)
 		return printf("%f\n", percent_in_bursts(start, end)) < 0;
 	while (last < end && count < MAX_GAPS) {
