@@ -130,8 +130,12 @@ def shipped(bench: Bench) -> None:
         tool.stop()
         return parts
 
+    # Or our own watching of the workload would count as another program's time.
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {0})
     with background(COMPILING):
         rounds, = bench.repeat(added)
+    os.sched_setaffinity(0, allowed)
     for what, figures in zip(("the agent", "probes", "timer interrupts"), zip(*rounds)):
         show(f"% of that CPU for {what}", figures)
     show("% of that CPU in all, while the other compiles", list(map(sum, rounds)), most=0.3)
