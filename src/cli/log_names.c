@@ -135,6 +135,7 @@ int log_names_apply(struct log_names *names, struct logged_dump *dump, struct er
 	ret = names->resolver ? 0 : resolver_new(&options, &names->resolver, err);
 	if (!ret)
 		rename_rows(names, dump, node_get(dump->json, LOG_ROWS), false);
+	dump->rows->ready &= !names->given.count;
 	return ret;
 }
 

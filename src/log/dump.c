@@ -128,36 +128,46 @@ const char *logged_dump_check(struct json_node *json, struct logged_dump *dump)
 		       check_rows(json, node_get(json, LOG_ROWS), KEY_BIT(KEY_HOST), 0, dump);
 }
 
+const struct text *logged_dump_host(const struct logged_dump *dump)
+{
+	return *dump->host.escaped ? text_in(dump->host) : TEXT(NAME_UNKNOWN);
+}
+
 struct adder {
-	struct hist *hist;
-	struct hist_shape shape;
+	struct hist_batch *batch;
 	union value keys[KEY_COUNT];
-	struct buffer texts[KEY_COUNT];
-	bool failed;
+	struct buffer text;
 };
 
-/* Adds @value to the text of @key. We escaped it once, but anybody may have edited it since. */
-static void take_text(struct adder *adder, enum key key, struct json_node *value)
+/* We escaped @value once, but anybody may have edited it since. */
+static void add_escaped(struct buffer *text, struct json_node *value)
 {
 	size_t room = strlen(node_string(value)) * strlen("\\x00") + 1;
-	struct buffer *text = &adder->texts[key];
 	char *end = buffer_reserve(text, room);
 
 	if (end)
 		text->size += strlen(
 			text_chars(text_escape(node_string(value), TEXT_MESSAGE, end, room)));
-	adder->failed |= text->failed;
-	adder->keys[key].text = adder->failed ? TEXT(NAME_UNKNOWN) : text_cast(text->bytes);
 }
 
-static union value value_of(enum key key, const struct json_node *value)
+static const struct text *keep_text(struct adder *adder)
+{
+	adder->batch->failed |= adder->text.failed;
+	return batch_keep(adder->batch, text_cast(adder->text.failed ? "" : adder->text.bytes));
+}
+
+static union value value_of(struct adder *adder, enum key key, struct json_node *value)
 {
 	double number = node_number(value);
 
-	if (!key_descs[key].numeric)
+	if (key_descs[key].numeric)
+		return (union value){ .number = number >= 0 && number < 0x1p62 ? (int64_t)number :
+										 NUMBER_UNKNOWN };
+	if (value->printable)
 		return (union value){ .text = text_cast(node_string(value)) };
-	return (union value){ .number = number >= 0 && number < 0x1p62 ? (int64_t)number :
-									 NUMBER_UNKNOWN };
+	buffer_clear(&adder->text);
+	add_escaped(&adder->text, value);
+	return (union value){ .text = keep_text(adder) };
 }
 
 /* Returns the KEY_BIT()s that it set. */
@@ -165,7 +175,7 @@ static unsigned int take_keys(struct adder *adder, struct json_node *keys)
 {
 	unsigned int taken = 0;
 
-	for (unsigned int left = adder->shape.keys & (KEY_BIT(KEY_PUBLIC_COUNT) - 1); left;
+	for (unsigned int left = adder->batch->shape.keys & (KEY_BIT(KEY_PUBLIC_COUNT) - 1); left;
 	     left &= left - 1) {
 		enum key key = __builtin_ctz(left);
 		struct json_node *value = node_get(keys, key_descs[key].name);
@@ -173,46 +183,27 @@ static unsigned int take_keys(struct adder *adder, struct json_node *keys)
 		if (!value)
 			continue;
 		taken |= KEY_BIT(key);
-		buffer_clear(&adder->texts[key]);
-		if (key_descs[key].numeric || value->printable)
-			adder->keys[key] = value_of(key, value);
-		else
-			take_text(adder, key, value);
+		adder->keys[key] = value_of(adder, key, value);
 	}
 	return taken;
 }
 
-/* Only a hint, so text that needs escaping may go as it is. */
-static void announce_row(struct adder *adder, struct json_node *row, unsigned int inherited)
-{
-	struct json_node *keys = node_get(row, LOG_KEYS);
-	union value values[KEY_COUNT];
-
-	for (unsigned int left = adder->shape.keys; left; left &= left - 1) {
-		enum key key = __builtin_ctz(left);
-
-		values[key] = inherited & KEY_BIT(key) ?
-				      adder->keys[key] :
-				      value_of(key, node_get(keys, key_descs[key].name));
-	}
-	hist_expect(adder->hist, values);
-}
-
-static int add_stack(struct adder *adder, struct json_node *stack, struct tally *row)
+static void add_stack(struct adder *adder, struct json_node *stack, struct tally *row)
 {
 	struct json_node *frames = node_get(stack, LOG_FRAMES);
 	struct tally tally;
 
 	if (!node_length(frames))
-		return 0;
-	buffer_clear(&adder->texts[KEY_STACK]);
+		return;
+	buffer_clear(&adder->text);
 	for_each_element (frame, frames) {
-		buffer_add_string(&adder->texts[KEY_STACK], frame > frames + 1 ? "\n" : "");
-		take_text(adder, KEY_STACK, frame);
+		buffer_add_string(&adder->text, frame > frames + 1 ? "\n" : "");
+		add_escaped(&adder->text, frame);
 	}
+	adder->keys[KEY_STACK].text = keep_text(adder);
 	read_tally(stack, &tally);
 	tally_deduct(row, &tally);
-	return hist_add_stack(adder->hist, adder->keys, &tally);
+	batch_add(adder->batch, ADD_STACK, adder->keys, &tally);
 }
 
 static void read_ids(struct json_node *array, struct id_list *list)
@@ -227,14 +218,14 @@ static void read_ids(struct json_node *array, struct id_list *list)
 	}
 }
 
-static int add_sharing(struct adder *adder, struct json_node *row)
+static void add_sharing(struct adder *adder, struct json_node *row)
 {
 	const struct json_node *verdict = node_get(row, LOG_SHARING);
 	const char *evidence;
 	struct line_summary summary;
 
 	if (!node_is(verdict, NODE_STRING))
-		return 0;
+		return;
 	evidence = node_string_at(row, LOG_EVIDENCE);
 	summary.sharing = SHARING_NONE;
 	summary.basis = !strcmp(evidence, evidence_names[EVIDENCE_PROBED]) ? BASIS_PROBED :
@@ -245,19 +236,17 @@ static int add_sharing(struct adder *adder, struct json_node *row)
 			summary.sharing = i;
 	read_ids(node_get(row, LOG_THREADS), &summary.threads);
 	read_ids(node_get(row, LOG_CPUS), &summary.cpus);
-	return hist_add_sharing(adder->hist, adder->keys, &summary);
+	batch_add_sharing(adder->batch, adder->keys, &summary);
 }
 
-static int add_leaf(struct adder *adder, struct json_node *row, struct tally *tally)
+static void add_leaf(struct adder *adder, struct json_node *row, struct tally *tally)
 {
-	int result = 0;
-
-	if (adder->shape.details & BIT(DETAIL_STACKS))
+	if (adder->batch->shape.details & BIT(DETAIL_STACKS))
 		for_each_element (stack, node_get(row, LOG_STACKS))
-			result = result ?: add_stack(adder, stack, tally);
-	if (!result && (tally->samples > 0 || tally->cost > 0))
-		result = hist_add_row(adder->hist, adder->keys, tally);
-	return result ?: add_sharing(adder, row);
+			add_stack(adder, stack, tally);
+	if (tally->samples > 0 || tally->cost > 0)
+		batch_add(adder->batch, ADD_ROW, adder->keys, tally);
+	add_sharing(adder, row);
 }
 
 /* Adds what @parent has beyond its rows and their rest, as when someone has filtered those. */
@@ -273,47 +262,72 @@ static void add_unlisted(struct adder *adder, struct json_node *parent, struct j
 	tally_add(&sum, &tally);
 	read_tally(parent, &tally);
 	tally_deduct(&tally, &sum);
-	hist_add_rest(adder->hist, &tally);
+	batch_add(adder->batch, ADD_REST, adder->keys, &tally);
 }
 
 /* What was cut from a level is in its parent, so rows are taken from as high up as will do. */
-static int add_rows(struct adder *adder, struct json_node *parent, struct json_node *rows,
-		    unsigned int inherited)
+static void add_rows(struct adder *adder, struct json_node *parent, struct json_node *rows,
+		     unsigned int inherited)
 {
-	struct json_node *ahead = node_next(rows, NODE_ARRAY, NULL);
+	struct hist_shape shape = adder->batch->shape;
 	struct tally tally;
 	double samples = 0;
-	int result = 0, announced = 0;
 
 	for_each_element (row, rows) {
 		struct json_node *children = node_get(row, LOG_CHILDREN);
 		unsigned int keys = inherited | take_keys(adder, node_get(row, LOG_KEYS));
 
-		for (; ahead && announced < HIST_ROWS_AHEAD; announced++) {
-			announce_row(adder, ahead, inherited);
-			ahead = node_next(rows, NODE_ARRAY, ahead);
-		}
-		announced--;
 		read_tally(row, &tally);
 		samples += tally.samples;
-		if (children && ((adder->shape.keys & ~keys) || adder->shape.details))
-			result = add_rows(adder, row, children, keys);
+		if (children && ((shape.keys & ~keys) || shape.details))
+			add_rows(adder, row, children, keys);
 		else
-			result = add_leaf(adder, row, &tally);
-		if (result)
-			return result;
+			add_leaf(adder, row, &tally);
 	}
 	if (rest_of(parent)) {
 		read_tally(rest_of(parent), &tally);
 		samples += tally.samples;
 		/* By host alone, even the rest has a row: its host is that of the dump. */
-		if (adder->shape.keys & ~inherited)
-			hist_add_rest(adder->hist, &tally);
-		else
-			result = result ?: hist_add_row(adder->hist, adder->keys, &tally);
+		batch_add(adder->batch, shape.keys & ~inherited ? ADD_REST : ADD_ROW, adder->keys,
+			  &tally);
 	}
 	if (node_number(node_get(parent, LOG_SAMPLES)) > samples)
 		add_unlisted(adder, parent, rows);
+}
+
+static void list_rows(const struct logged_dump *dump, struct hist_shape shape,
+		      struct hist_batch *batch)
+{
+	struct adder adder = { batch, .keys[KEY_HOST].text = logged_dump_host(dump) };
+
+	batch_begin(batch, shape);
+	add_rows(&adder, dump->json, node_get(dump->json, LOG_ROWS), KEY_BIT(KEY_HOST));
+	buffer_release(&adder.text);
+}
+
+void logged_dump_prepare(struct logged_dump *dump, struct prepared_rows *rows)
+{
+	dump->rows = rows;
+	rows->ready = rows->used && !(rows->batch.shape.keys & ~dump->keys);
+	rows->used = false;
+	if (rows->ready)
+		list_rows(dump, rows->batch.shape, &rows->batch);
+}
+
+/* The first profile that a dump goes to sets the shape for which the next dump is prepared. */
+static int add_to_hist(const struct logged_dump *dump, struct hist_shape shape, struct hist *hist)
+{
+	struct prepared_rows *rows = dump->rows;
+	struct hist_batch own = { 0 }, *batch = rows->used ? &own : &rows->batch;
+	int result;
+
+	if (rows->used || !rows->ready || batch->shape.keys != shape.keys ||
+	    batch->shape.details != shape.details)
+		list_rows(dump, shape, batch);
+	rows->used = true;
+	hist_pack_rows(hist);
+	result = batch_apply(batch, hist);
+	batch_release(&own);
 	return result;
 }
 
@@ -331,26 +345,19 @@ static double judged_rest_of(struct json_node *dump)
 
 int logged_dump_add(const struct logged_dump *dump, struct profile *profile)
 {
-	int index = profile_event(profile, &dump->event), result;
-	struct adder *adder = index < 0 ? NULL : calloc(1, sizeof(*adder));
+	int index = profile_event(profile, &dump->event);
+	struct dump *sum;
 
-	if (!adder)
+	if (index < 0)
+		return index;
+	sum = &profile->dumps[index];
+	if (add_to_hist(dump, profile->shape, sum->hist) ||
+	    logged_workloads_add(node_get(dump->json, LOG_WORKLOADS), dump->seconds,
+				 &sum->workloads))
 		return -ENOMEM;
-	adder->hist = profile->dumps[index].hist;
-	hist_pack_rows(adder->hist);
-	adder->shape = profile->shape;
-	adder->keys[KEY_HOST].text = *dump->host.escaped ? text_in(dump->host) : TEXT(NAME_UNKNOWN);
-	result = add_rows(adder, dump->json, node_get(dump->json, LOG_ROWS), KEY_BIT(KEY_HOST));
-	result = adder->failed ? -ENOMEM : result;
-	result = result ?:
-			  logged_workloads_add(node_get(dump->json, LOG_WORKLOADS), dump->seconds,
-					       &profile->dumps[index].workloads);
-	for (int key = 0; key < KEY_COUNT; key++)
-		buffer_release(&adder->texts[key]);
-	free(adder);
-	profile->dumps[index].judged_rest += judged_rest_of(dump->json);
-	read_objects(dump->json, &profile->dumps[index].objects);
+	sum->judged_rest += judged_rest_of(dump->json);
+	read_objects(dump->json, &sum->objects);
 	for (int i = 0; i < COUNTER_COUNT; i++)
-		profile->dumps[index].counters[i] += dump->counters[i];
-	return result ?: index;
+		sum->counters[i] += dump->counters[i];
+	return index;
 }

@@ -46,6 +46,7 @@ static void release_line(struct queued_line *line)
 {
 	buffer_release(&line->text);
 	json_tree_release(&line->object.tree);
+	batch_release(&line->object.rows.batch);
 }
 
 void line_queue_free(struct line_queue *queue)
@@ -106,8 +107,11 @@ static void parse_line(struct task *task)
 	if (line_starts(text, OUR_START))
 		limit = MAX(limit, 2 * line_limit(text));
 	object->result = json_tree_parse(&object->tree, text.text, text.size, limit);
-	if (!object->result)
-		object->flaw = logged_dump_check(object->tree.nodes, &object->dump);
+	if (object->result)
+		return;
+	object->flaw = logged_dump_check(object->tree.nodes, &object->dump);
+	if (!object->flaw)
+		logged_dump_prepare(&object->dump, &object->rows);
 }
 
 void line_parse(struct queued_line *line, const char *start)

@@ -14,6 +14,7 @@ struct parsed_object {
 	struct json_tree tree;
 	const char *flaw; /* of logged_dump_check() */
 	struct logged_dump dump;
+	struct prepared_rows rows;
 };
 
 struct queued_line {

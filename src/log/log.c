@@ -112,7 +112,7 @@ static int next_line(struct log *log, struct error *err)
 	if (log->progress.due_ns)
 		progress_update(&log->progress, lseek(log->input->fd, 0, SEEK_CUR));
 	log->has_text |= log->left.size > 0;
-	if (!log->guess && log->line_number < GUESSED_LINES)
+	if (!log->guess && !log->dumps && log->line_number < GUESSED_LINES)
 		log->guess = foreign_guess(log->left);
 	log->joined = log->joined ?: foreign_start(log->left);
 	return 1;

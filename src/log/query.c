@@ -58,14 +58,9 @@ unsigned int log_query_keys(const struct logged_dump *dump, struct hist_shape sh
 	       (workloads_suffice(dump, shape) ? WORKLOAD_KEYS : 0);
 }
 
-static const struct text *host_of(const struct logged_dump *dump)
-{
-	return *dump->host.escaped ? text_in(dump->host) : TEXT(NAME_UNKNOWN);
-}
-
 bool log_query_wants(const struct logged_dump *dump, struct hist_shape shape)
 {
-	const union value values[KEY_COUNT] = { [KEY_HOST].text = host_of(dump) };
+	const union value values[KEY_COUNT] = { [KEY_HOST].text = logged_dump_host(dump) };
 
 	return where_keeps(shape.where, KEY_BIT(KEY_HOST) & ~logged_keys(dump), values);
 }
@@ -279,7 +274,7 @@ int log_query_add(struct log_query *query, const struct logged_dump *dump, struc
 		.host = hash_bytes(dump->host.escaped, strlen(dump->host.escaped), 0) | 1,
 		.head_keys = shape.keys & HEAD_KEYS & ~logged_keys(dump),
 		.owner_keys = may_use_workloads(dump, shape) ? shape.keys & WORKLOAD_KEYS : 0,
-		.head[KEY_HOST].text = host_of(dump),
+		.head[KEY_HOST].text = logged_dump_host(dump),
 	};
 	/* Stacks are only in the rows. */
 	bool with_rows = !transfer.owner_keys || !workloads_suffice(dump, shape) ||

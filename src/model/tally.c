@@ -110,11 +110,16 @@ static void add_stride(struct tally *sum, int64_t stride, double weight)
 	}
 }
 
-void tally_add(struct tally *sum, const struct tally *part)
+void tally_add_votes(struct tally *sum, const struct tally *part)
 {
-	sum->probes += part->probes;
 	add_footprint(sum, part->footprint, part->footprint_weight);
 	add_stride(sum, part->stride, part->stride_weight);
+}
+
+void tally_add(struct tally *sum, const struct tally *part)
+{
+	tally_add_votes(sum, part);
+	sum->probes += part->probes;
 	sum->samples += part->samples;
 	sum->period += part->period;
 	sum->cost += part->cost;

@@ -68,6 +68,8 @@ int group_find(const char *name);
 int bucket_find(enum group group, const char *name);
 
 void tally_add(struct tally *sum, const struct tally *part);
+/* Of that, only the footprint, the stride and their weights, which end the struct. */
+void tally_add_votes(struct tally *sum, const struct tally *part);
 /* Leaves in @whole what @parts does not account for, and never less than nothing. */
 void tally_deduct(struct tally *whole, const struct tally *parts);
 void tally_scale(struct tally *tally, double factor);

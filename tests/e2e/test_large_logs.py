@@ -30,6 +30,16 @@ def test_the_top_changes_are_the_first_of_all_changes(memlens, tmp_path):
         assert shown["rest"]["after"]["cost"] == sum(costs[name][1] for name in ranked[top:])
 
 
+def test_a_long_log_may_lose_a_key_halfway(memlens, tmp_path):
+    """Rows are made ready ahead of their turn, for the keys that earlier dumps were read by."""
+    both = [row(2, comm="a", dso="lib", sym="f"), row(3, comm="b", dso="lib", sym="f")]
+    rows = [both] * 50 + [[row(1, sym="f")]] + [both] * 50
+    log = write_log(tmp_path / "log", *(dump(n % 60, made, host=f"web-{n // 60}")
+                                        for n, made in enumerate(rows)))
+    shown, = memlens.dumps("report", log)
+    assert [(item["keys"], item["samples"]) for item in shown["rows"]] == [({"sym": "f"}, 501)]
+
+
 def test_the_number_of_cpus_changes_nothing(memlens, tmp_path):
     """Some megabytes, so that reading ahead passes every limit of its own."""
     seeded, cpus, members, samples = random.Random(2), os.sched_getaffinity(0), [], 0

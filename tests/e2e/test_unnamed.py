@@ -95,6 +95,17 @@ def test_a_log_is_named_later_and_elsewhere(memlens, tmp_path, flags):
         assert later.get("counters", {}).get("unnamed", 0) <= dump["counters"]["unnamed"] - count
 
 
+def test_every_dump_of_a_long_log_is_named(memlens, tmp_path):
+    """The rows of all but the first few dumps are made ready before they get their names."""
+    program = Stripped(tmp_path)
+    log = log_of(memlens, tmp_path / "log", "-s", "sym", "--", program.path)
+    dump = json.loads(log.read_text())
+    log.write_text("".join(json.dumps({**dump, "host": f"web-{n}"}) + "\n" for n in range(50)))
+    shutil.copy(program.whole, program.path)
+    assert total(select(memlens.dumps("report", "-s", "sym", log), sym="touch_pages")) == (
+        50 * total(select([dump], sym=program.row)))
+
+
 def test_two_builds_of_one_name_lend_each_other_no_names(memlens, tmp_path):
     first, twin = Stripped(tmp_path / "1"), Stripped(tmp_path / "2", "-Wl,--build-id=md5")
     fixed = Stripped(tmp_path / "3", "-no-pie")

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "profile/batch.h"
 #include "profile/frames.h"
 #include "profile/profile.h"
 
@@ -124,6 +125,57 @@ static void packing_changes_no_row(void **state)
 		hist_free(hists[i]);
 		hist_free(sums[i]);
 	}
+}
+
+/* Costs are small, so that other numbers often equal them, and a packed row often changes form. */
+static struct tally random_tally(uint64_t *seed)
+{
+	struct tally tally = { 1 + next_random(seed) % 3, next_random(seed) % 3,
+			       1 + next_random(seed) % 3 };
+
+	for (int group = 0; group < GROUP_COUNT; group++)
+		tally.bucket[group][next_random(seed) % 50 ? 0 : 1] = tally.cost;
+	tally.footprint = next_random(seed) % 2 ? next_random(seed) % 1000 : 0;
+	tally.footprint_weight = tally.footprint ? 1 : 0;
+	tally.stride = (int64_t)(next_random(seed) % 3) * 8;
+	tally.stride_weight = tally.stride ? tally.cost : 0;
+	return tally;
+}
+
+static void a_batch_adds_what_single_calls_add(void **state)
+{
+	static const char *const stacks[] = { "a", "a\nb", "c" };
+	const struct hist_shape shape = { KEY_BIT(KEY_CPU), BIT(DETAIL_STACKS) };
+	struct hist *direct = new_hist(shape.keys, shape.details),
+		    *batched = new_hist(shape.keys, shape.details);
+	struct hist_batch batch = { 0 };
+	uint64_t seed = 1;
+
+	hist_pack_rows(batched);
+	for (int round = 0; round < 20; round++) {
+		batch_begin(&batch, shape);
+		for (int i = 0; i < 200; i++) {
+			struct tally tally = random_tally(&seed);
+			enum addition_kind kind = i % 10 ? ADD_ROW : i % 20 ? ADD_STACK : ADD_REST;
+			union value keys[KEY_COUNT];
+
+			keys[KEY_CPU].number = (int64_t)(next_random(&seed) % 300);
+			keys[KEY_STACK].text = text_cast(stacks[i % ARRAY_SIZE(stacks)]);
+			batch_add(&batch, kind, keys, &tally);
+			if (kind == ADD_REST)
+				hist_add_rest(direct, &tally);
+			else if (kind == ADD_ROW)
+				assert_int_equal(hist_add_row(direct, keys, &tally), 0);
+			else
+				assert_int_equal(hist_add_stack(direct, keys, &tally), 0);
+		}
+		assert_int_equal(batch_apply(&batch, batched), 0);
+		assert_same(direct, batched, hist_frames(direct), hist_frames(batched));
+	}
+	assert_memory_equal(hist_rest(direct), hist_rest(batched), sizeof(struct tally));
+	batch_release(&batch);
+	hist_free(direct);
+	hist_free(batched);
 }
 
 /* In any order, in any parts, and by way of finer keys, the same places give the same rows. */
@@ -329,6 +381,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(packing_changes_no_row),
+		cmocka_unit_test(a_batch_adds_what_single_calls_add),
 		cmocka_unit_test(merging_ignores_order_and_conserves_totals),
 		cmocka_unit_test(fading_keeps_proportions_and_ends),
 		cmocka_unit_test(a_scan_goes_cold_and_spares_the_hot_line),
