@@ -47,7 +47,6 @@ static int parse_labels(const char *list, unsigned int *keys, struct error *err)
 {
 	for (const char *at = list; *(at += strspn(at, ", ")); at += strcspn(at, ", ")) {
 		char name[64];
-		struct suggestion suggestion = { .typed = name };
 		int key;
 
 		snprintf(name, sizeof(name), "%.*s", (int)strcspn(at, ", "), at);
@@ -55,16 +54,12 @@ static int parse_labels(const char *list, unsigned int *keys, struct error *err)
 		if (key == KEY_TIME)
 			return fail_usage(
 				err, "--labels: every series has times already; leave out 'time'");
-		if (key >= 0) {
-			*keys |= KEY_BIT(key);
-			continue;
-		}
-		for (key = 0; key < KEY_PUBLIC_COUNT; key++)
-			suggestion_offer(&suggestion, key_descs[key].name);
-		return fail_usage(
-			err,
-			"--labels: unknown key '%s'; did you mean '%s'? See `memlens list keys`",
-			name, suggestion.best);
+		if (key < 0)
+			return fail_usage(
+				err,
+				"--labels: unknown key '%s'; did you mean '%s'? See `memlens list keys`",
+				name, key_nearest(name));
+		*keys |= KEY_BIT(key);
 	}
 	return 0;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "export/series.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,19 +58,14 @@ static const char *spell_labels(const struct series *series, unsigned int keys, 
 	buffer_clear(scratch);
 	buffer_add_string(scratch, series->labels);
 	for (int key = 0; key < KEY_PUBLIC_COUNT; key++) {
-		union value value = { .text = entry ? TEXT(NAME_MINOR) : TEXT(NAME_REST) };
-		char number[24];
+		const struct text *value = entry ? TEXT(NAME_MINOR) : TEXT(NAME_REST);
+		char number[KEY_NUMBER_SIZE];
 
 		if (!(keys & KEY_BIT(key)))
 			continue;
 		if (named & KEY_BIT(key))
-			value = hist_entry_key(entry, key);
-		if ((named & KEY_BIT(key)) && key_descs[key].numeric)
-			value.text = value.number == NUMBER_UNKNOWN ?
-					     TEXT(NAME_UNKNOWN) :
-					     text_format(number, sizeof(number), "%" PRId64,
-							 value.number);
-		page_label(scratch, key_descs[key].name, value.text);
+			value = key_spell(key, hist_entry_key(entry, key), number);
+		page_label(scratch, key_descs[key].name, value);
 	}
 	return scratch->failed ? NULL : scratch->bytes;
 }
@@ -93,9 +87,8 @@ int series_init(struct series *series, const struct event *event, struct series_
 	struct buffer labels = { 0 }, scratch = { 0 };
 
 	*series = (struct series){ .event = *event, .size = ARRAY_SIZE(total_descs) };
-	for (int group = 0; group < GROUP_COUNT; group++)
-		if (event->measured & GROUP_BIT(group))
-			series->size += group_descs[group].count;
+	for_each_group (group, event->measured)
+		series->size += group_descs[group].count;
 	buffer_add_string(&labels, budget->tags);
 	page_label(&labels, "source", text_in(event->source));
 	page_label(&labels, "event", text_in(event->name));
@@ -259,19 +252,13 @@ void series_add(struct series *series, const struct dump *dump, struct series_bu
 static void print_buckets(const struct series *series, const struct workload *workload,
 			  struct buffer *page)
 {
-	for (int group = 0; group < GROUP_COUNT; group++) {
-		const struct group_desc *desc = &group_descs[group];
-
-		if (!(series->event.measured & GROUP_BIT(group)))
+	for_each_bucket (group, bucket, series->event.measured) {
+		if (!workload->tally.bucket[group][bucket])
 			continue;
-		for (unsigned int bucket = 0; bucket < desc->count; bucket++) {
-			if (!workload->tally.bucket[group][bucket])
-				continue;
-			page_start(page, &cost_family, workload->labels);
-			page_label_word(page, "group", desc->name);
-			page_label_word(page, "bucket", desc->buckets[bucket].name);
-			page_value(page, workload->tally.bucket[group][bucket]);
-		}
+		page_start(page, &cost_family, workload->labels);
+		page_label_word(page, "group", group_descs[group].name);
+		page_label_word(page, "bucket", group_descs[group].buckets[bucket].name);
+		page_value(page, workload->tally.bucket[group][bucket]);
 	}
 }
 

@@ -34,22 +34,16 @@ static const char *const scalars[FIRST_BUCKET] = {
 int variable_find(const char *name)
 {
 	int first = strncasecmp(name, TOTAL_PREFIX, strlen(TOTAL_PREFIX)) ? 0 : FIRST_TOTAL;
+	int group, bucket;
 
 	if (first)
 		name += strlen(TOTAL_PREFIX);
 	for (int i = 0; i < FIRST_BUCKET; i++)
 		if (!strcasecmp(name, scalars[i]))
 			return first + i;
-	for (int group = 0; group < GROUP_COUNT; group++) {
-		size_t length = strlen(group_descs[group].name);
-		int bucket;
-
-		if (strncasecmp(name, group_descs[group].name, length) || name[length] != '.')
-			continue;
-		bucket = bucket_find(group, name + length + 1);
-		return bucket < 0 ? bucket : first + FIRST_BUCKET + group * MAX_BUCKETS + bucket;
-	}
-	return -ENOENT;
+	group = group_take(&name);
+	bucket = group < 0 ? group : bucket_find(group, name);
+	return bucket < 0 ? bucket : first + FIRST_BUCKET + group * MAX_BUCKETS + bucket;
 }
 
 bool name_is_reserved(const char *name)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "model/key.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <strings.h>
 
 const struct key_desc key_descs[KEY_COUNT] = {
@@ -71,6 +73,25 @@ int key_find(const char *name)
 			return key;
 	}
 	return -ENOENT;
+}
+
+const char *key_nearest(const char *name)
+{
+	struct suggestion nearest = { name };
+
+	for (int key = 0; key < KEY_PUBLIC_COUNT; key++)
+		suggestion_offer(&nearest, key_descs[key].name);
+	return nearest.best;
+}
+
+const struct text *key_spell(enum key key, union value value, char buf[KEY_NUMBER_SIZE])
+{
+	if (!key_descs[key].numeric)
+		return value.text;
+	if (value.number == NUMBER_UNKNOWN)
+		return TEXT(NAME_UNKNOWN);
+	snprintf(buf, KEY_NUMBER_SIZE, "%" PRId64, value.number);
+	return text_cast(buf);
 }
 
 unsigned int key_needs(unsigned int keys)

@@ -84,5 +84,12 @@ extern const struct key_desc key_descs[KEY_COUNT];
 /* The public key with this name or alias, in any letter case, or -ENOENT. */
 int key_find(const char *name);
 
+/* The name of the public key that @name is closest to. */
+const char *key_nearest(const char *name);
+
+/* @value as a table shows it. A number is spelt in @buf. */
+#define KEY_NUMBER_SIZE 24
+const struct text *key_spell(enum key key, union value value, char buf[KEY_NUMBER_SIZE]);
+
 /* What a source must collect for a mask of KEY_BIT()s. */
 unsigned int key_needs(unsigned int keys);

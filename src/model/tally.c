@@ -2,6 +2,7 @@
 #include "model/tally.h"
 
 #include <math.h>
+#include <string.h>
 #include <strings.h>
 
 /* A footprint gives way to a smaller one when it has faded so many times more. */
@@ -86,6 +87,20 @@ int bucket_find(enum group group, const char *name)
 	for (unsigned int bucket = 0; bucket < group_descs[group].count; bucket++)
 		if (!strcasecmp(name, group_descs[group].buckets[bucket].name))
 			return (int)bucket;
+	return -ENOENT;
+}
+
+int group_take(const char **name)
+{
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		size_t length = strlen(group_descs[group].name);
+
+		if (!strncasecmp(*name, group_descs[group].name, length) &&
+		    (*name)[length] == '.') {
+			*name += length + 1;
+			return group;
+		}
+	}
 	return -ENOENT;
 }
 

@@ -66,6 +66,8 @@ static inline int group_next(unsigned int groups, int from)
 /* By name, in any letter case, or -ENOENT. */
 int group_find(const char *name);
 int bucket_find(enum group group, const char *name);
+/* The group that GROUP.BUCKET starts with, or -ENOENT. Moves *@name on to the bucket. */
+int group_take(const char **name);
 
 void tally_add(struct tally *sum, const struct tally *part);
 /* Of that, only the footprint, the stride and their weights, which end the struct. */

@@ -2,27 +2,20 @@
 #include "model/where.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "util/array.h"
 #include "util/parse.h"
 
-#define NUMBER_BYTES 24
-
 static int find_key(const char *name, struct error *err)
 {
-	struct suggestion nearest = { name };
 	int key = key_find(name);
 
 	if (key >= 0)
 		return key;
-	for (key = 0; key < KEY_PUBLIC_COUNT; key++)
-		suggestion_offer(&nearest, key_descs[key].name);
 	return fail_usage(
 		err,
 		"--where: unknown key '%s'; did you mean '%s'? `memlens list keys` shows them all",
-		name, nearest.best);
+		name, key_nearest(name));
 }
 
 /* Takes over the pattern, which is NULL if memory ran out. */
@@ -59,22 +52,12 @@ int where_add(struct where *where, const char *text, struct error *err)
 	return append(where, (struct condition){ key, negated, copy }) ? fail_memory(err) : 0;
 }
 
-static const char *spell(enum key key, union value value, char number[NUMBER_BYTES])
-{
-	if (!key_descs[key].numeric)
-		return text_chars(value.text);
-	if (value.number == NUMBER_UNKNOWN)
-		return NAME_UNKNOWN;
-	snprintf(number, NUMBER_BYTES, "%" PRId64, value.number);
-	return number;
-}
-
 int where_add_value(struct where *where, enum key key, union value value)
 {
-	char number[NUMBER_BYTES];
+	char number[KEY_NUMBER_SIZE];
+	char *name = strdup(text_chars(key_spell(key, value, number)));
 
-	return append(where,
-		      (struct condition){ key, false, strdup(spell(key, value, number)), true });
+	return append(where, (struct condition){ key, false, name, true });
 }
 
 void where_release(struct where *where)
@@ -95,8 +78,9 @@ static bool is_bracketed_word(const char *pattern)
 /* A name that is copied from a table matches itself, whatever it holds. */
 static bool matches(const struct condition *condition, union value value)
 {
-	char number[NUMBER_BYTES];
-	const char *pattern = condition->pattern, *name = spell(condition->key, value, number);
+	char number[KEY_NUMBER_SIZE];
+	const char *pattern = condition->pattern;
+	const char *name = text_chars(key_spell(condition->key, value, number));
 
 	return !strcmp(pattern, name) ||
 	       (!condition->literal && strpbrk(pattern, "*?[") && !is_bracketed_word(pattern) &&

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "view/field.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -230,17 +229,8 @@ static void show_ids(const struct table *table, const struct row *row, struct fi
 static void show_key(const struct table *table, const struct row *row, struct field field,
 		     struct cell_text *cell)
 {
-	union value value;
-
-	if (!(row->keys & KEY_BIT(field.index)))
-		return;
-	value = row_key(row, field.index);
-	if (!key_descs[field.index].numeric)
-		cell->text = value.text;
-	else if (value.number == NUMBER_UNKNOWN)
-		cell->text = TEXT(NAME_UNKNOWN);
-	else
-		snprintf(cell->buf, sizeof(cell->buf), "%" PRId64, value.number);
+	if (row->keys & KEY_BIT(field.index))
+		cell->text = key_spell(field.index, row_key(row, field.index), cell->buf);
 }
 
 const struct field_desc field_descs[FIELD_COUNT] = {

@@ -70,26 +70,20 @@ static int unknown_name(const struct list_parser *parser, const char *name)
 /* GROUP.BUCKET. -ENOENT if @name does not start with a group and a dot. */
 static int find_bucket(const struct list_parser *parser, const char *name, struct field *field)
 {
-	for (int group = 0; group < GROUP_COUNT; group++) {
-		const struct group_desc *desc = &group_descs[group];
-		size_t length = strlen(desc->name);
-		struct suggestion nearest = { 0 };
-		int bucket;
+	struct suggestion nearest = { name };
+	int group = group_take(&nearest.typed), bucket;
 
-		if (strncasecmp(name, desc->name, length) || name[length] != '.')
-			continue;
-		nearest.typed = name + length + 1;
-		bucket = bucket_find(group, nearest.typed);
-		if (bucket >= 0) {
-			*field = (struct field){ FIELD_BUCKET, group, bucket };
-			return 0;
-		}
-		for (unsigned int i = 0; i < desc->count; i++)
-			suggestion_offer(&nearest, desc->buckets[i].name);
-		return fail_usage(parser->err, "%s: unknown bucket '%s'; did you mean '%s.%s'?",
-				  parser->option, name, desc->name, nearest.best);
+	if (group < 0)
+		return group;
+	bucket = bucket_find(group, nearest.typed);
+	if (bucket >= 0) {
+		*field = (struct field){ FIELD_BUCKET, group, bucket };
+		return 0;
 	}
-	return -ENOENT;
+	for (unsigned int i = 0; i < group_descs[group].count; i++)
+		suggestion_offer(&nearest, group_descs[group].buckets[i].name);
+	return fail_usage(parser->err, "%s: unknown bucket '%s'; did you mean '%s.%s'?",
+			  parser->option, name, group_descs[group].name, nearest.best);
 }
 
 /* A field, key or group. */

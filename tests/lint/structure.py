@@ -20,7 +20,7 @@ TEXT_RULES = [
     (r"\btext_cast\(|\((const )?struct (text|raw) \*\)|(printf|cpy|cat|move)\([^,;]*\.escaped,",
      "makes text without escaping it",
      ["util/text.", "attribute/", "track/files.c", "track/threads.c", "profile/frames.c",
-      "profile/entry.c", "view/abbreviate.c", "view/field.c", "view/stacks.c",
+      "profile/entry.c", "view/abbreviate.c", "view/field.c", "view/stacks.c", "model/key.c",
       "format/csv.c", "log/dump.c", "agent/annotation.c", "agent/probe/deferred.c"]),
     (r"\braw_bytes\(", "unwraps a raw string",
      ["util/text.", "collect/", "track/", "symbolize/", "attribute/"]),
