@@ -47,7 +47,7 @@ static int compare_addresses(const void *a, const void *b)
 {
 	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
 
-	return (left > right) - (left < right);
+	return COMPARE(left, right);
 }
 
 static void sort_addresses(struct address_list *list)

@@ -145,7 +145,7 @@ static int check_seconds(const char *name, const struct profile *profile, struct
 {
 	for (const struct dump *dump = profile->dumps; dump < profile->dumps + profile->count;
 	     dump++)
-		if (hist_total(dump->hist)->samples > 0 && dump_seconds(profile, dump) <= 0)
+		if (dump_has_samples(dump) && dump_seconds(profile, dump) <= 0)
 			return fail(
 				err, -EINVAL,
 				"%s covers no measurable time, so it has no cost per second; add --compare total, or record for longer, and with perf record -T",

@@ -82,7 +82,7 @@ static char *list_keys(const struct logged_dump *dump, unsigned int mask, char *
 static bool has_samples(const struct profile *profile)
 {
 	for (size_t i = 0; i < profile->count; i++)
-		if (hist_total(profile->dumps[i].hist)->samples > 0)
+		if (dump_has_samples(&profile->dumps[i]))
 			return true;
 	return false;
 }

@@ -11,7 +11,6 @@
 
 #define AT(field) offsetof(struct options, field)
 #define UNLIMITED 0x1p62
-#define MIB (1 << 20)
 
 const struct options option_defaults = {
 	.agent.sampler = { .source = "auto",

@@ -7,8 +7,8 @@
 
 #include "format/formats.h"
 #include "util/buffer.h"
+#include "util/parse.h"
 #include "view/change_cell.h"
-#include "view/summary.h"
 
 struct csv {
 	FILE *out;
@@ -194,7 +194,7 @@ static int write_row(struct csv *csv, const struct table *table, const struct ro
 		return -ENOMEM;
 	put_text(csv, text_in(table->dump->event.source));
 	put_text(csv, text_in(table->dump->event.name));
-	put(csv, "%s", summary_time(table->profile, when));
+	put(csv, "%s", timestamp_format(table->profile->end_ns, when));
 	put_number(csv, "%.6f", seconds > 0 ? seconds : NAN);
 	put(csv, "%" PRIu64, counters_lost(table->dump->counters));
 	put_later_fields(csv, table, row);

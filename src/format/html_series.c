@@ -117,7 +117,7 @@ static size_t put_cells(json_t **object, struct html_series *series, unsigned in
 	for (size_t i = 0; i < series->steps->count; i++) {
 		struct tally *tally = &series->at[i];
 
-		if (!(tally->samples > 0 || tally->cost > 0))
+		if (tally_is_empty(tally))
 			continue;
 		json_push(&cells, json_integer(series->steps->index[i]));
 		json_push(&cells, json_count(tally->samples));

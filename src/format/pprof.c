@@ -193,7 +193,7 @@ static const struct text *cost_unit(const struct dump *dump)
 	/* Many CPUs give stores no latency, and each then costs 1. */
 	if (event->weighted)
 		return only_stores && total->cost <= total->period ? TEXT("count") : TEXT("cycles");
-	if (strstr(event->name.escaped, "cpu-clock") || strstr(event->name.escaped, "task-clock"))
+	if (event_is_clock(event))
 		return TEXT("nanoseconds");
 	return !event->measured && strstr(event->name.escaped, "cycles") ? TEXT("cycles") :
 									   TEXT("count");

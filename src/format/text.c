@@ -285,23 +285,16 @@ static const struct text *key_text(const struct comparison *comparison, const st
 			  (struct field){ FIELD_KEY, comparison->keys[column] }, cell);
 }
 
-static bool has_column(const struct view *view, struct field field)
-{
-	for (size_t i = 0; i < view->fields.count; i++)
-		if (field_equal(view->fields.at[i], field))
-			return true;
-	return false;
-}
-
 static void measure_change(const struct comparison *comparison, const struct change *change,
 			   struct diff_columns *columns)
 {
+	const struct field_list *fields = &comparison->view->fields;
 	struct cell_text cell;
 
 	columns->has_noise |= change->noise;
 	for_each_bucket (group, bucket, comparison->groups)
-		if (has_column(comparison->view, (struct field){ FIELD_BUCKET, group, bucket }) ||
-		    (has_column(comparison->view, (struct field){ FIELD_GROUP, group }) &&
+		if (fields_have(fields, (struct field){ FIELD_BUCKET, group, bucket }) ||
+		    (fields_have(fields, (struct field){ FIELD_GROUP, group }) &&
 		     fabs(change_moved(change, group, bucket)) >= SMALLEST_MOVE))
 			columns->buckets[group] |= BIT(bucket);
 	for (size_t i = 0; change->row && i < comparison->key_count; i++) {

@@ -244,7 +244,7 @@ static void add_leaf(struct adder *adder, struct json_node *row, struct tally *t
 	if (adder->batch->shape.details & BIT(DETAIL_STACKS))
 		for_each_element (stack, node_get(row, LOG_STACKS))
 			add_stack(adder, stack, tally);
-	if (tally->samples > 0 || tally->cost > 0)
+	if (!tally_is_empty(tally))
 		batch_add(adder->batch, ADD_ROW, adder->keys, tally);
 	add_sharing(adder, row);
 }

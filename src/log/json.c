@@ -5,6 +5,7 @@
 
 #include "log/objects_field.h"
 #include "log/workloads.h"
+#include "util/parse.h"
 #include "view/stacks.h"
 #include "view/summary.h"
 
@@ -12,7 +13,7 @@ json_t *json_time(const struct profile *profile)
 {
 	char when[TIME_TEXT_SIZE];
 
-	return *summary_time(profile, when) ? json_string(when) : json_null();
+	return *timestamp_format(profile->end_ns, when) ? json_string(when) : json_null();
 }
 
 void put_keys(json_t **object, const struct view *view, const struct row *row)

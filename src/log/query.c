@@ -141,24 +141,18 @@ static int take_workloads(struct transfer *transfer, const struct workloads *wor
 	const struct workload_row *part;
 
 	for (size_t cursor = 0; (part = hashset_next(&workloads->rows, &cursor));) {
-		struct workload_row *row;
-
 		set_owner(transfer->head, part);
 		if (!where_keeps(shape.where, transfer->head_keys | WORKLOAD_KEYS, transfer->head))
 			continue;
 		if (transfer->owner_keys) {
-			row = owner_of(transfer, transfer->head);
+			struct workload_row *row = owner_of(transfer, transfer->head);
+
 			if (!row)
 				return -ENOMEM;
 			tally_add(&row->tally, &part->tally);
 		}
-		if (!whole)
-			continue;
-		row = workloads_get(listed, part->keys);
-		if (!row)
+		if (whole && workloads_add(listed, part))
 			return -ENOMEM;
-		tally_add(&row->tally, &part->tally);
-		usage_merge(&row->usage, &part->usage);
 	}
 	return 0;
 }
@@ -200,8 +194,7 @@ static int take_unlisted(struct transfer *transfer, const struct tally *tally, u
 	unsigned int shown = shape.keys & ~shape.hidden_keys;
 	union value values[KEY_COUNT];
 
-	if (!(tally->samples > 0 || tally->cost > 0) ||
-	    !where_keeps(shape.where, known, transfer->head))
+	if (tally_is_empty(tally) || !where_keeps(shape.where, known, transfer->head))
 		return 0;
 	if (where_keys(shape) & ~known) {
 		transfer->query->unfiltered += tally->cost;

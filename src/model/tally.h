@@ -83,6 +83,11 @@ void tally_place(struct tally *tally, double cost, unsigned int groups, const st
 /* The cost of sequential and strided accesses, which is what a stride speaks for. */
 double tally_regular_cost(const struct tally *tally);
 
+static inline bool tally_is_empty(const struct tally *tally)
+{
+	return !(tally->samples > 0 || tally->cost > 0);
+}
+
 /* Without the time that is known to belong to no access. */
 static inline double tally_access_cost(const struct tally *tally)
 {

@@ -79,7 +79,7 @@ struct hist_entry *entry_new(const struct row_keys *lookup, struct hashset *name
 static int compare_values(enum key key, union value a, union value b)
 {
 	if (key_descs[key].numeric)
-		return (a.number > b.number) - (a.number < b.number);
+		return COMPARE(a.number, b.number);
 	return text_compare(a.text, b.text);
 }
 

@@ -45,18 +45,21 @@ bool event_is_clock(const struct event *event)
 	       strstr(event->name.escaped, "task-clock");
 }
 
+bool dump_has_latency(const struct dump *dump)
+{
+	return dump->event.weighted &&
+	       hist_total(dump->hist)->cost > hist_total(dump->hist)->period;
+}
+
 const char *cost_noun(const struct dump *dump)
 {
 	const struct event *event = &dump->event;
-	const struct tally *total = hist_total(dump->hist);
 
 	if (event_is_clock(event))
 		return "Seconds";
 	if (strstr(event->name.escaped, "faults"))
 		return "Faults";
-	/* Many CPUs give stores no latency, and each then costs 1. */
-	if ((event->weighted && total->cost > total->period) ||
-	    (!event->measured && strstr(event->name.escaped, "cycles")))
+	if (dump_has_latency(dump) || (!event->measured && strstr(event->name.escaped, "cycles")))
 		return "Cycles";
 	return event->measured ? "Accesses" : "Events";
 }

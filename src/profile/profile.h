@@ -28,6 +28,14 @@ bool event_costs_alike(const struct event *a, const struct event *b);
 /* Whether its cost is CPU time, in nanoseconds. */
 bool event_is_clock(const struct event *event);
 
+static inline bool dump_has_samples(const struct dump *dump)
+{
+	return hist_total(dump->hist)->samples > 0;
+}
+
+/* Whether its cost is latency. Many CPUs give stores none, and each then costs 1. */
+bool dump_has_latency(const struct dump *dump);
+
 /* What its cost counts, in the plural. A clock's is shown in seconds. */
 const char *cost_noun(const struct dump *dump);
 

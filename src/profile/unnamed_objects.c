@@ -62,8 +62,8 @@ static bool shows(const struct unnamed_object *object, uint64_t address)
 	return hashset_find(&object->addresses, hash_number(address), NULL, NULL);
 }
 
-void unnamed_objects_show(struct unnamed_objects *objects, struct unnamed_object *object,
-			  uint64_t address)
+static void add_address(struct unnamed_objects *objects, struct unnamed_object *object,
+			uint64_t address)
 {
 	if (shows(object, address))
 		return;
@@ -92,7 +92,7 @@ void unnamed_objects_add(struct unnamed_objects *objects, const struct unnamed_c
 	if (object && code->is_sampled)
 		object->samples[code->cause] += (double)samples;
 	if (object && code->is_shown)
-		unnamed_objects_show(objects, object, code->address);
+		add_address(objects, object, code->address);
 }
 
 void unnamed_objects_merge(struct unnamed_objects *into, const struct unnamed_objects *from)
@@ -111,7 +111,7 @@ void unnamed_objects_merge(struct unnamed_objects *into, const struct unnamed_ob
 		for (int cause = 0; cause < UNNAMED_CAUSES; cause++)
 			sum->samples[cause] += part->samples[cause];
 		for (size_t at = 0; (item = hashset_next(&part->addresses, &at));)
-			unnamed_objects_show(into, sum, unnamed_address(item));
+			add_address(into, sum, unnamed_address(item));
 	}
 }
 

@@ -31,8 +31,6 @@ static inline uint64_t unnamed_address(const void *item)
 /* The one with the name, build id and .by_file_offset of @like, added if need be; or NULL. */
 struct unnamed_object *unnamed_objects_get(struct unnamed_objects *objects,
 					   const struct unnamed_object *like);
-void unnamed_objects_show(struct unnamed_objects *objects, struct unnamed_object *object,
-			  uint64_t address);
 
 void unnamed_objects_add(struct unnamed_objects *objects, const struct unnamed_code *code,
 			 uint64_t samples);

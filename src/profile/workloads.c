@@ -84,18 +84,24 @@ int workloads_add_hist(struct workloads *workloads, const struct hist *hist)
 	return hist_rest(hist)->samples > 0 ? add_tally(workloads, NULL, hist_rest(hist)) : 0;
 }
 
+int workloads_add(struct workloads *into, const struct workload_row *part)
+{
+	struct workload_row *row = workloads_get(into, part->keys);
+
+	if (!row)
+		return -ENOMEM;
+	tally_add(&row->tally, &part->tally);
+	usage_merge(&row->usage, &part->usage);
+	return 0;
+}
+
 int workloads_merge(struct workloads *into, const struct workloads *from)
 {
 	const struct workload_row *part;
 
-	for (size_t cursor = 0; (part = hashset_next(&from->rows, &cursor));) {
-		struct workload_row *row = workloads_get(into, part->keys);
-
-		if (!row)
+	for (size_t cursor = 0; (part = hashset_next(&from->rows, &cursor));)
+		if (workloads_add(into, part))
 			return -ENOMEM;
-		tally_add(&row->tally, &part->tally);
-		usage_merge(&row->usage, &part->usage);
-	}
 	return 0;
 }
 

@@ -30,8 +30,9 @@ struct workload_row *workloads_find(const struct workloads *workloads,
 struct workload_row *workloads_get(struct workloads *workloads,
 				   const struct text *const keys[WORKLOAD_KEY_COUNT]);
 
-/* Both return 0 or -ENOMEM. @hist has WORKLOAD_KEYS; its rest goes to NAME_OVERFLOW. */
+/* These return 0 or -ENOMEM. @hist has WORKLOAD_KEYS; its rest goes to NAME_OVERFLOW. */
 int workloads_add_hist(struct workloads *workloads, const struct hist *hist);
+int workloads_add(struct workloads *into, const struct workload_row *part);
 int workloads_merge(struct workloads *into, const struct workloads *from);
 
 /* The rows by descending cost and then NULL, for free(). NULL if there is no memory. */

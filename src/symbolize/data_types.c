@@ -68,7 +68,7 @@ static int compare_to_access(const void *key, const void *item)
 	uint64_t address = *(const uint64_t *)key;
 	const struct typed_access *access = item;
 
-	return (address > access->address) - (address < access->address);
+	return COMPARE(address, access->address);
 }
 
 static int find_position(struct data_types *types, uint64_t address, struct type_position *position)

@@ -14,7 +14,7 @@ static int by_address(const void *a, const void *b)
 {
 	const struct code_step *left = a, *right = b;
 
-	return (left->address > right->address) - (left->address < right->address);
+	return COMPARE(left->address, right->address);
 }
 
 static bool is_before(const void *step, const void *address)

@@ -108,7 +108,7 @@ int browser_rebuild(struct browser *browser)
 	if (!profile->count)
 		return 0;
 	for (size_t i = profile->count; !browser->event_chosen && i--;)
-		if (hist_total(profile->dumps[i].hist)->samples > 0)
+		if (dump_has_samples(&profile->dumps[i]))
 			browser->event = i;
 	ret = table_new(selection_view(&browser->selection), profile,
 			&profile->dumps[browser->event], &options, &browser->table);

@@ -80,14 +80,12 @@ int columns_choose(struct table *table, unsigned int hidden_groups)
 {
 	const struct field_list *fields = &table->view->fields;
 	unsigned int groups = table->dump->event.measured & ~hidden_groups;
-	size_t values_end = fields->count;
+	size_t values_end = fields_values_end(fields);
 
 	table->columns =
 		calloc(fields->count + GROUP_COUNT * MAX_BUCKETS + 2, sizeof(*table->columns));
 	if (!table->columns)
 		return -ENOMEM;
-	while (values_end && fields->at[values_end - 1].kind == FIELD_KEY)
-		values_end--;
 	for (size_t i = 0; i < fields->count; i++) {
 		struct field field = fields->at[i];
 
@@ -169,6 +167,7 @@ char *spanning_title(const char *title, int width, char buf[SPANNING_TITLE_SIZE]
 			 spare - spare / 2, dashes);
 	return buf;
 }
+
 const struct text *levels_title(const struct table *table, char *buf, size_t size)
 {
 	const struct text *title = text_format(buf, size, "%s", "");

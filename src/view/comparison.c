@@ -289,7 +289,7 @@ static int compare(struct comparison *comparison, const struct profile *const pr
 const struct dump *find_sampled(const struct profile *profile, const struct event *event)
 {
 	for (size_t i = 0; i < profile->count; i++)
-		if (hist_total(profile->dumps[i].hist)->samples > 0 &&
+		if (dump_has_samples(&profile->dumps[i]) &&
 		    event_equal(&profile->dumps[i].event, event))
 			return &profile->dumps[i];
 	return NULL;

@@ -37,9 +37,6 @@ int layout_view_new(const struct view_options *typed, struct view **out, struct 
 /* Drops the keys, the latency of a source that has none, and what was not probed. */
 static void adapt_columns(struct table *numbers)
 {
-	const struct tally *total = hist_total(numbers->dump->hist);
-	/* Stores often carry no latency, and then each costs 1. */
-	bool timed = numbers->dump->event.weighted && total->cost > total->period;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < numbers->column_count; i++) {
@@ -55,7 +52,7 @@ static void adapt_columns(struct table *numbers)
 		if ((field.kind == FIELD_STRIDE && !numbers->root.tally.stride) ||
 		    (field.kind == FIELD_FOOTPRINT && !numbers->root.tally.footprint))
 			continue;
-		if (field.kind != FIELD_KEY && (!latency || timed))
+		if (field.kind != FIELD_KEY && (!latency || dump_has_latency(numbers->dump)))
 			numbers->columns[kept++] = *column;
 	}
 	numbers->column_count = kept;

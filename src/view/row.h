@@ -122,6 +122,24 @@ static inline bool field_equal(struct field a, struct field b)
 	return a.kind == b.kind && a.index == b.index && a.bucket == b.bucket;
 }
 
+static inline bool fields_have(const struct field_list *list, struct field field)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (field_equal(list->at[i], field))
+			return true;
+	return false;
+}
+
+/* How many fields there are before the keys with which @list ends. */
+static inline size_t fields_values_end(const struct field_list *list)
+{
+	size_t end = list->count;
+
+	while (end && list->at[end - 1].kind == FIELD_KEY)
+		end--;
+	return end;
+}
+
 /* @part of @whole in percent; 0 of nothing is 0. */
 static inline double percent(double part, double whole)
 {

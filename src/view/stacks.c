@@ -16,9 +16,8 @@ static const char *packed(const struct hist_entry *stack)
 static int compare_stacks(const void *left, const void *right, void *frames)
 {
 	const struct hist_entry *const *a = left, *const *b = right;
-	double more = hist_entry_tally(*b)->cost - hist_entry_tally(*a)->cost;
 	const char *one = packed(*a), *other = packed(*b);
-	int order = (more > 0) - (more < 0);
+	int order = COMPARE(hist_entry_cost(*b), hist_entry_cost(*a));
 
 	while (!order && *one && *other) {
 		const char *name = frames_next(frames, &one), *rival = frames_next(frames, &other);
@@ -172,7 +171,7 @@ int for_each_stack(const struct table *table,
 
 			visit(ctx, row, &stack);
 		}
-		if (stacks.without.samples > 0 || stacks.without.cost > 0)
+		if (!tally_is_empty(&stacks.without))
 			visit(ctx, row, &(struct stack_share){ only_frame(row), &stacks.without });
 		row_stacks_release(&stacks);
 	}

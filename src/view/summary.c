@@ -4,10 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-char *summary_time(const struct profile *profile, char buf[TIME_TEXT_SIZE])
-{
-	return timestamp_format(profile->end_ns, buf);
-}
+#include "util/parse.h"
 
 static void write_losses(FILE *out, const uint64_t *counters)
 {
@@ -141,7 +138,7 @@ void summary_write(FILE *out, const struct profile *profile, const struct dump *
 	double samples = hist_total(dump->hist)->samples, seconds = dump_seconds(profile, dump);
 	char when[TIME_TEXT_SIZE], title[EVENT_TITLE_SIZE];
 
-	if (*summary_time(profile, when))
+	if (*timestamp_format(profile->end_ns, when))
 		fprintf(out, "%s ", when);
 	fprintf(out, "source %s, event %s: %.0f samples", dump->event.source.escaped,
 		event_title(&dump->event, title), round(samples));

@@ -2,11 +2,7 @@
 /* What stands above a table: where its samples came from, and how far to trust them. */
 #pragma once
 
-#include "util/parse.h"
 #include "view/row.h"
-
-/* RFC 3339 in UTC; empty if the profile's end is not known. Returns @buf. */
-char *summary_time(const struct profile *profile, char buf[TIME_TEXT_SIZE]);
 
 /* One line, without its newline. @keys are the view's. */
 void summary_write(FILE *out, const struct profile *profile, const struct dump *dump,

@@ -492,8 +492,7 @@ int row_detail(const struct row *row, enum detail detail, struct hist **out)
 
 bool dump_is_shown(const struct profile *profile, const struct dump *dump)
 {
-	return profile->cpus || hist_total(dump->hist)->samples > 0 ||
-	       counters_lost(dump->counters);
+	return profile->cpus || dump_has_samples(dump) || counters_lost(dump->counters);
 }
 
 size_t count_shown(const struct profile *profile)

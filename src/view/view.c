@@ -28,18 +28,10 @@ struct list_parser {
 	bool builtin; /* the list is ours, so its names are no metrics */
 };
 
-static bool has_field(const struct field_list *list, struct field field)
-{
-	for (size_t i = 0; i < list->count; i++)
-		if (field_equal(list->at[i], field))
-			return true;
-	return false;
-}
-
 /* Naming a field twice is naming it once. */
 static int add_field(struct field_list *list, struct field field, struct error *err)
 {
-	if (has_field(list, field))
+	if (fields_have(list, field))
 		return 0;
 	if (list->count == MAX_FIELDS)
 		return fail_usage(err, "a table has at most %d fields; ask for fewer", MAX_FIELDS);
@@ -298,11 +290,9 @@ static int set_fields(struct view *view, const struct list *const lists[3], bool
 		      struct error *err)
 {
 	const struct field_list *typed = &lists[2]->fields;
-	size_t values_end = typed->count;
+	size_t values_end = fields_values_end(typed);
 	int ret = add_fields(view, &lists[0]->fields, false, err);
 
-	while (values_end && typed->at[values_end - 1].kind == FIELD_KEY)
-		values_end--;
 	for (size_t i = 0; i < values_end && !ret; i++) {
 		if (typed->at[i].kind == FIELD_GROUP)
 			view->named_groups |= GROUP_BIT(typed->at[i].index);
