@@ -7,6 +7,7 @@
 #pragma once
 
 #include "view/columns.h"
+#include "view/derive.h"
 
 /* Changes to the view, for browsing. All zero changes nothing. */
 struct table_options {
@@ -25,9 +26,6 @@ int table_new(const struct view *view, const struct profile *profile, const stru
 	      const struct table_options *options, struct table **out);
 void table_free(struct table *table);
 
-/* Adds the metrics of @row, which has its tally, and what is known of its line. 0 or -ENOMEM. */
-int row_derive(const struct table *table, struct row *row);
-
 /* Live, an interval without samples is news; of a recording, such an event is left out. */
 bool dump_is_shown(const struct profile *profile, const struct dump *dump);
 size_t count_shown(const struct profile *profile);
@@ -35,9 +33,6 @@ size_t count_shown(const struct profile *profile);
 /* Calls @write with the table of each event that is shown, until it fails. */
 int for_each_table(const struct view *view, const struct profile *profile,
 		   int (*write)(void *ctx, struct table *table), void *ctx);
-
-/* Sums a detail over the entries behind @row, into a hist that the caller frees. */
-int row_detail(const struct row *row, enum detail detail, struct hist **out);
 
 /*
  * A hist's rows lie all over the heap. This fetches one of the @left from @at on into the CPU's
