@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* memlens annotate */
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "agent/layout.h"
 #include "agent/live.h"
 #include "cli/command.h"
+#include "cli/inputs.h"
 #include "cli/load.h"
 #include "cli/log_code.h"
 #include "cli/show.h"
-#include "collect/perfdata/perfdata.h"
 #include "format/formats.h"
 #include "log/whole.h"
 #include "symbolize/demangle.h"
@@ -123,21 +121,10 @@ static int sample(struct annotate *annotate, const struct options *options, stru
 /* A folder may hold recordings too, which the keys of a log serve as well, but more slowly. */
 static bool may_be_log(const char *path)
 {
-	char head[PERFDATA_MAGIC_BYTES];
 	struct stat st;
-	ssize_t size;
-	int fd;
 
-	if (!strcmp(path, "-") || stat(path, &st))
-		return false;
-	if (!S_ISREG(st.st_mode))
-		return S_ISDIR(st.st_mode);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	size = read(fd, head, sizeof(head));
-	close(fd);
-	return size > 0 && !perfdata_recognise(head, size);
+	return strcmp(path, "-") && !stat(path, &st) &&
+	       (S_ISDIR(st.st_mode) || (S_ISREG(st.st_mode) && !is_recording(path, "")));
 }
 
 static bool has_logged_rows(const struct profile *profile)

@@ -29,7 +29,7 @@ static bool has_file(const struct hashset *files, const struct stat *status)
 	return hashset_find(files, identity(status), NULL, NULL);
 }
 
-static bool is_recording(const char *folder, const char *name)
+bool is_recording(const char *folder, const char *name)
 {
 	char path[PATH_MAX + NAME_MAX], head[PERFDATA_MAGIC_BYTES];
 	struct stat status;

@@ -22,6 +22,9 @@ struct inputs {
 int inputs_list(struct inputs *inputs, char *const *paths, size_t count, struct error *err);
 void inputs_release(struct inputs *inputs);
 
+/* Whether @folder and @name, joined as they are, name a regular file that starts as a perf.data. */
+bool is_recording(const char *folder, const char *name);
+
 /* Words the failure @code to read @name, and returns it. */
 int input_fail(const char *name, int code, struct error *err);
 

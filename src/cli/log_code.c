@@ -9,8 +9,7 @@
 struct log_code {
 	const struct dump *dump;
 	const struct row *row;
-	struct resolver *resolver;
-	struct hashset mapped;
+	struct log_objects files;
 	int64_t object; /* of the last sample */
 };
 
@@ -45,17 +44,13 @@ static const char *path_of(const struct dump *dump, const char *build_id)
 /* The resolver's number for the file that holds the entry's instruction, or NUMBER_UNKNOWN. */
 static int64_t find_object(struct log_code *code, const struct row_entry *at)
 {
-	struct sample sample = { .time = 1, .ip = address_in(key_of(at, KEY_CODE_ADDRESS)) };
+	const char *place = key_of(at, KEY_CODE_ADDRESS);
 	char build_id[2 * MAX_BUILD_ID + 1] = "";
 
-	sscanf(key_of(at, KEY_CODE_ADDRESS), "%40[0-9a-f]", build_id);
-	sample.pid = sample.tid = log_object_process(code->resolver, &code->mapped, build_id,
-						     path_of(code->dump, build_id));
+	sscanf(place, "%40[0-9a-f]", build_id);
 	code->object = NUMBER_UNKNOWN;
-	if (sample.pid) {
-		resolver_sample(code->resolver, &sample, IP_AS_IS);
-		resolver_flush(code->resolver, true);
-	}
+	log_objects_sample(&code->files, build_id, path_of(code->dump, build_id),
+			   address_in(place));
 	return code->object;
 }
 
@@ -199,7 +194,7 @@ static int annotate_files(struct log_code *code, struct row *left, size_t limit,
 		entry.entry = hist_next(hist, &(size_t){ 0 });
 		placed.entry_count = !!entry.entry;
 		ret = (placed.keys & KEY_BIT(KEY_SYM) ? annotation_new : layout_annotation_new)(
-			code->resolver, &placed, limit, ANNOTATION_PATIENCE_NS, out);
+			code->files.resolver, &placed, limit, ANNOTATION_PATIENCE_NS, out);
 	}
 	hist_free(hist);
 	return ret;
@@ -210,16 +205,12 @@ int log_annotation_new(const struct agent_options *options, const struct dump *d
 		       struct error *err)
 {
 	struct log_code code = { dump, row };
-	const struct resolver_options resolving = { .keys = KEY_BIT(KEY_OBJECT),
-						    .symfs = options->symfs,
-						    .by_address = true,
-						    .max_memory = options->max_memory,
-						    .deliver = take_object,
-						    .ctx = &code };
 	struct row left = { .keys = row->keys,
 			    .entries = calloc(row->entry_count, sizeof(*left.entries)) };
 	struct annotation *annotation = NULL;
-	int ret = left.entries ? resolver_new(&resolving, &code.resolver, err) : -ENOMEM;
+	int ret = left.entries ? log_objects_open(&code.files, options, KEY_BIT(KEY_OBJECT),
+						  take_object, &code, err) :
+				 -ENOMEM;
 
 	ret = ret ?: annotate_files(&code, &left, limit, &annotation);
 	if (!ret && row->keys & KEY_BIT(KEY_SYM))
@@ -232,8 +223,7 @@ int log_annotation_new(const struct agent_options *options, const struct dump *d
 	else if (!ret && left.entry_count)
 		notice("warning: a build of %s that ran is not here, and its samples are left out; give --symfs the folder that has it",
 		       text_chars(row_key(row, KEY_DSO).text));
-	resolver_free(code.resolver);
-	hashset_clear(&code.mapped, free);
+	log_objects_release(&code.files);
 	free(left.entries);
 	if (ret) {
 		annotation_free(annotation);

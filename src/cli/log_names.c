@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/log_object.h"
 #include "log/objects_field.h"
 
 static void take_name(void *ctx, struct sample *sample)
@@ -53,19 +52,15 @@ static struct json_node *find_object(struct json_node *objects, const char *text
 static struct json_node *rename_value(struct log_names *names, struct json_node *value,
 				      enum key key)
 {
-	struct sample sample = { .time = 1 };
-	struct json_node *object = find_object(names->objects, node_string(value), &sample.ip);
+	uint64_t address;
+	struct json_node *object = find_object(names->objects, node_string(value), &address);
 
-	if (object)
-		sample.pid = sample.tid = log_object_process(names->resolver, &names->mapped,
-							     node_string_at(object, LOG_BUILD_ID),
-							     node_string_at(object, LOG_PATH));
-	if (!sample.pid)
+	if (!object)
 		return NULL;
 	names->key = key;
 	names->name = NULL;
-	resolver_sample(names->resolver, &sample, IP_AS_IS);
-	resolver_flush(names->resolver, true);
+	log_objects_sample(&names->files, node_string_at(object, LOG_BUILD_ID),
+			   node_string_at(object, LOG_PATH), address);
 	if (!names->name)
 		return NULL;
 	value->string = names->name;
@@ -118,30 +113,25 @@ static void rename_rows(struct log_names *names, struct logged_dump *dump, struc
 
 int log_names_apply(struct log_names *names, struct logged_dump *dump, struct error *err)
 {
-	const struct resolver_options options = {
-		.keys = KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF),
-		.symfs = names->options->symfs,
-		.by_address = true,
-		.max_memory = names->options->max_memory,
-		.deliver = take_name,
-		.ctx = names,
-	};
-	int ret;
+	int ret = 0;
 
 	names->objects = node_get(dump->json, LOG_OBJECTS);
 	if (!names->objects)
 		return 0;
 	hashset_clear(&names->given, free);
-	ret = names->resolver ? 0 : resolver_new(&options, &names->resolver, err);
+	if (!names->files.resolver)
+		ret = log_objects_open(&names->files, names->options,
+				       KEY_BIT(KEY_SYM) | KEY_BIT(KEY_SYMOFF), take_name, names,
+				       err);
 	if (!ret)
 		rename_rows(names, dump, node_get(dump->json, LOG_ROWS), false);
+	/* Rows that were prepared ahead have the old names. */
 	dump->rows->ready &= !names->given.count;
 	return ret;
 }
 
 void log_names_release(struct log_names *names)
 {
-	resolver_free(names->resolver);
-	hashset_clear(&names->mapped, free);
+	log_objects_release(&names->files);
 	hashset_clear(&names->given, free);
 }

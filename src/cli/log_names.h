@@ -2,15 +2,13 @@
 /* Names the DSO+0xADDRESS of a log, from files that the machine which wrote it did not have. */
 #pragma once
 
-#include "agent/options.h"
-#include "attribute/resolver.h"
+#include "cli/log_object.h"
 #include "log/dump.h"
 
 /* All zero but for .options. */
 struct log_names {
 	const struct agent_options *options;
-	struct resolver *resolver; /* made at the first need */
-	struct hashset mapped;
+	struct log_objects files;  /* opened at the first need */
 	struct json_node *objects; /* of the dump */
 	enum key key;		   /* that is being asked for */
 	const char *name;	   /* the answer, or NULL */
