@@ -35,11 +35,6 @@ struct mailbox {
 	struct profile_request requests[MAX_PROFILE_REQUESTS];
 };
 
-static struct timespec to_timespec(uint64_t ns)
-{
-	return (struct timespec){ (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND) };
-}
-
 int mailbox_new(void (*resume)(void *client), struct mailbox **out)
 {
 	int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
@@ -85,7 +80,7 @@ static void set_timer(struct mailbox *mailbox)
 			due = request->end_ns;
 	}
 	timerfd_settime(mailbox->timer_fd, TFD_TIMER_ABSTIME,
-			&(struct itimerspec){ .it_value = to_timespec(due) }, NULL);
+			&(struct itimerspec){ .it_value = timespec_of(due) }, NULL);
 }
 
 static void move(struct buffer *to, struct buffer *from)
@@ -112,7 +107,7 @@ void mailbox_put_page(struct mailbox *mailbox, struct buffer *page)
 void mailbox_take_page(struct mailbox *mailbox, struct buffer *page)
 {
 	uint64_t now = now_ns();
-	struct timespec deadline = to_timespec(now + PAGE_WAIT_NS);
+	struct timespec deadline = timespec_of(now + PAGE_WAIT_NS);
 
 	pthread_mutex_lock(&mailbox->lock);
 	/* If an earlier client has waited in vain, the others do not. */

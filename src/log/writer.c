@@ -289,8 +289,7 @@ static bool flush(struct writer *writer)
 	while (writer->first || writer->writing) {
 		uint64_t since = writer->file.target.waiting_since, now = now_ns();
 		uint64_t moved = MAX(start, MAX(since, writer->finished_ns));
-		struct timespec until = { (now + GLANCE_NS) / NS_PER_SECOND,
-					  (now + GLANCE_NS) % NS_PER_SECOND };
+		struct timespec until = timespec_of(now + GLANCE_NS);
 
 		if (now - moved > patience || (now - start > STALL_NS && stop_is_pending()))
 			return false;

@@ -189,15 +189,15 @@ bool member_get(Dwarf_Die *die, struct type_member *member)
 	       type_of(die, &member->type);
 }
 
-static bool has_parts(Dwarf_Die *type)
+bool type_has_members(struct type type)
 {
-	Dwarf_Die member, member_type;
-	uint64_t start, size;
+	struct type_member member;
+	Dwarf_Die die;
 
-	for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member))
-		if (get_place(&member, &member_type, &start, &size))
+	for (int end = dwarf_child(&type.die, &die); !end; end = dwarf_siblingof(&die, &die))
+		if (member_get(&die, &member))
 			return true;
-	return dwarf_tag(type) == DW_TAG_array_type;
+	return false;
 }
 
 /* Moves @type and @offset into the member that is there. Its name, maybe empty; NULL if none. */
@@ -217,7 +217,8 @@ static const char *enter_member(Dwarf_Die *type, uint64_t *offset)
 		/* What std::atomic and std::array call their insides says nothing to their user. */
 		if (!name || !strncmp(name, "_M_", 3))
 			name = "";
-		if (!*name && !has_parts(&member_type))
+		if (!*name && dwarf_tag(&member_type) != DW_TAG_array_type &&
+		    !type_has_members((struct type){ member_type }))
 			continue;
 		*type = member_type;
 		*offset = wanted - start;

@@ -23,6 +23,7 @@ struct type_member {
 bool type_of(Dwarf_Die *die, struct type *type);
 uint64_t type_size(const struct type *type);  /* 0 if unknown */
 bool type_is_record(const struct type *type); /* a struct, class or union */
+bool type_has_members(struct type type);
 
 /* Each unit has its own copy of a type. */
 bool type_equal(const struct type *a, const struct type *b);

@@ -176,17 +176,6 @@ struct layout_walk {
 	unsigned int visits;
 };
 
-static bool has_members(struct type type)
-{
-	struct type_member member;
-	Dwarf_Die die;
-
-	for (int end = dwarf_child(&type.die, &die); !end; end = dwarf_siblingof(&die, &die))
-		if (member_get(&die, &member))
-			return true;
-	return false;
-}
-
 static void add_members(struct layout_walk *walk, struct type type, uint64_t start,
 			const char *prefix, int depth)
 {
@@ -205,7 +194,7 @@ static void add_members(struct layout_walk *walk, struct type type, uint64_t sta
 			 *prefix && member.name ? "." : "", member.name ?: "");
 		if (type_is_record(&member.type) &&
 		    (!member.name ||
-		     (has_members(member.type) && !is_library(walk->names, member.type)))) {
+		     (type_has_members(member.type) && !is_library(walk->names, member.type)))) {
 			add_members(walk, member.type, start + member.start, line.name, depth + 1);
 			continue;
 		}

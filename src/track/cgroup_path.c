@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/text.h"
+
 #define HEX_DIGITS "0123456789abcdef"
 #define STATIC_POD_UID_LENGTH 32
 
@@ -114,10 +116,7 @@ static bool parse_machine(const char *parent, char *name, struct cgroup_ids *ids
 		    !cut_suffix(name + skip, pattern->suffix))
 			continue;
 		/* systemd's spelling of a dash that is no separator. */
-		for (char *at = name; (at = strstr(at, "\\x2d"));) {
-			*at++ = '-';
-			memmove(at, at + 3, strlen(at + 3) + 1);
-		}
+		replace_escapes(name, "\\x2d", '-');
 		snprintf(ids->machine, sizeof(ids->machine), "%s", name + skip);
 		ids->container[0] = '\0';
 		return true;

@@ -229,7 +229,7 @@ int finder_open_perf_map(struct perf_map_owner *owner, int32_t task, const char 
 		return fd;
 	/* /tmp is open to all, and keeps the maps of earlier processes that had this PID. */
 	fstat(fd, &st);
-	written = st.st_mtim.tv_sec * NS_PER_SECOND + st.st_mtim.tv_nsec;
+	written = timespec_ns(st.st_mtim);
 	if ((!st.st_uid || owner->uid == ANY_USER || st.st_uid == owner->uid) &&
 	    (!owner->since || written + DATE_SLACK_NS >= started))
 		return fd;

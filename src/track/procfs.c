@@ -70,15 +70,6 @@ static bool take_number(char **at, int base, char separator, uint64_t *number)
 	return true;
 }
 
-/* The one byte that the kernel escapes in these paths. */
-static void restore_newlines(char *path)
-{
-	for (char *at = path; (at = strstr(at, "\\012"));) {
-		*at++ = '\n';
-		memmove(at, at + 3, strlen(at + 3) + 1);
-	}
-}
-
 int procfs_parse_mapping(char *line, struct sideband *record)
 {
 	struct sideband_mapping mapping = { 0 };
@@ -98,7 +89,8 @@ int procfs_parse_mapping(char *line, struct sideband *record)
 		return -EINVAL;
 	mapping.device = makedev(major, minor);
 	at += strspn(at, " ");
-	restore_newlines(at);
+	/* The one byte that the kernel escapes in these paths. */
+	replace_escapes(at, "\\012", '\n');
 	record->kind = SIDEBAND_MMAP;
 	record->mapping = mapping;
 	record->name = raw_of(*at ? at : "//anon");

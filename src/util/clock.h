@@ -6,12 +6,22 @@
 
 #include "util/base.h"
 
+static inline uint64_t timespec_ns(struct timespec time)
+{
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+static inline struct timespec timespec_of(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND) };
+}
+
 static inline uint64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+	return timespec_ns(now);
 }
 
 /* The clock of intervals, sideband records and BPF alike: setting the date does not move it. */
@@ -31,7 +41,7 @@ static inline uint64_t process_clock_read(struct process_clock *clock)
 	struct timespec used;
 
 	if (clock->id && !clock_gettime(clock->id, &used))
-		clock->latest = used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+		clock->latest = timespec_ns(used);
 	else
 		clock->id = 0;
 	return clock->earlier + clock->latest;

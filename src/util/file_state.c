@@ -7,9 +7,7 @@
 
 static struct file_state from_stat(const struct stat *st)
 {
-	return (struct file_state){ st->st_size,
-				    st->st_mtim.tv_sec * NS_PER_SECOND + st->st_mtim.tv_nsec,
-				    st->st_ctim.tv_sec * NS_PER_SECOND + st->st_ctim.tv_nsec,
+	return (struct file_state){ st->st_size, timespec_ns(st->st_mtim), timespec_ns(st->st_ctim),
 				    st->st_nlink };
 }
 

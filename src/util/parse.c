@@ -297,11 +297,9 @@ int timestamp_parse_end(const char *start, const char *text, uint64_t now, uint6
 
 char *copy_trimmed(const char *text, size_t size)
 {
-	static const char blanks[] = " \t\r\n";
-
-	for (; size && strchr(blanks, *text); size--)
+	for (; size && strchr(BLANKS, *text); size--)
 		text++;
-	while (size && strchr(blanks, text[size - 1]))
+	while (size && strchr(BLANKS, text[size - 1]))
 		size--;
 	return strndup(text, size);
 }

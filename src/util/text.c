@@ -71,6 +71,16 @@ char *text_unescape(const struct text *text, char *buf, size_t size)
 	return buf;
 }
 
+void replace_escapes(char *raw, const char *escape, char byte)
+{
+	while ((raw = strstr(raw, escape))) {
+		const char *rest = raw + strlen(escape);
+
+		*raw++ = byte;
+		memmove(raw, rest, strlen(rest) + 1);
+	}
+}
+
 const struct text *text_format(char *buf, size_t size, const char *format, ...)
 {
 	char raw[LONGEST_FORMATTED];

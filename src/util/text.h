@@ -28,6 +28,9 @@ const struct text *text_escape(const char *raw, enum text_kind kind, char *buf, 
 /* The raw bytes of a whole TEXT_NAME, cut if they do not fit. Returns @buf. */
 char *text_unescape(const struct text *text, char *buf, size_t size);
 
+/* Turns each @escape in @raw, which another program has written, into @byte. */
+void replace_escapes(char *raw, const char *escape, char byte);
+
 /* snprintf(), escaped as a message. @buf may be among the arguments. */
 const struct text *text_format(char *buf, size_t size, const char *format, ...) PRINTF(3, 4);
 
