@@ -153,10 +153,16 @@ static int check_skid(struct doctor *doctor, struct error *said)
 static int check_probing(struct doctor *doctor, struct error *said)
 {
 	const struct calibration *found;
+	struct kernel_types *types;
 	struct prober *prober;
-	int ret = prober_new(NULL, &prober, said);
+	int ret = kernel_types_new(&types);
 
+	if (ret)
+		return fail(said, ret, "cannot read the kernel's types: %s\nMend BTF first.",
+			    strerror(-ret));
+	ret = prober_new(types, &prober, said);
 	if (ret) {
+		kernel_types_free(types);
 		error_append(
 			said, "\n%s",
 			doctor->refused ?
@@ -170,6 +176,7 @@ static int check_probing(struct doctor *doctor, struct error *said)
 		   found->sees_own ? "it times the access itself" :
 				     "this CPU fetches before it traps, so other lines are timed");
 	prober_free(prober);
+	kernel_types_free(types);
 	return ret;
 }
 
