@@ -30,15 +30,19 @@ static bool is_constant(struct content content)
 struct content content_add(struct content a, struct content b, int32_t scale)
 {
 	struct content sum = b.kind != CONTENT_NUMBER || is_constant(a) ? b : a;
+	int64_t offset = a.offset + (int64_t)b.offset * scale;
+	int64_t multiple = a.stride + (int64_t)b.stride * scale;
 
+	/* A compiler multiplies an index by 3 as i + 2 * i, and by 7 as 8 * i - i. */
+	if (b.origin && (a.origin == b.origin || is_constant(a)) && multiple > 0)
+		return moved(b, offset, multiple);
 	/* What is subtracted may be a pointer that we do not know, which would leave a length. */
 	if ((b.kind != CONTENT_NUMBER && (a.kind != CONTENT_NUMBER || scale != 1)) ||
 	    (scale < 0 && b.stride == 1))
 		return CONTENT_UNKNOWN;
-	if (!is_constant(b) && !(is_constant(a) && scale == 1))
+	if (!is_constant(b))
 		sum.origin = 0;
-	return moved(sum, a.offset + (int64_t)b.offset * scale,
-		     gcd(a.stride, (uint64_t)b.stride * llabs(scale)));
+	return moved(sum, offset, gcd(a.stride, (uint64_t)b.stride * llabs(scale)));
 }
 
 bool content_position(struct content content, struct type_position *position)
@@ -79,7 +83,8 @@ struct content content_join(struct content a, struct content b)
 		return CONTENT_UNKNOWN;
 	a.anchor = a.anchor == b.anchor ? a.anchor : 0;
 	a.kind = a.kind < b.kind ? a.kind : b.kind;
-	a.origin = a.origin == b.origin && a.offset == b.offset ? a.origin : 0;
+	if (a.origin != b.origin || a.offset != b.offset || a.stride != b.stride)
+		a.origin = 0;
 	if (a.kind == CONTENT_NUMBER && joined == 1 && !a.origin)
 		return CONTENT_UNKNOWN;
 	return moved(a, a.offset, joined);
@@ -149,7 +154,7 @@ void contents_forget(struct contents *contents, int64_t start, int64_t end)
 
 static void learn_copy(struct content *copy, struct content old, struct content pointer)
 {
-	if (old.origin && copy->origin == old.origin)
+	if (old.origin && copy->origin == old.origin && copy->stride == old.stride)
 		*copy = moved(pointer, (int64_t)pointer.offset + copy->offset - old.offset,
 			      pointer.stride);
 }

@@ -22,7 +22,7 @@ struct content {
 	int32_t offset;
 	uint32_t stride;
 	int32_t anchor;	      /* if not 0, how far from the function .offset counts from */
-	uint32_t origin : 28; /* if not 0, numbers of one origin differ by just their offsets */
+	uint32_t origin : 28; /* if not 0, numbers of one origin take the same multiple */
 	enum content_kind kind : 4;
 };
 

@@ -401,6 +401,13 @@ static void set_register(struct contents *now, uint8_t reg, struct content conte
 		now->regs[reg] = content;
 }
 
+/* Each step has two origins to give: one for its result, and one for the number that it scales. */
+static void give_origin(struct content *content, uint32_t at, bool is_result)
+{
+	if (content->kind == CONTENT_NUMBER && content->stride && !content->origin)
+		content->origin = GENERAL_REGISTERS + 1 + 2 * at + is_result;
+}
+
 static void run_step(struct dataflow *flow, struct contents *now, uint32_t at)
 {
 	const struct code_step *step = &flow->routine->steps.at[at];
@@ -409,7 +416,10 @@ static void run_step(struct dataflow *flow, struct contents *now, uint32_t at)
 	struct content sum = CONTENT_UNKNOWN, result = CONTENT_UNKNOWN;
 	struct content second = has_second ? load_second(flow, now, at) : CONTENT_UNKNOWN;
 	struct linear terms = sum_of(now, step);
+	uint8_t source = terms.index == REGISTER_NONE ? terms.base : terms.index;
 
+	if (step->kind == STEP_SUM && source < GENERAL_REGISTERS)
+		give_origin(&now->regs[source], at, false);
 	if (has_result || step->flags & STEP_WRITES)
 		sum = evaluate(flow, now, &terms, content_of(now, terms.base));
 	if (has_result)
@@ -423,8 +433,7 @@ static void run_step(struct dataflow *flow, struct contents *now, uint32_t at)
 			content_add(now->regs[step->advanced], content_constant(step->advance), 1);
 	for (uint32_t left = step->clobbers; left; left &= left - 1)
 		now->regs[__builtin_ctz(left)] = CONTENT_UNKNOWN;
-	if (result.kind == CONTENT_NUMBER && result.stride == 1 && !result.origin)
-		result.origin = GENERAL_REGISTERS + 1 + at;
+	give_origin(&result, at, true);
 	if (has_result)
 		set_register(now, step->kind == STEP_CALL ? flow->convention->result : step->reg,
 			     result);

@@ -19,6 +19,8 @@ EXPECTED = {
     "c": {
         "argument": (ORDER, "order.price"),
         "array": (ORDER, "order.limits.high"),
+        "three_words": ("struct triple", "triple.y"),
+        "seven_words": ("struct week", "week.sunday"),
         "inner_array": (ORDER, "order.note"),
         "global": (ORDER, "order.price"),
         "loaded": (ORDER, "order.id"),

@@ -67,6 +67,15 @@ struct right {
 	double c, d;
 };
 
+/* An index is multiplied by these sizes in several instructions. */
+struct triple {
+	long x, y, z;
+};
+
+struct week {
+	long days[6], sunday;
+};
+
 struct link {
 	long pad;
 	struct link *next;
@@ -102,6 +111,16 @@ TOUCH void touch_array(struct order *orders, long count)
 {
 	for (long i = 0; i < count; i++)
 		orders[i].limits.high = i;
+}
+
+TOUCH void touch_three_words(struct triple *triples, long i)
+{
+	triples[i].y = 1;
+}
+
+TOUCH void touch_seven_words(struct week *weeks, unsigned char i)
+{
+	weeks[i].sunday = 1;
 }
 
 TOUCH void touch_inner_array(struct order *order, int i)
@@ -258,6 +277,8 @@ int main(int argc, char **argv)
 	touch_global(count);
 	for (int i = 0; i < PAGES; i++) {
 		touch_argument(fresh());
+		touch_three_words(fresh(), i);
+		touch_seven_words(fresh(), i);
 		touch_inner_array(fresh(), i);
 		book->second = fresh();
 		touch_loaded(book);
