@@ -45,15 +45,21 @@ struct debuginfo {
 	struct die_index units, variables;
 	struct split_files split_files;
 	struct hashset open_units;
-	struct hashset tails; /* by a path's hash, where debuginfo_short_path() cuts it */
+	struct hashset tails;	/* by a path's hash, where debuginfo_short_path() cuts it */
+	uint64_t discarded_end; /* of the largest function that the linker left out */
 	char text[PATH_MAX];
 };
 
 /* A linker moves what it discards to address 0, or to 1 where 0 would end a list. */
+static bool is_discarded(uint64_t start)
+{
+	return start <= 1;
+}
+
 static void add_die(struct debuginfo *info, struct die_index *index, Dwarf_Die *die, uint64_t start,
 		    uint64_t size)
 {
-	if (start > 1 && !spans_make_room(&index->spans, info->origin))
+	if (!is_discarded(start) && !spans_make_room(&index->spans, info->origin))
 		spans_add(&index->spans, start, size, dwarf_dieoffset(die), index != &info->units);
 }
 
@@ -62,8 +68,23 @@ static void add_ranges(struct debuginfo *info, Dwarf_Die *unit)
 {
 	Dwarf_Addr base, start, end;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;) {
 		add_die(info, &info->units, unit, start, end - start);
+		if (is_discarded(start))
+			info->discarded_end = MAX(info->discarded_end, end);
+	}
+}
+
+/* libdw sorts a unit's rows by address, which mixes those of discarded code with the real ones. */
+static bool has_mixed_lines(const struct debuginfo *info, Dwarf_Die *unit, uint64_t address)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; address < info->discarded_end &&
+			       (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
+		if (is_discarded(start) && address < end)
+			return true;
+	return false;
 }
 
 /* 0 unless the variable lives at one fixed address. */
@@ -223,6 +244,20 @@ static bool ends_in(const char *path, const char *tail)
 	return !strcmp(at, tail) && (at == path || at[-1] == '/');
 }
 
+/* Rust's files are not units, and most crates have a lib.rs and several mod.rs. */
+static const char *from_crate(const char *path)
+{
+	const char *tail = NULL;
+
+	if (strcmp(strrchr(path, '.') ?: "", ".rs"))
+		return NULL;
+	for (const char *at = path; (at = strstr(at, "/src/")); at++)
+		tail = at;
+	while (tail && tail > path && tail[-1] != '/')
+		tail--;
+	return tail;
+}
+
 static const char *find_tail(struct debuginfo *info, const char *path)
 {
 	const char *base = basename(path), *tail = base;
@@ -251,29 +286,36 @@ const char *debuginfo_short_path(struct debuginfo *info, const char *path)
 		hashset_get(&info->tails, hash_bytes(path, size, 0), NULL, NULL, sizeof(*start));
 
 	if (start && info->tails.count > known)
-		*start = find_tail(info, path) - path;
+		*start = (from_crate(path) ?: find_tail(info, path)) - path;
 	return start ? path + MIN(*start, size) : basename(path);
+}
+
+const char *debuginfo_full_path(struct debuginfo *info, Dwarf_Die *line_unit, const char *path)
+{
+	Dwarf_Attribute attribute;
+	const char *folder = dwarf_formstring(dwarf_attr(line_unit, DW_AT_comp_dir, &attribute));
+
+	if (path[0] != '/' && folder && folder[0] == '/' &&
+	    snprintf(info->text, sizeof(info->text), "%s/%s", folder, path) <
+		    (int)sizeof(info->text))
+		return info->text;
+	return path;
 }
 
 int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, unsigned int *line)
 {
-	Dwarf_Attribute attribute;
-	const char *name, *folder;
+	const char *name;
 	Dwarf_Line *row;
 	Dwarf_Die unit;
 	int number;
 
-	row = find_die(info, &info->units, address, &unit) ? dwarf_getsrc_die(&unit, address) :
-							     NULL;
+	if (!find_die(info, &info->units, address, &unit) || has_mixed_lines(info, &unit, address))
+		return -ENOENT;
+	row = dwarf_getsrc_die(&unit, address);
 	name = dwarf_linesrc(row, NULL, NULL);
 	if (!name || !*name || dwarf_lineno(row, &number) || number <= 0)
 		return -ENOENT;
-	folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-	if (name[0] != '/' && folder && folder[0] == '/' &&
-	    snprintf(info->text, sizeof(info->text), "%s/%s", folder, name) <
-		    (int)sizeof(info->text))
-		name = info->text;
-	*file = name;
+	*file = debuginfo_full_path(info, &unit, name);
 	*line = number;
 	return 0;
 }

@@ -23,6 +23,9 @@ int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *sc
 /* The source file that was compiled to the unit that has @address. 0 or -ENOENT. */
 int debuginfo_unit_path(struct debuginfo *info, uint64_t address, char *path, size_t size);
 
+/* @path, from a line table, below the folder of the build. Valid until the next call. */
+const char *debuginfo_full_path(struct debuginfo *info, Dwarf_Die *line_unit, const char *path);
+
 /* The base name in @path, with as many folders as tell it from the other compiled files. */
 const char *debuginfo_short_path(struct debuginfo *info, const char *path);
 

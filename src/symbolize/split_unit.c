@@ -30,10 +30,12 @@ struct view_image {
 	char names[DWARF_SECTIONS + 1][NAME_BYTES];
 };
 
+/* DWARF 4, which Rust writes, has .debug_ranges, and has .debug_addr only if it is split. */
 bool split_units_likely(const struct elffile *file)
 {
 	return elffile_section(file, ".debug_addr") &&
-	       (elffile_section(file, ".debug_gnu_pubnames") ||
+	       (elffile_section(file, ".debug_ranges") ||
+		elffile_section(file, ".debug_gnu_pubnames") ||
 		elffile_section(file, ".gdb_index") ||
 		section_region(elffile_section(file, ".debug_info")).size <
 			section_region(elffile_section(file, ".debug_line")).size);

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import re
+import shutil
 
 import pytest
 
@@ -102,6 +103,25 @@ def test_app_line_tells_files_of_one_name_apart(memlens, tmp_path, compiler, sou
         assert [line.split(":")[0] for line in lines] == expected
 
 
+def test_discarded_code_lends_no_lines(memlens, tmp_path):
+    """The linker moves its lines to address 0, from where they reach into the real code."""
+    program, source = tmp_path / "program", tmp_path / "a.c"
+    for size, expected in ((9, {"a.c:3"}), (2000, {"a.c:3", "[unknown]"})):
+        source.write_text(f"volatile long n;\nvoid unused(void) {{ {'n++;' * size} }}\n"
+                          f"int main(void) {{ return {'n + ' * 9} 1; }}\n")
+        tool("gcc", "-O1", "-g", "-ffunction-sections", "-Wl,--gc-sections", source, "-o", program)
+        assert set(names(memlens, program, instructions(program, "main"),
+                         key="srcline")) <= expected
+
+
+def test_a_skeleton_with_inline_frames_gets_no_file_of_another(memlens, tmp_path):
+    program = link_twice(tmp_path, "-gdwarf-4", "-gsplit-dwarf", "-fsplit-dwarf-inlining",
+                         compiler="clang", sources=("a.c", "b.c"))
+    wanted = range(starts_of_work(program)[1], starts_of_work(program)[1] + 120, 3)
+    lines = names(memlens, program, wanted, key="app_line")
+    assert {line.split(":")[0] for line in lines} <= {"b.c", "[unknown]"}
+
+
 def test_a_function_that_was_split_does_not_call_itself(memlens, tmp_path):
     tool("gcc", "-O2", "-g", PROGRAMS / "split.c", "-o", tmp_path / "program")
     for name, deepest in (("split", 1), ("recursive", 2)):
@@ -188,11 +208,19 @@ def test_a_library_function_that_is_not_inlined_gives_its_callers_line(memlens, 
     assert lines >= {marked("containers.cpp", "hash"), marked("containers.cpp", "tree")}
 
 
-def test_rust_atomic(memlens, tmp_path):
-    program = tmp_path / "program"
-    tool("/usr/bin/rustc", "-O", "-g", PROGRAMS / "atomic.rs", "-o", program)
+@pytest.mark.parametrize("folder,shown,split", [
+    (".", "", "off"), (".", "", "packed"), ("src/net", "shop/src/net/", "unpacked")])
+def test_rust_atomic(memlens, tmp_path, folder, shown, split):
+    program, crate = tmp_path / "program", tmp_path / "shop"
+    (crate / folder).mkdir(parents=True)
+    shutil.copy(PROGRAMS / "atomic.rs", crate / folder)
+    # Debian 12's compiler still counts split DWARF as unstable.
+    tool("/usr/bin/rustc", "-O", "-g", "-Zunstable-options", f"-Csplit-debuginfo={split}",
+         "-Zsplit-dwarf-inlining=no", f"{folder}/atomic.rs", "-o", program, cwd=crate,
+         env={**os.environ, "RUSTC_BOOTSTRAP": "1"})
     wanted = [locked_instruction(program)]
-    assert names(memlens, program, wanted, key="app_line") == [marked("atomic.rs", "atomic")]
+    assert names(memlens, program, wanted, key="app_line") == [
+        shown + marked("atomic.rs", "atomic")]
     assert stacks(memlens, program, wanted)[0][-3:] == [
         "core::sync::atomic::AtomicUsize::fetch_add", "atomic::count", "serve"]
 
