@@ -2,16 +2,7 @@
 /* Follows pointers forwards through one function, to learn what each instruction touches. */
 #pragma once
 
-#include "symbolize/routine.h"
-
-/* Position-independent files start at 0, and others at least here. */
-#define LOWEST_FIXED_ADDRESS 0x10000
-
-struct typed_access {
-	uint64_t address; /* of the instruction */
-	struct type type;
-	uint64_t offset; /* with every array index set to 0 */
-};
+#include "symbolize/interpreter.h"
 
 /*
  * Adds a struct typed_access for each access that is certain, in order of address. With @fixed,
