@@ -18,6 +18,7 @@
 #include "symbolize/split_unit.h"
 #include "util/clock.h"
 #include "util/hashset.h"
+#include "util/text.h"
 
 #define INDEX_CPU_NS (2 * NS_PER_SECOND)
 #define MAX_SCOPE_DEPTH 12
@@ -237,13 +238,6 @@ int debuginfo_unit_path(struct debuginfo *info, uint64_t address, char *path, si
 		       unit_path(&scopes.unit, &scopes.line_unit, path, size);
 }
 
-static bool ends_in(const char *path, const char *tail)
-{
-	const char *at = path + strlen(path) - MIN(strlen(tail), strlen(path));
-
-	return !strcmp(at, tail) && (at == path || at[-1] == '/');
-}
-
 /* Rust's files are not units, and most crates have a lib.rs and several mod.rs. */
 static const char *from_crate(const char *path)
 {
@@ -267,13 +261,12 @@ static const char *find_tail(struct debuginfo *info, const char *path)
 
 	for (Dwarf_CU *cu = NULL;
 	     !dwarf_get_units(info->own.dwarf, cu, &cu, NULL, NULL, &unit, NULL);) {
-		if (!ends_in(dwarf_diename(&unit) ?: "", base) ||
+		if (!path_ends_in(dwarf_diename(&unit) ?: "", base) ||
 		    unit_path(&unit, &unit, other, sizeof(other)))
 			continue;
 		namesakes++;
-		while (!ends_in(other, path) && ends_in(other, tail))
-			for (tail--; tail > path && tail[-1] != '/';)
-				tail--;
+		if (!path_ends_in(other, path))
+			tail = MIN(tail, path_distinct_tail(path, other));
 	}
 	/* A single one is this very file, however its path is spelt. */
 	return namesakes > 1 ? tail : base;

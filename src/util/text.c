@@ -179,3 +179,20 @@ bool word_in(const char *list, const char *word)
 	}
 	return false;
 }
+
+bool path_ends_in(const char *path, const char *tail)
+{
+	const char *at = path + strlen(path) - MIN(strlen(tail), strlen(path));
+
+	return !strcmp(at, tail) && (at == path || at[-1] == '/');
+}
+
+const char *path_distinct_tail(const char *path, const char *other)
+{
+	const char *tail = basename(path);
+
+	while (tail > path && path_ends_in(other, tail))
+		for (tail--; tail > path && tail[-1] != '/';)
+			tail--;
+	return tail;
+}

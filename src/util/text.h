@@ -95,3 +95,9 @@ unsigned int display_advance(const char **text, unsigned int width);
 
 /* Whether @word, in any letter case, is in @list, which has commas between its words. */
 bool word_in(const char *list, const char *word);
+
+/* Whether the last whole parts of @path are @tail. */
+bool path_ends_in(const char *path, const char *tail);
+
+/* The fewest last parts of @path that @other does not end in, or else all of @path. */
+const char *path_distinct_tail(const char *path, const char *other);

@@ -155,6 +155,14 @@ static void pairs_sort_by_key_then_value(void **state)
 			    (item[-1].key == item->key && item[-1].value < item->value));
 }
 
+static void paths_are_told_apart_by_whole_parts(void **state)
+{
+	assert_string_equal(path_distinct_tail("/a/b/x.c", "/a/b/y.c"), "x.c");
+	assert_string_equal(path_distinct_tail("/a/b/x.c", "/a/bb/x.c"), "b/x.c");
+	assert_string_equal(path_distinct_tail("/a/b/x.c", "b/x.c"), "a/b/x.c");
+	assert_string_equal(path_distinct_tail("b/x.c", "/a/b/x.c"), "b/x.c");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -162,6 +170,7 @@ int main(void)
 		cmocka_unit_test(fractions_and_cpu_lists),
 		cmocka_unit_test(names_become_harmless_and_stay_distinct),
 		cmocka_unit_test(the_nearest_name_wins_in_any_order),
+		cmocka_unit_test(paths_are_told_apart_by_whole_parts),
 		cmocka_unit_test(the_hash_set_agrees_with_an_array),
 		cmocka_unit_test(one_item_under_two_hashes_is_removed_by_its_hash),
 		cmocka_unit_test(pairs_sort_by_key_then_value),
