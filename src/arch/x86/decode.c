@@ -169,24 +169,28 @@ uint8_t x86_bytes_touched(const struct decoded *decoded, const ZydisDecodedOpera
 	}
 }
 
+struct effect x86_effect_of(const struct decoded *decoded)
+{
+	const ZydisDecodedOperand *access = main_access(decoded);
+	bool locked = (decoded->insn.attributes & ZYDIS_ATTRIB_HAS_LOCK) ||
+		      (access && decoded->insn.mnemonic == ZYDIS_MNEMONIC_XCHG);
+
+	return (struct effect){
+		.kind = x86_kind_of(&decoded->insn),
+		.length = decoded->insn.length,
+		.op = op_of(decoded),
+		.locked = locked ? LOCKED_YES : LOCKED_NO,
+		.size = x86_bytes_touched(decoded, access),
+	};
+}
+
 static int x86_effect(const struct isa *isa, struct bytes bytes, struct effect *effect)
 {
-	const ZydisDecodedOperand *access;
 	struct decoded decoded;
-	bool locked;
 
 	if (!x86_decode(isa, bytes, &decoded))
 		return -EILSEQ;
-	access = main_access(&decoded);
-	locked = (decoded.insn.attributes & ZYDIS_ATTRIB_HAS_LOCK) ||
-		 (access && decoded.insn.mnemonic == ZYDIS_MNEMONIC_XCHG);
-	*effect = (struct effect){
-		.kind = x86_kind_of(&decoded.insn),
-		.length = decoded.insn.length,
-		.op = op_of(&decoded),
-		.locked = locked ? LOCKED_YES : LOCKED_NO,
-		.size = x86_bytes_touched(&decoded, access),
-	};
+	*effect = x86_effect_of(&decoded);
 	return 0;
 }
 
@@ -331,16 +335,12 @@ static int stack_recipe(const struct decoded *decoded, struct recipe *recipe)
 	return x86_whole_register(operand->reg.value) == ZYDIS_REGISTER_RSP ? -ENODATA : 0;
 }
 
-static int x86_recipe(const struct isa *isa, struct bytes bytes, bool in_place,
-		      struct recipe *recipe)
+int x86_recipe_of(const struct isa *isa, const struct decoded *decoded, bool in_place,
+		  struct recipe *recipe)
 {
-	const ZydisDecodedOperand *access;
-	struct decoded decoded;
+	const ZydisDecodedOperand *access = main_access(decoded);
 
-	if (!x86_decode(isa, bytes, &decoded))
-		return -EILSEQ;
-	access = main_access(&decoded);
-	if (!access || !x86_has_plain_address(isa, &decoded, access))
+	if (!access || !x86_has_plain_address(isa, decoded, access))
 		return -ENODATA;
 	*recipe = (struct recipe){
 		.displacement = access->mem.disp.value,
@@ -348,29 +348,38 @@ static int x86_recipe(const struct isa *isa, struct bytes bytes, bool in_place,
 		.index = x86_saved_register(access->mem.index),
 		.shift = access->mem.scale ? __builtin_ctz(access->mem.scale) : 0,
 		.flags = RECIPE_VALID,
-		.size = x86_bytes_touched(&decoded, access),
+		.size = x86_bytes_touched(decoded, access),
 	};
 	/* The sampled IP is the next instruction's, which is what the CPU adds too. */
 	if (access->mem.base == ZYDIS_REGISTER_RIP || access->mem.base == ZYDIS_REGISTER_EIP)
 		recipe->flags |= RECIPE_FROM_IP;
 	if (access->mem.segment == ZYDIS_REGISTER_FS)
 		recipe->flags |= RECIPE_FS;
-	if (decoded.insn.mnemonic == ZYDIS_MNEMONIC_PUSH ||
-	    decoded.insn.mnemonic == ZYDIS_MNEMONIC_POP) {
+	if (decoded->insn.mnemonic == ZYDIS_MNEMONIC_PUSH ||
+	    decoded->insn.mnemonic == ZYDIS_MNEMONIC_POP) {
 		recipe->flags |= is_64_bit(isa) ? 0 : RECIPE_ADDR32;
-		return stack_recipe(&decoded, recipe);
+		return stack_recipe(decoded, recipe);
 	}
-	if (decoded.insn.address_width == 32)
+	if (decoded->insn.address_width == 32)
 		recipe->flags |= RECIPE_ADDR32;
 	if (in_place)
 		return 0;
 	/* Zydis does not list the pointers that every string instruction advances. */
-	if (decoded.insn.meta.category == ZYDIS_CATEGORY_STRINGOP ||
-	    decoded.insn.meta.category == ZYDIS_CATEGORY_IOSTRINGOP ||
-	    overwrites(&decoded, access->mem.base) || overwrites(&decoded, access->mem.index) ||
-	    overwrites(&decoded, access->mem.segment))
+	if (decoded->insn.meta.category == ZYDIS_CATEGORY_STRINGOP ||
+	    decoded->insn.meta.category == ZYDIS_CATEGORY_IOSTRINGOP ||
+	    overwrites(decoded, access->mem.base) || overwrites(decoded, access->mem.index) ||
+	    overwrites(decoded, access->mem.segment))
 		return -ENODATA;
 	return 0;
+}
+
+static int x86_recipe(const struct isa *isa, struct bytes bytes, bool in_place,
+		      struct recipe *recipe)
+{
+	struct decoded decoded;
+
+	return x86_decode(isa, bytes, &decoded) ? x86_recipe_of(isa, &decoded, in_place, recipe) :
+						  -EILSEQ;
 }
 
 static bool same_address(const ZydisDecodedOperandMem *a, const ZydisDecodedOperandMem *b)

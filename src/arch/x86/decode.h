@@ -18,6 +18,11 @@ uint8_t x86_saved_register(ZydisRegister reg);
 
 int x86_operation(const struct isa *isa, struct bytes bytes, struct operation *operation);
 
+/* As the functions of struct isa, for an instruction that is decoded already. */
+struct effect x86_effect_of(const struct decoded *decoded);
+int x86_recipe_of(const struct isa *isa, const struct decoded *decoded, bool in_place,
+		  struct recipe *recipe);
+
 enum effect_kind x86_kind_of(const ZydisDecodedInstruction *insn);
 bool x86_touches_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand);
 uint8_t x86_bytes_touched(const struct decoded *decoded, const ZydisDecodedOperand *access);

@@ -129,13 +129,20 @@ static void note_control(const struct decoded *decoded, struct operation *operat
 
 static bool is_slow(const ZydisDecodedInstruction *insn)
 {
-	static const char *const parts[] = { "div",   "sqrt",	"pause", "rdtsc",
-					     "cpuid", "rdrand", "rdseed" };
+	const char *name = ZydisMnemonicGetString(insn->mnemonic);
 
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if (strstr(ZydisMnemonicGetString(insn->mnemonic), parts[i]))
-			return true;
-	return false;
+	switch (insn->mnemonic) {
+	case ZYDIS_MNEMONIC_CPUID:
+	case ZYDIS_MNEMONIC_PAUSE:
+	case ZYDIS_MNEMONIC_RDRAND:
+	case ZYDIS_MNEMONIC_RDSEED:
+	case ZYDIS_MNEMONIC_RDTSC:
+	case ZYDIS_MNEMONIC_RDTSCP:
+	case ZYDIS_MNEMONIC_TPAUSE:
+		return true;
+	default:
+		return strstr(name, "div") || strstr(name, "sqrt");
+	}
 }
 
 /* Compilers prefer a locked addition of nothing, on the stack, to mfence. */
@@ -156,7 +163,7 @@ static void note_access(const struct isa *isa, struct bytes bytes, const struct 
 	struct recipe *recipe = &operation->recipe;
 
 	if (operation->op == OP_NONE || operation->op == OP_OTHER ||
-	    isa->recipe(isa, bytes, true, recipe)) {
+	    x86_recipe_of(isa, decoded, true, recipe)) {
 		*recipe =
 			(struct recipe){ .base = RECIPE_NO_REGISTER, .index = RECIPE_NO_REGISTER };
 		return;
@@ -176,8 +183,9 @@ int x86_operation(const struct isa *isa, struct bytes bytes, struct operation *o
 	struct decoded decoded;
 	struct effect effect;
 
-	if (isa->effect(isa, bytes, &effect) || !x86_decode(isa, bytes, &decoded))
+	if (!x86_decode(isa, bytes, &decoded))
 		return -EILSEQ;
+	effect = x86_effect_of(&decoded);
 	*operation = (struct operation){
 		.address = bytes.address,
 		.length = effect.length,
