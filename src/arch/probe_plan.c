@@ -33,10 +33,10 @@ static int decode_at(const struct code_reader *reader, uint64_t address, struct 
 						 (struct bytes){ buffer, got, address }, step);
 }
 
-static bool is_on_path(const struct path *path, uint64_t address)
+static bool is_among(const uint64_t *addresses, unsigned int count, uint64_t address)
 {
-	for (unsigned int i = 0; i < path->count; i++)
-		if (path->steps[i].address == address)
+	for (unsigned int i = 0; i < count; i++)
+		if (addresses[i] == address)
 			return true;
 	return false;
 }
@@ -44,17 +44,18 @@ static bool is_on_path(const struct path *path, uint64_t address)
 /* Follows control from @ip until it comes back, depth first. A backward branch is tried first. */
 static bool find_loop(const struct code_reader *reader, uint64_t ip, struct path *path)
 {
-	uint64_t untried[MAX_PATH], next = ip;
+	uint64_t untried[MAX_PATH], seen[MAX_DECODED], next = ip;
 
-	for (unsigned int decoded = 0; decoded < MAX_DECODED; decoded++) {
+	for (unsigned int decoded = 0; decoded < MAX_DECODED;) {
 		struct operation *step = &path->steps[path->count];
 
 		if (path->count && next == ip)
 			return true;
-		if (next && path->count < MAX_PATH && !is_on_path(path, next) &&
+		if (next && path->count < MAX_PATH && !is_among(seen, decoded, next) &&
 		    !decode_at(reader, next, step)) {
 			bool backward = step->target && step->target <= step->address;
 
+			seen[decoded++] = next;
 			next = backward ? step->target : step->next;
 			untried[path->count++] = backward ? step->next : step->target;
 			continue;
