@@ -180,6 +180,13 @@ int binary_extent(const struct binary *binary, uint64_t *start, uint64_t *end)
 	return 0;
 }
 
+int binary_check(const struct binary *binary)
+{
+	return elffile_check(binary->file) ?:
+		       binary->separate	   ? elffile_check(binary->separate) :
+					     0;
+}
+
 ssize_t binary_read(struct binary *binary, uint64_t address, void *buf, size_t size)
 {
 	struct region region = elffile_region_at(binary->file, address);

@@ -59,6 +59,12 @@ int binary_data_member(struct binary *binary, uint64_t address, const char **mem
  */
 int binary_inlined(struct binary *binary, uint64_t address, bool needed, char *buf, size_t size);
 
+/*
+ * -ESTALE if one of its files has been rewritten in place. Names and code are read without that
+ * check, which costs as much as a read, so call this before you pass them on.
+ */
+int binary_check(const struct binary *binary);
+
 /* Returns the bytes read, or -errno. */
 ssize_t binary_read(struct binary *binary, uint64_t address, void *buf, size_t size);
 

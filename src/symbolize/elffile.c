@@ -48,7 +48,7 @@ int elffile_string(const struct elffile *file, struct region table, uint64_t ind
 	/* Nearly every name ends within the first step. */
 	for (size_t step = 256; used < size && !memchr(buf, 0, used); step = size) {
 		size_t wanted = MIN(step, size - used);
-		int ret = elffile_read(file, table.offset + index + used, buf + used, wanted);
+		int ret = elffile_peek(file, table.offset + index + used, buf + used, wanted);
 
 		if (ret)
 			return ret;

@@ -44,7 +44,7 @@ int elffile_read(const struct elffile *file, uint64_t offset, void *buf, size_t 
 int elffile_peek(const struct elffile *file, uint64_t offset, void *buf, size_t size);
 int elffile_check(const struct elffile *file);
 
-/* Reads the string at @index of a string table, cut to fit @buf. */
+/* Peeks at the string at @index of a string table, cut to fit @buf. */
 int elffile_string(const struct elffile *file, struct region table, uint64_t index, char *buf,
 		   size_t size);
 

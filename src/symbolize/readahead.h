@@ -9,10 +9,9 @@
 /* For one file. All zero is empty. */
 struct readahead {
 	uint64_t offset, size;
-	uint64_t check_time; /* until which we do not ask again whether the file has changed */
 	uint8_t bytes[READAHEAD_BYTES];
 };
 
-/* As elffile_read(), but it may take a millisecond to notice that the file was rewritten. */
+/* As elffile_peek(). */
 int readahead_read(struct readahead *ahead, const struct elffile *file, uint64_t offset, void *buf,
 		   size_t size);

@@ -251,7 +251,6 @@ static int answer_one(struct loaded_file *file, const struct question *question,
 static int answer_or_drop(struct loaded_file **file, const struct question *question,
 			  struct buffer *out)
 {
-	size_t size = out->size;
 	int ret;
 
 	errno = 0;
@@ -259,7 +258,6 @@ static int answer_or_drop(struct loaded_file **file, const struct question *ques
 	if ((*file)->perf_map ||
 	    (errno != EIO && errno != ESTALE && errno != ETIMEDOUT && errno != ENOTCONN))
 		return ret;
-	out->size = size;
 	unload(*file);
 	*file = NULL;
 	return -EIO;
@@ -283,6 +281,12 @@ static int answer_batch(struct symbol_server *server, const struct message *batc
 	       (!reply.count || now_ns() < until) &&
 	       !answer_or_drop(&file, &questions[reply.count], out))
 		reply.count++;
+	if (!file || (file->dso.binary && binary_check(file->dso.binary))) {
+		unload(file);
+		file = NULL;
+		out->size = sizeof(reply);
+		reply.count = 0;
+	}
 	ended = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	/* Names and decoded code grow in steps too small to ask leave for. */
 	if (file && began / MEASURE_EVERY_NS != ended / MEASURE_EVERY_NS && !make_room(server, 0))

@@ -40,7 +40,7 @@ int __wrap_readahead_read(struct readahead *ahead, const struct elffile *file, u
 			  void *buf, size_t size)
 {
 	return with_readahead ? __real_readahead_read(ahead, file, offset, buf, size) :
-				elffile_read(file, offset, buf, size);
+				elffile_peek(file, offset, buf, size);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
