@@ -119,7 +119,7 @@ const struct answer *answers_find(struct answers *answers, const struct question
 				  uint32_t second)
 {
 	struct hashset_slot *slot = find_blame(answers, question);
-	struct cached_answer *cached;
+	struct cached_answer *cached = answers->latest[question->topic];
 
 	if (slot) {
 		union packed_blame packed = { .item = slot->item };
@@ -128,9 +128,12 @@ const struct answer *answers_find(struct answers *answers, const struct question
 		slot->item = packed.item;
 		return unpack(answers, packed, question->address);
 	}
-	cached = find_answer(answers, question, true) ?: find_answer(answers, question, false);
+	if (!cached || !is_answer_to(cached, question))
+		cached = find_answer(answers, question, true) ?:
+								find_answer(answers, question, false);
 	if (!cached)
 		return NULL;
+	answers->latest[question->topic] = cached;
 	cached->used = second;
 	return &cached->answer;
 }
@@ -228,6 +231,7 @@ void answers_remove(struct answers *answers, const struct question *question)
 	if (slot)
 		hashset_remove(&answers->blames, slot->hash, slot->item);
 	hashset_remove(&answers->set, hash_question(question, false), cached);
+	answers->latest[question->topic] = NULL;
 	free(cached);
 }
 
@@ -261,12 +265,14 @@ void answers_sweep(struct answers *answers, uint32_t second, unsigned int second
 		return;
 	answers->swept = second;
 	answers->has_starved = false;
+	memset(answers->latest, 0, sizeof(answers->latest));
 	hashset_filter(&answers->set, keep_answer, &sweep);
 	hashset_filter(&answers->blames, keep_blame, &sweep);
 }
 
 void answers_clear(struct answers *answers)
 {
+	memset(answers->latest, 0, sizeof(answers->latest));
 	hashset_clear(&answers->set, free);
 	hashset_clear(&answers->blames, NULL);
 }

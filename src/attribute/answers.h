@@ -17,6 +17,8 @@
 struct answers {
 	struct hashset set;
 	struct hashset blames; /* by address; each is packed into the place of its item */
+	/* Samples come in order of address, so the next is likely to need the same answers. */
+	struct cached_answer *latest[TOPIC_COUNT];
 	uint32_t swept;
 	bool has_starved;
 	uint64_t unpacked[(sizeof(struct answer) + sizeof(struct blame)) / sizeof(uint64_t)];
