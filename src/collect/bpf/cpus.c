@@ -20,6 +20,8 @@
 #define ALL_RINGS_BYTES (4 << 20)
 /* A flood that has cost records once is likely to again. */
 #define AT_RISK_NS NS_PER_SECOND
+/* The totals of BPF are read before a drain, which may take this long. */
+#define LATE_TICK_NS (20 * NS_PER_MS)
 
 struct cpu {
 	struct ring *ring;    /* NULL while offline */
@@ -427,13 +429,25 @@ int cpus_account(struct cpus *cpus, double freq)
 	return ret;
 }
 
+/* Asking the ring interrupts its CPU twice, so a timer that has just ticked there is asked first.
+ */
+static bool is_alive(const struct cpus *cpus, const struct cpu *cpu)
+{
+	uint64_t now = now_ns() - program_clock_offset(cpus->setup.program);
+
+	for (size_t i = 0; i < cpus->setup.plan->count; i++)
+		if (cpu->events[i].seen.next_tick + LATE_TICK_NS > now)
+			return true;
+	return ring_is_alive(cpu->ring);
+}
+
 /* Closes what died with its CPU. Returns whether every possible CPU still has all that it needs. */
 static bool close_dead(struct cpus *cpus)
 {
 	bool complete = true;
 
 	for (struct cpu *cpu = cpus->cpu; cpu < cpus->cpu + cpus->count; cpu++) {
-		if (cpu->ring && !ring_is_alive(cpu->ring)) {
+		if (cpu->ring && !is_alive(cpus, cpu)) {
 			cpus_read_rings(cpus);
 			cpus_collect(cpus, false);
 			close_cpu(cpu);
