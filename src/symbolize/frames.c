@@ -1,37 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* libdw splits the section into entries, but leaves an FDE's addresses encoded. */
+/*
+ * libdw wants the whole section in memory, which for a large program is megabytes, and leaves an
+ * FDE's addresses encoded. So it only parses the CIEs here, and the FDEs pass through a window.
+ */
 #include "symbolize/frames.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <stdlib.h>
 
 #define MAX_FRAME_BYTES (64 << 20)
+#define MAX_CIE_BYTES 512
+#define KNOWN_CIES 16
+/* An entry starts with its length, and the distance back to its CIE, which in a CIE is 0. */
+#define ENTRY_HEADER_BYTES 8
 
-struct eh_frame {
-	unsigned char ident[EI_NIDENT];
-	Elf_Data data;
-	uint64_t address;
+struct known_cie {
+	uint64_t offset; /* plus 1 */
+	uint8_t encoding;
 };
 
 /* 0 for the encodings that no linker uses for an address. */
-static size_t encoded_size(const struct eh_frame *section, uint8_t encoding)
+static size_t encoded_size(const struct elffile *file, uint8_t encoding)
 {
 	static const uint8_t sizes[8] = { [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8 };
 
-	if ((encoding & 7) == DW_EH_PE_absptr)
-		return section->ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-	return sizes[encoding & 7];
+	return (encoding & 7) == DW_EH_PE_absptr ? elffile_word_size(file) : sizes[encoding & 7];
 }
 
 /* How the FDEs of the CIE at @offset write their addresses. */
-static uint8_t fde_encoding(struct eh_frame *section, Dwarf_Off offset)
+static uint8_t fde_encoding(const struct elffile *file, struct region section, uint64_t offset)
 {
+	unsigned char ident[EI_NIDENT] = { [EI_CLASS] = file->wide ? ELFCLASS64 : ELFCLASS32,
+					   ELFDATA2LSB };
+	uint8_t bytes[MAX_CIE_BYTES];
+	Elf_Data data = { bytes, .d_size = MIN(sizeof(bytes), section.size - offset) };
 	Dwarf_CFI_Entry entry;
 	const Dwarf_CIE *cie = &entry.cie;
 	size_t at = 0;
 
-	if (dwarf_next_cfi(section->ident, &section->data, true, offset, &offset, &entry) ||
+	if (elffile_peek(file, section.offset + offset, bytes, data.d_size) ||
+	    dwarf_next_cfi(ident, &data, true, 0, &(Dwarf_Off){ 0 }, &entry) ||
 	    !dwarf_cfi_cie_p(&entry))
 		return DW_EH_PE_omit;
 	for (const char *letter = cie->augmentation; *letter && at < cie->augmentation_data_size;
@@ -39,46 +47,55 @@ static uint8_t fde_encoding(struct eh_frame *section, Dwarf_Off offset)
 		if (*letter == 'R')
 			return cie->augmentation_data[at];
 		if (*letter == 'P')
-			at += encoded_size(section, cie->augmentation_data[at]);
+			at += encoded_size(file, cie->augmentation_data[at]);
 		at += *letter == 'P' || *letter == 'L';
 	}
 	return DW_EH_PE_absptr;
 }
 
-static int add_function(const struct eh_frame *section, const Dwarf_FDE *fde, uint8_t encoding,
+/* The FDE has @room bytes behind its header, from position @at on. */
+static int add_function(struct elf_window *window, uint64_t at, uint64_t room, uint8_t encoding,
 			struct spans *spans)
 {
-	size_t size = encoded_size(section, encoding);
+	size_t size = encoded_size(window->file, encoding);
+	const uint8_t *fields = size && room >= 2 * size ? window_at(window, at, 2 * size) : NULL;
 	uint64_t start, length;
 
-	if (!size || fde->end - fde->start < (ptrdiff_t)(2 * size))
+	if (!fields)
 		return 0;
-	start = size == 4 ? load_number(fde->start, 4) : load_number(fde->start, 8);
-	length = size == 4 ? load_number(fde->start + 4, 4) : load_number(fde->start + 8, 8);
+	start = size == 4 ? load_number(fields, 4) : load_number(fields, 8);
+	length = size == 4 ? load_number(fields + 4, 4) : load_number(fields + 8, 8);
 	if ((encoding & 0x0f) == DW_EH_PE_sdata4)
 		start = (int32_t)start;
 	if ((encoding & 0x70) == DW_EH_PE_pcrel)
-		start += section->address + (fde->start - (uint8_t *)section->data.d_buf);
+		start += window->region.address + at;
 	return start ? spans_add(spans, start, length, 0, false) : 0;
 }
 
-static int add_functions(struct eh_frame *section, const struct binary_origin *origin,
+static int add_functions(struct elf_window *window, const struct binary_origin *origin,
 			 struct spans *spans)
 {
-	uint8_t encoding = DW_EH_PE_omit;
-	Dwarf_Off at = 0, cie = -1;
-	Dwarf_CFI_Entry entry;
+	struct known_cie cies[KNOWN_CIES] = { 0 };
+	const uint8_t *header;
 	int ret = 0;
 
-	while (!ret && !dwarf_next_cfi(section->ident, &section->data, true, at, &at, &entry)) {
-		if (dwarf_cfi_cie_p(&entry))
+	for (uint64_t at = 0, size; !ret && (header = window_at(window, at, ENTRY_HEADER_BYTES));
+	     at += size) {
+		uint64_t back = load_number(header + 4, 4), offset = at + 4 - back;
+		struct known_cie *cie = &cies[offset / 4 % KNOWN_CIES];
+
+		size = 4 + load_number(header, 4);
+		if (size < ENTRY_HEADER_BYTES || size > window->region.size - at || back > at + 4)
+			break;
+		if (!back)
 			continue;
-		if (entry.fde.CIE_pointer != cie) {
-			cie = entry.fde.CIE_pointer;
-			encoding = fde_encoding(section, cie);
-		}
+		if (cie->offset != offset + 1)
+			*cie = (struct known_cie){
+				offset + 1, fde_encoding(window->file, window->region, offset)
+			};
 		ret = spans_make_room(spans, origin) ?:
-			      add_function(section, &entry.fde, encoding, spans);
+						       add_function(window, at + ENTRY_HEADER_BYTES,
+								    size - ENTRY_HEADER_BYTES, cie->encoding, spans);
 	}
 	return ret;
 }
@@ -99,22 +116,14 @@ struct region frames_section(const struct elffile *file)
 int frames_load(const struct elffile *file, const struct binary_origin *origin, struct spans *spans)
 {
 	struct region region = frames_section(file);
-	size_t size = MIN(region.size, MAX_FRAME_BYTES);
-	struct eh_frame section = {
-		.ident = { [EI_CLASS] = file->wide ? ELFCLASS64 : ELFCLASS32, ELFDATA2LSB },
-		.data = { .d_size = size },
-		.address = region.address,
-	};
+	struct elf_window window;
 	int ret;
 
-	if (!size)
+	if (!region.size)
 		return -ENOENT;
-	section.data.d_buf = origin_reserve(origin, size) ? malloc(size) : NULL;
-	if (!section.data.d_buf)
-		return -ENOMEM;
-	ret = elffile_read(file, region.offset, section.data.d_buf, size) ?:
-		      add_functions(&section, origin, spans);
-	free(section.data.d_buf);
+	region.size = MIN(region.size, MAX_FRAME_BYTES);
+	window_init(&window, file, region);
+	ret = add_functions(&window, origin, spans);
 	spans_sort(spans);
 	return ret;
 }
