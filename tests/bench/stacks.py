@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from harness import BUILD, ROOT, wait_for
 from measure import Tool, Usage, background, run, show
 
-FREQ, SECONDS, WARM_SECONDS = 997, 18, 3
+FREQ, SECONDS, INTERVAL = 997, 45, 10
 POSTGRES = "/usr/lib/postgresql/15/bin"
 AS_NOBODY = "setpriv --reuid nobody --regid nogroup --clear-groups"
 NGINX = """daemon off; pid {0}/nginx.pid; error_log {0}/nginx.log; events {{}}
@@ -116,26 +116,36 @@ def percent_confirmed(ours: Stacks, perfs: Stacks) -> float:
                                   for call in zip(stack, stack[1:]))
 
 
+def perf_record(pids: str, data: pathlib.Path, seconds: float) -> Tool:
+    return Tool(["perf", "record", "-N", "-e", "cpu-clock", "-F", FREQ, "--call-graph", "dwarf",
+                 "-p", pids, "-o", data, "sleep", seconds])
+
+
+def perf_report(data: pathlib.Path) -> Usage:
+    return run("perf", "report", "--stdio", "--no-inline", "-i", data)
+
+
 def compare_live(name: str, pids: str, data: pathlib.Path) -> tuple[list[dict], Usage]:
     """Both tools sample at once. Gives the warm dumps, and the cost of perf's report."""
-    perf = Tool(["perf", "record", "-N", "-e", "cpu-clock", "-F", FREQ, "--call-graph", "dwarf",
-                 "-p", pids, "-o", data, "sleep", SECONDS])
-    tool = memlens("-p", pids, "-d", SECONDS, "--interval", WARM_SECONDS)
-    time.sleep(WARM_SECONDS + 1)
+    # What perf spends after its first seconds is the difference to a recording of only those.
+    first = data.with_suffix(".first")
+    perf, perf_first = perf_record(pids, data, SECONDS), perf_record(pids, first, INTERVAL)
+    tool = memlens("-p", pids, "-d", SECONDS, "--interval", INTERVAL)
+    time.sleep(INTERVAL + 1)
     tool.note_maps()
-    before = tool.cpu_so_far()
-    time.sleep(SECONDS - 2 * WARM_SECONDS)
-    steady = (tool.cpu_so_far() - before) / (SECONDS - 2 * WARM_SECONDS)
+    before, warm_seconds = tool.cpu_so_far(), (SECONDS // INTERVAL - 1) * INTERVAL
+    time.sleep(warm_seconds)
+    warm = (tool.cpu_so_far() - before) / warm_seconds
     tool.watch_children()
-    ours, record = tool.wait(), perf.wait()
+    ours, record, report = tool.wait(), perf.wait(), perf_report(data)
     dumps = [json.loads(line) for line in ours.output.splitlines()]
-    report = run("perf", "report", "--stdio", "--no-inline", "-i", data)
     both = record.cpu + report.cpu
+    perf_warm = (both - perf_first.wait().cpu - perf_report(first).cpu) / (SECONDS - INTERVAL)
     show(f"{name}: % of warm stacks that stop early", [100 - percent_whole(dumps[1:])], most=5)
-    show(f"{name}: the same in the first {WARM_SECONDS} s", [100 - percent_whole(dumps[:1])])
+    show(f"{name}: the same in the first {INTERVAL} s", [100 - percent_whole(dumps[:1])])
     show(f"{name}: CPU s in {SECONDS} s", [ours.cpu], [both], 0.1, "perf record and report")
-    show(f"{name}: CPU ms a second, once warm", [1000 * steady], [1000 * both / SECONDS], 0.1,
-         "perf with its start")
+    show(f"{name}: CPU ms a second after the first {INTERVAL}", [1000 * warm], [1000 * perf_warm],
+         0.1, "perf record and report")
     show(f"{name}: MB with the BPF maps", [ours.memory], most=64)
     return dumps[1:], report
 
