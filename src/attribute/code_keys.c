@@ -104,9 +104,8 @@ static void fill_types(struct locator *locator, unsigned int keys,
 	}
 }
 
-/* Moves @location from the IP to the instruction to blame. False while that is not known. */
-static bool find_blamed(struct locator *locator, enum ip_rule rule, struct location *location,
-			struct blame *blame)
+bool code_keys_blame(struct locator *locator, enum ip_rule rule, struct location *location,
+		     struct blame *blame)
 {
 	const struct answer *blamed;
 
@@ -203,7 +202,7 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 					location.dso;
 		if (name && rule == IP_AS_IS)
 			note_extent(locator, &location, name);
-		placed = find_blamed(locator, rule, &location, &blame);
+		placed = code_keys_blame(locator, rule, &location, &blame);
 	}
 	apply_blame(&blame, rule, &sample->access);
 	values[KEY_DSO].text = location.dso ?: TEXT(NAME_UNKNOWN);
@@ -220,72 +219,4 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 	if (keys & KEY_BIT(KEY_CODE_ADDRESS))
 		fill_code_address(locator, &location, &text[1], sample);
 	fill_from_dwarf(locator, keys, placed ? &location : NULL, sample);
-}
-
-static void add_inline_frames(struct locator *locator, struct location location, enum ip_rule rule,
-			      struct buffer *text)
-{
-	struct object *object = location.object;
-	const struct answer *answer;
-
-	if (!object || object->local || object->pid ||
-	    !find_blamed(locator, rule, &location, &(struct blame){ 0 }))
-		return;
-	answer = locator_ask_at(locator, &location, TOPIC_INLINED_IF_SPARE);
-	if (answer->status == -E2BIG && !locator->lacks_inline_frames) {
-		notice("the stacks of %s, and perhaps of others, lack inline frames, since its DWARF does not fit; raise --max-memory to get them",
-		       text_chars(object->name));
-		locator->lacks_inline_frames = true;
-	}
-	if (answer->status || !answer->data[0])
-		return;
-	key_text_add(text, answer_text(answer));
-	key_text_add(text, TEXT("\n"));
-}
-
-static void add_frame(struct locator *locator, struct sample *sample, uint64_t address, bool kernel,
-		      enum ip_rule rule, struct buffer *text)
-{
-	const struct text *name = NULL;
-	struct location location;
-
-	locator_find(locator, sample, address, kernel, &location);
-	if (location.object) {
-		const struct answer *answer = locator_ask_at(locator, &location, TOPIC_NAME);
-
-		name = answer_text(answer);
-		if (name && name_is_missing(answer))
-			missing_name_note(locator, sample, &location, answer, 0);
-	}
-	add_inline_frames(locator, location, rule, text);
-	if (name || !location.dso || *text_chars(location.dso) == '[') {
-		key_text_add(text, name ?: location.dso ?: TEXT(NAME_UNKNOWN));
-	} else {
-		key_text_add(text, TEXT("["));
-		key_text_add(text, location.dso);
-		key_text_add(text, TEXT("]"));
-	}
-}
-
-const struct text *code_keys_stack(struct locator *locator, struct sample *sample,
-				   enum ip_rule rule, struct buffer *text)
-{
-	unsigned int depth = sample->stack ? sample->kernel_depth + sample->user_depth : 0;
-
-	if (sample->flags & SAMPLE_OVERFLOW)
-		return TEXT(NAME_OVERFLOW);
-	if (!depth)
-		add_frame(locator, sample, sample->ip, sample->flags & SAMPLE_KERNEL, rule, text);
-	for (unsigned int i = 0; i < depth; i++) {
-		/* A call may be a function's last instruction, and return to another's first. */
-		bool returns = i && i != sample->kernel_depth;
-
-		if (i)
-			key_text_add(text, TEXT("\n"));
-		add_frame(locator, sample, sample->stack[i] - returns, i < sample->kernel_depth,
-			  !i && sample->stack[0] == sample->ip ? rule : IP_AS_IS, text);
-	}
-	if (sample->flags & SAMPLE_INCOMPLETE)
-		key_text_add(text, TEXT("\n[incomplete]"));
-	return key_text_finish(text);
 }

@@ -13,6 +13,6 @@
 void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
 		    struct buffer text[2], struct sample *sample);
 
-/* The value of KEY_STACK. */
-const struct text *code_keys_stack(struct locator *locator, struct sample *sample,
-				   enum ip_rule rule, struct buffer *text);
+/* Moves @location from the IP to the instruction to blame. False while that is not known. */
+bool code_keys_blame(struct locator *locator, enum ip_rule rule, struct location *location,
+		     struct blame *blame);

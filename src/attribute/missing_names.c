@@ -75,7 +75,8 @@ static enum unnamed_cause find_cause(struct locator *locator, const struct sampl
 	return location->by_offset ? UNNAMED_LATE : UNNAMED_BAD_FILE;
 }
 
-static void add(struct locator *locator, struct sample *sample, const struct unnamed_code *code)
+void missing_name_add(struct locator *locator, struct sample *sample,
+		      const struct unnamed_code *code)
 {
 	struct buffer *codes = &locator->unnamed;
 
@@ -109,13 +110,13 @@ void missing_name_note(struct locator *locator, struct sample *sample,
 	memcpy(code.build_id, id.bytes, sizeof(code.build_id));
 	if (location->object && answer && !answer->status) {
 		if (code.is_shown)
-			add(locator, sample, &code);
+			missing_name_add(locator, sample, &code);
 		code.is_sampled &= !code.is_shown;
 		code.is_shown = true;
 		code.dso = location->object->name;
 		code.address = answer->start;
 	}
-	add(locator, sample, &code);
+	missing_name_add(locator, sample, &code);
 }
 
 static const struct runtime *runtime_of(const struct process *process, uint64_t time)

@@ -20,5 +20,9 @@ void missing_name_note(struct locator *locator, struct sample *sample,
 		       const struct location *location, const struct answer *answer,
 		       unsigned int use);
 
+/* Adds what missing_name_note() has added to an earlier sample. */
+void missing_name_add(struct locator *locator, struct sample *sample,
+		      const struct unnamed_code *code);
+
 /* For a sample that is delivered. Says once for each runtime which switch would name its code. */
 void missing_names_advise(struct locator *locator, const struct sample *sample);

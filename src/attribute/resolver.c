@@ -84,7 +84,7 @@ void resolver_free(struct resolver *resolver)
 	buffer_release(&resolver->mapless.records);
 	buffer_release(&resolver->offsets[0]);
 	buffer_release(&resolver->offsets[1]);
-	buffer_release(&resolver->stack);
+	stack_key_release(&resolver->stack);
 	buffer_release(&resolver->mem);
 	free(resolver->sums);
 	free(resolver);
@@ -128,7 +128,7 @@ static void fill_keys(struct resolver *resolver, struct sample *sample, enum ip_
 	if (unnamed_cgroup && !jobs_add(locator->jobs, REQUEST_OWNER, OWNER_QUEUE, unnamed_cgroup))
 		owners_named(&locator->owners, unnamed_cgroup, NULL, false);
 	if (keys & KEY_BIT(KEY_STACK))
-		values[KEY_STACK].text = code_keys_stack(locator, sample, rule, &resolver->stack);
+		values[KEY_STACK].text = stack_key_spell(&resolver->stack, locator, sample, rule);
 	if (keys & CODE_KEYS || rule != IP_AS_IS)
 		code_keys_fill(locator, keys, rule, resolver->offsets, sample);
 	if (keys & DATA_KEYS)
@@ -186,6 +186,7 @@ static void settle(struct resolver *resolver)
 	if (resolver->pending.records.size)
 		time = MIN(time, resolver->pending.oldest);
 	resolver->settle_time = 0;
+	stack_key_forget(&resolver->stack);
 	locator_settle(&resolver->locator, time,
 		       resolver->options.live ? LIVE_ANSWER_SECONDS : RECORDED_ANSWER_SECONDS);
 	data_keys_settle(&resolver->data, time);
@@ -424,6 +425,7 @@ void resolver_shrink(struct resolver *resolver, uint64_t time)
 	struct object *object;
 	size_t cursor = 0;
 
+	stack_key_forget(&resolver->stack);
 	tracker_shrink(&locator->tracker, time);
 	while ((object = hashset_next(&locator->objects.by_number, &cursor)))
 		object_forget(object);

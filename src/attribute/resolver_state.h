@@ -5,6 +5,7 @@
 #include "attribute/data_keys.h"
 #include "attribute/function_sums.h"
 #include "attribute/pending.h"
+#include "attribute/stack_key.h"
 
 #define COMM_BYTES 64
 #define OWNER_QUEUE UINT64_MAX
@@ -20,7 +21,8 @@ struct resolver {
 	uint64_t next_retry;
 	bool flushing, drained, due, map_may_be_written;
 	struct data_keys data;
-	struct buffer offsets[2], stack, mem;
+	struct stack_key stack;
+	struct buffer offsets[2], mem;
 	char raw_comm[COMM_BYTES];
 	TEXT_ARRAY(4 * COMM_BYTES) comm;
 };

@@ -74,7 +74,8 @@ struct sample {
 	const struct raw *comm;	     /* NULL if sideband records tell */
 	const struct raw *cgroup;    /* path in the unified hierarchy, or NULL */
 	const struct raw *cgroup_v1; /* path in the deepest v1 hierarchy, or NULL */
-	uint32_t image; /* live: tells address spaces apart, whatever happens to PIDs; else 0 */
+	uint32_t image;	 /* live: tells address spaces apart, whatever happens to PIDs; else 0 */
+	uint32_t layout; /* with a live stack: changes whenever the mappings of .image do */
 	uint64_t ip;
 	uint64_t inode, file_offset; /* of .ip; both are 0 in anonymous memory */
 	uint64_t address;

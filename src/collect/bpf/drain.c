@@ -136,6 +136,7 @@ static void visit(const struct drain *drain, const struct cell_key *key, const s
 		.cgroup = raw_of(find_kept(drain, CGROUP_MAP, key->cgroup)),
 		.cgroup_v1 = raw_of(find_kept(drain, CGROUP_MAP, key->cgroup_v1)),
 		.image = key->image,
+		.layout = key->layout,
 		.ip = key->ip,
 		.inode = cell->inode,
 		.file_offset = cell->file_offset & ~MAPPING_CONFIRMED,
