@@ -3,35 +3,43 @@
 
 #include "util/array.h"
 
+#define MAX_PACKED_BYTES 5 /* of one frame */
+
 struct frame_name {
-	size_t number;
+	uint32_t number, length;
 	bool marked;
 	char text[];
 };
 
-/* @line ends at a newline or a NUL. */
-static bool name_matches(const void *item, const void *line)
-{
-	const char *name = ((const struct frame_name *)item)->text;
-	size_t length = strlen(name);
+struct frame_text {
+	const char *chars; /* not ended by a NUL */
+	size_t length;
+};
 
-	return !strncmp(name, line, length) && strchr("\n", ((const char *)line)[length]);
+static bool name_matches(const void *item, const void *key)
+{
+	const struct frame_name *name = item;
+	const struct frame_text *line = key;
+
+	return name->length == line->length && !memcmp(name->text, line->chars, line->length);
 }
 
 static struct frame_name *get_name(struct frames *frames, const char *line, size_t length)
 {
-	size_t known = frames->by_name.count;
-	struct frame_name *name;
+	uint64_t hash = hash_bytes(line, length, 0);
+	struct frame_name *name = hashset_find(&frames->by_name, hash, name_matches,
+					       &(struct frame_text){ line, length });
 
-	if (array_reserve(&frames->by_number, &frames->capacity, frames->count + 1, sizeof(void *)))
-		return NULL;
-	name = hashset_get(&frames->by_name, hash_bytes(line, length, 0), name_matches, line,
-			   sizeof(*name) + length + 1);
-	if (frames->by_name.count == known)
+	if (name ||
+	    array_reserve(&frames->by_number, &frames->capacity, frames->count + 1, sizeof(void *)))
 		return name;
+	name = hashset_adopt(&frames->by_name, hash, calloc(1, sizeof(*name) + length + 1), free);
+	if (!name)
+		return NULL;
 	while (frames->first_free < frames->count && frames->by_number[frames->first_free])
 		frames->first_free++;
 	name->number = frames->first_free;
+	name->length = length;
 	memcpy(name->text, line, length);
 	frames->longest = MAX(frames->longest, length);
 	frames->count = MAX(frames->count, name->number + 1);
@@ -44,18 +52,19 @@ const struct text *frames_pack(struct frames *frames, const struct frames *from,
 	buffer_clear(&frames->packed);
 	for (const char *left = text_chars(stack); *left;) {
 		const char *line = from ? frames_next(from, &left) : left;
-		size_t length = strcspn(line, "\n");
+		size_t length = strchrnul(line, '\n') - line;
 		const struct frame_name *name = get_name(frames, line, length);
+		uint8_t *at = (uint8_t *)buffer_reserve(&frames->packed, MAX_PACKED_BYTES);
 
-		if (!name)
+		if (!name || !at)
 			return NULL;
 		if (!from)
 			left += length + (left[length] == '\n');
 		/* Seven bits a byte, counted from 1 so that no byte is a NUL. */
 		for (size_t bits = name->number + 1; bits; bits >>= 7)
-			if (buffer_add(&frames->packed,
-				       &(uint8_t){ bits | (bits > 0x7f ? 0x80 : 0) }, 1))
-				return NULL;
+			*at++ = bits | (bits > 0x7f ? 0x80 : 0);
+		*at = '\0';
+		frames->packed.size = (char *)at - frames->packed.bytes;
 	}
 	return text_cast(frames->packed.size ? frames->packed.bytes : "");
 }

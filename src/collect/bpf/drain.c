@@ -36,14 +36,15 @@ void drain_free(struct drain *drain)
 	free(drain);
 }
 
+/* Only as far as it goes. */
 static void *copy_stack(const void *value)
 {
 	const struct stack *stack = value;
-	struct stack *copy = malloc(sizeof(*copy));
+	size_t depth = MIN(stack->kernel_depth + stack->user_depth, MAX_STACK_DEPTH);
+	size_t size = offsetof(struct stack, frames) + depth * sizeof(*stack->frames);
+	void *copy = malloc(size);
 
-	if (copy)
-		*copy = *stack;
-	return copy;
+	return copy ? memcpy(copy, stack, size) : NULL;
 }
 
 /* BPF walks from the cgroup up, so the names come in reverse. */
