@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "symbolize/kallsyms.h"
+#include "symbolize/readahead.h"
 #include "track/tracker.h"
 
 #define DATA_SYMBOL_KEYS (KEY_BIT(KEY_DATA_SYM) | KEY_BIT(KEY_DATA_MEMBER))
@@ -30,6 +31,7 @@ struct kernel {
 	/* Live. */
 	uint64_t text_start, text_end;
 	uint64_t modules_hash, modules_round;
+	struct readahead text; /* emptied at each drain, since the kernel patches its code */
 	/* A recording. */
 	struct mappings *modules;
 	struct mapping image; /* .offset is where the symbol .anchor was */
@@ -50,9 +52,11 @@ struct bpf_code {
 
 static ssize_t read_text(void *ctx, uint64_t address, void *buf, size_t size)
 {
-	const struct resolver_options *options = ((struct kernel *)ctx)->options;
+	struct kernel *kernel = ctx;
+	const struct code_source source = { .read = kernel->options->read_kernel,
+					    .ctx = kernel->options->ctx };
 
-	return options->read_kernel(options->ctx, address, buf, size);
+	return readahead_read(&kernel->text, &source, address, buf, size);
 }
 
 static int kernel_symbol(void *ctx, uint64_t address, struct symbol *symbol)
@@ -207,6 +211,7 @@ void kernel_sideband(struct kernel *kernel, const struct sideband *record)
 void kernel_settle(struct kernel *kernel, uint64_t time)
 {
 	kernel->object->kept = true;
+	kernel->text.size = 0;
 	mappings_settle(kernel->programs, time);
 	mappings_settle(kernel->modules, time);
 }

@@ -187,15 +187,21 @@ int binary_check(const struct binary *binary)
 					     0;
 }
 
-ssize_t binary_read(struct binary *binary, uint64_t address, void *buf, size_t size)
+static ssize_t read_segment(void *file, uint64_t address, void *buf, size_t size)
 {
-	struct region region = elffile_region_at(binary->file, address);
+	struct region region = elffile_region_at(file, address);
 
 	if (!region.size)
 		return -ENOENT;
 	size = MIN(size, region.size);
-	return readahead_read(&binary->text, binary->file, region.offset, buf, size) ?:
-										       (ssize_t)size;
+	return elffile_peek(file, region.offset, buf, size) ?: (ssize_t)size;
+}
+
+ssize_t binary_read(struct binary *binary, uint64_t address, void *buf, size_t size)
+{
+	const struct code_source source = { .read = read_segment, .ctx = binary->file };
+
+	return readahead_read(&binary->text, &source, address, buf, size);
 }
 
 static int open_separate(struct binary *binary)

@@ -3,24 +3,23 @@
 
 #include <string.h>
 
-int readahead_read(struct readahead *ahead, const struct elffile *file, uint64_t offset, void *buf,
-		   size_t size)
+ssize_t readahead_read(struct readahead *ahead, const struct code_source *source, uint64_t address,
+		       void *buf, size_t size)
 {
-	uint64_t skipped = offset - ahead->offset;
-	size_t filled;
-	int ret;
+	uint64_t skipped = address - ahead->address;
 
-	if (size > READAHEAD_BYTES || offset >= file->size)
-		return elffile_peek(file, offset, buf, size);
+	if (size > READAHEAD_BYTES)
+		return source->read(source->ctx, address, buf, size);
 	if (skipped >= ahead->size || size > ahead->size - skipped) {
-		filled = MAX(MIN(file->size - offset, READAHEAD_BYTES), size);
-		ahead->size = skipped = 0;
-		ret = elffile_peek(file, offset, ahead->bytes, filled);
-		if (ret)
-			return ret;
-		ahead->offset = offset;
-		ahead->size = filled;
+		ssize_t got = source->read(source->ctx, address, ahead->bytes, READAHEAD_BYTES);
+
+		ahead->address = address;
+		ahead->size = MAX(got, 0);
+		if (got <= 0)
+			return got;
+		skipped = 0;
+		size = MIN(size, ahead->size);
 	}
 	memcpy(buf, ahead->bytes + skipped, size);
-	return 0;
+	return (ssize_t)size;
 }

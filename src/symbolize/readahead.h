@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Small reads of an ELF file in rising order, served by few system calls. */
+/* Small reads of code in rising order, served by few system calls. */
 #pragma once
 
-#include "symbolize/elffile.h"
+#include "arch/code.h"
 
 #define READAHEAD_BYTES 1024
 
-/* For one file. All zero is empty. */
+/* For one source. All zero is empty. */
 struct readahead {
-	uint64_t offset, size;
+	uint64_t address, size;
 	uint8_t bytes[READAHEAD_BYTES];
 };
 
-/* As elffile_peek(). */
-int readahead_read(struct readahead *ahead, const struct elffile *file, uint64_t offset, void *buf,
-		   size_t size);
+/* As the read() of @source, which is all that it uses of that. */
+ssize_t readahead_read(struct readahead *ahead, const struct code_source *source, uint64_t address,
+		       void *buf, size_t size);

@@ -36,11 +36,11 @@ int __wrap_opcode_cache_effect(struct opcode_cache *cache, const struct isa *isa
 			    isa->effect(isa, *bytes, effect);
 }
 
-int __wrap_readahead_read(struct readahead *ahead, const struct elffile *file, uint64_t offset,
-			  void *buf, size_t size)
+ssize_t __wrap_readahead_read(struct readahead *ahead, const struct code_source *source,
+			      uint64_t address, void *buf, size_t size)
 {
-	return with_readahead ? __real_readahead_read(ahead, file, offset, buf, size) :
-				elffile_peek(file, offset, buf, size);
+	return with_readahead ? __real_readahead_read(ahead, source, address, buf, size) :
+				source->read(source->ctx, address, buf, size);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
