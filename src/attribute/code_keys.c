@@ -162,14 +162,10 @@ static void fill_from_dwarf(struct locator *locator, unsigned int keys,
 		values[KEY_INLINED].text = inlined ?: values[KEY_SYM].text;
 }
 
-/* Compiled code, modules and BPF programs come and go, so their names hold only for one sample. */
 static void note_extent(struct locator *locator, const struct location *location,
 			const struct answer *name)
 {
-	bool lasting = location->file ? !location->compiled :
-					!text_compare(location->dso, TEXT(KERNEL_DSO));
-
-	if (name->status || !lasting ||
+	if (name->status || !location_lasts(location) ||
 	    (name->flags & (ANSWER_RANGE | ANSWER_STARVED)) != ANSWER_RANGE)
 		return;
 	locator->same_before = location->address - name->start;

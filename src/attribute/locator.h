@@ -28,3 +28,10 @@ void locator_find_file(struct locator *locator, const struct process *process,
 /* Finds code of the sample's process, or of the kernel. */
 void locator_find(struct locator *locator, const struct sample *sample, uint64_t ip, bool kernel,
 		  struct location *location);
+
+/* Compiled code, modules and BPF programs come and go, so their names hold only for one sample. */
+static inline bool location_lasts(const struct location *location)
+{
+	return location->file ? !location->compiled :
+				!text_compare(location->dso, TEXT(KERNEL_DSO));
+}

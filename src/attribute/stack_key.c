@@ -46,7 +46,7 @@ static void add_inline_frames(struct locator *locator, struct location location,
 	key_text_add(text, TEXT("\n"));
 }
 
-/* True if the frame is in a file or the kernel, and has its name. */
+/* True if the frame has a name that also holds for other samples. */
 static bool add_frame(struct locator *locator, struct sample *sample, uint64_t address, bool kernel,
 		      enum ip_rule rule, struct buffer *text)
 {
@@ -69,7 +69,7 @@ static bool add_frame(struct locator *locator, struct sample *sample, uint64_t a
 		key_text_add(text, location.dso);
 		key_text_add(text, TEXT("]"));
 	}
-	return name && !location.compiled;
+	return name && location_lasts(&location);
 }
 
 static bool is_at(const void *caller, const void *place)
