@@ -32,6 +32,7 @@ static int load_copy(struct binary **binary)
 	close(self);
 	assert_int_equal(binary_new(fd, NULL, binary), 0);
 	assert_string_equal(name_of(*binary, load_copy), "load_copy");
+	assert_int_equal(binary_check(*binary), 0);
 	return fd;
 }
 
@@ -51,16 +52,16 @@ static void truncation_keeps_only_the_names_already_read(void **state)
 }
 
 /* Two builds that differ only in the names of their functions have one build id. */
-static void a_new_date_gives_no_names_whatever_the_build_id(void **state)
+static void a_new_date_is_noticed_whatever_the_build_id(void **state)
 {
 	struct binary *binary;
 
 	set_old_date(load_copy(&binary));
-	assert_string_equal(name_of(binary, name_of), "");
+	assert_int_equal(binary_check(binary), -ESTALE);
 	binary_free(binary);
 }
 
-static void a_new_build_with_the_old_date_gives_no_names(void **state)
+static void a_new_build_with_the_old_date_is_noticed(void **state)
 {
 	struct binary *binary;
 	int fd = load_copy(&binary);
@@ -76,7 +77,7 @@ static void a_new_build_with_the_old_date_gives_no_names(void **state)
 	usleep(20000); /* dates come from a coarse clock */
 	assert_int_equal(pwrite(fd, "new build", 9, found - head), 9);
 	assert_int_equal(futimens(fd, (struct timespec[2]){ old.st_atim, old.st_mtim }), 0);
-	assert_string_equal(name_of(binary, name_of), "");
+	assert_int_equal(binary_check(binary), -ESTALE);
 	binary_free(binary);
 }
 
@@ -96,8 +97,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(other_files_are_refused),
 		cmocka_unit_test(truncation_keeps_only_the_names_already_read),
-		cmocka_unit_test(a_new_date_gives_no_names_whatever_the_build_id),
-		cmocka_unit_test(a_new_build_with_the_old_date_gives_no_names),
+		cmocka_unit_test(a_new_date_is_noticed_whatever_the_build_id),
+		cmocka_unit_test(a_new_build_with_the_old_date_is_noticed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
