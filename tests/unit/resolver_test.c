@@ -162,6 +162,35 @@ static void return_addresses_belong_to_their_call(void **state)
 	assert_non_null(strstr(text_of(KEY_STACK, sample), "\n[unknown]"));
 }
 
+static void a_caller_is_named_afresh_when_its_code_is_replaced(void **state)
+{
+	uint64_t user[] = { (uintptr_t)start_live, (uintptr_t)stop + 1 };
+	uint64_t kernel[] = { KERNEL_TEXT - 8, KERNEL_TEXT - 8 };
+	struct sample before = { .time = now_ns(),
+				 .pid = getpid(),
+				 .image = 1,
+				 .stack = user,
+				 .user_depth = 2 },
+		      after = before;
+
+	assert_string_equal(text_of(KEY_STACK, before), "start_live\nstop");
+	map(SIDEBAND_MMAP, now_ns(), getpid(), "/missing/next", user[1] - COLD_SPAN);
+	after.time = now_ns();
+	after.layout++;
+	assert_string_equal(text_of(KEY_STACK, after), "[next]\n[next]");
+	assert_string_equal(text_of(KEY_STACK, before), "start_live\nstop");
+
+	before = (struct sample){
+		.flags = SAMPLE_KERNEL, .time = 15, .image = 1, .stack = kernel, .kernel_depth = 2
+	};
+	after = before;
+	after.time = 35;
+	map(SIDEBAND_KSYMBOL, 10, -1, "first", KERNEL_TEXT - 2 * COLD_SPAN);
+	map(SIDEBAND_KSYMBOL, 30, -1, "next", KERNEL_TEXT - 2 * COLD_SPAN);
+	assert_string_equal(text_of(KEY_STACK, before), "first\nfirst");
+	assert_string_equal(text_of(KEY_STACK, after), "next\nnext");
+}
+
 static void lost_records_are_made_up_from_proc(void **state)
 {
 	uint64_t ip = (uintptr_t)stop;
@@ -207,6 +236,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(accesses_read_as_in_perf, start_recorded, stop),
 		cmocka_unit_test_setup_teardown(return_addresses_belong_to_their_call, start_live,
 						stop),
+		cmocka_unit_test_setup_teardown(a_caller_is_named_afresh_when_its_code_is_replaced,
+						start_live, stop),
 		cmocka_unit_test_setup_teardown(lost_records_are_made_up_from_proc, start_live,
 						stop),
 		cmocka_unit_test_setup_teardown(a_perf_map_is_news_while_its_process_lasts,
