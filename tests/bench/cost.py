@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable
 
-from harness import BUILD, ROOT, parse_dumps, total, workload
+from harness import BUILD, ROOT, family, parse_dumps, total, workload
 from measure import MB, Argv, Bench, Tool, Usage, background, run, show
 from stacks import serving
 
@@ -113,19 +113,20 @@ def servers(bench: Bench) -> None:
 
 
 def shipped(bench: Bench) -> None:
-    """all that the service's settings take from a program on the agent's own CPU"""
+    """all that the service's settings take from two busy CPUs, as a program there sees it"""
     settings = service_settings() | {"MEMLENS_OUTPUT": str(bench.folder / "service.json.gz")}
     freq = int(settings["MEMLENS_FREQ"])
 
-    def taken(seconds: float, *kind: int) -> float:
+    def taken(seconds: float, *kind: object) -> float:
         return float(run("taskset", "-c", 1, workload("stolen"), seconds, *kind).output)
 
     def added() -> tuple[float, float, float]:
         """By kind, since the hypervisor's own gaps vary by more than all three together."""
-        programs, bursts = taken(bench.seconds / 6), taken(bench.seconds / 12, 0)
+        bursts = taken(bench.seconds / 12, 0)
         tool = Tool(["taskset", "-c", 1, "env", *map("=".join, settings.items()), MEMLENS, "run"])
         time.sleep(2 * SETTLE_SECONDS)
-        parts = (taken(bench.seconds) - programs, taken(bench.seconds / 4, 0) - bursts,
+        parts = (taken(bench.seconds, "by", *family(tool.pid()).values()),
+                 taken(bench.seconds / 4, 0) - bursts,
                  taken(bench.seconds / 12, 10**9 // freq) * freq / 1e7)
         tool.stop()
         return parts
@@ -138,7 +139,9 @@ def shipped(bench: Bench) -> None:
     os.sched_setaffinity(0, allowed)
     for what, figures in zip(("the agent", "probes", "timer interrupts"), zip(*rounds)):
         show(f"% of that CPU for {what}", figures)
-    show("% of that CPU in all, while the other compiles", list(map(sum, rounds)), most=0.3)
+    show("% of that CPU in all, while the other compiles", list(map(sum, rounds)))
+    # Each CPU has its interrupts and probes, but the agent works for both and ran on this one.
+    show("% of the two CPUs", [sum(parts) - parts[0] / 2 for parts in rounds], most=0.3)
     bench.written("service.json.gz")
 
 

@@ -130,7 +130,7 @@ def compare_live(name: str, pids: str, data: pathlib.Path) -> tuple[list[dict], 
     # What perf spends after its first seconds is the difference to a recording of only those.
     first = data.with_suffix(".first")
     perf, perf_first = perf_record(pids, data, SECONDS), perf_record(pids, first, INTERVAL)
-    tool = memlens("-p", pids, "-d", SECONDS, "--interval", INTERVAL)
+    tool = memlens("-p", pids, "-d", SECONDS, "--interval", INTERVAL, "--probe", "off")
     time.sleep(INTERVAL + 1)
     tool.note_maps()
     before, warm_seconds = tool.cpu_so_far(), (SECONDS // INTERVAL - 1) * INTERVAL

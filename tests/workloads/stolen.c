@@ -2,8 +2,8 @@
 /*
  * Spins on the clock, and prints the median time that a periodic interrupt takes from it, in ns.
  * With a period of 0 it prints the percentage of its time that bursts of probes take.
- * Without a period it prints the percentage of its time that other programs on its CPU take.
- * Usage: stolen SECONDS [PERIOD_NS]
+ * With `by` it prints the percentage of its time that those processes, on its own CPU, take.
+ * Usage: stolen SECONDS PERIOD_NS, or stolen SECONDS by PID...
  *
  * Such an interrupt always comes at the same phase of its period, and other interruptions do not.
  * That tells them apart even on a machine that is too noisy to compare totals.
@@ -11,7 +11,8 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #define SHORTEST_GAP_NS 400 /* less is the loop itself */
@@ -65,29 +66,38 @@ static double percent_in_bursts(uint64_t start, uint64_t end)
 	return 100.0 * (double)stolen / (double)(ours ?: 1);
 }
 
-static long switches(void)
+static uint64_t cpu_time_of(char **pids)
 {
-	struct rusage usage;
+	uint64_t sum = 0;
+	struct timespec time;
+	clockid_t clock;
 
-	getrusage(RUSAGE_THREAD, &usage);
-	return usage.ru_nivcsw;
+	for (; *pids; pids++) {
+		if (clock_getcpuclockid((pid_t)strtol(*pids, NULL, 10), &clock) ||
+		    clock_gettime(clock, &time))
+			exit(1);
+		sum += time.tv_sec * 1000000000ULL + time.tv_nsec;
+	}
+	return sum;
 }
 
-/* The gaps without a context switch are interrupts, or the hypervisor's. */
-static double percent_switched_out(uint64_t start, uint64_t end)
+/* The gaps in which they did not run are interrupts, other programs, or the hypervisor's. */
+static double percent_taken_by(char **pids, uint64_t start, uint64_t end)
 {
-	uint64_t stolen = 0, last = start;
-	long before = switches();
+	uint64_t stolen = 0, last = start, before = cpu_time_of(pids);
 
-	for (uint64_t length; last < end; last += length) {
-		length = now() - last;
-		if (length >= SHORTEST_GAP_NS) {
-			long after = switches();
+	while (last < end) {
+		uint64_t length = now() - last, after;
 
-			length = now() - last;
-			stolen += after != before ? length : 0;
-			before = after;
-		}
+		last += length;
+		if (length < SHORTEST_GAP_NS)
+			continue;
+		after = cpu_time_of(pids);
+		/* They may have run while we asked. */
+		if (after != before)
+			stolen += MAX(length, after - before);
+		before = after;
+		last = now();
 	}
 	return 100.0 * (double)stolen / (double)(last - start);
 }
@@ -99,11 +109,11 @@ int main(int argc, char **argv)
 	uint64_t start = now(), last = start, end;
 	size_t count = 0, best = 0, most = 0;
 
-	if (argc != 2 && argc != 3)
+	if (argc < 3)
 		return 2;
 	end = start + (uint64_t)(strtod(argv[1], NULL) * 1e9);
-	if (argc == 2)
-		return printf("%f\n", percent_switched_out(start, end)) < 0;
+	if (!strcmp(argv[2], "by"))
+		return printf("%f\n", percent_taken_by(argv + 3, start, end)) < 0;
 	if (!period)
 		return printf("%f\n", percent_in_bursts(start, end)) < 0;
 	while (last < end && count < MAX_GAPS) {
