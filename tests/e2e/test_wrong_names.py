@@ -102,15 +102,15 @@ def test_a_file_rewritten_while_the_symbolizer_is_behind(memlens, build, tmp_pat
 
 def test_a_file_rewritten_after_the_symbolizer_has_loaded_it(memlens, build, started, tmp_path):
     """Its table of addresses is in memory by then, but each name is read when it is asked for."""
-    app, other = shutil.copy(build("a"), tmp_path / "app"), build("b")
+    app = pathlib.Path(shutil.copy(build("a"), tmp_path / "app"))
     watch = Watch(memlens, "-g")
     process = started(app, "say", "up", "dlopen", build("c", "library"), 500, "wait",
                       "name", "later", "spin", 200)
-    assert "step_dlopen" in str(watch.until(samples=300, sym="spin_c").dumps)
+    assert "step_dlopen" in str(watch.until(samples=200, sym="spin_c").dumps)
     symbolizer = family(watch.process.pid)["memlens-symbols"]
     os.kill(symbolizer, signal.SIGSTOP)
     process.communicate(b"\n")
-    shutil.copy(other, app)
+    app.write_bytes(app.read_bytes().replace(b"spin_a", b"spin_b"))
     os.kill(symbolizer, signal.SIGCONT)
     assert spinners(watch.until(comm="later").stop(), comm="later") <= {"spin_a"}
 
