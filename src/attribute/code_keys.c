@@ -120,25 +120,41 @@ bool code_keys_blame(struct locator *locator, enum ip_rule rule, struct location
 	return blamed->status != NOT_YET;
 }
 
+/* The system's own code, such as malloc or the step of a map's iterator, with or without DWARF. */
+static bool is_runtime(const struct text *dso)
+{
+	static const char *const prefixes[] = { "libc.so",  "libm.so",	"libstdc++.so", "libc++.so",
+						"libgcc_s", "ld-linux", "ld-musl",	"[vdso" };
+
+	for (size_t i = 0; dso && i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(text_chars(dso), prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
 /* A library's function that was not inlined leaves it to its callers, as far as they have lines. */
 static const struct text *find_app_line(struct locator *locator, const struct sample *sample,
 					const struct location *location)
 {
-	const struct answer *answer = locator_ask_at(locator, location, TOPIC_APP_LINE);
 	unsigned int depth = sample->stack && !sample->kernel_depth ? sample->user_depth : 0;
-	struct location caller;
+	struct location frame = *location;
 
-	if (!(answer->flags & ANSWER_SYSTEM))
-		return answer_text(answer);
-	for (unsigned int i = 1; i < depth && answer->flags & ANSWER_SYSTEM; i++) {
-		locator_find(locator, sample, sample->stack[i] - 1, false, &caller);
-		if (!caller.object)
+	for (unsigned int i = 0; i < depth; i++) {
+		const struct answer *answer;
+
+		if (i)
+			locator_find(locator, sample, sample->stack[i] - 1, false, &frame);
+		if (!frame.object)
 			break;
-		answer = locator_ask_at(locator, &caller, TOPIC_APP_LINE);
+		if (is_runtime(frame.dso))
+			continue;
+		answer = locator_ask_at(locator, &frame, TOPIC_APP_LINE);
+		if (answer->status)
+			break;
+		if (!(answer->flags & ANSWER_SYSTEM))
+			return answer_text(answer);
 	}
-	if (answer->status || answer->flags & ANSWER_SYSTEM)
-		answer = locator_ask_at(locator, location, TOPIC_APP_LINE);
-	return answer_text(answer);
+	return answer_text(locator_ask_at(locator, location, TOPIC_APP_LINE));
 }
 
 /* Without a @location, the keys get what they have where there is no DWARF. */

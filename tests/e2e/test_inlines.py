@@ -208,6 +208,19 @@ def test_a_library_function_that_is_not_inlined_gives_its_callers_line(memlens, 
     assert lines >= {marked("containers.cpp", "hash"), marked("containers.cpp", "tree")}
 
 
+@pytest.mark.alone
+def test_the_runtime_libraries_give_their_callers_line(memlens, tmp_path):
+    (tmp_path / "a.cpp").write_text(
+        "#include <set>\nint main() { std::set<int> all; volatile long sum;\n"
+        "for (int i = 0; i < 1000; i++) all.insert(i);\n"
+        "for (int i = 0; i < 200000; i++) for (int each : all) sum = each; }\n")
+    tool("g++", "-O2", "-g", "a.cpp", "-o", "program", cwd=tmp_path)
+    dump, = memlens.dumps("run", "--source", "timer", "-s", "sym,app_line", "--",
+                          tmp_path / "program")
+    assert "a.cpp:4" in {row["keys"]["app_line"] for row in dump["rows"]
+                         if "_Rb_tree_increment" in row["keys"]["sym"]}
+
+
 @pytest.mark.parametrize("folder,shown,split", [
     (".", "", "off"), (".", "", "packed"), ("src/net", "shop/src/net/", "unpacked")])
 def test_rust_atomic(memlens, tmp_path, folder, shown, split):
