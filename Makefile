@@ -91,7 +91,7 @@ $(SKELETONS): $(ARCH_OUT)/gen/%.skel.h: $(ARCH_OUT)/gen/%.bpf.o | $(TYPE_NAMES)
 	{ echo "// NOLINTBEGIN" && $(BPFTOOL) gen skeleton $< name $*_bpf && echo "// NOLINTEND"; } >$@
 
 # -MMD leaves out system headers, and the generated skeletons are included as such.
-$(OUT)/src/collect/bpf/program.o $(OUT)/src/collect/bpf/bursts.o: $(SKELETONS)
+$(patsubst %,$(OUT)/src/collect/bpf/%.o,program program_load bursts): $(SKELETONS)
 $(OUT)/src/collect/bpf/kernel_types.o: $(TYPE_NAMES)
 
 $(OUT)/%.o: %.c | build-packages
