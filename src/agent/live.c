@@ -2,9 +2,9 @@
 #include "agent/live.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "agent/budget.h"
@@ -12,6 +12,7 @@
 #include "agent/memory.h"
 #include "agent/privileges.h"
 #include "agent/schedule.h"
+#include "agent/signals.h"
 #include "agent/watch.h"
 #include "log/target.h"
 #include "util/clock.h"
@@ -32,7 +33,6 @@
 #define LAST_NAMES_NS (20 * NS_PER_SECOND)
 #define SLICE_NAMES_NS (400 * NS_PER_MS) /* a client is waiting */
 #define NAMES_STEP_MS 100
-#define NO_EVENT (LIVE_INPUT + 1)
 
 enum {
 	POLL_SIGNALS,
@@ -58,32 +58,13 @@ struct live {
 	struct budget budget;
 	struct cpu_use use;
 	struct memory_budget memory;
-	int signal_fd;
+	struct signals signals;
 	int output_fd; /* -1 unless the output can close for good */
 	bool output_closed;
-	bool drain_is_due;  /* BPF asked for one while an annotation waited */
-	int ending_signal;  /* 0 unless one ended the run */
-	bool signal_shared; /* the terminal sent it, so the command has it too */
+	bool drain_is_due; /* BPF asked for one while an annotation waited */
 	unsigned int machine_cpus;
 	uint64_t interval_start, interval_cut, interval_end, end, rings_rest_until;
 };
-
-static int catch_signals(struct live *live, struct error *err)
-{
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGWINCH };
-	sigset_t set;
-
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		sigaddset(&set, signals[i]);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	live->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (live->signal_fd < 0)
-		return fail(err, -errno,
-			    "signalfd: %s\nRaise the limit on file descriptors with `ulimit -n`.",
-			    strerror(errno));
-	return 0;
-}
 
 static uint64_t thread_cpu_ns(void)
 {
@@ -151,7 +132,8 @@ static int start(struct live *live, const struct agent_options *options, struct 
 		 struct error *err)
 {
 	char host[MAX_HOST_NAME] = "";
-	int ret = catch_signals(live, err) ?: watch_open(&live->watch, &live->sampler_options, err);
+	int ret = signals_catch(&live->signals, err) ?:
+			  watch_open(&live->watch, &live->sampler_options, err);
 
 	if (options->host)
 		snprintf(host, sizeof(host), "%s", options->host);
@@ -218,38 +200,12 @@ int live_new(const struct agent_options *options, const struct live_options *liv
 	return ret;
 }
 
-static int take_signal(struct live *live)
-{
-	struct signalfd_siginfo info;
-
-	if (read(live->signal_fd, &info, sizeof(info)) != sizeof(info))
-		return NO_EVENT;
-	switch (info.ssi_signo) {
-	case SIGHUP:
-		/* A terminal tells only its session's leader, which the command would have been. */
-		if (info.ssi_code == SI_KERNEL && live->launch.pid && getsid(0) == getpid())
-			kill(live->launch.pid, SIGHUP);
-		return LIVE_HANGUP;
-	case SIGWINCH:
-		return LIVE_RESIZE;
-	case SIGCHLD:
-		return launch_reap(&live->launch) ? LIVE_END : NO_EVENT;
-	default:
-		live->ending_signal = (int)info.ssi_signo;
-		live->signal_shared = info.ssi_code == SI_KERNEL;
-		/* Nobody is at a keyboard. Left pending, this ends a last write that stalls. */
-		if (!live->signal_shared)
-			raise(SIGTERM);
-		return LIVE_END;
-	}
-}
-
 /* That nobody reads our output is no reason to end the command. */
 static void await_command(struct live *live)
 {
-	while (live->launch.pid && !live->ending_signal && now_ns() < live->end) {
-		poll(&(struct pollfd){ live->signal_fd, POLLIN }, 1, AWAIT_STEP_MS);
-		take_signal(live);
+	while (live->launch.pid && !live->signals.ending && now_ns() < live->end) {
+		poll(&(struct pollfd){ live->signals.fd, POLLIN }, 1, AWAIT_STEP_MS);
+		signals_take(&live->signals, &live->launch);
 	}
 }
 
@@ -265,14 +221,14 @@ int live_free(struct live *live)
 	sampler_free(live->sampler);
 	if (live->output_closed)
 		await_command(live);
-	cut_short = live->launch.pid && !live->ending_signal;
-	launch_end(&live->launch, live->signal_shared ? 0 : live->ending_signal ?: SIGTERM);
+	cut_short = live->launch.pid && !live->signals.ending;
+	launch_end(&live->launch, live->signals.shared ? 0 : live->signals.ending ?: SIGTERM);
 	status = cut_short ? 0 : live->launch.status;
 	watch_close(&live->watch);
 	if (live->output_fd >= 0)
 		close(live->output_fd);
-	if (live->signal_fd >= 0)
-		close(live->signal_fd);
+	if (live->signals.fd >= 0)
+		close(live->signals.fd);
 	free(live);
 	return status;
 }
@@ -363,15 +319,6 @@ static int serve_sampler(struct live *live, struct error *err)
 	return sampler_adjust(live->sampler, err);
 }
 
-static bool is_told_to_end(const struct live *live)
-{
-	sigset_t pending;
-
-	sigpending(&pending);
-	return live->ending_signal || sigismember(&pending, SIGINT) ||
-	       sigismember(&pending, SIGTERM);
-}
-
 /* Drains, and waits a while for names. Maps that fill meanwhile make the interval longer. */
 static int take_last_samples(struct live *live, bool last, bool whole, struct error *err)
 {
@@ -388,7 +335,8 @@ static int take_last_samples(struct live *live, bool last, bool whole, struct er
 			ret = drain(live, err);
 		}
 		if (ret < 0 || !resolver_is_busy(live->resolver) ||
-		    now_ns() - began >= (last && !is_told_to_end(live) ? LAST_NAMES_NS : patience))
+		    now_ns() - began >=
+			    (last && !signals_want_end(&live->signals) ? LAST_NAMES_NS : patience))
 			break;
 		poll(fds, ARRAY_SIZE(fds), resolver_deadline(live->resolver) ? NAMES_STEP_MS : 0);
 		ret = fds[1].revents ? read_records(live, err) : 0;
@@ -459,7 +407,7 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 {
 	uint64_t now = now_ns(), rest = live->rings_rest_until > now ? live->rings_rest_until : 0;
 	struct pollfd fds[POLL_WATCHED + MAX_FILTER_PIDS] = {
-		[POLL_SIGNALS] = { live->signal_fd, POLLIN },
+		[POLL_SIGNALS] = { live->signals.fd, POLLIN },
 		[POLL_SAMPLER] = { rest ? -1 : sampler_fd(live->sampler), POLLIN },
 		[POLL_RESOLVER] = { resolver_fd(live->resolver), POLLIN },
 		[POLL_PROBER] = { prober_fd(live->prober), POLLIN },
@@ -491,7 +439,7 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 		if (fds[POLL_WATCHED + i].revents && watch_remove(&live->watch, i))
 			return LIVE_END;
 	if (fds[POLL_SIGNALS].revents)
-		return take_signal(live);
+		return signals_take(&live->signals, &live->launch);
 	live->output_closed = fds[POLL_OUTPUT].revents;
 	if (live->output_closed)
 		return LIVE_END;

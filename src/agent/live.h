@@ -2,6 +2,7 @@
 /* Sampling in real time for run, top and annotate: the sampler, a COMMAND, signals and timers. */
 #pragma once
 
+#include "agent/live_event.h"
 #include "agent/pipeline.h"
 
 struct live;
@@ -13,14 +14,6 @@ struct live_options {
 	const char *output;   /* the path of -o, or NULL */
 	bool serves;	      /* metrics, which are of use even if nobody reads the output */
 	int input_fd;	      /* also wake when this is readable; -1 for none */
-};
-
-enum live_event {
-	LIVE_INTERVAL, /* the profile holds one interval; clear it when done */
-	LIVE_END,      /* likewise, and it is the last: duration, signal, closed output or exit */
-	LIVE_HANGUP,
-	LIVE_RESIZE,
-	LIVE_INPUT,
 };
 
 /* Starts sampling and the COMMAND, if any, then drops the privileges no longer needed. */
