@@ -108,6 +108,11 @@ struct stream_stats {
 /* The maps that exist twice: BPF fills one side while userspace empties the other. */
 enum map_pair { CELL_MAP, STACK_MAP, CGROUP_MAP, MAP_PAIRS };
 
+struct map_shape {
+	__u64 key_size, value_size;
+	__u64 capacity; /* 0 if the view has no use for this map */
+};
+
 /* Shared memory. What every sample reads has a cache line apart from what some samples write. */
 struct control {
 	__u32 side;

@@ -9,11 +9,6 @@
 
 struct program;
 
-struct map_shape {
-	size_t key_size, value_size;
-	size_t capacity; /* 0 if the view has no use for this map */
-};
-
 /* @injectable also loads the entry point for program_inject(). */
 int program_new(const struct settings *settings, bool injectable, struct program **out,
 		struct error *err);

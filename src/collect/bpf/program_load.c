@@ -9,6 +9,7 @@
 #include "collect/bpf/explain.h"
 #include "collect/bpf/kernel_types.h"
 #include "collect/bpf/physical_memory.h"
+#include "collect/bpf/program.h"
 #include "collect/bpf/program_state.h"
 
 #define DESCRIPTORS_TO_LOAD 20

@@ -5,8 +5,10 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include "collect/bpf/program.h"
+#include "cell.h"
 #include "collect/bpf/unwind_maps.h"
+#include "physical.h"
+#include "probe.h"
 #include "sampler.skel.h"
 
 struct program {
