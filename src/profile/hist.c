@@ -94,25 +94,6 @@ struct hist_entry *rows_get(struct hist *hist, const union value *values)
 	return hist->last = entry;
 }
 
-/* A row's slot leads to its entry, and that to its tally. Each call fetches one of each. */
-void hist_expect(struct hist *hist, const union value keys[KEY_COUNT])
-{
-	const struct hist_entry *next = hashset_find(&hist->entries, hist->expected[0], NULL, NULL);
-	const struct hist_entry *soon = hashset_find(&hist->entries, hist->expected[1], NULL, NULL);
-
-	hist->expected[0] = hist->expected[1];
-	hist->expected[1] = row_keys_hash(&(struct row_keys){ hist->shape.keys, keys }, 0);
-	if (hist->entries.count)
-		__builtin_prefetch(
-			&hist->entries.slots[hist->expected[1] & (hist->entries.capacity - 1)]);
-	for (size_t at = 0; at <= CACHELINE_BYTES * 2; at += CACHELINE_BYTES) {
-		if (soon)
-			__builtin_prefetch((const char *)soon + at);
-		if (next && next->tally)
-			__builtin_prefetch((const char *)next->tally + at);
-	}
-}
-
 /* After a failure, takes back a row that was made for it. */
 static void drop_if_empty(struct hist *hist, struct hist_entry *entry)
 {

@@ -28,11 +28,6 @@ void hist_pack_rows(struct hist *hist);
 int hist_add(struct hist *hist, const struct sample *sample);
 int hist_add_row(struct hist *hist, const union value keys[KEY_COUNT], const struct tally *tally);
 
-/* A hint that this row is wanted HIST_ROWS_AHEAD rows from now, to bring it into the CPU's cache.
- */
-#define HIST_ROWS_AHEAD 4
-void hist_expect(struct hist *hist, const union value keys[KEY_COUNT]);
-
 /*
  * For logs. The first adds a part of a row, with keys[KEY_STACK] as its stack if stacks are kept.
  * The second records what a row that was just added says of its cache line.

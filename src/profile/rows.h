@@ -11,7 +11,6 @@ struct hist {
 	bool packs;		       /* the tallies of new rows */
 	struct hashset entries, names; /* the latter: see entry_new() */
 	struct hist_entry *last;       /* the row last asked for, or NULL */
-	uint64_t expected[2];	       /* the hashes that hist_expect() saw last */
 	struct lines lines;
 	struct frames frames;
 	struct tally total, rest;

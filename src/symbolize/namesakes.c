@@ -12,6 +12,7 @@
 #include "symbolize/demangle.h"
 #include "util/hashset.h"
 #include "util/sort.h"
+#include "util/text.h"
 
 #define MAX_SYMBOLS (1U << 21)
 #define MAX_COMPARED 64 /* functions of one name */
@@ -108,20 +109,6 @@ static void read_namesake(const struct symtab *table, const struct sort_pair *pa
 		out->file[0] = '\0';
 }
 
-/* The last parts of @path, up to the first that @other does not have. NULL if they are equal. */
-static const char *distinct_tail(const char *path, const char *other)
-{
-	const char *at = path + strlen(path), *other_at = other + strlen(other);
-
-	if (!strcmp(path, other))
-		return NULL;
-	while (at > path && other_at > other && at[-1] == other_at[-1])
-		at--, other_at--;
-	while (at > path && at[-1] != '/')
-		at--;
-	return at;
-}
-
 static void add_suffix(const struct namesakes *namesakes, const struct symtab *table,
 		       const struct sort_pair *first, const struct sort_pair *own, char *end,
 		       size_t room)
@@ -143,7 +130,8 @@ static void add_suffix(const struct namesakes *namesakes, const struct symtab *t
 		has_same_file = true;
 		by_path = by_path && !namesakes->source(namesakes->ctx, self.address, path) &&
 			  !namesakes->source(namesakes->ctx, other.address, other_path) &&
-			  (needed = distinct_tail(path, other_path));
+			  strcmp(path, other_path) &&
+			  (needed = path_distinct_tail(path, other_path));
 		if (by_path && (!tail || needed < tail))
 			tail = needed;
 	}

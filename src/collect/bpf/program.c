@@ -19,11 +19,6 @@ const struct kernel_types *program_kernel_types(const struct program *program)
 	return program->types;
 }
 
-const struct physical_memory *program_physical_memory(const struct program *program)
-{
-	return &program->skeleton->bss->physical;
-}
-
 bool program_has_sample_flags(const struct program *program)
 {
 	return program->skeleton->bss->peeked.has_sample_flags;

@@ -21,9 +21,6 @@ uint64_t program_map_bytes(const struct program *program);
 /* For loading another program. */
 const struct kernel_types *program_kernel_types(const struct program *program);
 
-/* For another program that includes bpf/page.h. All zero unless the view asks about pages. */
-const struct physical_memory *program_physical_memory(const struct program *program);
-
 /* Whether this kernel's drivers flag the fields of a sample that they have filled. */
 bool program_has_sample_flags(const struct program *program);
 
