@@ -1,39 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "log/gzip.h"
 
-#include <limits.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#define ZLIB_CONST
 #include <zlib.h>
 
-#define OS_UNIX 3
+#define LEVEL 6
 
 bool gzip_recognise(const void *head, size_t size)
 {
 	return size >= GZIP_MAGIC_SIZE && !memcmp(head, GZIP_SIGNATURE, GZIP_MAGIC_SIZE);
 }
 
+/* libdeflate is faster than zlib, but its own gzip header has no extra field. */
 int gzip_compress(const void *bytes, size_t size, struct buffer *member)
 {
-	gz_header header = { .os = OS_UNIX,
-			     .extra = (Bytef *)GZIP_EXTRA,
-			     .extra_len = sizeof(GZIP_EXTRA) };
-	z_stream stream = { .next_in = bytes, .avail_in = size };
+	const uint32_t trailer[] = { libdeflate_crc32(0, bytes, size), size };
+	struct libdeflate_compressor *state = libdeflate_alloc_compressor(LEVEL);
+	size_t room = libdeflate_deflate_compress_bound(NULL, size);
+	char *packed;
 
-	if (size > INT_MAX)
-		return -EFBIG;
-	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, 8,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		return -ENOMEM;
-	deflateSetHeader(&stream, &header);
-	stream.avail_out = deflateBound(&stream, size);
-	stream.next_out = (Bytef *)buffer_reserve(member, stream.avail_out);
-	if (stream.next_out && deflate(&stream, Z_FINISH) == Z_STREAM_END)
-		member->size = stream.total_out;
-	deflateEnd(&stream);
-	return member->size ? 0 : -ENOMEM;
+	buffer_add(member, GZIP_SIGNATURE, sizeof(GZIP_SIGNATURE));
+	packed = state ? buffer_reserve(member, room + sizeof(trailer)) : NULL;
+	if (packed)
+		member->size += libdeflate_deflate_compress(state, bytes, size, packed, room);
+	libdeflate_free_compressor(state);
+	buffer_add(member, trailer, sizeof(trailer));
+	return packed && !member->failed ? 0 : -ENOMEM;
 }
 
 int gzip_skip_members(int fd, off_t *end)
