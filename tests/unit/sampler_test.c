@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The live sampler, on this very process. */
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,6 +21,7 @@
 #define RETURN "\xc0\x03\x5f\xd6"
 #endif
 #define MAX_SEEN 4096
+#define FREQ 1000
 
 struct seen {
 	struct sampler *sampler;
@@ -77,6 +80,7 @@ static void start_source(struct seen *seen, const char *source, uint64_t period)
 
 	memset(seen, 0, sizeof(*seen));
 	seen->options = (struct sampler_options){ .source = source,
+						  .freq = FREQ,
 						  .period = period,
 						  .map_size = MAX_SEEN,
 						  .user = true,
@@ -287,6 +291,36 @@ static void a_timer_confirms_mappings_too(void **state)
 	sampler_free(seen.sampler);
 }
 
+/* What is left of our events once their CPUs have been offline for a moment. */
+static void stop_all_events(void)
+{
+	for (int fd = STDERR_FILENO + 1; fd < sysconf(_SC_OPEN_MAX) && fd < MAX_SEEN; fd++)
+		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static void a_new_timer_does_not_hide_a_dead_ring(void **state)
+{
+	static struct seen seen;
+	uint64_t mapped;
+
+	run_on(0);
+	start_source(&seen, "timer", 0);
+	drain(&seen);
+	stop_all_events();
+	sampler_set_freq(seen.sampler, FREQ / 2.0);
+	assert_int_equal(sampler_adjust(seen.sampler, NULL), 0);
+	/* Past the time at which the CPUs are looked at again. */
+	for (uint64_t end = now_ns() + 200 * NS_PER_MS; now_ns() < end;)
+		;
+	seen.count = 0;
+	assert_int_equal(sampler_adjust(seen.sampler, NULL), 0);
+	mapped = now_ns();
+	touch_new_code_page();
+	drain(&seen);
+	assert_true(seen.mapped.time >= mapped);
+	sampler_free(seen.sampler);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -294,6 +328,7 @@ int main(void)
 		cmocka_unit_test(in_a_gap_the_kernel_says_what_is_mapped),
 		cmocka_unit_test(a_flood_on_one_cpu_is_heeded_on_another),
 		cmocka_unit_test(a_timer_confirms_mappings_too),
+		cmocka_unit_test(a_new_timer_does_not_hide_a_dead_ring),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,7 +29,8 @@ struct cpu {
 	uint64_t known_until; /* on ours: its last record, or when it was last seen offline */
 	bool in_gap;	      /* a gap has been announced since */
 	int node;
-	bool missing; /* online and wanted, but some event is not open */
+	bool missing;	    /* online and wanted, but some event is not open */
+	bool has_new_event; /* opened since the ring was last found alive */
 	struct cpu_event events[MAX_STREAMS];
 };
 
@@ -86,6 +87,7 @@ static int open_event(struct cpus *cpus, unsigned int cpu, unsigned int stream, 
 		cpus->ring_bytes,    cpus->setup.epoll_fd
 	};
 
+	cpus->cpu[cpu].has_new_event = true;
 	return cpu_event_open(event, &cpus->setup.plan->streams[stream], period, &target);
 }
 
@@ -429,15 +431,18 @@ int cpus_account(struct cpus *cpus, double freq)
 	return ret;
 }
 
-/* Asking the ring interrupts its CPU twice, so a timer that has just ticked there is asked first.
+/*
+ * Asking the ring interrupts its CPU twice, so a timer that has just ticked there is asked first.
+ * A new timer proves nothing, since it may have been opened after the CPU came back.
  */
-static bool is_alive(const struct cpus *cpus, const struct cpu *cpu)
+static bool is_alive(const struct cpus *cpus, struct cpu *cpu)
 {
 	uint64_t now = now_ns() - program_clock_offset(cpus->setup.program);
 
-	for (size_t i = 0; i < cpus->setup.plan->count; i++)
+	for (size_t i = 0; !cpu->has_new_event && i < cpus->setup.plan->count; i++)
 		if (cpu->events[i].seen.next_tick + LATE_TICK_NS > now)
 			return true;
+	cpu->has_new_event = false;
 	return ring_is_alive(cpu->ring);
 }
 
