@@ -123,8 +123,10 @@ bool code_keys_blame(struct locator *locator, enum ip_rule rule, struct location
 /* The system's own code, such as malloc or the step of a map's iterator, with or without DWARF. */
 static bool is_runtime(const struct text *dso)
 {
-	static const char *const prefixes[] = { "libc.so",  "libm.so",	"libstdc++.so", "libc++.so",
-						"libgcc_s", "ld-linux", "ld-musl",	"[vdso" };
+	static const char *const prefixes[] = { "libc.so", "libm.so", "libstdc++.so", "libc++.so",
+						"libgcc_s", "ld-linux", "ld-musl", "[vdso",
+						/* The files of glibc before 2.34. */
+						"libc-2.", "libm-2.", "libpthread-2.", "ld-2." };
 
 	for (size_t i = 0; dso && i < ARRAY_SIZE(prefixes); i++)
 		if (!strncmp(text_chars(dso), prefixes[i], strlen(prefixes[i])))

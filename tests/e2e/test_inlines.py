@@ -221,6 +221,20 @@ def test_the_runtime_libraries_give_their_callers_line(memlens, tmp_path):
                          if "_Rb_tree_increment" in row["keys"]["sym"]}
 
 
+@pytest.mark.parametrize("name,line", [("libc-2.31.so", "a.c:2"), ("libc-ares.so", "[unknown]")])
+def test_an_older_c_library_is_known_by_its_name(memlens, tmp_path, name, line):
+    """Until glibc 2.34, libc.so.6 was a link to a file with the version in its name."""
+    (tmp_path / "lib.c").write_text(
+        "void fill(volatile char *at) { for (int i = 0; i < 64; i++) at[i << 16] = 1; }\n")
+    (tmp_path / "a.c").write_text(
+        "void fill(char *); char all[64 << 16];\nint main(void) { fill(all); return 0; }\n")
+    tool("gcc", "-shared", "-fPIC", "lib.c", "-o", name, cwd=tmp_path)
+    tool("gcc", "-g", "a.c", tmp_path / name, "-o", "program", cwd=tmp_path)
+    dump, = memlens.dumps("run", "--source", "faults", "--period", 1, "-s", "sym,app_line", "--",
+                          tmp_path / "program")
+    assert line in {row["keys"]["app_line"] for row in dump["rows"] if row["keys"]["sym"] == "fill"}
+
+
 @pytest.mark.parametrize("folder,shown,split", [
     (".", "", "off"), (".", "", "packed"), ("src/net", "shop/src/net/", "unpacked")])
 def test_rust_atomic(memlens, tmp_path, folder, shown, split):
