@@ -41,7 +41,10 @@ static bool is_among(const uint64_t *addresses, unsigned int count, uint64_t add
 	return false;
 }
 
-/* Follows control from @ip until it comes back, depth first. A backward branch is tried first. */
+/*
+ * Follows control from @ip until it comes back, depth first. A backward branch is tried first.
+ * No instruction is visited twice, so a loop is missed if a path that grew too long took its tail.
+ */
 static bool find_loop(const struct code_reader *reader, uint64_t ip, struct path *path)
 {
 	uint64_t untried[MAX_PATH], seen[MAX_DECODED], next = ip;
