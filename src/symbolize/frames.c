@@ -1,22 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * libdw wants the whole section in memory, which for a large program is megabytes, and leaves an
- * FDE's addresses encoded. So it only parses the CIEs here, and the FDEs pass through a window.
+ * FDE's addresses encoded. So the entries pass through a window, and it parses only the CIEs.
  */
 #include "symbolize/frames.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <stdlib.h>
+
+#include "util/array.h"
 
 #define MAX_FRAME_BYTES (64 << 20)
-#define MAX_CIE_BYTES 512
-#define KNOWN_CIES 16
+#define MAX_CIES 65536
 /* An entry starts with its length, and the distance back to its CIE, which in a CIE is 0. */
 #define ENTRY_HEADER_BYTES 8
 
 struct known_cie {
-	uint64_t offset; /* plus 1 */
+	uint32_t offset;
 	uint8_t encoding;
+};
+
+/* Those that have passed, in order. A CIE comes before its FDEs. */
+struct known_cies {
+	struct known_cie *at;
+	size_t count, capacity;
 };
 
 /* 0 for the encodings that no linker uses for an address. */
@@ -27,19 +35,16 @@ static size_t encoded_size(const struct elffile *file, uint8_t encoding)
 	return (encoding & 7) == DW_EH_PE_absptr ? elffile_word_size(file) : sizes[encoding & 7];
 }
 
-/* How the FDEs of the CIE at @offset write their addresses. */
-static uint8_t fde_encoding(const struct elffile *file, struct region section, uint64_t offset)
+/* How the FDEs of the CIE in @data write their addresses. */
+static uint8_t fde_encoding(const struct elffile *file, Elf_Data data)
 {
 	unsigned char ident[EI_NIDENT] = { [EI_CLASS] = file->wide ? ELFCLASS64 : ELFCLASS32,
 					   ELFDATA2LSB };
-	uint8_t bytes[MAX_CIE_BYTES];
-	Elf_Data data = { bytes, .d_size = MIN(sizeof(bytes), section.size - offset) };
 	Dwarf_CFI_Entry entry;
 	const Dwarf_CIE *cie = &entry.cie;
 	size_t at = 0;
 
-	if (elffile_peek(file, section.offset + offset, bytes, data.d_size) ||
-	    dwarf_next_cfi(ident, &data, true, 0, &(Dwarf_Off){ 0 }, &entry) ||
+	if (!data.d_buf || dwarf_next_cfi(ident, &data, true, 0, &(Dwarf_Off){ 0 }, &entry) ||
 	    !dwarf_cfi_cie_p(&entry))
 		return DW_EH_PE_omit;
 	for (const char *letter = cie->augmentation; *letter && at < cie->augmentation_data_size;
@@ -51,6 +56,32 @@ static uint8_t fde_encoding(const struct elffile *file, struct region section, u
 		at += *letter == 'P' || *letter == 'L';
 	}
 	return DW_EH_PE_absptr;
+}
+
+static int add_cie(struct elf_window *window, uint64_t at, uint64_t size, struct known_cies *cies)
+{
+	Elf_Data data = { (void *)window_at(window, at, size), .d_size = size };
+
+	if (cies->count == MAX_CIES)
+		return 0;
+	if (array_reserve(&cies->at, &cies->capacity, cies->count + 1, sizeof(*cies->at)))
+		return -ENOMEM;
+	cies->at[cies->count++] = (struct known_cie){ at, fde_encoding(window->file, data) };
+	return 0;
+}
+
+static int compare_to_cie(const void *offset, const void *cie)
+{
+	return COMPARE(*(const uint64_t *)offset, ((const struct known_cie *)cie)->offset);
+}
+
+static uint8_t encoding_of(const struct known_cies *cies, uint64_t offset)
+{
+	const struct known_cie *cie = cies->count ? bsearch(&offset, cies->at, cies->count,
+							    sizeof(*cie), compare_to_cie) :
+						    NULL;
+
+	return cie ? cie->encoding : DW_EH_PE_omit;
 }
 
 /* The FDE has @room bytes behind its header, from position @at on. */
@@ -75,28 +106,24 @@ static int add_function(struct elf_window *window, uint64_t at, uint64_t room, u
 static int add_functions(struct elf_window *window, const struct binary_origin *origin,
 			 struct spans *spans)
 {
-	struct known_cie cies[KNOWN_CIES] = { 0 };
+	struct known_cies cies = { 0 };
 	const uint8_t *header;
 	int ret = 0;
 
 	for (uint64_t at = 0, size; !ret && (header = window_at(window, at, ENTRY_HEADER_BYTES));
 	     at += size) {
-		uint64_t back = load_number(header + 4, 4), offset = at + 4 - back;
-		struct known_cie *cie = &cies[offset / 4 % KNOWN_CIES];
+		uint64_t back = load_number(header + 4, 4);
 
 		size = 4 + load_number(header, 4);
 		if (size < ENTRY_HEADER_BYTES || size > window->region.size - at || back > at + 4)
 			break;
-		if (!back)
-			continue;
-		if (cie->offset != offset + 1)
-			*cie = (struct known_cie){
-				offset + 1, fde_encoding(window->file, window->region, offset)
-			};
-		ret = spans_make_room(spans, origin) ?:
-						       add_function(window, at + ENTRY_HEADER_BYTES,
-								    size - ENTRY_HEADER_BYTES, cie->encoding, spans);
+		ret = back ? spans_make_room(spans, origin) : add_cie(window, at, size, &cies);
+		if (back && !ret)
+			ret = add_function(window, at + ENTRY_HEADER_BYTES,
+					   size - ENTRY_HEADER_BYTES,
+					   encoding_of(&cies, at + 4 - back), spans);
 	}
+	free(cies.at);
 	return ret;
 }
 
