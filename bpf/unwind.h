@@ -8,6 +8,9 @@
 /* Time is cut into windows of 2^27 ns. In each a request is made once, and only so many are. */
 #define REQUEST_WINDOW_SHIFT 27
 #define REQUESTS_PER_WINDOW 128
+#define KNOWN_ROWS 1024
+/* A row that was read while its block was being reused is wrong, so none is kept for long. */
+#define KNOWN_ROW_ROUNDS 8
 /* The kernel starts a program with its stack pointer at start_stack. Entry code may align it. */
 #define ENTRY_FRAME_BYTES 16
 
@@ -33,6 +36,12 @@ struct {
 	__uint(value_size, BLOCK_ROWS * sizeof(struct unwind_row));
 } unwind_rows SEC(".maps");
 
+/* Most callers were met a moment ago, and finding their rows again would miss the cache often. */
+struct known_row {
+	__u64 tag;
+	struct unwind_row row;
+};
+
 /* In a map and not on the stack, so that the verifier checks each function here only once. */
 struct walk {
 	struct unwind_frame frame;
@@ -44,6 +53,7 @@ struct walk {
 	bool guessed; /* some table was missing, so what follows may not even be code */
 	__u32 window, requests;
 	__u32 recent[RECENT_REQUESTS];
+	struct known_row known[KNOWN_ROWS];
 };
 
 struct {
@@ -137,13 +147,44 @@ static __always_inline const struct unwind_row *unwind_row_at(__u32 number)
 	return rows ? rows + number % BLOCK_ROWS : NULL;
 }
 
-/* Sets walk->row, which stays without a rule unless a table has one. */
-__noinline int unwind_find_row(__u64 address)
+/* Sets walk->row from the table of walk->request.page. False if there is none. */
+__noinline int unwind_search_page(__u32 offset)
 {
 	struct walk *walk = this_walk();
 	const struct unwind_page *page;
 	const struct unwind_row *row;
 	__u32 first, count;
+
+	if (!walk)
+		return false;
+	page = bpf_map_lookup_elem(&unwind_pages, &walk->request.page);
+	if (!page) {
+		unwind_ask(~((__u64)walk->request.page.object << 32 | walk->request.page.page),
+			   true);
+		return false;
+	}
+	first = page->first_block * BLOCK_ROWS;
+	count = page->count;
+	for (__u32 most = MAX_PAGE_ROWS; most > 1 && count > 1; most -= most / 2) {
+		row = unwind_row_at(first + count / 2);
+		if (!row)
+			return false;
+		first += row->start <= offset ? count / 2 : 0;
+		count -= count / 2;
+	}
+	row = unwind_row_at(first);
+	if (!row)
+		return false;
+	walk->row = *row;
+	return true;
+}
+
+/* Sets walk->row, which stays without a rule unless a table has one. */
+__noinline int unwind_find_row(__u64 address, __u32 innermost)
+{
+	struct walk *walk = this_walk();
+	struct known_row *known;
+	__u64 tag;
 
 	if (!walk || walk->row_address == address)
 		return 0;
@@ -156,22 +197,13 @@ __noinline int unwind_find_row(__u64 address)
 		walk->mapping.object,
 		walk->mapping.page + ((address - walk->mapping.start) >> UNWIND_PAGE_SHIFT)
 	};
-	page = bpf_map_lookup_elem(&unwind_pages, &walk->request.page);
-	if (!page)
-		return unwind_ask(
-			~((__u64)walk->request.page.object << 32 | walk->request.page.page), true);
-	first = page->first_block * BLOCK_ROWS;
-	count = page->count;
-	for (__u32 most = MAX_PAGE_ROWS; most > 1 && count > 1; most -= most / 2) {
-		row = unwind_row_at(first + count / 2);
-		if (!row)
-			return 0;
-		first += row->start <= address % UNWIND_PAGE_BYTES ? count / 2 : 0;
-		count -= count / 2;
-	}
-	row = unwind_row_at(first);
-	if (row)
-		walk->row = *row;
+	tag = mix((__u64)walk->request.page.object << 32 | walk->request.page.page) +
+	      address % UNWIND_PAGE_BYTES + control.round / KNOWN_ROW_ROUNDS * UNWIND_PAGE_BYTES;
+	known = &walk->known[mix(tag) % KNOWN_ROWS];
+	if (known->tag == tag)
+		walk->row = known->row;
+	else if (unwind_search_page(address % UNWIND_PAGE_BYTES) && !innermost)
+		*known = (struct known_row){ tag, walk->row };
 	return 0;
 }
 
@@ -188,7 +220,7 @@ __noinline int unwind_frame(__u32 depth, __u32 innermost)
 	if (!walk || !scratch)
 		return UNWIND_STOPPED;
 	frame = &walk->frame;
-	unwind_find_row(frame->ip - frame->returns);
+	unwind_find_row(frame->ip - frame->returns, innermost);
 	scratch->stack.frames[depth & MAX_STACK_DEPTH] =
 		unwind_frame_address(frame, walk->row, innermost);
 	if (walk->start_stack - frame->sp <= ENTRY_FRAME_BYTES && walk->row.kind == UNWIND_NO_RULE)
