@@ -17,6 +17,7 @@ from harness import BUILD, ROOT, wait_for
 from measure import Tool, Usage, background, run, show
 
 FREQ, SECONDS, INTERVAL = 997, 45, 10
+BPFTOOL = shutil.which("bpftool") or "/usr/sbin/bpftool"
 POSTGRES = "/usr/lib/postgresql/15/bin"
 AS_NOBODY = "setpriv --reuid nobody --regid nogroup --clear-groups"
 NGINX = """daemon off; pid {0}/nginx.pid; error_log {0}/nginx.log; events {{}}
@@ -125,17 +126,31 @@ def perf_report(data: pathlib.Path) -> Usage:
     return run("perf", "report", "--stdio", "--no-inline", "-i", data)
 
 
+def bpf_seconds(agent: int) -> float:
+    """The time that the agent's program has spent inside interrupts, by its own count."""
+    infos = subprocess.run(["grep", "-rsh", "map_id", f"/proc/{agent}/fdinfo"],
+                           capture_output=True, text=True).stdout
+    number, = ({int(found) for found in re.findall(r"map_id:\t(\d+)", infos)} &
+               {each["id"] for each in json.loads(run(BPFTOOL, "-j", "map").output)
+                if each.get("name") == "stats"})
+    streams = json.loads(run(BPFTOOL, "-j", "map", "dump", "id", number).output)
+    return sum(cpu["value"]["busy_ns"] for cpu in streams[0]["formatted"]["values"]) / 1e9
+
+
 def compare_live(name: str, pids: str, data: pathlib.Path) -> tuple[list[dict], Usage]:
     """Both tools sample at once. Gives the warm dumps, and the cost of perf's report."""
     # What perf spends after its first seconds is the difference to a recording of only those.
     first = data.with_suffix(".first")
     perf, perf_first = perf_record(pids, data, SECONDS), perf_record(pids, first, INTERVAL)
+    # Probing is no part of taking stacks, and other parts measure it.
     tool = memlens("-p", pids, "-d", SECONDS, "--interval", INTERVAL, "--probe", "off")
     time.sleep(INTERVAL + 1)
     tool.note_maps()
     before, warm_seconds = tool.cpu_so_far(), (SECONDS // INTERVAL - 1) * INTERVAL
+    bpf_before = bpf_seconds(tool.pid())
     time.sleep(warm_seconds)
     warm = (tool.cpu_so_far() - before) / warm_seconds
+    bpf = (bpf_seconds(tool.pid()) - bpf_before) / warm_seconds
     tool.watch_children()
     ours, record, report = tool.wait(), perf.wait(), perf_report(data)
     dumps = [json.loads(line) for line in ours.output.splitlines()]
@@ -146,6 +161,8 @@ def compare_live(name: str, pids: str, data: pathlib.Path) -> tuple[list[dict], 
     show(f"{name}: CPU s in {SECONDS} s", [ours.cpu], [both], 0.1, "perf record and report")
     show(f"{name}: CPU ms a second after the first {INTERVAL}", [1000 * warm], [1000 * perf_warm],
          0.1, "perf record and report")
+    show(f"{name}: the same with BPF's time in the interrupts", [1000 * (warm + bpf)],
+         [1000 * perf_warm], 0.1, "perf without its time there")
     show(f"{name}: MB with the BPF maps", [ours.memory], most=64)
     return dumps[1:], report
 
