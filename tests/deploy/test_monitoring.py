@@ -160,6 +160,8 @@ def site(tmp_path_factory):
         await_alert("CacheLineContention", "counters", "pending")
         end(counters)
         await_alert("MemoryStall", "files")
+        # A history has a value only every other second, and must reach this alert too.
+        time.sleep(2)
         for process in files:
             end(process)
         yield site
