@@ -485,6 +485,14 @@ int binary_function(struct binary *binary, uint64_t address, uint64_t *start, ui
 	return 0;
 }
 
+bool binary_is_folded(struct binary *binary, uint64_t address)
+{
+	uint64_t end;
+	const struct addr_span *span = find_function(binary, address, &end);
+
+	return span && symindex_is_folded(&binary->functions, span);
+}
+
 struct debuginfo *binary_debuginfo(struct binary *binary, bool locations)
 {
 	if (locations && !binary->locations) {

@@ -48,6 +48,9 @@ int binary_data_symbol(struct binary *binary, uint64_t address, struct symbol *s
 /* The function around @address, from a symbol or else from .eh_frame. */
 int binary_function(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end);
 
+/* Whether several functions were merged into the code at @address. DWARF describes just one. */
+bool binary_is_folded(struct binary *binary, uint64_t address);
+
 /* From DWARF. Raw text, valid until the next call. A member reads like stats.slot[2].hits */
 int binary_srcline(struct binary *binary, uint64_t address, const char **file, unsigned int *line);
 int binary_app_line(struct binary *binary, uint64_t address, const char **file, unsigned int *line);

@@ -48,14 +48,17 @@ void data_types_free(struct data_types *types)
 }
 
 /* A function that cannot be analysed is remembered as one without accesses. */
-static int analyse(struct data_types *types, struct debuginfo *info, struct scopes *scopes,
-		   struct buffer *accesses)
+static int analyse(struct data_types *types, struct debuginfo *info, uint64_t address,
+		   struct scopes *scopes, struct buffer *accesses)
 {
 	struct routine routine = { 0 };
 	uint64_t start, end;
 	bool fixed = !binary_extent(types->binary, &start, &end) && start >= LOWEST_FIXED_ADDRESS;
-	int ret = routine_read(info, types->code, scopes, &routine);
+	int ret;
 
+	if (binary_is_folded(types->binary, address))
+		return 0;
+	ret = routine_read(info, types->code, scopes, &routine);
 	ret = ret ?: dataflow_run(info, &routine, fixed, accesses);
 	routine_release(&routine);
 	if (ret)
@@ -91,7 +94,7 @@ static int find_position(struct data_types *types, uint64_t address, struct type
 		accesses = calloc(1, sizeof(*accesses));
 		if (!accesses)
 			return -ENOMEM;
-		if (analyse(types, info, &scopes, accesses) ||
+		if (analyse(types, info, address, &scopes, accesses) ||
 		    hashset_add(&types->functions, hash, accesses)) {
 			free_function(accesses);
 			types->starved = hash;

@@ -81,19 +81,29 @@ static uint64_t merit_as_callee(const struct symbol_alias *alias)
 	return (MAX_NAME - strspn(alias->name, "_")) << 40 | merit(alias);
 }
 
+/* The first of the spans that start where @span does, as far as they are looked at. */
+static const struct addr_span *first_alias(const struct symindex *symbols,
+					   const struct addr_span *span)
+{
+	const struct addr_span *first = span;
+
+	while (first > symbols->spans.items && first[-1].start == span->start &&
+	       span - first < MAX_ALIASES - 1)
+		first--;
+	return first;
+}
+
 /* Chooses among the spans with the bounds of @span. A rating of 0 rules a name out. Returns the tag
  * of the best, or -ENOENT. */
 static int choose_alias(struct symindex *symbols, const struct addr_span *span,
 			uint64_t (*rate)(const struct symbol_alias *alias), char name[MAX_NAME])
 {
-	const struct addr_span *first = span, *end = symbols->spans.items + symbols->spans.count;
+	const struct addr_span *first = first_alias(symbols, span),
+			       *end = symbols->spans.items + symbols->spans.count;
 	uint64_t best = 0;
 	int tag = -ENOENT;
 	struct symbol_alias alias;
 
-	while (first > symbols->spans.items && first[-1].start == span->start &&
-	       span - first < MAX_ALIASES - 1)
-		first--;
 	end = first + MIN(end - first, MAX_ALIASES);
 	for (const struct addr_span *other = first; other < end && other->start == span->start;
 	     other++) {
@@ -132,4 +142,55 @@ int symindex_indirect_name(struct symindex *symbols, uint64_t address, char name
 	if (!span || span->start != address)
 		return -ENOENT;
 	return choose_alias(symbols, span, merit_as_callee, name) < 0 ? -ENOENT : 0;
+}
+
+/* GNU ld cannot fold, so several names of a C function are then aliases, as the C library has. */
+static bool linker_can_fold(const struct elffile *file)
+{
+	struct region region = section_region(elffile_section(file, ".comment"));
+	char comment[4096];
+	size_t size = MIN(region.size, sizeof(comment));
+
+	return elffile_section(file, ".note.gnu.gold-version") ||
+	       (!elffile_peek(file, region.offset, comment, size) &&
+		(memmem(comment, size, "LLD ", 4) || memmem(comment, size, "mold ", 5)));
+}
+
+/* One function may also be f.localalias or f@VERSION, and a constructor both C1 and C2. */
+static bool are_one_function(const char *a, const char *b)
+{
+	size_t length = strcspn(a, ".@"), same = 0;
+
+	if (length != strcspn(b, ".@"))
+		return false;
+	while (same < length && a[same] == b[same])
+		same++;
+	/* Equal names are those of static functions in two files. */
+	if (same == length)
+		return strcmp(a, b);
+	return same && strchr("CD", a[same - 1]) && strchr("012", a[same]) &&
+	       !strncmp(a + same + 1, b + same + 1, length - same - 1);
+}
+
+bool symindex_is_folded(struct symindex *symbols, const struct addr_span *span)
+{
+	const struct addr_span *first = first_alias(symbols, span),
+			       *end = symbols->spans.items + symbols->spans.count;
+	char own[MAX_MANGLED] = "", name[MAX_MANGLED];
+	Elf64_Sym entry;
+
+	end = first + MIN(end - first, MAX_ALIASES);
+	for (const struct addr_span *other = first; other < end && other->start == span->start;
+	     other++) {
+		if (other->open || other->tag / MAX_SPANS != TABLE_FULL ||
+		    symtab_read(&symbols->full, other->tag % MAX_SPANS, &entry, name))
+			continue;
+		if (!own[0])
+			memcpy(own, name, strlen(name) + 1);
+		else if (!are_one_function(own, name))
+			/* The compilers of C++ and Rust also fold by themselves. */
+			return !strncmp(own, "_Z", 2) || !strncmp(own, "_R", 2) ||
+			       linker_can_fold(symbols->full.file);
+	}
+	return false;
 }

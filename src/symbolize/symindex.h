@@ -30,3 +30,6 @@ const char *symindex_name(struct symindex *symbols, const struct addr_span *span
 
 /* The raw name of the indirect function whose resolver is at @address. 0 or -ENOENT. */
 int symindex_indirect_name(struct symindex *symbols, uint64_t address, char name[MAX_NAME]);
+
+/* Whether the names at @span belong to different functions that have the same code. */
+bool symindex_is_folded(struct symindex *symbols, const struct addr_span *span);

@@ -7,7 +7,7 @@ import re
 import pytest
 
 import programs
-from binaries import PROGRAMS, UNKNOWN, tool
+from binaries import PROGRAMS, UNKNOWN, addresses, names, tool
 from harness import select, total
 from perfdata import L1_LOAD, RAM_LOAD
 
@@ -92,6 +92,38 @@ def touched(memlens, program):
     ("cpp", "g++ -O2"), ("cpp", "clang++ -std=c++17 -O2"), ("rs", "/usr/bin/rustc -O")])
 def test_members_are_named_and_nothing_is_guessed(memlens, compiled, language, command):
     assert touched(memlens, compiled(language, command)) == EXPECTED[language]
+
+
+TWINS = """struct order { long id, price; }; struct point { long x, y; };
+    long price_of(struct order *order) { return order->price; }
+    long y_of(struct point *point) { return point->y; }
+    long id_of(struct order *order) { return order->id; }
+    int main(void) { return 0; }"""
+
+
+@pytest.mark.parametrize("linker", ["gold", "lld", "mold"])
+def test_folded_functions_lend_each_other_no_types(memlens, tmp_path, linker):
+    program = tmp_path / "program"
+    tool("gcc", "-O2", "-g", "-ffunction-sections", "-fcf-protection=none", f"-fuse-ld={linker}",
+         "-Wl,--icf=all", "-xc", "-", "-o", program, input=TWINS)
+    at = addresses(program)
+    assert at["price_of"] == at["y_of"]
+    assert names(memlens, program, [at["y_of"], at["id_of"]], key="data_field") == [
+        UNKNOWN, "order.id"]
+
+
+@pytest.mark.parametrize("language,linker,source,name", [
+    ("c", "bfd", 'long cost_of(struct order *) __attribute__((alias("price_of")));', "cost_of"),
+    ("c++", "lld", "struct cart { cart(order *); long sum; }; "
+                   "cart::cart(order *order) : sum(order->price) {}", "_ZN4cartC1EP5order")])
+def test_a_function_with_two_names_keeps_its_types(memlens, tmp_path, language, linker, source,
+                                                   name):
+    program = tmp_path / "program"
+    tool("gcc", "-O2", "-g", "-fcf-protection=none", f"-fuse-ld={linker}", f"-x{language}", "-",
+         "-o", program, input=TWINS + source)
+    at = addresses(program)
+    assert list(at.values()).count(at[name]) == 2
+    assert names(memlens, program, [at[name]], key="data_field") == ["order.price"]
 
 
 def test_separate_debug_file(memlens, compiled, tmp_path):
