@@ -524,6 +524,12 @@ int binary_inlined(struct binary *binary, uint64_t address, bool needed, char *b
 				     size);
 }
 
+int binary_inlined_key(struct binary *binary, uint64_t address, char *buf, size_t size)
+{
+	return load_dwarf_if_spare(binary, true) ?:
+		       inlines_key(binary->info, &binary->functions.demangler, address, buf, size);
+}
+
 int binary_data_member(struct binary *binary, uint64_t address, const char **member)
 {
 	need(binary, PART_DWARF);

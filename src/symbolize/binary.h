@@ -61,6 +61,8 @@ int binary_data_member(struct binary *binary, uint64_t address, const char **mem
  * every address: -E2BIG if there is too little of that, and -ENODATA if there is no DWARF.
  */
 int binary_inlined(struct binary *binary, uint64_t address, bool needed, char *buf, size_t size);
+/* Likewise, as inlines_key(). */
+int binary_inlined_key(struct binary *binary, uint64_t address, char *buf, size_t size);
 
 /*
  * -ESTALE if one of its files has been rewritten in place. Names and code are read without that

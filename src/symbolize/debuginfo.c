@@ -16,6 +16,7 @@
 #include "symbolize/members.h"
 #include "symbolize/spans.h"
 #include "symbolize/split_unit.h"
+#include "util/array.h"
 #include "util/clock.h"
 #include "util/hashset.h"
 #include "util/text.h"
@@ -25,7 +26,7 @@
 #define MAX_ADDRESS_BYTES 16		/* of an expression */
 #define MAX_VARIABLE_BYTES (1ULL << 42) /* its type will tell the size */
 
-/* Units or variables by address, each tagged with the offset of its DIE. */
+/* Units or variables by address, or functions by name_key(). A tag is the offset of a DIE. */
 struct die_index {
 	void (*add_unit)(struct debuginfo *info, Dwarf_Die *unit);
 	bool built;
@@ -43,7 +44,7 @@ struct open_unit {
 struct debuginfo {
 	const struct binary_origin *origin;
 	struct dwarffile own, shared;
-	struct die_index units, variables;
+	struct die_index units, variables, functions;
 	struct split_files split_files;
 	struct hashset open_units;
 	struct hashset tails;	/* by a path's hash, where debuginfo_short_path() cuts it */
@@ -138,6 +139,36 @@ static void add_scope(struct debuginfo *info, struct die_index *index, uint64_t 
 static void add_variables(struct debuginfo *info, Dwarf_Die *unit)
 {
 	add_scope(info, &info->variables, 0, unit, 0);
+}
+
+static uint64_t name_key(const char *name)
+{
+	return hash_bytes(name, strlen(name), 0);
+}
+
+/* A public C++ function is left out, because the name that is shown for it has its scope. */
+static void add_functions_in(struct debuginfo *info, Dwarf_Die *scope, int depth)
+{
+	Dwarf_Die die;
+
+	for (int end = depth > MAX_SCOPE_DEPTH || dwarf_child(scope, &die); !end;
+	     end = dwarf_siblingof(&die, &die)) {
+		if (dwarf_tag(&die) == DW_TAG_namespace)
+			add_functions_in(info, &die, depth + 1);
+		if (dwarf_tag(&die) != DW_TAG_subprogram ||
+		    dwarf_hasattr(&die, DW_AT_declaration) ||
+		    dwarf_hasattr(&die, DW_AT_abstract_origin) ||
+		    (dwarf_hasattr_integrate(&die, DW_AT_external) &&
+		     dwarf_hasattr_integrate(&die, DW_AT_linkage_name)))
+			continue;
+		add_die(info, &info->functions, &die, name_key(dwarf_diename(&die) ?: ""), 1);
+	}
+}
+
+static void add_functions(struct debuginfo *info, Dwarf_Die *unit)
+{
+	if (dwarf_srclang(unit) != DW_LANG_Rust)
+		add_functions_in(info, unit, 0);
 }
 
 /* Half an index is true as far as it goes. */
@@ -356,6 +387,25 @@ int debuginfo_variable(struct debuginfo *info, uint64_t user, uint64_t address, 
 	return *offset < type_size(type) ? 0 : -ENOENT;
 }
 
+static bool starts_before(const void *span, const void *key)
+{
+	return ((const struct addr_span *)span)->start < *(const uint64_t *)key;
+}
+
+int debuginfo_function_named(struct debuginfo *info, const char *name, size_t index, Dwarf_Die *die)
+{
+	const struct spans *spans = &info->functions.spans;
+	uint64_t key = name_key(name);
+
+	if (!info->functions.built)
+		build(info, &info->functions);
+	index += array_count_before(spans->items, spans->count, sizeof(*spans->items),
+				    starts_before, &key);
+	if (index >= spans->count || spans->items[index].start != key)
+		return -ENOENT;
+	return dwarf_offdie(info->own.dwarf, spans->items[index].tag, die) ? 0 : -ENOENT;
+}
+
 const struct binary_origin *debuginfo_origin(const struct debuginfo *info)
 {
 	return info->origin;
@@ -377,6 +427,7 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 	info->split_files = (struct split_files){ origin, &info->own, flags };
 	info->units.add_unit = add_ranges;
 	info->variables.add_unit = add_variables;
+	info->functions.add_unit = add_functions;
 	if (!debugfile_shared(file, origin, &shared) &&
 	    !dwarffile_load(shared, origin, flags, &info->shared))
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
@@ -394,6 +445,7 @@ void debuginfo_free(struct debuginfo *info)
 	dwarffile_clear(&info->split_files.package);
 	spans_clear(&info->units.spans);
 	spans_clear(&info->variables.spans);
+	spans_clear(&info->functions.spans);
 	dwarffile_clear(&info->own);
 	dwarffile_clear(&info->shared);
 	free(info);

@@ -36,6 +36,13 @@ const char *debuginfo_short_path(struct debuginfo *info, const char *path);
 int debuginfo_variable(struct debuginfo *info, uint64_t user, uint64_t address, struct type *type,
 		       uint64_t *offset);
 
+/*
+ * Definition number @index among the functions whose name alone may not tell them apart: those of
+ * C, and the static ones of C++. Split units are not searched. 0 or -ENOENT.
+ */
+int debuginfo_function_named(struct debuginfo *info, const char *name, size_t index,
+			     Dwarf_Die *die);
+
 const struct binary_origin *debuginfo_origin(const struct debuginfo *info);
 
 /* As binary_srcline() and binary_data_member(). */

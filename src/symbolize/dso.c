@@ -143,18 +143,19 @@ static int answer_from_file(struct binary *binary, const struct question *questi
 static int answer_inlined(struct binary *binary, const struct question *question,
 			  struct answer *answer, struct payload *payload)
 {
-	int ret =
-		binary ? binary_inlined(binary, question->address, question->topic == TOPIC_INLINED,
-					payload->string, sizeof(payload->string)) :
-			 -ENODATA;
+	int ret = -ENODATA;
 
+	if (binary && question->detail)
+		ret = binary_inlined_key(binary, question->address, payload->string,
+					 sizeof(payload->string));
+	else if (binary)
+		ret = binary_inlined(binary, question->address, question->topic == TOPIC_INLINED,
+				     payload->string, sizeof(payload->string));
 	/* Code without DWARF then costs no question for each address. */
 	if (ret == -ENODATA || ret == -E2BIG) {
 		answer->flags |= ANSWER_RANGE;
 		answer->end = UINT64_MAX;
 	}
-	if (!ret && question->detail)
-		*strchrnul(payload->string, '\n') = '\0';
 	payload->size = ret ? 0 : strlen(payload->string) + 1;
 	return ret;
 }

@@ -116,13 +116,13 @@ int inlines_names(struct debuginfo *info, struct demangler *demangler, uint64_t 
 	return used ? 0 : -ENOENT;
 }
 
-/* Leaves @file and @line as they are if the compiler did not say. */
-static void find_call_site(struct debuginfo *info, Dwarf_Die *call, Dwarf_Die *line_unit,
-			   const char **file, unsigned int *line)
+/* The path of the file that @die names in its attribute @name, or NULL. */
+static const char *file_of(struct debuginfo *info, Dwarf_Die *die, unsigned int name,
+			   Dwarf_Die *line_unit)
 {
 	Dwarf_Attribute attribute;
-	Dwarf_Word index, number;
 	Dwarf_Files *files;
+	Dwarf_Word index;
 	const char *path;
 	uint8_t type;
 
@@ -130,13 +130,80 @@ static void find_call_site(struct debuginfo *info, Dwarf_Die *call, Dwarf_Die *l
 	 */
 	if (dwarf_cu_info(line_unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) ||
 	    type == DW_UT_split_compile)
-		return;
-	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &index) ||
-	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number) || !number ||
-	    number > INT_MAX || dwarf_getsrcfiles(line_unit, &files, NULL) ||
+		return NULL;
+	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) ||
+	    dwarf_getsrcfiles(line_unit, &files, NULL) ||
 	    !(path = dwarf_filesrc(files, index, NULL, NULL)))
+		return NULL;
+	return debuginfo_full_path(info, line_unit, path);
+}
+
+/*
+ * The file of the static function that @call inlines, if another function has its name; else NULL.
+ * Only lines are compared, because learning another unit's files means reading all of its lines.
+ */
+static const char *file_if_ambiguous(struct debuginfo *info, Dwarf_Die *call)
+{
+	bool is_listed = false, in_other_unit = false, on_other_line = false;
+	const char *name = dwarf_diename(call), *path;
+	Dwarf_Die own, other, unit;
+	Dwarf_Attribute attribute;
+
+	if (!name || dwarf_hasattr_integrate(call, DW_AT_external) ||
+	    !dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &attribute), &own) ||
+	    !dwarf_diecu(&own, &unit, NULL, NULL) || dwarf_srclang(&unit) == DW_LANG_Rust)
+		return NULL;
+	for (size_t i = 0; !debuginfo_function_named(info, name, i, &other); i++) {
+		is_listed |= other.addr == own.addr;
+		if (other.cu == own.cu)
+			continue;
+		in_other_unit = true;
+		on_other_line |=
+			number_of(&other, DW_AT_decl_line) != number_of(&own, DW_AT_decl_line);
+	}
+	path = is_listed && in_other_unit ? file_of(info, &own, DW_AT_decl_file, &unit) : NULL;
+	if (!path || is_system_path(path))
+		return NULL;
+	/* Each unit that includes a header has a copy of its functions, on the same line. */
+	return on_other_line || path_ends_in(dwarf_diename(&unit) ?: "", basename(path)) ? path :
+											   NULL;
+}
+
+int inlines_key(struct debuginfo *info, struct demangler *demangler, uint64_t address, char *buf,
+		size_t size)
+{
+	char name[MAX_NAME];
+	struct scopes scopes;
+	const char *path;
+
+	if (debuginfo_scopes(info, address, &scopes))
+		return -ENOENT;
+	for (size_t i = scopes.count; i-- > 1;) {
+		if (!is_call(&scopes.dies[i], &scopes.dies[i - 1]))
+			continue;
+		name_call(&scopes.dies[i], demangler, name);
+		path = file_if_ambiguous(info, &scopes.dies[i]);
+		if (path)
+			snprintf(name + strlen(name), sizeof(name) - strlen(name), "@%s",
+				 debuginfo_short_path(info, path));
+		text_escape(name, TEXT_NAME, buf, MIN(size, MAX_FRAME_BYTES));
+		return 0;
+	}
+	return -ENOENT;
+}
+
+/* Leaves @file and @line as they are if the compiler did not say. */
+static void find_call_site(struct debuginfo *info, Dwarf_Die *call, Dwarf_Die *line_unit,
+			   const char **file, unsigned int *line)
+{
+	Dwarf_Word number = number_of(call, DW_AT_call_line);
+	const char *path = number && number <= INT_MAX ?
+				   file_of(info, call, DW_AT_call_file, line_unit) :
+				   NULL;
+
+	if (!path)
 		return;
-	*file = debuginfo_full_path(info, line_unit, path);
+	*file = path;
 	*line = number;
 }
 

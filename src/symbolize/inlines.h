@@ -12,6 +12,10 @@ bool is_system_path(const char *path);
 int inlines_names(struct debuginfo *info, struct demangler *demangler, uint64_t address, char *buf,
 		  size_t size);
 
+/* The innermost of them, with a suffix such as @util.c if it needs one. 0 or -ENOENT. */
+int inlines_key(struct debuginfo *info, struct demangler *demangler, uint64_t address, char *buf,
+		size_t size);
+
 /*
  * The innermost place that is not in a system or toolchain header; if all are, the outermost.
  * @file is raw text, valid until the next use of @info. 0 or -ENOENT.

@@ -15,8 +15,8 @@ enum topic {
 	TOPIC_MODULE,	/* the kernel module, in brackets */
 	TOPIC_SRCLINE,	/* file:line */
 	TOPIC_APP_LINE, /* likewise, outside system headers */
-	TOPIC_INLINED,	/* the inlined functions, innermost first, one a line; with .detail, the
-			   first */
+	/* The inlined functions, innermost first, one a line; with .detail, the key `inlined`. */
+	TOPIC_INLINED,
 	TOPIC_INLINED_IF_SPARE, /* likewise, or -E2BIG if DWARF would take more than spare memory */
 	TOPIC_VARIABLE,		/* the variable's name and bounds */
 	TOPIC_MEMBER,		/* the variable with its member */

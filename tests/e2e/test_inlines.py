@@ -29,7 +29,8 @@ def link_twice(folder, *flags, compiler="gcc", sources=("left/util.c", "right/ut
 
 
 def starts_of_work(program):
-    return sorted(int(at, 16) for at in re.findall(r"^(\w+) t work$", tool("nm", program), re.M))
+    return sorted(int(at, 16) for at in re.findall(r"^(\w+) t work\b", tool("nm", "-C", program),
+                                                   re.M))
 
 
 def stacks(memlens, program, wanted):
@@ -63,7 +64,8 @@ def test_frames_agree_with_llvm(memlens, tmp_path, compiler, version, layout):
     found = stacks(memlens, program, wanted)
     assert [frames[:-1] for frames in found] == expected
     assert [frames[-1] for frames in found] == names(memlens, program, wanted)
-    assert [frames[0] for frames in found] == names(memlens, program, wanted, key="inlined")
+    assert [frames[0].split("@")[0] for frames in found] == [
+        name.split("@")[0] for name in names(memlens, program, wanted, key="inlined")]
 
 
 def test_a_wrong_dwo_costs_only_its_inline_frames(memlens, tmp_path):
@@ -90,6 +92,32 @@ def test_static_namesakes_have_rows_of_their_own(memlens, tmp_path, flags, sourc
     log = tmp_path / "log"
     log.write_text(memlens.run("report", "--format", "json", tmp_path / "perf.data").stdout)
     assert set(expected) < {row["keys"]["sym"] for row in memlens.dumps("report", log)[0]["rows"]}
+
+
+def inner_rows(memlens, program):
+    wanted = [start + at for start in starts_of_work(program) for at in range(0, 120, 3)]
+    return {name for name in names(memlens, program, wanted, key="inlined") if "inner" in name}
+
+
+@pytest.mark.parametrize("compiler,sources,files", [
+    ("gcc", ("a.c", "b.c"), {"a.c", "b.c"}),
+    ("clang", ("a/util.c", "b/util.c"), {"a/util.c", "b/util.c"}),
+    ("g++", ("a.cpp", "b.cpp"), {"a.cpp", "b.cpp"}),
+    ("clang++", ("a.cpp", "b.cpp"), {"a.cpp", "b.cpp"})])
+def test_inlined_namesakes_have_rows_of_their_own(memlens, tmp_path, compiler, sources, files):
+    program = link_twice(tmp_path, "-g", compiler=compiler, sources=sources)
+    assert inner_rows(memlens, program) == {f"inner@{file}" for file in files}
+
+
+@pytest.mark.parametrize("second,expected", [("a.h", {"inner"}),
+                                             ("b.h", {"inner@a.h", "inner@b.h"})])
+def test_copies_from_one_header_share_a_row(memlens, tmp_path, second, expected):
+    (tmp_path / "a.h").write_text((PROGRAMS / "nested.c").read_text())
+    (tmp_path / "b.h").write_text("\n" + (PROGRAMS / "nested.c").read_text())
+    for entry, header in (("other", "a.h"), ("main", second)):
+        (tmp_path / f"{entry}.c").write_text(f'#define ENTRY {entry}\n#include "{header}"\n')
+    tool("gcc", "-O2", "-g", "other.c", "main.c", "-o", "program", cwd=tmp_path)
+    assert inner_rows(memlens, tmp_path / "program") == expected
 
 
 @pytest.mark.parametrize("compiler,sources,files", [

@@ -43,6 +43,7 @@ static void look_up(struct binary *binary, uint64_t address)
 	binary_srcline(binary, address, &text, &line);
 	binary_app_line(binary, address, &text, &line);
 	binary_inlined(binary, address, true, (char[1024]){ 0 }, 1024);
+	binary_inlined_key(binary, address, (char[1024]){ 0 }, 1024);
 	binary_is_folded(binary, address);
 	binary_data_member(binary, address, &text);
 	binary_read(binary, address, code, sizeof(code));
