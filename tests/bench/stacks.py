@@ -16,8 +16,7 @@ from collections.abc import Iterator
 from harness import BUILD, ROOT, wait_for
 from measure import Tool, Usage, background, run, show
 
-FREQ, SECONDS, INTERVAL = 997, 45, 10
-BPFTOOL = shutil.which("bpftool") or "/usr/sbin/bpftool"
+FREQ, SECONDS, INTERVAL, TRACED_SECONDS = 997, 45, 10, 5
 POSTGRES = "/usr/lib/postgresql/15/bin"
 AS_NOBODY = "setpriv --reuid nobody --regid nogroup --clear-groups"
 NGINX = """daemon off; pid {0}/nginx.pid; error_log {0}/nginx.log; events {{}}
@@ -126,15 +125,34 @@ def perf_report(data: pathlib.Path) -> Usage:
     return run("perf", "report", "--stdio", "--no-inline", "-i", data)
 
 
-def bpf_seconds(agent: int) -> float:
-    """The time that the agent's program has spent inside interrupts, by its own count."""
-    infos = subprocess.run(["grep", "-rsh", "map_id", f"/proc/{agent}/fdinfo"],
-                           capture_output=True, text=True).stdout
-    number, = ({int(found) for found in re.findall(r"map_id:\t(\d+)", infos)} &
-               {each["id"] for each in json.loads(run(BPFTOOL, "-j", "map").output)
-                if each.get("name") == "stats"})
-    streams = json.loads(run(BPFTOOL, "-j", "map", "dump", "id", number).output)
-    return sum(cpu["value"]["busy_ns"] for cpu in streams[0]["formatted"]["values"]) / 1e9
+def interrupt_time(trace: pathlib.Path) -> float:
+    """The share of a CPU that goes into taking timer samples: unwinding, or copying the stack."""
+    # perf mounts tracefs, which should not outlast it.
+    perf = ("unshare", "--mount", "perf")
+    run(*perf, "record", "-a", "-N", "-e", "timer:hrtimer_expire_entry,timer:hrtimer_expire_exit",
+        "-o", trace, "sleep", TRACED_SECONDS)
+    began, total = {}, 0.0
+    for line in run(*perf, "script", "--ns", "-F", "cpu,time,trace", "-i", trace).output.split("\n"):
+        if not line:
+            continue
+        cpu, when, *_ = line.replace(":", " ").split()
+        if "function=perf_swevent_hrtimer" in line:
+            began[cpu] = float(when)
+        elif cpu in began:
+            total += float(when) - began.pop(cpu)
+    return total / TRACED_SECONDS
+
+
+def interrupt_times(pids: str, data: pathlib.Path) -> list[float]:
+    """Ours and perf's. The trace cannot tell their timers apart, so they take turns."""
+    times = []
+    for start in (lambda: memlens("-p", pids, "--interval", INTERVAL, "--probe", "off"),
+                  lambda: perf_record(pids, data.with_suffix(".traced"), 3 * TRACED_SECONDS)):
+        tool = start()
+        time.sleep(TRACED_SECONDS)
+        times.append(interrupt_time(data.with_suffix(".trace")))
+        tool.stop()
+    return times
 
 
 def compare_live(name: str, pids: str, data: pathlib.Path) -> tuple[list[dict], Usage]:
@@ -147,22 +165,21 @@ def compare_live(name: str, pids: str, data: pathlib.Path) -> tuple[list[dict], 
     time.sleep(INTERVAL + 1)
     tool.note_maps()
     before, warm_seconds = tool.cpu_so_far(), (SECONDS // INTERVAL - 1) * INTERVAL
-    bpf_before = bpf_seconds(tool.pid())
     time.sleep(warm_seconds)
     warm = (tool.cpu_so_far() - before) / warm_seconds
-    bpf = (bpf_seconds(tool.pid()) - bpf_before) / warm_seconds
     tool.watch_children()
     ours, record, report = tool.wait(), perf.wait(), perf_report(data)
     dumps = [json.loads(line) for line in ours.output.splitlines()]
     both = record.cpu + report.cpu
     perf_warm = (both - perf_first.wait().cpu - perf_report(first).cpu) / (SECONDS - INTERVAL)
+    our_interrupts, perf_interrupts = interrupt_times(pids, data)
     show(f"{name}: % of warm stacks that stop early", [100 - percent_whole(dumps[1:])], most=5)
     show(f"{name}: the same in the first {INTERVAL} s", [100 - percent_whole(dumps[:1])])
     show(f"{name}: CPU s in {SECONDS} s", [ours.cpu], [both], 0.1, "perf record and report")
     show(f"{name}: CPU ms a second after the first {INTERVAL}", [1000 * warm], [1000 * perf_warm],
          0.1, "perf record and report")
-    show(f"{name}: the same with BPF's time in the interrupts", [1000 * (warm + bpf)],
-         [1000 * perf_warm], 0.1, "perf without its time there")
+    show(f"{name}: the same with the work done in the interrupts", [1000 * (warm + our_interrupts)],
+         [1000 * (perf_warm + perf_interrupts)], 0.1, "perf record and report")
     show(f"{name}: MB with the BPF maps", [ours.memory], most=64)
     return dumps[1:], report
 
