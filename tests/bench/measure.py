@@ -129,8 +129,12 @@ def background(script: str) -> Iterator[None]:
     process = subprocess.Popen(["sh", "-c", script], start_new_session=True)
     try:
         yield
+        # Figures that were taken without the load would look like good ones.
+        if process.poll():
+            raise RuntimeError(f"the load ended with status {process.returncode}: {script}")
     finally:
-        os.killpg(process.pid, signal.SIGTERM)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)
         process.wait()
 
 

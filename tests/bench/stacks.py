@@ -178,7 +178,7 @@ def compare_live(name: str, pids: str, data: pathlib.Path) -> tuple[list[dict], 
     show(f"{name}: CPU s in {SECONDS} s", [ours.cpu], [both], 0.1, "perf record and report")
     show(f"{name}: CPU ms a second after the first {INTERVAL}", [1000 * warm], [1000 * perf_warm],
          0.1, "perf record and report")
-    show(f"{name}: the same with the work done in the interrupts", [1000 * (warm + our_interrupts)],
+    show(f"{name}: the same with the work in the interrupts", [1000 * (warm + our_interrupts)],
          [1000 * (perf_warm + perf_interrupts)], 0.1, "perf record and report")
     show(f"{name}: MB with the BPF maps", [ours.memory], most=64)
     return dumps[1:], report
