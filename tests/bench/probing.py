@@ -46,10 +46,13 @@ def judge(what: str, figure: float, least: float, most: float) -> str:
 
 def answers(program: pathlib.Path) -> None:
     def check(loop: str, kibibytes: int, *buckets: str, stride: int = 0) -> None:
-        row, _ = probe(program, loop, kibibytes)
-        found = [judge(f"% {bucket}", percent(row, bucket), 90, 100) for bucket in buckets]
+        """A user sees one run, so the worst one counts."""
+        rows = [probe(program, loop, kibibytes)[0] for _ in range(ROUNDS)]
+        found = [judge(f"% {bucket}", min(percent(row, bucket) for row in rows), 90, 100)
+                 for bucket in buckets]
         if stride:
-            found.append(judge("stride", row.get("stride", 0), stride, stride))
+            found += [judge("stride", each, stride, stride)
+                      for each in {row.get("stride", 0) for row in rows}]
         print(f"  {program.name}, {loop} over {kibibytes} KiB: {', '.join(found)}", flush=True)
 
     for loop, pattern in PATTERNS.items():

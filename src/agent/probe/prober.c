@@ -25,7 +25,7 @@ static const struct probe_budget {
 	double share;
 	uint64_t round_ns, memory_ns, asking_ns;
 } steady_budget = { 0.0008, 250 * NS_PER_MS, 10 * NS_PER_SECOND, 250000 },
-  brief_budget = { 0.0085, 40 * NS_PER_MS, 2 * NS_PER_SECOND, 80000 };
+  brief_budget = { 0.0075, 40 * NS_PER_MS, 2 * NS_PER_SECOND, 80000 };
 
 struct prober {
 	struct arming arming;
