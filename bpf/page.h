@@ -6,7 +6,6 @@
 #pragma once
 
 #include "arch.h"
-#include "maps.h"
 #include "physical.h"
 
 #define MAX_TABLE_LEVELS 5
@@ -33,7 +32,7 @@ static __always_inline __u64 page_table_root(void)
 __noinline __u64 page_walk(__u64 address)
 {
 	__u64 table = page_table_root(), entry, shift = physical.top_shift;
-	__u32 index_bits = settings.page_shift - ENTRY_SHIFT;
+	__u32 index_bits = physical.page_shift - ENTRY_SHIFT;
 
 	if (!physical.direct_map)
 		return 0;
@@ -48,10 +47,10 @@ __noinline __u64 page_walk(__u64 address)
 		if (bpf_probe_read_kernel(&entry, sizeof(entry), (const __u64 *)table + index) ||
 		    !(entry & ENTRY_PRESENT))
 			break;
-		if (shift == settings.page_shift || arch_entry_is_block(entry, shift))
+		if (shift == physical.page_shift || arch_entry_is_block(entry, shift))
 			return (((entry & ~within) | (address & within)) & physical.mask) |
 			       (entry & ENTRY_SPECIAL ? PAGE_SPECIAL : 0) |
-			       arch_entry_shift(entry, shift, settings.page_shift);
+			       arch_entry_shift(entry, shift, physical.page_shift);
 		/* A table may be freed under us, and what it holds then must not lead out of RAM.
 		 */
 		if ((entry & physical.mask) >= physical.end)

@@ -4,6 +4,7 @@
  * touch, and adds the outcome to its burst. docs/probing.md has the method.
  */
 #include "arch.h"
+#include "page.h"
 
 #define LONGEST_WATCH 64 /* readings of the clock */
 #define LINE_WORDS (CACHELINE_BYTES / 8)
@@ -176,6 +177,14 @@ static __always_inline void keep_address(struct burst_result *result, __u64 addr
 	}
 }
 
+static __always_inline void describe_last_page(struct burst_result *result)
+{
+	__u64 last = (result->address_count - 1ULL) % BURST_ADDRESSES;
+	__u64 page = page_walk(result->addresses[last]);
+
+	result->pages[last] = (struct probed_page){ page & PAGE_SHIFT_MASK, page_node(page) };
+}
+
 /* Counts the step to @address, and returns the address for READ_NEARBY, or 0. */
 static __always_inline __u64 take_step(struct burst *burst, __u64 address)
 {
@@ -212,6 +221,7 @@ int memlens_probe(struct bpf_perf_event_data *ctx)
 	struct burst *burst = &bursts[hit.slot];
 	const struct recipe *recipe = &burst->request.probe.recipe;
 	__u64 ip = arch_ip(ctx), number = burst->result.hits++, address, earlier;
+	__u8 kept = burst->result.address_count;
 	bool is_string = burst->request.probe.flags & PROBE_STRING;
 
 	/* A breakpoint outlives dlclose and the reuse of JIT code. */
@@ -239,5 +249,7 @@ int memlens_probe(struct bpf_perf_event_data *ctx)
 	hit.addresses[READ_EARLIER] = earlier;
 	/* The kernel shows us one mapping a hit. The first two hits have nothing nearby to read. */
 	bpf_find_vma(task, earlier && number < 2 ? earlier : address, read_mapping, &hit, 0);
+	if (burst->result.address_count != kept)
+		describe_last_page(&burst->result);
 	return 1;
 }

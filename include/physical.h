@@ -13,6 +13,7 @@ struct physical_memory {
 	__u64 end;	  /* of RAM */
 	__u64 mask;	  /* of the bits in a page table entry that can address RAM */
 	__u32 node_count;
+	__u32 page_shift;
 	__u32 top_shift; /* an entry of the first table maps 2 to this power */
 	struct {
 		__u64 start, end;

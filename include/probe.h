@@ -87,6 +87,12 @@ struct burst_request {
 	__u32 watch_ns; /* how long to watch the own line for other CPUs' writes */
 };
 
+/* 0 for what is unknown. */
+struct probed_page {
+	__u8 shift; /* the log2 of its size */
+	__u8 node;  /* plus 1 */
+};
+
 /* The sums of a burst's hits. A read that was not allowed, or failed, is in none of them. */
 struct burst_result {
 	__u32 hits;
@@ -99,6 +105,7 @@ struct burst_result {
 	__s64 stride;			  /* of the regular steps */
 	__s64 siblings[PROBE_SIBLINGS];	  /* their distances at the first hit */
 	__u64 addresses[BURST_ADDRESSES]; /* the first of each run of small or regular steps */
+	struct probed_page pages[BURST_ADDRESSES];
 	__u8 watches[BURST_ADDRESSES][WATCH_RESULTS]; /* of the lines of those addresses */
 	__u8 latencies[READ_KINDS][LATENCY_STEPS];    /* histograms, for the self-test */
 };

@@ -122,7 +122,8 @@ static void prepare_probing(struct live *live)
 
 static void start_probing(struct live *live, bool brief)
 {
-	if (live->prober && !prober_start(live->prober, sampler_candidates(live->sampler), brief))
+	if (live->prober && !prober_start(live->prober, sampler_candidates(live->sampler),
+					  sampler_physical_memory(live->sampler), brief))
 		pipeline_use_prober(live->pipeline, live->prober);
 }
 

@@ -75,7 +75,7 @@ static struct sample take_part(struct sample *left, size_t parts)
 static void resolve_with_addresses(struct pipeline *pipeline, struct sample left)
 {
 	enum ip_rule rule = sampler_timer_rule(pipeline->sampler);
-	uint64_t addresses[MAX_PARTS];
+	struct seen_address addresses[MAX_PARTS];
 	size_t count = 0;
 
 	if (pipeline->wants_address && prober_is_fence(pipeline->prober, &left)) {
@@ -88,10 +88,13 @@ static void resolve_with_addresses(struct pipeline *pipeline, struct sample left
 	if (!count)
 		resolver_sample(pipeline->resolver, &left, rule);
 	for (; count; count--) {
+		const struct seen_address *seen = &addresses[count - 1];
 		struct sample part = take_part(&left, count);
 
-		part.flags |= SAMPLE_ADDRESS;
-		part.address = addresses[count - 1];
+		part.flags |= SAMPLE_ADDRESS | (seen->page.node ? SAMPLE_DATA_NODE : 0);
+		part.address = seen->address;
+		part.page_size = seen->page.shift ? 1ULL << seen->page.shift : 0;
+		part.data_node = seen->page.node - 1;
 		resolver_sample(pipeline->resolver, &part, rule);
 	}
 }

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Level, pattern and footprint without a PMU. The bands allow for a machine that is busy."""
 import csv
+import mmap
 import os
 
 import pytest
@@ -72,6 +73,15 @@ def test_a_chase_gets_its_data_addresses(memlens):
                      ) / total(rows)
 
     assert addressed() > 0.3 and addressed("--probe", "off") < 0.1
+
+
+def test_a_chase_gets_its_page_size_and_node(memlens):
+    """16 KiB of heap cannot lie in a huge page."""
+    rows = select(memlens.dumps("run", *TIMER, "-s", "sym,page_size,data_node", "--", LOOPS,
+                                "chase", SMALL, 1), sym="chase")
+    placed = [found for found in rows if found["keys"]["data_node"] >= 0]
+    assert total(placed) / total(rows) > 0.3
+    assert {found["keys"]["page_size"] for found in placed} == {f"{mmap.PAGESIZE >> 10}K"}
 
 
 def test_annotate_shows_each_instruction_probed(memlens):

@@ -101,7 +101,8 @@ void observations_add(struct observations *observations, const struct probe *pro
 	observations->scattered.other_bytes *= (float)fade;
 	observations->scattered.same_bytes *= (float)fade;
 	for (unsigned int i = 0; i < MIN(result->address_count, BURST_ADDRESSES); i++) {
-		struct seen_address seen = { result->addresses[i], now, burst.tid };
+		struct seen_address seen = { result->addresses[i], now, burst.tid,
+					     result->pages[i] };
 		struct watches so_far;
 
 		memcpy(seen.watches, result->watches[i], sizeof(seen.watches));

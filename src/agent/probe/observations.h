@@ -11,6 +11,7 @@
 struct seen_address {
 	uint64_t address, time;
 	int32_t tid;
+	struct probed_page page;
 	uint8_t watches[WATCH_RESULTS]; /* of its line, in that burst */
 };
 

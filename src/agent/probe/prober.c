@@ -117,12 +117,14 @@ static void *arm_until_stopped(void *arg)
 	return NULL;
 }
 
-int prober_start(struct prober *prober, struct candidate *candidates, bool brief)
+int prober_start(struct prober *prober, struct candidate *candidates,
+		 const struct physical_memory *physical, bool brief)
 {
 	const struct probe_budget *budget = brief ? &brief_budget : &steady_budget;
 	struct arming *arming = &prober->arming;
 	int ret;
 
+	bursts_describe_pages(arming->bursts, physical);
 	arming->offered = candidates;
 	arming->offering_cpus = MIN(MAX(libbpf_num_possible_cpus(), 1), CANDIDATE_CPUS);
 	arming->share = budget->share;
@@ -247,8 +249,8 @@ bool prober_describe(struct prober *prober, const struct sample *sample, struct 
 	return known;
 }
 
-size_t prober_addresses(struct prober *prober, const struct sample *sample, uint64_t *addresses,
-			size_t room)
+size_t prober_addresses(struct prober *prober, const struct sample *sample,
+			struct seen_address *addresses, size_t room)
 {
 	const struct hotspot *hotspot = lock_hotspot(prober, sample);
 	struct target *target = hotspots_target_of(&prober->arming.hotspots, hotspot);
@@ -262,7 +264,7 @@ size_t prober_addresses(struct prober *prober, const struct sample *sample, uint
 
 		if (seen->time && seen->time + FRESH_ADDRESS_NS > now &&
 		    (sample->tid < 0 || sample->tid == seen->tid))
-			addresses[count++] = seen->address;
+			addresses[count++] = *seen;
 	}
 	pthread_mutex_unlock(&prober->arming.lock);
 	return count;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "agent/probe/calibrate.h"
+#include "agent/probe/observations.h"
 #include "attribute/resolver.h"
 
 struct kernel_types;
@@ -17,7 +18,8 @@ void prober_free(struct prober *prober);
 const struct calibration *prober_calibration(const struct prober *prober);
 
 /* A thread keeps the privileges that it is born with, so drop them first. @brief probes more. */
-int prober_start(struct prober *prober, struct candidate *candidates, bool brief);
+int prober_start(struct prober *prober, struct candidate *candidates,
+		 const struct physical_memory *physical, bool brief);
 void prober_stop(struct prober *prober);
 
 /* Takes only @factor of the usual share from now on. */
@@ -36,8 +38,8 @@ bool prober_is_learning(struct prober *prober, const struct sample *sample);
 bool prober_describe(struct prober *prober, const struct sample *sample, struct probed *probed);
 
 /* Up to @room addresses that the sample's instruction has lately touched, in its thread. */
-size_t prober_addresses(struct prober *prober, const struct sample *sample, uint64_t *addresses,
-			size_t room);
+size_t prober_addresses(struct prober *prober, const struct sample *sample,
+			struct seen_address *addresses, size_t room);
 
 /* Whether the sample's own address, if it has one, is not what it waited for. */
 bool prober_is_fence(struct prober *prober, const struct sample *sample);

@@ -82,6 +82,11 @@ void bursts_free(struct bursts *bursts)
 	free(bursts);
 }
 
+void bursts_describe_pages(struct bursts *bursts, const struct physical_memory *physical)
+{
+	bursts->skeleton->bss->physical = *physical;
+}
+
 int burst_start(struct bursts *bursts, unsigned int slot, int32_t tid, uint64_t address,
 		unsigned int hits, const struct burst_request *request)
 {

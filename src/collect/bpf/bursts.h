@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/bpf/kernel_types.h"
+#include "physical.h"
 #include "probe.h"
 #include "util/error.h"
 
@@ -14,6 +15,9 @@ struct bursts;
  */
 int bursts_new(const struct kernel_types *types, struct bursts **out, struct error *err);
 void bursts_free(struct bursts *bursts);
+
+/* Until this is called, and if @physical is all zero, results say nothing of pages. */
+void bursts_describe_pages(struct bursts *bursts, const struct physical_memory *physical);
 
 /* Stops @tid at @address @hits times. @slot is below MAX_BURSTS and not in use. 0 or -errno. */
 int burst_start(struct bursts *bursts, unsigned int slot, int32_t tid, uint64_t address,

@@ -68,6 +68,7 @@ int physical_memory_find(const struct kernel_reader *kernel, const struct settin
 
 	if (ret)
 		return ret;
+	physical->page_shift = settings->page_shift;
 	/* Higher bits may say that the memory is encrypted. */
 	physical->mask = (UINT64_MAX >> __builtin_clzll(physical->end - 1)) >>
 			 SMALLEST_PAGE_SHIFT << SMALLEST_PAGE_SHIFT;

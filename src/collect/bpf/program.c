@@ -212,6 +212,11 @@ int program_inject(struct program *program, const struct raw_sample *sample)
 	return run_on_demand(program->skeleton->progs.memlens_inject, sample, sizeof(*sample));
 }
 
+const struct physical_memory *program_physical_memory(const struct program *program)
+{
+	return &program->skeleton->bss->physical;
+}
+
 struct candidate *program_candidates(struct program *program)
 {
 	return program->skeleton->bss->candidates;

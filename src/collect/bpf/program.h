@@ -78,4 +78,5 @@ uint64_t program_hook_ns(const struct program *program);
 
 int program_inject(struct program *program, const struct raw_sample *sample);
 
+const struct physical_memory *program_physical_memory(const struct program *program);
 struct candidate *program_candidates(struct program *program);

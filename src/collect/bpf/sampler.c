@@ -489,6 +489,11 @@ const struct kernel_types *sampler_kernel_types(const struct sampler *sampler)
 	return program_kernel_types(sampler->program);
 }
 
+const struct physical_memory *sampler_physical_memory(const struct sampler *sampler)
+{
+	return program_physical_memory(sampler->program);
+}
+
 struct candidate *sampler_candidates(struct sampler *sampler)
 {
 	return program_candidates(sampler->program);

@@ -63,6 +63,9 @@ int sampler_name_kernel(struct sampler *sampler, uint64_t address, char *buf, si
 /* For loading another BPF program. */
 const struct kernel_types *sampler_kernel_types(const struct sampler *sampler);
 
+/* All zero unless the view has a key that is read from the page tables. */
+const struct physical_memory *sampler_physical_memory(const struct sampler *sampler);
+
 /* With .probe: the array that BPF keeps writing, and that any thread may read. */
 struct candidate *sampler_candidates(struct sampler *sampler);
 
