@@ -132,9 +132,8 @@ def interrupt_time(trace: pathlib.Path) -> float:
     run(*perf, "record", "-a", "-N", "-e", "timer:hrtimer_expire_entry,timer:hrtimer_expire_exit",
         "-o", trace, "sleep", TRACED_SECONDS)
     began, total = {}, 0.0
-    for line in run(*perf, "script", "--ns", "-F", "cpu,time,trace", "-i", trace).output.split("\n"):
-        if not line:
-            continue
+    script = run(*perf, "script", "--ns", "-F", "cpu,time,trace", "-i", trace)
+    for line in script.output.splitlines():
         cpu, when, *_ = line.replace(":", " ").split()
         if "function=perf_swevent_hrtimer" in line:
             began[cpu] = float(when)
