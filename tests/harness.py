@@ -45,6 +45,15 @@ def family(pid):
     return found
 
 
+def open_files(pid):
+    """What each descriptor leads to. Some close while they are listed."""
+    paths = []
+    for link in pathlib.Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            paths.append(os.readlink(link))
+    return paths
+
+
 def family_usage(pid):
     """CPU seconds so far, and bytes of PSS, in which a page that the three share counts once."""
     cpu = memory = 0

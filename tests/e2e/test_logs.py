@@ -13,7 +13,7 @@ import time
 
 import pytest
 
-from harness import parse_dumps, total, wait_for
+from harness import open_files, parse_dumps, total, wait_for
 from programs import record_sessions
 
 RUN = ("run", "--source", "timer", "--interval", "20ms", "--format", "json", "--top", "3")
@@ -220,8 +220,7 @@ def test_sampling_ends_when_the_output_closes(memlens, channel, form, named):
 
 
 def is_sampling(process):
-    return any("perf_event" in os.path.realpath(fd)
-               for fd in pathlib.Path(f"/proc/{process.pid}/fd").iterdir())
+    return any("perf_event" in path for path in open_files(process.pid))
 
 
 def test_a_command_outlasts_the_output_and_gets_its_hang_up(memlens, tmp_path):
@@ -303,8 +302,7 @@ def test_a_fifo_may_gain_and_lose_readers(memlens, tmp_path):
     wait_for_words(process, "nothing reads from it")
     with fifo.open() as reader:
         assert parse_dumps(reader.readline())
-    wait_for(lambda: not any(os.path.realpath(fd) == str(fifo) for fd in
-                             pathlib.Path(f"/proc/{process.pid}/fd").iterdir()), "the close")
+    wait_for(lambda: str(fifo) not in open_files(process.pid), "the close")
     with fifo.open() as reader:
         assert parse_dumps(reader.readline())
         process.terminate()

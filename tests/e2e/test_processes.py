@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The right names for processes that exit, change, hide in containers or mean harm."""
-import contextlib
 import json
 import os
 import pathlib
@@ -12,7 +11,7 @@ import uuid
 
 import pytest
 
-from harness import ROOT, parse_dumps, select, total, wait_for, workload
+from harness import ROOT, open_files, parse_dumps, select, total, wait_for, workload
 from watching import (FOREVER, OWN_MOUNTS, OWN_PIDS, TIMER, Watch, make_root, profile, share,
                       spinners, values)
 
@@ -30,11 +29,7 @@ def test_other_processes_are_not_read_for_a_pid(memlens, build, started):
     other = started(build("a", "static"), "say", "up", "spin", FOREVER)
     wanted = started(build("b", "static"), "say", "up", "spin", FOREVER)
     watch = Watch(memlens, "-p", wanted.pid).until(sym="spin_b")
-    held = set()
-    for path in pathlib.Path(f"/proc/{watch.process.pid}/fd").iterdir():
-        # Breakpoints come and go.
-        with contextlib.suppress(FileNotFoundError):
-            held.add(os.readlink(path))
+    held = open_files(watch.process.pid)
     watch.stop()
     assert str(wanted.args[0]) in held and str(other.args[0]) not in held
 
@@ -214,9 +209,7 @@ def test_table_beyond_max_memory_falls_back_to_offsets(memlens, build, tmp_path)
 
 def test_storm_leaves_nothing_behind(memlens, build, started, tmp_path):
     def held():
-        folder = pathlib.Path(f"/proc/{watch.process.pid}/fd")
-        listing = subprocess.run(["ls", "-l", folder], capture_output=True, text=True).stdout
-        return listing.count(str(tmp_path))
+        return sum(str(tmp_path) in path for path in open_files(watch.process.pid))
 
     watch = Watch(memlens, "-s", "comm,sym", prefix=("prlimit", "--nofile=256:256"))
     for i in range(150):
