@@ -4,6 +4,8 @@ import pathlib
 import struct
 import subprocess
 
+from harness import SANITIZER_ENV
+
 PROGRAMS = pathlib.Path(__file__).parent / "programs"
 UNKNOWN = "[unknown]"
 PID = 1000
@@ -21,6 +23,13 @@ def tool(*argv, **kwargs):
 def build(path, *flags, source="touch.c", compiler="gcc"):
     tool(compiler, "-O1", *flags, PROGRAMS / source, "-o", path)
     return path
+
+
+def preload(folder, source):
+    """The environment that loads one of the programs into memlens as a library."""
+    library = build(folder / "preloaded.so", "-shared", "-fPIC", "-D_GNU_SOURCE", source=source)
+    return {"LD_PRELOAD": str(library),
+            "ASAN_OPTIONS": SANITIZER_ENV["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
 
 
 def addresses(path):

@@ -11,8 +11,8 @@ import subprocess
 
 import pytest
 
-from binaries import UNKNOWN, addresses, build, recording
-from harness import SANITIZER_ENV, parse_dumps, select, total, wait_for, workload
+from binaries import UNKNOWN, addresses, build, preload, recording
+from harness import parse_dumps, select, total, wait_for, workload
 
 FOREVER = 10**9
 # How many allocations of a run are tried as the failing one. Raise it for a thorough sweep.
@@ -60,10 +60,7 @@ def test_a_command_that_outlives_the_kill_holds_nothing(memlens):
 
 @pytest.fixture(scope="module")
 def shim(tmp_path_factory):
-    library = build(tmp_path_factory.mktemp("shim") / "failing.so", "-shared", "-fPIC",
-                    "-D_GNU_SOURCE", source="failing.c")
-    return {"LD_PRELOAD": str(library),
-            "ASAN_OPTIONS": SANITIZER_ENV["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
+    return preload(tmp_path_factory.mktemp("shim"), "failing.c")
 
 
 def starved(memlens, shim, tmp_path, *args):

@@ -6,6 +6,7 @@ import os
 
 import pytest
 
+from binaries import preload
 from harness import parse_dumps, select, total, workload
 from logs import dump, row, write_log
 
@@ -42,6 +43,13 @@ def test_loops_show_their_level_pattern_and_footprint(memlens, loop, kibibytes, 
     assert share(found, f"pattern.{pattern}") > 0.6, found
     assert found.get("stride") == stride
     assert 1 / 4 < found["footprint"] / (kibibytes << 10) < 4
+
+
+def test_one_stall_of_the_agent_does_not_end_probing(memlens, tmp_path):
+    dumps = memlens.dumps("run", *TIMER, "-s", "sym", "--", LOOPS, "chase", SMALL, 1.5,
+                          env=preload(tmp_path, "stall.c"))
+    found, = select(dumps, sym="chase")
+    assert found["probes"] > 20 and share(found, "level.cache") > 0.6, found
 
 
 def test_a_line_that_another_cpu_writes_is_peer(memlens):

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 import binaries
-from harness import SANITIZER_ENV, family, family_usage, select, total, wait_for, workload
+from harness import family, family_usage, select, total, wait_for, workload
 from watching import FOREVER, Watch
 
 pytestmark = pytest.mark.alone
@@ -69,17 +69,14 @@ def until_named(watch, touch, name):
 
 @pytest.fixture(scope="module")
 def shim(tmp_path_factory):
-    return binaries.build(tmp_path_factory.mktemp("shim") / "trouble.so", "-shared", "-fPIC",
-                          "-D_GNU_SOURCE", source="trouble.c")
+    return binaries.preload(tmp_path_factory.mktemp("shim"), "trouble.c")
 
 
 @pytest.fixture
 def troubled(memlens, shim, tmp_path):
     def start(order):
         (tmp_path / "orders").write_text(order)
-        return watch_faults(memlens, env={
-            "LD_PRELOAD": str(shim), "TROUBLE": str(tmp_path / "orders"),
-            "ASAN_OPTIONS": SANITIZER_ENV["ASAN_OPTIONS"] + ":verify_asan_link_order=0"})
+        return watch_faults(memlens, env={**shim, "TROUBLE": str(tmp_path / "orders")})
 
     return start
 

@@ -25,6 +25,7 @@
 #define READY_FAVOUR 8
 #define LONG_SLICE_US 300
 #define RETRY_PERIODS 3
+#define STALL_NS 1e6
 
 struct choice {
 	struct target *target;
@@ -280,12 +281,19 @@ static bool start_burst(struct arming *arming, unsigned int slot, uint64_t now)
 	return true;
 }
 
-/* Where every CPU is busy, our own time is the workload's too. */
+/*
+ * Where every CPU is busy, our own time is the workload's too. A busy hypervisor can add to it all
+ * that a short run earns, so one such stall at a time is paid off while probing goes on.
+ */
 static void charge_own_time(struct arming *arming)
 {
 	uint64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	double cost = (double)(used - arming->used_ns);
 
-	arming->credit_ns -= (double)(used - arming->used_ns);
+	if (cost > STALL_NS && arming->stall_ns <= 0)
+		arming->stall_ns = cost;
+	else
+		arming->credit_ns -= cost;
 	arming->used_ns = used;
 }
 
@@ -306,12 +314,14 @@ static bool run_round(struct arming *arming, uint64_t now)
 	double share = arming->share * arming->throttle;
 	double earned = take_candidates(arming, now) * share;
 	double most = SAVED_ROUNDS * MAX(earned, (double)arming->round_ns * share);
+	double repaid = MIN(arming->stall_ns, earned / 2);
 	bool asks, started = false;
 
 	/* A round on an idle machine takes from nobody, and must leave no debt. */
 	if (!earned)
 		arming->used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	arming->credit_ns = MIN(arming->credit_ns + earned, most);
+	arming->stall_ns -= repaid;
+	arming->credit_ns = MIN(arming->credit_ns + earned - repaid, most);
 	arming->next_round = now + arming->round_ns * (earned ? 1 : IDLE_ROUNDS);
 	pthread_mutex_lock(&arming->lock);
 	hotspots_sweep(&arming->hotspots, now);

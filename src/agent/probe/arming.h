@@ -47,6 +47,7 @@ struct arming {
 	struct candidate fresh[MAX_CANDIDATES]; /* this round's, by thread and time */
 	size_t fresh_count;
 	double credit_ns;
+	double stall_ns;  /* yet to be taken from the credit */
 	bool bursts_turn; /* or the plans of a large program would take all the credit */
 	uint64_t last_round, next_round;
 };
