@@ -79,6 +79,17 @@ def test_the_timer_s_shares_are_undefined_where_little_is_known(
         "memory_bound": memory_bound, "ram_bound": ram_bound, "dram_share": dram_share}
 
 
+@pytest.mark.parametrize("unknown, expected", [(50, 0), (51, None)])
+def test_a_pmu_s_shares_are_not_zero_where_the_level_is_unknown(memlens, tmp_path, unknown,
+                                                                expected):
+    groups = {"memory": {"other": 100}, "snoop": {"other": 100},
+              "level": {"cache": 100 - unknown, "other": unknown}}
+    rows = [{**logs.row(100, sym="f"), **groups}]
+    log = logs.write_log(tmp_path / "log.json", logs.dump(measured=list(groups), rows=rows))
+    names = ["dram_share", "remote_share", "hitm_share", "ram_bound"]
+    assert values(memlens, log, "-m", ",".join(names)) == dict.fromkeys(names, expected)
+
+
 def test_a_log_without_levels_has_ram_bound_from_its_pmu(memlens, log):
     assert values(memlens, log, "-m", "ram_bound") == {"ram_bound": 75}
 
