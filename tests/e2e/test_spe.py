@@ -212,3 +212,11 @@ def test_peer_snoops_are_evidence_of_contention(report, offset, count, op, verdi
         [("0x5000", verdict)] if verdict else [])
     assert dump["sharing_evidence"] == "peer"
     assert "judged by peer snoops" in report(recording, "--contention", format="text").stdout
+
+
+def test_the_wall_clock_is_not_advised(report):
+    """With -k, perf leaves out what converts the times of SPE."""
+    recording = started()
+    recording.trace(operation())
+    said = report(recording, "--since=2h", status=1).stderr
+    assert "leave out --since" in said and "-k" not in said

@@ -305,10 +305,12 @@ static int start(struct perfdata *perfdata, struct error *err)
 	perfdata->metadata.recording.timed = perfdata->metadata.events.timed;
 	perfdata->metadata.recording.wall_offset = perfdata->metadata.wall_offset;
 	if ((input->since_ns || input->until_ns) && !perfdata->metadata.wall_offset)
-		return fail(
-			err, -EINVAL,
-			"%s does not say when it was recorded; leave out --since and --until, or record with -k monotonic",
-			input->name);
+		return fail(err, -EINVAL,
+			    "%s does not say when it was recorded; leave out --since and --until%s",
+			    input->name,
+			    spe_recording_is_present(perfdata->spe) ?
+				    "" :
+				    ", or record with -k monotonic");
 	return 0;
 }
 
