@@ -157,8 +157,9 @@ static bool linker_can_fold(const struct elffile *file)
 }
 
 /* One function may also be f.localalias or f@VERSION, and a constructor both C1 and C2. */
-static bool are_one_function(const char *a, const char *b)
+static bool are_one_function(struct demangler *demangler, const char *a, const char *b)
 {
+	char first[MAX_NAME], second[MAX_NAME];
 	size_t length = strcspn(a, ".@"), same = 0;
 
 	if (length != strcspn(b, ".@"))
@@ -169,7 +170,8 @@ static bool are_one_function(const char *a, const char *b)
 	if (same == length)
 		return strcmp(a, b);
 	return same && strchr("CD", a[same - 1]) && strchr("012", a[same]) &&
-	       !strncmp(a + same + 1, b + same + 1, length - same - 1);
+	       !strncmp(a + same + 1, b + same + 1, length - same - 1) &&
+	       !strcmp(demangle(demangler, a, first), demangle(demangler, b, second));
 }
 
 bool symindex_is_folded(struct symindex *symbols, const struct addr_span *span)
@@ -187,7 +189,7 @@ bool symindex_is_folded(struct symindex *symbols, const struct addr_span *span)
 			continue;
 		if (!own[0])
 			memcpy(own, name, strlen(name) + 1);
-		else if (!are_one_function(own, name))
+		else if (!are_one_function(&symbols->demangler, own, name))
 			/* The compilers of C++ and Rust also fold by themselves. */
 			return !strncmp(own, "_Z", 2) || !strncmp(own, "_R", 2) ||
 			       linker_can_fold(symbols->full.file);

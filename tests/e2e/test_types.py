@@ -112,6 +112,16 @@ def test_folded_functions_lend_each_other_no_types(memlens, tmp_path, linker):
         UNKNOWN, "order.id"]
 
 
+def test_names_that_only_look_like_destructors_are_folded_too(memlens, tmp_path):
+    program = tmp_path / "program"
+    tool("clang++", "-O2", "-g", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all", "-xc++",
+         "-", "-o", program, input="int main() {}" + "".join(
+             f"struct {name} {{ long a, b, get(); }}; long {name}::get() {{ return b; }}"
+             for name in ("LED1", "LED2")))
+    at = addresses(program)["_ZN4LED23getEv"]
+    assert names(memlens, program, [at], key="data_field") == [UNKNOWN]
+
+
 @pytest.mark.parametrize("language,linker,source,name", [
     ("c", "bfd", 'long cost_of(struct order *) __attribute__((alias("price_of")));', "cost_of"),
     ("c++", "lld", "struct cart { cart(order *); long sum; }; "
