@@ -139,23 +139,28 @@ static const char *file_of(struct debuginfo *info, Dwarf_Die *die, unsigned int 
 }
 
 /*
- * The file of the static function that @call inlines, if another function has its name; else NULL.
+ * The file of the static function at @scope, if another is also shown as @shown; else NULL.
  * Only lines are compared, because learning another unit's files means reading all of its lines.
  */
-static const char *file_if_ambiguous(struct debuginfo *info, Dwarf_Die *call)
+static const char *file_if_ambiguous(struct debuginfo *info, struct demangler *demangler,
+				     Dwarf_Die *scope, const char *shown)
 {
 	bool is_listed = false, in_other_unit = false, on_other_line = false;
-	const char *name = dwarf_diename(call), *path;
-	Dwarf_Die own, other, unit;
+	const char *name = dwarf_diename(scope), *path;
+	Dwarf_Die own = *scope, other, unit;
+	char other_shown[MAX_NAME];
 	Dwarf_Attribute attribute;
 
-	if (!name || dwarf_hasattr_integrate(call, DW_AT_external) ||
-	    !dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &attribute), &own) ||
+	dwarf_formref_die(dwarf_attr(scope, DW_AT_abstract_origin, &attribute), &own);
+	if (!name || dwarf_hasattr_integrate(scope, DW_AT_external) ||
 	    !dwarf_diecu(&own, &unit, NULL, NULL) || dwarf_srclang(&unit) == DW_LANG_Rust)
 		return NULL;
 	for (size_t i = 0; !debuginfo_function_named(info, name, i, &other); i++) {
 		is_listed |= other.addr == own.addr;
 		if (other.cu == own.cu)
+			continue;
+		name_call(&other, demangler, other_shown);
+		if (strcmp(other_shown, shown))
 			continue;
 		in_other_unit = true;
 		on_other_line |=
@@ -175,21 +180,23 @@ int inlines_key(struct debuginfo *info, struct demangler *demangler, uint64_t ad
 	char name[MAX_NAME];
 	struct scopes scopes;
 	const char *path;
+	size_t at;
 
-	if (debuginfo_scopes(info, address, &scopes))
+	if (debuginfo_scopes(info, address, &scopes) || !scopes.count)
 		return -ENOENT;
-	for (size_t i = scopes.count; i-- > 1;) {
-		if (!is_call(&scopes.dies[i], &scopes.dies[i - 1]))
-			continue;
-		name_call(&scopes.dies[i], demangler, name);
-		path = file_if_ambiguous(info, &scopes.dies[i]);
-		if (path)
-			snprintf(name + strlen(name), sizeof(name) - strlen(name), "@%s",
-				 debuginfo_short_path(info, path));
-		text_escape(name, TEXT_NAME, buf, MIN(size, MAX_FRAME_BYTES));
-		return 0;
-	}
-	return -ENOENT;
+	at = scopes.count - 1;
+	while (at && !is_call(&scopes.dies[at], &scopes.dies[at - 1]))
+		at--;
+	name_call(&scopes.dies[at], demangler, name);
+	path = file_if_ambiguous(info, demangler, &scopes.dies[at], name);
+	/* A function that is not inlined here must still share the row of its inlined copies. */
+	if (!at && !path)
+		return -ENOENT;
+	if (path)
+		snprintf(name + strlen(name), sizeof(name) - strlen(name), "@%s",
+			 debuginfo_short_path(info, path));
+	text_escape(name, TEXT_NAME, buf, MIN(size, MAX_FRAME_BYTES));
+	return 0;
 }
 
 /* Leaves @file and @line as they are if the compiler did not say. */

@@ -12,7 +12,7 @@ bool is_system_path(const char *path);
 int inlines_names(struct debuginfo *info, struct demangler *demangler, uint64_t address, char *buf,
 		  size_t size);
 
-/* The innermost of them, with a suffix such as @util.c if it needs one. 0 or -ENOENT. */
+/* The innermost function, with @util.c if needed. -ENOENT if the symbol's name will do. */
 int inlines_key(struct debuginfo *info, struct demangler *demangler, uint64_t address, char *buf,
 		size_t size);
 

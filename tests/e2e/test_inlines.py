@@ -109,6 +109,32 @@ def test_inlined_namesakes_have_rows_of_their_own(memlens, tmp_path, compiler, s
     assert inner_rows(memlens, program) == {f"inner@{file}" for file in files}
 
 
+def link_hashes(folder, compiler, suffix, first, second):
+    """Each source defines a function hash, which is inlined into left() or right()."""
+    body = "static inline __attribute__((always_inline)) long hash(long *p) { return *p * 31; }"
+    for name, text in (("left", first), ("right", second + "int main() { return 0; }")):
+        (folder / f"{name}{suffix}").write_text(
+            text.replace("HASH", body) + f"\nlong {name}(long *p) {{ return hash(p); }}")
+    tool(compiler, "-O2", "-g", "-fcf-protection=none", f"left{suffix}", f"right{suffix}", "-o",
+         "program", cwd=folder)
+    return folder / "program"
+
+
+def test_a_function_has_one_row_whether_inlined_or_not(memlens, tmp_path):
+    program = link_hashes(tmp_path, "clang", ".c", "HASH void *kept = hash;", "HASH")
+    at = addresses(program)
+    assert names(memlens, program, [at["hash"], at["left"], at["right"]], key="inlined") == [
+        "hash@left.c", "hash@left.c", "hash@right.c"]
+
+
+def test_a_namespace_is_enough_to_tell_functions_apart(memlens, tmp_path):
+    program = link_hashes(tmp_path, "clang++", ".cpp", *(
+        f"namespace {space} {{ HASH }} using {space}::hash;" for space in "ab"))
+    at = addresses(program)
+    assert names(memlens, program, [at["_Z4leftPl"], at["_Z5rightPl"]], key="inlined") == [
+        "a::hash", "b::hash"]
+
+
 @pytest.mark.parametrize("second,expected", [("a.h", {"inner"}),
                                              ("b.h", {"inner@a.h", "inner@b.h"})])
 def test_copies_from_one_header_share_a_row(memlens, tmp_path, second, expected):
