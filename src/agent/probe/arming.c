@@ -290,10 +290,11 @@ static void charge_own_time(struct arming *arming)
 	uint64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	double cost = (double)(used - arming->used_ns);
 
-	if (cost > STALL_NS && arming->stall_ns <= 0)
-		arming->stall_ns = cost;
-	else
-		arming->credit_ns -= cost;
+	if (cost > STALL_NS && arming->stall_ns <= 0) {
+		arming->stall_ns = cost - STALL_NS;
+		cost = STALL_NS;
+	}
+	arming->credit_ns -= cost;
 	arming->used_ns = used;
 }
 
