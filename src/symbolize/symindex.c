@@ -81,15 +81,19 @@ static uint64_t merit_as_callee(const struct symbol_alias *alias)
 	return (MAX_NAME - strspn(alias->name, "_")) << 40 | merit(alias);
 }
 
-/* The first of the spans that start where @span does, as far as they are looked at. */
-static const struct addr_span *first_alias(const struct symindex *symbols,
-					   const struct addr_span *span)
+/* The spans that start where @span does, at most MAX_ALIASES: from the result up to @end. */
+static const struct addr_span *find_aliases(const struct symindex *symbols,
+					    const struct addr_span *span,
+					    const struct addr_span **end)
 {
-	const struct addr_span *first = span;
+	const struct addr_span *first = span, *limit = symbols->spans.items + symbols->spans.count;
 
 	while (first > symbols->spans.items && first[-1].start == span->start &&
 	       span - first < MAX_ALIASES - 1)
 		first--;
+	*end = span + 1;
+	while (*end < limit && (*end)->start == span->start && *end - first < MAX_ALIASES)
+		(*end)++;
 	return first;
 }
 
@@ -98,15 +102,12 @@ static const struct addr_span *first_alias(const struct symindex *symbols,
 static int choose_alias(struct symindex *symbols, const struct addr_span *span,
 			uint64_t (*rate)(const struct symbol_alias *alias), char name[MAX_NAME])
 {
-	const struct addr_span *first = first_alias(symbols, span),
-			       *end = symbols->spans.items + symbols->spans.count;
+	const struct addr_span *end, *first = find_aliases(symbols, span, &end);
 	uint64_t best = 0;
 	int tag = -ENOENT;
 	struct symbol_alias alias;
 
-	end = first + MIN(end - first, MAX_ALIASES);
-	for (const struct addr_span *other = first; other < end && other->start == span->start;
-	     other++) {
+	for (const struct addr_span *other = first; other < end; other++) {
 		if (other->open != span->open || other->packed_size != span->packed_size ||
 		    read_alias(symbols, other, &alias) || !alias.name[0] || rate(&alias) <= best)
 			continue;
@@ -176,14 +177,11 @@ static bool are_one_function(struct demangler *demangler, const char *a, const c
 
 bool symindex_is_folded(struct symindex *symbols, const struct addr_span *span)
 {
-	const struct addr_span *first = first_alias(symbols, span),
-			       *end = symbols->spans.items + symbols->spans.count;
+	const struct addr_span *end, *first = find_aliases(symbols, span, &end);
 	char own[MAX_MANGLED] = "", name[MAX_MANGLED];
 	Elf64_Sym entry;
 
-	end = first + MIN(end - first, MAX_ALIASES);
-	for (const struct addr_span *other = first; other < end && other->start == span->start;
-	     other++) {
+	for (const struct addr_span *other = first; other < end; other++) {
 		if (other->open || other->tag / MAX_SPANS != TABLE_FULL ||
 		    symtab_read(&symbols->full, other->tag % MAX_SPANS, &entry, name))
 			continue;
