@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "symbolize/binary.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,17 +13,14 @@
 #include "symbolize/frames.h"
 #include "symbolize/inlines.h"
 #include "symbolize/member.h"
+#include "symbolize/plt.h"
 #include "symbolize/readahead.h"
-#include "symbolize/relocations.h"
 #include "symbolize/split_unit.h"
 #include "symbolize/symindex.h"
 #include "util/clock.h"
-#include "util/text.h"
 
 #define PAGE_BYTES 4096
 #define RETRY_NS (30 * NS_PER_SECOND)
-
-static const char *const plt_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
 enum binary_part { PART_FUNCTIONS, PART_VARIABLES, PART_FRAMES, PART_CFI, PART_DWARF, PART_COUNT };
 
@@ -39,14 +35,18 @@ struct binary {
 	struct debuginfo *info; /* or NULL */
 	bool locations;		/* whether .info is to have location lists */
 	struct readahead text;
-	struct region plts[ARRAY_SIZE(plt_sections)];
-	char *stub_name; /* the last that was asked for */
+	struct plt plt;
 	struct {
 		bool loaded;
 		uint64_t retry_time; /* if memory was short */
 	} parts[PART_COUNT];
 	char path[];
 };
+
+static ssize_t read_code(void *binary, uint64_t address, void *buf, size_t size)
+{
+	return binary_read(binary, address, buf, size);
+}
 
 int binary_new(int fd, const struct binary_origin *origin, struct binary **out)
 {
@@ -69,8 +69,7 @@ int binary_new(int fd, const struct binary_origin *origin, struct binary **out)
 	binary->origin.path = memcpy(binary->path, path, strlen(path) + 1);
 	binary->file = file;
 	binary->base = base;
-	for (size_t i = 0; i < ARRAY_SIZE(plt_sections); i++)
-		binary->plts[i] = section_region(elffile_section(file, plt_sections[i]));
+	plt_init(&binary->plt, file, (struct code_source){ file->machine, NULL, read_code, binary });
 	*out = binary;
 	return 0;
 }
@@ -83,7 +82,7 @@ void binary_free(struct binary *binary)
 	symindex_clear(&binary->variables);
 	spans_clear(&binary->frames);
 	cfi_free(binary->cfi);
-	free(binary->stub_name);
+	plt_release(&binary->plt);
 	debuginfo_free(binary->info);
 	elffile_free(binary->embedded);
 	elffile_free(binary->separate);
@@ -336,21 +335,6 @@ static struct region find_frame(struct binary *binary, uint64_t address)
 				.size = spans_end(&binary->frames, span) - span->start };
 }
 
-static ssize_t read_code(void *binary, uint64_t address, void *buf, size_t size)
-{
-	return binary_read(binary, address, buf, size);
-}
-
-static int find_stub(struct binary *binary, uint64_t address, struct plt_stub *stub)
-{
-	const struct code_source source = { binary->file->machine, NULL, read_code, binary };
-
-	for (size_t i = 0; i < ARRAY_SIZE(binary->plts); i++)
-		if (address - binary->plts[i].address < binary->plts[i].size)
-			return code_plt_stub(&source, binary->plts[i].address, address, stub);
-	return -ENOENT;
-}
-
 static const struct addr_span *find_function(struct binary *binary, uint64_t address, uint64_t *end)
 {
 	const struct addr_span *span;
@@ -366,54 +350,12 @@ static const struct addr_span *find_function(struct binary *binary, uint64_t add
 		return span;
 	/* A symbol without a size must not swallow the stubs or stripped functions that follow it.
 	 */
-	if (!find_stub(binary, address, &stub))
+	if (!plt_find(&binary->plt, address, &stub))
 		return NULL;
 	frame = find_frame(binary, span->start);
 	if (frame.size)
 		*end = MIN(*end, frame.address + frame.size);
 	return address < *end && find_frame(binary, address).address == frame.address ? span : NULL;
-}
-
-static int name_callee(struct binary *binary, const struct plt_stub *stub, char name[MAX_NAME])
-{
-	struct symindex *functions = &binary->functions;
-	uint64_t base = stub->from_got ? elffile_dynamic(binary->file, DT_PLTGOT) : 0;
-	struct relocation callee;
-	char raw[MAX_MANGLED];
-	Elf64_Sym entry;
-
-	if (stub->slot ? relocation_at(binary->file, base + stub->slot, &callee) :
-			 relocation_of_plt(binary->file, stub->relocation, &callee))
-		return -ENOENT;
-	if (!callee.symbol) {
-		/* An indirect function of this file. objdump spells a nameless one this way. */
-		if (symindex_indirect_name(functions, callee.target, name))
-			snprintf(name, MAX_NAME, "*ABS*+0x%lx", callee.target);
-		return 0;
-	}
-	if (symtab_read(&functions->dynamic, callee.symbol, &entry, raw))
-		return -ENOENT;
-	if (demangle(&functions->demangler, raw, name) == raw)
-		snprintf(name, MAX_NAME, "%.*s", MAX_NAME - 1, raw);
-	return 0;
-}
-
-static int describe_stub(struct binary *binary, uint64_t address, struct symbol *symbol)
-{
-	char callee[MAX_NAME], escaped[MAX_NAME], *name;
-	struct plt_stub stub;
-
-	if (find_stub(binary, address, &stub) || name_callee(binary, &stub, callee))
-		return -ENOENT;
-	*strchrnul(callee, '@') = '\0';
-	if (!*callee ||
-	    asprintf(&name, "%s@plt",
-		     text_chars(text_escape(callee, TEXT_NAME, escaped, sizeof(escaped) - 4))) < 0)
-		return -ENOENT;
-	free(binary->stub_name);
-	binary->stub_name = name;
-	*symbol = (struct symbol){ name, NULL, stub.start, stub.end, .solid = true };
-	return 0;
 }
 
 static int describe(struct symindex *symbols, const struct addr_span *span, uint64_t end,
@@ -434,7 +376,7 @@ int binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol
 	const struct addr_span *span = find_function(binary, address, &end);
 
 	if (!span)
-		return describe_stub(binary, address, symbol);
+		return plt_symbol(&binary->plt, &binary->functions, address, symbol);
 	return describe(&binary->functions, span, end, symbol);
 }
 
@@ -447,8 +389,7 @@ int binary_nameless(struct binary *binary, uint64_t address, struct symbol *symb
 		     !spans_start_within(&binary->frames, frame.address + 1, end);
 
 	/* One frame covers all the stubs of a PLT. */
-	for (size_t i = 0; i < ARRAY_SIZE(binary->plts); i++)
-		solid &= address - binary->plts[i].address >= binary->plts[i].size;
+	solid &= !plt_section(&binary->plt, address);
 	*symbol = (struct symbol){ "", NULL, frame.address, end, solid };
 	return frame.size ? 0 : -ENOENT;
 }
@@ -474,7 +415,7 @@ int binary_function(struct binary *binary, uint64_t address, uint64_t *start, ui
 
 	if (span)
 		function = (struct region){ .address = span->start, .size = stop - span->start };
-	else if (!find_stub(binary, address, &stub))
+	else if (!plt_find(&binary->plt, address, &stub))
 		function = (struct region){ .address = stub.start, .size = stub.end - stub.start };
 	else
 		function = find_frame(binary, address);
