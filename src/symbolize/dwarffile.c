@@ -7,6 +7,8 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "util/buffer.h"
+
 #define MAX_DWARF_BYTES (1ULL << 30) /* so that any offset fits the tag of a span */
 #define USUAL_COMPRESSION_RATIO 4
 #define COMPRESS_ZSTD 2 /* ELFCOMPRESS_ZSTD, which libelf knows only from 0.189 on */
@@ -111,9 +113,37 @@ static int load_section(struct dwarffile *file, const struct binary_origin *orig
 	return 0;
 }
 
+/* Moves the section of that kind that was loaded last to the end of @joined. */
+static int append_section(struct dwarffile *file, const struct binary_origin *origin, int kind,
+			  struct buffer *joined)
+{
+	const Elf_Data *data = file->sections[kind];
+
+	if (!origin_reserve(origin, data->d_size) || buffer_add(joined, data->d_buf, data->d_size))
+		return -ENOMEM;
+	free(file->decompressed[kind]);
+	file->decompressed[kind] = NULL;
+	return 0;
+}
+
+static int finish_joining(struct dwarffile *file, const struct binary_origin *origin, int kind,
+			  struct buffer *joined)
+{
+	int ret = append_section(file, origin, kind, joined);
+
+	if (ret)
+		return ret;
+	file->sections[kind]->d_buf = file->decompressed[kind] = joined->bytes;
+	file->sections[kind]->d_size = joined->size;
+	*joined = (struct buffer){ 0 };
+	return 0;
+}
+
+/* gcc gives each type unit a section of its own, and no linker joins those of a .dwo file. */
 static int load_sections(struct dwarffile *out, const struct elffile *file,
 			 const struct binary_origin *origin, unsigned int flags)
 {
+	struct buffer joined[DWARF_TYPES + 1] = { 0 };
 	size_t names;
 	int ret = elf_getshdrstrndx(out->elf, &names) ? -ENOENT : 0;
 
@@ -123,8 +153,10 @@ static int load_sections(struct dwarffile *out, const struct elffile *file,
 		int kind;
 
 		if (!gelf_getshdr(section, &header) ||
-		    (elf_ndxscn(section) == names && header.sh_size != file->section_names_size))
-			return -ENOENT;
+		    (elf_ndxscn(section) == names && header.sh_size != file->section_names_size)) {
+			ret = -ENOENT;
+			break;
+		}
 		name = header.sh_name < file->section_names_size ?
 			       file->section_names + header.sh_name :
 			       "";
@@ -133,10 +165,21 @@ static int load_sections(struct dwarffile *out, const struct elffile *file,
 		kind = kind_of(name, flags);
 		if (kind >= 0 && header.sh_size && !out->sections[kind]) {
 			ret = load_section(out, origin, file->fd, section, &header, name, kind);
+		} else if (kind >= 0 && header.sh_size && kind <= DWARF_TYPES &&
+			   flags & DWARFFILE_SPLIT) {
+			ret = append_section(out, origin, kind, &joined[kind]);
+			ret = ret   ?:
+				      load_section(out, origin, file->fd, section, &header, name,
+						   kind);
 		} else {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
 		}
+	}
+	for (int kind = 0; kind <= DWARF_TYPES; kind++) {
+		if (!ret && joined[kind].size)
+			ret = finish_joining(out, origin, kind, &joined[kind]);
+		buffer_release(&joined[kind]);
 	}
 	return ret;
 }

@@ -89,6 +89,8 @@ def touched(memlens, program):
 @pytest.mark.parametrize("language, command", [
     ("c", "gcc -O2"), ("c", "clang -O2"), ("c", "gcc -O0"), ("c", "gcc -O2 -gsplit-dwarf"),
     ("c", "clang -O2 -gsplit-dwarf"), ("c", "gcc -O2 -gdwarf-4 -fno-pie -no-pie"),
+    ("cpp", "g++ -O2 -gsplit-dwarf -fdebug-types-section"),
+    ("cpp", "g++ -O2 -gsplit-dwarf -fdebug-types-section -gdwarf-4 -gz"),
     ("cpp", "g++ -O2"), ("cpp", "clang++ -std=c++17 -O2"), ("rs", "/usr/bin/rustc -O")])
 def test_members_are_named_and_nothing_is_guessed(memlens, compiled, language, command):
     assert touched(memlens, compiled(language, command)) == EXPECTED[language]
