@@ -21,6 +21,8 @@
 #define MAX_DEBT_NS (2 * NS_PER_SECOND)
 #define MAX_PERF_MAP_DEBT_NS (100 * NS_PER_MS)
 #define SMALL_DEBT_NS (5 * NS_PER_MS)
+/* Under a small budget, a perf map may owe only what all names earn in this time. */
+#define PERF_MAP_DEBT_SPAN_NS (5 * NS_PER_SECOND)
 
 static uint64_t debt_add(struct cpu_debt *debt, uint64_t ns, double paying)
 {
@@ -44,12 +46,17 @@ static uint64_t charge_object(struct symbolizer *symbolizer, struct object *obje
 	return debt_add(&object->debt, ns, symbolizer->max_cpu / 2 / MAX(symbolizer->throttled, 1));
 }
 
+static uint64_t allowed_debt(const struct symbolizer *symbolizer, const struct object *object)
+{
+	if (!object->pid)
+		return MAX_DEBT_NS;
+	return MIN((uint64_t)(symbolizer->max_cpu * PERF_MAP_DEBT_SPAN_NS), MAX_PERF_MAP_DEBT_NS);
+}
+
 static bool is_throttled(struct symbolizer *symbolizer, struct object *object, bool exhausted)
 {
 	/* With the budget used up, an object that has yet to show what it costs must wait too. */
-	uint64_t limit = exhausted   ? SMALL_DEBT_NS :
-			 object->pid ? MAX_PERF_MAP_DEBT_NS :
-				       MAX_DEBT_NS;
+	uint64_t limit = exhausted ? SMALL_DEBT_NS : allowed_debt(symbolizer, object);
 	uint64_t *reported = exhausted ? &symbolizer->exhausted : &object->throttled;
 
 	if (!symbolizer->max_cpu ||
