@@ -133,8 +133,8 @@ bool file_has_changed(struct file_version *version, int handle, int statx_flags)
 	return version->rewritten;
 }
 
-/* Records come in batches, and one check does for a whole batch. It asks no file system. */
-static bool is_outdated(struct file *file, uint64_t time)
+/* Records come in batches, and one check does for a whole batch. */
+bool file_is_outdated(struct file *file, uint64_t time)
 {
 	return file->version.stamp && time >= file->version.checked &&
 	       (file->handle < 0 ||
@@ -150,7 +150,7 @@ struct file *files_get(struct files *files, const char *path, const struct file_
 	/* A record that was read late may be of the contents before a write. */
 	bool older = file && (file->version.stamp || file->busy) && time < file->version.mapped;
 
-	if (file && is_outdated(file, time))
+	if (file && file_is_outdated(file, time))
 		file->superseded = true;
 	if (!file || file->superseded || older) {
 		file = hashset_adopt(&files->set, hash, file_new(&lookup), free);

@@ -76,6 +76,9 @@ void files_found(struct files *files, struct file *file, const struct file_versi
 /* Whether @handle has other contents than @version. The check may ask the file system. */
 bool file_has_changed(struct file_version *version, int handle, int statx_flags);
 
+/* Whether it may have been written by @time. This asks no file system. */
+bool file_is_outdated(struct file *file, uint64_t time);
+
 void files_settle(struct files *files, uint64_t time);
 void files_clear(struct files *files);
 

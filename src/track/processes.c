@@ -2,6 +2,7 @@
 #include "track/processes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct process *processes_latest(const struct processes *processes, int32_t pid)
 {
@@ -19,10 +20,32 @@ struct process *processes_find(struct processes *processes, int32_t pid, uint64_
 	return process;
 }
 
+void process_remember_code(struct process *process, const struct mapping *replaced)
+{
+	struct mapping *former = process->former_code ?: calloc(MAX_FORMER_CODE, sizeof(*former));
+	size_t at = 0;
+
+	process->former_code = former;
+	if (!former)
+		return;
+	while (at < MAX_FORMER_CODE - 1 &&
+	       (former[at].file != replaced->file || former[at].start != replaced->start))
+		at++;
+	if (former[at].file)
+		former[at].file->refs--;
+	memmove(former + 1, former, at * sizeof(*former));
+	*former = *replaced;
+	former->file->refs++;
+}
+
 static void free_chain(void *item)
 {
 	for (struct process *process = item, *earlier; process; process = earlier) {
 		earlier = process->earlier;
+		for (size_t i = 0; process->former_code && i < MAX_FORMER_CODE; i++)
+			if (process->former_code[i].file)
+				process->former_code[i].file->refs--;
+		free(process->former_code);
 		mappings_put(process->mappings);
 		root_put(process->root);
 		free(process);

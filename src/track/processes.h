@@ -6,6 +6,7 @@
 #include "track/roots.h"
 
 #define MAX_FOREBEARS 3
+#define MAX_FORMER_CODE 8
 
 /* One program in one process: a fork or an exec starts a new one. */
 struct process {
@@ -17,10 +18,11 @@ struct process {
 	/* Live: when /proc/PID/maps was last read, or 0, and from when on it may be read again. */
 	uint64_t scanned, next_scan;
 	bool wants_scan, scanning;
-	bool swaps_code;  /* it was seen to map other code where some had been */
-	uint32_t image;	  /* as its samples have it; 0 until one has come */
-	uint64_t sampled; /* the time of its last sample */
-	uint64_t ended;	  /* when a thread last exited */
+	bool swaps_code;	     /* it was seen to map other code where some had been */
+	struct mapping *former_code; /* the last MAX_FORMER_CODE that it replaced so; or NULL */
+	uint32_t image;		     /* as its samples have it; 0 until one has come */
+	uint64_t sampled;	     /* the time of its last sample */
+	uint64_t ended;		     /* when a thread last exited */
 	/* From its exec until its heap is found: the program, and where that ends. */
 	bool awaits_heap;
 	uint64_t program_inode, program_end;
@@ -54,6 +56,9 @@ struct process *processes_find(struct processes *processes, int32_t pid, uint64_
 
 /* A new one without mappings, or NULL; the PID is then forgotten rather than left wrong. */
 struct process *processes_start(struct processes *processes, int32_t pid, uint64_t time);
+
+/* Adds to .former_code. Without memory it is only not remembered. */
+void process_remember_code(struct process *process, const struct mapping *replaced);
 
 /* Frees the history before @time, and each process of which @is_over says so. */
 void processes_settle(struct processes *processes, uint64_t time,

@@ -134,6 +134,13 @@ static void note_jitdump(struct process *process, const struct mapping *mapping)
 		process->jitdump = mapping->start;
 }
 
+static void note_swap(struct process *process, const struct mapping *replaced)
+{
+	process->swaps_code = true;
+	if (replaced->file->kind == FILE_REGULAR)
+		process_remember_code(process, replaced);
+}
+
 /*
  * Loaders put a copy of code where it was, to have it in huge pages. The program itself is never
  * unloaded, so what covers its text is such a copy. Over a library it may be anything, as no
@@ -159,7 +166,8 @@ static void add_mapping(struct tracker *tracker, struct process *process, struct
 		above.start = process->text_end;
 		mappings_add(&process->mappings, &above, tracker->latest);
 	} else if (tracker->live && mapping.executable && mapping.file && old && old->executable) {
-		process->swaps_code |= !is_same(old, &mapping);
+		if (!is_same(old, &mapping))
+			note_swap(process, old);
 		process->wants_scan |= is_copy && old->file->kind == FILE_REGULAR;
 	}
 	mappings_add(&process->mappings, &mapping, tracker->latest);
@@ -219,7 +227,8 @@ static void on_scanned(struct tracker *tracker, struct process *process,
 	} else if (known) {
 		if (!doubted)
 			return;
-		process->swaps_code |= known->executable;
+		if (known->executable)
+			note_swap(process, known);
 	}
 	/* Anonymous memory would otherwise pass for having grown, and keep its old date. */
 	if (doubted)
@@ -400,13 +409,28 @@ static bool is_what_bpf_saw(const struct mapping *mapping, const struct sample *
 		sample->ip - mapping->start + mapping->offset == sample->file_offset);
 }
 
+/* A plugin that was loaded again while records were lost is mostly where it was before. */
+static const struct mapping *find_former_code(const struct process *process,
+					      const struct sample *sample)
+{
+	for (size_t i = 0; process->former_code && i < MAX_FORMER_CODE; i++) {
+		const struct mapping *former = &process->former_code[i];
+
+		if (former->file && sample->ip - former->start < former->end - former->start &&
+		    is_what_bpf_saw(former, sample) && !former->file->superseded &&
+		    !file_is_outdated(former->file, sample->time))
+			return former;
+	}
+	return NULL;
+}
+
 /*
  * Lost records could have told of anything, so a mapping from before their end needs a witness.
  * That /proc still shows it is not enough for the sampled code: it may have gone and come back.
  */
-static const struct mapping *vouched_for(struct tracker *tracker, struct process *process,
-					 const struct sample *sample, uint64_t address,
-					 const struct mapping *then)
+static const struct mapping *confirm_mapping(struct tracker *tracker, struct process *process,
+					     const struct sample *sample, uint64_t address,
+					     const struct mapping *then)
 {
 	const struct mapping *now = mappings_find(process->mappings, address, UINT64_MAX);
 	bool still = then && now && now->since >= tracker->lost_until && is_same(then, now);
@@ -414,7 +438,7 @@ static const struct mapping *vouched_for(struct tracker *tracker, struct process
 	if (address == sample->ip && (sample->flags & SAMPLE_MAPPING))
 		return is_what_bpf_saw(then, sample) ? then :
 		       is_what_bpf_saw(now, sample)  ? now :
-						       NULL;
+						       find_former_code(process, sample);
 	if (address != sample->ip)
 		return still && !(process->swaps_code && then->executable) ? then : NULL;
 	/* Only an exec replaces the program, and one at a random address would not land on it. */
@@ -440,7 +464,7 @@ const struct mapping *tracker_mapping(struct tracker *tracker, struct process *p
 	/* No record tells of mremap(). */
 	process->wants_scan |= tracker->live && (process->scanned < loss ||
 						 (!mapping && sample->time >= process->next_scan));
-	return loss ? vouched_for(tracker, process, sample, address, mapping) : NULL;
+	return loss ? confirm_mapping(tracker, process, sample, address, mapping) : NULL;
 }
 
 void tracker_shrink(struct tracker *tracker, uint64_t time)

@@ -46,7 +46,7 @@ def test_a_flood_of_records_gives_no_wrong_name_and_spares_the_others(memlens, b
     assert sum(dump.get("counters", {}).get("sideband", 0) for dump in dumps)
     check_libraries(dumps)
     assert share(dumps, "spin_c", comm="bystander") > 0.95
-    assert any(select(dumps[-4:], sym=f"spin_{name}") for name in "ab")
+    assert share(dumps, "spin_a", comm="in_a") > 0.9 < share(dumps, "spin_b", comm="in_b")
 
 
 @pytest.mark.parametrize("offset", [100_000, -10])
