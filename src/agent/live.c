@@ -497,6 +497,11 @@ struct sampler_status live_status(const struct live *live)
 	return sampler_status(live->sampler);
 }
 
+void live_limit_stacks(const struct live *live, struct profile *profile)
+{
+	memory_budget_limit_stacks(&live->memory, profile);
+}
+
 void live_limit_sum(struct live *live, struct profile *sum)
 {
 	memory_budget_keep_sum(&live->memory, sum);

@@ -38,5 +38,8 @@ int live_slice(struct live *live, bool whole, struct error *err);
 
 struct sampler_status live_status(const struct live *live);
 
+/* Before a dump, keeps its stacks within --max-memory. */
+void live_limit_stacks(const struct live *live, struct profile *profile);
+
 /* Keeps a sum of intervals within --max-memory. No table of it may be alive. */
 void live_limit_sum(struct live *live, struct profile *sum);

@@ -12,6 +12,8 @@
 #define IDLE_NS (10 * NS_PER_SECOND)
 #define RECOVER_NS (120 * NS_PER_SECOND) /* longer than an interval, whose rows come and go */
 #define TRIM_NS (NS_PER_SECOND / 2)
+#define LARGE_BLOCK_BYTES (1 << 20)
+#define MAX_DUMP_STACK_BYTES (16 << 20)
 #define MOST_UNUSED (2 << 20) /* of freed memory, which the next drain would use again */
 
 /* What is resident and no file's, but not in use on the heap. Some of it can never be returned. */
@@ -30,6 +32,9 @@ static size_t unused_bytes(void)
 
 void memory_budget_start(struct memory_budget *budget, uint64_t limit)
 {
+	/* Or glibc copies a growing dump within the heap, where the old copies stay resident. */
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+	mallopt(M_TRIM_THRESHOLD, MOST_UNUSED);
 	*budget = (struct memory_budget){ limit, heap_used(), unused_bytes() };
 }
 
@@ -43,6 +48,17 @@ static size_t used_now(const struct memory_budget *budget)
 static size_t agent_share(const struct memory_budget *budget)
 {
 	return MAX(budget->limit / 2, LEAST_FOR_AGENT);
+}
+
+static size_t dump_share(const struct memory_budget *budget)
+{
+	return MIN(agent_share(budget) / 2, MAX_DUMP_STACK_BYTES);
+}
+
+/* A dump's text exists beside the rows that it is made of, and may be as large. */
+static size_t symbolizer_share(const struct memory_budget *budget, size_t used)
+{
+	return budget->limit - MIN(used + MIN(used, dump_share(budget)), budget->limit / 4 * 3);
 }
 
 static void report(struct memory_budget *budget, const char *what)
@@ -81,7 +97,7 @@ void memory_budget_keep(struct memory_budget *budget, struct resolver *resolver,
 		resolver_flush(resolver, false);
 		resolver_shrink(resolver, UINT64_MAX);
 	}
-	resolver_limit_memory(resolver, budget->limit - MIN(used, budget->limit / 2));
+	resolver_limit_memory(resolver, symbolizer_share(budget, used));
 	if (budget->short_until && now >= budget->short_until) {
 		notice("within --max-memory again");
 		budget->short_until = 0;
@@ -103,6 +119,11 @@ void memory_budget_trim(struct memory_budget *budget)
 	malloc_trim(0);
 	budget->unused = unused_bytes();
 	budget->next_trim = now_ns() + TRIM_NS;
+}
+
+void memory_budget_limit_stacks(const struct memory_budget *budget, struct profile *profile)
+{
+	profile_limit_stacks(profile, dump_share(budget));
 }
 
 void memory_budget_keep_sum(struct memory_budget *budget, struct profile *sum)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * --max-memory while sampling. The agent measures its heap and keeps that within half of the
- * limit. The symbolizer may have whatever the agent does not use.
+ * limit, and the text of a dump within a quarter. The symbolizer may have what those leave.
  */
 #pragma once
 
@@ -22,6 +22,9 @@ void memory_budget_start(struct memory_budget *budget, uint64_t limit);
 /* After a drain. Shrinks the resolver and the interval's profile if it must. */
 void memory_budget_keep(struct memory_budget *budget, struct resolver *resolver,
 			struct profile *interval);
+
+/* Before a dump. */
+void memory_budget_limit_stacks(const struct memory_budget *budget, struct profile *profile);
 
 /* After a dump. Gives freed memory back, if there is much. */
 void memory_budget_trim(struct memory_budget *budget);

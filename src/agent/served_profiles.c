@@ -60,11 +60,8 @@ static void answer(struct served_profiles *served, unsigned int slot, bool whole
 {
 	struct buffer packed = { 0 };
 
-	if (whole) {
-		profile_limit_stacks(served->open[slot]);
-		if (pprof_pack(served->view, served->open[slot], true, &packed))
-			buffer_release(&packed);
-	}
+	if (whole && pprof_pack(served->view, served->open[slot], true, &packed))
+		buffer_release(&packed);
 	mailbox_put_profile(served->mailbox, slot, &packed);
 	profile_free(served->open[slot]);
 	served->open[slot] = NULL;
@@ -83,6 +80,7 @@ void served_profiles_add(struct served_profiles *served, const struct profile *s
 		} else if (profile_fold(*profile, slice, 1)) {
 			answer(served, slot, false);
 		} else if (whole && mailbox_profile_is_due(served->mailbox, slot)) {
+			live_limit_stacks(live, *profile);
 			answer(served, slot, true);
 		} else {
 			live_limit_sum(live, *profile);

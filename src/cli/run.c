@@ -206,7 +206,7 @@ static int publish(struct run *run, bool last, struct error *err)
 		return fail_memory(err);
 	/* Text shows only a few chains of each row, whose shares need all the stacks. */
 	if ((run->writer || last) && !run->options->format->decays)
-		profile_limit_stacks(shown);
+		live_limit_stacks(run->live, shown);
 	if (run->writer)
 		append_dump(run, shown);
 	else if (last && run->options->format->is_page)

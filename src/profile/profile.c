@@ -144,11 +144,10 @@ bool profile_has_rows(const struct profile *profile)
 	return false;
 }
 
-void profile_limit_stacks(struct profile *profile)
+void profile_limit_stacks(struct profile *profile, size_t bytes)
 {
 	for (size_t i = 0; i < profile->count; i++)
-		hist_limit_stacks(profile->dumps[i].hist, MAX_DUMP_STACK_BYTES,
-				  profile->dumps[i].counters);
+		hist_limit_stacks(profile->dumps[i].hist, bytes, profile->dumps[i].counters);
 }
 
 static void fade(struct profile *profile, double decay)

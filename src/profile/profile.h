@@ -89,9 +89,8 @@ void profile_clear_workloads(struct profile *profile);
  */
 bool profile_shrink(struct profile *profile);
 
-/* Before a live dump: keeps each event's costliest stacks, as many as take this much as text. */
-#define MAX_DUMP_STACK_BYTES (16 << 20)
-void profile_limit_stacks(struct profile *profile);
+/* Keeps each event's costliest stacks, as many as take @bytes as text. */
+void profile_limit_stacks(struct profile *profile, size_t bytes);
 
 /*
  * Fades @into by @decay, then adds the interval @from. Workloads do not fade: they go.

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Programs that cost much to follow: their hot code is named, and what is shed is said."""
 import itertools
+import json
 import os
 import shutil
 import time
@@ -77,6 +78,13 @@ def test_stacks_past_the_memory_limit_are_dropped_and_that_is_said(memlens, burd
                   "--max-cpu", 0, *only(deep))
     dumps = watch.until_said("dropping the coldest stacks").stop()
     assert sum(dump.get("counters", {}).get("stack_dropped", 0) for dump in dumps)
+
+
+def test_a_dump_takes_a_quarter_of_the_memory_limit(memlens, burden):
+    watch = Watch(memlens, "-g", "--freq", 2000, "--interval", 2, "--max-memory", "12M",
+                  "--max-cpu", 0, *only(burden("stacks")))
+    dumps = watch.until(6000).stop()
+    assert 1.5 * MIB < max(len(json.dumps(dump, separators=",:")) for dump in dumps) < 3.5 * MIB
 
 
 def test_deep_stacks_are_cut_when_the_rate_cannot_be_lowered(memlens, burden):
