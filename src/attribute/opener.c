@@ -306,11 +306,27 @@ int opener_drop_capabilities(void)
 	return ret;
 }
 
+/* The symbolizer at work is not reaped: the agent reads its CPU time even after a crash. */
+static int await_order(pid_t killed)
+{
+	sigset_t signals;
+	int signal;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, OPENER_RESPAWN);
+	sigaddset(&signals, OPENER_EXIT);
+	sigaddset(&signals, SIGCHLD);
+	while (!sigwait(&signals, &signal) && signal == SIGCHLD)
+		if (killed && waitpid(killed, NULL, WNOHANG))
+			killed = 0;
+	return signal;
+}
+
 void opener_main(int channel, bool live, uint64_t max_memory)
 {
 	struct opener opener = { FIRST_FD, live, max_memory, 1 };
 	int signal = OPENER_RESPAWN;
-	sigset_t orders;
+	pid_t killed = 0;
 
 	become_child("memlens-opener", &channel, 1);
 	if (live)
@@ -320,9 +336,6 @@ void opener_main(int channel, bool live, uint64_t max_memory)
 	mallopt(M_ARENA_MAX, 1);
 	/* Left to itself, glibc raises this after each large block, and keeps the next for good. */
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
-	sigemptyset(&orders);
-	sigaddset(&orders, OPENER_RESPAWN);
-	sigaddset(&orders, OPENER_EXIT);
 	for (bool first = true; signal == OPENER_RESPAWN; first = false) {
 		pid_t symbolizer = spawn_symbolizer(&opener);
 
@@ -330,8 +343,9 @@ void opener_main(int channel, bool live, uint64_t max_memory)
 			break;
 		/* Leaves the threads their files: a symbolizer would wait to close its copies. */
 		close_range(FIRST_FD + 1, ~0U, CLOSE_RANGE_UNSHARE);
-		sigwait(&orders, &signal);
+		signal = await_order(killed);
 		kill(symbolizer, SIGKILL);
+		killed = symbolizer;
 		/* The last is waited for, so that its CPU time shows in the agent's. */
 		while (waitpid(-1, NULL, signal == OPENER_EXIT ? 0 : WNOHANG) > 0)
 			;

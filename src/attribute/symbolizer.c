@@ -53,18 +53,25 @@ static uint64_t allowed_debt(const struct symbolizer *symbolizer, const struct o
 	return MIN((uint64_t)(symbolizer->max_cpu * PERF_MAP_DEBT_SPAN_NS), MAX_PERF_MAP_DEBT_NS);
 }
 
+/* Whether to say it now, given when it was last said. */
+static bool is_time_to_report(uint64_t *reported)
+{
+	if (*reported && now_ns() - *reported < REPORT_NS)
+		return false;
+	*reported = now_ns();
+	return true;
+}
+
 static bool is_throttled(struct symbolizer *symbolizer, struct object *object, bool exhausted)
 {
 	/* With the budget used up, an object that has yet to show what it costs must wait too. */
 	uint64_t limit = exhausted ? SMALL_DEBT_NS : allowed_debt(symbolizer, object);
-	uint64_t *reported = exhausted ? &symbolizer->exhausted : &object->throttled;
 
 	if (!symbolizer->max_cpu ||
 	    (!(exhausted && !object->debt.at) && charge_object(symbolizer, object, 0) <= limit))
 		return false;
-	if (*reported && now_ns() - *reported < REPORT_NS)
+	if (!is_time_to_report(exhausted ? &symbolizer->exhausted : &object->throttled))
 		return true;
-	*reported = now_ns();
 	if (exhausted)
 		notice("naming new code costs more than --max-cpu allows: some of it is shown by offset for now");
 	else if (object->pid)
@@ -174,6 +181,8 @@ static int give_up(struct symbolizer *symbolizer, const char *what, bool certain
 {
 	if (!symbolizer->has_started && ++symbolizer->false_starts == MAX_FALSE_STARTS)
 		notice("the symbolizer cannot start, so programs' functions have no names\nAllow the system calls seccomp, prctl, capset and prlimit64.");
+	if (symbolizer->has_started && !certain && is_time_to_report(&symbolizer->replaced))
+		notice("the symbolizer %s and is replaced; no sample is lost", what);
 	if (symbolizer->batches && symbolizer->has_started) {
 		symbolizer_charge(symbolizer,
 				  process_clock_read(&symbolizer->clock) - symbolizer->batch_began);

@@ -23,6 +23,7 @@ struct symbolizer {
 	uint64_t batch_began, last_cpu; /* on that clock */
 	uint64_t next_check, idle_ns;
 	struct cpu_debt debt;
+	uint64_t replaced;  /* when a replacement was last reported */
 	uint64_t exhausted; /* when the budget was last reported to be used up */
 	size_t throttled;   /* objects */
 };

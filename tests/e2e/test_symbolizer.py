@@ -106,6 +106,9 @@ def test_a_child_is_replaced_and_no_sample_is_lost(memlens, touch, name, how):
     os.kill(victim, signal.Signals[how])
     runs = until_named(watch, touch, "second")
     assert child(watch, name) != victim
+    if name == SYMBOLIZER:
+        watch.until_said("and is replaced")
+        wait_for(lambda: "Pid" not in status(victim), "the old one to be reaped")
     wait_for(lambda: status(victim)["State"] == "Z", "the end of the old one")
     dumps = watch.stop()
     assert writes(dumps, "second") == runs * PAGES
