@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "attribute/resolver.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 #include "attribute/stack_copy.h"
 
 #define NEVER UINT64_MAX
+#define FORGOTTEN_UNIT_BYTES 10000
 /* Samples that wait may take this much of the memory; a recording waits for them sooner. */
 #define PENDING_SHARE 4
 #define MAPLESS_SHARE 16
@@ -62,6 +64,10 @@ int resolver_new(const struct resolver_options *options, struct resolver **out, 
 		return fail_memory(err);
 	resolver->options = *options;
 	resolver->options.max_memory = options->max_memory ?: DEFAULT_MAX_MEMORY;
+	if (resolver->options.max_memory < FORGOTTEN_UNIT_BYTES)
+		notice("--max-memory is only %" PRIu64
+		       " bytes, so little will be named; add a unit, as in 64M",
+		       options->max_memory);
 	resolver->sums = options->live ? NULL : function_sums_new(options->keys);
 	code = locator_init(&resolver->locator, &resolver->options, err);
 	if (code) {

@@ -36,7 +36,7 @@ static void add_inline_frames(struct locator *locator, struct location location,
 		return;
 	answer = locator_ask_at(locator, &location, TOPIC_INLINED_IF_SPARE);
 	if (answer->status == -E2BIG && !locator->lacks_inline_frames) {
-		notice("the stacks of %s, and perhaps of others, lack inline frames, since its DWARF does not fit; raise --max-memory to get them",
+		notice("the stacks of %s, and perhaps of others, lack inline frames, since too little memory is left for DWARF; raise --max-memory to get them",
 		       text_chars(object->name));
 		locator->lacks_inline_frames = true;
 	}

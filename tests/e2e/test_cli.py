@@ -119,6 +119,12 @@ def test_a_host_is_whole_or_refused(memlens):
         assert "255 bytes" in memlens.run("run", "--host", host, "--", "true", status=2).stderr
 
 
+def test_a_memory_limit_without_a_unit_is_pointed_out(memlens, tmp_path):
+    recording = record_sessions(tmp_path / "perf.data")
+    assert "only 64 bytes" in memlens.run("report", "--max-memory", 64, recording).stderr
+    assert "bytes" not in memlens.run("report", "--max-memory", "64M", recording).stderr
+
+
 def test_an_option_without_effect_is_named(memlens, tmp_path):
     recording = record_sessions(tmp_path / "perf.data")
     result = memlens.run("annotate", "no_such", "-p", 1, recording, status=1,
