@@ -17,6 +17,14 @@ struct linear {
 	bool is_address; /* the displacement was relative to the code, and is now an address */
 };
 
+/* Any number under @mask. A compiler scales an index this way in table[hash >> 20 & 1023]. */
+static inline struct linear masked_number(uint64_t mask)
+{
+	int32_t scale = mask ? 1 << MIN(__builtin_ctzll(mask), 15) : 1;
+
+	return (struct linear){ 0, scale, REGISTER_NONE, REGISTER_ANY };
+}
+
 enum step_action {
 	STEP_OTHER,
 	STEP_SUM,      /* .reg becomes .sum */

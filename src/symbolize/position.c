@@ -105,10 +105,14 @@ static bool enter_row(struct type *type, struct place *place, unsigned int *visi
 	bool is_record = type_is_record(type);
 	bool is_inside = place->offset >= 0 && (uint64_t)place->offset < size;
 
-	if (is_record && place->offset >= 0 && (!is_inside || place->stride)) {
+	if (is_record && (place->stride || (place->offset >= 0 && !is_inside))) {
 		find_cover(type, &cover);
-		if (cover.count && cover.offset >= cover.last.start && is_open_ended(&cover.last))
+		if (place->offset >= 0 && cover.count && cover.offset >= cover.last.start &&
+		    is_open_ended(&cover.last))
 			return true;
+		/* There is no array of such structs, so the index is that of a member: top[i - 1].
+		 */
+		place->alone |= !cover.last.size && is_open_ended(&cover.last);
 	}
 	if (!size || place->alone || (is_record && (!place->stride || place->stride % size)))
 		return is_inside;

@@ -21,6 +21,7 @@ EXPECTED = {
         "array": (ORDER, "order.limits.high"),
         "three_words": ("struct triple", "triple.y"),
         "seven_words": ("struct week", "week.sunday"),
+        "hashed": ("struct pair", "pair.value"),
         "inner_array": (ORDER, "order.note"),
         "global": (ORDER, "order.price"),
         "loaded": (ORDER, "order.id"),
@@ -71,6 +72,7 @@ def compiled(tmp_path_factory):
 FOLDED = {"far_array": ("struct queues", "queues.out"),
           "later_global": ("float", "float"),
           "letter": ("struct tables", "tables.letters"),
+          "top": ("struct stack", "stack.items.value"),
           "wider_element": ("struct tables", "tables.pairs.key")}
 
 

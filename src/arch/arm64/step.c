@@ -34,6 +34,18 @@ static uint8_t action_of(const struct a64_insn *insn)
 	return actions[insn->form];
 }
 
+/* The run of ones in an AND with an immediate that does not repeat; else 0. */
+static uint64_t mask_of(uint32_t word)
+{
+	unsigned int width = bits(word, 31, 31) ? 64 : 32, rotation = bits(word, 21, 16);
+	unsigned int ones = bits(word, 15, 10) + 1;
+
+	if (bits(word, 30, 23) != 0x24 || bits(word, 22, 22) != (width == 64) || ones > rotation ||
+	    rotation >= width)
+		return 0;
+	return ((1ULL << ones) - 1) << (width - rotation);
+}
+
 int arm64_step(const struct isa *isa, struct bytes bytes, struct code_step *step)
 {
 	struct a64_insn insn;
@@ -54,6 +66,10 @@ int arm64_step(const struct isa *isa, struct bytes bytes, struct code_step *step
 		.length = ARM64_WIDTH,
 		.size = insn.size,
 	};
+	if (mask_of(insn.word)) {
+		step->kind = STEP_SUM;
+		step->sum = masked_number(mask_of(insn.word));
+	}
 	if (insn.advance.index != REGISTER_NONE)
 		step->clobbers |= BIT(insn.advance.base);
 	if (insn.has_address)

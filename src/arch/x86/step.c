@@ -125,6 +125,9 @@ static bool find_sum(const struct decoded *decoded, const struct code_step *step
 	case ZYDIS_MNEMONIC_SHL:
 		*sum = (struct linear){ 0, 1 << (number & 15), REGISTER_NONE, reg };
 		return is_number && number >= 0 && number < 16;
+	case ZYDIS_MNEMONIC_AND:
+		*sum = masked_number(number);
+		return true;
 	case ZYDIS_MNEMONIC_IMUL:
 		if (decoded->insn.operand_count_visible != 3)
 			return false;

@@ -59,6 +59,11 @@ struct tables {
 	int text[128], length, letters[26];
 };
 
+struct stack {
+	long count;
+	struct pair items[];
+};
+
 struct left {
 	long a, b;
 };
@@ -121,6 +126,11 @@ TOUCH void touch_three_words(struct triple *triples, long i)
 TOUCH void touch_seven_words(struct week *weeks, unsigned char i)
 {
 	weeks[i].sunday = 1;
+}
+
+TOUCH void touch_hashed(struct pair *buckets, unsigned long hash)
+{
+	buckets[hash >> 20 & 1023].value = 1;
 }
 
 TOUCH void touch_inner_array(struct order *order, int i)
@@ -238,6 +248,11 @@ TOUCH void touch_wider_element(struct tables *tables, long i)
 	tables->pairs[i - 1].key = 1;
 }
 
+TOUCH void touch_top(struct stack *stack, long count)
+{
+	stack->items[count - 1].value = 1;
+}
+
 TOUCH void touch_later_global(long page)
 {
 	neighbours_b[page * (PAGE / 4) - 1] = 1;
@@ -279,6 +294,8 @@ int main(int argc, char **argv)
 		touch_argument(fresh());
 		touch_three_words(fresh(), i);
 		touch_seven_words(fresh(), i);
+		touch_hashed(fresh(), (unsigned long)i << 20);
+		touch_top(fresh(), 1 + i);
 		touch_inner_array(fresh(), i);
 		book->second = fresh();
 		touch_loaded(book);
