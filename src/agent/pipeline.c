@@ -122,6 +122,14 @@ static void resolve_at_callers(struct pipeline *pipeline, struct sample left)
 	}
 }
 
+/* A recording's rows are perf's, but the type of the instruction after a wait would mislead. */
+static enum ip_rule rule_of(const struct pipeline *pipeline, const struct sample *sample)
+{
+	if (pipeline->recording && !(pipeline->keys & TYPE_KEYS))
+		return IP_AS_IS;
+	return pipeline->profile->dumps[sample->event].event.ip_rule;
+}
+
 static void on_sample(void *ctx, const struct sample *sample)
 {
 	struct pipeline *pipeline = ctx;
@@ -131,8 +139,7 @@ static void on_sample(void *ctx, const struct sample *sample)
 	if (may_be_probed(pipeline, sample))
 		resolve_at_callers(pipeline, *sample);
 	else
-		resolver_sample(pipeline->resolver, sample,
-				pipeline->profile->dumps[sample->event].event.ip_rule);
+		resolver_sample(pipeline->resolver, sample, rule_of(pipeline, sample));
 }
 
 static uint64_t on_place(void *ctx, const struct sample *sample, uint64_t changed)

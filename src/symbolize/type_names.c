@@ -188,12 +188,18 @@ static void add_members(struct layout_walk *walk, struct type type, uint64_t sta
 	     end = dwarf_siblingof(&die, &die)) {
 		struct layout_member line = { 0 };
 
+		/* A Rust enum has a part with its tag and its variants, which overlap as in a
+		 * union. */
+		if (dwarf_tag(&die) == DW_TAG_variant_part || dwarf_tag(&die) == DW_TAG_variant)
+			add_members(walk, (struct type){ die }, start, prefix, depth + 1);
 		if (!member_get(&die, &member))
 			continue;
+		if (dwarf_tag(&type.die) == DW_TAG_variant_part)
+			member.name = "(tag)";
 		snprintf(line.name, sizeof(line.name), "%s%s%s", prefix,
 			 *prefix && member.name ? "." : "", member.name ?: "");
 		if (type_is_record(&member.type) &&
-		    (!member.name ||
+		    (!member.name || dwarf_tag(&type.die) == DW_TAG_variant ||
 		     (type_has_members(member.type) && !is_library(walk->names, member.type)))) {
 			add_members(walk, member.type, start + member.start, line.name, depth + 1);
 			continue;

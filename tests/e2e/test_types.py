@@ -9,7 +9,7 @@ import pytest
 import programs
 from binaries import PROGRAMS, UNKNOWN, addresses, names, tool
 from harness import select, total
-from perfdata import L1_LOAD, RAM_LOAD
+from perfdata import L1_LOAD, RAM_LOAD, Event, file_form, string
 
 PAGES = 64
 FAULTS = ["--source", "faults", "--period", "1"]
@@ -180,6 +180,24 @@ def test_recording_without_data_addresses(memlens, recording):
         "order.price": 700, "order.note": 200, "book.second": 100}
 
 
+@pytest.mark.parametrize("arch, config, field", [
+    ("x86_64", 0, "book.second"), ("x86_64", 1, "book.second"), ("x86_64", 2, "order.id"),
+    ("aarch64", 0, "order.id")], ids=["cpu-clock", "task-clock", "faults", "arm"])
+def test_a_recorded_timer_blames_the_instruction_before(memlens, compiled, tmp_path, arch, config,
+                                                        field):
+    """The sample is on the store to order.id, which follows the load of book.second."""
+    program, event = compiled("c", "gcc -O2"), Event(type=1, config=config)
+    text = tool("objdump", "--no-show-raw-insn", "--disassemble=touch_loaded", program)
+    store = int(re.search(r"^ +(\w+):\tmovq", text, re.M)[1], 16)
+    data = tmp_path / "perf.data"
+    data.write_bytes(file_form([event], [event.mmap(str(program), programs.BASE, programs.BASE),
+                                         event.sample(ip=programs.BASE + store)],
+                               {6: string(arch)}))
+    assert select(memlens.dumps("report", "-s", "data_field", data), data_field=field)
+    offset = store - addresses(program)["touch_loaded"]
+    assert select(memlens.dumps("report", "-s", "symoff", data), symoff=f"touch_loaded+{offset:#x}")
+
+
 def test_layout_as_json(memlens, recording):
     layout = json.loads(memlens.run("annotate", "--type", "order", "--format", "json",
                                     recording).stdout)
@@ -204,6 +222,14 @@ def test_layout_as_text_while_sampling(memlens, compiled):
         ("0", "8", "references"), ("8", "8", "name"), ("16", "8", "sold"), ("24", "8", "price"),
         ("32", "4064", "rest")]
     assert re.search(r"% +64 .* name: char \*\n", text) and "(cache lines 0 to 63)" in text
+
+
+def test_layout_of_a_rust_enum_has_its_tag_and_variants(memlens, compiled):
+    layout = json.loads(memlens.run("annotate", "--type=Shape", "--format", "json", *FAULTS, "--",
+                                    compiled("rs", "/usr/bin/rustc -O")).stdout)
+    assert [(member["name"], member["offset"], member["samples"]) for member in layout["members"]
+            ] == [("(tag)", 0, PAGES), ("Square.side", 4, 0), ("Line.length", 8, 0),
+                  ("Square.area", 8, 0)]
 
 
 def test_layout_marks_holes_and_cache_lines(memlens, recording):

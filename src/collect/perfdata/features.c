@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The optional descriptions that follow a file's data, or precede a pipe's. */
+#include <string.h>
+
 #include "collect/perfdata/metadata.h"
 #include "collect/perfdata/names.h"
 
@@ -8,6 +10,7 @@ enum {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
 	FEATURE_OSRELEASE = 4,
+	FEATURE_ARCH = 6,
 	FEATURE_CPUID = 9,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_NUMA_TOPOLOGY = 14,
@@ -43,6 +46,15 @@ static int read_build_ids(struct metadata *metadata, struct cursor *body)
 static int read_hostname(struct metadata *metadata, struct cursor *body)
 {
 	take_string(body, metadata->recording.host, sizeof(metadata->recording.host));
+	return 0;
+}
+
+static int read_arch(struct metadata *metadata, struct cursor *body)
+{
+	char name[16];
+
+	take_string(body, name, sizeof(name));
+	metadata->is_x86 = !strcmp(name, "x86_64");
 	return 0;
 }
 
@@ -120,10 +132,15 @@ static int read_clock(struct metadata *metadata, struct cursor *body)
 }
 
 static int (*const readers[])(struct metadata *, struct cursor *) = {
-	[FEATURE_BUILD_ID] = read_build_ids,	 [FEATURE_HOSTNAME] = read_hostname,
-	[FEATURE_EVENT_DESC] = read_event_names, [FEATURE_NUMA_TOPOLOGY] = read_nodes,
-	[FEATURE_CLOCK_DATA] = read_clock,	 [FEATURE_TRACING_DATA] = read_tracing_data,
-	[FEATURE_OSRELEASE] = read_release,	 [FEATURE_CPUID] = read_cpuid,
+	[FEATURE_BUILD_ID] = read_build_ids,
+	[FEATURE_HOSTNAME] = read_hostname,
+	[FEATURE_EVENT_DESC] = read_event_names,
+	[FEATURE_NUMA_TOPOLOGY] = read_nodes,
+	[FEATURE_CLOCK_DATA] = read_clock,
+	[FEATURE_TRACING_DATA] = read_tracing_data,
+	[FEATURE_OSRELEASE] = read_release,
+	[FEATURE_CPUID] = read_cpuid,
+	[FEATURE_ARCH] = read_arch,
 };
 
 bool metadata_wants_feature(uint64_t feature)

@@ -16,7 +16,7 @@ struct metadata {
 	uint64_t wall_offset;	  /* from the records' clock to the wall clock; 0 if unknown */
 	uint64_t midr;		  /* the model of an Arm CPU; 0 if unknown */
 	uint32_t aux_kind;	  /* as RECORD_AUXTRACE_INFO numbers them */
-	bool has_aux;
+	bool has_aux, is_x86;
 	bool garbled;	  /* a description could not be read */
 	uint64_t samples; /* how many came before the record at hand */
 	uint64_t newest;  /* the time of the newest sideband record */

@@ -126,6 +126,16 @@ static bool parse_fields(const struct perf_event_attr *attr, struct cursor body,
 	return !body.overrun;
 }
 
+/* Only on x86 is it known where the timer interrupts: behind the instruction that waited. */
+static enum ip_rule rule_of(const struct metadata *metadata, const struct perf_event_attr *attr)
+{
+	bool is_timer =
+		attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						     attr->config == PERF_COUNT_SW_TASK_CLOCK);
+
+	return is_timer && metadata->is_x86 ? IP_AFTER : IP_AS_IS;
+}
+
 int samples_declare(struct samples *samples, const struct sink *sink)
 {
 	const struct events *events = &samples->metadata->events;
@@ -133,7 +143,7 @@ int samples_declare(struct samples *samples, const struct sink *sink)
 	for (; samples->declared < events->count; samples->declared++) {
 		struct recorded_event *recorded = events->list[samples->declared];
 		uint64_t type = recorded->attr.sample_type;
-		struct event event = { .ip_rule = IP_AS_IS };
+		struct event event = { .ip_rule = rule_of(samples->metadata, &recorded->attr) };
 		int number;
 
 		if (!recorded->name[0])

@@ -14,6 +14,12 @@ pub struct Stock {
     pub best: Option<Box<Item>>,
 }
 
+pub enum Shape {
+    Dot,
+    Line { length: u64 },
+    Square { side: u32, area: u64 },
+}
+
 extern "C" {
     fn mmap(at: usize, size: usize, protection: i32, flags: i32, fd: i32, offset: i64) -> *mut u8;
 }
@@ -48,6 +54,12 @@ pub fn touch_option(stock: &mut Stock) {
     }
 }
 
+#[no_mangle]
+#[inline(never)]
+pub fn draw(shape: &mut Shape) {
+    *shape = Shape::Dot;
+}
+
 // Keeps the compiler from changing how the functions take their arguments.
 fn opaque<T: Copy>(value: T) -> T {
     unsafe { std::ptr::read_volatile(&value) }
@@ -59,6 +71,7 @@ fn main() {
         let slice = std::slice::from_raw_parts_mut(fresh(), 64);
         for i in 0..64 {
             opaque(touch_atomic as fn(&Item))(&*fresh());
+            opaque(draw as fn(&mut Shape))(&mut *fresh().cast());
             opaque(touch_slice as fn(&mut [Item], usize))(slice, i);
             opaque(touch_vector as fn(&mut Stock, usize))(&mut stock, i);
             std::mem::forget(stock.best.replace(Box::from_raw(fresh())));
