@@ -24,9 +24,14 @@ static const struct machine_pattern {
 	{ NULL, "lxc.payload.", "" },
 	{ "lxc.payload", "", "" },
 	{ "lxc", "", "" }, /* also Proxmox */
+	{ NULL, "", ".libvirt-lxc" },
+	{ "buildkit", "", "" },
+	{ "hadoop-yarn", "", "" },
 	{ NULL, "apptainer-", ".scope" },
 	{ NULL, "singularity-", ".scope" },
-	{ "garden", "", "", true }, /* Cloud Foundry */
+	{ "garden", "", "", true }, /* Cloud Foundry; the next two are its classes of CPU use */
+	{ "good", "", "", true },
+	{ "bad", "", "", true },
 	{ "mesos", "", "", true },
 	{ "nomad", "", "", true },
 	{ "nomad.slice", "", ".scope", true },
@@ -64,7 +69,8 @@ static bool parse_pod(const char *name, struct cgroup_ids *ids)
 	return true;
 }
 
-/* ID, RUNTIME-ID, RUNTIME-ID.scope or SLICE:RUNTIME:ID. conmon only watches a container. */
+/* ID, RUNTIME-ID, kata_ID, RUNTIME-ID.scope or SLICE:RUNTIME:ID. conmon only watches a container.
+ */
 static bool parse_container(char *name, struct cgroup_ids *ids)
 {
 	const char *id;
@@ -75,7 +81,7 @@ static bool parse_container(char *name, struct cgroup_ids *ids)
 	if (length < CONTAINER_ID_LENGTH || strstr(name, "conmon"))
 		return false;
 	id = name + length - CONTAINER_ID_LENGTH;
-	if (strspn(id, HEX_DIGITS) != CONTAINER_ID_LENGTH || (id > name && !strchr("-:", id[-1])))
+	if (strspn(id, HEX_DIGITS) != CONTAINER_ID_LENGTH || (id > name && !strchr("-:_", id[-1])))
 		return false;
 	memcpy(ids->container, id, sizeof(ids->container));
 	ids->machine[0] = '\0';
