@@ -41,6 +41,8 @@ void code_mappings_list(struct locator *locator, const struct unwind_request *re
 		return;
 	/* Has the process's maps read, if records were lost or never came. */
 	locator_mapping(locator, process, &now, now.ip);
+	/* They may also show that some anonymous memory is a copy of a library's code. */
+	locator->waiting |= process->scanning;
 	for (int i = 0; i < MAX_VISITED && code->count < MAX_UNWIND_MAPPINGS &&
 			(mapping = mappings_above(process->mappings, at, UINT64_MAX));
 	     i++) {

@@ -209,17 +209,13 @@ const struct mapping *locator_mapping(struct locator *locator, struct process *p
 	return mapping;
 }
 
-void locator_find_file(struct locator *locator, const struct process *process,
-		       const struct mapping *mapping, uint64_t address, struct location *location)
+/* False if the file was read, but is no ELF file or has no segment at the mapping's offset. */
+static bool find_in_file(struct locator *locator, const struct process *process, struct file *file,
+			 const struct mapping *mapping, uint64_t address, struct location *location)
 {
-	struct file *file = mapping->file;
 	const struct answer *segment;
 	struct object *object;
 
-	while (file->successor && mapping->since >= file->version.rewritten)
-		file = file->successor;
-	if (file->error == -ENOEXEC && mapping->offset && mapping->offset < OFFSET_IS_ADDRESS)
-		file = files_member(&locator->tracker.files, file, mapping->offset);
 	*location =
 		(struct location){ file->name, NULL,
 				   address - mapping->start + mapping->offset % OFFSET_IS_ADDRESS,
@@ -227,18 +223,34 @@ void locator_find_file(struct locator *locator, const struct process *process,
 	object = loader_file(locator, file, process, mapping);
 	location->by_offset = file->refused || (!object && file->object);
 	/* Memory is shared out anew at each drain, and a file may yet be found. */
-	locator->has_news |= !object && !file->object;
+	locator->has_news |= !object && !file->object && !file->member;
 	if (!object)
-		return;
+		return file->error != -ENOEXEC;
 	segment = locator_ask(locator, object, (struct question){ mapping->offset, TOPIC_SEGMENT });
 	location->by_offset = segment->status && segment->status != -ENOENT;
 	if (segment->status)
-		return;
+		return segment->status != -ENOENT || !mapping->executable;
 	location->object = object;
 	location->writable = segment->flags & ANSWER_WRITABLE;
 	location->address = address - mapping->start + segment->number;
 	location->is_within =
 		location->address >= segment->start && location->address < segment->end;
+	return true;
+}
+
+/* An ELF file may also lie in an archive, or behind a program that carries its libraries. */
+void locator_find_file(struct locator *locator, const struct process *process,
+		       const struct mapping *mapping, uint64_t address, struct location *location)
+{
+	struct file *file = mapping->file;
+
+	while (file->successor && mapping->since >= file->version.rewritten)
+		file = file->successor;
+	if (!find_in_file(locator, process, file, mapping, address, location) && mapping->offset &&
+	    mapping->offset < OFFSET_IS_ADDRESS)
+		find_in_file(locator, process,
+			     files_member(&locator->tracker.files, file, mapping->offset), mapping,
+			     address, location);
 }
 
 static bool may_have_source(const struct locator *locator, const struct process *process,
@@ -261,7 +273,7 @@ static void find_compiled(struct locator *locator, struct process *process,
 {
 	bool waited = locator->waiting,
 	     compiled = location->writable || may_be_compiled(mapping->file);
-	bool named = false, has_perf_map = false;
+	bool named = false;
 
 	locator->waiting = false;
 	location->compiled = compiled;
@@ -272,14 +284,13 @@ static void find_compiled(struct locator *locator, struct process *process,
 
 		if (!object)
 			continue;
-		has_perf_map |= source == JIT_OWN_MAP;
 		named = !locator_ask(locator, object, (struct question){ ip, TOPIC_NAME })->status;
 		if (named || (compiled && (!location->has_map || locator->waiting)))
 			*location = (struct location){ object->name, object, ip, .compiled = true,
 						       .has_map = true };
 	}
-	/* A JVM can write its map as it ends, and V8 writes its jitdump in large pieces. */
-	if (compiled && !named && !has_perf_map && !process->leader_gone && !process->replaced)
+	/* A JVM can write its map as it ends, and other runtimes write theirs in large pieces. */
+	if (compiled && !named && !process->leader_gone && !process->replaced)
 		locator->lacks_map = process->awaits_map = true;
 	locator->waiting |= waited;
 }

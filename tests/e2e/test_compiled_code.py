@@ -69,8 +69,10 @@ def test_code_that_ran_before_us_is_named(memlens, spawn, program, tmp_path, mem
     assert share(dumps, name) > 0.8
 
 
-def test_a_map_that_is_written_at_exit_names_all_that_came_before(memlens, program, tmp_path):
-    result = memlens.run("run", "--format", "json", *TIMER, "--", program, "anon", "exit", "1.5")
+@pytest.mark.parametrize("naming", ["exit", "flush"])
+def test_a_map_that_is_written_at_exit_names_all_that_came_before(memlens, program, tmp_path,
+                                                                  naming):
+    result = memlens.run("run", "--format", "json", *TIMER, "--", program, "anon", naming, "1.5")
     remove_map(result.stderr)
     assert share(parse_dumps(result.stdout), "compiled") > 0.9
 
@@ -81,8 +83,10 @@ def test_code_without_a_map_is_in_the_dump_of_its_interval(memlens, program):
     assert list(anon["causes"]) == ["no_map"] and "name_late" not in dumps[0]["counters"]
 
 
-def test_elf_files_within_an_archive_are_told_apart(memlens, program, tmp_path):
-    event, archive, records = Event(), b"PK", []
+@pytest.mark.parametrize("host", ["zip", "program"])
+def test_elf_files_within_another_file_are_told_apart(memlens, program, tmp_path, host):
+    event, records = Event(), []
+    archive = b"PK" if host == "zip" else pathlib.Path("/bin/true").read_bytes()
     for pid, path, name in ((5_000_001, program, "own_loop"),
                             (5_000_002, build(tmp_path / "touch"), "touch_pages")):
         archive += bytes(-len(archive) % 4096)
@@ -95,6 +99,17 @@ def test_elf_files_within_an_archive_are_told_apart(memlens, program, tmp_path):
     dumps = memlens.dumps("report", "-s", "pid,sym", tmp_path / "perf.data")
     assert select(dumps, pid=5_000_001, sym="own_loop")
     assert select(dumps, pid=5_000_002, sym="touch_pages")
+
+
+def test_a_library_whose_code_was_copied_is_unwound(memlens, tmp_path):
+    library = build(tmp_path / "libelsewhere.so", "-shared", "-fPIC", "-Dmain=enter",
+                    "-Wl,-Bsymbolic", source="elsewhere.c")
+    tool("gcc", "-xc", "-", "-xnone", library, "-o", tmp_path / "host",
+         input="int enter(int, char **); int main(int c, char **v) { return enter(c, v); }")
+    dumps = memlens.dumps("run", *TIMER, "-g", "--", tmp_path / "host", "text", "none", "1")
+    whole = [stack for row in select(dumps, sym="own_loop") for stack in row["stacks"]
+             if stack["frames"][:3] == ["own_loop", "enter", "main"]]
+    assert total(whole) > 0.6 * total(dumps)
 
 
 def reads_the_clock(dumps):

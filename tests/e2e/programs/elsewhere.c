@@ -2,7 +2,8 @@
 /*
  * Runs code from unusual places. Usage: elsewhere MEMORY NAMING SECONDS. MEMORY is anon, shared,
  * memfd, file, data or, for a copy of own_loop() in its place, text. NAMING is map, fork, exit,
- * dump or none. It prints the PID whose map it writes once its code is in place.
+ * flush (a map that lacks the code until exit), dump or none. It prints the PID whose map it writes
+ * once its code is in place.
  */
 #define _GNU_SOURCE
 #include <elf.h>
@@ -30,7 +31,8 @@
 /* A page of its own, which counts down and returns. */
 void own_loop(void);
 __asm__(".pushsection .text.own, \"ax\"\n.balign 4096\n.type own_loop, @function\n"
-	"own_loop: " COUNTDOWN ".size own_loop, . - own_loop\n.balign 4096\n.popsection");
+	"own_loop: .cfi_startproc\n" COUNTDOWN
+	".cfi_endproc\n.size own_loop, . - own_loop\n.balign 4096\n.popsection");
 
 static void *place(const char *memory)
 {
@@ -89,6 +91,8 @@ int main(int argc, char **argv)
 	__builtin___clear_cache((char *)code, (char *)code + PAGE);
 	if (!strcmp(naming, "map") || !strcmp(naming, "fork"))
 		write_map(code);
+	if (!strcmp(naming, "flush"))
+		write_map(NULL);
 	if (!strcmp(naming, "dump"))
 		write_dump(code);
 	if (!strcmp(naming, "fork") && fork())
@@ -98,7 +102,7 @@ int main(int argc, char **argv)
 	while (clock() < strtod(argv[3], NULL) * CLOCKS_PER_SEC)
 		for (int i = 0; i < 20; i++)
 			code();
-	if (!strcmp(naming, "exit"))
+	if (!strcmp(naming, "exit") || !strcmp(naming, "flush"))
 		write_map(code);
 	return 0;
 }
