@@ -389,12 +389,39 @@ static void warn_of_mixed_costs(const struct profile *profile)
 			       profile->dumps[i].event.name.escaped);
 }
 
-static void warn_of_unasked_servers(void)
+/* The one with the most samples that a debug file or another copy could name, or NULL. */
+static const struct unnamed_object *most_wanted_file(const struct profile *profile)
 {
+	const struct unnamed_object *object, *found = NULL;
+	double most = 0;
+
+	for (size_t i = 0; i < profile->count; i++) {
+		for (size_t at = 0; (object = hashset_next(&profile->dumps[i].objects.set, &at));) {
+			double samples = object->samples[UNNAMED_NO_SYMBOL] +
+					 object->samples[UNNAMED_NO_FILE] +
+					 object->samples[UNNAMED_OTHER_BUILD];
+
+			if (object->build_id[0] && samples > most) {
+				most = samples;
+				found = object;
+			}
+		}
+	}
+	return found;
+}
+
+/* Downloads are made by a child without a terminal, and libdebuginfod explains only there. */
+static void explain_servers(const struct profile *profile)
+{
+	const struct unnamed_object *object =
+		debug_store_has_servers() ? most_wanted_file(profile) : NULL;
 	const char *problem = debug_store_problem();
 
 	if (problem)
 		notice("warning: DEBUGINFOD_URLS is ignored: %s; install libdebuginfod", problem);
+	else if (object)
+		notice("debuginfod did not name all of %s; to see why, run `debuginfod-find -v debuginfo %s`",
+		       text_chars(object->dso), object->build_id);
 }
 
 int load_files_within(struct loaded *loaded, const struct options *options,
@@ -431,7 +458,7 @@ int load_files_within(struct loaded *loaded, const struct options *options,
 		if (!range->since_ns && !range->until_ns)
 			loaded->profile->launch = loader.launch;
 		warn_of_mixed_costs(loaded->profile);
-		warn_of_unasked_servers();
+		explain_servers(loaded->profile);
 		repeats_report(&loader.repeats);
 	}
 	inputs_release(&loader.inputs);

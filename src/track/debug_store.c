@@ -10,7 +10,7 @@
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
 
-static bool has_servers(void)
+bool debug_store_has_servers(void)
 {
 	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
 
@@ -19,13 +19,14 @@ static bool has_servers(void)
 
 const char *debug_store_problem(void)
 {
-	return has_servers() && !dlopen(DEBUGINFOD_SONAME, RTLD_LAZY) ? dlerror() : NULL;
+	return debug_store_has_servers() && !dlopen(DEBUGINFOD_SONAME, RTLD_LAZY) ? dlerror() :
+										    NULL;
 }
 
 /* Linked, the library would bring curl and its thirty libraries into every agent. */
 static int download(const struct build_id *id, const char *function)
 {
-	void *library = has_servers() ? dlopen(DEBUGINFOD_SONAME, RTLD_NOW) : NULL;
+	void *library = debug_store_has_servers() ? dlopen(DEBUGINFOD_SONAME, RTLD_NOW) : NULL;
 	typeof(debuginfod_begin) *begin = library ? dlsym(library, "debuginfod_begin") : NULL;
 	debuginfod_client *client = begin ? begin() : NULL;
 	typeof(debuginfod_find_debuginfo) *find;

@@ -11,5 +11,7 @@
 int debug_store_debug_file(const struct build_id *id, int root_fd);
 int debug_store_executable(const struct build_id *id);
 
+bool debug_store_has_servers(void);
+
 /* Why the servers that are listed cannot be asked, or NULL. */
 const char *debug_store_problem(void);

@@ -150,6 +150,16 @@ def test_only_report_and_diff_ask_debuginfod(memlens, tmp_path, server):
     assert "debuginfod" not in tool("ldd", memlens.path)
 
 
+def test_a_file_that_no_server_has_is_pointed_out(memlens, tmp_path, server):
+    program = Stripped(tmp_path / "host")
+    log = log_of(memlens, tmp_path / "log", "-s", "sym", "--", program.path)
+    assert program.id in memlens.run("report", log, env=server.env).stderr
+    assert "debuginfod" not in memlens.run("report", log).stderr
+    put(program.debug, server.folder / "buildid" / program.id / "debuginfo")
+    shutil.rmtree(tmp_path / "cache")
+    assert program.id not in memlens.run("report", log, env=server.env).stderr
+
+
 def test_a_missing_libdebuginfod_is_named(memlens, tmp_path, server):
     event, data = Event(), tmp_path / "perf.data"
     data.write_bytes(file_form([event], [event.sample()]))
