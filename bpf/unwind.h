@@ -43,7 +43,7 @@ struct known_row {
 };
 
 /* In a map and not on the stack, so that the verifier checks each function here only once. */
-struct walk {
+struct unwind_walk {
 	struct unwind_frame frame;
 	struct unwind_request request;
 	struct unwind_mapping mapping; /* of the last frame, which the next is likely to share */
@@ -60,11 +60,11 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct walk));
+	__uint(value_size, sizeof(struct unwind_walk));
 } unwind_walks SEC(".maps");
 
 /* Tests the constant, since older verifiers also check the functions that nothing calls. */
-static __always_inline struct walk *this_walk(void)
+static __always_inline struct unwind_walk *this_walk(void)
 {
 	__u32 zero = 0;
 
@@ -74,7 +74,7 @@ static __always_inline struct walk *this_walk(void)
 /* @subject tells this request from others. With @lacking, a table is certainly missing. */
 __noinline int unwind_ask(__u64 subject, __u32 lacking)
 {
-	struct walk *walk = this_walk();
+	struct unwind_walk *walk = this_walk();
 	__u32 window = bpf_ktime_get_ns() >> REQUEST_WINDOW_SHIFT;
 	__u64 hash = mix(mix(subject) + window);
 
@@ -96,7 +96,7 @@ __noinline int unwind_ask(__u64 subject, __u32 lacking)
 /* Sets walk->mapping if some object is known to be at @address. */
 __noinline int unwind_find_mapping(__u64 address)
 {
-	struct walk *walk = this_walk();
+	struct unwind_walk *walk = this_walk();
 	const struct unwind_process *process;
 	const struct unwind_mapping *mapping;
 	__u64 at = 0, subject;
@@ -150,7 +150,7 @@ static __always_inline const struct unwind_row *unwind_row_at(__u32 number)
 /* Sets walk->row from the table of walk->request.page. False if there is none. */
 __noinline int unwind_search_page(__u32 offset)
 {
-	struct walk *walk = this_walk();
+	struct unwind_walk *walk = this_walk();
 	const struct unwind_page *page;
 	const struct unwind_row *row;
 	__u32 first, count;
@@ -182,7 +182,7 @@ __noinline int unwind_search_page(__u32 offset)
 /* Sets walk->row, which stays without a rule unless a table has one. */
 __noinline int unwind_find_row(__u64 address, __u32 innermost)
 {
-	struct walk *walk = this_walk();
+	struct unwind_walk *walk = this_walk();
 	struct known_row *known;
 	__u64 tag;
 
@@ -212,7 +212,7 @@ __noinline int unwind_frame(__u32 depth, __u32 innermost)
 {
 	__u32 zero = 0;
 	struct stack_scratch *scratch = bpf_map_lookup_elem(&stack_scratch, &zero);
-	struct walk *walk = this_walk();
+	struct unwind_walk *walk = this_walk();
 	struct unwind_frame *frame;
 	__u64 other = 0;
 	int result;
@@ -241,7 +241,7 @@ __noinline int unwind_start(__s32 pid)
 	const struct task_struct *task = current_task();
 	const struct mm_struct *mm = task->mm;
 	const struct pt_regs *regs = arch_user_registers();
-	struct walk *walk = this_walk();
+	struct unwind_walk *walk = this_walk();
 
 	if (!walk || !mm || !arch_first_frame(regs, &walk->frame))
 		return USER_STACK_NONE;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/sources.h"
+#include "agent/source_files.h"
 #include "arch/code.h"
 #include "util/array.h"
 #include "util/clock.h"
@@ -55,27 +55,21 @@ static int by_place(const void *a, const void *b)
 {
 	const struct spot *left = a, *right = b;
 
-	if (left->object != right->object)
-		return left->object < right->object ? -1 : 1;
-	return (left->address > right->address) - (left->address < right->address);
+	return COMPARE(left->object, right->object) ?: COMPARE(left->address, right->address);
 }
 
 static int spots_by_cost(const void *a, const void *b)
 {
 	const struct spot *left = a, *right = b;
 
-	if (left->tally->cost != right->tally->cost)
-		return left->tally->cost > right->tally->cost ? -1 : 1;
-	return by_place(a, b);
+	return COMPARE(right->tally->cost, left->tally->cost) ?: by_place(a, b);
 }
 
 static int clusters_by_cost(const void *a, const void *b)
 {
 	const struct cluster *left = a, *right = b;
 
-	if (left->cost != right->cost)
-		return left->cost > right->cost ? -1 : 1;
-	return by_place(left->spots, right->spots);
+	return COMPARE(right->cost, left->cost) ?: by_place(left->spots, right->spots);
 }
 
 static int add_line(struct listing *listing, struct listing_line line, const struct text *text,
@@ -169,7 +163,7 @@ static int compare_to_line(const void *key, const void *item)
 	uint64_t address = *(const uint64_t *)key,
 		 other = ((const struct listing_line *)item)->address;
 
-	return (address > other) - (address < other);
+	return COMPARE(address, other);
 }
 
 static void mark_targets(struct listing *listing)
@@ -396,6 +390,19 @@ int annotation_new(struct resolver *resolver, const struct row *row, size_t limi
 	else
 		*out = annotation;
 	return ret;
+}
+
+static int listings_by_cost(const void *a, const void *b)
+{
+	const struct listing *left = a, *right = b;
+
+	return COMPARE(right->total.cost, left->total.cost);
+}
+
+void annotation_sort(struct annotation *annotation)
+{
+	qsort(annotation->listings, annotation->count, sizeof(*annotation->listings),
+	      listings_by_cost);
 }
 
 void annotation_free(struct annotation *annotation)

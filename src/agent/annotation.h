@@ -22,3 +22,6 @@ struct annotation {
 int annotation_new(struct resolver *resolver, const struct row *row, size_t limit,
 		   uint64_t patience_ns, struct annotation **out);
 void annotation_free(struct annotation *annotation);
+
+/* Puts the costliest listing first. */
+void annotation_sort(struct annotation *annotation);

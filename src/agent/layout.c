@@ -56,11 +56,9 @@ static int by_offset(const void *a, const void *b)
 {
 	const struct listing_line *left = a, *right = b;
 
-	if (left->address != right->address)
-		return left->address < right->address ? -1 : 1;
-	if (left->kind != right->kind)
-		return left->kind < right->kind ? -1 : 1;
-	return (left->number > right->number) - (left->number < right->number);
+	return COMPARE(left->address, right->address)	?:
+		       COMPARE(left->kind, right->kind) ?:
+							  COMPARE(left->number, right->number);
 }
 
 static int add_hole(struct listing *listing, uint64_t start, uint64_t end)
@@ -166,13 +164,6 @@ static int add_instruction(struct layout_builder *builder, const struct row *row
 	return 0;
 }
 
-static int by_cost(const void *a, const void *b)
-{
-	const struct listing *left = a, *right = b;
-
-	return (left->total.cost < right->total.cost) - (left->total.cost > right->total.cost);
-}
-
 int layout_annotation_new(struct resolver *resolver, const struct row *row, size_t limit,
 			  uint64_t patience_ns, struct annotation **out)
 {
@@ -191,7 +182,7 @@ int layout_annotation_new(struct resolver *resolver, const struct row *row, size
 		annotation_free(annotation);
 		return ret;
 	}
-	qsort(annotation->listings, annotation->count, sizeof(*annotation->listings), by_cost);
+	annotation_sort(annotation);
 	*out = annotation;
 	return 0;
 }

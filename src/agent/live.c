@@ -234,7 +234,7 @@ int live_free(struct live *live)
 	return status;
 }
 
-static void heed_news(struct live *live)
+static void hurry_for_new_code(struct live *live)
 {
 	if (resolver_take_news(live->resolver))
 		schedule_hurry(&live->schedule);
@@ -297,7 +297,7 @@ static int drain(struct live *live, struct error *err)
 	serve_resolver(live);
 	memory_budget_keep(&live->memory, live->resolver, live->profile);
 	schedule_drain(live);
-	heed_news(live);
+	hurry_for_new_code(live);
 	return ret;
 }
 
@@ -310,7 +310,7 @@ static int serve_sampler(struct live *live, struct error *err)
 		return reasons;
 	if (reasons & BIT(WAKE_FILLING))
 		return drain(live, err);
-	heed_news(live);
+	hurry_for_new_code(live);
 	if (reasons & BIT(WAKE_PROGRAM))
 		schedule_hurry(&live->schedule);
 	if (now_ns() < schedule_deadline(&live->schedule))

@@ -151,7 +151,7 @@ static int hotter_first(const void *a, const void *b)
 	if (left->samples != right->samples)
 		return left->samples > right->samples ? -1 : 1;
 	/* User code before the kernel's, which is dearer to read. */
-	return (left->ip > right->ip) - (left->ip < right->ip);
+	return COMPARE(left->ip, right->ip);
 }
 
 static void learn(struct recipes *recipes, struct wanted *wanted)

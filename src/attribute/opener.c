@@ -17,13 +17,13 @@
 #include <unistd.h>
 
 #include "attribute/request.h"
+#include "attribute/vdso.h"
 #include "symbolize/protocol.h"
 #include "symbolize/server.h"
 #include "track/debug_store.h"
 #include "track/owners.h"
 #include "track/procfs.h"
 #include "track/safe_open.h"
-#include "track/vdso.h"
 #include "util/clock.h"
 #include "util/heap.h"
 

@@ -174,12 +174,6 @@ static int add_builds(struct annotation *annotation, const struct row *left, siz
 	return ret;
 }
 
-static int by_cost(const void *a, const void *b)
-{
-	return COMPARE(((const struct listing *)b)->total.cost,
-		       ((const struct listing *)a)->total.cost);
-}
-
 /* From the files that are here; @left gets the entries of the others. */
 static int annotate_files(struct log_code *code, struct row *left, size_t limit,
 			  struct annotation **out)
@@ -229,7 +223,7 @@ int log_annotation_new(const struct agent_options *options, const struct dump *d
 		annotation_free(annotation);
 		return ret == -ENOMEM ? fail_memory(err) : ret;
 	}
-	qsort(annotation->listings, annotation->count, sizeof(struct listing), by_cost);
+	annotation_sort(annotation);
 	*out = annotation;
 	return 0;
 }

@@ -109,7 +109,7 @@ int series_init(struct series *series, const struct event *event, struct series_
 void series_release(struct series *series)
 {
 	hashset_clear(&series->workloads, free);
-	probation_release(&series->probation);
+	admission_release(&series->admission);
 	free(series->labels);
 }
 
@@ -157,7 +157,7 @@ static struct workload *choose_workload(struct series *series, const struct hist
 		if (workload || !labels)
 			return workload ?: series->rest;
 		if (!named || !budget->min_samples ||
-		    probation_passes(&series->probation, labels, hist_entry_tally(entry)->samples,
+		    admission_passes(&series->admission, labels, hist_entry_tally(entry)->samples,
 				     budget->clock, (double)budget->min_samples))
 			return queue(series, labels, newcomers);
 	}
@@ -237,7 +237,7 @@ void series_add(struct series *series, const struct dump *dump, struct series_bu
 		workload->heat += hist_entry_tally(entry)->cost;
 		workload->seen = budget->clock;
 	}
-	probation_expire(&series->probation, budget->clock);
+	admission_expire(&series->admission, budget->clock);
 	hashset_filter(&series->workloads, age, &(struct aging){ series, budget });
 	if (newcomers.set.count)
 		qsort(newcomers.list, newcomers.set.count, sizeof(struct workload *),

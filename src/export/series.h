@@ -2,8 +2,8 @@
 /* The counters of one event's workloads, within a budget of series that all events share. */
 #pragma once
 
+#include "export/admission.h"
 #include "export/page.h"
-#include "export/probation.h"
 #include "profile/profile.h"
 #include "util/hashset.h"
 
@@ -24,7 +24,7 @@ struct series {
 	char *labels;	   /* those of the event alone */
 	unsigned int size; /* how many series one workload can come to have */
 	struct hashset workloads;
-	struct probation probation;
+	struct admission admission;
 	struct workload *rest;
 	struct tally total;
 	uint64_t counters[COUNTER_COUNT];

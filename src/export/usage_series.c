@@ -83,7 +83,7 @@ static bool deserves_series(struct usage_series *series, const struct exported_c
 		known |= !isnan(cgroup->values[field]);
 	return known && budget->clock - cgroup->seen < budget->stale_seconds &&
 	       (cgroup->admitted || !budget->min_samples ||
-		probation_passes(&series->probation, cgroup->labels, 0, budget->clock, 0));
+		admission_passes(&series->admission, cgroup->labels, 0, budget->clock, 0));
 }
 
 static bool admit_busiest(struct usage_series *series, const struct series_budget *budget)
@@ -133,7 +133,7 @@ bool usage_series_add(struct usage_series *series, const struct profile *interva
 	for (size_t i = 0; i < interval->count; i++)
 		whole &= add_dump(series, &interval->dumps[i], !i, budget);
 	whole &= admit_busiest(series, budget);
-	probation_expire(&series->probation, budget->clock);
+	admission_expire(&series->admission, budget->clock);
 	hashset_filter(&series->cgroups, keep_admitted, NULL);
 	budget->used += series->cgroups.count * USAGE_COUNT;
 	return whole;
@@ -164,5 +164,5 @@ void usage_series_print(const struct usage_series *series, struct buffer *page)
 void usage_series_release(struct usage_series *series)
 {
 	hashset_clear(&series->cgroups, free);
-	probation_release(&series->probation);
+	admission_release(&series->admission);
 }

@@ -7,7 +7,7 @@
 /* All zero is empty. */
 struct usage_series {
 	struct hashset cgroups;
-	struct probation probation;
+	struct admission admission;
 };
 
 /* Adds one interval. False if memory was short. */

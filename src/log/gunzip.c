@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "log/gzip.h"
-#include "log/members.h"
+#include "log/gzip_members.h"
 #include "log/schema.h"
 #include "log/text_line.h"
 

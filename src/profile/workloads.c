@@ -110,9 +110,7 @@ static int costliest_first(const void *left, const void *right)
 	const struct workload_row *a = *(struct workload_row *const *)left;
 	const struct workload_row *b = *(struct workload_row *const *)right;
 
-	if (a->tally.cost != b->tally.cost)
-		return a->tally.cost > b->tally.cost ? -1 : 1;
-	return compare_keys(a->keys, b->keys);
+	return COMPARE(b->tally.cost, a->tally.cost) ?: compare_keys(a->keys, b->keys);
 }
 
 struct workload_row **workloads_sorted(const struct workloads *workloads)

@@ -6,13 +6,13 @@
 
 #include "arch/code.h"
 #include "model/sideband.h"
+#include "symbolize/archive.h"
 #include "symbolize/cfi.h"
 #include "symbolize/debugfile.h"
 #include "symbolize/debuginfo.h"
 #include "symbolize/dwarffile.h"
-#include "symbolize/frames.h"
+#include "symbolize/eh_frame.h"
 #include "symbolize/inlines.h"
-#include "symbolize/member.h"
 #include "symbolize/plt.h"
 #include "symbolize/readahead.h"
 #include "symbolize/split_unit.h"
@@ -54,7 +54,7 @@ int binary_new(int fd, const struct binary_origin *origin, struct binary **out)
 	struct binary *binary;
 	struct elffile *file;
 	uint64_t base = 0;
-	int ret = origin && origin->member ? member_read(fd, origin, &base, &file) :
+	int ret = origin && origin->member ? archive_read_elf(fd, origin, &base, &file) :
 					     elffile_new(fd, &file);
 
 	if (ret)
@@ -69,7 +69,8 @@ int binary_new(int fd, const struct binary_origin *origin, struct binary **out)
 	binary->origin.path = memcpy(binary->path, path, strlen(path) + 1);
 	binary->file = file;
 	binary->base = base;
-	plt_init(&binary->plt, file, (struct code_source){ file->machine, NULL, read_code, binary });
+	plt_init(&binary->plt, file,
+		 (struct code_source){ file->machine, NULL, read_code, binary });
 	*out = binary;
 	return 0;
 }
@@ -292,7 +293,7 @@ static int load_variables(struct binary *binary)
 static int load_frames(struct binary *binary)
 {
 	spans_clear(&binary->frames);
-	return frames_load(binary->file, &binary->origin, &binary->frames);
+	return eh_frame_load(binary->file, &binary->origin, &binary->frames);
 }
 
 static int load_cfi(struct binary *binary)

@@ -20,7 +20,7 @@ struct cfi {
 static int open_tables(struct cfi *cfi, const struct binary_origin *origin)
 {
 	const struct elffile *file = cfi->file;
-	struct region region = frames_section(file);
+	struct region region = eh_frame_section(file);
 	uint64_t bytes = BYTES_PER_SECTION_BYTE * region.size;
 	bool reads_all = !elffile_section(file, ".eh_frame");
 

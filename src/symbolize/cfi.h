@@ -2,7 +2,7 @@
 /* Makes unwind tables from .eh_frame, one page of code at a time. */
 #pragma once
 
-#include "symbolize/frames.h"
+#include "symbolize/eh_frame.h"
 #include "unwind_table.h"
 
 struct cfi;
@@ -12,7 +12,7 @@ int cfi_new(const struct elffile *file, const struct binary_origin *origin, stru
 void cfi_free(struct cfi *cfi);
 
 /*
- * Fills @rows for the page at @start, and returns how many. @functions is from frames_load().
+ * Fills @rows for the page at @start, and returns how many. @functions is from eh_frame_load().
  * Without a @cfi the one row has no rule.
  */
 size_t cfi_page(struct cfi *cfi, const struct spans *functions, uint64_t start,

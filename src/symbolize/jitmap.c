@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "symbolize/jitdump.h"
-#include "symbolize/lines.h"
+#include "symbolize/line_reader.h"
 #include "util/array.h"
 #include "util/text.h"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "symbolize/demangle.h"
-#include "symbolize/lines.h"
+#include "symbolize/line_reader.h"
 #include "symbolize/spans.h"
 #include "util/array.h"
 #include "util/text.h"

@@ -155,7 +155,7 @@ static int compare_hash(const void *key, const void *item)
 {
 	uint64_t hash = *(const uint64_t *)key, other = ((const struct sort_pair *)item)->key;
 
-	return (hash > other) - (hash < other);
+	return COMPARE(hash, other);
 }
 
 void namesakes_qualify(struct namesakes *namesakes, const struct symtab *table, uint32_t index,

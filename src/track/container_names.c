@@ -165,7 +165,7 @@ static void read_list(int root_fd, const char *path, const char *id, struct owne
 	json_decref(list);
 }
 
-bool node_names_find(int root_fd, const struct cgroup_ids *ids, struct owner_names *names)
+bool container_names_find(int root_fd, const struct cgroup_ids *ids, struct owner_names *names)
 {
 	bool has_id = ids->container[0];
 

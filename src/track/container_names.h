@@ -13,4 +13,4 @@ struct owner_names {
 };
 
 /* Fills what is still empty, as far as the files under @root_fd tell. True once all is known. */
-bool node_names_find(int root_fd, const struct cgroup_ids *ids, struct owner_names *names);
+bool container_names_find(int root_fd, const struct cgroup_ids *ids, struct owner_names *names);

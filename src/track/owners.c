@@ -108,12 +108,12 @@ bool owners_seek_names(const char *path, int root_fd, bool live, struct owner_na
 	int host_fd;
 
 	cgroup_path_parse(path, &ids);
-	complete = node_names_find(root_fd, &ids, names);
+	complete = container_names_find(root_fd, &ids, names);
 	/* In a container that shares the host's PIDs, this is the host's root. */
 	host_fd = !complete && live ? open("/proc/1/root", O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	if (host_fd < 0)
 		return complete;
-	complete = node_names_find(host_fd, &ids, names);
+	complete = container_names_find(host_fd, &ids, names);
 	close(host_fd);
 	return complete;
 }

@@ -96,11 +96,12 @@ static void fit(struct label *label, int room)
 {
 	struct label_part *srcline = find_key(label, KEY_SRCLINE);
 	const struct label_part *app_line = find_key(label, KEY_APP_LINE);
-	struct label trial = *label;
+	struct label narrowed = *label;
 
-	narrow(&trial, room, 2 * NARROWEST_PART);
+	narrow(&narrowed, room, 2 * NARROWEST_PART);
 	if (srcline && app_line && total_width(label) > room &&
-	    (total_width(&trial) > room || !text_compare(srcline->cell.text, app_line->cell.text)))
+	    (total_width(&narrowed) > room ||
+	     !text_compare(srcline->cell.text, app_line->cell.text)))
 		srcline->width = 0;
 	narrow(label, room, NARROWEST_PART);
 }

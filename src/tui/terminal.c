@@ -27,7 +27,7 @@ struct terminal {
 	FILE *input;
 	struct termios modes; /* as they were found */
 	struct winsize size;  /* as last seen */
-	char farewell[256];   /* what leaves the program's screen */
+	char reset[256];      /* what leaves the program's screen */
 	sigset_t caught;
 	int held_fd, stderr_fd; /* -1 if standard error is not the terminal */
 	off_t held_seen;
@@ -87,7 +87,7 @@ static void restore(void)
 		return;
 	taken->dying = true;
 	watch_for_stall(true);
-	if (TEMP_FAILURE_RETRY(write(STDOUT_FILENO, taken->farewell, strlen(taken->farewell))) >= 0)
+	if (TEMP_FAILURE_RETRY(write(STDOUT_FILENO, taken->reset, strlen(taken->reset))) >= 0)
 		tcsetattr(STDOUT_FILENO, TCSANOW, &taken->modes);
 	release_stderr(taken);
 }
@@ -112,16 +112,16 @@ static void catch_fatal_signals(struct terminal *terminal)
 			sigaddset(&terminal->caught, number);
 }
 
-static void compose_farewell(struct terminal *terminal)
+static void compose_reset(struct terminal *terminal)
 {
 	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++) {
 		const char *sequence = tigetstr(capabilities[i]) ?: "";
 		const char *delay = strstr(sequence, "$<") ?: strchr(sequence, '\0');
-		size_t used = strlen(terminal->farewell);
+		size_t used = strlen(terminal->reset);
 
-		snprintf(terminal->farewell + used, sizeof(terminal->farewell) - used, "%.*s",
+		snprintf(terminal->reset + used, sizeof(terminal->reset) - used, "%.*s",
 			 (int)(delay - sequence), sequence);
 	}
 }
@@ -209,7 +209,7 @@ static int start_screen(struct terminal *terminal, struct error *err)
 			err, -ENOTTY,
 			"cannot draw on a terminal of type '%s'; set TERM, for example to xterm",
 			getenv("TERM") ?: "");
-	compose_farewell(terminal);
+	compose_reset(terminal);
 	cbreak();
 	noecho();
 	curs_set(0);

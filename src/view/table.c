@@ -11,7 +11,7 @@
 #define COST_EXPONENTS 64
 
 /* A row that may yet be cut. Small, since there may be one for every row of the hist. */
-struct candidate {
+struct uncut_row {
 	struct row_entry *entries;
 	size_t entry_count;
 	double cost;
@@ -39,14 +39,14 @@ static void release(struct row *row)
 	free(row->line);
 }
 
-static void sum_entries(struct tally *sum, const struct candidate *candidate)
+static void sum_entries(struct tally *sum, const struct uncut_row *candidate)
 {
 	for (size_t i = 0; i < candidate->entry_count; i++)
 		tally_add(sum, hist_entry_tally(candidate->entries[i].entry));
 }
 
 static int make_row(const struct table *table, struct row *parent,
-		    const struct candidate *candidate, struct row *row)
+		    const struct uncut_row *candidate, struct row *row)
 {
 	*row = (struct row){
 		.id = hist_entry_hash(candidate->entries->entry, table->view->levels[parent->depth],
@@ -61,7 +61,7 @@ static int make_row(const struct table *table, struct row *parent,
 	return row_derive(table, row);
 }
 
-static int rank(const struct builder *builder, struct row *parent, struct candidate *candidate)
+static int rank(const struct builder *builder, struct row *parent, struct uncut_row *candidate)
 {
 	struct row row;
 	int ret = make_row(builder->table, parent, candidate, &row);
@@ -92,8 +92,8 @@ static bool is_time_level(const struct builder *builder)
 	return builder->chronological && builder->level_keys & KEY_BIT(KEY_TIME);
 }
 
-static int compare_by_key(const struct builder *builder, const struct candidate *a,
-			  const struct candidate *b, enum key key)
+static int compare_by_key(const struct builder *builder, const struct uncut_row *a,
+			  const struct uncut_row *b, enum key key)
 {
 	const struct hist_entry *left = a->entries->entry, *right = b->entries->entry;
 
@@ -107,8 +107,8 @@ static int compare_by_key(const struct builder *builder, const struct candidate 
 			  text_chars(hist_entry_key(right, key).text));
 }
 
-static bool in_same_quantum(const struct builder *builder, const struct candidate *a,
-			    const struct candidate *b)
+static bool in_same_quantum(const struct builder *builder, const struct uncut_row *a,
+			    const struct uncut_row *b)
 {
 	for (size_t i = 0; i < builder->order_count; i++)
 		if (compare_by_key(builder, a, b, builder->order[i].index))
@@ -118,7 +118,7 @@ static bool in_same_quantum(const struct builder *builder, const struct candidat
 
 static int compare_candidates(const void *left, const void *right, void *ctx)
 {
-	const struct candidate *a = left, *b = right;
+	const struct uncut_row *a = left, *b = right;
 	const struct builder *builder = ctx;
 	int order = 0;
 
@@ -136,7 +136,7 @@ static int compare_candidates(const void *left, const void *right, void *ctx)
 					  builder->level_keys);
 }
 
-static unsigned int cost_exponent(const struct candidate *candidate)
+static unsigned int cost_exponent(const struct uncut_row *candidate)
 {
 	return candidate->cost >= 1 ? MIN(ilogb(candidate->cost), COST_EXPONENTS - 1) : 0;
 }
@@ -157,12 +157,12 @@ static void group(struct builder *builder, struct row *parent)
 }
 
 /* Moves @run, which starts as all zero, to the next entries that agree. False at the end. */
-static bool next_run(struct builder *builder, const struct row *parent, struct candidate *run)
+static bool next_run(struct builder *builder, const struct row *parent, struct uncut_row *run)
 {
 	struct row_entry *at = run->entries ? run->entries + run->entry_count : parent->entries;
 	const struct row_entry *end = parent->entries + parent->entry_count;
 
-	for (*run = (struct candidate){ at }; at < end; at++, run->entry_count++) {
+	for (*run = (struct uncut_row){ at }; at < end; at++, run->entry_count++) {
 		if (run->entry_count &&
 		    (builder->all_differ || compare_entries(at - 1, at, &builder->level_keys)))
 			break;
@@ -180,14 +180,14 @@ static unsigned int least_exponent(struct builder *builder, const struct row *pa
 
 	if (!builder->top || builder->order_count)
 		return 0;
-	for (struct candidate run = { 0 }; next_run(builder, parent, &run);)
+	for (struct uncut_row run = { 0 }; next_run(builder, parent, &run);)
 		by_exponent[cost_exponent(&run)]++;
 	for (size_t above = 0; least && above < builder->top;)
 		above += by_exponent[--least];
 	return least;
 }
 
-static void hide(struct row *rest, const struct candidate *candidate)
+static void hide(struct row *rest, const struct uncut_row *candidate)
 {
 	sum_entries(&rest->tally, candidate);
 	rest->hidden++;
@@ -198,12 +198,12 @@ static void hide(struct row *rest, const struct candidate *candidate)
  * are cut, and most of those tie in cost, which would have their names compared.
  */
 static size_t shortlist(struct builder *builder, const struct row *parent,
-			struct candidate *candidates, struct row *rest)
+			struct uncut_row *candidates, struct row *rest)
 {
 	unsigned int least = least_exponent(builder, parent);
 	size_t count = 0;
 
-	for (struct candidate run = { 0 }; next_run(builder, parent, &run);) {
+	for (struct uncut_row run = { 0 }; next_run(builder, parent, &run);) {
 		if (cost_exponent(&run) < least)
 			hide(rest, &run);
 		else
@@ -214,7 +214,7 @@ static size_t shortlist(struct builder *builder, const struct row *parent,
 
 /* Makes rows of the candidates that the limits let through, and adds the others to @rest. */
 static int cut(const struct builder *builder, struct row *parent,
-	       const struct candidate *candidates, size_t count, struct row *rest)
+	       const struct uncut_row *candidates, size_t count, struct row *rest)
 {
 	size_t most = builder->top ? MIN(builder->top, count) : count, first = 0;
 	int ret = 0;
@@ -245,7 +245,7 @@ static int cut(const struct builder *builder, struct row *parent,
 /* Builds the levels below @parent. @unlisted is its cost that no entry of it holds. */
 static int unfold(struct builder *builder, struct row *parent, const struct tally *unlisted)
 {
-	struct candidate *candidates =
+	struct uncut_row *candidates =
 		reallocarray(NULL, parent->entry_count + 1, sizeof(*candidates));
 	double *ranks = calloc(parent->entry_count * builder->order_count + 1, sizeof(*ranks));
 	struct row rest = { .tally = *unlisted,

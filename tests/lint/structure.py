@@ -8,7 +8,7 @@ from pathlib import Path
 
 # A folder may also include whatever these may.
 MAY_INCLUDE = {
-    "util": "", "model": "util", "arch": "model", "collect": "arch", "track": "arch",
+    "util": "", "model": "util", "arch": "model", "collect": "arch", "track": "model",
     "symbolize": "arch", "attribute": "track symbolize", "profile": "model",
     "metric": "profile arch",
     "view": "metric", "log": "view", "format": "log", "export": "log", "tui": "log",
@@ -70,9 +70,11 @@ def check_circles(files):
 
 def check_tags(files):
     places = defaultdict(list)
-    for path, code in files.items():
+    shared = [*Path("bpf").glob("*.[ch]"), *Path("include").glob("*.h")]
+    for path, code in [*((f"src/{path}", code) for path, code in files.items()),
+                       *((str(path), path.read_text()) for path in shared)]:
         for tag in re.findall(r"\b(?:struct|union|enum) (?:__attribute__\S+ )?(\w+) \{", code):
-            places[tag].append(f"src/{path}")
+            places[tag].append(path)
     for tag, paths in places.items():
         if len(paths) > 1:
             yield f"{', '.join(paths)}: each defines the tag {tag}"

@@ -38,9 +38,7 @@ static int by_thread_and_time(const void *a, const void *b)
 {
 	const struct candidate *left = a, *right = b;
 
-	if (left->tid != right->tid)
-		return left->tid < right->tid ? -1 : 1;
-	return (left->time > right->time) - (left->time < right->time);
+	return COMPARE(left->tid, right->tid) ?: COMPARE(left->time, right->time);
 }
 
 /* Returns the time that one CPU's samples stand for. A torn one names a place that never runs. */

@@ -248,7 +248,7 @@ static int compare_numbers(const void *a, const void *b)
 {
 	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
 
-	return (left > right) - (left < right);
+	return COMPARE(left, right);
 }
 
 /* The sum of the gaps between the kept addresses, each region with a usual gap at either end. */

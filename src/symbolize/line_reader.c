@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "symbolize/lines.h"
+#include "symbolize/line_reader.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -7,7 +7,7 @@
 #include "memfile.h"
 #include "unit.h"
 
-#include "symbolize/frames.h"
+#include "symbolize/eh_frame.h"
 
 #define CIES 40
 #define FDES 20000
@@ -65,7 +65,7 @@ static void fdes_that_take_turns_among_cies_cost_no_reads(void **state)
 	file.fd = memfile(&section, sizeof(section));
 	file.state = file_state_of(file.fd);
 	before = reads_so_far();
-	assert_int_equal(frames_load(&file, &(struct binary_origin){ 0 }, &spans), 0);
+	assert_int_equal(eh_frame_load(&file, &(struct binary_origin){ 0 }, &spans), 0);
 	assert_in_range(reads_so_far() - before, 1, FDES / 100);
 	assert_int_equal(spans.count, FDES);
 	for (size_t i = 0; i < FDES; i++)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "symbolize/member.h"
+#include "symbolize/archive.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +46,8 @@ static int read_bytes(int fd, const struct binary_origin *origin, uint64_t *base
 	return -ENOEXEC;
 }
 
-int member_read(int fd, const struct binary_origin *origin, uint64_t *base, struct elffile **out)
+int archive_read_elf(int fd, const struct binary_origin *origin, uint64_t *base,
+		     struct elffile **out)
 {
 	int ret = read_bytes(fd, origin, base, out);
 

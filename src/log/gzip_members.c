@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "log/members.h"
+#include "log/gzip_members.h"
 
 #include <endian.h>
 #include <libdeflate.h>

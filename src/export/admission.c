@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "export/probation.h"
+#include "export/admission.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,18 +20,18 @@ static bool has_labels(const void *candidate, const void *labels)
 	return !strcmp(((const struct series_candidate *)candidate)->labels, labels);
 }
 
-bool probation_passes(struct probation *probation, const char *labels, double samples, double now,
+bool admission_passes(struct admission *admission, const char *labels, double samples, double now,
 		      double per_minute)
 {
 	size_t length = strlen(labels),
 	       room = samples < BUSY_SAMPLES ? MAX_CANDIDATES : MAX_BUSY_CANDIDATES;
 	uint64_t hash = hash_bytes(labels, length, 0);
 	struct series_candidate *candidate =
-		hashset_find(&probation->candidates, hash, has_labels, labels);
+		hashset_find(&admission->candidates, hash, has_labels, labels);
 
 	if (!candidate) {
-		if (probation->candidates.count < room)
-			candidate = hashset_get(&probation->candidates, hash, has_labels, labels,
+		if (admission->candidates.count < room)
+			candidate = hashset_get(&admission->candidates, hash, has_labels, labels,
 						sizeof(*candidate) + length + 1);
 		if (candidate) {
 			candidate->since = now;
@@ -54,12 +54,12 @@ static bool keep_young(void *candidate, void *now)
 	return false;
 }
 
-void probation_expire(struct probation *probation, double now)
+void admission_expire(struct admission *admission, double now)
 {
-	hashset_filter(&probation->candidates, keep_young, &now);
+	hashset_filter(&admission->candidates, keep_young, &now);
 }
 
-void probation_release(struct probation *probation)
+void admission_release(struct admission *admission)
 {
-	hashset_clear(&probation->candidates, free);
+	hashset_clear(&admission->candidates, free);
 }

@@ -6,8 +6,8 @@
 #include "symbolize/spans.h"
 
 /* Where the section is; empty if there is none. */
-struct region frames_section(const struct elffile *file);
+struct region eh_frame_section(const struct elffile *file);
 
 /* Fills the empty @spans. After a failure they still hold what could be loaded. */
-int frames_load(const struct elffile *file, const struct binary_origin *origin,
-		struct spans *spans);
+int eh_frame_load(const struct elffile *file, const struct binary_origin *origin,
+		  struct spans *spans);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "agent/sources.h"
+#include "agent/source_files.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -9,4 +9,5 @@
  * Reads the one that holds the page at origin.member into memory, and sets *@base to where it
  * starts. Takes over @fd, also on failure. -ENOEXEC if there is none.
  */
-int member_read(int fd, const struct binary_origin *origin, uint64_t *base, struct elffile **out);
+int archive_read_elf(int fd, const struct binary_origin *origin, uint64_t *base,
+		     struct elffile **out);

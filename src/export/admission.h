@@ -5,7 +5,7 @@
 #include "util/hashset.h"
 
 /* All zero is empty. Times are in seconds, on any one clock. */
-struct probation {
+struct admission {
 	struct hashset candidates;
 };
 
@@ -13,10 +13,10 @@ struct probation {
  * Notes @samples of the one named @labels. True once it has been known for half a minute, and
  * has had @per_minute samples a minute since it was first noted.
  */
-bool probation_passes(struct probation *probation, const char *labels, double samples, double now,
+bool admission_passes(struct admission *admission, const char *labels, double samples, double now,
 		      double per_minute);
 
 /* After each round of the above: forgets those whose time is up, so that they start again. */
-void probation_expire(struct probation *probation, double now);
+void admission_expire(struct admission *admission, double now);
 
-void probation_release(struct probation *probation);
+void admission_release(struct admission *admission);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "track/vdso.h"
+#include "attribute/vdso.h"
 
 #include <elf.h>
 #include <stdio.h>
@@ -29,7 +29,7 @@ static int copy_own(void)
 #define PAGE_BYTES 4096
 
 /* The kernel maps another vDSO only into a process that has given up its own, data pages too. */
-static _Noreturn void trade_and_write(uint64_t start, uint64_t end, int fd)
+static _Noreturn void write_narrow_vdso(uint64_t start, uint64_t end, int fd)
 {
 	long size = munmap((void *)start, end - start) ?: host_map_narrow_vdso(FREE_ADDRESS);
 	uint32_t magic;
@@ -63,7 +63,7 @@ static int copy_narrow(void)
 	procfs_end_mappings(&reader);
 	child = fd < 0 ? -1 : fork();
 	if (!child)
-		trade_and_write(start, end, fd);
+		write_narrow_vdso(start, end, fd);
 	if (child > 0)
 		waitpid(child, NULL, 0);
 	return fd;

@@ -3,7 +3,7 @@
  * libdw wants the whole section in memory, which for a large program is megabytes, and leaves an
  * FDE's addresses encoded. So the entries pass through a window, and it parses only the CIEs.
  */
-#include "symbolize/frames.h"
+#include "symbolize/eh_frame.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -128,7 +128,7 @@ static int add_functions(struct elf_window *window, const struct binary_origin *
 }
 
 /* Without section headers, .eh_frame_hdr tells where the entries start, and a zero ends them. */
-struct region frames_section(const struct elffile *file)
+struct region eh_frame_section(const struct elffile *file)
 {
 	const Elf64_Shdr *section = elffile_section(file, ".eh_frame");
 	const Elf64_Phdr *segment = elffile_segment(file, PT_GNU_EH_FRAME);
@@ -140,9 +140,10 @@ struct region frames_section(const struct elffile *file)
 	return elffile_region_at(file, segment->p_vaddr + 4 + (int32_t)load_number(header + 4, 4));
 }
 
-int frames_load(const struct elffile *file, const struct binary_origin *origin, struct spans *spans)
+int eh_frame_load(const struct elffile *file, const struct binary_origin *origin,
+		  struct spans *spans)
 {
-	struct region region = frames_section(file);
+	struct region region = eh_frame_section(file);
 	struct elf_window window;
 	int ret;
 
