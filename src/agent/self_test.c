@@ -66,12 +66,12 @@ static int work(struct error *err)
 	return 0;
 }
 
-int self_test_run(struct self_test *test, const char *source, struct error *err)
+int self_test_run(struct self_test *test, enum source_kind source, struct error *err)
 {
 	uint64_t end;
 	int ret;
 
-	test->options = (struct sampler_options){ .source = source,
+	test->options = (struct sampler_options){ .sources = BIT(source),
 						  .freq = TEST_FREQ,
 						  .ldlat = DEFAULT_LDLAT,
 						  .map_size = TEST_MAP_SIZE,

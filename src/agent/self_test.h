@@ -16,5 +16,5 @@ struct self_test {
 };
 
 /* Fails unless samples arrived. End the test in either case. */
-int self_test_run(struct self_test *test, const char *source, struct error *err);
+int self_test_run(struct self_test *test, enum source_kind source, struct error *err);
 void self_test_end(struct self_test *test);

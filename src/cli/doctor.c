@@ -104,7 +104,7 @@ static int check_privileges(struct doctor *doctor, struct error *said)
 	return doctor->refused ?: pass(said, "loaded a BPF program and opened a perf event");
 }
 
-static int check_source(struct doctor *doctor, const char *source, struct error *said)
+static int check_source(struct doctor *doctor, enum source_kind source, struct error *said)
 {
 	struct self_test *test = &doctor->tests[doctor->test_count++];
 	struct sampler_status status;
@@ -324,12 +324,13 @@ static void print_result(const char *title, int ret, struct error *said)
 static void check_sources(struct doctor *doctor)
 {
 	/* The first name is "auto". */
-	for (size_t i = 1; sampler_source_name(i) && i <= ARRAY_SIZE(doctor->tests); i++) {
+	for (enum source_kind i = SOURCE_PMU;
+	     sampler_source_name(i) && i <= ARRAY_SIZE(doctor->tests); i++) {
 		struct error said = { 0 };
 		char title[TITLE_WIDTH];
 
 		snprintf(title, sizeof(title), "source %s", sampler_source_name(i));
-		print_result(title, check_source(doctor, sampler_source_name(i), &said), &said);
+		print_result(title, check_source(doctor, i, &said), &said);
 	}
 }
 
@@ -368,7 +369,7 @@ static int doctor_main(const struct options *options, struct error *err)
 		return fail(err, -ENOTSUP,
 			    "no source works here; each failed check above has its remedy");
 	printf("\nmemlens can sample here; the best source is %s.\n",
-	       doctor.working->options.source);
+	       sampler_source_name(__builtin_ctz(doctor.working->options.sources)));
 	return 0;
 }
 

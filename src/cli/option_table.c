@@ -13,7 +13,7 @@
 #define UNLIMITED 0x1p62
 
 const struct options option_defaults = {
-	.agent.sampler = { .source = "auto",
+	.agent.sampler = { .sources = BIT(SOURCE_AUTO),
 			   .ldlat = DEFAULT_LDLAT,
 			   .map_size = DEFAULT_MAP_SIZE,
 			   .weigh = true,
@@ -84,7 +84,11 @@ static int as_tag(const struct option_use *use)
 
 static int as_source(const struct option_use *use)
 {
-	return sampler_parse_sources(use->text) < 0 ? -EINVAL : as_text(use);
+	int chosen = sampler_parse_sources(use->text);
+
+	if (chosen > 0)
+		*(unsigned int *)use->field = chosen;
+	return MIN(chosen, 0);
 }
 
 static int as_count(const struct option_use *use)
@@ -207,7 +211,7 @@ static int as_metric_file(const struct option_use *use)
 
 /* clang-format off */
 const struct option_desc option_descs[] = {
-	{ "source", 0, "S", OPTIONS_SAMPLING, as_source, AT(agent.sampler.source), 0, 0,
+	{ "source", 0, "S", OPTIONS_SAMPLING, as_source, AT(agent.sampler.sources), 0, 0,
 	  "auto, pmu, timer or faults, or several with commas",
 	  "pmu, timer, faults, or auto: the PMU if it opens, else the timer; timer,faults runs both (auto)" },
 	{ "freq", 0, "HZ", OPTIONS_SAMPLING, as_count, AT(agent.sampler.freq), 1, 100000,

@@ -74,12 +74,12 @@ static void on_settle(void *ctx, uint64_t time)
 	((struct seen *)ctx)->settled = time;
 }
 
-static void start_source(struct seen *seen, const char *source, uint64_t period)
+static void start_source(struct seen *seen, enum source_kind source, uint64_t period)
 {
 	struct error err = { 0 };
 
 	memset(seen, 0, sizeof(*seen));
-	seen->options = (struct sampler_options){ .source = source,
+	seen->options = (struct sampler_options){ .sources = BIT(source),
 						  .freq = FREQ,
 						  .period = period,
 						  .map_size = MAX_SEEN,
@@ -95,7 +95,7 @@ static void start_source(struct seen *seen, const char *source, uint64_t period)
 /* Every page fault is a sample, so nothing depends on timing. */
 static void start(struct seen *seen)
 {
-	start_source(seen, "faults", 1);
+	start_source(seen, SOURCE_FAULTS, 1);
 }
 
 static void drain(struct seen *seen)
@@ -275,7 +275,7 @@ static void a_timer_confirms_mappings_too(void **state)
 	static struct seen seen;
 
 	run_on(0);
-	start_source(&seen, "timer", NS_PER_MS);
+	start_source(&seen, SOURCE_TIMER, NS_PER_MS);
 	flood();
 	full = now_ns();
 	end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 100 * NS_PER_MS;
@@ -304,7 +304,7 @@ static void a_new_timer_does_not_hide_a_dead_ring(void **state)
 	uint64_t mapped;
 
 	run_on(0);
-	start_source(&seen, "timer", 0);
+	start_source(&seen, SOURCE_TIMER, 0);
 	drain(&seen);
 	stop_all_events();
 	sampler_set_freq(seen.sampler, FREQ / 2.0);

@@ -3,12 +3,16 @@
 #pragma once
 
 #include "cell.h"
+#include "model/sample.h"
 #include "util/parse.h"
 
+/* The PMU if it opens, else the timer. */
+#define SOURCE_AUTO SOURCE_OTHER
+
 struct sampler_options {
-	const char *source; /* auto, pmu, timer or faults; or several, with commas between */
-	uint64_t freq;	    /* 0 until the command chooses its default */
-	uint64_t period;    /* fixed; 0 follows .freq */
+	unsigned int sources; /* BIT() of each enum source_kind, or of SOURCE_AUTO */
+	uint64_t freq;	      /* 0 until the command chooses its default */
+	uint64_t period;      /* fixed; 0 follows .freq */
 	uint64_t ldlat;
 	uint64_t map_size;  /* cells in each of the two maps */
 	bool weigh;	    /* false for --weight count */

@@ -19,9 +19,6 @@
 
 #define HOTPLUG_NS (100 * NS_PER_MS)
 
-/* The table is by enum source_kind. No event comes from its first entry. */
-#define SOURCE_AUTO SOURCE_OTHER
-
 static const struct source_desc {
 	const char *name;
 	int (*plan)(const struct plan_request *request, struct plan *plan, struct error *err);
@@ -56,9 +53,9 @@ struct sampler {
 	uint64_t map_bytes;
 };
 
-const char *sampler_source_name(size_t index)
+const char *sampler_source_name(enum source_kind kind)
 {
-	return index < ARRAY_SIZE(sources) ? sources[index].name : NULL;
+	return kind < ARRAY_SIZE(sources) ? sources[kind].name : NULL;
 }
 
 int sampler_parse_sources(const char *list)
@@ -222,10 +219,9 @@ static int open_best_source(struct sampler *sampler, unsigned int others, struct
 
 static int open_named_source(struct sampler *sampler, struct error *err)
 {
-	int chosen = sampler_parse_sources(sampler->options->source), ret;
+	unsigned int chosen = sampler->options->sources;
+	int ret;
 
-	if (chosen < 0)
-		return fail_usage(err, "no such source: %s", sampler->options->source);
 	if (chosen & BIT(SOURCE_AUTO))
 		return open_best_source(sampler, chosen & ~BIT(SOURCE_AUTO), err);
 	ret = open_source(sampler, chosen, err);

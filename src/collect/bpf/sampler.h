@@ -9,10 +9,10 @@
 
 struct sampler;
 
-/* The values of .source, then NULL. */
-const char *sampler_source_name(size_t index);
+/* NULL for a kind that is not sampled live. */
+const char *sampler_source_name(enum source_kind kind);
 
-/* BIT() of the index of each name in a value of .source, or -EINVAL. */
+/* The value of .sources for a list of names, or -EINVAL. */
 int sampler_parse_sources(const char *list);
 
 /* Loads BPF, opens the events disabled, and starts the sideband. Keeps both pointers. */
