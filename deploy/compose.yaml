@@ -12,7 +12,7 @@ services:
       MEMLENS_FORMAT: json
       MEMLENS_SORT: container,comm,dso,sym
       MEMLENS_INTERVAL: 60s
-      MEMLENS_FREQ: "41"
+      MEMLENS_FREQ: "37"
       MEMLENS_TOP: "100"
       MEMLENS_LISTEN: ":9477"
       MEMLENS_MIN_SAMPLES: "25"

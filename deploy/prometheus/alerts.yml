@@ -4,7 +4,7 @@ groups:
   - name: memlens-workloads
     rules:
       # Shares are by cgroup, whatever its threads are called. They need a sample a second,
-      # which is 2.5% of a core at 41 Hz. A share is 0 only if some access was probed.
+      # which is 2.7% of a core at 37 Hz. A share is 0 only if some access was probed.
       - record: memlens:samples:rate10m
         expr: sum without (comm) (rate(memlens_workload_samples_total[10m]))
       - record: memlens:level_cost:rate10m

@@ -22,6 +22,7 @@
 /* Primes, so that sampling does not fall into step with periodic work. */
 #define STEADY_FREQ 199
 #define BRIEF_FREQ 997
+#define SPARSE_BELOW_FREQ 50
 /* Percent of the machine. Whoever watches for a while cares more for detail than for cost. */
 #define STEADY_MAX_CPU 0.5
 #define BRIEF_MAX_CPU 5.0
@@ -122,8 +123,11 @@ static void prepare_probing(struct live *live)
 
 static void start_probing(struct live *live, bool brief)
 {
+	bool sparse = live->sampler_options.freq < SPARSE_BELOW_FREQ;
+	enum probe_effort effort = brief ? EFFORT_BRIEF : sparse ? EFFORT_SPARSE : EFFORT_STEADY;
+
 	if (live->prober && !prober_start(live->prober, sampler_candidates(live->sampler),
-					  sampler_physical_memory(live->sampler), brief))
+					  sampler_physical_memory(live->sampler), effort))
 		pipeline_use_prober(live->pipeline, live->prober);
 }
 

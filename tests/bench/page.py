@@ -12,7 +12,7 @@ from harness import BUILD
 from measure import MB, Bench, run, show
 
 MINUTES, ROWS, FUNCTIONS, SERVICES = 24 * 60, 500, 5000, 40
-PERIOD = 10**9 // 41
+PERIOD = 10**9 // 37
 STACKS, DEPTH = 2, 16
 
 

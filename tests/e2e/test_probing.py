@@ -52,6 +52,14 @@ def test_one_stall_of_the_agent_does_not_end_probing(memlens, tmp_path):
     assert found["probes"] > 20 and share(found, "level.cache") > 0.6, found
 
 
+@pytest.mark.parametrize("memlens", ["plain"], indirect=True)
+def test_the_shipped_rate_still_tells_ram(memlens, spawn):
+    chase = spawn(LOOPS, "chase", LARGE, 30)
+    dumps = memlens.dumps("run", *TIMER, "-s", "sym", "-p", chase.pid, "--freq", 37, "-d", 9)
+    found, = select(dumps, sym="chase")
+    assert share(found, "level.ram") > 0.6, found
+
+
 def test_a_line_that_another_cpu_writes_is_peer(memlens):
     """A busy machine runs the two threads at the same moment only part of the time."""
     assert share(probed(memlens, "shared", SMALL, 1, "count_up"), "level.peer") > 0.05

@@ -307,11 +307,19 @@ static void postpone_round(struct arming *arming, double earned, uint64_t in_ns,
 			    now + (uint64_t)MIN(wait, LONGEST_ROUNDS * arming->round_ns));
 }
 
+/* A light workload keeps the full share, or waking up would take all that it earns. */
+static double earnings(const struct arming *arming, double busy_ns, uint64_t elapsed)
+{
+	double at_least = MIN(busy_ns * arming->share, (double)elapsed * arming->busy_share);
+
+	return MAX(busy_ns * arming->busy_share, at_least) * arming->throttle;
+}
+
 static bool run_round(struct arming *arming, uint64_t now)
 {
 	uint64_t elapsed = now - arming->last_round;
 	double share = arming->share * arming->throttle;
-	double earned = take_candidates(arming, now) * share;
+	double earned = earnings(arming, take_candidates(arming, now), elapsed);
 	double most = SAVED_ROUNDS * MAX(earned, (double)arming->round_ns * share);
 	double repaid = MIN(arming->stall_ns, earned / 2);
 	bool asks, started = false;

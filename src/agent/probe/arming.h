@@ -30,6 +30,7 @@ struct arming {
 	struct cpu_set isolated;
 	cpu_set_t allowed; /* where we may run */
 	double share;	   /* of the workload's time, which probing may take */
+	double busy_share; /* the same, where the workload keeps a CPU or more busy */
 	uint64_t round_ns;
 	uint64_t asking_ns; /* to wake the main thread and the symbolizer for a round's plans */
 

@@ -22,10 +22,13 @@
  * Asking costs more where it is rare, since the other threads then wake to cold caches.
  */
 static const struct probe_budget {
-	double share;
+	double share, busy_share;
 	uint64_t round_ns, memory_ns, asking_ns;
-} steady_budget = { 0.0008, 250 * NS_PER_MS, 10 * NS_PER_SECOND, 250000 },
-  brief_budget = { 0.0075, 40 * NS_PER_MS, 2 * NS_PER_SECOND, 80000 };
+} budgets[] = {
+	[EFFORT_SPARSE] = { 0.0008, 0.0004, 500 * NS_PER_MS, 20 * NS_PER_SECOND, 250000 },
+	[EFFORT_STEADY] = { 0.0008, 0.0008, 250 * NS_PER_MS, 10 * NS_PER_SECOND, 250000 },
+	[EFFORT_BRIEF] = { 0.0075, 0.0075, 40 * NS_PER_MS, 2 * NS_PER_SECOND, 80000 },
+};
 
 struct prober {
 	struct arming arming;
@@ -118,9 +121,9 @@ static void *arm_until_stopped(void *arg)
 }
 
 int prober_start(struct prober *prober, struct candidate *candidates,
-		 const struct physical_memory *physical, bool brief)
+		 const struct physical_memory *physical, enum probe_effort effort)
 {
-	const struct probe_budget *budget = brief ? &brief_budget : &steady_budget;
+	const struct probe_budget *budget = &budgets[effort];
 	struct arming *arming = &prober->arming;
 	int ret;
 
@@ -128,6 +131,7 @@ int prober_start(struct prober *prober, struct candidate *candidates,
 	arming->offered = candidates;
 	arming->offering_cpus = MIN(MAX(libbpf_num_possible_cpus(), 1), CANDIDATE_CPUS);
 	arming->share = budget->share;
+	arming->busy_share = budget->busy_share;
 	arming->throttle = 1;
 	arming->round_ns = budget->round_ns;
 	arming->asking_ns = budget->asking_ns;

@@ -12,14 +12,20 @@
 struct kernel_types;
 struct prober;
 
+enum probe_effort {
+	EFFORT_SPARSE, /* beside a low sampling rate, whose user wants the least cost */
+	EFFORT_STEADY,
+	EFFORT_BRIEF, /* somebody is waiting for the answer */
+};
+
 /* Loads BPF and runs the self-test. On failure @err says why, in one line. */
 int prober_new(const struct kernel_types *types, struct prober **out, struct error *err);
 void prober_free(struct prober *prober);
 const struct calibration *prober_calibration(const struct prober *prober);
 
-/* A thread keeps the privileges that it is born with, so drop them first. @brief probes more. */
+/* A thread keeps the privileges that it is born with, so drop them first. */
 int prober_start(struct prober *prober, struct candidate *candidates,
-		 const struct physical_memory *physical, bool brief);
+		 const struct physical_memory *physical, enum probe_effort effort);
 void prober_stop(struct prober *prober);
 
 /* Takes only @factor of the usual share from now on. */
