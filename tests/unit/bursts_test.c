@@ -116,6 +116,7 @@ static unsigned int bursts_started(struct bursts *bursts, uint64_t isolated_cpus
 				  1,
 				  .isolated.words = { isolated_cpus },
 				  .share = share,
+				  .busy_share = share,
 				  .throttle = 1,
 				  .round_ns = NS_PER_SECOND,
 				  .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -136,6 +137,35 @@ static unsigned int bursts_started(struct bursts *bursts, uint64_t isolated_cpus
 	arming_finish(&arming);
 	hotspots_clear(&arming.hotspots);
 	return started;
+}
+
+/* The seconds that probing may spend, after a second in which that many CPUs were busy. */
+static double earned_by(struct bursts *bursts, double cpus)
+{
+	struct candidate offered[CANDIDATES_PER_CPU] = {
+		{ now_ns(), .tid = gettid(), .period = 10 * NS_PER_MS, .samples = 100 * cpus }
+	};
+	static struct arming arming;
+	bool asks;
+
+	arming = (struct arming){ bursts,
+				  .offered = offered,
+				  .offering_cpus = 1,
+				  .share = 0.8,
+				  .busy_share = 0.4,
+				  .throttle = 1,
+				  .round_ns = NS_PER_SECOND,
+				  .lock = PTHREAD_MUTEX_INITIALIZER,
+				  .used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID),
+				  .last_round = now_ns() - NS_PER_SECOND };
+	arming_work(&arming, &asks);
+	return arming.credit_ns / NS_PER_SECOND;
+}
+
+static void a_light_workload_keeps_the_larger_share(void **state)
+{
+	assert_float_equal(earned_by(*state, 0.25), 0.2, 0.02);
+	assert_float_equal(earned_by(*state, 2), 0.8, 0.02);
 }
 
 static void a_thread_gives_up_one_register_at_most(void **state)
@@ -182,6 +212,7 @@ int main(void)
 		cmocka_unit_test(a_burst_ends_by_itself_and_faults_no_page_in),
 		cmocka_unit_test(a_mapping_of_page_frames_is_not_read),
 		cmocka_unit_test(other_code_at_the_address_is_not_probed),
+		cmocka_unit_test(a_light_workload_keeps_the_larger_share),
 		cmocka_unit_test(a_thread_gives_up_one_register_at_most),
 		cmocka_unit_test(isolated_cpus_and_a_spent_budget_get_no_burst),
 		cmocka_unit_test(a_thread_that_has_changed_since_its_sample_gets_no_burst),
