@@ -410,7 +410,7 @@ static const struct unnamed_object *most_wanted_file(const struct profile *profi
 	return found;
 }
 
-/* Downloads are made by a child without a terminal, and libdebuginfod explains only there. */
+/* A child makes the downloads, and what libdebuginfod says there goes nowhere. */
 static void explain_servers(const struct profile *profile)
 {
 	const struct unnamed_object *object =

@@ -113,6 +113,12 @@ static int load_section(struct dwarffile *file, const struct binary_origin *orig
 	return 0;
 }
 
+/* gcc gives each type unit a section of its own, and no linker joins those of a .dwo file. */
+static bool may_repeat(int kind, unsigned int flags)
+{
+	return flags & DWARFFILE_SPLIT && kind <= DWARF_TYPES;
+}
+
 /* Moves the section of that kind that was loaded last to the end of @joined. */
 static int append_section(struct dwarffile *file, const struct binary_origin *origin, int kind,
 			  struct buffer *joined)
@@ -139,7 +145,6 @@ static int finish_joining(struct dwarffile *file, const struct binary_origin *or
 	return 0;
 }
 
-/* gcc gives each type unit a section of its own, and no linker joins those of a .dwo file. */
 static int load_sections(struct dwarffile *out, const struct elffile *file,
 			 const struct binary_origin *origin, unsigned int flags)
 {
@@ -163,18 +168,16 @@ static int load_sections(struct dwarffile *out, const struct elffile *file,
 		if (!strstr(name, "debug") || header.sh_type == SHT_NOBITS)
 			continue;
 		kind = kind_of(name, flags);
-		if (kind >= 0 && header.sh_size && !out->sections[kind]) {
-			ret = load_section(out, origin, file->fd, section, &header, name, kind);
-		} else if (kind >= 0 && header.sh_size && kind <= DWARF_TYPES &&
-			   flags & DWARFFILE_SPLIT) {
-			ret = append_section(out, origin, kind, &joined[kind]);
-			ret = ret   ?:
-				      load_section(out, origin, file->fd, section, &header, name,
-						   kind);
-		} else {
+		if (kind < 0 || !header.sh_size ||
+		    (out->sections[kind] && !may_repeat(kind, flags))) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
+			continue;
 		}
+		if (out->sections[kind])
+			ret = append_section(out, origin, kind, &joined[kind]);
+		if (!ret)
+			ret = load_section(out, origin, file->fd, section, &header, name, kind);
 	}
 	for (int kind = 0; kind <= DWARF_TYPES; kind++) {
 		if (!ret && joined[kind].size)

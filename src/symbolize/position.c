@@ -110,8 +110,7 @@ static bool enter_row(struct type *type, struct place *place, unsigned int *visi
 		if (place->offset >= 0 && cover.count && cover.offset >= cover.last.start &&
 		    is_open_ended(&cover.last))
 			return true;
-		/* There is no array of such structs, so the index is that of a member: top[i - 1].
-		 */
+		/* Such structs form no array, so a member has the index, as in items[i - 1]. */
 		place->alone |= !cover.last.size && is_open_ended(&cover.last);
 	}
 	if (!size || place->alone || (is_record && (!place->stride || place->stride % size)))
