@@ -34,7 +34,6 @@ void memory_budget_start(struct memory_budget *budget, uint64_t limit)
 {
 	/* Or glibc copies a growing dump within the heap, where the old copies stay resident. */
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
-	mallopt(M_TRIM_THRESHOLD, MOST_UNUSED);
 	*budget = (struct memory_budget){ limit, heap_used(), unused_bytes() };
 }
 
