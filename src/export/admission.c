@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PROBATION_SECONDS 30
+#define ADMISSION_SECONDS 30
 #define MAX_CANDIDATES 2048
 /* When there is no room, a flood of names with a sample each must not keep a hog out. */
 #define MAX_BUSY_CANDIDATES (2 * MAX_CANDIDATES)
@@ -42,13 +42,13 @@ bool admission_passes(struct admission *admission, const char *labels, double sa
 	/* Its first samples are of the time before. */
 	if (now > candidate->since)
 		candidate->samples += samples;
-	return now - candidate->since >= PROBATION_SECONDS &&
+	return now - candidate->since >= ADMISSION_SECONDS &&
 	       candidate->samples * 60 >= per_minute * (now - candidate->since);
 }
 
 static bool keep_young(void *candidate, void *now)
 {
-	if (*(double *)now - ((struct series_candidate *)candidate)->since < PROBATION_SECONDS)
+	if (*(double *)now - ((struct series_candidate *)candidate)->since < ADMISSION_SECONDS)
 		return true;
 	free(candidate);
 	return false;

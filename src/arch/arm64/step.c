@@ -49,6 +49,7 @@ static uint64_t mask_of(uint32_t word)
 int arm64_step(const struct isa *isa, struct bytes bytes, struct code_step *step)
 {
 	struct a64_insn insn;
+	uint64_t mask;
 
 	if (!arm64_decode(bytes, &insn))
 		return -EILSEQ;
@@ -66,9 +67,10 @@ int arm64_step(const struct isa *isa, struct bytes bytes, struct code_step *step
 		.length = ARM64_WIDTH,
 		.size = insn.size,
 	};
-	if (mask_of(insn.word)) {
+	mask = mask_of(insn.word);
+	if (mask) {
 		step->kind = STEP_SUM;
-		step->sum = masked_number(mask_of(insn.word));
+		step->sum = masked_number(mask);
 	}
 	if (insn.advance.index != REGISTER_NONE)
 		step->clobbers |= BIT(insn.advance.base);
