@@ -16,6 +16,8 @@
 /* Less than this apart, and the two kinds of line cannot be told from noise. */
 #define LEAST_GAP_NS 32
 #define LEAST_RIGHT 0.85
+/* No cache that is near enough to count as one is slower, however long RAM takes. */
+#define SLOWEST_CACHE_NS 72
 
 /* One line a page, in an order that no prefetcher follows and that has no stride. */
 static const char *line_for(const char *pages, unsigned int hit)
@@ -90,20 +92,48 @@ static double share_below(const uint8_t *latencies, unsigned int ns)
 	return (double)count_below(latencies, ns) / MAX(count_below(latencies, UINT32_MAX), 1);
 }
 
-static unsigned int median_ns(const uint8_t *latencies)
+static unsigned int quantile_ns(const uint8_t *latencies, double share)
 {
 	unsigned int ns = 0;
 
-	while (share_below(latencies, ns + LATENCY_STEP_NS) < 0.5)
+	while (share_below(latencies, ns + LATENCY_STEP_NS) < share)
 		ns += LATENCY_STEP_NS;
 	return ns;
+}
+
+int calibration_judge(const struct burst_result *cached, const struct burst_result *flushed,
+		      struct calibration *out, struct error *err)
+{
+	const uint8_t *fast = cached->latencies[READ_NEARBY],
+		      *slow = flushed->latencies[READ_NEARBY];
+	unsigned int gap_ns;
+
+	if (MIN(count_below(fast, UINT32_MAX), count_below(slow, UINT32_MAX)) < HITS / 2)
+		return fail(err, -EBUSY,
+			    "BPF cannot check mappings here, as on a real-time kernel");
+	out->cache_ns = quantile_ns(fast, 0.5);
+	/*
+	 * Neighbours on the host can make most reads wait in a queue for the moment of the test. A
+	 * threshold taken from those would show RAM as cache for the rest of the run.
+	 */
+	out->ram_ns = quantile_ns(slow, 1 - LEAST_RIGHT);
+	gap_ns = out->ram_ns - MIN(out->cache_ns, out->ram_ns);
+	out->slow_ns = out->cache_ns + MIN(gap_ns / 2, SLOWEST_CACHE_NS);
+	out->sees_own =
+		share_below(flushed->latencies[READ_OWN], out->slow_ns) <= 1 - LEAST_RIGHT &&
+		share_below(cached->latencies[READ_OWN], out->slow_ns) >= LEAST_RIGHT;
+	if (gap_ns < LEAST_GAP_NS || share_below(fast, out->slow_ns) < LEAST_RIGHT)
+		return fail(
+			err, -ERANGE,
+			"reads from cache (+%u ns) and from RAM (+%u ns) cannot be told apart, as under emulation",
+			out->cache_ns, out->ram_ns);
+	return 0;
 }
 
 static int attempt(struct bursts *bursts, const char *pages, struct calibration *out,
 		   struct error *err)
 {
 	struct burst_result cached, flushed;
-	const uint8_t *fast = cached.latencies[READ_NEARBY], *slow = flushed.latencies[READ_NEARBY];
 	int ret = measure(bursts, pages, false, &cached, &out->hit_ns) ?:
 			  measure(bursts, pages, true, &flushed, &out->hit_ns);
 
@@ -111,22 +141,7 @@ static int attempt(struct bursts *bursts, const char *pages, struct calibration 
 		return fail(err, ret, "hardware breakpoints do not fire as often as they are told");
 	if (ret)
 		return fail(err, ret, "cannot set a hardware breakpoint: %s", strerror(-ret));
-	if (MIN(count_below(fast, UINT32_MAX), count_below(slow, UINT32_MAX)) < HITS / 2)
-		return fail(err, -EBUSY,
-			    "BPF cannot check mappings here, as on a real-time kernel");
-	out->cache_ns = median_ns(fast);
-	out->ram_ns = median_ns(slow);
-	out->slow_ns = (out->cache_ns + out->ram_ns) / 2;
-	out->sees_own = share_below(flushed.latencies[READ_OWN], out->slow_ns) <= 1 - LEAST_RIGHT &&
-			share_below(cached.latencies[READ_OWN], out->slow_ns) >= LEAST_RIGHT;
-	if (out->ram_ns < out->cache_ns + LEAST_GAP_NS ||
-	    share_below(fast, out->slow_ns) < LEAST_RIGHT ||
-	    share_below(slow, out->slow_ns) > 1 - LEAST_RIGHT)
-		return fail(
-			err, -ERANGE,
-			"reads from cache (+%u ns) and from RAM (+%u ns) cannot be told apart, as under emulation",
-			out->cache_ns, out->ram_ns);
-	return 0;
+	return calibration_judge(&cached, &flushed, out, err);
 }
 
 int calibrate(struct bursts *bursts, struct calibration *calibration, struct error *err)
