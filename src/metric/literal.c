@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "arch/host_system.h"
+#include "util/cpu_model.h"
 #include "util/parse.h"
 #include "util/sysfile.h"
 #include "util/text.h"
@@ -22,7 +22,7 @@ struct literal_desc {
 
 static double tsc_hertz(const char *unused)
 {
-	return host_tsc_hertz();
+	return cpu_tsc_hertz();
 }
 
 static double always(const char *unused)
@@ -129,7 +129,7 @@ bool literal_is_cpu(struct literals *literals, const char *id)
 	const char *ours = literals->cpu_id, *stepping;
 
 	if (!*ours)
-		host_cpu_id(literals->cpu_id, sizeof(literals->cpu_id));
+		cpu_model_id(literals->cpu_id, sizeof(literals->cpu_id));
 	stepping = strrchr(ours, '-');
 	return !strcasecmp(id, ours) ||
 	       (stepping && ours + strlen(id) == stepping && !strncasecmp(id, ours, strlen(id)));

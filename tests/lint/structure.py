@@ -9,8 +9,7 @@ from pathlib import Path
 # A folder may also include whatever these may.
 MAY_INCLUDE = {
     "util": "", "model": "util", "arch": "model", "collect": "arch", "track": "model",
-    "symbolize": "arch", "attribute": "track symbolize", "profile": "model",
-    "metric": "profile arch",
+    "symbolize": "arch", "attribute": "track symbolize", "profile": "model", "metric": "profile",
     "view": "metric", "log": "view", "format": "log", "export": "log", "tui": "log",
     "agent": "collect attribute format export tui", "cli": "agent",
 }
