@@ -352,3 +352,11 @@ void mappings_add(struct mappings **mappings, const struct mapping *mapping, uin
 	}
 	*mappings = own;
 }
+
+bool mapping_is_same(const struct mapping *known, const struct mapping *read)
+{
+	return known->file->id.inode == read->file->id.inode &&
+	       !text_compare(known->file->name, read->file->name) &&
+	       (read->file->kind != FILE_REGULAR ||
+		known->start - known->offset == read->start - read->offset);
+}

@@ -32,3 +32,6 @@ void mappings_put(struct mappings *mappings);
 
 /* Nothing before @time will be asked for again, so what was replaced by then may go. */
 void mappings_settle(struct mappings *mappings, uint64_t time);
+
+/* Whether both show the same part of the same file at the same addresses. */
+bool mapping_is_same(const struct mapping *known, const struct mapping *read);
