@@ -7,9 +7,8 @@
 #include <string.h>
 #include <sys/epoll.h>
 
+#include "collect/bpf/cpus_state.h"
 #include "collect/bpf/explain.h"
-#include "collect/bpf/steer.h"
-#include "collect/record.h"
 #include "util/clock.h"
 #include "util/sysfile.h"
 
@@ -18,40 +17,8 @@
 #define SMALL_RING (64 << 10)
 #define LARGEST_RING (256 << 10)
 #define ALL_RINGS_BYTES (4 << 20)
-/* A flood that has cost records once is likely to again. */
-#define AT_RISK_NS NS_PER_SECOND
 /* The totals of BPF are read before a drain, which may take this long. */
 #define LATE_TICK_NS (20 * NS_PER_MS)
-
-struct cpu {
-	struct ring *ring;    /* NULL while offline */
-	uint64_t next_time;   /* on the kernel's clock */
-	uint64_t known_until; /* on ours: its last record, or when it was last seen offline */
-	bool in_gap;	      /* a gap has been announced since */
-	int node;
-	bool missing;	    /* online and wanted, but some event is not open */
-	bool has_new_event; /* opened since the ring was last found alive */
-	struct cpu_event events[MAX_STREAMS];
-};
-
-struct stream_account {
-	uint64_t counters[COUNTER_COUNT];
-	double period, scaled_period;
-};
-
-struct cpus {
-	struct cpus_setup setup;
-	struct cpu *cpu;
-	struct cpu **pending; /* those whose rings have records to merge */
-	unsigned int count;
-	size_t ring_bytes;
-	bool enabled;
-	bool throttled; /* some event was, since the last steering step */
-	uint64_t busy_ns, at_risk_until;
-	struct stream_account accounts[MAX_STREAMS];
-	struct steering steerings[MAX_STREAMS];
-	uint64_t record[LARGEST_RECORD / sizeof(uint64_t)];
-};
 
 static int read_cpu_set(struct cpu_set *set, const char *folder, const char *pmu, const char *file)
 {
@@ -79,8 +46,8 @@ static bool is_wanted(const struct cpus *cpus, unsigned int cpu)
 	return !cpus->setup.options->has_cpus || cpu_set_has(&cpus->setup.options->cpus, cpu);
 }
 
-static int open_event(struct cpus *cpus, unsigned int cpu, unsigned int stream, uint64_t period,
-		      struct cpu_event *event)
+int cpus_open_event(struct cpus *cpus, unsigned int cpu, unsigned int stream, uint64_t period,
+		    struct cpu_event *event)
 {
 	struct cpu_event_target target = {
 		cpus->setup.program, cpus->cpu[cpu].ring, cpu, stream, cpus->setup.batch,
@@ -119,8 +86,8 @@ static int open_stream(struct cpus *cpus, unsigned int number, unsigned int inde
 				  stream->kind == STREAM_SPE ? "cpumask" : "cpus") ||
 		     !cpu_set_has(&own, number)))
 			return 0;
-		ret = open_event(cpus, number, index, event->period ?: stream->attr.sample_period,
-				 event);
+		ret = cpus_open_event(cpus, number, index,
+				      event->period ?: stream->attr.sample_period, event);
 		if (!ret && cpus->enabled)
 			ret = cpu_event_enable(event, true);
 	}
@@ -250,87 +217,6 @@ int cpus_enable(struct cpus *cpus, bool on)
 	return ret;
 }
 
-/* Counts a record against the event that wrote it, or the first if that one has been replaced. */
-static struct cpu_event *blame(struct cpus *cpus, struct cpu *cpu, uint64_t id,
-			       enum counter counter)
-{
-	size_t stream = cpus->setup.plan->count - 1;
-
-	while (stream && cpu->events[stream].id != id && cpu->events[stream].leader_id != id)
-		stream--;
-	cpus->accounts[stream].counters[counter]++;
-	return &cpu->events[stream];
-}
-
-static void announce_gap(struct cpus *cpus, struct cpu *cpu, uint64_t until)
-{
-	struct sideband gap = { .kind = SIDEBAND_LOST,
-				.since = cpu->known_until,
-				.time = MAX(until, cpu->known_until) };
-
-	cpu->in_gap = true;
-	cpus->at_risk_until = now_ns() + AT_RISK_NS;
-	program_set_sideband_at_risk(cpus->setup.program, true);
-	cpus->setup.sideband(cpus->setup.ctx, &gap);
-}
-
-static void take_record(struct cpus *cpus, struct cpu *cpu)
-{
-	const uint64_t *words = cpus->record;
-	struct perf_event_header header;
-	struct sideband record;
-	struct cpu_event *event;
-	bool lost;
-
-	ring_take(cpu->ring, cpus->record);
-	memcpy(&header, cpus->record, sizeof(header));
-	/* Else it confirms the gap that we foresaw. */
-	lost = header.type == PERF_RECORD_LOST && !cpu->in_gap;
-	cpu->in_gap = false;
-	if (header.type == PERF_RECORD_THROTTLE) {
-		blame(cpus, cpu, words[2], COUNTER_THROTTLED)->throttled = true;
-		cpus->throttled = true;
-	} else if (header.type == PERF_RECORD_SAMPLE) {
-		event = blame(cpus, cpu, words[1], COUNTER_BYPASSED);
-		/* Or it would be counted again, as skipped. */
-		event->unseen -= (int64_t)event->period;
-	} else if (header.type == PERF_RECORD_LOST) {
-		cpus->accounts[0].counters[COUNTER_SIDEBAND] += words[2];
-	} else if (!record_decode(cpus->record, &record)) {
-		record.time = cpu->known_until =
-			cpu->next_time + program_clock_offset(cpus->setup.program);
-		cpus->setup.sideband(cpus->setup.ctx, &record);
-	}
-	cpu->next_time = ring_next_time(cpu->ring);
-	if (lost || (cpu->next_time == UINT64_MAX && ring_may_hide_loss(cpu->ring)))
-		announce_gap(cpus, cpu, ring_full_time(cpu->ring));
-}
-
-void cpus_read_rings(struct cpus *cpus)
-{
-	/* A newer record may depend on one that is still on its way into a ring already read. */
-	uint64_t until = now_ns() - program_clock_offset(cpus->setup.program);
-	size_t pending = 0;
-
-	for (struct cpu *cpu = cpus->cpu; cpu < cpus->cpu + cpus->count; cpu++) {
-		cpu->next_time = cpu->ring ? ring_next_time(cpu->ring) : UINT64_MAX;
-		if (cpu->next_time < until)
-			cpus->pending[pending++] = cpu;
-	}
-	while (pending) {
-		size_t oldest = 0;
-
-		for (size_t i = 1; i < pending; i++)
-			if (cpus->pending[i]->next_time < cpus->pending[oldest]->next_time)
-				oldest = i;
-		take_record(cpus, cpus->pending[oldest]);
-		if (cpus->pending[oldest]->next_time >= until)
-			cpus->pending[oldest] = cpus->pending[--pending];
-	}
-	if (now_ns() >= cpus->at_risk_until)
-		program_set_sideband_at_risk(cpus->setup.program, false);
-}
-
 void cpus_collect(struct cpus *cpus, bool flush)
 {
 	uint64_t burst = program_settings(cpus->setup.program)->burst ?: UINT64_MAX;
@@ -345,90 +231,6 @@ void cpus_collect(struct cpus *cpus, bool flush)
 		}
 	}
 	spe_batch_complete(cpus->setup.batch);
-}
-
-bool cpus_were_throttled(const struct cpus *cpus)
-{
-	return cpus->throttled;
-}
-
-static struct cpu_event_change account_event(struct cpus *cpus, unsigned int stream,
-					     struct cpu_event *event,
-					     const struct stream_stats *stats)
-{
-	struct cpu_event_change change = cpu_event_account(event, stats, !cpus->enabled);
-	struct stream_account *account = &cpus->accounts[stream];
-	double scale = change.running ? (double)change.enabled / (double)change.running : 1;
-
-	for (int i = 0; i < COUNTER_COUNT; i++)
-		account->counters[i] += change.counters[i];
-	account->period += (double)change.period;
-	account->scaled_period += (double)change.period * scale;
-	cpus->busy_ns += change.busy_ns;
-	return change;
-}
-
-/* Where the period cannot be set in place, a new event takes over. On failure the old one stays. */
-static void change_period(struct cpus *cpus, unsigned int cpu, unsigned int stream, uint64_t period)
-{
-	struct cpu_event *event = &cpus->cpu[cpu].events[stream], fresh = *event;
-
-	if (!cpu_event_set_period(event, period))
-		return;
-	if (open_event(cpus, cpu, stream, period, &fresh))
-		return;
-	cpu_event_enable(event, false);
-	cpu_event_enable(&fresh, true);
-	cpu_event_close(event);
-	*event = fresh;
-}
-
-/* BPF's totals, read after the events. NULL with errno set on failure. */
-static const struct stream_stats *read_stream(struct cpus *cpus, unsigned int stream)
-{
-	const struct stream_stats *stats = program_stats(cpus->setup.program, stream);
-
-	/* BPF counts a timer's losses itself, which saves interrupting each CPU here. */
-	if (!stats || cpus->setup.plan->streams[stream].kind == STREAM_TIMER)
-		return stats;
-	for (unsigned int cpu = 0; cpu < cpus->count; cpu++)
-		if (cpus->cpu[cpu].events[stream].stream)
-			cpu_event_read(&cpus->cpu[cpu].events[stream], &stats[cpu]);
-	return program_stats(cpus->setup.program, stream);
-}
-
-static int account_stream(struct cpus *cpus, unsigned int stream, double freq)
-{
-	const struct stream_stats *stats = read_stream(cpus, stream);
-	struct steering *steering = &cpus->steerings[stream];
-
-	if (!stats)
-		return -errno;
-	steering_advance(steering, now_ns());
-	for (unsigned int cpu = 0; cpu < cpus->count; cpu++) {
-		struct cpu_event *event = &cpus->cpu[cpu].events[stream];
-		struct cpu_event_change change;
-		uint64_t period;
-
-		if (!event->stream)
-			continue;
-		change = account_event(cpus, stream, event, &stats[cpu]);
-		period = freq > 0 ? steering_period(steering, event, &change, freq) : event->period;
-		if (cpus->enabled && (period != event->period || event->failed))
-			change_period(cpus, cpu, stream, period);
-	}
-	return 0;
-}
-
-int cpus_account(struct cpus *cpus, double freq)
-{
-	int ret = 0;
-
-	cpus->throttled = false;
-	program_next_round(cpus->setup.program);
-	for (unsigned int stream = 0; !ret && stream < cpus->setup.plan->count; stream++)
-		ret = account_stream(cpus, stream, freq);
-	return ret;
 }
 
 /*
@@ -479,22 +281,10 @@ void cpus_follow_hotplug(struct cpus *cpus)
 			shrink_rings(cpus);
 		/* Processes may have started there before we had a ring. */
 		if (cpu->ring && !had_ring)
-			announce_gap(cpus, cpu, now_ns());
+			cpus_announce_gap(cpus, cpu, now_ns());
 		else if (!cpu->ring && !cpu_set_has(&online, i))
 			cpu->known_until = now;
 	}
-}
-
-struct stream_report cpus_take_report(struct cpus *cpus, unsigned int stream)
-{
-	struct stream_account *account = &cpus->accounts[stream];
-	struct stream_report report = {
-		.scale = account->period > 0 ? account->scaled_period / account->period : 1,
-	};
-
-	memcpy(report.counters, account->counters, sizeof(report.counters));
-	*account = (struct stream_account){ 0 };
-	return report;
 }
 
 int cpus_node(const struct cpus *cpus, int cpu)

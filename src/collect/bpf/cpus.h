@@ -2,23 +2,9 @@
 /* The perf events of all CPUs: opening them, following hotplug, steering, and counting losses. */
 #pragma once
 
-#include "collect/bpf/options.h"
-#include "collect/bpf/plan.h"
-#include "collect/bpf/program.h"
-#include "collect/spe/batch.h"
+#include "collect/bpf/cpus_setup.h"
 
 struct cpus;
-
-struct cpus_setup {
-	const struct sampler_options *options;
-	const struct plan *plan;
-	const char *devices;
-	struct program *program;
-	int epoll_fd; /* each ring is added to it */
-	void *ctx;
-	void (*sideband)(void *ctx, const struct sideband *record);
-	struct spe_batch *batch; /* NULL without SPE */
-};
 
 /* What the events of one stream have to report, over all CPUs. */
 struct stream_report {
