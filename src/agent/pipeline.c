@@ -246,6 +246,8 @@ static void on_settle(void *ctx, uint64_t time)
 
 	deferred_filter(&pipeline->deferred, take_if_probed, pipeline);
 	resolver_settle(pipeline->resolver, time);
+	if (pipeline->recipes)
+		recipes_settle(pipeline->recipes);
 	if (pipeline->tables)
 		unwind_tables_settle(pipeline->tables);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/array.h"
 #include "util/clock.h"
 #include "util/hashset.h"
 
@@ -12,13 +13,11 @@
 #define LEARNING_NS (2 * NS_PER_MS)
 #define MAX_ASKED 32
 
-struct learnt {
-	struct recipe_key key;
-	struct recipe recipe;
-};
-
+/* One array, because small blocks that last would each keep a page of the heap resident. */
 struct process_recipes {
-	struct hashset learnt;
+	int32_t pid;
+	struct recipe_key *keys;
+	size_t count, capacity;
 };
 
 struct wanted {
@@ -33,11 +32,6 @@ struct recipes {
 	struct hashset processes;
 	size_t count;
 	struct hashset wanted;
-};
-
-struct outdated_code {
-	struct recipes *recipes;
-	uint64_t start, size;
 };
 
 int recipes_new(struct sampler *sampler, struct resolver *resolver, struct recipes **out)
@@ -56,7 +50,7 @@ static void free_process(void *item)
 {
 	struct process_recipes *process = item;
 
-	hashset_clear(&process->learnt, free);
+	free(process->keys);
 	free(process);
 }
 
@@ -69,26 +63,22 @@ void recipes_free(struct recipes *recipes)
 	free(recipes);
 }
 
-static bool keep_outside(void *item, void *ctx)
+static void drop_range(struct recipes *recipes, struct process_recipes *process, uint64_t start,
+		       uint64_t size)
 {
-	const struct outdated_code *span = ctx;
-	struct learnt *learnt = item;
-
-	if (learnt->key.ip - span->start >= span->size)
-		return true;
-	sampler_set_recipe(span->recipes->sampler, &learnt->key, NULL);
-	span->recipes->count--;
-	free(learnt);
-	return false;
+	for (size_t i = process->count; i--;) {
+		if (process->keys[i].ip - start >= size)
+			continue;
+		sampler_set_recipe(recipes->sampler, &process->keys[i], NULL);
+		process->keys[i] = process->keys[--process->count];
+		recipes->count--;
+	}
 }
 
 static bool drop_process(void *item, void *ctx)
 {
-	struct outdated_code all = { ctx, 0, UINT64_MAX };
-	struct process_recipes *process = item;
-
-	hashset_filter(&process->learnt, keep_outside, &all);
-	free_process(process);
+	drop_range(ctx, item, 0, UINT64_MAX);
+	free_process(item);
 	return false;
 }
 
@@ -102,11 +92,18 @@ static bool has_key(const void *item, const void *key)
 	return !memcmp(item, key, sizeof(struct recipe_key));
 }
 
-static void install(struct recipes *recipes, int32_t pid, const struct learnt *fresh)
+static bool holds(const struct process_recipes *process, const struct recipe_key *key)
 {
-	uint64_t hash = hash_bytes(&fresh->key, sizeof(fresh->key), 0);
+	for (size_t i = 0; i < process->count; i++)
+		if (has_key(&process->keys[i], key))
+			return true;
+	return false;
+}
+
+static void install(struct recipes *recipes, int32_t pid, const struct recipe_key *key,
+		    const struct recipe *recipe)
+{
 	struct process_recipes *process;
-	struct learnt *learnt;
 
 	/* Starting afresh needs no record of use: what is hot is back after one drain. */
 	if (recipes->count >= MAX_RECIPES)
@@ -115,14 +112,16 @@ static void install(struct recipes *recipes, int32_t pid, const struct learnt *f
 			      sizeof(*process));
 	if (!process)
 		return;
-	recipes->count -= process->learnt.count;
-	learnt = hashset_get(&process->learnt, hash, has_key, &fresh->key, sizeof(*learnt));
-	recipes->count += process->learnt.count;
-	if (!learnt || !memcmp(learnt, fresh, sizeof(*fresh)))
-		return;
-	*learnt = *fresh;
+	process->pid = pid;
+	if (!holds(process, key)) {
+		if (array_reserve(&process->keys, &process->capacity, process->count + 1,
+				  sizeof(*key)))
+			return;
+		process->keys[process->count++] = *key;
+		recipes->count++;
+	}
 	/* Without it the address stays unknown, which the dump counts. */
-	sampler_set_recipe(recipes->sampler, &fresh->key, &fresh->recipe);
+	sampler_set_recipe(recipes->sampler, key, recipe);
 }
 
 void recipes_want(struct recipes *recipes, const struct sample *sample)
@@ -157,18 +156,18 @@ static int hotter_first(const void *a, const void *b)
 static void learn(struct recipes *recipes, struct wanted *wanted)
 {
 	const struct sample *sample = &wanted->sample;
-	struct learnt fresh = { .key = wanted->key };
-	struct recipe *recipe = &fresh.recipe;
-	int ret = resolver_recipe(recipes->resolver, sample, recipe);
+	struct recipe recipe = { 0 };
+	int ret = resolver_recipe(recipes->resolver, sample, &recipe);
 
 	wanted->waits = ret == -EAGAIN;
 	if (ret)
 		return;
-	if (recipe->code_size >= RECIPE_CODE_BYTES)
-		*recipe = (struct recipe){ 0 };
+	if (recipe.code_size >= RECIPE_CODE_BYTES)
+		recipe = (struct recipe){ 0 };
 	/* BPF compares all the bytes. */
-	memset(recipe->code + recipe->code_size, 0, RECIPE_CODE_BYTES - recipe->code_size);
-	install(recipes, sample->flags & SAMPLE_KERNEL ? KERNEL_PID : sample->pid, &fresh);
+	memset(recipe.code + recipe.code_size, 0, RECIPE_CODE_BYTES - recipe.code_size);
+	install(recipes, sample->flags & SAMPLE_KERNEL ? KERNEL_PID : sample->pid, &wanted->key,
+		&recipe);
 }
 
 static bool keep_waiting(void *item, void *ctx)
@@ -205,17 +204,30 @@ bool recipes_learn(struct recipes *recipes)
 
 void recipes_follow(struct recipes *recipes, const struct sideband *record)
 {
-	struct outdated_code span = { recipes, record->mapping.start, record->mapping.size };
 	struct process_recipes *process = find_process(recipes, record->pid);
 
 	if (!process)
 		return;
 	if (record->kind == SIDEBAND_KSYMBOL ||
 	    (record->kind == SIDEBAND_MMAP && record->mapping.executable)) {
-		hashset_filter(&process->learnt, keep_outside, &span);
+		drop_range(recipes, process, record->mapping.start, record->mapping.size);
 	} else if (record->kind == SIDEBAND_EXEC ||
 		   (record->kind == SIDEBAND_EXIT && record->pid == record->tid)) {
 		hashset_remove(&recipes->processes, hash_number((uint32_t)record->pid), process);
 		drop_process(process, recipes);
 	}
+}
+
+static bool keep_running(void *item, void *ctx)
+{
+	const struct process_recipes *process = item;
+	struct recipes *recipes = ctx;
+
+	return process->pid == KERNEL_PID ||
+	       resolver_has_process(recipes->resolver, process->pid) || drop_process(item, recipes);
+}
+
+void recipes_settle(struct recipes *recipes)
+{
+	hashset_filter(&recipes->processes, keep_running, recipes);
 }

@@ -23,3 +23,7 @@ bool recipes_learn(struct recipes *recipes);
 
 /* Drops those that an exec, an exit or a new mapping has outdated. */
 void recipes_follow(struct recipes *recipes, const struct sideband *record);
+
+/* After a drain: drops those that were learnt after their process's exit, or whose exit was lost.
+ */
+void recipes_settle(struct recipes *recipes);

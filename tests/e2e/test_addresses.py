@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Data addresses from the timer, against loops that say which address they touch."""
+import signal
+
 import pytest
 
-from harness import ROOT, parse_dumps, select, total, workload
+from bpf_maps import keys_of, maps_of
+from harness import ROOT, parse_dumps, select, total, wait_for, workload
 from programs import build
 
 pytestmark = pytest.mark.alone
@@ -64,6 +67,31 @@ def test_a_recipe_is_learnt_within_100_samples_at_1000_hz(memlens):
 
     # On a busy machine the workload may get a CPU while memlens waits for one.
     assert any(learnt_in_time() for _ in range(5))
+
+
+def test_a_recipe_that_is_learnt_after_its_process_has_ended_goes_too(memlens, spawn):
+    idle = spawn("sleep", 100)
+    busy = spawn(workload("addresses"), 0.5, "base", "scaled", "rip")
+    busy.send_signal(signal.SIGSTOP)
+    agent = memlens.start("run", "--source", "timer", "--freq", 1000, "--max-cpu", 0,
+                          "--probe", "off", "--interval", "100ms", "--format", "json",
+                          "-s", "sym,data_sym", "-p", f"{idle.pid},{busy.pid}")
+    assert agent.stdout.readline()
+    recipes = maps_of(agent)["recipes"]
+
+    def user_recipes():
+        return [key for key in keys_of(recipes) if key[7] < 0x80]
+
+    def next_dump():
+        return parse_dumps(agent.stdout.readline())
+
+    busy.send_signal(signal.SIGCONT)
+    wait_for(user_recipes, "a recipe")
+    agent.send_signal(signal.SIGSTOP)
+    busy.wait()
+    agent.send_signal(signal.SIGCONT)
+    wait_for(lambda: select(next_dump(), sym="rip"), "the last loop")
+    wait_for(lambda: next_dump() and not user_recipes(), "the recipes to go", 10)
 
 
 @pytest.mark.parametrize("form", ["program", "library"])

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from bpf_maps import keys_of, maps_of
 from harness import parse_dumps, total, wait_for
 from programs import build
 
@@ -92,20 +93,6 @@ def test_a_library_does_not_inherit_the_table_of_the_one_it_replaces(memlens, fr
     check_most(stacks, "big;spin", f"{MAIN};visit;big;spin")
 
 
-def unwind_maps(agent):
-    """The number of each unwind map that the agent holds."""
-    infos = subprocess.run(["grep", "-rsh", "map_id", f"/proc/{agent.pid}/fdinfo"],
-                           capture_output=True, text=True).stdout
-    shown = [bpftool("show", "id", number) for number in re.findall(r"map_id:\t(\d+)", infos)]
-    return {name: number for text in shown
-            for number, name in re.findall(r"(\d+): \w+ +name (unwind_\w+)", text)}
-
-
-def bpftool(*words):
-    return subprocess.run(["/usr/sbin/bpftool", "map", *words], check=True, capture_output=True,
-                          text=True).stdout
-
-
 def test_tables_exist_only_with_stacks_and_go_with_their_code(memlens, spawn, tmp_path):
     """It is static, so that no other process keeps any of its code."""
     program = build(tmp_path / "frames", PROGRAMS / "frames.c", "-static", *FLAGS)
@@ -113,14 +100,14 @@ def test_tables_exist_only_with_stacks_and_go_with_their_code(memlens, spawn, tm
     options = ("run", "--source", "timer", "--interval", "200ms", "--format", "json", "-p",
                f"{idle.pid},{busy.pid}")
     plain, agent = memlens.start(*options), memlens.start(*options, "-g")
-    assert plain.stdout.readline() and not unwind_maps(plain)
+    assert plain.stdout.readline() and not any("unwind" in name for name in maps_of(plain))
     plain.terminate()
     wait_for(lambda: count(stacks_of(parse_dumps(agent.stdout.readline())), "^_start.*;large"),
              "whole stacks")
-    maps = unwind_maps(agent)
+    maps = maps_of(agent)
 
     def entries(name):
-        return bpftool("dump", "id", maps[name], "--json").count('"key"')
+        return len(keys_of(maps[name]))
 
     # One request, of 64 pages, can make the first stack whole.
     wait_for(lambda: agent.stdout.readline() and entries("unwind_pages") > 64, "a second request")
