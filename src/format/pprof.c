@@ -58,11 +58,6 @@ struct pprof {
 	bool scraped;
 };
 
-struct slice {
-	const char *text;
-	size_t length;
-};
-
 /* Without a field number: an element of a packed list. */
 static void message_varint(struct buffer *message, uint64_t value)
 {
@@ -100,9 +95,8 @@ static void message_nest(struct buffer *message, unsigned int field, struct buff
 static bool string_matches(const void *item, const void *key)
 {
 	const struct string *string = item;
-	const struct slice *slice = key;
 
-	return string->length == slice->length && !memcmp(string->text, slice->text, slice->length);
+	return slice_equals(key, string->text, string->length);
 }
 
 /* Fields may come in any order, so a string is written when it is first met. */

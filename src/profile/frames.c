@@ -11,24 +11,18 @@ struct frame_name {
 	char text[];
 };
 
-struct frame_text {
-	const char *chars; /* not ended by a NUL */
-	size_t length;
-};
-
 static bool name_matches(const void *item, const void *key)
 {
 	const struct frame_name *name = item;
-	const struct frame_text *line = key;
 
-	return name->length == line->length && !memcmp(name->text, line->chars, line->length);
+	return slice_equals(key, name->text, name->length);
 }
 
 static struct frame_name *get_name(struct frames *frames, const char *line, size_t length)
 {
 	uint64_t hash = hash_bytes(line, length, 0);
-	struct frame_name *name = hashset_find(&frames->by_name, hash, name_matches,
-					       &(struct frame_text){ line, length });
+	struct frame_name *name =
+		hashset_find(&frames->by_name, hash, name_matches, &(struct slice){ line, length });
 
 	if (name ||
 	    array_reserve(&frames->by_number, &frames->capacity, frames->count + 1, sizeof(void *)))

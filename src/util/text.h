@@ -14,6 +14,12 @@
 struct text; /* escaped: printable UTF-8. Names reach an output only as this */
 struct raw;  /* as a file, a process or the kernel gave it */
 
+/* A part of a string, which no NUL ends. */
+struct slice {
+	const char *chars;
+	size_t length;
+};
+
 enum text_kind {
 	TEXT_NAME,    /* two different names never give the same text */
 	TEXT_MESSAGE, /* backslashes are left alone, so escaping twice changes nothing */
@@ -65,6 +71,11 @@ static inline const struct text *text_dup(const struct text *text)
 static inline void text_free(const struct text *text)
 {
 	free((void *)text);
+}
+
+static inline bool slice_equals(const struct slice *slice, const char *chars, size_t length)
+{
+	return slice->length == length && !memcmp(slice->chars, chars, length);
 }
 
 static inline const struct raw *raw_of(const char *bytes)
