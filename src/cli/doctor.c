@@ -22,6 +22,7 @@
 #include "collect/bpf/kernel_types.h"
 #include "collect/bpf/ring.h"
 #include "collect/bpf/skid.h"
+#include "collect/bpf/sources.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -324,12 +325,12 @@ static void print_result(const char *title, int ret, struct error *said)
 static void check_sources(struct doctor *doctor)
 {
 	/* The first name is "auto". */
-	for (enum source_kind i = SOURCE_PMU;
-	     sampler_source_name(i) && i <= ARRAY_SIZE(doctor->tests); i++) {
+	for (enum source_kind i = SOURCE_PMU; source_name(i) && i <= ARRAY_SIZE(doctor->tests);
+	     i++) {
 		struct error said = { 0 };
 		char title[TITLE_WIDTH];
 
-		snprintf(title, sizeof(title), "source %s", sampler_source_name(i));
+		snprintf(title, sizeof(title), "source %s", source_name(i));
 		print_result(title, check_source(doctor, i, &said), &said);
 	}
 }
@@ -369,7 +370,7 @@ static int doctor_main(const struct options *options, struct error *err)
 		return fail(err, -ENOTSUP,
 			    "no source works here; each failed check above has its remedy");
 	printf("\nmemlens can sample here; the best source is %s.\n",
-	       sampler_source_name(__builtin_ctz(doctor.working->options.sources)));
+	       source_name(__builtin_ctz(doctor.working->options.sources)));
 	return 0;
 }
 

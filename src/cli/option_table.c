@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "collect/bpf/sources.h"
 #include "util/array.h"
 #include "util/parse.h"
 #include "util/text.h"
@@ -84,7 +85,7 @@ static int as_tag(const struct option_use *use)
 
 static int as_source(const struct option_use *use)
 {
-	int chosen = sampler_parse_sources(use->text);
+	int chosen = sources_parse(use->text);
 
 	if (chosen > 0)
 		*(unsigned int *)use->field = chosen;

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,24 +12,12 @@
 #include "collect/bpf/drain.h"
 #include "collect/bpf/settings.h"
 #include "collect/bpf/skid.h"
+#include "collect/bpf/sources.h"
 #include "util/clock.h"
 
 #define EVENT_SOURCES "/sys/bus/event_source/devices"
 
 #define HOTPLUG_NS (100 * NS_PER_MS)
-
-static const struct source_desc {
-	const char *name;
-	int (*plan)(const struct plan_request *request, struct plan *plan, struct error *err);
-	unsigned int measured;
-	enum ip_rule ip_rule;
-	bool has_latency;
-} sources[] = {
-	[SOURCE_AUTO] = { "auto" },
-	[SOURCE_PMU] = { "pmu", plan_pmu, PMU_GROUPS, IP_AS_IS, true },
-	[SOURCE_TIMER] = { "timer", plan_timer, GROUP_BIT(GROUP_OP), IP_AFTER, false },
-	[SOURCE_FAULTS] = { "faults", plan_faults, GROUP_BIT(GROUP_OP), IP_FAULT, false },
-};
 
 struct sampler {
 	const struct sampler_options *options;
@@ -52,27 +39,6 @@ struct sampler {
 	uint64_t next_hotplug;
 	uint64_t map_bytes;
 };
-
-const char *sampler_source_name(enum source_kind kind)
-{
-	return kind < ARRAY_SIZE(sources) ? sources[kind].name : NULL;
-}
-
-int sampler_parse_sources(const char *list)
-{
-	int chosen = 0;
-
-	for (size_t length; *(list += strspn(list, ", ")); list += length) {
-		size_t i = 0;
-
-		length = strcspn(list, ", ");
-		while (strncasecmp(list, sources[i].name, length) || sources[i].name[length])
-			if (++i == ARRAY_SIZE(sources))
-				return -EINVAL;
-		chosen |= BIT(i);
-	}
-	return chosen ?: -EINVAL;
-}
 
 static void pass_sideband(void *ctx, const struct sideband *record)
 {
@@ -106,7 +72,7 @@ static int declare_events(struct sampler *sampler, struct error *err)
 		};
 		int ret;
 
-		if (source == &sources[SOURCE_TIMER])
+		if (stream->kind == STREAM_TIMER)
 			event.ip_rule = sampler->timer_rule = skid_timer_rule();
 		text_set(event.name, stream->event, TEXT_NAME);
 		event_set_source(&event, source->name);
@@ -121,34 +87,6 @@ static int declare_events(struct sampler *sampler, struct error *err)
 		}
 		if (ret < 0)
 			return fail_memory(err);
-	}
-	return 0;
-}
-
-/* One program and one set of maps serve the streams of all the @chosen sources. */
-static int plan_sources(struct sampler *sampler, unsigned int chosen,
-			const struct plan_request *request, struct error *err)
-{
-	struct plan *plan = &sampler->plan, part;
-
-	plan->count = 0;
-	if (request->period && __builtin_popcount(chosen) > 1)
-		return fail_usage(
-			err, "--period has another unit for each source; with several, use --freq");
-	for (; chosen; chosen &= chosen - 1) {
-		const struct source_desc *source = &sources[__builtin_ctz(chosen)];
-		int ret = source->plan(request, &part, err);
-
-		if (ret)
-			return ret;
-		if (plan->count + part.count > MAX_STREAMS)
-			return fail_usage(err,
-					  "these sources have more than %d events; leave one out",
-					  MAX_STREAMS);
-		for (size_t i = 0; i < part.count; i++) {
-			sampler->sources[plan->count] = source;
-			plan->streams[plan->count++] = part.streams[i];
-		}
 	}
 	return 0;
 }
@@ -169,7 +107,7 @@ static int open_source(struct sampler *sampler, unsigned int chosen, struct erro
 				    sampler->epoll_fd, sampler,	       pass_sideband };
 	struct epoll_event readable = { .events = EPOLLIN };
 	struct settings settings;
-	int ret = plan_sources(sampler, chosen, &request, err);
+	int ret = sources_plan(chosen, &request, &sampler->plan, sampler->sources, err);
 
 	if (!ret)
 		ret = settings_make(options, &request, &sampler->plan, &settings, err);

@@ -9,12 +9,6 @@
 
 struct sampler;
 
-/* NULL for a kind that is not sampled live. */
-const char *sampler_source_name(enum source_kind kind);
-
-/* The value of .sources for a list of names, or -EINVAL. */
-int sampler_parse_sources(const char *list);
-
 /* Loads BPF, opens the events disabled, and starts the sideband. Keeps both pointers. */
 int sampler_new(const struct sampler_options *options, const struct sink *sink,
 		struct sampler **out, struct error *err);
