@@ -75,6 +75,11 @@ static void finish_scan(struct locator *locator, struct job *job, const struct r
 	}
 	process->wants_scan = false;
 	tracker_scanned(tracker, process, reply->began ?: now_ns(), fd);
+	if (process->scan_was_cut && process->sampled && !locator->lacks_mappings) {
+		notice("at the limit of --max-memory: some mappings of process %d, and perhaps of others, are read later, and their addresses are unknown until then",
+		       process->pid);
+		locator->lacks_mappings = true;
+	}
 	loader_scan(locator, process);
 	for (uint64_t at = 0; tracker->files.handles < tracker->files.max_handles / 2 &&
 			      (mapping = mappings_above(process->mappings, at, UINT64_MAX));

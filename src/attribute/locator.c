@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "attribute/loader.h"
 #include "track/procfs.h"
@@ -14,6 +13,9 @@
 #define DESCRIPTOR_SHARE 8
 #define MIN_DESCRIPTORS 4
 #define MAX_DESCRIPTORS 1024
+/* The memory budget is kept at each drain. Until the next, maps from /proc may add this much. */
+#define SCAN_SHARE 8
+#define MIN_SCAN_ADDITIONS 8192
 /* A report or an annotation may come back to a file long after its last process has gone. */
 #define KEPT_FILES 8192
 /* With a file system that does not answer. Nothing else waits while a recording is read. */
@@ -26,29 +28,6 @@ static size_t descriptor_share(void)
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return MIN(MAX(limit.rlim_cur / DESCRIPTOR_SHARE, MIN_DESCRIPTORS), MAX_DESCRIPTORS);
-}
-
-static void seed_process(void *ctx, int32_t pid)
-{
-	struct locator *locator = ctx;
-	struct process *process = tracker_process(&locator->tracker, pid, 0);
-
-	if (process)
-		loader_scan(locator, process);
-}
-
-/* Our own process is always read, since that starts the opener while we have our privileges. */
-static void seed_processes(struct locator *locator)
-{
-	const struct resolver_options *options = locator->options;
-
-	if (!options->only_pids) {
-		procfs_each_process(seed_process, locator);
-		return;
-	}
-	seed_process(locator, getpid());
-	for (size_t i = 0; i < options->pid_count; i++)
-		seed_process(locator, options->pids[i]);
 }
 
 int locator_init(struct locator *locator, const struct resolver_options *options, struct error *err)
@@ -67,6 +46,8 @@ int locator_init(struct locator *locator, const struct resolver_options *options
 						   options->max_memory };
 	tracker->live = locator->owners.live = options->live;
 	tracker->with_data = key_needs(options->keys) & NEED_ADDRESS;
+	tracker->max_scan_additions =
+		MAX(options->max_memory / SCAN_SHARE / MAPPING_BYTES, MIN_SCAN_ADDITIONS);
 	tracker->roots.limit = tracker->files.max_handles = descriptor_share();
 	if (!options->live || options->keys & KEY_BIT(KEY_OBJECT))
 		tracker->files.keep_sampled = KEPT_FILES;
@@ -83,8 +64,6 @@ int locator_init(struct locator *locator, const struct resolver_options *options
 		return fail_memory(err);
 	tracker->has_procfs = options->live && procfs_is_ours();
 	tracker->latest = options->live ? now_ns() : 0;
-	if (tracker->has_procfs)
-		seed_processes(locator);
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 
 #include "attribute/access_keys.h"
 #include "attribute/code_keys.h"
+#include "attribute/first_scans.h"
 #include "attribute/locator.h"
 #include "attribute/missing_names.h"
 #include "attribute/resolver_state.h"
@@ -23,7 +24,6 @@
 #define SENDING_BYTES (16 << 10)
 /* While answers keep coming, the samples that wait are tried again only this often. */
 #define RETRY_NS (100 * NS_PER_MS)
-#define SEED_NS (2 * NS_PER_SECOND)
 /* Longer than the longest gap between drains, so that hot code is never asked about twice. */
 #define LIVE_ANSWER_SECONDS 12
 #define RECORDED_ANSWER_SECONDS 60
@@ -74,8 +74,8 @@ int resolver_new(const struct resolver_options *options, struct resolver **out, 
 		resolver_free(resolver);
 		return code;
 	}
-	for (uint64_t deadline = now_ns() + SEED_NS; resolver_await(resolver, deadline);)
-		;
+	if (resolver->locator.tracker.has_procfs)
+		first_scans_run(resolver);
 	*out = resolver;
 	return 0;
 }

@@ -62,7 +62,8 @@ const struct mapping *tracker_mapping(struct tracker *tracker, struct process *p
 		return mapping;
 	}
 	/* No record tells of mremap(). */
-	process->wants_scan |= tracker->live && (process->scanned < loss ||
-						 (!mapping && sample->time >= process->next_scan));
+	process->wants_scan |=
+		tracker->live && (process->scanned < loss || ((!mapping || process->scan_was_cut) &&
+							      sample->time >= process->next_scan));
 	return loss ? confirm_mapping(tracker, process, sample, address, mapping) : NULL;
 }

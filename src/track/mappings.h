@@ -4,6 +4,9 @@
 
 #include "track/files.h"
 
+/* About what one mapping takes of the heap. */
+#define MAPPING_BYTES 96
+
 struct mappings;
 
 struct mapping {

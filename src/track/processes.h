@@ -18,6 +18,7 @@ struct process {
 	/* Live: when /proc/PID/maps was last read, or 0, and from when on it may be read again. */
 	uint64_t scanned, next_scan;
 	bool wants_scan, scanning;
+	bool scan_was_cut;	     /* for want of memory */
 	bool swaps_code;	     /* it was seen to map other code where some had been */
 	struct mapping *former_code; /* the last MAX_FORMER_CODE that it replaced so; or NULL */
 	uint32_t image;		     /* as its samples have it; 0 until one has come */

@@ -227,6 +227,13 @@ static void on_scanned(struct tracker *tracker, struct process *process,
 		mappings_add(&process->mappings, &(struct mapping){ mapping.start, mapping.end },
 			     tracker->latest);
 	mappings_add(&process->mappings, &mapping, tracker->latest);
+	tracker->scan_additions++;
+}
+
+static bool has_room(const struct tracker *tracker, const struct sideband_mapping *mapping)
+{
+	return tracker->scan_additions <
+	       tracker->max_scan_additions * (mapping->executable ? 2 : 1);
 }
 
 static bool is_gone(int32_t pid)
@@ -240,7 +247,7 @@ void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t 
 	struct sideband record;
 	uint64_t count = 0;
 
-	process->scanning = false;
+	process->scanning = process->scan_was_cut = false;
 	process->scanned = time;
 	if (reader.file)
 		tracker_update_root(tracker, process);
@@ -250,7 +257,10 @@ void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t 
 	/* After an exec these are another program's, and after a new loss they prove nothing. */
 	while (!process->replaced && time >= tracker->lost_until &&
 	       procfs_next_mapping(&reader, &record)) {
-		on_scanned(tracker, process, &record);
+		if (has_room(tracker, &record.mapping))
+			on_scanned(tracker, process, &record);
+		else
+			process->scan_was_cut = true;
 		count++;
 	}
 	process->next_scan = time + MAX(RESCAN_NS, count * RESCAN_NS_PER_MAPPING);
@@ -368,7 +378,8 @@ struct process *tracker_sideband(struct tracker *tracker, const struct sideband 
 	if (record->kind == SIDEBAND_FORK && record->pid != record->parent_pid &&
 	    record->pid == record->tid) {
 		on_fork(tracker, record);
-		return NULL;
+		/* Its maps may not have been read yet, and its next child will need them. */
+		return processes_latest(&tracker->processes, record->parent_pid);
 	}
 	process = processes_latest(&tracker->processes, record->pid);
 	if (!process && record->kind != SIDEBAND_EXIT)
@@ -433,6 +444,7 @@ void tracker_settle(struct tracker *tracker, uint64_t time)
 	files_settle(&tracker->files, time);
 	tracker->swept_losses = tracker->lost_until;
 	tracker->round_start = time;
+	tracker->scan_additions = 0;
 }
 
 void tracker_clear(struct tracker *tracker)

@@ -24,9 +24,13 @@ struct tracker {
 	uint64_t lost_from, lost_until; /* records are missing between these times */
 	uint64_t earlier_loss;		/* the end of the gap before that one */
 	uint64_t swept_losses;
+	/* Mappings from /proc since the last settle. Past the limit, only code is added, as much
+	 * again. */
+	size_t scan_additions, max_scan_additions;
 };
 
-/* Takes the records about user processes, and SIDEBAND_LOST. Returns the process, or NULL. */
+/* Takes the records about user processes, and SIDEBAND_LOST. Returns the one that acted, or NULL.
+ */
 struct process *tracker_sideband(struct tracker *tracker, const struct sideband *record);
 
 /* The process that had @pid at @time, or NULL. Live, one that is new to us is added. */

@@ -3,6 +3,8 @@
 import itertools
 import json
 import os
+import pathlib
+import re
 import shutil
 import time
 
@@ -70,6 +72,23 @@ def test_a_flood_of_records_is_skipped_and_the_rate_stays(memlens, burden):
     watch.dumps.clear()
     watch.until(2, sym="hot_code").stop()
     assert "lowering" not in watch.stderr
+
+
+def anonymous_peak(pid):
+    status = pathlib.Path(f"/proc/{pid}/status").read_text()
+    peak, files = (int(re.search(rf"{name}:\s*(\d+)", status)[1]) for name in ("VmHWM", "RssFile"))
+    return (peak - files) << 10
+
+
+@pytest.mark.parametrize("max_mib", [24, 64])
+def test_forks_that_already_run_stay_within_the_memory_limit(memlens, burden, max_mib):
+    """Read from /proc, they share nothing, and their mappings would take 190 MB."""
+    burden("forks", 20_000, 100)
+    jit = burden("jit", 1000, 0)
+    watch = Watch(memlens, "-s", "pid,sym,data_object", "--max-memory", f"{max_mib}M")
+    watch.until(pid=jit.pid, sym="hot_code")
+    assert anonymous_peak(watch.process.pid) < max_mib * MIB
+    watch.stop()
 
 
 def test_stacks_past_the_memory_limit_are_dropped_and_that_is_said(memlens, burden):
