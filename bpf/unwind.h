@@ -13,6 +13,7 @@
 #define KNOWN_ROW_ROUNDS 8
 /* The kernel starts a program with its stack pointer at start_stack. Entry code may align it. */
 #define ENTRY_FRAME_BYTES 16
+#define MAX_GUESSED_FRAME_BYTES (1 << 20)
 
 /* Userspace creates these only for a view with stacks. */
 struct {
@@ -214,7 +215,7 @@ __noinline int unwind_frame(__u32 depth, __u32 innermost)
 	struct stack_scratch *scratch = bpf_map_lookup_elem(&stack_scratch, &zero);
 	struct unwind_walk *walk = this_walk();
 	struct unwind_frame *frame;
-	__u64 other = 0;
+	__u64 other = 0, sp;
 	int result;
 
 	if (!walk || !scratch)
@@ -228,9 +229,12 @@ __noinline int unwind_frame(__u32 depth, __u32 innermost)
 	if (innermost && walk->row.base >= UNWIND_OTHER)
 		other = arch_register(arch_user_registers(),
 				      arch_dwarf_register(walk->row.base - UNWIND_OTHER));
+	sp = frame->sp;
 	result = arch_unwind_step(frame, walk->row, other);
-	/* Frame pointers that led through code without any may have passed over frames. */
-	return result == UNWIND_WHOLE && walk->guessed ? UNWIND_STOPPED : result;
+	/* In code without frame pointers, their register may skip frames or lead into the heap. */
+	if (walk->guessed && (result == UNWIND_WHOLE || frame->sp - sp > MAX_GUESSED_FRAME_BYTES))
+		return UNWIND_STOPPED;
+	return result;
 }
 
 enum user_stack { USER_STACK_NONE, USER_STACK_FOREIGN, USER_STACK_NATIVE };

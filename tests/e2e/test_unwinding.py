@@ -67,6 +67,12 @@ def test_every_kind_of_frame_is_unwound_or_marked(memlens, frames):
     assert not count(stacks, "^_start.*(?<!main;realigned;variable;)large;spin")
 
 
+def test_data_is_not_taken_for_frames_while_a_table_is_missing(memlens, tmp_path):
+    program = build(tmp_path / "false_chain", PROGRAMS / "false_chain.c", *FLAGS)
+    stacks = stacks_of(memlens.dumps("run", *TIMER, "--freq", 20_000, "--", program))
+    assert count(stacks, "main$") and not count(stacks, r"\[unknown\];main"), stacks
+
+
 def test_faults_are_unwound(memlens, frames):
     stacks = stacks_of(memlens.dumps("run", "--source", "faults", "--period", 7, "-g", "-s", "comm",
                                      "--", frames, 0.6))
