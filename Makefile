@@ -115,7 +115,7 @@ $(ARCH_OUT)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | b
 
 run: ## install what is missing, then profile this machine beside two sample workloads
 	@deploy/packages.sh install build
-	@$(SUBMAKE) -s all build/workloads/loops
+	@$(SUBMAKE) -s all build/workloads/loops build/workloads/sessions
 	@build/workloads/loops chase 262144 12 & large=$$!; \
 	build/workloads/loops loads 16 12 & small=$$!; \
 	build/memlens run --interval 3s --duration 9s --top 8; status=$$?; \
