@@ -6,6 +6,7 @@
 
 #include "profile/frames.h"
 
+#define LONGEST_CHAIN_FRAME 40 /* that keeps its template arguments */
 #define MAX_CHAIN_FRAMES 8
 
 static const char *packed(const struct hist_entry *stack)
@@ -138,7 +139,9 @@ int for_each_chain(const struct table *table, const struct row *row, size_t most
 		buffer_add(&line, start, snprintf(start, sizeof(start), "|-%5.1f%%", share));
 		for (int depth = 0; (frame = next_frame(&left, &length)); depth++) {
 			buffer_add_string(&line, depth ? " <- " : "  ");
-			buffer_add(&line, frame, length);
+			if (!buffer_add(&line, frame, length) && length > LONGEST_CHAIN_FRAME)
+				line.size -= length - drop_template_arguments(line.bytes +
+									      line.size - length);
 		}
 		ret = line.failed ? -ENOMEM : visit(ctx, row, text_cast(line.bytes));
 		buffer_release(&line);
