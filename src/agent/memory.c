@@ -14,7 +14,10 @@
 #define TRIM_NS (NS_PER_SECOND / 2)
 #define LARGE_BLOCK_BYTES (1 << 20)
 #define MAX_DUMP_STACK_BYTES (16 << 20)
-#define MOST_UNUSED (2 << 20) /* of freed memory, which the next drain would use again */
+/* Of freed memory. The next drain would use it again, so more may stay for a short time. */
+#define MOST_UNUSED (256 << 10)
+#define MOST_UNUSED_BRIEFLY (2 << 20)
+#define BRIEFLY_NS (10 * NS_PER_SECOND)
 
 /* What is resident and no file's, but not in use on the heap. Some of it can never be returned. */
 static size_t unused_bytes(void)
@@ -107,17 +110,18 @@ void memory_budget_keep(struct memory_budget *budget, struct resolver *resolver,
 /* The allocator would keep, for good, whatever the worst burst of processes once needed. */
 void memory_budget_trim(struct memory_budget *budget)
 {
+	uint64_t age = now_ns() - budget->trimmed;
 	size_t unused;
 
-	if (now_ns() < budget->next_trim)
+	if (age < TRIM_NS)
 		return;
 	unused = unused_bytes();
 	budget->unused = MIN(budget->unused, unused);
-	if (unused < budget->unused + MOST_UNUSED)
+	if (unused < budget->unused + (age < BRIEFLY_NS ? MOST_UNUSED_BRIEFLY : MOST_UNUSED))
 		return;
 	malloc_trim(0);
 	budget->unused = unused_bytes();
-	budget->next_trim = now_ns() + TRIM_NS;
+	budget->trimmed = now_ns();
 }
 
 void memory_budget_limit_stacks(const struct memory_budget *budget, struct profile *profile)

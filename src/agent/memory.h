@@ -12,7 +12,7 @@ struct memory_budget {
 	uint64_t limit;
 	size_t fixed;  /* of the heap: what does not grow with the workload */
 	size_t unused; /* the least since the last trim */
-	uint64_t next_trim;
+	uint64_t trimmed;
 	uint64_t short_until; /* if not 0, it was short of memory and has said so */
 };
 
