@@ -56,9 +56,18 @@ struct function_sums *function_sums_new(unsigned int keys)
 		return NULL;
 	/* One huge page saves a fault for each small one, and a TLB miss for each sample. */
 	madvise(memory, sizeof(sums->slots), MADV_HUGEPAGE);
+	/* The first write after the opener is forked would split it. */
+	madvise(memory, sizeof(sums->slots), MADV_DONTFORK);
 	sums = memset(memory, 0, offsetof(struct function_sums, used));
 	sums->by_thread = keys & (KEY_BIT(KEY_PID) | KEY_BIT(KEY_TID));
 	return sums;
+}
+
+void function_sums_free(struct function_sums *sums)
+{
+	if (sums)
+		madvise(sums, sizeof(sums->slots), MADV_DOFORK);
+	free(sums);
 }
 
 static bool find_context(struct function_sums *sums, struct tracker *tracker,

@@ -12,6 +12,7 @@ struct function_sums;
 
 /* NULL if @keys tell a function's samples apart, or without memory. free() releases it. */
 struct function_sums *function_sums_new(unsigned int keys);
+void function_sums_free(struct function_sums *sums);
 
 /* Starts a sum for the samples that are like this one, which has just been named. */
 void function_sums_learn(struct function_sums *sums, struct locator *locator,

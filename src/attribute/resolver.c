@@ -92,7 +92,7 @@ void resolver_free(struct resolver *resolver)
 	buffer_release(&resolver->offsets[1]);
 	stack_key_release(&resolver->stack);
 	buffer_release(&resolver->mem);
-	free(resolver->sums);
+	function_sums_free(resolver->sums);
 	free(resolver);
 }
 
