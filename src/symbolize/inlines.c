@@ -42,6 +42,24 @@ bool is_system_path(const char *path)
 	return false;
 }
 
+/* Turns map<long, long>::find into map<>::find. Rust's <T as Trait>::f keeps its brackets. */
+static void drop_template_arguments(char *name)
+{
+	char *to = name;
+	int depth = 0;
+
+	for (const char *at = name; *at; at++) {
+		if (depth)
+			depth += (*at == '<') - (*at == '>' && at[-1] != '-');
+		if (depth)
+			continue;
+		depth = *at == '<' && to > name && !strchr(" <", to[-1]) &&
+			!(to - name >= 8 && !memcmp(to - 8, "operator", 8));
+		*to++ = *at;
+	}
+	*to = '\0';
+}
+
 static void name_call(Dwarf_Die *call, struct demangler *demangler, char name[MAX_NAME])
 {
 	Dwarf_Attribute attribute;

@@ -196,28 +196,3 @@ const char *path_distinct_tail(const char *path, const char *other)
 			tail--;
 	return tail;
 }
-
-static bool starts_arguments(const char *name, size_t before, const char *at)
-{
-	size_t word = strspn(at + 1, "abcdefghijklmnopqrstuvwxyz");
-
-	return before && !strchr(" <", name[before - 1]) && !(word && at[word + 1] == '>') &&
-	       !(before >= 8 && !memcmp(name + before - 8, "operator", 8));
-}
-
-size_t drop_template_arguments(char *name)
-{
-	size_t length = 0;
-	int depth = 0;
-
-	for (const char *at = name; *at; at++) {
-		if (depth)
-			depth += (*at == '<') - (*at == '>' && at[-1] != '-');
-		if (depth)
-			continue;
-		depth = *at == '<' && starts_arguments(name, length, at);
-		name[length++] = *at;
-	}
-	name[length] = '\0';
-	return length;
-}

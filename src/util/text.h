@@ -112,9 +112,3 @@ bool path_ends_in(const char *path, const char *tail);
 
 /* The fewest last parts of @path that @other does not end in, or else all of @path. */
 const char *path_distinct_tail(const char *path, const char *other);
-
-/*
- * Turns map<long, long>::find into map<>::find, and returns the new length. A single word, such as
- * Java's <init>, and Rust's <T as Trait>::f keep their brackets.
- */
-size_t drop_template_arguments(char *name);

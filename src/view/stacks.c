@@ -5,9 +5,10 @@
 #include <string.h>
 
 #include "profile/frames.h"
+#include "view/abbreviate.h"
 
-#define LONGEST_CHAIN_FRAME 40 /* that keeps its template arguments */
 #define MAX_CHAIN_FRAMES 8
+#define WIDEST_CHAIN_FRAME 48
 
 static const char *packed(const struct hist_entry *stack)
 {
@@ -118,6 +119,19 @@ const char *next_frame(const char **frames, size_t *length)
 	return *frame ? frame : NULL;
 }
 
+static void add_frame(struct buffer *line, const char *frame, size_t length)
+{
+	char shorter[MAX_ABBREVIATION];
+	size_t start = line->size;
+
+	if (!buffer_add(line, frame, length) &&
+	    text_chars(abbreviate(text_cast(line->bytes + start), WIDEST_CHAIN_FRAME, "...",
+				  shorter)) == shorter) {
+		line->size = start;
+		buffer_add_string(line, shorter);
+	}
+}
+
 int for_each_chain(const struct table *table, const struct row *row, size_t most,
 		   double least_percent,
 		   int (*visit)(void *ctx, const struct row *row, const struct text *line),
@@ -139,9 +153,7 @@ int for_each_chain(const struct table *table, const struct row *row, size_t most
 		buffer_add(&line, start, snprintf(start, sizeof(start), "|-%5.1f%%", share));
 		for (int depth = 0; (frame = next_frame(&left, &length)); depth++) {
 			buffer_add_string(&line, depth ? " <- " : "  ");
-			if (!buffer_add(&line, frame, length) && length > LONGEST_CHAIN_FRAME)
-				line.size -= length - drop_template_arguments(line.bytes +
-									      line.size - length);
+			add_frame(&line, frame, length);
 		}
 		ret = line.failed ? -ENOMEM : visit(ctx, row, text_cast(line.bytes));
 		buffer_release(&line);

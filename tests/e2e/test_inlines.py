@@ -120,17 +120,17 @@ def link_hashes(folder, compiler, suffix, first, second):
     return folder / "program"
 
 
-def test_long_frames_lose_their_template_arguments_in_text_only(memlens, tmp_path):
+def test_long_frames_are_shortened_in_text_only(memlens, tmp_path):
     (tmp_path / "box.cpp").write_text(
         "struct a_rather_long_name_of_a_type {}; volatile int sum;"
         "template <class A, class B> struct Box {"
         "  __attribute__((noinline)) static void add() { sum = 1; } };"
-        "int main() { Box<a_rather_long_name_of_a_type, long>::add(); }")
+        "int main() { Box<a_rather_long_name_of_a_type, unsigned long>::add(); }")
     tool("g++", "-O2", "box.cpp", "-o", "box", cwd=tmp_path)
-    address = instructions(tmp_path / "box", "_ZN3BoxI28a_rather_long_name_of_a_typelE3addEv")[0]
+    address = instructions(tmp_path / "box", "_ZN3BoxI28a_rather_long_name_of_a_typemE3addEv")[0]
     data = record(tmp_path / "data", [(tmp_path / "box", address, LOADS, RAM_LOAD, 9)])
-    assert "%  Box<>::add\n" in memlens.run("report", "-g", data).stdout
-    assert "type, long>::add " in memlens.run("report", "--format", "folded", data).stdout
+    assert "%  Box<a_rather_long_name_of_a_type, unsig...>::add\n" in memlens.run("report", "-g", data).stdout
+    assert "unsigned long>::add " in memlens.run("report", "--format", "folded", data).stdout
 
 
 def test_a_function_has_one_row_whether_inlined_or_not(memlens, tmp_path):

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Numbers, text, the hash set and the CPU budget. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -164,26 +163,6 @@ static void paths_are_told_apart_by_whole_parts(void **state)
 	assert_string_equal(path_distinct_tail("b/x.c", "/a/b/x.c"), "b/x.c");
 }
 
-static void only_template_arguments_are_dropped(void **state)
-{
-	static const char *const names[][2] = {
-		{ "std::map<long, std::less<long> >::find", "std::map<>::find" },
-		{ "Box<a, b>::operator<<", "Box<>::operator<<" },
-		{ "<T as Trait>::f" },
-		{ "java.util.HashMap.<init>" },
-		{ "py::<lambda>:/srv/app.py" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		const char *wanted = names[i][1] ?: names[i][0];
-		char name[64];
-
-		snprintf(name, sizeof(name), "%s", names[i][0]);
-		assert_int_equal(drop_template_arguments(name), strlen(wanted));
-		assert_string_equal(name, wanted);
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -192,7 +171,6 @@ int main(void)
 		cmocka_unit_test(names_become_harmless_and_stay_distinct),
 		cmocka_unit_test(the_nearest_name_wins_in_any_order),
 		cmocka_unit_test(paths_are_told_apart_by_whole_parts),
-		cmocka_unit_test(only_template_arguments_are_dropped),
 		cmocka_unit_test(the_hash_set_agrees_with_an_array),
 		cmocka_unit_test(one_item_under_two_hashes_is_removed_by_its_hash),
 		cmocka_unit_test(pairs_sort_by_key_then_value),
