@@ -5,7 +5,7 @@
 #include "maps.h"
 
 #define LINE_SHIFT 6
-/* Bounds the wake-ups that a storm of new programs, or two that share a slot, can cause. */
+/* Bounds the wake-ups that a storm of new programs can cause. */
 #define PROGRAMS_PER_DRAIN 100
 
 /* How full the map may be, in sixteenths, for a new cell of each kind. */
@@ -33,11 +33,11 @@ __noinline int announce_program(__u32 side)
 	const struct inode *inode = BPF_CORE_READ(task, mm, exe_file, f_inode);
 	__u64 tag = mix((__u64)inode + BPF_CORE_READ(inode, i_generation));
 	struct side_state *state = &control.sides[side & 1];
-	__u64 *known = &known_programs[tag % KNOWN_PROGRAMS];
 
-	if (*known == tag || state->programs >= PROGRAMS_PER_DRAIN || !wake(WAKE_PROGRAM))
+	if (known_programs_has(&known_programs, tag) || state->programs >= PROGRAMS_PER_DRAIN ||
+	    !wake(WAKE_PROGRAM))
 		return 0;
-	*known = tag;
+	known_programs_add(&known_programs, tag);
 	state->programs++;
 	return 0;
 }

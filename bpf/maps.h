@@ -4,13 +4,12 @@
 
 #include "base.h"
 #include "cell.h"
-
-#define KNOWN_PROGRAMS 1024
+#include "known_programs.h"
 
 const volatile struct settings settings;
 struct control control __attribute__((aligned(64)));
 struct peek peeked;
-__u64 known_programs[KNOWN_PROGRAMS];
+static struct known_programs known_programs;
 
 /* Preallocated, as an NMI cannot allocate, and shared by all CPUs, so memory does not multiply. */
 #define MAP_PAIR(key_type, value_type)                                  \
