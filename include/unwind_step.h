@@ -62,7 +62,8 @@ UNWIND_INLINE enum unwind_result unwind_step(struct unwind_frame *frame, struct 
 	cfa = row.kind <= UNWIND_OFFSET ? at : unwind_read(stack, at);
 	cfa += row.kind == UNWIND_STORED_SP ? UNWIND_WORD : 0;
 	/* Runtimes and signal handlers switch stacks, but a plain offset can only lead upward. */
-	if (cfa % UNWIND_WORD || cfa == frame->sp || (row.base == UNWIND_SP && at < frame->sp))
+	if (cfa % UNWIND_WORD || cfa == frame->sp ||
+	    (row.base == UNWIND_SP && row.kind != UNWIND_STORED_SP && at < frame->sp))
 		return UNWIND_STOPPED;
 	frame->ip = unwind_read(stack, signal ? at + UNWIND_WORD : cfa - UNWIND_WORD);
 	frame->sp = cfa;

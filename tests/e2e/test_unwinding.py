@@ -73,6 +73,11 @@ def test_data_is_not_taken_for_frames_while_a_table_is_missing(memlens, tmp_path
     assert count(stacks, "main$") and not count(stacks, r"\[unknown\];main"), stacks
 
 
+def test_a_rule_may_read_below_the_stack_pointer(memlens, tmp_path):
+    program = build(tmp_path / "red_zone", PROGRAMS / "red_zone.c", *FLAGS)
+    check_most(stacks_of(memlens.dumps("run", *TIMER, "--", program)), "below", f"{MAIN};below")
+
+
 def test_faults_are_unwound(memlens, frames):
     stacks = stacks_of(memlens.dumps("run", "--source", "faults", "--period", 7, "-g", "-s", "comm",
                                      "--", frames, 0.6))
