@@ -50,7 +50,8 @@ static enum budget_step take_step(struct budget *budget, enum budget_step step)
 
 enum budget_step budget_update(struct budget *budget, uint64_t now, const struct cpu_use *use)
 {
-	double span = (double)(now - budget->since), samples, records, names, output, own, by_rate;
+	double span = (double)(now - budget->since), samples, records, names, files, output, own,
+	       by_rate;
 	enum budget_step step = BUDGET_STAY;
 
 	if (!budget->limit || span < WINDOW_NS)
@@ -58,6 +59,7 @@ enum budget_step budget_update(struct budget *budget, uint64_t now, const struct
 	samples = (double)(use->samples - budget->before.samples) / span;
 	records = (double)(use->records - budget->before.records) / span;
 	names = (double)(use->names - budget->before.names) / span;
+	files = (double)(use->files - budget->before.files) / span;
 	output = (double)(use->all - budget->before.all) / span - samples - records - names;
 	/* A dump falls in one window, and would pass for a burst. It is spread over its interval.
 	 */
@@ -70,7 +72,7 @@ enum budget_step budget_update(struct budget *budget, uint64_t now, const struct
 	own = budget->used - names;
 	budget->names_limit = MAX(budget->limit - own, budget->limit * LEAST_FOR_NAMES);
 	/* Decoding new addresses grows with the rate, and costs about as much as draining them. */
-	by_rate = MIN(names, samples);
+	by_rate = MIN(names - files, samples);
 	if (own + MAX(by_rate, MIN(names, budget->limit * LEAST_FOR_NAMES)) > budget->limit)
 		step = choose_step(budget, own + by_rate, samples + by_rate, records);
 	budget->over = step ? budget->over + 1 : 0;

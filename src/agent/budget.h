@@ -11,6 +11,7 @@ struct cpu_use {
 	uint64_t records;	      /* following processes and their mappings */
 	uint64_t names;		      /* the opener, the symbolizer, and reading maps from /proc */
 	uint64_t frames, deep_frames; /* no times: see struct sampler_status */
+	uint64_t files; /* the part of .names that goes into maps and files, whatever the rate */
 };
 
 enum budget_step {

@@ -76,14 +76,16 @@ static struct cpu_use cpu_used(const struct live *live)
 {
 	struct sampler_status status = sampler_status(live->sampler);
 	uint64_t bpf = status.busy_ns + status.hook_ns;
-	uint64_t names = resolver_child_cpu_ns(live->resolver);
+	uint64_t opener = resolver_opener_cpu_ns(live->resolver);
+	uint64_t names = opener + resolver_symbolizer_cpu_ns(live->resolver);
 
 	return (struct cpu_use){ clock_ns(CLOCK_PROCESS_CPUTIME_ID) + bpf + names,
 				 live->use.samples + status.busy_ns + prober_cpu_ns(live->prober),
 				 live->use.records,
 				 live->use.names + names,
 				 status.frames,
-				 status.deep_frames };
+				 status.deep_frames,
+				 live->use.names + opener };
 }
 
 static void schedule_drain(struct live *live)

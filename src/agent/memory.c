@@ -12,12 +12,15 @@
 #define IDLE_NS (10 * NS_PER_SECOND)
 #define RECOVER_NS (120 * NS_PER_SECOND) /* longer than an interval, whose rows come and go */
 #define TRIM_NS (NS_PER_SECOND / 2)
+#define MANY_MAPPINGS 16384 /* a power of 4 */
 #define LARGE_BLOCK_BYTES (1 << 20)
 #define MAX_DUMP_STACK_BYTES (16 << 20)
 /* Of freed memory. The next drain would use it again, so more may stay for a short time. */
 #define MOST_UNUSED (256 << 10)
 #define MOST_UNUSED_BRIEFLY (2 << 20)
 #define BRIEFLY_NS (10 * NS_PER_SECOND)
+
+enum memory_step { DROP_ROWS, FORGET_MAPPINGS };
 
 /* What is resident and no file's, but not in use on the heap. Some of it can never be returned. */
 static size_t unused_bytes(void)
@@ -63,10 +66,17 @@ static size_t symbolizer_share(const struct memory_budget *budget, size_t used)
 	return budget->limit - MIN(used + MIN(used, dump_share(budget)), budget->limit / 4 * 3);
 }
 
-static void report(struct memory_budget *budget, const char *what)
+static void report(struct memory_budget *budget, enum memory_step step)
 {
-	if (!budget->short_until)
-		notice("at the limit of --max-memory: %s", what);
+	static const char *const steps[] = {
+		[DROP_ROWS] = "dropping the coldest stacks, addresses and rows; totals stay true",
+		[FORGET_MAPPINGS] =
+			"forgetting the mappings of processes, the largest first, which are read again when sampled",
+	};
+
+	if (!(budget->said & BIT(step)))
+		notice("at the limit of --max-memory: %s", steps[step]);
+	budget->said |= BIT(step);
 	budget->short_until = now_ns() + RECOVER_NS;
 }
 
@@ -76,11 +86,20 @@ static size_t shrink_profile(struct memory_budget *budget, struct profile *profi
 {
 	for (size_t before = SIZE_MAX; used > target && before - MIN(before, used) > target / 32 &&
 				       profile_shrink(profile);) {
-		report(budget, "dropping the coldest stacks, addresses and rows; totals stay true");
+		report(budget, DROP_ROWS);
 		before = used;
 		used = used_now(budget);
 	}
 	return used;
+}
+
+/* So that one process with many mappings does not cost the others their names. */
+static void forget_mappings(struct memory_budget *budget, struct resolver *resolver, size_t target)
+{
+	report(budget, FORGET_MAPPINGS);
+	resolver_flush(resolver, false);
+	for (size_t least = MANY_MAPPINGS; least && used_now(budget) > target; least /= 4)
+		resolver_shrink(resolver, UINT64_MAX, least);
 }
 
 void memory_budget_keep(struct memory_budget *budget, struct resolver *resolver,
@@ -90,19 +109,15 @@ void memory_budget_keep(struct memory_budget *budget, struct resolver *resolver,
 	uint64_t now = now_ns();
 
 	if (used > share) {
-		resolver_shrink(resolver, now - MIN(now, IDLE_NS));
+		resolver_shrink(resolver, now - MIN(now, IDLE_NS), 0);
 		used = shrink_profile(budget, interval, used_now(budget), share - share / 8);
 	}
-	if (used > share) {
-		report(budget,
-		       "forgetting the mappings of processes, which are read again when sampled");
-		resolver_flush(resolver, false);
-		resolver_shrink(resolver, UINT64_MAX);
-	}
+	if (used > share)
+		forget_mappings(budget, resolver, share - share / 8);
 	resolver_limit_memory(resolver, symbolizer_share(budget, used));
 	if (budget->short_until && now >= budget->short_until) {
 		notice("within --max-memory again");
-		budget->short_until = 0;
+		budget->short_until = budget->said = 0;
 	}
 	memory_budget_trim(budget);
 }

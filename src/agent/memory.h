@@ -13,6 +13,7 @@ struct memory_budget {
 	size_t fixed;  /* of the heap: what does not grow with the workload */
 	size_t unused; /* the least since the last trim */
 	uint64_t trimmed;
+	unsigned int said;    /* a bit for each step that was reported since memory got short */
 	uint64_t short_until; /* if not 0, it was short of memory and has said so */
 };
 

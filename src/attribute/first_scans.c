@@ -19,6 +19,7 @@ struct first_scans {
 	bool stopped;
 };
 
+/* Past the deadline the rest are only queued, since a process that stalls costs nothing. */
 static void await_scans(struct first_scans *scans)
 {
 	struct locator *locator = &scans->resolver->locator;
@@ -26,7 +27,7 @@ static void await_scans(struct first_scans *scans)
 	while (resolver_await(scans->resolver, scans->deadline))
 		;
 	scans->stopped = jobs_cpu_ns(locator->jobs) > scans->max_cpu_ns ||
-			 locator->tracker.scan_additions >= locator->tracker.max_scan_additions;
+			 locator->tracker.scan_additions >= 2 * locator->tracker.max_scan_additions;
 }
 
 static void scan_process(void *ctx, int32_t pid)

@@ -10,7 +10,7 @@
 
 struct function_sums;
 
-/* NULL if @keys tell a function's samples apart, or without memory. free() releases it. */
+/* NULL if @keys tell a function's samples apart, or without memory. */
 struct function_sums *function_sums_new(unsigned int keys);
 void function_sums_free(struct function_sums *sums);
 

@@ -146,6 +146,7 @@ struct job *jobs_add(struct jobs *jobs, enum request_kind kind, uint64_t queue, 
 	if (!job)
 		return NULL;
 	job->queue = queue;
+	job->max_in_queue = MAX_PER_QUEUE;
 	job->request.kind = kind;
 	memcpy(job->request.path, path, length);
 	*jobs->last_queued = job;
@@ -188,7 +189,7 @@ static int find_slot(const struct jobs *jobs, const struct job *job)
 		else
 			free_slot = slot;
 	}
-	return in_queue < MAX_PER_QUEUE ? free_slot : -1;
+	return in_queue < job->max_in_queue ? free_slot : -1;
 }
 
 void jobs_send(struct jobs *jobs)

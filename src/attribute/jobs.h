@@ -8,7 +8,8 @@ struct jobs;
 
 struct job {
 	struct job *next;
-	uint64_t queue; /* such as a device: only so many of its jobs may hang at once */
+	uint64_t queue;	  /* such as a device: only so many of its jobs may hang at once */
+	int max_in_queue; /* how many; the caller may lower it */
 	uint64_t sent;
 	/* The caller's. */
 	struct file *file;

@@ -8,6 +8,11 @@
 #define MAX_RETRY_DOUBLINGS 9
 #define NEVER UINT64_MAX
 #define SCAN_QUEUE 0
+/* A process with more mappings is large. Those are read a few at a time, and as the budget allows.
+ */
+#define SMALL_SCAN_LINES 2048
+#define LARGE_SCAN_QUEUE (UINT64_MAX - 1)
+#define LARGE_SCANS_AT_ONCE 2
 
 /* The process that a job or a perf map was for, if it is still known. */
 static struct process *find_again(struct locator *locator, int32_t pid, uint64_t since)
@@ -25,6 +30,13 @@ bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS])
 	const struct root *root;
 	size_t cursor = 0;
 
+	/* Those before it in the queue may have used up the budget. */
+	if (kind == REQUEST_SCAN)
+		job->request.lines =
+			job->queue == LARGE_SCAN_QUEUE &&
+					symbolizer_has_spare_cpu(&locator->symbolizer) ?
+				UINT32_MAX :
+				SMALL_SCAN_LINES;
 	fds[FD_OWN_ROOT] = tracker->own_root->fd;
 	fds[FD_ROOT] = (job->root ?: tracker->own_root)->fd;
 	fds[FD_HANDLE] = job->file ? job->file->handle : -1;
@@ -36,6 +48,13 @@ bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS])
 	return kind < REQUEST_MAPPED || fds[FD_SYMBOLIZER] >= 0;
 }
 
+static bool can_afford_scan(struct locator *locator, const struct process *process)
+{
+	if (process->is_large)
+		return symbolizer_has_spare_cpu(&locator->symbolizer);
+	return !process->scanned || !symbolizer_charge(&locator->symbolizer, 0);
+}
+
 void loader_scan(struct locator *locator, struct process *process)
 {
 	int32_t task;
@@ -44,12 +63,14 @@ void loader_scan(struct locator *locator, struct process *process)
 	if (!process->wants_scan || process->scanning)
 		return;
 	process->wants_scan = false;
-	task = tracker_task(&locator->tracker, process);
-	if (!task || (process->scanned && symbolizer_charge(&locator->symbolizer, 0)))
-		return;
-	job = jobs_add(locator->jobs, REQUEST_SCAN, SCAN_QUEUE, "");
+	task = can_afford_scan(locator, process) ? tracker_task(&locator->tracker, process) : 0;
+	job = task ? jobs_add(locator->jobs, REQUEST_SCAN,
+			      process->is_large ? LARGE_SCAN_QUEUE : SCAN_QUEUE, "") :
+		     NULL;
 	if (!job)
 		return;
+	if (process->is_large)
+		job->max_in_queue = LARGE_SCANS_AT_ONCE;
 	job->request.search.task = task;
 	job->request.with_data = locator->tracker.with_data;
 	job->pid = process->pid;
@@ -74,12 +95,8 @@ static void finish_scan(struct locator *locator, struct job *job, const struct r
 		return;
 	}
 	process->wants_scan = false;
-	tracker_scanned(tracker, process, reply->began ?: now_ns(), fd);
-	if (process->scan_was_cut && process->sampled && !locator->lacks_mappings) {
-		notice("at the limit of --max-memory: some mappings of process %d, and perhaps of others, are read later, and their addresses are unknown until then",
-		       process->pid);
-		locator->lacks_mappings = true;
-	}
+	tracker_scanned(tracker, process, reply->began ?: now_ns(), fd,
+			reply->began && !reply->lines);
 	loader_scan(locator, process);
 	for (uint64_t at = 0; tracker->files.handles < tracker->files.max_handles / 2 &&
 			      (mapping = mappings_above(process->mappings, at, UINT64_MAX));

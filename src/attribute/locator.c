@@ -13,8 +13,9 @@
 #define DESCRIPTOR_SHARE 8
 #define MIN_DESCRIPTORS 4
 #define MAX_DESCRIPTORS 1024
-/* The memory budget is kept at each drain. Until the next, maps from /proc may add this much. */
-#define SCAN_SHARE 8
+/* The memory budget is kept at each drain. Until the next, maps from /proc may add four such parts.
+ */
+#define SCAN_SHARE 16
 #define MIN_SCAN_ADDITIONS 8192
 /* A report or an annotation may come back to a file long after its last process has gone. */
 #define KEPT_FILES 8192
@@ -185,6 +186,10 @@ const struct mapping *locator_mapping(struct locator *locator, struct process *p
 	mapping = tracker_mapping(&locator->tracker, process, sample, address);
 	loader_scan(locator, process);
 	locator->waiting |= !mapping && process->scanning;
+	if (!mapping && process->is_partial && !process->scanning &&
+	    is_time_to_report(&locator->said_partial))
+		notice("the mappings of process %d, and perhaps of others, cost more than --max-memory or --max-cpu allows: some of its code and data is [unknown] for now",
+		       process->pid);
 	return mapping;
 }
 

@@ -28,7 +28,7 @@ struct locator {
 	uint64_t same_before, same_after;
 	unsigned int advised;	  /* a bit for each runtime */
 	bool lacks_inline_frames; /* and the user was told */
-	bool lacks_mappings;	  /* likewise */
+	uint64_t said_partial;	  /* when it was last said that a process lacks mappings */
 	bool waiting;	 /* something that was asked for has yet to come; the caller clears it */
 	bool progressed; /* something has come; likewise */
 	bool lacks_map;	 /* a map that is yet to be written may name the code; likewise */

@@ -107,7 +107,7 @@ static int serve(const struct opener *opener, struct request *request, const int
 	case REQUEST_PING:
 		return -1;
 	case REQUEST_SCAN:
-		return procfs_copy_mappings(search->task, request->with_data);
+		return procfs_copy_mappings(search->task, request->with_data, &request->lines);
 	case REQUEST_SOURCE:
 		return copy_source(fds[FD_ROOT], request->path);
 	case REQUEST_OWNER:
@@ -271,7 +271,7 @@ static pid_t spawn_symbolizer(const struct opener *opener)
 /* The agent's BPF maps, which would outlive it here and be writable in the symbolizer. */
 static void unmap_kernel_objects(void)
 {
-	int fd = procfs_copy_mappings(getpid(), true);
+	int fd = procfs_copy_mappings(getpid(), true, NULL);
 	struct mapping_reader reader = { fd < 0 ? NULL : fdopen(fd, "r") };
 	struct sideband record;
 

@@ -31,6 +31,7 @@ struct request {
 	int64_t object;
 	struct file_search search;
 	struct perf_map_owner owner;
+	uint32_t lines;	   /* scans: how many may be read, and then how many of those are left */
 	bool with_data;	   /* scans: also the mappings that hold no code */
 	bool by_address;   /* see struct resolver_options */
 	bool without_root; /* the object is shared, so no root's debug file may name it */

@@ -413,11 +413,14 @@ void resolver_limit_memory(struct resolver *resolver, uint64_t bytes)
 	resolver->locator.symbolizer.max_memory = bytes;
 }
 
-uint64_t resolver_child_cpu_ns(struct resolver *resolver)
+uint64_t resolver_opener_cpu_ns(struct resolver *resolver)
 {
-	struct locator *locator = &resolver->locator;
+	return jobs_cpu_ns(resolver->locator.jobs);
+}
 
-	return jobs_cpu_ns(locator->jobs) + process_clock_read(&locator->symbolizer.clock);
+uint64_t resolver_symbolizer_cpu_ns(struct resolver *resolver)
+{
+	return process_clock_read(&resolver->locator.symbolizer.clock);
 }
 
 uint64_t resolver_scan_cpu_ns(const struct resolver *resolver)
@@ -425,14 +428,14 @@ uint64_t resolver_scan_cpu_ns(const struct resolver *resolver)
 	return resolver->locator.scan_ns;
 }
 
-void resolver_shrink(struct resolver *resolver, uint64_t time)
+void resolver_shrink(struct resolver *resolver, uint64_t time, size_t least)
 {
 	struct locator *locator = &resolver->locator;
 	struct object *object;
 	size_t cursor = 0;
 
 	stack_key_forget(&resolver->stack);
-	tracker_shrink(&locator->tracker, time);
+	tracker_shrink(&locator->tracker, time, least);
 	while ((object = hashset_next(&locator->objects.by_number, &cursor)))
 		object_forget(object);
 	locator->progressed = true;

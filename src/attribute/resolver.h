@@ -52,13 +52,14 @@ bool resolver_take_news(struct resolver *resolver);
 /* What its child processes may take: CPUs (0 is no limit), and the symbolizer's memory. */
 void resolver_limit_cpu(struct resolver *resolver, double cpus);
 void resolver_limit_memory(struct resolver *resolver, uint64_t bytes);
-uint64_t resolver_child_cpu_ns(struct resolver *resolver);
+uint64_t resolver_opener_cpu_ns(struct resolver *resolver);
+uint64_t resolver_symbolizer_cpu_ns(struct resolver *resolver);
 
 /* The part of resolver_work() that goes into maps from /proc, which no lower rate would save. */
 uint64_t resolver_scan_cpu_ns(const struct resolver *resolver);
 
-/* Frees what can be had again: answers, and the mappings of processes not sampled since @time. */
-void resolver_shrink(struct resolver *resolver, uint64_t time);
+/* Frees what can be had again: answers, and the mappings that tracker_shrink() forgets. */
+void resolver_shrink(struct resolver *resolver, uint64_t time, size_t least);
 
 /*
  * For a timer sample. Code that can never give an address yields a recipe that is not valid.

@@ -15,7 +15,6 @@
 #define FORGIVE_NS (1800 * NS_PER_SECOND)
 #define MAX_RELOADS 3
 #define MAX_FALSE_STARTS 3
-#define REPORT_NS (300 * NS_PER_SECOND)
 
 /* CPU time that may be owed. A large program needs much at first; a perf map never does. */
 #define MAX_DEBT_NS (2 * NS_PER_SECOND)
@@ -40,6 +39,11 @@ bool symbolizer_charge(struct symbolizer *symbolizer, uint64_t cpu_ns)
 	       debt_add(&symbolizer->debt, cpu_ns, symbolizer->max_cpu) > MAX_DEBT_NS;
 }
 
+bool symbolizer_has_spare_cpu(struct symbolizer *symbolizer)
+{
+	return debt_add(&symbolizer->debt, 0, symbolizer->max_cpu) < MAX_DEBT_NS / 8;
+}
+
 /* Those that cost too much share half of the budget, which leaves the other half to the rest. */
 static uint64_t charge_object(struct symbolizer *symbolizer, struct object *object, uint64_t ns)
 {
@@ -51,15 +55,6 @@ static uint64_t allowed_debt(const struct symbolizer *symbolizer, const struct o
 	if (!object->pid)
 		return MAX_DEBT_NS;
 	return MIN((uint64_t)(symbolizer->max_cpu * PERF_MAP_DEBT_SPAN_NS), MAX_PERF_MAP_DEBT_NS);
-}
-
-/* Whether to say it now, given when it was last said. */
-static bool is_time_to_report(uint64_t *reported)
-{
-	if (*reported && now_ns() - *reported < REPORT_NS)
-		return false;
-	*reported = now_ns();
-	return true;
 }
 
 static bool is_throttled(struct symbolizer *symbolizer, struct object *object, bool exhausted)

@@ -39,5 +39,8 @@ int symbolizer_receive(struct symbolizer *symbolizer);
 /* Counts other work for names against the same budget, and tells whether that is used up. */
 bool symbolizer_charge(struct symbolizer *symbolizer, uint64_t cpu_ns);
 
+/* Whether most of that budget is left, so that costly work takes nothing from the rest. */
+bool symbolizer_has_spare_cpu(struct symbolizer *symbolizer);
+
 /* Has it close the object's files. False if it cannot be told now. */
 bool symbolizer_unload(void *symbolizer, const struct object *object);

@@ -46,7 +46,7 @@ static _Noreturn void write_narrow_vdso(uint64_t start, uint64_t end, int fd)
 
 static int copy_narrow(void)
 {
-	int maps = procfs_copy_mappings(getpid(), true), fd = memfd_with("", 0);
+	int maps = procfs_copy_mappings(getpid(), true, NULL), fd = memfd_with("", 0);
 	struct mapping_reader reader = { maps < 0 ? NULL : fdopen(maps, "r") };
 	uint64_t start = 0, end = 0;
 	struct sideband record;

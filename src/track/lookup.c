@@ -56,14 +56,13 @@ const struct mapping *tracker_mapping(struct tracker *tracker, struct process *p
 	uint64_t loss =
 		sample->time >= tracker->lost_from ? tracker->lost_until : tracker->earlier_loss;
 
-	process->sampled = sample->time;
+	process_use(process, sample->time);
 	if (mapping && mapping->since >= loss) {
 		process->image = sample->image ?: process->image;
 		return mapping;
 	}
 	/* No record tells of mremap(). */
-	process->wants_scan |=
-		tracker->live && (process->scanned < loss || ((!mapping || process->scan_was_cut) &&
-							      sample->time >= process->next_scan));
+	process->wants_scan |= tracker->live && (process->scanned < loss ||
+						 (!mapping && sample->time >= process->next_scan));
 	return loss ? confirm_mapping(tracker, process, sample, address, mapping) : NULL;
 }

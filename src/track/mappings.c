@@ -33,6 +33,7 @@ struct generation {
 
 struct mappings {
 	struct mapping_node *current; /* keyed by start */
+	size_t count;
 	const struct mapping *last_found;
 	struct generation older, newer;
 	uint64_t seed; /* of priorities, which a process must not be able to foresee */
@@ -134,6 +135,7 @@ static void insert_node(struct mappings *mappings, struct mapping_node **link,
 static void insert_current(struct mappings *mappings, struct mapping mapping)
 {
 	insert_node(mappings, &mappings->current, mapping, mapping.start, 0);
+	mappings->count++;
 }
 
 static void remove_current(struct mappings *mappings, uint64_t start)
@@ -155,6 +157,7 @@ static void remove_current(struct mappings *mappings, uint64_t start)
 	}
 	*link = sides[0] ?: sides[1];
 	sides[0] = sides[1] = NULL;
+	mappings->count--;
 	node_put(node);
 }
 
@@ -234,6 +237,11 @@ void mappings_settle(struct mappings *mappings, uint64_t time)
 {
 	for (int i = 0; mappings && i < 2 && mappings->older.until <= time; i++)
 		drop_older(mappings);
+}
+
+size_t mappings_count(const struct mappings *mappings)
+{
+	return mappings ? mappings->count : 0;
 }
 
 struct mappings *mappings_share(struct mappings *mappings)

@@ -29,6 +29,9 @@ const struct mapping *mappings_find(struct mappings *mappings, uint64_t address,
 const struct mapping *mappings_below(struct mappings *mappings, uint64_t address, uint64_t time);
 const struct mapping *mappings_above(struct mappings *mappings, uint64_t address, uint64_t time);
 
+/* Of the current ones. */
+size_t mappings_count(const struct mappings *mappings);
+
 /* For a fork: the two sides go on sharing all that neither changes. */
 struct mappings *mappings_share(struct mappings *mappings);
 void mappings_put(struct mappings *mappings);

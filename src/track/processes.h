@@ -18,11 +18,12 @@ struct process {
 	/* Live: when /proc/PID/maps was last read, or 0, and from when on it may be read again. */
 	uint64_t scanned, next_scan;
 	bool wants_scan, scanning;
-	bool scan_was_cut;	     /* for want of memory */
+	bool is_large;		     /* it has too many mappings to be read at any time */
+	bool is_partial;	     /* some of them were left out or forgotten */
 	bool swaps_code;	     /* it was seen to map other code where some had been */
 	struct mapping *former_code; /* the last MAX_FORMER_CODE that it replaced so; or NULL */
 	uint32_t image;		     /* as its samples have it; 0 until one has come */
-	uint64_t sampled;	     /* the time of its last sample */
+	uint64_t sampled;	     /* the time of its last sample or fork */
 	uint64_t ended;		     /* when a thread last exited */
 	/* From its exec until its heap is found: the program, and where that ends. */
 	bool awaits_heap;
@@ -57,6 +58,13 @@ struct process *processes_find(struct processes *processes, int32_t pid, uint64_
 
 /* A new one without mappings, or NULL; the PID is then forgotten rather than left wrong. */
 struct process *processes_start(struct processes *processes, int32_t pid, uint64_t time);
+
+/* Notes a sample or a fork, either of which needs all its mappings. */
+static inline void process_use(struct process *process, uint64_t time)
+{
+	process->sampled = time;
+	process->wants_scan |= process->is_partial && time >= process->next_scan;
+}
 
 /* Adds to .former_code. Without memory it is only not remembered. */
 void process_remember_code(struct process *process, const struct mapping *replaced);

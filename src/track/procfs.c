@@ -162,7 +162,7 @@ static void follow_image(struct loaded_image *image, const struct sideband_mappi
 	image->end = next->start + next->size;
 }
 
-int procfs_copy_mappings(int32_t pid, bool with_data)
+int procfs_copy_mappings(int32_t pid, bool with_data, uint32_t *lines)
 {
 	char prefix[PATH_MAX], buffer[4096], *line = NULL;
 	FILE *maps = open_entry(pid, "maps");
@@ -178,7 +178,9 @@ int procfs_copy_mappings(int32_t pid, bool with_data)
 	/* The default for /proc is 1 KiB, and each read takes the process's mmap lock. */
 	setvbuf(maps, buffer, _IOFBF, sizeof(buffer));
 	cut = root_prefix(pid, prefix, sizeof(prefix));
-	while (getline(&line, &capacity, maps) > 0) {
+	while ((!lines || *lines) && getline(&line, &capacity, maps) > 0) {
+		if (lines)
+			--*lines;
 		if (procfs_parse_mapping(line, &record))
 			continue;
 		name = raw_bytes(record.name);

@@ -14,8 +14,11 @@ void procfs_each_process(void (*visit)(void *ctx, int32_t pid), void *ctx);
 /* A thread other than the leader, or 0. */
 int32_t procfs_other_thread(int32_t pid);
 
-/* A file in memory that has the process's mappings, or -errno. It waits for the mmap lock. */
-int procfs_copy_mappings(int32_t pid, bool with_data);
+/*
+ * A file in memory that has the process's mappings, or -errno. It waits for the mmap lock. With
+ * @lines it reads at most so many, and counts them down.
+ */
+int procfs_copy_mappings(int32_t pid, bool with_data, uint32_t *lines);
 
 /* Reads such a file. Set .file, which may be NULL, and zero the rest. */
 struct mapping_reader {

@@ -230,10 +230,16 @@ static void on_scanned(struct tracker *tracker, struct process *process,
 	tracker->scan_additions++;
 }
 
-static bool has_room(const struct tracker *tracker, const struct sideband_mapping *mapping)
+/* Large processes leave room for small ones, and data for code and the stack. */
+static bool has_room(const struct tracker *tracker, const struct process *process,
+		     const struct sideband *record)
 {
+	const char *name = raw_bytes(record->name);
+	bool is_main =
+		record->mapping.executable || !strcmp(name, "[stack]") || !strcmp(name, "[heap]");
+
 	return tracker->scan_additions <
-	       tracker->max_scan_additions * (mapping->executable ? 2 : 1);
+	       tracker->max_scan_additions * (1 + is_main + 2 * !process->is_large);
 }
 
 static bool is_gone(int32_t pid)
@@ -241,13 +247,17 @@ static bool is_gone(int32_t pid)
 	return getpgid(pid) < 0 && errno == ESRCH;
 }
 
-void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t time, int fd)
+void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t time, int fd,
+		     bool stopped)
 {
 	struct mapping_reader reader = { fd < 0 ? NULL : fdopen(fd, "r") };
 	struct sideband record;
+	bool is_news = stopped && !process->is_large;
 	uint64_t count = 0;
 
-	process->scanning = process->scan_was_cut = false;
+	process->scanning = false;
+	process->is_partial = stopped;
+	process->is_large |= stopped;
 	process->scanned = time;
 	if (reader.file)
 		tracker_update_root(tracker, process);
@@ -257,13 +267,19 @@ void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t 
 	/* After an exec these are another program's, and after a new loss they prove nothing. */
 	while (!process->replaced && time >= tracker->lost_until &&
 	       procfs_next_mapping(&reader, &record)) {
-		if (has_room(tracker, &record.mapping))
+		if (has_room(tracker, process, &record))
 			on_scanned(tracker, process, &record);
 		else
-			process->scan_was_cut = true;
+			process->is_partial = true;
 		count++;
 	}
-	process->next_scan = time + MAX(RESCAN_NS, count * RESCAN_NS_PER_MAPPING);
+	process->next_scan =
+		time + MAX(RESCAN_NS, process->is_partial ? 0 : count * RESCAN_NS_PER_MAPPING);
+	/* One that has turned out to be large is read whole as soon as it is used. */
+	if (is_news) {
+		process->next_scan = 0;
+		process->wants_scan = process->sampled;
+	}
 	/* It shows no memory. If that is since its leader has exited, no record will say so. */
 	if (!reader.file && !process->since && !process->leader_gone &&
 	    (is_gone(process->pid) || procfs_other_thread(process->pid)))
@@ -298,6 +314,9 @@ static void on_fork(struct tracker *tracker, const struct sideband *record)
 	child->threads = 1;
 	child->counted = true;
 	if (parent) {
+		process_use(parent, record->time);
+		child->is_large = parent->is_large;
+		child->is_partial = parent->is_partial;
 		child->mappings = mappings_share(parent->mappings);
 		child->root = root_get(parent->root);
 		child->swaps_code = parent->swaps_code;
@@ -405,15 +424,16 @@ struct process *tracker_process(struct tracker *tracker, int32_t pid, uint64_t t
 	return adopt(tracker, pid);
 }
 
-void tracker_shrink(struct tracker *tracker, uint64_t time)
+void tracker_shrink(struct tracker *tracker, uint64_t time, size_t least)
 {
 	struct process *process;
 	size_t cursor = 0;
 
 	while (tracker->has_procfs && (process = hashset_next(&tracker->processes.set, &cursor))) {
-		if (process->sampled < time) {
+		if (process->sampled < time && mappings_count(process->mappings) >= MAX(least, 1)) {
 			mappings_put(process->mappings);
 			process->mappings = NULL;
+			process->is_partial = true;
 		}
 	}
 }

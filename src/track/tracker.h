@@ -24,8 +24,7 @@ struct tracker {
 	uint64_t lost_from, lost_until; /* records are missing between these times */
 	uint64_t earlier_loss;		/* the end of the gap before that one */
 	uint64_t swept_losses;
-	/* Mappings from /proc since the last settle. Past the limit, only code is added, as much
-	 * again. */
+	/* Mappings from /proc since the last settle, and how many may be a large process's data. */
 	size_t scan_additions, max_scan_additions;
 };
 
@@ -40,8 +39,10 @@ struct process *tracker_process(struct tracker *tracker, int32_t pid, uint64_t t
 const struct mapping *tracker_mapping(struct tracker *tracker, struct process *process,
 				      const struct sample *sample, uint64_t address);
 
-/* Takes over @fd: what procfs_copy_mappings() gave from @time on, or an error. */
-void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t time, int fd);
+/* Takes over @fd: what procfs_copy_mappings() gave from @time on, or an error. It may have @stopped
+ * early. */
+void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t time, int fd,
+		     bool stopped);
 
 /* The number under which /proc still shows the process, or 0. */
 int32_t tracker_task(const struct tracker *tracker, const struct process *process);
@@ -53,8 +54,8 @@ void tracker_update_root(struct tracker *tracker, struct process *process);
 void tracker_search(const struct tracker *tracker, const struct process *process,
 		    const struct mapping *mapping, struct file_search *search);
 
-/* Live: forgets the mappings of the processes not sampled since @time. /proc still has them. */
-void tracker_shrink(struct tracker *tracker, uint64_t time);
+/* Live: forgets the mappings of processes that have @least, and were not used since @time. */
+void tracker_shrink(struct tracker *tracker, uint64_t time, size_t least);
 
 void tracker_settle(struct tracker *tracker, uint64_t time);
 void tracker_clear(struct tracker *tracker);

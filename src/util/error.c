@@ -7,7 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/text.h"
+
+#define REPORT_NS (300 * NS_PER_SECOND)
 
 #define NOTICE_PATIENCE_MS 50
 
@@ -76,4 +79,12 @@ void notice(const char *format, ...)
 	append_lines(&message, format, args);
 	va_end(args);
 	notice_error(&message);
+}
+
+bool is_time_to_report(uint64_t *reported)
+{
+	if (*reported && now_ns() - *reported < REPORT_NS)
+		return false;
+	*reported = now_ns();
+	return true;
 }

@@ -29,3 +29,6 @@ void error_edit(struct error *err, enum error_edit edit, const char *format, ...
 /* Says "memlens: ..." on standard error, escaped as an error is. */
 void notice(const char *format, ...) PRINTF(1, 2);
 void notice_error(const struct error *err);
+
+/* For a notice that may come again: whether to give it now, given when it was last @reported. */
+bool is_time_to_report(uint64_t *reported);

@@ -65,7 +65,8 @@ static void add_row(void *ctx, struct sample *sample)
 
 static uint64_t cpu_used(struct host *host)
 {
-	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + resolver_child_cpu_ns(host->resolver);
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + resolver_opener_cpu_ns(host->resolver) +
+	       resolver_symbolizer_cpu_ns(host->resolver);
 }
 
 static void drain(struct host *host)

@@ -91,6 +91,21 @@ def test_forks_that_already_run_stay_within_the_memory_limit(memlens, burden, ma
     watch.stop()
 
 
+def test_large_processes_are_forgotten_first_and_the_rest_keep_their_names(memlens, burden):
+    burden("forks", 20_000, 30, 200)
+    burden("spawn", 10)
+    watch = Watch(memlens, "-s", "comm,dso,sym,data_object", "--max-memory", "16M", "--max-cpu", 0)
+    watch.until_said("forgetting the mappings of processes").dumps.clear()
+    assert share(watch.until(200, comm="spawn").stop(), "[unknown]", comm="spawn") < 0.1
+
+
+def test_a_process_too_large_for_one_scan_gets_its_libraries(memlens, burden):
+    """They come last in its maps, and only 10,000 mappings may be added between two drains."""
+    burden("forks", 40_000, 1, 1)
+    watch = Watch(memlens, "-s", "comm,dso,data_object", "--max-memory", "16M", "--max-cpu", 0)
+    watch.until(comm="forks", dso="libc.so.6").until(comm="forks", data_object="[stack]").stop()
+
+
 def test_stacks_past_the_memory_limit_are_dropped_and_that_is_said(memlens, burden):
     deep = burden("stacks")
     watch = Watch(memlens, "-g", "--freq", 5000, "--interval", 3, "--max-memory", "4M",

@@ -5,7 +5,8 @@
  *
  *   burden jit LINES REST_MS      a perf map whose last line is hot_code; it rests between bursts
  *   burden rewrite LINES REST_MS  the same, but hot_code comes first and the map keeps changing
- *   burden forks MAPPINGS CHILDREN
+ *   burden forks MAPPINGS CHILDREN [REST_MS]  the children sleep, or work between such rests
+ *   burden spawn REST_MS          forks one brief child after another
  *   burden flood [REST_US]        makes one page executable again and again
  *   burden stacks [REST_MS]       calls 100 deep, by paths that never repeat, through long names
  */
@@ -72,7 +73,25 @@ static void jit(long lines, long rest_ms, bool rewrites)
 	unlink(path);
 }
 
-static void forks(long mappings, long children)
+static __attribute__((noinline)) void child_work(void)
+{
+	for (int i = 0; i < 20000; i++)
+		for (volatile long count = random() % 32; count; count--)
+			;
+}
+
+static void spawn(long rest_ms)
+{
+	signal(SIGCHLD, SIG_IGN);
+	for (ready(); !ended; usleep(rest_ms * 1000)) {
+		if (!fork()) {
+			child_work();
+			_exit(0);
+		}
+	}
+}
+
+static void forks(long mappings, long children, long rest_ms)
 {
 	/* Neighbours that differ in protection are not merged. */
 	for (long i = 0; i < mappings; i++)
@@ -83,6 +102,8 @@ static void forks(long mappings, long children)
 		signal(SIGTERM, SIG_DFL);
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		*map(PAGE, WRITABLE) = 1;
+		for (; rest_ms; usleep(rest_ms * 1000))
+			child_work();
 		sleep(3600);
 		_exit(0);
 	}
@@ -144,7 +165,9 @@ int main(int argc, char **argv)
 	if (!strcmp(kind, "jit") || !strcmp(kind, "rewrite"))
 		jit(first, second, *kind == 'r');
 	else if (!strcmp(kind, "forks"))
-		forks(first, second);
+		forks(first, second, argc > 4 ? strtol(argv[4], NULL, 10) : 0);
+	else if (!strcmp(kind, "spawn"))
+		spawn(first);
 	else if (!strcmp(kind, "flood"))
 		flood(first);
 	else if (!strcmp(kind, "stacks"))
