@@ -129,7 +129,8 @@ def test_long_frames_are_shortened_in_text_only(memlens, tmp_path):
     tool("g++", "-O2", "box.cpp", "-o", "box", cwd=tmp_path)
     address = instructions(tmp_path / "box", "_ZN3BoxI28a_rather_long_name_of_a_typemE3addEv")[0]
     data = record(tmp_path / "data", [(tmp_path / "box", address, LOADS, RAM_LOAD, 9)])
-    assert "%  Box<a_rather_long_name_of_a_type, unsig...>::add\n" in memlens.run("report", "-g", data).stdout
+    text = memlens.run("report", "-g", data).stdout
+    assert "%  Box<a_rather_long_name_of_a_type, unsig...>::add\n" in text
     assert "unsigned long>::add " in memlens.run("report", "--format", "folded", data).stdout
 
 
