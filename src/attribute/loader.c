@@ -8,8 +8,7 @@
 #define MAX_RETRY_DOUBLINGS 9
 #define NEVER UINT64_MAX
 #define SCAN_QUEUE 0
-/* A process with more mappings is large. Those are read a few at a time, and as the budget allows.
- */
+/* A process with more mappings is large, and has a queue and a budget apart from the rest. */
 #define SMALL_SCAN_LINES 2048
 #define LARGE_SCAN_QUEUE (UINT64_MAX - 1)
 #define LARGE_SCANS_AT_ONCE 2
@@ -22,6 +21,14 @@ static struct process *find_again(struct locator *locator, int32_t pid, uint64_t
 	return process && process->since == since ? process : NULL;
 }
 
+/* The jobs before a large one may have used up the budget while it waited. */
+static uint32_t lines_to_scan(struct locator *locator, const struct job *job)
+{
+	if (job->queue != LARGE_SCAN_QUEUE || symbolizer_charge_large_scan(&locator->symbolizer, 0))
+		return SMALL_SCAN_LINES;
+	return UINT32_MAX;
+}
+
 bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS])
 {
 	struct locator *locator = ctx;
@@ -30,13 +37,8 @@ bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS])
 	const struct root *root;
 	size_t cursor = 0;
 
-	/* Those before it in the queue may have used up the budget. */
 	if (kind == REQUEST_SCAN)
-		job->request.lines =
-			job->queue == LARGE_SCAN_QUEUE &&
-					symbolizer_has_spare_cpu(&locator->symbolizer) ?
-				UINT32_MAX :
-				SMALL_SCAN_LINES;
+		job->request.lines = lines_to_scan(locator, job);
 	fds[FD_OWN_ROOT] = tracker->own_root->fd;
 	fds[FD_ROOT] = (job->root ?: tracker->own_root)->fd;
 	fds[FD_HANDLE] = job->file ? job->file->handle : -1;
@@ -51,7 +53,7 @@ bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS])
 static bool can_afford_scan(struct locator *locator, const struct process *process)
 {
 	if (process->is_large)
-		return symbolizer_has_spare_cpu(&locator->symbolizer);
+		return !symbolizer_charge_large_scan(&locator->symbolizer, 0);
 	return !process->scanned || !symbolizer_charge(&locator->symbolizer, 0);
 }
 
@@ -64,9 +66,10 @@ void loader_scan(struct locator *locator, struct process *process)
 		return;
 	process->wants_scan = false;
 	task = can_afford_scan(locator, process) ? tracker_task(&locator->tracker, process) : 0;
-	job = task ? jobs_add(locator->jobs, REQUEST_SCAN,
-			      process->is_large ? LARGE_SCAN_QUEUE : SCAN_QUEUE, "") :
-		     NULL;
+	if (!task)
+		return;
+	job = jobs_add(locator->jobs, REQUEST_SCAN,
+		       process->is_large ? LARGE_SCAN_QUEUE : SCAN_QUEUE, "");
 	if (!job)
 		return;
 	if (process->is_large)
@@ -391,6 +394,8 @@ void loader_finish(void *ctx, struct job *job, const struct request *reply, int 
 	} else if (reply->kind == REQUEST_SCAN) {
 		uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
+		if (job->queue == LARGE_SCAN_QUEUE)
+			symbolizer_charge_large_scan(&locator->symbolizer, 2 * reply->cpu_ns);
 		finish_scan(locator, job, reply, fd);
 		locator->scan_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
 	} else if (reply->kind == REQUEST_PERF_MAP) {

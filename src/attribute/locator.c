@@ -13,8 +13,7 @@
 #define DESCRIPTOR_SHARE 8
 #define MIN_DESCRIPTORS 4
 #define MAX_DESCRIPTORS 1024
-/* The memory budget is kept at each drain. Until the next, maps from /proc may add four such parts.
- */
+/* Between two drains, maps from /proc may take up to four such parts of the memory. */
 #define SCAN_SHARE 16
 #define MIN_SCAN_ADDITIONS 8192
 /* A report or an annotation may come back to a file long after its last process has gone. */

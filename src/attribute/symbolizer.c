@@ -19,6 +19,7 @@
 /* CPU time that may be owed. A large program needs much at first; a perf map never does. */
 #define MAX_DEBT_NS (2 * NS_PER_SECOND)
 #define MAX_PERF_MAP_DEBT_NS (100 * NS_PER_MS)
+#define MAX_LARGE_SCAN_DEBT_NS (250 * NS_PER_MS)
 #define SMALL_DEBT_NS (5 * NS_PER_MS)
 /* Under a small budget, a perf map may owe only what all names earn in this time. */
 #define PERF_MAP_DEBT_SPAN_NS (5 * NS_PER_SECOND)
@@ -39,9 +40,11 @@ bool symbolizer_charge(struct symbolizer *symbolizer, uint64_t cpu_ns)
 	       debt_add(&symbolizer->debt, cpu_ns, symbolizer->max_cpu) > MAX_DEBT_NS;
 }
 
-bool symbolizer_has_spare_cpu(struct symbolizer *symbolizer)
+/* The limit is lifted for the last drain, but what is owed by then still counts. */
+bool symbolizer_charge_large_scan(struct symbolizer *symbolizer, uint64_t cpu_ns)
 {
-	return debt_add(&symbolizer->debt, 0, symbolizer->max_cpu) < MAX_DEBT_NS / 8;
+	return debt_add(&symbolizer->large_scans, symbolizer->max_cpu ? cpu_ns : 0,
+			symbolizer->max_cpu / 2) > MAX_LARGE_SCAN_DEBT_NS;
 }
 
 /* Those that cost too much share half of the budget, which leaves the other half to the rest. */

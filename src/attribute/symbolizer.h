@@ -22,7 +22,7 @@ struct symbolizer {
 	struct process_clock clock;
 	uint64_t batch_began, last_cpu; /* on that clock */
 	uint64_t next_check, idle_ns;
-	struct cpu_debt debt;
+	struct cpu_debt debt, large_scans;
 	uint64_t replaced;  /* when a replacement was last reported */
 	uint64_t exhausted; /* when the budget was last reported to be used up */
 	size_t throttled;   /* objects */
@@ -39,8 +39,8 @@ int symbolizer_receive(struct symbolizer *symbolizer);
 /* Counts other work for names against the same budget, and tells whether that is used up. */
 bool symbolizer_charge(struct symbolizer *symbolizer, uint64_t cpu_ns);
 
-/* Whether most of that budget is left, so that costly work takes nothing from the rest. */
-bool symbolizer_has_spare_cpu(struct symbolizer *symbolizer);
+/* Likewise for the half of it that may go into the maps of large processes. */
+bool symbolizer_charge_large_scan(struct symbolizer *symbolizer, uint64_t cpu_ns);
 
 /* Has it close the object's files. False if it cannot be told now. */
 bool symbolizer_unload(void *symbolizer, const struct object *object);

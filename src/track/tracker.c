@@ -252,7 +252,7 @@ void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t 
 {
 	struct mapping_reader reader = { fd < 0 ? NULL : fdopen(fd, "r") };
 	struct sideband record;
-	bool is_news = stopped && !process->is_large;
+	bool newly_large = stopped && !process->is_large;
 	uint64_t count = 0;
 
 	process->scanning = false;
@@ -276,7 +276,7 @@ void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t 
 	process->next_scan =
 		time + MAX(RESCAN_NS, process->is_partial ? 0 : count * RESCAN_NS_PER_MAPPING);
 	/* One that has turned out to be large is read whole as soon as it is used. */
-	if (is_news) {
+	if (newly_large) {
 		process->next_scan = 0;
 		process->wants_scan = process->sampled;
 	}

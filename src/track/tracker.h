@@ -28,8 +28,7 @@ struct tracker {
 	size_t scan_additions, max_scan_additions;
 };
 
-/* Takes the records about user processes, and SIDEBAND_LOST. Returns the one that acted, or NULL.
- */
+/* Takes SIDEBAND_LOST and the records of processes. Returns the one that acted, or NULL. */
 struct process *tracker_sideband(struct tracker *tracker, const struct sideband *record);
 
 /* The process that had @pid at @time, or NULL. Live, one that is new to us is added. */
@@ -39,8 +38,10 @@ struct process *tracker_process(struct tracker *tracker, int32_t pid, uint64_t t
 const struct mapping *tracker_mapping(struct tracker *tracker, struct process *process,
 				      const struct sample *sample, uint64_t address);
 
-/* Takes over @fd: what procfs_copy_mappings() gave from @time on, or an error. It may have @stopped
- * early. */
+/*
+ * Takes over @fd: what procfs_copy_mappings() gave from @time on, or an error. With @stopped, that
+ * was not the whole of the maps.
+ */
 void tracker_scanned(struct tracker *tracker, struct process *process, uint64_t time, int fd,
 		     bool stopped);
 

@@ -102,10 +102,10 @@ static void forks(long mappings, long children, long rest_ms)
 		signal(SIGTERM, SIG_DFL);
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		*map(PAGE, WRITABLE) = 1;
-		for (; rest_ms; usleep(rest_ms * 1000))
+		if (!rest_ms)
+			pause();
+		for (;; usleep(rest_ms * 1000))
 			child_work();
-		sleep(3600);
-		_exit(0);
 	}
 	for (ready(); !ended;)
 		sleep(1);
