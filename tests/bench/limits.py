@@ -26,6 +26,8 @@ CASES: dict[str, tuple[Sequence[Argv], Argv, str]] = {
     "deep stacks at 50 times the rate": ([[BURDEN, "stacks"]],
                                          ["-g", "--freq", 9950, "--max-cpu", 0], ""),
 }
+# A load that runs before the agents start, and further options.
+EARLIER = ([BURDEN, "forks", 20_000, 100, 200], ["-s", "comm,data_object"])
 
 
 def measure(folder: pathlib.Path, load: Sequence[Argv], options: Argv, hot: str) -> None:
@@ -69,3 +71,11 @@ def measure_costly_programs(folder: pathlib.Path) -> None:
     for title, case in CASES.items():
         print(f"  {title}", flush=True)
         measure(folder, *case)
+    print("  100 busy forks of 20,000 mappings that are older than the agent", flush=True)
+    argv, options = EARLIER
+    with subprocess.Popen([str(word) for word in argv], stdout=subprocess.PIPE) as earlier:
+        try:
+            assert earlier.stdout and earlier.stdout.readline()
+            measure(folder, [], options, "")
+        finally:
+            earlier.terminate()
