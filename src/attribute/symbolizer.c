@@ -44,7 +44,7 @@ bool symbolizer_charge(struct symbolizer *symbolizer, uint64_t cpu_ns)
 bool symbolizer_charge_large_scan(struct symbolizer *symbolizer, uint64_t cpu_ns)
 {
 	return debt_add(&symbolizer->large_scans, symbolizer->max_cpu ? cpu_ns : 0,
-			symbolizer->max_cpu / 2) > MAX_LARGE_SCAN_DEBT_NS;
+			symbolizer->max_cpu / 4) > MAX_LARGE_SCAN_DEBT_NS;
 }
 
 /* Those that cost too much share half of the budget, which leaves the other half to the rest. */

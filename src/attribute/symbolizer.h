@@ -39,7 +39,7 @@ int symbolizer_receive(struct symbolizer *symbolizer);
 /* Counts other work for names against the same budget, and tells whether that is used up. */
 bool symbolizer_charge(struct symbolizer *symbolizer, uint64_t cpu_ns);
 
-/* Likewise for the half of it that may go into the maps of large processes. */
+/* Likewise for the quarter of it that may go into the maps of large processes. */
 bool symbolizer_charge_large_scan(struct symbolizer *symbolizer, uint64_t cpu_ns);
 
 /* Has it close the object's files. False if it cannot be told now. */
