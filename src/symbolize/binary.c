@@ -447,6 +447,13 @@ struct debuginfo *binary_debuginfo(struct binary *binary, bool locations)
 	return binary->info;
 }
 
+bool binary_release_units(struct binary *binary)
+{
+	if (binary->info)
+		debuginfo_release_units(binary->info);
+	return binary->info;
+}
+
 int binary_srcline(struct binary *binary, uint64_t address, const char **file, unsigned int *line)
 {
 	need(binary, PART_DWARF);

@@ -29,6 +29,9 @@ bool binary_seek_debug_files(struct binary *binary);
  */
 struct debuginfo *binary_debuginfo(struct binary *binary, bool locations);
 
+/* As debuginfo_release_units(). False if no DWARF is loaded. */
+bool binary_release_units(struct binary *binary);
+
 /* The rest return 0 or -ENOENT. */
 
 /* Translates a file offset in an executable, or else any loaded, segment. */

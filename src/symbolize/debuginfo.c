@@ -436,6 +436,16 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 	return 0;
 }
 
+/* libdw cannot free a single unit. */
+void debuginfo_release_units(struct debuginfo *info)
+{
+	hashset_clear(&info->open_units, free_unit);
+	if (dwarffile_reopen(&info->own) || !info->shared.dwarf)
+		return;
+	dwarffile_reopen(&info->shared);
+	dwarf_setalt(info->own.dwarf, info->shared.dwarf);
+}
+
 void debuginfo_free(struct debuginfo *info)
 {
 	if (!info)

@@ -17,7 +17,10 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 		  struct debuginfo **out);
 void debuginfo_free(struct debuginfo *info);
 
-/* 0, or -ENOENT if no unit has @address. The DIEs last as long as @info. */
+/* Frees the units that were parsed, which ends the life of all DIEs. The indexes stay. */
+void debuginfo_release_units(struct debuginfo *info);
+
+/* 0, or -ENOENT if no unit has @address. */
 int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *scopes);
 
 /* The source file that was compiled to the unit that has @address. 0 or -ENOENT. */

@@ -40,6 +40,13 @@ void dso_forget(struct dso *dso)
 	dso->types = NULL;
 }
 
+bool dso_release_dwarf(struct dso *dso)
+{
+	data_types_free(dso->types);
+	dso->types = NULL;
+	return dso->binary && binary_release_units(dso->binary);
+}
+
 static int find_symbol(struct dso *dso, uint64_t address, struct symbol *symbol)
 {
 	if (!dso->binary)

@@ -204,6 +204,17 @@ int dwarffile_load(const struct elffile *file, const struct binary_origin *origi
 	return ret;
 }
 
+int dwarffile_reopen(struct dwarffile *file)
+{
+	Dwarf *fresh = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+	if (!fresh)
+		return -ENOMEM;
+	dwarf_end(file->dwarf);
+	file->dwarf = fresh;
+	return 0;
+}
+
 uint64_t dwarffile_estimate(const struct elffile *file)
 {
 	uint64_t bytes = 0;

@@ -45,6 +45,9 @@ struct dwarffile {
 /* 0, -ENOENT or -ENOMEM. @out is all zero before, and again after a failure. */
 int dwarffile_load(const struct elffile *file, const struct binary_origin *origin,
 		   unsigned int flags, struct dwarffile *out);
+
+/* Frees what libdw has parsed, and keeps the sections. If that succeeds, all DIEs are invalid. */
+int dwarffile_reopen(struct dwarffile *file);
 void dwarffile_clear(struct dwarffile *file);
 
 /* About the bytes that loading @file without flags would take. */

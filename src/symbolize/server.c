@@ -24,6 +24,8 @@
 #define PART_NS (100 * NS_PER_MS)
 #define MEASURE_EVERY_NS (5 * NS_PER_MS) /* of CPU time */
 #define STARVED_NS (30 * NS_PER_SECOND)	 /* until a binary tries such a table again */
+#define RELEASE_EVERY_NS (60 * NS_PER_SECOND)
+#define QUIET_RATIO 2000 /* of the time that passed to the CPU time that a file took */
 
 struct loaded_file {
 	struct symbol_server *server;
@@ -36,6 +38,7 @@ struct loaded_file {
 	int error;
 	bool uses_root;
 	uint64_t member, used, starved_until;
+	uint64_t released, cpu_ns; /* when its DWARF was last released, and the answers since */
 	char path[];
 };
 
@@ -45,7 +48,7 @@ struct symbol_server {
 	size_t max_loaded;
 	uint64_t inherited,
 		max_memory; /* of the heap: what came with the fork, and on top of that */
-	uint64_t clock;
+	uint64_t clock, next_release;
 	struct buffer reply;
 };
 
@@ -85,6 +88,31 @@ static bool make_room(struct symbol_server *server, size_t bytes)
 		if (bytes > server->max_memory || !evict(server))
 			return false;
 	return true;
+}
+
+/*
+ * libdw keeps every unit that it has read, so memory would grow with all the code that was ever
+ * sampled. A file that is busy keeps its units, since it would cost too much to parse them again.
+ */
+static void release_quiet_files(struct symbol_server *server)
+{
+	uint64_t now = now_ns();
+	struct loaded_file *file;
+	bool released = false;
+	size_t cursor = 0;
+
+	if (now < server->next_release)
+		return;
+	server->next_release = now + RELEASE_EVERY_NS;
+	while ((file = hashset_next(&server->files, &cursor))) {
+		if (!file->cpu_ns || file->cpu_ns * QUIET_RATIO > now - file->released)
+			continue;
+		released |= dso_release_dwarf(&file->dso);
+		file->released = now;
+		file->cpu_ns = 0;
+	}
+	if (released)
+		malloc_trim(0);
 }
 
 static bool reserve(void *ctx, size_t bytes)
@@ -188,7 +216,8 @@ static void load(struct symbol_server *server, const struct message *message, in
 					      .status = status,
 					      .checked = message->checked,
 					      .member = message->member,
-					      .used = server->clock };
+					      .used = server->clock,
+					      .released = now_ns() };
 		memcpy(file->path, message->body, strlen(message->body));
 		memset(fds, -1, LOAD_FDS * sizeof(*fds));
 		if (message->kind == MESSAGE_LOAD_PERF_MAP)
@@ -292,6 +321,8 @@ static int answer_batch(struct symbol_server *server, const struct message *batc
 	if (file && began / MEASURE_EVERY_NS != ended / MEASURE_EVERY_NS && !make_room(server, 0))
 		dso_forget(&file->dso);
 	reply.cpu_ns = ended - began;
+	if (file)
+		file->cpu_ns += reply.cpu_ns;
 	memcpy(out->bytes, &reply, sizeof(reply));
 	return channel_send(server->channel, out->bytes, out->size, NULL, 0, 0);
 }
@@ -314,6 +345,7 @@ int symbolizer_serve(int channel, int debug_channel, uint64_t max_memory)
 		if (message->kind == MESSAGE_QUESTIONS) {
 			server.max_memory = message->max_memory;
 			ret = answer_batch(&server, message);
+			release_quiet_files(&server);
 		} else if (message->kind == MESSAGE_UNLOAD) {
 			unload(find_file(&server, message->object));
 		} else {
