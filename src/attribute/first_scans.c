@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-#include "attribute/loader.h"
 #include "attribute/resolver_state.h"
+#include "attribute/scans.h"
 #include "track/procfs.h"
 
 #define PATIENCE_NS (2 * NS_PER_SECOND)
@@ -38,7 +38,7 @@ static void scan_process(void *ctx, int32_t pid)
 
 	if (!process || scans->stopped)
 		return;
-	loader_scan(locator, process);
+	scans_start(locator, process);
 	if (++scans->count % SCANS_AT_ONCE == 0)
 		await_scans(scans);
 }

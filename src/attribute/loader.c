@@ -4,30 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "attribute/scans.h"
+
 #define FIRST_RETRY_NS (50 * NS_PER_MS)
 #define MAX_RETRY_DOUBLINGS 9
 #define NEVER UINT64_MAX
-#define SCAN_QUEUE 0
-/* A process with more mappings is large, and has a queue and a budget apart from the rest. */
-#define SMALL_SCAN_LINES 2048
-#define LARGE_SCAN_QUEUE (UINT64_MAX - 1)
-#define LARGE_SCANS_AT_ONCE 2
-
-/* The process that a job or a perf map was for, if it is still known. */
-static struct process *find_again(struct locator *locator, int32_t pid, uint64_t since)
-{
-	struct process *process = processes_find(&locator->tracker.processes, pid, since);
-
-	return process && process->since == since ? process : NULL;
-}
-
-/* The jobs before a large one may have used up the budget while it waited. */
-static uint32_t lines_to_scan(struct locator *locator, const struct job *job)
-{
-	if (job->queue != LARGE_SCAN_QUEUE || symbolizer_charge_large_scan(&locator->symbolizer, 0))
-		return SMALL_SCAN_LINES;
-	return UINT32_MAX;
-}
 
 bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS])
 {
@@ -38,7 +19,7 @@ bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS])
 	size_t cursor = 0;
 
 	if (kind == REQUEST_SCAN)
-		job->request.lines = lines_to_scan(locator, job);
+		job->request.lines = scans_line_limit(locator, job);
 	fds[FD_OWN_ROOT] = tracker->own_root->fd;
 	fds[FD_ROOT] = (job->root ?: tracker->own_root)->fd;
 	fds[FD_HANDLE] = job->file ? job->file->handle : -1;
@@ -48,64 +29,6 @@ bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS])
 	if (kind >= REQUEST_MAPPED)
 		fds[FD_SYMBOLIZER] = locator->symbolizer.channel;
 	return kind < REQUEST_MAPPED || fds[FD_SYMBOLIZER] >= 0;
-}
-
-static bool can_afford_scan(struct locator *locator, const struct process *process)
-{
-	if (process->is_large)
-		return !symbolizer_charge_large_scan(&locator->symbolizer, 0);
-	return !process->scanned || !symbolizer_charge(&locator->symbolizer, 0);
-}
-
-void loader_scan(struct locator *locator, struct process *process)
-{
-	int32_t task;
-	struct job *job;
-
-	if (!process->wants_scan || process->scanning)
-		return;
-	process->wants_scan = false;
-	task = can_afford_scan(locator, process) ? tracker_task(&locator->tracker, process) : 0;
-	if (!task)
-		return;
-	job = jobs_add(locator->jobs, REQUEST_SCAN,
-		       process->is_large ? LARGE_SCAN_QUEUE : SCAN_QUEUE, "");
-	if (!job)
-		return;
-	if (process->is_large)
-		job->max_in_queue = LARGE_SCANS_AT_ONCE;
-	job->request.search.task = task;
-	job->request.with_data = locator->tracker.with_data;
-	job->pid = process->pid;
-	job->since = process->since;
-	process->scanning = true;
-}
-
-static void finish_scan(struct locator *locator, struct job *job, const struct request *reply,
-			int fd)
-{
-	const struct resolver_options *options = locator->options;
-	struct tracker *tracker = &locator->tracker;
-	const struct mapping *mapping;
-	struct process *process;
-
-	/* Maps that mend a loss are dated back to its end, so all records since must be in. */
-	if (fd >= 0 && tracker->lost_until && options->catch_up)
-		options->catch_up(options->ctx);
-	process = find_again(locator, job->pid, job->since);
-	if (!process) {
-		close_fds(&fd, 1);
-		return;
-	}
-	process->wants_scan = false;
-	tracker_scanned(tracker, process, reply->began ?: now_ns(), fd,
-			reply->began && !reply->lines);
-	loader_scan(locator, process);
-	for (uint64_t at = 0; tracker->files.handles < tracker->files.max_handles / 2 &&
-			      (mapping = mappings_above(process->mappings, at, UINT64_MAX));
-	     at = mapping->start)
-		if (mapping->executable && !mapping->file->version.checked)
-			loader_hold(locator, process, mapping);
 }
 
 static struct job *add_file_job(struct locator *locator, enum request_kind kind, struct file *file,
@@ -135,6 +58,18 @@ void loader_hold(struct locator *locator, const struct process *process,
 	if (file->kind == FILE_REGULAR && file->handle < 0 && !file->busy &&
 	    mapping->since >= file->version.checked)
 		add_file_job(locator, REQUEST_HOLD, file, process, mapping);
+}
+
+static void hold_code(struct locator *locator, const struct process *process)
+{
+	const struct files *files = &locator->tracker.files;
+	const struct mapping *mapping;
+
+	for (uint64_t at = 0; files->handles < files->max_handles / 2 &&
+			      (mapping = mappings_above(process->mappings, at, UINT64_MAX));
+	     at = mapping->start)
+		if (mapping->executable && !mapping->file->version.checked)
+			loader_hold(locator, process, mapping);
 }
 
 static struct build_id wanted_build(struct locator *locator, const struct file *file)
@@ -288,8 +223,9 @@ static void open_perf_map(struct locator *locator, struct process *process, enum
 	struct job *job = NULL;
 
 	if (source >= JIT_FOREBEAR_MAP)
-		writer = find_again(locator, process->forebears[source - JIT_FOREBEAR_MAP].pid,
-				    process->forebears[source - JIT_FOREBEAR_MAP].since);
+		writer = processes_started_at(&locator->tracker.processes,
+					      process->forebears[source - JIT_FOREBEAR_MAP].pid,
+					      process->forebears[source - JIT_FOREBEAR_MAP].since);
 	tracker_update_root(&locator->tracker, process);
 	if (dump || source != JIT_DUMP)
 		job = jobs_add(locator->jobs, REQUEST_PERF_MAP,
@@ -393,10 +329,10 @@ void loader_finish(void *ctx, struct job *job, const struct request *reply, int 
 		finish_file(locator, job, reply, fd);
 	} else if (reply->kind == REQUEST_SCAN) {
 		uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		const struct process *process = scans_finish(locator, job, reply, fd);
 
-		if (job->queue == LARGE_SCAN_QUEUE)
-			symbolizer_charge_large_scan(&locator->symbolizer, 2 * reply->cpu_ns);
-		finish_scan(locator, job, reply, fd);
+		if (process)
+			hold_code(locator, process);
 		locator->scan_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
 	} else if (reply->kind == REQUEST_PERF_MAP) {
 		finish_perf_map(locator, reply);

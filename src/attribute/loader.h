@@ -8,9 +8,6 @@
 bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS]);
 void loader_finish(void *ctx, struct job *job, const struct request *reply, int fd);
 
-/* Has the process's maps read, if it wants that. */
-void loader_scan(struct locator *locator, struct process *process);
-
 /* Takes hold of the file of an executable mapping, before it can vanish. */
 void loader_hold(struct locator *locator, const struct process *process,
 		 const struct mapping *mapping);

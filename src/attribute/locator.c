@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "attribute/loader.h"
+#include "attribute/scans.h"
 #include "track/procfs.h"
 
 /* Roots and held files each get this much of the limit on descriptors. */
@@ -119,7 +120,7 @@ void locator_sideband(struct locator *locator, const struct sideband *record)
 		locator->has_news = true;
 	} else if ((process = tracker_sideband(&locator->tracker, record)) &&
 		   locator->tracker.live) {
-		loader_scan(locator, process);
+		scans_start(locator, process);
 		if (mmap && record->mapping.executable)
 			notice_code(locator, process, record);
 	}
@@ -129,7 +130,6 @@ void locator_sideband(struct locator *locator, const struct sideband *record)
 static void mark_objects(struct locator *locator)
 {
 	struct objects *objects = &locator->objects;
-	const struct process *process;
 	const struct file *file;
 	struct object *object;
 	size_t cursor = 0;
@@ -138,10 +138,8 @@ static void mark_objects(struct locator *locator)
 		if ((object = objects_find(objects, file->object)))
 			object->kept = true;
 	for (cursor = 0; (object = hashset_next(&objects->by_number, &cursor));) {
-		process = object->pid ? processes_find(&locator->tracker.processes, object->pid,
-						       object->since) :
-					NULL;
-		object->kept |= process && process->since == object->since;
+		object->kept |= object->pid && processes_started_at(&locator->tracker.processes,
+								    object->pid, object->since);
 		/* A runtime that is idle now may wake and reuse an address, and no record will
 		 * tell. */
 		locator->has_news |= object->kept && object->has_map;
@@ -183,7 +181,7 @@ const struct mapping *locator_mapping(struct locator *locator, struct process *p
 	if (!process)
 		return NULL;
 	mapping = tracker_mapping(&locator->tracker, process, sample, address);
-	loader_scan(locator, process);
+	scans_start(locator, process);
 	locator->waiting |= !mapping && process->scanning;
 	if (!mapping && process->is_partial && !process->scanning &&
 	    is_time_to_report(&locator->said_partial))

@@ -20,6 +20,13 @@ struct process *processes_find(struct processes *processes, int32_t pid, uint64_
 	return process;
 }
 
+struct process *processes_started_at(struct processes *processes, int32_t pid, uint64_t since)
+{
+	struct process *process = processes_find(processes, pid, since);
+
+	return process && process->since == since ? process : NULL;
+}
+
 void process_remember_code(struct process *process, const struct mapping *replaced)
 {
 	struct mapping *former = process->former_code ?: calloc(MAX_FORMER_CODE, sizeof(*former));

@@ -56,6 +56,9 @@ struct process *processes_latest(const struct processes *processes, int32_t pid)
 /* The one that ran at @time, or NULL. */
 struct process *processes_find(struct processes *processes, int32_t pid, uint64_t time);
 
+/* The one whose .since is @since, or NULL. With the PID, that tells a process from all others. */
+struct process *processes_started_at(struct processes *processes, int32_t pid, uint64_t since);
+
 /* A new one without mappings, or NULL; the PID is then forgotten rather than left wrong. */
 struct process *processes_start(struct processes *processes, int32_t pid, uint64_t time);
 
