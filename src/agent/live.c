@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/budget.h"
+#include "agent/cpu_limit.h"
 #include "agent/launch.h"
 #include "agent/memory.h"
 #include "agent/privileges.h"
@@ -26,8 +26,6 @@
 /* Percent of the machine. Whoever watches for a while cares more for detail than for cost. */
 #define STEADY_MAX_CPU 0.5
 #define BRIEF_MAX_CPU 5.0
-/* While records are skipped the rings rest, but not so long that BPF could not be heard. */
-#define MAX_RING_REST_NS (250 * NS_PER_MS)
 #define AWAIT_STEP_MS 250
 /* How long a dump may wait for names that are on their way. Drains go on meanwhile. */
 #define NAMES_NS (2 * NS_PER_SECOND)
@@ -56,36 +54,18 @@ struct live {
 	struct schedule schedule;
 	struct launch launch;
 	struct watch watch;
-	struct budget budget;
-	struct cpu_use use;
+	struct cpu_limit cpu;
 	struct memory_budget memory;
 	struct signals signals;
 	int output_fd; /* -1 unless the output can close for good */
 	bool output_closed;
 	bool drain_is_due; /* BPF asked for one while an annotation waited */
-	unsigned int machine_cpus;
-	uint64_t interval_start, interval_cut, interval_end, end, rings_rest_until;
+	uint64_t interval_start, interval_cut, interval_end, end;
 };
 
 static uint64_t thread_cpu_ns(void)
 {
 	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
-
-static struct cpu_use cpu_used(const struct live *live)
-{
-	struct sampler_status status = sampler_status(live->sampler);
-	uint64_t bpf = status.busy_ns + status.hook_ns;
-	uint64_t opener = resolver_opener_cpu_ns(live->resolver);
-	uint64_t names = opener + resolver_symbolizer_cpu_ns(live->resolver);
-
-	return (struct cpu_use){ clock_ns(CLOCK_PROCESS_CPUTIME_ID) + bpf + names,
-				 live->use.samples + status.busy_ns + prober_cpu_ns(live->prober),
-				 live->use.records,
-				 live->use.names + names,
-				 status.frames,
-				 status.deep_frames,
-				 live->use.names + opener };
 }
 
 static void schedule_drain(struct live *live)
@@ -98,21 +78,15 @@ static void schedule_drain(struct live *live)
 static void start_clocks(struct live *live, const struct agent_options *options)
 {
 	uint64_t now = now_ns();
-	double freq = sampler_status(live->sampler).freq, max_cpu = options->max_cpu;
+	double max_cpu = options->max_cpu;
 
 	if (max_cpu < 0)
 		max_cpu = live->options.brief ? BRIEF_MAX_CPU : STEADY_MAX_CPU;
 	live->interval_start = now;
 	live->interval_end = live->options.interval_ns ? now + live->options.interval_ns : NEVER;
 	live->end = options->duration_ns ? now + options->duration_ns : NEVER;
-	live->machine_cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
-	live->budget = (struct budget){ .limit = max_cpu / 100 * live->machine_cpus,
-					.asked_freq = freq,
-					.interval_ns = live->options.interval_ns,
-					.freq = freq,
-					.since = now,
-					.before = cpu_used(live) };
-	resolver_limit_cpu(live->resolver, live->budget.limit / 2);
+	live->cpu = (struct cpu_limit){ live->sampler, live->resolver, live->prober };
+	cpu_limit_start(&live->cpu, max_cpu, live->options.interval_ns);
 }
 
 /* Where probing cannot work its groups are not measured, and doctor says why. */
@@ -259,22 +233,17 @@ static void serve_resolver(struct live *live)
 	if (recipes_learn(pipeline_recipes(live->pipeline)) || asked)
 		resolver_work(live->resolver);
 	scans = resolver_scan_cpu_ns(live->resolver) - scans;
-	live->use.names += scans;
-	live->use.samples += thread_cpu_ns() - began - scans;
+	live->cpu.use.names += scans;
+	live->cpu.use.samples += thread_cpu_ns() - began - scans;
 }
 
 /* Returns the reasons for which BPF woke us, or -errno. */
 static int read_records(struct live *live, struct error *err)
 {
-	uint64_t began = thread_cpu_ns(), spent;
+	uint64_t began = thread_cpu_ns();
 	int reasons = sampler_poll(live->sampler, err);
 
-	spent = thread_cpu_ns() - began;
-	live->use.records += spent;
-	if (live->budget.skips_records)
-		live->rings_rest_until =
-			now_ns() +
-			(uint64_t)MIN(4 * (double)spent / live->budget.limit, MAX_RING_REST_NS);
+	cpu_limit_charge_records(&live->cpu, thread_cpu_ns() - began);
 	return reasons;
 }
 
@@ -299,7 +268,7 @@ static int drain(struct live *live, struct error *err)
 	int ret = sampler_drain(live->sampler, err);
 
 	live->drain_is_due = false;
-	live->use.samples += thread_cpu_ns() - began;
+	live->cpu.use.samples += thread_cpu_ns() - began;
 	serve_resolver(live);
 	memory_budget_keep(&live->memory, live->resolver, live->profile);
 	schedule_drain(live);
@@ -384,35 +353,11 @@ static int finish_interval(struct live *live, enum live_event event, bool whole,
 	return ret ?: (int)event;
 }
 
-static void keep_cpu_budget(struct live *live)
-{
-	struct budget *budget = &live->budget;
-	double before = budget->freq;
-	enum budget_step step;
-	struct cpu_use use;
-
-	/* Most of the cost falls in the drains, so only whole gaps between them can be judged. */
-	if (!budget->limit || live->schedule.drained <= budget->since)
-		return;
-	use = cpu_used(live);
-	step = budget_update(budget, now_ns(), &use);
-	if (budget->names_limit)
-		resolver_limit_cpu(live->resolver, budget->names_limit);
-	if (budget->over || step)
-		schedule_hurry(&live->schedule);
-	sampler_cut_stacks(live->sampler, budget->cuts_stacks);
-	if (budget->freq != before) {
-		sampler_set_freq(live->sampler, budget->freq);
-		prober_throttle(live->prober, budget->freq / budget->asked_freq);
-	}
-	if (step)
-		budget_announce(budget, step, before, live->machine_cpus);
-}
-
 /* Sleeps until something happens or @deadline, and attends to what is ours. */
 static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 {
-	uint64_t now = now_ns(), rest = live->rings_rest_until > now ? live->rings_rest_until : 0;
+	uint64_t now = now_ns();
+	uint64_t rest = live->cpu.rings_rest_until > now ? live->cpu.rings_rest_until : 0;
 	struct pollfd fds[POLL_WATCHED + MAX_FILTER_PIDS] = {
 		[POLL_SIGNALS] = { live->signals.fd, POLLIN },
 		[POLL_SAMPLER] = { rest ? -1 : sampler_fd(live->sampler), POLLIN },
@@ -441,7 +386,8 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 	if (fds[POLL_SAMPLER].revents || fds[POLL_RESOLVER].revents || fds[POLL_PROBER].revents ||
 	    now >= MIN(due, names_due))
 		serve_resolver(live);
-	keep_cpu_budget(live);
+	if (cpu_limit_apply(&live->cpu, live->schedule.drained))
+		schedule_hurry(&live->schedule);
 	for (size_t i = live->watch.count; i--;)
 		if (fds[POLL_WATCHED + i].revents && watch_remove(&live->watch, i))
 			return LIVE_END;

@@ -57,6 +57,23 @@ static void costly_names_get_what_is_left_and_keep_the_rate(void **state)
 	assert_int_equal(spend(&budget, 3, 0.6, 0, 0.6, 0), BUDGET_LOWER_RATE);
 }
 
+static void reading_maps_is_no_reason_to_lower_the_rate(void **state)
+{
+	struct budget budget = at_rate(200);
+
+	for (int second = 0; second < 20; second++) {
+		struct cpu_use use = budget.before;
+		uint64_t part = (uint64_t)(0.6 * LIMIT * NS_PER_SECOND);
+
+		use.samples += part;
+		use.names += part;
+		use.files += part;
+		use.all += 2 * part;
+		budget_update(&budget, budget.since + NS_PER_SECOND, &use);
+	}
+	assert_int_equal(budget.freq, 200);
+}
+
 static void a_flood_costs_records_and_not_the_rate(void **state)
 {
 	struct budget budget = at_rate(200);
@@ -119,6 +136,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_rate_ignores_a_spike_and_recovers),
 		cmocka_unit_test(costly_names_get_what_is_left_and_keep_the_rate),
+		cmocka_unit_test(reading_maps_is_no_reason_to_lower_the_rate),
 		cmocka_unit_test(a_flood_costs_records_and_not_the_rate),
 		cmocka_unit_test(costly_output_is_reported_once),
 		cmocka_unit_test(a_costly_dump_counts_for_its_whole_interval),
