@@ -2,6 +2,7 @@
 #include "view/abbreviate.h"
 
 #define OPERATOR "operator"
+#define IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* The length of what starts at @at and holds no bracket, even if it looks so: operator<<, or ->. */
 static size_t token_length(const char *at)
@@ -45,6 +46,28 @@ static const struct text *cut_arguments(const char *name, unsigned int keep, con
 	return text_cast(buf);
 }
 
+/* Rust's <path::Type as path::Trait>::method starts with paths, and it is their ends that tell. */
+static void cut_paths(const char *name, const char *mark, char *out)
+{
+	const char *end = *name == '<' ? closing_bracket(name) : name;
+
+	while (name < end) {
+		const char *last = name, *next;
+
+		for (size_t length;
+		     (length = strspn(last, IDENTIFIER)) && !strncmp(last + length, "::", 2);)
+			last += length + 2;
+		if (last > name + strlen(mark)) {
+			out = stpcpy(out, mark);
+			name = last;
+		}
+		next = last + MAX(strspn(last, IDENTIFIER), *last ? 1U : 0U);
+		out = mempcpy(out, name, next - name);
+		name = next;
+	}
+	memcpy(out, name, strlen(name) + 1);
+}
+
 /* Where the name's last part starts, or NULL if it has no scope. */
 static const char *last_part(const char *name)
 {
@@ -72,11 +95,12 @@ static void cut_scope(char *name, unsigned int width, const char *mark)
 const struct text *abbreviate(const struct text *name, unsigned int width, const char *mark,
 			      char buf[MAX_ABBREVIATION])
 {
-	const char *chars = text_chars(name);
 	unsigned int keep = 0, too_many = width;
+	char chars[MAX_ABBREVIATION];
 
-	if (display_width(name) <= width || strlen(chars) >= MAX_ABBREVIATION)
+	if (display_width(name) <= width || strlen(text_chars(name)) >= MAX_ABBREVIATION)
 		return name;
+	cut_paths(text_chars(name), mark, chars);
 	while (keep + 1 < too_many) {
 		unsigned int middle = (keep + too_many) / 2;
 

@@ -7,9 +7,10 @@
 #define MAX_ABBREVIATION 4096
 
 /*
- * Makes @name fit in @width columns, with @mark where something is left out. Template arguments
- * lose their ends first, and then the scope loses its start, so that the method's name stays.
- * A name that has neither may still be too wide. Returns @name itself, or @buf.
+ * Makes @name fit in @width columns, with @mark where something is left out. Rust's
+ * <path::Type as path::Trait> loses its paths first. Then template arguments lose their ends, and
+ * the scope loses its start, so that the method's name stays. A name that has none of these may
+ * still be too wide. Returns @name itself, or @buf.
  */
 const struct text *abbreviate(const struct text *name, unsigned int width, const char *mark,
 			      char buf[MAX_ABBREVIATION]);

@@ -124,8 +124,7 @@ static void add_frame(struct buffer *line, const char *frame, size_t length)
 	char shorter[MAX_ABBREVIATION];
 	size_t start = line->size;
 
-	/* In Rust's <path::Type as Trait>::method, it is the end of the path that matters. */
-	if (!buffer_add(line, frame, length) && *frame != '<' &&
+	if (!buffer_add(line, frame, length) &&
 	    text_chars(abbreviate(text_cast(line->bytes + start), WIDEST_CHAIN_FRAME, "...",
 				  shorter)) == shorter) {
 		line->size = start;
