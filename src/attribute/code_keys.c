@@ -87,6 +87,19 @@ static void fill_overflow(enum ip_rule rule, struct sample *sample)
 	apply_blame(&(struct blame){ .op = OP_OTHER }, rule, &sample->access);
 }
 
+static const struct text *find_type(struct locator *locator, const struct location *instruction,
+				    enum topic topic)
+{
+	const struct answer *answer = locator_ask_at(locator, instruction, topic);
+
+	if (answer->status == NO_SPLIT_DWARF && !locator->lacks_split_dwarf) {
+		notice("the data types of %s, and perhaps of others, are unknown, since its split DWARF was not found; put the .dwo files or the .dwp file of this build beside it",
+		       text_chars(instruction->object->name));
+		locator->lacks_split_dwarf = true;
+	}
+	return answer_text(answer);
+}
+
 /* @instruction is NULL if we cannot tell which one made the access. */
 static void fill_types(struct locator *locator, unsigned int keys,
 		       const struct location *instruction, struct sample *sample)
@@ -97,9 +110,8 @@ static void fill_types(struct locator *locator, unsigned int keys,
 		const struct text *name = op == OP_NONE || op == OP_EXEC ? TEXT(NAME_NONE) : NULL;
 
 		if (!name && instruction && keys & KEY_BIT(key))
-			name = answer_text(locator_ask_at(locator, instruction,
-							  key == KEY_DATA_TYPE ? TOPIC_DATA_TYPE :
-										 TOPIC_DATA_FIELD));
+			name = find_type(locator, instruction,
+					 key == KEY_DATA_TYPE ? TOPIC_DATA_TYPE : TOPIC_DATA_FIELD);
 		sample->keys[key].text = name ?: TEXT(NAME_UNKNOWN);
 	}
 }

@@ -28,6 +28,7 @@ struct locator {
 	uint64_t same_before, same_after;
 	unsigned int advised;	  /* a bit for each runtime */
 	bool lacks_inline_frames; /* and the user was told */
+	bool lacks_split_dwarf;	  /* likewise */
 	uint64_t said_partial;	  /* when it was last said that a process lacks mappings */
 	bool waiting;	 /* something that was asked for has yet to come; the caller clears it */
 	bool progressed; /* something has come; likewise */

@@ -82,8 +82,10 @@ static int find_position(struct data_types *types, uint64_t address, struct type
 	struct scopes scopes;
 	uint64_t hash;
 
-	if (!info || debuginfo_scopes(info, address, &scopes) || !scopes.count)
+	if (!info || debuginfo_scopes(info, address, &scopes))
 		return -ENOENT;
+	if (!scopes.count)
+		return scopes.lacks_split ? NO_SPLIT_DWARF : -ENOENT;
 	hash = hash_number((uintptr_t)scopes.dies->addr);
 	accesses = hashset_find(&types->functions, hash, NULL, NULL);
 	if (!accesses) {

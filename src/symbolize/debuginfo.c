@@ -241,6 +241,7 @@ int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *sc
 	    !(unit = open_unit(info, &scopes->line_unit)))
 		return -ENOENT;
 	scopes->unit = unit->die;
+	scopes->lacks_split = !unit->split && split_unit_name(&unit->die);
 	scopes->bias = unit->split ? unit->split->bias : 0;
 	scopes_find(scopes, &unit->functions, address - scopes->bias);
 	return 0;

@@ -34,6 +34,9 @@ enum topic {
 	TOPIC_COUNT
 };
 
+/* The status of an answer about a type, if the code's .dwo file was not found. */
+#define NO_SPLIT_DWARF (-ENOLINK)
+
 struct question {
 	uint64_t address;
 	uint32_t topic, detail;

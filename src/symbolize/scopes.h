@@ -12,6 +12,7 @@ struct scopes {
 	Dwarf_Die unit;	     /* the split unit, where there is one */
 	Dwarf_Die line_unit; /* which has the line table: the same unit, or its skeleton */
 	uint64_t bias;	     /* add it to each address in .unit, its ranges and its locations */
+	bool lacks_split;    /* .unit is a skeleton whose other half was not found */
 	size_t count;	     /* 0 outside any function */
 	Dwarf_Die dies[MAX_SCOPES]; /* the function first, the innermost scope last */
 };

@@ -229,14 +229,20 @@ static int try_file(struct split_files *files, Dwarf_Die *skeleton, const char *
 	return !ret || ret == -ENOMEM ? ret : -ENOENT;
 }
 
+const char *split_unit_name(Dwarf_Die *skeleton)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(either(skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &attribute));
+}
+
 int split_unit_new(struct split_files *files, Dwarf_Die *skeleton, struct split_unit **out)
 {
-	const char *binary = files->origin->path ?: "", *name, *folder;
+	const char *binary = files->origin->path ?: "", *name = split_unit_name(skeleton), *folder;
 	int length = basename(binary) - binary, ret;
 	Dwarf_Attribute attribute;
 	char paths[3][PATH_MAX];
 
-	name = dwarf_formstring(either(skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &attribute));
 	if (!name)
 		return -ENOENT;
 	if (!files->package.elf && !files->has_no_package) {

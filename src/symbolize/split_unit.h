@@ -24,6 +24,9 @@ struct split_unit {
 /* Whether the file seems to have skeletons, going by its section headers alone. */
 bool split_units_likely(const struct elffile *file);
 
+/* The name of the .dwo file that has the other half of @skeleton, or NULL for a whole unit. */
+const char *split_unit_name(Dwarf_Die *skeleton);
+
 /* 0, -ENOMEM, or -ENOENT if @skeleton is a whole unit or its other half is not found. */
 int split_unit_new(struct split_files *files, Dwarf_Die *skeleton, struct split_unit **out);
 void split_unit_free(struct split_unit *unit);

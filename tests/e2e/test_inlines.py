@@ -79,6 +79,19 @@ def test_a_wrong_dwo_costs_only_its_inline_frames(memlens, tmp_path):
                                                             key="app_line"))
 
 
+@pytest.mark.parametrize("compiler,version", [("gcc", 4), ("gcc", 5), ("clang", 5)])
+def test_a_view_of_types_says_that_dwo_files_are_missing(memlens, tmp_path, compiler, version):
+    program = link_twice(tmp_path, f"-gdwarf-{version}", "-gsplit-dwarf", compiler=compiler)
+    data = tmp_path / "data"
+    data.write_bytes(recording([program], instructions(program, "work"), program))
+    assert "split DWARF" not in memlens.run("report", "-s", "data_type", data).stderr
+    for name in ("main.dwo", "other.dwo"):
+        (tmp_path / name).unlink()
+    assert memlens.run("report", "-s", "data_type", data).stderr.count(
+        "the data types of program, and perhaps of others, are unknown, since its split DWARF") == 1
+    assert not memlens.run("report", data).stderr
+
+
 @pytest.mark.parametrize("flags,sources,expected", [
     ([], ("a.c", "b.c"), ["work@a.c", "work@b.c"]),
     ([], ("a/util.c", "b/util.c"), ["work@util.c#1", "work@util.c#2"]),
