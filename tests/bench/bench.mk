@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-.PHONY: bench compare-types incident
+.PHONY: bench compare-types incident picture
 
 build/tests/bench/big_host: build/tests/bench/big_host.o $(LIBRARY)
 	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -o $@
@@ -17,6 +17,10 @@ bench: ## compare with perf on a quiet machine; BENCH_ARGS=--help lists the part
 
 compare-types: all ## compare data_type with that of the perf in PERF; BENCH_ARGS names the programs
 	@PYTHONPATH=tests $(PYTHON) -B tests/bench/data_types.py $(BENCH_ARGS)
+
+picture: all workloads ## make docs/page.png, the picture in the README, anew
+	@deploy/packages.sh install build test
+	@PYTHONPATH=tests $(PYTHON) -B tests/bench/picture.py docs/page.png
 
 incident: all build/workloads/services ## stage the incident of docs/incident.md, in 7 minutes
 	@rm -rf build/incident

@@ -24,6 +24,11 @@ LEAD_SECONDS = 6
 Word = Union[str, int, pathlib.Path]
 
 
+def cgroup_root() -> pathlib.Path:
+    mounts = [line.split() for line in pathlib.Path("/proc/mounts").read_text().splitlines()]
+    return pathlib.Path(next(mount[1] for mount in mounts if mount[2] == "cgroup2"))
+
+
 def make_cgroup(stack: contextlib.ExitStack, path: pathlib.Path) -> pathlib.Path:
     path.mkdir()
     stack.callback(path.rmdir)
@@ -37,24 +42,26 @@ def start(stack: contextlib.ExitStack, *command: Word) -> subprocess.Popen:
     return process
 
 
+def start_service(stack: contextlib.ExitStack, cgroup: pathlib.Path,
+                  *command: Word) -> subprocess.Popen:
+    return start(stack, "sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec "$@"', cgroup,
+                 "prlimit", f"--as={MEMORY_LIMIT}", *command)
+
+
 def sleep_until(moment: float) -> None:
     time.sleep(max(moment - time.time(), 0))
 
 
 def record(logs: pathlib.Path, minutes: int) -> int:
     """Returns the time at which the catalogue grew."""
-    mounts = [line.split() for line in pathlib.Path("/proc/mounts").read_text().splitlines()]
-    root = pathlib.Path(next(mount[1] for mount in mounts if mount[2] == "cgroup2"))
     begin = (int(time.time() + 2 * LEAD_SECONDS) // 60 + 1) * 60
     with contextlib.ExitStack() as stack:
-        top = make_cgroup(stack, root / "incident")
+        top = make_cgroup(stack, cgroup_root() / "incident")
         hosts = [make_cgroup(stack, top / name) for name in ("web-1", "web-2")]
         sleep_until(begin - 2 * LEAD_SECONDS)
         services = {
-            (host.name, name): start(stack, "sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec "$@"',
-                                     make_cgroup(stack, host / name),
-                                     "prlimit", f"--as={MEMORY_LIMIT}",
-                                     workload("services"), name, 120 * minutes + 30)
+            (host.name, name): start_service(stack, make_cgroup(stack, host / name),
+                                             workload("services"), name, 120 * minutes + 30)
             for host in hosts for name in ("shop", "search")}
         sleep_until(begin - LEAD_SECONDS)
         agents = [start(stack, MEMLENS, "run", "--detail", "--format=json", f"--host={host.name}",
