@@ -16,6 +16,8 @@ WORKLOADS := $(patsubst tests/%.c,$(ARCH_OUT)/%,$(filter-out $(LEFT_OUT),$(wildc
 $(OUT)/tests/unit/%_test: $(OUT)/tests/unit/%_test.o $(LIBRARY)
 	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
+$(OUT)/tests/unit/dwarf_release_test.o: override CFLAGS += -gsplit-dwarf
+
 build/fuzz/tests/fuzz/%_fuzz: build/fuzz/tests/fuzz/%_fuzz.o $(LIBRARY)
 	@$(COMPILE) -fsanitize=fuzzer $^ $(LIBS) -o $@
 

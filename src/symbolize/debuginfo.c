@@ -437,10 +437,21 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 	return 0;
 }
 
+/* A .dwo file is read only when its unit is opened, and may have been deleted since. */
+static bool keep_if_dwo(void *item, void *ctx)
+{
+	struct open_unit *unit = item;
+
+	if (unit->split && unit->split->dwo.elf)
+		return true;
+	free_unit(unit);
+	return false;
+}
+
 /* libdw cannot free a single unit. */
 void debuginfo_release_units(struct debuginfo *info)
 {
-	hashset_clear(&info->open_units, free_unit);
+	hashset_filter(&info->open_units, keep_if_dwo, NULL);
 	if (dwarffile_reopen(&info->own) || !info->shared.dwarf)
 		return;
 	dwarffile_reopen(&info->shared);

@@ -17,7 +17,7 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 		  struct debuginfo **out);
 void debuginfo_free(struct debuginfo *info);
 
-/* Frees the units that were parsed, which ends the life of all DIEs. The indexes stay. */
+/* Frees parsed units, which ends the life of all DIEs. The indexes and .dwo files stay. */
 void debuginfo_release_units(struct debuginfo *info);
 
 /* 0, or -ENOENT if no unit has @address. */

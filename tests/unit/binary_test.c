@@ -9,23 +9,18 @@
 
 #include "memfile.h"
 #include "symbolize/binary.h"
-#include "util/heap.h"
 
 extern const char __executable_start[];
 
-static uint64_t address_of(const struct binary *binary, void *function)
-{
-	uint64_t start = 0, end;
-
-	binary_extent(binary, &start, &end);
-	return start + ((char *)function - __executable_start);
-}
-
 static const char *name_of(struct binary *binary, void *function)
 {
+	uint64_t start = 0, end;
 	struct symbol symbol;
 
-	return binary_symbol(binary, address_of(binary, function), &symbol) ? "" : symbol.name;
+	binary_extent(binary, &start, &end);
+	if (binary_symbol(binary, start + ((char *)function - __executable_start), &symbol))
+		return "";
+	return symbol.name;
 }
 
 /* Returns the descriptor for the test to change the file through; the binary closes it. */
@@ -97,38 +92,10 @@ static void other_files_are_refused(void **state)
 				 -ENOEXEC);
 }
 
-static unsigned int line_of(struct binary *binary, void *function)
-{
-	unsigned int line;
-	const char *file;
-
-	assert_int_equal(binary_app_line(binary, address_of(binary, function), &file, &line), 0);
-	assert_string_equal(basename(file), "binary.c");
-	return line;
-}
-
-static void released_units_free_memory_and_are_parsed_again(void **state)
-{
-	struct binary *binary;
-	unsigned int line;
-	size_t used;
-
-	load_copy(&binary);
-	assert_false(binary_release_units(binary));
-	line = line_of(binary, binary_new);
-	assert_true(binary_release_units(binary));
-	assert_int_equal(line_of(binary, binary_new), line);
-	used = heap_used();
-	binary_release_units(binary);
-	assert_in_range(used - heap_used(), 32 << 10, used);
-	binary_free(binary);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(other_files_are_refused),
-		cmocka_unit_test(released_units_free_memory_and_are_parsed_again),
 		cmocka_unit_test(truncation_keeps_only_the_names_already_read),
 		cmocka_unit_test(a_new_date_is_noticed_whatever_the_build_id),
 		cmocka_unit_test(a_new_build_with_the_old_date_is_noticed),
