@@ -18,7 +18,6 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-#define NEVER UINT64_MAX
 /* Primes, so that sampling does not fall into step with periodic work. */
 #define STEADY_FREQ 199
 #define BRIEF_FREQ 997
@@ -62,11 +61,6 @@ struct live {
 	bool drain_is_due; /* BPF asked for one while an annotation waited */
 	uint64_t interval_start, interval_cut, interval_end, end;
 };
-
-static uint64_t thread_cpu_ns(void)
-{
-	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
 
 static void schedule_drain(struct live *live)
 {
@@ -369,8 +363,7 @@ static int wait_once(struct live *live, uint64_t deadline, struct error *err)
 	uint64_t due = MIN(schedule_deadline(&live->schedule), rest ?: NEVER);
 	uint64_t names_due = resolver_deadline(live->resolver),
 		 wake = MIN(MIN(due, deadline), names_due);
-	uint64_t left = wake > now ? wake - now : 0;
-	struct timespec timeout = { (time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND) };
+	struct timespec timeout = timespec_of(wake > now ? wake - now : 0);
 	int ret = 0;
 
 	for (size_t i = 0; i < live->watch.count; i++)

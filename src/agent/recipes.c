@@ -191,9 +191,9 @@ bool recipes_learn(struct recipes *recipes)
 		order[i]->waits = false;
 	}
 	qsort(order, count, sizeof(struct wanted *), hotter_first);
-	deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + LEARNING_NS;
-	for (size_t i = 0, asked = 0;
-	     i < count && asked < MAX_ASKED && clock_ns(CLOCK_THREAD_CPUTIME_ID) <= deadline; i++) {
+	deadline = thread_cpu_ns() + LEARNING_NS;
+	for (size_t i = 0, asked = 0; i < count && asked < MAX_ASKED && thread_cpu_ns() <= deadline;
+	     i++) {
 		learn(recipes, order[i]);
 		asked += order[i]->waits;
 	}

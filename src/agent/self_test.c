@@ -82,8 +82,8 @@ int self_test_run(struct self_test *test, enum source_kind source, struct error 
 		      sampler_start(test->sampler, err);
 	if (ret)
 		return ret;
-	end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + TEST_CPU_NS;
-	while (!ret && !test->kernel_ip && clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+	end = thread_cpu_ns() + TEST_CPU_NS;
+	while (!ret && !test->kernel_ip && thread_cpu_ns() < end)
 		ret = work(err) ?: sampler_drain(test->sampler, err);
 	sampler_stop(test->sampler);
 	if (ret || test->samples)

@@ -70,7 +70,7 @@ static void keep_baseline(struct usage_meter *meter, const char *path,
 
 static bool has_time(const struct usage_meter *meter)
 {
-	return clock_ns(CLOCK_THREAD_CPUTIME_ID) < meter->deadline;
+	return thread_cpu_ns() < meter->deadline;
 }
 
 static bool take_first_reading(void *ctx, const char *path)
@@ -93,7 +93,7 @@ int usage_meter_new(struct usage_meter **out)
 		free(meter);
 		return -ENOMEM;
 	}
-	meter->deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + LONGEST_NS;
+	meter->deadline = thread_cpu_ns() + LONGEST_NS;
 	meter->timer_fd = -1;
 	meter->complete = true;
 	meter->complete = cgroup_files_walk(meter->files, take_first_reading, meter);
@@ -174,7 +174,7 @@ static int measure_all(struct usage_meter *meter, double seconds, bool last)
 					    i };
 	}
 	sort_pairs(order, count);
-	meter->deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + MAX(allowed, LEAST_NS);
+	meter->deadline = thread_cpu_ns() + MAX(allowed, LEAST_NS);
 	for (size_t i = 0; i < count && has_time(meter); i++) {
 		struct workload_row *row = rows[order[i].value];
 

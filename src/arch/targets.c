@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "util/array.h"
+#include "util/sort.h"
 
 #define TABLE_CHUNK_BYTES 512
 /* Reads of tables and look-ups of functions in one search. In the kernel each is a system call. */
@@ -43,17 +44,10 @@ static int remember(struct address_list *list, uint64_t address)
 	return 0;
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return COMPARE(left, right);
-}
-
 static void sort_addresses(struct address_list *list)
 {
 	if (list->count)
-		qsort(list->items, list->count, sizeof(*list->items), compare_addresses);
+		qsort(list->items, list->count, sizeof(*list->items), compare_numbers);
 }
 
 /* Returns whether @address is in the function. */

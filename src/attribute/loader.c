@@ -8,7 +8,6 @@
 
 #define FIRST_RETRY_NS (50 * NS_PER_MS)
 #define MAX_RETRY_DOUBLINGS 9
-#define NEVER UINT64_MAX
 
 bool loader_prepare(void *ctx, struct job *job, int fds[CHANNEL_MAX_FDS])
 {
@@ -328,12 +327,12 @@ void loader_finish(void *ctx, struct job *job, const struct request *reply, int 
 	if (job->file) {
 		finish_file(locator, job, reply, fd);
 	} else if (reply->kind == REQUEST_SCAN) {
-		uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		uint64_t began = thread_cpu_ns();
 		const struct process *process = scans_finish(locator, job, reply, fd);
 
 		if (process)
 			hold_code(locator, process);
-		locator->scan_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
+		locator->scan_ns += thread_cpu_ns() - began;
 	} else if (reply->kind == REQUEST_PERF_MAP) {
 		finish_perf_map(locator, reply);
 	} else if (reply->kind == REQUEST_OWNER) {

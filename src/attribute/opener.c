@@ -159,14 +159,14 @@ static void *work(void *ctx)
 
 	while (channel_receive(opener->channel, &buffer, sizeof(buffer), fds, CHANNEL_MAX_FDS, 0) >
 	       0) {
-		uint64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		uint64_t cpu = thread_cpu_ns();
 
 		if (!--opener->idle_workers && !start_thread(work, opener))
 			opener->idle_workers++;
 		request->began = now_ns();
 		given = serve(opener, request, fds);
 		close_fds(fds, CHANNEL_MAX_FDS);
-		request->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
+		request->cpu_ns = thread_cpu_ns() - cpu;
 		opener->idle_workers++;
 		channel_send(opener->channel, request,
 			     sizeof(*request) + (request->kind == REQUEST_OWNER ?

@@ -14,7 +14,6 @@
 #include "attribute/resolver_state.h"
 #include "attribute/stack_copy.h"
 
-#define NEVER UINT64_MAX
 #define FORGOTTEN_UNIT_BYTES 10000
 /* Samples that wait may take this much of the memory; a recording waits for them sooner. */
 #define PENDING_SHARE 4

@@ -187,7 +187,7 @@ static void choose_measure(const struct options *options, const struct loaded si
 
 	view->noise_last = for_people;
 	if (options->compare)
-		view->by_total = word_in("total", options->compare);
+		view->by_total = options->compare == COMPARED_TOTAL;
 	else
 		view->by_total = for_people && sides[BEFORE].profile->launch.start_ms &&
 				 sides[AFTER].profile->launch.start_ms;

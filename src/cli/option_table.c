@@ -197,7 +197,8 @@ static int as_window(const struct option_use *use)
 
 static int as_compare(const struct option_use *use)
 {
-	return word_in("rate,total", use->text) ? as_text(use) : -EINVAL;
+	use->options->compare = word_in("total", use->text) ? COMPARED_TOTAL : COMPARED_RATE;
+	return word_in("rate,total", use->text) ? 0 : -EINVAL;
 }
 
 static int as_metric_file(const struct option_use *use)

@@ -9,6 +9,9 @@
 
 #define EXIT_USAGE 2
 
+/* What diff compares. */
+enum compared_cost { COMPARED_BY_DEFAULT, COMPARED_RATE, COMPARED_TOTAL };
+
 /* Each command takes some of these sets of options. */
 enum option_set {
 	OPTIONS_SAMPLING = BIT(0), /* source, rate, filters, --duration, --max-cpu */
@@ -40,9 +43,9 @@ struct options {
 	double decay;
 	const char *since, *until;	 /* as typed */
 	const char *windows[SIDE_COUNT]; /* diff: FROM..TO, as typed */
-	const char *compare;		 /* diff: "rate", "total" or NULL */
-	const char *dso;		 /* annotate: chooses among symbols of one name */
-	const char *type;		 /* annotate: stands for the first operand */
+	enum compared_cost compare;
+	const char *dso;  /* annotate: chooses among symbols of one name */
+	const char *type; /* annotate: stands for the first operand */
 	char **operands;
 	size_t operand_count;
 };

@@ -27,7 +27,7 @@ struct dataflow {
 
 static bool is_overdue(struct dataflow *flow)
 {
-	flow->overdue |= clock_ns(CLOCK_THREAD_CPUTIME_ID) > flow->deadline;
+	flow->overdue |= thread_cpu_ns() > flow->deadline;
 	flow->interp.failed |= flow->overdue;
 	return flow->overdue;
 }
@@ -157,7 +157,7 @@ int dataflow_run(struct debuginfo *info, const struct routine *routine, bool fix
 		flow.blocks = calloc(count + 1, sizeof(void *));
 	if (!flow.blocks)
 		return -ENOMEM;
-	flow.deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + MAX_CPU_NS;
+	flow.deadline = thread_cpu_ns() + MAX_CPU_NS;
 	run_function(&flow, accesses);
 	for (size_t i = 0; i <= count; i++)
 		free(flow.blocks[i]);

@@ -174,13 +174,13 @@ static void add_functions(struct debuginfo *info, Dwarf_Die *unit)
 /* Half an index is true as far as it goes. */
 static void build(struct debuginfo *info, struct die_index *index)
 {
-	uint64_t deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + INDEX_CPU_NS;
+	uint64_t deadline = thread_cpu_ns() + INDEX_CPU_NS;
 	Dwarf_CU *cu = NULL;
 	Dwarf_Half version;
 	Dwarf_Die unit;
 	uint8_t type;
 
-	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < deadline &&
+	while (thread_cpu_ns() < deadline &&
 	       !dwarf_get_units(info->own.dwarf, cu, &cu, &version, &type, &unit, NULL))
 		if (type != DW_UT_type)
 			index->add_unit(info, &unit);

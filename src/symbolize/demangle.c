@@ -127,7 +127,7 @@ static bool expand_with_timer(struct demangler *demangler, const char *name, cha
 {
 	const struct sigaction action = { .sa_sigaction = on_timeout, .sa_flags = SA_SIGINFO };
 	const struct itimerspec limit = { .it_value.tv_nsec = NAME_CPU_NS };
-	uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t began = thread_cpu_ns();
 	volatile bool expanded = false;
 	sigset_t wanted, before;
 	sigjmp_buf timeout;
@@ -148,7 +148,7 @@ static bool expand_with_timer(struct demangler *demangler, const char *name, cha
 		expanded = expand(name, DMGL_NO_RECURSE_LIMIT, buf);
 	timer_delete(timer);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	demangler->risky_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
+	demangler->risky_ns += thread_cpu_ns() - began;
 	return expanded;
 }
 

@@ -8,7 +8,7 @@
 #include "symbolize/demangle.h"
 #include "symbolize/line_reader.h"
 #include "symbolize/spans.h"
-#include "util/array.h"
+#include "util/buffer.h"
 #include "util/text.h"
 
 #define MAX_FILE_BYTES (128 << 20)
@@ -26,8 +26,7 @@
 struct kallsyms {
 	struct spans spans; /* tagged with positions in @records */
 	/* For each symbol a letter for its kind, the name, and maybe a tab and [module]. */
-	char *records;
-	size_t used, capacity;
+	struct buffer records;
 	bool with_data;
 	char last_kind;
 	int (*name_kernel)(void *ctx, uint64_t address, char *buf, size_t size);
@@ -39,15 +38,15 @@ struct kallsyms {
 static int add_record(struct kallsyms *kallsyms, uint64_t start, uint64_t size, bool open,
 		      char kind, const char *name)
 {
-	size_t length = strnlen(name, MAX_RECORD - 1), at = kallsyms->used;
+	size_t length = strnlen(name, MAX_RECORD - 1), at = kallsyms->records.size;
+	char *record = buffer_reserve(&kallsyms->records, length + 2);
 
-	if (array_reserve(&kallsyms->records, &kallsyms->capacity, at + length + 2, 1) ||
-	    spans_add(&kallsyms->spans, start, size, at, open))
+	if (!record || spans_add(&kallsyms->spans, start, size, at, open))
 		return -ENOMEM;
-	kallsyms->records[at] = kind;
-	memcpy(kallsyms->records + at + 1, name, length);
-	kallsyms->records[at + 1 + length] = '\0';
-	kallsyms->used += length + 2;
+	record[0] = kind;
+	memcpy(record + 1, name, length);
+	record[1 + length] = '\0';
+	kallsyms->records.size += length + 2;
 	return 0;
 }
 
@@ -84,7 +83,6 @@ int kallsyms_new(int fd, bool with_data, struct kallsyms **out)
 {
 	struct kallsyms *kallsyms = calloc(1, sizeof(*kallsyms));
 	int ret = -ENOMEM;
-	char *fitted;
 
 	if (kallsyms) {
 		kallsyms->with_data = with_data;
@@ -96,11 +94,6 @@ int kallsyms_new(int fd, bool with_data, struct kallsyms **out)
 		return ret ?: -EPERM;
 	}
 	spans_sort(&kallsyms->spans);
-	fitted = realloc(kallsyms->records, kallsyms->used);
-	if (fitted) {
-		kallsyms->records = fitted;
-		kallsyms->capacity = kallsyms->used;
-	}
 	*out = kallsyms;
 	return 0;
 }
@@ -123,7 +116,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
 	if (!kallsyms)
 		return;
 	spans_clear(&kallsyms->spans);
-	free(kallsyms->records);
+	buffer_release(&kallsyms->records);
 	free(kallsyms);
 }
 
@@ -157,14 +150,14 @@ static int find_listed(struct kallsyms *kallsyms, uint64_t address, char kind,
 	/* Of several names for an address this is the last, which perf shows too. */
 	const struct addr_span *span = spans_find(&kallsyms->spans, address);
 	const struct addr_span *last = kallsyms->spans.items + kallsyms->spans.count - 1;
-	const char *record = span ? kallsyms->records + span->tag : NULL;
+	const char *record = span ? kallsyms->records.bytes + span->tag : NULL;
 	uint64_t end;
 
 	if (!span || record[0] != kind)
 		return -ENOENT;
 	end = spans_end(&kallsyms->spans, span);
 	/* What lies between two modules belongs to neither. */
-	if (span == last || !same_module(record, kallsyms->records + span[1].tag))
+	if (span == last || !same_module(record, kallsyms->records.bytes + span[1].tag))
 		end = span->start +
 		      MIN(end - span->start, 2 * PAGE_BYTES - span->start % PAGE_BYTES);
 	if (address >= end)
@@ -227,7 +220,7 @@ static int find_live(struct kallsyms *kallsyms, uint64_t address, struct symbol 
 		*symbol = (struct symbol){ .start = span->start,
 					   .end = spans_end(&kallsyms->spans, span),
 					   .solid = true };
-		present(kallsyms, kallsyms->records + span->tag + 1, symbol);
+		present(kallsyms, kallsyms->records.bytes + span->tag + 1, symbol);
 		return 0;
 	}
 	if (kallsyms->name_kernel(kallsyms->ctx, address, text, sizeof(text)) ||
@@ -257,7 +250,7 @@ int kallsyms_data_symbol(struct kallsyms *kallsyms, uint64_t address, struct sym
 int kallsyms_address(const struct kallsyms *kallsyms, const char *name, uint64_t *address)
 {
 	for (size_t i = 0; !kallsyms->name_kernel && i < kallsyms->spans.count; i++) {
-		if (!strcmp(kallsyms->records + kallsyms->spans.items[i].tag + 1, name)) {
+		if (!strcmp(kallsyms->records.bytes + kallsyms->spans.items[i].tag + 1, name)) {
 			*address = kallsyms->spans.items[i].start;
 			return 0;
 		}

@@ -297,7 +297,7 @@ static int answer_batch(struct symbol_server *server, const struct message *batc
 	const struct question *questions = (const void *)batch->body;
 	struct loaded_file *file = find_file(server, batch->object);
 	struct message reply = { MESSAGE_ANSWERS, 0, batch->object };
-	uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID), until = now_ns() + PART_NS, ended;
+	uint64_t began = thread_cpu_ns(), until = now_ns() + PART_NS, ended;
 	struct buffer *out = &server->reply;
 
 	buffer_clear(out);
@@ -316,7 +316,7 @@ static int answer_batch(struct symbol_server *server, const struct message *batc
 		out->size = sizeof(reply);
 		reply.count = 0;
 	}
-	ended = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	ended = thread_cpu_ns();
 	/* Names and decoded code grow in steps too small to ask leave for. */
 	if (file && began / MEASURE_EVERY_NS != ended / MEASURE_EVERY_NS && !make_room(server, 0))
 		dso_forget(&file->dso);

@@ -6,6 +6,9 @@
 
 #include "util/base.h"
 
+/* A deadline that does not come. */
+#define NEVER UINT64_MAX
+
 static inline uint64_t timespec_ns(struct timespec time)
 {
 	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
@@ -28,6 +31,11 @@ static inline uint64_t clock_ns(clockid_t clock)
 static inline uint64_t now_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline uint64_t thread_cpu_ns(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* The CPU time of another process, and of those that it has replaced. All zero follows none. */

@@ -69,3 +69,10 @@ void sort_pairs(struct sort_pair *items, uint32_t count)
 	else
 		insertion_sort(items, count);
 }
+
+int compare_numbers(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return COMPARE(left, right);
+}

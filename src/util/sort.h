@@ -11,3 +11,6 @@ struct __attribute__((may_alias)) sort_pair {
 
 /* By key, then by value. In place, and in linear time whatever the input. */
 void sort_pairs(struct sort_pair *items, uint32_t count);
+
+/* For qsort() of plain uint64_t. */
+int compare_numbers(const void *a, const void *b);

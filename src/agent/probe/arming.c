@@ -285,7 +285,7 @@ static bool start_burst(struct arming *arming, unsigned int slot, uint64_t now)
  */
 static void charge_own_time(struct arming *arming)
 {
-	uint64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t used = thread_cpu_ns();
 	double cost = (double)(used - arming->used_ns);
 
 	if (cost > STALL_NS && arming->stall_ns <= 0) {
@@ -326,7 +326,7 @@ static bool run_round(struct arming *arming, uint64_t now)
 
 	/* A round on an idle machine takes from nobody, and must leave no debt. */
 	if (!earned)
-		arming->used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		arming->used_ns = thread_cpu_ns();
 	arming->stall_ns -= repaid;
 	arming->credit_ns = MIN(arming->credit_ns + earned - repaid, most);
 	arming->next_round = now + arming->round_ns * (earned ? 1 : IDLE_ROUNDS);

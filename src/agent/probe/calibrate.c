@@ -48,13 +48,13 @@ static int measure(struct bursts *bursts, const char *pages, bool flushed,
 
 	if (ret)
 		return ret;
-	start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	start = thread_cpu_ns();
 	/* One more than the burst may take. */
 	for (unsigned int hit = 0; hit <= HITS; hit++) {
 		prepare_page(line_for(pages, hit), flushed);
 		host_load(line_for(pages, hit));
 	}
-	*hit_ns = MIN(*hit_ns, (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) / HITS);
+	*hit_ns = MIN(*hit_ns, (thread_cpu_ns() - start) / HITS);
 	*result = *burst_end(bursts, 0);
 	return result->hits == HITS ? 0 : -ENODATA;
 }

@@ -6,6 +6,9 @@
 #include <string.h>
 
 /* Right after a preemption, lines are slow that are fast for the rest of the time slice. */
+
+#include "util/sort.h"
+
 #define COLD_WEIGHT 0.02
 /* A line stays cached for a while after any access, so it is read again only much later. */
 #define SHORTEST_WAIT_NS (200 * NS_PER_MS)
@@ -242,13 +245,6 @@ static void judge_pattern(const struct observations *observations, const struct 
 	pattern[PATTERN_OTHER] = !sum_of(observations->steps, STEP_KINDS);
 	if (regular >= 0.25)
 		probed->stride = observations->stride;
-}
-
-static int compare_numbers(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return COMPARE(left, right);
 }
 
 /* The sum of the gaps between the kept addresses, each region with a usual gap at either end. */

@@ -107,14 +107,11 @@ static void *arm_until_stopped(void *arg)
 	while (!stop.revents) {
 		bool asks;
 		uint64_t wake = arming_work(&prober->arming, &asks), now = now_ns();
-		uint64_t left = wake > now ? wake - now : 0;
+		struct timespec left = timespec_of(wake > now ? wake - now : 0);
 
 		if (asks)
 			eventfd_write(prober->asks_fd, 1);
-		ppoll(&stop, 1,
-		      &(struct timespec){ (time_t)(left / NS_PER_SECOND),
-					  (long)(left % NS_PER_SECOND) },
-		      NULL);
+		ppoll(&stop, 1, &left, NULL);
 	}
 	arming_finish(&prober->arming);
 	return NULL;

@@ -55,15 +55,14 @@ static void count_ticks(const struct perf_event_mmap_page *page, uint64_t *tail,
 
 static int chase(const struct perf_event_mmap_page *page, struct skid *skid)
 {
-	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + LONGEST_NS, tail = 0;
+	uint64_t end = thread_cpu_ns() + LONGEST_NS, tail = 0;
 	void **chain = calloc(LINKS * LINK_WORDS, sizeof(*chain));
 
 	if (!chain)
 		return -ENOMEM;
 	for (size_t i = 0; i + 1 < LINKS; i++)
 		*link_at(chain, i) = link_at(chain, i + 1);
-	while (skid->on + skid->after + skid->elsewhere < ENOUGH_TICKS &&
-	       clock_ns(CLOCK_THREAD_CPUTIME_ID) < end) {
+	while (skid->on + skid->after + skid->elsewhere < ENOUGH_TICKS && thread_cpu_ns() < end) {
 		for (size_t i = 0; i < LINKS; i++)
 			host_flush(link_at(chain, i));
 		host_chase(chain);

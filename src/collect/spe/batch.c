@@ -10,8 +10,8 @@
 #include "util/array.h"
 #include "util/clock.h"
 
-#define TRIAL_PERIOD 4096
-#define TRIAL_NS (NS_PER_MS / 5)
+#define TEST_PERIOD 4096
+#define TEST_NS (NS_PER_MS / 5)
 #define CLOCK_READINGS 3
 #define ASKED_SLOTS 256
 
@@ -69,7 +69,7 @@ static bool hides_threads(const struct stream *stream)
 	const struct aux_setup setup = {
 		.attr = { .type = stream->attr.type,
 			  .disabled = 1,
-			  .sample_period = MAX(stream->min_period, TRIAL_PERIOD) },
+			  .sample_period = MAX(stream->min_period, TEST_PERIOD) },
 		.cpu = sched_getcpu(),
 		.ctx = &anonymous,
 		.record = note_anonymous,
@@ -80,7 +80,7 @@ static bool hides_threads(const struct stream *stream)
 	if (aux_buffer_new(&setup, &buffer))
 		return false;
 	aux_buffer_enable(buffer, true);
-	for (uint64_t end = now_ns() + TRIAL_NS; now_ns() < end;)
+	for (uint64_t end = now_ns() + TEST_NS; now_ns() < end;)
 		continue;
 	aux_buffer_enable(buffer, false);
 	aux_buffer_read(buffer, false, &(struct aux_totals){ 0 }, counters);
