@@ -347,7 +347,8 @@ struct probe code_probe(struct code *code, uint64_t ip)
 
 	if (back == -EILSEQ && (probe = find_call(code, ip)).flags)
 		return probe;
-	probe = probe_plan(&code->reader, code_rewind(code, ip, RUN_UP_INSTRUCTIONS), ip);
+	probe = probe_plan(&code->reader, &code->opcodes,
+			   code_rewind(code, ip, RUN_UP_INSTRUCTIONS), ip);
 	if (probe.flags & PROBE_VALID && isa->may_stop &&
 	    !isa->may_stop(&code->reader.source, ip + probe.offset))
 		return (struct probe){ 0 };

@@ -23,14 +23,35 @@ struct sum {
 	uint64_t constant, factors[MAX_REGISTERS];
 };
 
-static int decode_at(const struct code_reader *reader, uint64_t address, struct operation *step)
+/* With @opcodes, only .address, .next and .target are sure to be set, which is far quicker. */
+static int decode_with(const struct code_reader *reader, struct opcode_cache *opcodes,
+		       uint64_t address, struct operation *step)
 {
 	uint8_t buffer[MAX_INSTRUCTION_BYTES];
 	ssize_t got = reader->source.read(reader->source.ctx, address, buffer, sizeof(buffer));
+	const struct bytes bytes = { buffer, got, address };
+	struct effect effect;
 
-	return got <= 0 ? -ENOENT :
-			  reader->isa->operation(reader->isa,
-						 (struct bytes){ buffer, got, address }, step);
+	if (got <= 0)
+		return -ENOENT;
+	if (!opcodes || opcode_cache_effect(opcodes, reader->isa, &bytes, &effect) ||
+	    effect.kind == EFFECT_TRANSFER)
+		return reader->isa->operation(reader->isa, bytes, step);
+	*step = (struct operation){ address, address + effect.length };
+	return 0;
+}
+
+static int decode_at(const struct code_reader *reader, uint64_t address, struct operation *step)
+{
+	return decode_with(reader, NULL, address, step);
+}
+
+static bool decode_path(const struct code_reader *reader, struct path *path)
+{
+	for (struct operation *step = path->steps; step < path->steps + path->count; step++)
+		if (decode_at(reader, step->address, step))
+			path->count = 0;
+	return path->count;
 }
 
 static bool is_among(const uint64_t *addresses, unsigned int count, uint64_t address)
@@ -45,7 +66,8 @@ static bool is_among(const uint64_t *addresses, unsigned int count, uint64_t add
  * Follows control from @ip until it comes back, depth first. A backward branch is tried first.
  * No instruction is visited twice, so a loop is missed if a path that grew too long took its tail.
  */
-static bool find_loop(const struct code_reader *reader, uint64_t ip, struct path *path)
+static bool find_loop(const struct code_reader *reader, struct opcode_cache *opcodes, uint64_t ip,
+		      struct path *path)
 {
 	uint64_t untried[MAX_PATH], seen[MAX_DECODED], next = ip;
 
@@ -53,9 +75,9 @@ static bool find_loop(const struct code_reader *reader, uint64_t ip, struct path
 		struct operation *step = &path->steps[path->count];
 
 		if (path->count && next == ip)
-			return true;
+			return decode_path(reader, path);
 		if (next && path->count < MAX_PATH && !is_among(seen, decoded, next) &&
-		    !decode_at(reader, next, step)) {
+		    !decode_with(reader, opcodes, next, step)) {
 			bool backward = step->target && step->target <= step->address;
 
 			seen[decoded++] = next;
@@ -310,7 +332,8 @@ struct probe probe_plan_call(const struct code_reader *reader, uint64_t start, u
 	return probe_of(&call, ip, PROBE_CALL | PROBE_BLAMED | PROBE_NEAR);
 }
 
-struct probe probe_plan(const struct code_reader *reader, uint64_t before, uint64_t ip)
+struct probe probe_plan(const struct code_reader *reader, struct opcode_cache *opcodes,
+			uint64_t before, uint64_t ip)
 {
 	struct operation sampled;
 	struct path path = { 0 };
@@ -321,7 +344,7 @@ struct probe probe_plan(const struct code_reader *reader, uint64_t before, uint6
 		return (struct probe){ 0 };
 	if (sampled.repeats && is_access(&sampled))
 		return probe_of_string(&sampled);
-	path.loops = find_loop(reader, ip, &path);
+	path.loops = find_loop(reader, opcodes, ip, &path);
 	if (!path.loops)
 		find_run_up(reader, before, ip, &path);
 	back = find_fenced_store(&path);
