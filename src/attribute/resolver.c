@@ -329,6 +329,9 @@ void resolver_sample(struct resolver *resolver, const struct sample *sample, enu
 		return;
 	if (resolver->pending.records.size < limit &&
 	    !pending_add(&resolver->pending, sample, rule)) {
+		/* Or the first of many batches of answers would have them all tried again. */
+		if (options->live && !before)
+			resolver->next_retry = now_ns() + RETRY_NS;
 		if (!options->live && resolver->pending.records.size >= limit)
 			make_room(resolver, limit);
 		else if (!options->live &&
