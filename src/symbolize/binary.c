@@ -447,11 +447,9 @@ struct debuginfo *binary_debuginfo(struct binary *binary, bool locations)
 	return binary->info;
 }
 
-bool binary_release_units(struct binary *binary)
+bool binary_release_units(struct binary *binary, uint64_t most_bytes)
 {
-	if (binary->info)
-		debuginfo_release_units(binary->info);
-	return binary->info;
+	return binary->info && debuginfo_release_units(binary->info, most_bytes);
 }
 
 int binary_srcline(struct binary *binary, uint64_t address, const char **file, unsigned int *line)

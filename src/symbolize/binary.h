@@ -30,7 +30,7 @@ bool binary_seek_debug_files(struct binary *binary);
 struct debuginfo *binary_debuginfo(struct binary *binary, bool locations);
 
 /* As debuginfo_release_units(). False if no DWARF is loaded. */
-bool binary_release_units(struct binary *binary);
+bool binary_release_units(struct binary *binary, uint64_t most_bytes);
 
 /* The rest return 0 or -ENOENT. */
 

@@ -47,6 +47,8 @@ struct debuginfo {
 	struct die_index units, variables, functions;
 	struct split_files split_files;
 	struct hashset open_units;
+	struct hashset parsed;	/* marks the units that libdw has read since the last release */
+	uint64_t parsed_bytes;	/* their size */
 	struct hashset tails;	/* by a path's hash, where debuginfo_short_path() cuts it */
 	uint64_t discarded_end; /* of the largest function that the linker left out */
 	char text[PATH_MAX];
@@ -199,6 +201,15 @@ static const struct addr_span *find_die(struct debuginfo *info, struct die_index
 	return span && dwarf_offdie(info->own.dwarf, span->tag, die) ? span : NULL;
 }
 
+static void count_parsed(struct debuginfo *info, Dwarf_Die *unit)
+{
+	Dwarf_Off start = dwarf_dieoffset(unit) - dwarf_cuoffset(unit), end;
+
+	if (!hashset_mark(&info->parsed, hash_number((uintptr_t)unit->addr)) &&
+	    !dwarf_nextcu(dwarf_cu_getdwarf(unit->cu), start, &end, NULL, NULL, NULL, NULL))
+		info->parsed_bytes += end - start;
+}
+
 static void free_unit(void *item)
 {
 	struct open_unit *unit = item;
@@ -241,6 +252,8 @@ int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *sc
 	    !(unit = open_unit(info, &scopes->line_unit)))
 		return -ENOENT;
 	scopes->unit = unit->die;
+	count_parsed(info, &scopes->line_unit);
+	count_parsed(info, &scopes->unit);
 	scopes->lacks_split = !unit->split && split_unit_name(&unit->die);
 	scopes->bias = unit->split ? unit->split->bias : 0;
 	scopes_find(scopes, &unit->functions, address - scopes->bias);
@@ -336,6 +349,7 @@ int debuginfo_line(struct debuginfo *info, uint64_t address, const char **file, 
 
 	if (!find_die(info, &info->units, address, &unit) || has_mixed_lines(info, &unit, address))
 		return -ENOENT;
+	count_parsed(info, &unit);
 	row = dwarf_getsrc_die(&unit, address);
 	name = dwarf_linesrc(row, NULL, NULL);
 	if (!name || !*name || dwarf_lineno(row, &number) || number <= 0)
@@ -449,13 +463,18 @@ static bool keep_if_dwo(void *item, void *ctx)
 }
 
 /* libdw cannot free a single unit. */
-void debuginfo_release_units(struct debuginfo *info)
+bool debuginfo_release_units(struct debuginfo *info, uint64_t most_bytes)
 {
+	if (!info->parsed_bytes || info->parsed_bytes > most_bytes)
+		return false;
+	info->parsed_bytes = 0;
+	hashset_clear(&info->parsed, NULL);
 	hashset_filter(&info->open_units, keep_if_dwo, NULL);
-	if (dwarffile_reopen(&info->own) || !info->shared.dwarf)
-		return;
-	dwarffile_reopen(&info->shared);
-	dwarf_setalt(info->own.dwarf, info->shared.dwarf);
+	if (!dwarffile_reopen(&info->own) && info->shared.dwarf) {
+		dwarffile_reopen(&info->shared);
+		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
+	}
+	return true;
 }
 
 void debuginfo_free(struct debuginfo *info)
@@ -463,6 +482,7 @@ void debuginfo_free(struct debuginfo *info)
 	if (!info)
 		return;
 	hashset_clear(&info->open_units, free_unit);
+	hashset_clear(&info->parsed, NULL);
 	hashset_clear(&info->tails, free);
 	dwarffile_clear(&info->split_files.package);
 	spans_clear(&info->units.spans);

@@ -17,8 +17,11 @@ int debuginfo_new(const struct elffile *file, const struct binary_origin *origin
 		  struct debuginfo **out);
 void debuginfo_free(struct debuginfo *info);
 
-/* Frees parsed units, which ends the life of all DIEs. The indexes and .dwo files stay. */
-void debuginfo_release_units(struct debuginfo *info);
+/*
+ * Frees the parsed units, unless there are none or their DWARF is over @most_bytes. If it returns
+ * true, all DIEs are invalid. The indexes and .dwo files stay.
+ */
+bool debuginfo_release_units(struct debuginfo *info, uint64_t most_bytes);
 
 /* 0, or -ENOENT if no unit has @address. */
 int debuginfo_scopes(struct debuginfo *info, uint64_t address, struct scopes *scopes);

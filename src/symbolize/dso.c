@@ -40,11 +40,13 @@ void dso_forget(struct dso *dso)
 	dso->types = NULL;
 }
 
-bool dso_release_dwarf(struct dso *dso)
+bool dso_release_dwarf(struct dso *dso, uint64_t most_bytes)
 {
+	if (!dso->binary || !binary_release_units(dso->binary, most_bytes))
+		return false;
 	data_types_free(dso->types);
 	dso->types = NULL;
-	return dso->binary && binary_release_units(dso->binary);
+	return true;
 }
 
 static int find_symbol(struct dso *dso, uint64_t address, struct symbol *symbol)

@@ -26,8 +26,8 @@ int dso_answer(struct dso *dso, const struct question *question, struct buffer *
 /* Appends @answer with these bytes as its data. */
 int answer_append(struct buffer *out, struct answer *answer, const void *data, size_t size);
 
-/* Frees what was parsed of its DWARF, to be parsed again when needed. False if it has none. */
-bool dso_release_dwarf(struct dso *dso);
+/* As debuginfo_release_units(), and frees the types that point into those units. */
+bool dso_release_dwarf(struct dso *dso, uint64_t most_bytes);
 
 /* Drops what was decoded, because the code may have changed or memory is short. */
 void dso_forget(struct dso *dso);

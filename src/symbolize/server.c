@@ -25,7 +25,8 @@
 #define MEASURE_EVERY_NS (5 * NS_PER_MS) /* of CPU time */
 #define STARVED_NS (30 * NS_PER_SECOND)	 /* until a binary tries such a table again */
 #define RELEASE_EVERY_NS (60 * NS_PER_SECOND)
-#define QUIET_RATIO 2000 /* of the time that passed to the CPU time that a file took */
+/* Of DWARF that a file may have to parse again for each second since its last release. */
+#define REPARSED_BYTES_PER_SECOND (16 << 10)
 
 struct loaded_file {
 	struct symbol_server *server;
@@ -38,7 +39,7 @@ struct loaded_file {
 	int error;
 	bool uses_root;
 	uint64_t member, used, starved_until;
-	uint64_t released, cpu_ns; /* when its DWARF was last released, and the answers since */
+	uint64_t released; /* when it was loaded, or its DWARF last released */
 	char path[];
 };
 
@@ -92,9 +93,9 @@ static bool make_room(struct symbol_server *server, size_t bytes)
 
 /*
  * libdw keeps every unit that it has read, so memory would grow with all the code that was ever
- * sampled. A file that is busy keeps its units, since it would cost too much to parse them again.
+ * sampled. The more of it there is, the longer it stays, so that parsing it again costs little.
  */
-static void release_quiet_files(struct symbol_server *server)
+static void release_dwarf(struct symbol_server *server)
 {
 	uint64_t now = now_ns();
 	struct loaded_file *file;
@@ -105,11 +106,12 @@ static void release_quiet_files(struct symbol_server *server)
 		return;
 	server->next_release = now + RELEASE_EVERY_NS;
 	while ((file = hashset_next(&server->files, &cursor))) {
-		if (!file->cpu_ns || file->cpu_ns * QUIET_RATIO > now - file->released)
-			continue;
-		released |= dso_release_dwarf(&file->dso);
-		file->released = now;
-		file->cpu_ns = 0;
+		uint64_t seconds = (now - file->released) / NS_PER_SECOND;
+
+		if (dso_release_dwarf(&file->dso, seconds * REPARSED_BYTES_PER_SECOND)) {
+			file->released = now;
+			released = true;
+		}
 	}
 	if (released)
 		malloc_trim(0);
@@ -321,8 +323,6 @@ static int answer_batch(struct symbol_server *server, const struct message *batc
 	if (file && began / MEASURE_EVERY_NS != ended / MEASURE_EVERY_NS && !make_room(server, 0))
 		dso_forget(&file->dso);
 	reply.cpu_ns = ended - began;
-	if (file)
-		file->cpu_ns += reply.cpu_ns;
 	memcpy(out->bytes, &reply, sizeof(reply));
 	return channel_send(server->channel, out->bytes, out->size, NULL, 0, 0);
 }
@@ -345,7 +345,7 @@ int symbolizer_serve(int channel, int debug_channel, uint64_t max_memory)
 		if (message->kind == MESSAGE_QUESTIONS) {
 			server.max_memory = message->max_memory;
 			ret = answer_batch(&server, message);
-			release_quiet_files(&server);
+			release_dwarf(&server);
 		} else if (message->kind == MESSAGE_UNLOAD) {
 			unload(find_file(&server, message->object));
 		} else {

@@ -58,7 +58,7 @@ static void ask_about_function(struct binary *binary, uint64_t address)
 	for (uint64_t at = address; at < address + 40; at++)
 		for (uint32_t topic = TOPIC_DATA_TYPE; topic <= TOPIC_LAYOUT; topic++)
 			dso_answer(&dso, &(struct question){ at, topic }, &answers);
-	dso_release_dwarf(&dso);
+	dso_release_dwarf(&dso, UINT64_MAX);
 	for (uint32_t topic = TOPIC_SEGMENT; topic <= TOPIC_SOURCE; topic++)
 		dso_answer(&dso, &(struct question){ address + topic % 4, topic, 1 }, &answers);
 	buffer_release(&answers);

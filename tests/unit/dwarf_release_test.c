@@ -79,16 +79,16 @@ static bool touches(struct rig *rig, void *function, const char *field)
 static void released_units_free_memory_and_are_parsed_again(void **state)
 {
 	struct rig *rig = *state;
+	size_t used;
 
-	assert_false(dso_release_dwarf(&rig->dso));
-	for (int round = 0; round < 2; round++) {
-		size_t used;
-
-		assert_true(touches(rig, binary_machine, "binary.file"));
-		used = heap_used();
-		assert_true(dso_release_dwarf(&rig->dso));
-		assert_in_range(used - heap_used(), 16 << 10, used);
-	}
+	assert_false(dso_release_dwarf(&rig->dso, UINT64_MAX));
+	assert_true(touches(rig, buffer_clear, "buffer.size"));
+	assert_false(dso_release_dwarf(&rig->dso, 100));
+	used = heap_used();
+	assert_true(dso_release_dwarf(&rig->dso, UINT64_MAX));
+	assert_in_range(used - heap_used(), 32 << 10, used);
+	assert_false(dso_release_dwarf(&rig->dso, UINT64_MAX));
+	assert_true(touches(rig, buffer_clear, "buffer.size"));
 }
 
 static void a_dwo_file_outlasts_the_release(void **state)
@@ -97,7 +97,7 @@ static void a_dwo_file_outlasts_the_release(void **state)
 
 	assert_true(touches(rig, price_of, "order.price"));
 	rig->files_are_gone = true;
-	assert_true(dso_release_dwarf(&rig->dso));
+	assert_true(dso_release_dwarf(&rig->dso, UINT64_MAX));
 	assert_true(touches(rig, price_of, "order.price"));
 }
 
