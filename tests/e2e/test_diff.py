@@ -50,6 +50,17 @@ def test_csv(memlens, sides):
         "'=grew", "20", "75", ""]
 
 
+def test_long_names_are_shortened_but_for_the_last_column(memlens, tmp_path):
+    name = "table<" + "long, " * 30 + "int>::find"
+    logs = [write_log(tmp_path / str(cost), dump(rows=[row(cost, sym=name, dso="a" * 70 + ".so"),
+                                                       row(5, sym="f", dso="b.so")]))
+            for cost in (100, 900)]
+    lines = [line for line in memlens.run("diff", "-s", "sym,dso", *logs).stdout.splitlines()
+             if line.endswith(".so")]
+    assert lines[0].endswith("...>::find  " + "a" * 70 + ".so")
+    assert lines[0].index("aaa") == lines[1].index("b.so")
+
+
 def test_recordings(memlens, tmp_path):
     event = Event("loads", "ip tid time weight data_src")
     for name, source, weight in (("a", L1_LOAD, 5), ("b", RAM_LOAD, 200)):
