@@ -35,6 +35,10 @@ static const struct text *cut_arguments(const char *name, unsigned int keep, con
 		if (*name == '<') {
 			next = closing_bracket(name);
 			display_advance(&kept, keep);
+			/* One mark is enough where an earlier cut meets this one. */
+			while (kept + strlen(mark) < next && kept > name + 1 &&
+			       strchr(mark, kept[-1]))
+				kept--;
 		}
 		if (kept + strlen(mark) < next)
 			out = stpcpy(mempcpy(out, name, kept - name), mark);
@@ -46,22 +50,35 @@ static const struct text *cut_arguments(const char *name, unsigned int keep, con
 	return text_cast(buf);
 }
 
-/* Rust's <path::Type as path::Trait>::method starts with paths, and it is their ends that tell. */
-static void cut_paths(const char *name, const char *mark, char *out)
+/* Where the path at @path goes on after its first part, or NULL if that is its last. */
+static const char *next_part(const char *path)
+{
+	size_t length = strspn(path, IDENTIFIER);
+
+	return length && !strncmp(path + length, "::", 2) ? path + length + 2 : NULL;
+}
+
+/*
+ * In Rust's <path::Type as path::Trait>::method, it is the ends of the paths that tell. The type's
+ * path also tells namesakes apart, so it keeps what fits in @width beside the method.
+ */
+static void cut_paths(const char *name, unsigned int width, const char *mark, char *out)
 {
 	const char *end = *name == '<' ? closing_bracket(name) : name;
+	size_t taken = display_width(text_cast(end)) + 1 + 2 * strlen(mark);
+	size_t room = width - MIN(width, taken);
 
 	while (name < end) {
-		const char *last = name, *next;
+		const char *kept = name, *next = name + strspn(name, IDENTIFIER ":");
 
-		for (size_t length;
-		     (length = strspn(last, IDENTIFIER)) && !strncmp(last + length, "::", 2);)
-			last += length + 2;
-		if (last > name + strlen(mark)) {
+		while ((size_t)(next - kept) > room && next_part(kept))
+			kept = next_part(kept);
+		room = next_part(name) ? 0 : room;
+		if (kept > name + strlen(mark)) {
 			out = stpcpy(out, mark);
-			name = last;
+			name = kept;
 		}
-		next = last + MAX(strspn(last, IDENTIFIER), *last ? 1U : 0U);
+		next = MAX(next, name + 1);
 		out = mempcpy(out, name, next - name);
 		name = next;
 	}
@@ -100,7 +117,7 @@ const struct text *abbreviate(const struct text *name, unsigned int width, const
 
 	if (display_width(name) <= width || strlen(text_chars(name)) >= MAX_ABBREVIATION)
 		return name;
-	cut_paths(text_chars(name), mark, chars);
+	cut_paths(text_chars(name), width, mark, chars);
 	while (keep + 1 < too_many) {
 		unsigned int middle = (keep + too_many) / 2;
 

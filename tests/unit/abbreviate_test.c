@@ -4,6 +4,7 @@
 #include "unit.h"
 #include "view/abbreviate.h"
 
+#define LEVEL "<shop::orders::book::Level as core::fmt::Debug>::fmt"
 #define TABLE "std::_Hashtable<long, std::pair<long const, long>, std::allocator<long> >"
 
 static void the_method_stays(void **state)
@@ -23,9 +24,11 @@ static void the_method_stays(void **state)
 		{ "std::operator< <char, traits>", 21, "std::operator< <cha~>" },
 		{ "sort<std::vector<int>, less>", 10, "sort<std~>" },
 		{ "<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", 29,
-		  "<~Vec<T,A> as ~Drop>::drop" },
-		{ "<shop::orders::book::Level as core::fmt::Debug>::fmt", 20,
-		  "<~Level as ~D~>::fmt" },
+		  "<alloc::vec::Vec<T,A>~>::drop" },
+		{ LEVEL, 45, "<shop::orders::book::Level as ~Debug>::fmt" },
+		{ LEVEL, 38, "<shop::orders::book::Level as ~>::fmt" },
+		{ LEVEL, 20, "<~book::Level~>::fmt" },
+		{ LEVEL, 19, "<~Level as ~>::fmt" },
 		{ "core::ptr::drop<fn(u8) -> Box<u8>>::inner", 25, "core::ptr::drop<~>::inner" },
 		{ "cut::by<a, limit<of, the", 11, "cut::by<a,~" },
 		{ "世界世界::run", 9, "~界::run" },
