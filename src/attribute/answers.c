@@ -134,7 +134,9 @@ const struct answer *answers_find(struct answers *answers, const struct question
 	if (!cached)
 		return NULL;
 	answers->latest[question->topic] = cached;
-	cached->used = second;
+	/* The files may come later, so that answer ages even while it is used. */
+	if (cached->answer.status != NO_SPLIT_DWARF)
+		cached->used = second;
 	return &cached->answer;
 }
 

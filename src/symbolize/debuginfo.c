@@ -468,6 +468,7 @@ bool debuginfo_release_units(struct debuginfo *info, uint64_t most_bytes)
 	if (!info->parsed_bytes || info->parsed_bytes > most_bytes)
 		return false;
 	info->parsed_bytes = 0;
+	info->split_files.has_no_package = false;
 	hashset_clear(&info->parsed, NULL);
 	hashset_filter(&info->open_units, keep_if_dwo, NULL);
 	if (!dwarffile_reopen(&info->own) && info->shared.dwarf) {

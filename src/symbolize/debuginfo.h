@@ -19,7 +19,7 @@ void debuginfo_free(struct debuginfo *info);
 
 /*
  * Frees the parsed units, unless there are none or their DWARF is over @most_bytes. If it returns
- * true, all DIEs are invalid. The indexes and .dwo files stay.
+ * true, all DIEs are invalid. The indexes and .dwo files stay, and missing ones are sought again.
  */
 bool debuginfo_release_units(struct debuginfo *info, uint64_t most_bytes);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "attribute/answers.h"
 #include "symbolize/dso.h"
 #include "util/heap.h"
 
@@ -101,12 +102,33 @@ static void a_dwo_file_outlasts_the_release(void **state)
 	assert_true(touches(rig, price_of, "order.price"));
 }
 
+static void a_missing_dwo_file_is_sought_again(void **state)
+{
+	const struct question question = { 1, TOPIC_DATA_FIELD };
+	struct answers answers = { 0 };
+	struct rig *rig = *state;
+
+	rig->files_are_gone = true;
+	assert_false(touches(rig, price_of, "order.price"));
+	rig->files_are_gone = false;
+	assert_true(dso_release_dwarf(&rig->dso, UINT64_MAX));
+	assert_true(touches(rig, price_of, "order.price"));
+
+	answers_add(&answers, &question, &(struct answer){ .status = NO_SPLIT_DWARF }, "", NULL, 0);
+	assert_non_null(answers_find(&answers, &question, 20));
+	answers_sweep(&answers, 20, 12);
+	assert_null(answers_find(&answers, &question, 20));
+	answers_clear(&answers);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(released_units_free_memory_and_are_parsed_again,
 						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_dwo_file_outlasts_the_release, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_missing_dwo_file_is_sought_again, set_up,
+						tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
