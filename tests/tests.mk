@@ -16,6 +16,8 @@ WORKLOADS := $(patsubst tests/%.c,$(ARCH_OUT)/%,$(filter-out $(LEFT_OUT),$(wildc
 $(OUT)/tests/unit/%_test: $(OUT)/tests/unit/%_test.o $(LIBRARY)
 	@$(COMPILE) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
+# This test reads the DWARF of these two files.
+$(OUT)/tests/unit/dwarf_release_test.o $(OUT)/src/util/buffer.o: FLAGS_quick += -g
 $(OUT)/tests/unit/dwarf_release_test.o: override CFLAGS += -gsplit-dwarf
 
 build/fuzz/tests/fuzz/%_fuzz: build/fuzz/tests/fuzz/%_fuzz.o $(LIBRARY)
