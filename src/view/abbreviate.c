@@ -69,7 +69,7 @@ static void cut_paths(const char *name, unsigned int width, const char *mark, ch
 	size_t room = width - MIN(width, taken);
 
 	while (name < end) {
-		const char *kept = name, *next = name + strspn(name, IDENTIFIER ":");
+		const char *kept = name, *next = name + (strspn(name, IDENTIFIER ":") ?: 1);
 
 		while ((size_t)(next - kept) > room && next_part(kept))
 			kept = next_part(kept);
@@ -78,7 +78,6 @@ static void cut_paths(const char *name, unsigned int width, const char *mark, ch
 			out = stpcpy(out, mark);
 			name = kept;
 		}
-		next = MAX(next, name + 1);
 		out = mempcpy(out, name, next - name);
 		name = next;
 	}

@@ -29,6 +29,7 @@ static void the_method_stays(void **state)
 		{ LEVEL, 38, "<shop::orders::book::Level as ~>::fmt" },
 		{ LEVEL, 20, "<~book::Level~>::fmt" },
 		{ LEVEL, 19, "<~Level as ~>::fmt" },
+		{ "<cut::by::a::limit::", 3, "<~" },
 		{ "core::ptr::drop<fn(u8) -> Box<u8>>::inner", 25, "core::ptr::drop<~>::inner" },
 		{ "cut::by<a, limit<of, the", 11, "cut::by<a,~" },
 		{ "世界世界::run", 9, "~界::run" },
