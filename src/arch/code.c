@@ -131,7 +131,9 @@ static int sweep(struct code *code, struct function_body *body, uint64_t address
 
 	if (offset < body->swept)
 		return 0;
-	if (grow_starts(body, offset))
+	/* The last instruction may reach past @address, and .starts must cover all that is swept.
+	 */
+	if (grow_starts(body, offset + MAX_INSTRUCTION_BYTES))
 		return -ENOMEM;
 	walk_start(&walk, &code->reader, body->start + body->swept,
 		   address + MIN(body->end - address, MAX_INSTRUCTION_BYTES));
@@ -213,8 +215,7 @@ static bool is_swept(const struct code *code, const struct function_body *functi
 		hashset_find(&code->bodies, hash_number(function->start), same_extent, function);
 	uint64_t offset = ip - function->start;
 
-	return body && offset < body->swept && offset / 8 < body->starts_size &&
-	       bit_test(body->starts, offset);
+	return body && offset < body->swept && bit_test(body->starts, offset);
 }
 
 /* A timer interrupt is taken when the slow instruction retires, so the IP stands behind it. */
