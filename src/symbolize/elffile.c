@@ -92,6 +92,9 @@ static int read_tables(struct elffile *file, Elf *elf)
 		file->section_count++;
 	if (elf_getshdrstrndx(elf, &names) || names >= file->section_count)
 		return 0;
+	/* No tool writes such a file, and libelf would unpack any size of it and leak memory. */
+	if (file->sections[names].sh_flags & SHF_COMPRESSED)
+		return -ENOEXEC;
 	size = MIN(file->sections[names].sh_size, MAX_SECTION_NAMES);
 	file->section_names = calloc(size + 1, 1);
 	if (!file->section_names)

@@ -2,6 +2,7 @@
 /* A copy of this very program, changed after its tables were loaded. */
 #include "unit.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/sendfile.h>
@@ -92,10 +93,27 @@ static void other_files_are_refused(void **state)
 				 -ENOEXEC);
 }
 
+static void compressed_section_names_are_refused(void **state)
+{
+	const uint64_t flags = SHF_COMPRESSED;
+	struct binary *binary;
+	int fd = dup(load_copy(&binary));
+	Elf64_Ehdr header;
+	off_t names;
+
+	binary_free(binary);
+	assert_int_equal(pread(fd, &header, sizeof(header), 0), sizeof(header));
+	names = (off_t)(header.e_shoff + header.e_shstrndx * sizeof(Elf64_Shdr));
+	assert_int_equal(pwrite(fd, &flags, sizeof(flags), names + offsetof(Elf64_Shdr, sh_flags)),
+			 sizeof(flags));
+	assert_int_equal(binary_new(fd, NULL, &binary), -ENOEXEC);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(other_files_are_refused),
+		cmocka_unit_test(compressed_section_names_are_refused),
 		cmocka_unit_test(truncation_keeps_only_the_names_already_read),
 		cmocka_unit_test(a_new_date_is_noticed_whatever_the_build_id),
 		cmocka_unit_test(a_new_build_with_the_old_date_is_noticed),
