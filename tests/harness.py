@@ -145,3 +145,12 @@ class Memlens:
         for process in self.started:
             process.kill()
             process.wait()
+
+
+def cgroup_root():
+    mounts = pathlib.Path("/proc/mounts").read_text()
+    return pathlib.Path(re.search(r"^\S+ (\S+) cgroup2 ", mounts, re.M)[1])
+
+
+def inside(cgroup, *command):
+    return ["sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec "$@"', cgroup, *command]

@@ -15,18 +15,13 @@ import subprocess
 import time
 from typing import Union
 
-from harness import BUILD, wait_for, workload
+from harness import BUILD, cgroup_root, inside, wait_for, workload
 
 MEMLENS = BUILD / "memlens"
 MEMORY_LIMIT = 512 << 20
 # The agents start this much before a whole minute, so that no dump ends just after one.
 LEAD_SECONDS = 6
 Word = Union[str, int, pathlib.Path]
-
-
-def cgroup_root() -> pathlib.Path:
-    mounts = [line.split() for line in pathlib.Path("/proc/mounts").read_text().splitlines()]
-    return pathlib.Path(next(mount[1] for mount in mounts if mount[2] == "cgroup2"))
 
 
 def make_cgroup(stack: contextlib.ExitStack, path: pathlib.Path) -> pathlib.Path:
@@ -44,8 +39,7 @@ def start(stack: contextlib.ExitStack, *command: Word) -> subprocess.Popen:
 
 def start_service(stack: contextlib.ExitStack, cgroup: pathlib.Path,
                   *command: Word) -> subprocess.Popen:
-    return start(stack, "sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec "$@"', cgroup,
-                 "prlimit", f"--as={MEMORY_LIMIT}", *command)
+    return start(stack, *inside(cgroup, "prlimit", f"--as={MEMORY_LIMIT}", *command))
 
 
 def sleep_until(moment: float) -> None:

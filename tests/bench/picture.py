@@ -8,8 +8,8 @@ import tempfile
 import time
 
 from browser import Browser
-from harness import workload
-from incident import MEMLENS, cgroup_root, make_cgroup, start_service
+from harness import cgroup_root, workload
+from incident import MEMLENS, make_cgroup, start_service
 
 SECONDS = 30
 WIDTH, MARGIN = 1250, 10

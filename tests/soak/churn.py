@@ -1,26 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """A cgroup in which processes, binaries and cgroups come and go."""
 import os
-import pathlib
 import re
 import subprocess
 
-from harness import wait_for, workload
+from harness import cgroup_root, inside, wait_for, workload
 
 BURDENS = [("burden", "jit", 100_000, 120)] * 8 + [
     ("burden", "rewrite", 300_000, 120), ("burden", "forks", 20_000, 200),
     ("burden", "flood", 1000), ("burden", "stacks", 50),
     # A hot instruction to probe. It ends by itself, to leave CPU time for the rest.
     ("loops", "chase", 65536, 3)]
-
-
-def cgroup_root():
-    mounts = pathlib.Path("/proc/mounts").read_text()
-    return pathlib.Path(re.search(r"^\S+ (\S+) cgroup2 ", mounts, re.M)[1])
-
-
-def inside(cgroup, *command):
-    return ["sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec "$@"', cgroup, *command]
 
 
 class Churn:

@@ -13,8 +13,8 @@ import tempfile
 import time
 
 from agent import Agent
-from churn import Churn, inside
-from harness import parse_dumps, select, total, workload
+from churn import Churn
+from harness import inside, parse_dumps, select, total, workload
 
 STEPS_A_SECOND = 20
 CYCLE_SECONDS, CHURN_SECONDS = 30, 22
