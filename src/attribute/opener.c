@@ -254,7 +254,8 @@ static pid_t spawn_symbolizer(const struct opener *opener)
 		pid = fork();
 	if (!pid) {
 		become_child("memlens-symbols", (int[]){ ends[1], ends[3] }, 2);
-		_exit(symbolizer_serve(FIRST_FD, FIRST_FD + 1, opener->max_memory) != 0);
+		_exit(symbolizer_serve(FIRST_FD, FIRST_FD + 1, opener->live, opener->max_memory) !=
+		      0);
 	}
 	if (pid < 0)
 		_exit(EXIT_FAILURE);

@@ -45,6 +45,7 @@ struct loaded_file {
 
 struct symbol_server {
 	int channel, debug_channel;
+	bool live;
 	struct hashset files;
 	size_t max_loaded;
 	uint64_t inherited,
@@ -172,7 +173,8 @@ static void parse_elf(struct loaded_file *file)
 					.reserve = reserve,
 					.spare = spare,
 					.ctx = file,
-					.member = file->member };
+					.member = file->member,
+					.for_recording = !file->server->live };
 	int fd = dup(file->fds[LOAD_FILE]);
 
 	file->error = binary_new(file->fds[LOAD_FILE], &origin, &file->dso.binary);
@@ -327,9 +329,10 @@ static int answer_batch(struct symbol_server *server, const struct message *batc
 	return channel_send(server->channel, out->bytes, out->size, NULL, 0, 0);
 }
 
-int symbolizer_serve(int channel, int debug_channel, uint64_t max_memory)
+int symbolizer_serve(int channel, int debug_channel, bool live, uint64_t max_memory)
 {
-	struct symbol_server server = { channel, debug_channel, .max_memory = max_memory };
+	struct symbol_server server = { channel, debug_channel, .live = live,
+					.max_memory = max_memory };
 	union message_buffer buffer;
 	const struct message *message = &buffer.message;
 	struct rlimit descriptors = { 0 };

@@ -5,4 +5,4 @@
 #include "util/base.h"
 
 /* Enters the sandbox, and serves until @channel closes. Returns 0 or -errno. */
-int symbolizer_serve(int channel, int debug_channel, uint64_t max_memory);
+int symbolizer_serve(int channel, int debug_channel, bool live, uint64_t max_memory);

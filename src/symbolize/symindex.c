@@ -24,6 +24,7 @@ int symindex_load(struct symindex *symbols, const struct elffile *file, const st
 	struct spans *spans = &symbols->spans;
 	int full = 0, go = 0, dynamic = 0;
 
+	symbols->origin = origin;
 	if (!symtab_find(debug ?: file, SHT_SYMTAB, &symbols->full))
 		full = symtab_collect(&symbols->full, data, TABLE_FULL * MAX_SPANS, origin, spans);
 	if (!data && !spans->count && !gotab_find(file, &symbols->go))
@@ -39,6 +40,8 @@ int symindex_load(struct symindex *symbols, const struct elffile *file, const st
 void symindex_clear(struct symindex *symbols)
 {
 	spans_clear(&symbols->spans);
+	symtab_release(&symbols->full);
+	symtab_release(&symbols->dynamic);
 	namesakes_clear(&symbols->namesakes);
 	free(symbols->name);
 	*symbols = (struct symindex){ .demangler = symbols->demangler };
@@ -48,14 +51,15 @@ static int read_alias(struct symindex *symbols, const struct addr_span *span,
 		      struct symbol_alias *alias)
 {
 	uint32_t table = span->tag / MAX_SPANS, index = span->tag % MAX_SPANS;
+	struct symtab *symtab = table == TABLE_FULL ? &symbols->full : &symbols->dynamic;
 	char raw[MAX_MANGLED];
 
 	if (table == TABLE_GO) {
 		alias->entry = (Elf64_Sym){ .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC) };
 		return gotab_name(&symbols->go, index, alias->name, sizeof(alias->name));
 	}
-	if (symtab_read(table == TABLE_FULL ? &symbols->full : &symbols->dynamic, index,
-			&alias->entry, raw))
+	symtab_use(symtab, symbols->origin);
+	if (symtab_read(symtab, index, &alias->entry, raw))
 		return -ENOENT;
 	if (demangle(&symbols->demangler, raw, alias->name) == raw)
 		snprintf(alias->name, sizeof(alias->name), "%.*s", MAX_NAME - 1, raw);

@@ -8,6 +8,7 @@
 
 /* All zero is an empty index. */
 struct symindex {
+	const struct binary_origin *origin;
 	struct symtab full, dynamic;
 	struct gotab go;
 	struct spans spans;
@@ -18,7 +19,8 @@ struct symindex {
 };
 
 /*
- * @debug, which may be NULL, has the .symtab that @file lacks. Both must outlive the index.
+ * @debug, which may be NULL, has the .symtab that @file lacks. Both must outlive the index,
+ * and so must @origin.
  * After a failure it still holds the tables that could be loaded.
  */
 int symindex_load(struct symindex *symbols, const struct elffile *file, const struct elffile *debug,

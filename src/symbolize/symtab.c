@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "symbolize/symtab.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "symbolize/demangle.h"
+
+/* The two system calls for one name take about as long as copying this much. */
+#define BYTES_PER_USE 4096
+/* A copy only saves time, so it leaves most of the spare memory to inline frames. */
+#define SPARE_SHARE 4
 
 static size_t entry_size(const struct elffile *file)
 {
@@ -173,16 +179,50 @@ int symtab_collect(const struct symtab *table, bool data, uint32_t first_tag,
 	return ret;
 }
 
+void symtab_use(struct symtab *table, const struct binary_origin *origin)
+{
+	uint64_t first = table->entries.size, size = first + table->strings.size;
+
+	if (!origin->for_recording || table->uses++ != size / BYTES_PER_USE || size < first ||
+	    size >= origin_spare(origin) / SPARE_SHARE)
+		return;
+	table->copy = calloc(size + 1, 1);
+	if (table->copy &&
+	    (elffile_peek(table->file, table->entries.offset, table->copy, first) ||
+	     elffile_peek(table->file, table->strings.offset, table->copy + first, size - first)))
+		symtab_release(table);
+}
+
+void symtab_release(struct symtab *table)
+{
+	free(table->copy);
+	table->copy = NULL;
+}
+
+static int read_copy(const struct symtab *table, uint64_t index, Elf64_Sym *entry, char *name)
+{
+	const char *strings = table->copy + table->entries.size;
+
+	*entry =
+		decode(table->file, (const uint8_t *)table->copy + index * entry_size(table->file));
+	if (entry->st_name >= table->strings.size)
+		return -ENOENT;
+	*(char *)mempcpy(name, strings + entry->st_name,
+			 strnlen(strings + entry->st_name, MAX_MANGLED - 1)) = '\0';
+	return 0;
+}
+
 int symtab_read(const struct symtab *table, uint64_t index, Elf64_Sym *entry, char *name)
 {
 	uint8_t bytes[sizeof(Elf64_Sym)];
 	size_t size;
 
-	if (!table->file)
+	if (!table->file || index >= symtab_count(table))
 		return -ENOENT;
+	if (table->copy)
+		return read_copy(table, index, entry, name);
 	size = entry_size(table->file);
-	if (index >= table->entries.size / size ||
-	    elffile_peek(table->file, table->entries.offset + index * size, bytes, size))
+	if (elffile_peek(table->file, table->entries.offset + index * size, bytes, size))
 		return -ENOENT;
 	*entry = decode(table->file, bytes);
 	return elffile_string(table->file, table->strings, entry->st_name, name, MAX_MANGLED);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* An ELF symbol table. It stays in its file: only addresses and indexes are kept in memory. */
+/* An ELF symbol table. As a rule it stays in its file, and memory has only addresses and indexes.
+ */
 #pragma once
 
 #include "symbolize/elffile.h"
@@ -8,6 +9,8 @@
 struct symtab {
 	const struct elffile *file;
 	struct region entries, strings;
+	char *copy; /* of the entries and then the strings, or NULL */
+	uint64_t uses;
 };
 
 /* Finds SHT_SYMTAB or SHT_DYNSYM, the latter also without section headers. 0 or -ENOENT. */
@@ -16,6 +19,10 @@ int symtab_find(const struct elffile *file, unsigned int type, struct symtab *ta
 /* Adds the functions, or the variables, each tagged @first_tag plus its index. */
 int symtab_collect(const struct symtab *table, bool data, uint32_t first_tag,
 		   const struct binary_origin *origin, struct spans *spans);
+
+/* Counts a use of one name. Once the uses have cost as much as a copy would, makes that copy. */
+void symtab_use(struct symtab *table, const struct binary_origin *origin);
+void symtab_release(struct symtab *table);
 
 uint64_t symtab_count(const struct symtab *table);
 

@@ -25,16 +25,21 @@ static const char *name_of(struct binary *binary, void *function)
 }
 
 /* Returns the descriptor for the test to change the file through; the binary closes it. */
-static int load_copy(struct binary **binary)
+static int load_for(const struct binary_origin *origin, struct binary **binary)
 {
 	int fd = memfile("", 0), self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 
 	assert_true(sendfile(fd, self, NULL, INT32_MAX) > 0);
 	close(self);
-	assert_int_equal(binary_new(fd, NULL, binary), 0);
-	assert_string_equal(name_of(*binary, load_copy), "load_copy");
+	assert_int_equal(binary_new(fd, origin, binary), 0);
+	assert_string_equal(name_of(*binary, load_for), "load_for");
 	assert_int_equal(binary_check(*binary), 0);
 	return fd;
+}
+
+static int load_copy(struct binary **binary)
+{
+	return load_for(NULL, binary);
 }
 
 static void set_old_date(int fd)
@@ -47,9 +52,39 @@ static void truncation_keeps_only_the_names_already_read(void **state)
 	struct binary *binary;
 
 	assert_int_equal(ftruncate(load_copy(&binary), 100), 0);
-	assert_string_equal(name_of(binary, load_copy), "load_copy");
+	assert_string_equal(name_of(binary, load_for), "load_for");
 	assert_string_equal(name_of(binary, name_of), "");
 	binary_free(binary);
+}
+
+/* Only a table that was copied to memory still gives a new name once its file is empty. */
+static bool is_copied_after_many_names(struct binary_origin origin)
+{
+	struct binary *binary;
+	int fd = load_for(&origin, &binary);
+	bool copied;
+
+	for (int i = 0; i < 500; i++) {
+		assert_string_equal(name_of(binary, name_of), "name_of");
+		assert_string_equal(name_of(binary, load_for), "load_for");
+	}
+	assert_int_equal(ftruncate(fd, 0), 0);
+	copied = !strcmp(name_of(binary, set_old_date), "set_old_date");
+	binary_free(binary);
+	return copied;
+}
+
+static size_t little_memory(void *ctx)
+{
+	return 1000;
+}
+
+static void only_recordings_with_spare_memory_copy_a_symbol_table(void **state)
+{
+	assert_true(is_copied_after_many_names((struct binary_origin){ .for_recording = true }));
+	assert_false(is_copied_after_many_names((struct binary_origin){ .for_recording = false }));
+	assert_false(is_copied_after_many_names(
+		(struct binary_origin){ .spare = little_memory, .for_recording = true }));
 }
 
 /* Two builds that differ only in the names of their functions have one build id. */
@@ -115,6 +150,7 @@ int main(void)
 		cmocka_unit_test(other_files_are_refused),
 		cmocka_unit_test(compressed_section_names_are_refused),
 		cmocka_unit_test(truncation_keeps_only_the_names_already_read),
+		cmocka_unit_test(only_recordings_with_spare_memory_copy_a_symbol_table),
 		cmocka_unit_test(a_new_date_is_noticed_whatever_the_build_id),
 		cmocka_unit_test(a_new_build_with_the_old_date_is_noticed),
 	};
