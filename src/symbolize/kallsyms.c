@@ -52,7 +52,8 @@ static int add_record(struct kallsyms *kallsyms, uint64_t start, uint64_t size, 
 
 static char kind_of(char type, const char *name)
 {
-	if (!strcmp(name, "_etext") || !strcmp(name, "_einittext") || !strcmp(name, "_end"))
+	if (name[0] == '_' && name[1] == 'e' &&
+	    (!strcmp(name, "_etext") || !strcmp(name, "_einittext") || !strcmp(name, "_end")))
 		return KIND_END;
 	return (type | 0x20) == 't' || (type | 0x20) == 'w' ? KIND_CODE : KIND_DATA;
 }

@@ -26,6 +26,10 @@ struct events {
 	struct recorded_event **list;
 	size_t count, capacity;
 	struct hashset by_id;
+	/* Of the last sample. Those of one CPU come in long runs, and have one id for each event.
+	 */
+	uint64_t last_id;
+	struct recorded_event *last;
 	struct hashset tracepoints; /* the newest event of each, by config */
 	struct hashset readings;    /* each counter's last value, for PERF_SAMPLE_READ */
 	unsigned int id_word;	    /* where a sample has its id */
@@ -43,8 +47,7 @@ static inline struct recorded_event *events_find(const struct events *events, ui
 }
 
 /* NULL if the sample's id is that of no event. */
-static inline struct recorded_event *events_of_sample(const struct events *events,
-						      struct cursor body)
+static inline struct recorded_event *events_of_sample(struct events *events, struct cursor body)
 {
 	uint64_t id;
 
@@ -52,7 +55,11 @@ static inline struct recorded_event *events_of_sample(const struct events *event
 		return events->count ? events->list[0] : NULL;
 	cursor_take(&body, events->id_word, sizeof(id));
 	id = cursor_u64(&body);
-	return id ? events_find(events, id) : events->list[0];
+	if (id != events->last_id || !events->last) {
+		events->last = id ? events_find(events, id) : events->list[0];
+		events->last_id = id;
+	}
+	return events->last;
 }
 
 /* For the kernel's other records, from their trailer. NULL only while there is no event. */

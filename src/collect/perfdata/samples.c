@@ -262,7 +262,7 @@ void samples_add_parsed(struct samples *samples, struct recorded_event *event,
 
 int samples_add(struct samples *samples, const struct record *record)
 {
-	const struct events *events = &samples->metadata->events;
+	struct events *events = &samples->metadata->events;
 	struct cursor body = record_body(record);
 	struct recorded_event *event = events_of_sample(events, body);
 	struct sample *sample = &samples->sample;
