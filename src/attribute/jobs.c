@@ -111,13 +111,13 @@ void jobs_free(struct jobs *jobs)
 	free(jobs);
 }
 
-static void start_opener(struct jobs *jobs)
+void jobs_start(struct jobs *jobs)
 {
 	sigset_t all, before;
 	int ends[2];
 	pid_t pid;
 
-	if (now_ns() < jobs->restart_at ||
+	if (jobs->channel >= 0 || now_ns() < jobs->restart_at ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return;
 	jobs->restart_at = now_ns() + RESTART_NS;
@@ -197,8 +197,8 @@ void jobs_send(struct jobs *jobs)
 	struct job **link = &jobs->queued;
 	int fds[CHANNEL_MAX_FDS];
 
-	if (*link && jobs->channel < 0)
-		start_opener(jobs);
+	if (*link)
+		jobs_start(jobs);
 	while (*link && jobs->channel < 0)
 		fail_job(jobs, dequeue(jobs, link));
 	for (size_t running = *link ? count_running(jobs) : 0; *link && running < MAX_RUNNING;) {

@@ -35,6 +35,9 @@ struct jobs_options {
 int jobs_new(const struct jobs_options *options, struct jobs **out);
 void jobs_free(struct jobs *jobs);
 
+/* Starts the opener ahead of the first job. A failure is left to that job to notice. */
+void jobs_start(struct jobs *jobs);
+
 /* Queues a job for the caller to fill in, or returns NULL. */
 struct job *jobs_add(struct jobs *jobs, enum request_kind kind, uint64_t queue, const char *path);
 

@@ -12,7 +12,6 @@
 #include "symbolize/kallsyms.h"
 #include "symbolize/readahead.h"
 #include "track/tracker.h"
-#include "util/heap.h"
 
 #define DATA_SYMBOL_KEYS (KEY_BIT(KEY_DATA_SYM) | KEY_BIT(KEY_DATA_MEMBER))
 /* Without KASLR, every x86-64 kernel starts here. Those of arm64 start lower, with or without. */
@@ -154,8 +153,7 @@ static bool module_dso(const char *path, char *dso, size_t size)
 /* The kernel takes as long to print its symbols as we take to read a million samples. */
 static void read_ahead(struct kernel *kernel)
 {
-	/* ASan's allocator may stay locked in an opener that is forked while the thread runs. */
-	if (!HEAP_IS_SANITIZED && kernel->this_boot && !kernel->sought && !kernel->reading &&
+	if (kernel->this_boot && !kernel->sought && !kernel->reading &&
 	    kernel->options->keys & (KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM)))
 		kernel->reading = !pthread_create(&kernel->reader, NULL, read_kallsyms, kernel);
 }

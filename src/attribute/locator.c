@@ -112,6 +112,9 @@ void locator_sideband(struct locator *locator, const struct sideband *record)
 	bool mmap = record->kind == SIDEBAND_MMAP;
 	struct process *process;
 
+	/* A thread will read kallsyms, and a fork beside it could inherit a lock that it holds. */
+	if (record->kind == SIDEBAND_THIS_BOOT)
+		jobs_start(locator->jobs);
 	if (record->kind == SIDEBAND_BUILD_ID) {
 		build_ids_add(&locator->build_ids, record);
 	} else if (record->kind == SIDEBAND_KSYMBOL || record->kind == SIDEBAND_KSYMBOL_GONE ||
