@@ -49,6 +49,7 @@ struct perfdata {
 	struct round current, next;
 	bool marks_rounds;
 	struct progress progress;
+	uint64_t shown; /* how far the scout had read when progress was last shown */
 };
 
 static bool is_pipe(const struct perfdata *perfdata)
@@ -68,7 +69,7 @@ static int read_failed(struct perfdata *perfdata, const struct record_stream *st
 
 static void show_progress(struct perfdata *perfdata)
 {
-	uint64_t done = perfdata->scout.total;
+	uint64_t done = perfdata->shown = perfdata->scout.total;
 
 	progress_update(&perfdata->progress,
 			is_pipe(perfdata) ? done : (done + perfdata->follower.total) / 2);
@@ -77,9 +78,20 @@ static void show_progress(struct perfdata *perfdata)
 static int scout_sample(struct perfdata *perfdata, struct round *round, const struct record *record)
 {
 	round->samples++;
-	if (!(++perfdata->metadata.samples % 4096))
+	perfdata->metadata.samples++;
+	if (perfdata->scout.total != perfdata->shown)
 		show_progress(perfdata);
 	return is_pipe(perfdata) ? buffer_add(&round->kept, record->bytes, record->header.size) : 0;
+}
+
+/* The samples of a file are only counted here. Returns the bytes of those that it passed. */
+static size_t skip_samples(struct perfdata *perfdata, struct round *round, size_t size)
+{
+	size_t count = stream_skip_samples(&perfdata->scout, size);
+
+	round->samples += count;
+	perfdata->metadata.samples += count;
+	return count * size;
 }
 
 static int scout_tracing_data(struct perfdata *perfdata)
@@ -159,6 +171,8 @@ static int scout_records(struct perfdata *perfdata, struct round *round)
 		result = scout_record(perfdata, round, &record);
 		if (result)
 			return result;
+		if (record.header.type == PERF_RECORD_SAMPLE && !is_pipe(perfdata))
+			bytes += skip_samples(perfdata, round, record.header.size);
 		if (record.header.type == RECORD_FINISHED_ROUND) {
 			perfdata->marks_rounds = true;
 			if (divisible && bytes + round->spe_bytes >= MIN_ROUND_BYTES)

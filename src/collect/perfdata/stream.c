@@ -169,6 +169,22 @@ ssize_t stream_payload(struct record_stream *stream, const char **bytes)
 	return skip_payload(stream);
 }
 
+/* With the size known, the CPU need not wait for one header to find the next. */
+size_t stream_skip_samples(struct record_stream *stream, size_t size)
+{
+	struct window *window = stream->unpacking ? &stream->unpacked : &stream->raw;
+	size_t count = 0, most = window_left(window) / size;
+
+	for (const char *at = window->bytes + window->start; count < most; count++, at += size) {
+		struct perf_event_header header = record_at(at).header;
+
+		if (header.type != PERF_RECORD_SAMPLE || header.size != size)
+			break;
+	}
+	window->start += count * size;
+	return count;
+}
+
 /* Returns 1 if another extent follows, 0 if not, or -EBADMSG. */
 static int end_extent(struct record_stream *stream)
 {

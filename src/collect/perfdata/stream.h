@@ -48,6 +48,9 @@ bool stream_at_header(const struct record_stream *stream);
  */
 ssize_t stream_payload(struct record_stream *stream, const char **bytes);
 
+/* Passes over the samples of @size bytes that come next and are at hand. Returns how many. */
+size_t stream_skip_samples(struct record_stream *stream, size_t size);
+
 int stream_next_slow(struct record_stream *stream, struct record *record);
 
 /* Takes the next record if it is whole, and the kernel's: these need no further care. */
