@@ -9,8 +9,16 @@
 #define MAX_EVENTS 16384
 #define MAX_EVENT_IDS (1U << 21)
 
+/* The offsets in a sample record of the fields that have a fixed place; 0 if the event lacks one.
+ */
+struct early_fields {
+	uint8_t ip, task, time, address, cpu, period;
+	uint8_t end;
+};
+
 struct recorded_event {
 	struct perf_event_attr attr;
+	struct early_fields early; /* once the sink knows the event */
 	char name[MAX_EVENT_NAME]; /* raw bytes; empty if the recording gives none */
 	char pmu[MAX_PMU_NAME];	   /* likewise; only for the tables of SPE */
 	unsigned int number;	   /* the sink's */

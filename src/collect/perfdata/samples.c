@@ -99,31 +99,58 @@ static bool parse_late_fields(const struct perf_event_attr *attr, struct cursor 
 	return !body.overrun;
 }
 
-/* False if @body is too short for what @attr promises. */
-static bool parse_fields(const struct perf_event_attr *attr, struct cursor body,
+static uint8_t place_field(uint8_t *end, uint64_t present)
+{
+	return present ? (*end += WORD) - WORD : 0;
+}
+
+static struct early_fields place_early_fields(uint64_t type)
+{
+	struct early_fields early = { .end = sizeof(struct perf_event_header) };
+
+	place_field(&early.end, type & PERF_SAMPLE_IDENTIFIER);
+	early.ip = place_field(&early.end, type & PERF_SAMPLE_IP);
+	early.task = place_field(&early.end, type & PERF_SAMPLE_TID);
+	early.time = place_field(&early.end, type & PERF_SAMPLE_TIME);
+	early.address = place_field(&early.end, type & PERF_SAMPLE_ADDR);
+	place_field(&early.end, type & PERF_SAMPLE_ID);
+	place_field(&early.end, type & PERF_SAMPLE_STREAM_ID);
+	early.cpu = place_field(&early.end, type & PERF_SAMPLE_CPU);
+	early.period = place_field(&early.end, type & PERF_SAMPLE_PERIOD);
+	return early;
+}
+
+static inline uint64_t field_or(const struct record *record, uint8_t offset, uint64_t missing)
+{
+	return offset ? load_u64(record->bytes + offset) : missing;
+}
+
+/* False if @record is too short for what its event promises. */
+static bool parse_fields(const struct recorded_event *event, const struct record *record,
 			 struct sample *sample, struct sample_fields *fields)
 {
-	uint64_t type = attr->sample_type, task;
+	const struct perf_event_attr *attr = &event->attr;
+	const struct early_fields *early = &event->early;
+	struct cursor late = record_body(record);
+	uint64_t task;
 
-	word_if(&body, type & PERF_SAMPLE_IDENTIFIER);
-	sample->ip = word_if(&body, type & PERF_SAMPLE_IP);
-	task = type & PERF_SAMPLE_TID ? cursor_u64(&body) : UINT64_MAX;
+	if (!cursor_take(&late, early->end - sizeof(record->header), 1))
+		return false;
+	sample->ip = field_or(record, early->ip, 0);
+	task = field_or(record, early->task, UINT64_MAX);
 	sample->pid = (int32_t)task;
 	sample->tid = (int32_t)(task >> 32);
-	fields->time = word_if(&body, type & PERF_SAMPLE_TIME);
-	sample->address = word_if(&body, type & PERF_SAMPLE_ADDR);
-	word_if(&body, type & PERF_SAMPLE_ID);
-	word_if(&body, type & PERF_SAMPLE_STREAM_ID);
-	sample->cpu = type & PERF_SAMPLE_CPU ? (int32_t)cursor_u64(&body) : -1;
-	fields->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : attr->sample_period;
+	fields->time = field_or(record, early->time, 0);
+	sample->address = field_or(record, early->address, 0);
+	sample->cpu = (int32_t)field_or(record, early->cpu, UINT64_MAX);
+	fields->period = field_or(record, early->period, attr->sample_period);
 	fields->weight = fields->cgroup = sample->page_size = 0;
 	fields->readings.left = fields->callchain.left = fields->user.stack.left = 0;
 	fields->user.abi = PERF_SAMPLE_REGS_ABI_NONE;
 	fields->stray_time = false;
 	fields->access = access_unknown();
-	if (type & ~(uint64_t)EARLY_FIELDS)
-		return parse_late_fields(attr, body, sample, fields);
-	return !body.overrun;
+	return !(attr->sample_type & ~(uint64_t)EARLY_FIELDS) ||
+	       parse_late_fields(attr, late, sample, fields);
 }
 
 /* Only on x86 is it known where the timer interrupts: behind the instruction that waited. */
@@ -146,6 +173,7 @@ int samples_declare(struct samples *samples, const struct sink *sink)
 		struct event event = { .ip_rule = rule_of(samples->metadata, &recorded->attr) };
 		int number;
 
+		recorded->early = place_early_fields(type);
 		if (!recorded->name[0])
 			attr_name(&recorded->attr, recorded->name, sizeof(recorded->name));
 		event_set_source(&event, "file");
@@ -263,8 +291,7 @@ void samples_add_parsed(struct samples *samples, struct recorded_event *event,
 int samples_add(struct samples *samples, const struct record *record)
 {
 	struct events *events = &samples->metadata->events;
-	struct cursor body = record_body(record);
-	struct recorded_event *event = events_of_sample(events, body);
+	struct recorded_event *event = events_of_sample(events, record_body(record));
 	struct sample *sample = &samples->sample;
 	uint64_t ordinal = ordinal_time(samples->seen++, true);
 	struct sample_fields fields;
@@ -273,7 +300,7 @@ int samples_add(struct samples *samples, const struct record *record)
 		samples->orphans++;
 		return 0;
 	}
-	if (!parse_fields(&event->attr, body, sample, &fields))
+	if (!parse_fields(event, record, sample, &fields))
 		return -EBADMSG;
 	sample->flags = mode_flags(record);
 	sample->time = events->timed ? fields.time : ordinal;
