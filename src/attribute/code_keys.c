@@ -192,14 +192,19 @@ static void fill_from_dwarf(struct locator *locator, unsigned int keys,
 		values[KEY_INLINED].text = inlined ?: values[KEY_SYM].text;
 }
 
+/* @name is NULL if no key shows it. Kernel modules, and JIT code among data, still need it. */
 static void note_extent(struct locator *locator, const struct location *location,
 			const struct answer *name)
 {
-	if (name->status || !location_lasts(location) ||
-	    (name->flags & (ANSWER_RANGE | ANSWER_STARVED)) != ANSWER_RANGE)
+	if (!location_lasts(location))
 		return;
-	locator->same_before = location->address - name->start;
-	locator->same_after = name->end - location->address;
+	if (!name && location->file && !location->writable) {
+		locator->same_before = locator->same_after = UINT64_MAX;
+	} else if (name && !name->status &&
+		   (name->flags & (ANSWER_RANGE | ANSWER_STARVED)) == ANSWER_RANGE) {
+		locator->same_before = location->address - name->start;
+		locator->same_after = name->end - location->address;
+	}
 }
 
 void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rule,
@@ -226,7 +231,7 @@ void code_keys_fill(struct locator *locator, unsigned int keys, enum ip_rule rul
 			location.dso =
 				answer_text(locator_ask_at(locator, &location, TOPIC_MODULE)) ?:
 					location.dso;
-		if (name && rule == IP_AS_IS)
+		if (rule == IP_AS_IS)
 			note_extent(locator, &location, name);
 		placed = code_keys_blame(locator, rule, &location, &blame);
 	}

@@ -432,6 +432,7 @@ def test_summing_by_function_changes_no_row(report):
         records += [event.exit(pid, time), *[event.mmap("/other", pid=9, time=time)] * 9000, ROUND]
         time += 20 * 10**9
     content = file_form([event], records)
-    for keys in ("comm,dso,sym", "pid,sym"):
+    for keys, least in (("comm,dso,sym", 50), ("pid,sym", 50), ("comm,dso", 2), ("pid,comm", 6)):
         summed, apart = (report(content, "-s", sort).rows for sort in (keys, keys + ",cpu"))
-        assert len(summed) > 50 and summed == {key[:-1]: count for key, count in apart.items()}
+        assert len(summed) >= least
+        assert summed == {key[:-1]: count for key, count in apart.items()}
