@@ -68,7 +68,8 @@ static void ask_about_function(struct binary *binary, uint64_t address)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfile(data, size);
-	struct binary_origin origin = { "/bin/fuzzed", open_same, reserve, .ctx = &fd };
+	struct binary_origin origin = { "/bin/fuzzed", open_same, reserve, .ctx = &fd,
+					.for_recording = size % 2 };
 	uint64_t start, end, address, code = 0x200;
 	struct binary *binary;
 
