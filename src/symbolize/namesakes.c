@@ -77,7 +77,7 @@ static void build_index(struct namesakes *namesakes, const struct symtab *table)
 	struct elf_window window;
 
 	namesakes->indexed = true;
-	if (total > MAX_SYMBOLS || total * sizeof(*pairs) > origin_spare(namesakes->origin) ||
+	if (total > MAX_SYMBOLS || !origin_reserve(namesakes->origin, total * sizeof(*pairs)) ||
 	    !(pairs = calloc(total + 1, sizeof(*pairs))))
 		return;
 	count = list_functions(table, total, pairs);
