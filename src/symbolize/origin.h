@@ -14,7 +14,8 @@ struct binary_origin {
 	uint64_t member; /* if the file only holds ELF files: an offset within the wanted one */
 	/* The bytes that a table may take if names do not depend on it. May be NULL. */
 	size_t (*spare)(void *ctx);
-	bool for_recording; /* someone waits for all its names, so speed matters more than memory */
+	/* Asked before a table is copied to memory only for speed. NULL means no. */
+	bool (*may_copy)(void *ctx, size_t bytes);
 };
 
 static inline bool origin_reserve(const struct binary_origin *origin, size_t bytes)

@@ -20,6 +20,8 @@
 #define MAX_LOADED 1024
 #define DESCRIPTORS_PER_FILE 5
 #define MAX_ANSWER_BYTES 8192
+/* Someone waits for a recording's names, so this part of the memory may go to speed. */
+#define COPY_SHARE 8
 /* A batch is answered in parts, so that the agent can tell slow work from a hang. */
 #define PART_NS (100 * NS_PER_MS)
 #define MEASURE_EVERY_NS (5 * NS_PER_MS) /* of CPU time */
@@ -50,6 +52,7 @@ struct symbol_server {
 	size_t max_loaded;
 	uint64_t inherited,
 		max_memory; /* of the heap: what came with the fork, and on top of that */
+	uint64_t copied;    /* bytes of symbol tables, over the whole run */
 	uint64_t clock, next_release;
 	struct buffer reply;
 };
@@ -128,13 +131,23 @@ static bool reserve(void *ctx, size_t bytes)
 	return fits;
 }
 
-/* Half of the memory stays for the tables that give names. */
+/* Half of the memory stays for the tables that give names, and their copies count with them. */
 static size_t spare(void *ctx)
 {
 	const struct symbol_server *server = ((struct loaded_file *)ctx)->server;
-	uint64_t limit = server->inherited + server->max_memory / 2;
+	uint64_t limit = server->inherited + server->max_memory / 2 + server->copied;
 
 	return limit - MIN(heap_used(), limit);
+}
+
+static bool may_copy(void *ctx, size_t bytes)
+{
+	struct symbol_server *server = ((struct loaded_file *)ctx)->server;
+
+	if (bytes > spare(ctx) || server->copied + bytes > server->max_memory / COPY_SHARE)
+		return false;
+	server->copied += bytes;
+	return true;
 }
 
 static int open_debug_file(void *ctx, const char *path)
@@ -174,7 +187,7 @@ static void parse_elf(struct loaded_file *file)
 					.spare = spare,
 					.ctx = file,
 					.member = file->member,
-					.for_recording = !file->server->live };
+					.may_copy = file->server->live ? NULL : may_copy };
 	int fd = dup(file->fds[LOAD_FILE]);
 
 	file->error = binary_new(file->fds[LOAD_FILE], &origin, &file->dso.binary);

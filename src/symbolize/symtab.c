@@ -8,8 +8,6 @@
 
 /* The two system calls for one name take about as long as copying this much. */
 #define BYTES_PER_USE 4096
-/* A copy only saves time, so it leaves most of the spare memory to inline frames. */
-#define SPARE_SHARE 4
 
 static size_t entry_size(const struct elffile *file)
 {
@@ -183,8 +181,8 @@ void symtab_use(struct symtab *table, const struct binary_origin *origin)
 {
 	uint64_t first = table->entries.size, size = first + table->strings.size;
 
-	if (!origin->for_recording || table->uses++ != size / BYTES_PER_USE || size < first ||
-	    size >= origin_spare(origin) / SPARE_SHARE)
+	if (table->uses++ != size / BYTES_PER_USE || !origin->may_copy || size < first ||
+	    !origin->may_copy(origin->ctx, size))
 		return;
 	table->copy = calloc(size + 1, 1);
 	if (table->copy &&

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* An ELF symbol table. As a rule it stays in its file, and memory has only addresses and indexes.
- */
+/* An ELF symbol table. It mostly stays in its file, with only addresses and indexes in memory. */
 #pragma once
 
 #include "symbolize/elffile.h"

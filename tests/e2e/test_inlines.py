@@ -333,10 +333,41 @@ def test_rust_atomic(memlens, tmp_path, folder, shown, split):
         "core::sync::atomic::AtomicUsize::fetch_add", "atomic::count", "serve"]
 
 
+def with_large_dwarf(folder, megabytes, *flags):
+    program = link_twice(folder, "-g", *flags, sources=("a.c", "b.c"))
+    (folder / "filler").write_bytes(bytes(megabytes << 20))
+    tool("objcopy", "--add-section", ".debug_ranges=filler", program, cwd=folder)
+    return program
+
+
+def test_large_dwarf_leaves_the_next_file_its_suffixes(memlens, tmp_path):
+    program, stripped = with_large_dwarf(tmp_path, 40), tmp_path / "stripped"
+    tool("objcopy", "--strip-debug", "--keep-file-symbols", program, stripped)
+    data = tmp_path / "data"
+    data.write_bytes(recording([program, stripped], starts_of_work(program), program))
+    dump, = memlens.dumps("report", "-s", "dso,sym,srcline", "--max-memory", "64M", data)
+    assert {(row["keys"]["dso"], row["keys"]["sym"]) for row in dump["rows"]} == {
+        (dso, sym) for dso in ("program", "stripped") for sym in ("work@a.c", "work@b.c")}
+
+
+def test_copied_symbol_tables_leave_room_for_inline_frames(memlens, tmp_path):
+    (tmp_path / "many.h").write_text("".join(
+        f"static __attribute__((used)) int small{n}(void) {{ return {n}; }}" for n in range(100)))
+    program = with_large_dwarf(tmp_path, 7, "-include", "many.h")
+    others = [tmp_path / name for name in "xyz"]
+    (tmp_path / "options").write_text(f"--add-symbol {'n' * 600_000}=0")
+    for other in others:
+        tool("objcopy", "--strip-debug", "@options", program, other, cwd=tmp_path)
+    wanted = [int(at, 16) for at in re.findall(r"(\w+) t small", tool("nm", program))]
+    wanted.append(starts_of_work(program)[0] + 24)
+    data = tmp_path / "data"
+    data.write_bytes(recording([*others, program], wanted, program))
+    result = memlens.run("report", "--format", "folded", "--max-memory", "16M", data)
+    assert "work@a.c;outer" in result.stdout and "inline frames" not in result.stderr
+
+
 def test_large_dwarf_leaves_stacks_their_names(memlens, tmp_path):
-    program = link_twice(tmp_path, "-g", sources=("a.c", "b.c"))
-    (tmp_path / "filler").write_bytes(bytes(40 << 20))
-    tool("objcopy", "--add-section", ".debug_ranges=filler", program, cwd=tmp_path)
+    program = with_large_dwarf(tmp_path, 40)
     data = tmp_path / "data"
     data.write_bytes(recording([program], [starts_of_work(program)[0] + 24], program))
     small, large = (memlens.run("report", "--format", "folded", "--max-memory", size, data)

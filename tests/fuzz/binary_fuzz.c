@@ -69,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfile(data, size);
 	struct binary_origin origin = { "/bin/fuzzed", open_same, reserve, .ctx = &fd,
-					.for_recording = size % 2 };
+					.may_copy = size % 2 ? reserve : NULL };
 	uint64_t start, end, address, code = 0x200;
 	struct binary *binary;
 

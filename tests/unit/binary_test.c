@@ -74,17 +74,19 @@ static bool is_copied_after_many_names(struct binary_origin origin)
 	return copied;
 }
 
-static size_t little_memory(void *ctx)
+static bool answer(void *allowed, size_t bytes)
 {
-	return 1000;
+	return *(bool *)allowed;
 }
 
-static void only_recordings_with_spare_memory_copy_a_symbol_table(void **state)
+static void a_symbol_table_is_copied_only_if_allowed(void **state)
 {
-	assert_true(is_copied_after_many_names((struct binary_origin){ .for_recording = true }));
-	assert_false(is_copied_after_many_names((struct binary_origin){ .for_recording = false }));
-	assert_false(is_copied_after_many_names(
-		(struct binary_origin){ .spare = little_memory, .for_recording = true }));
+	struct binary_origin asks = { .may_copy = answer, .ctx = &(bool){ true } };
+
+	assert_true(is_copied_after_many_names(asks));
+	asks.ctx = &(bool){ false };
+	assert_false(is_copied_after_many_names(asks));
+	assert_false(is_copied_after_many_names((struct binary_origin){ 0 }));
 }
 
 /* Two builds that differ only in the names of their functions have one build id. */
@@ -150,7 +152,7 @@ int main(void)
 		cmocka_unit_test(other_files_are_refused),
 		cmocka_unit_test(compressed_section_names_are_refused),
 		cmocka_unit_test(truncation_keeps_only_the_names_already_read),
-		cmocka_unit_test(only_recordings_with_spare_memory_copy_a_symbol_table),
+		cmocka_unit_test(a_symbol_table_is_copied_only_if_allowed),
 		cmocka_unit_test(a_new_date_is_noticed_whatever_the_build_id),
 		cmocka_unit_test(a_new_build_with_the_old_date_is_noticed),
 	};
