@@ -154,7 +154,7 @@ static bool module_dso(const char *path, char *dso, size_t size)
 static void read_ahead(struct kernel *kernel)
 {
 	if (kernel->this_boot && !kernel->sought && !kernel->reading &&
-	    kernel->options->keys & (KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM)))
+	    kernel->options->keys & READ_AHEAD_KEYS)
 		kernel->reading = !pthread_create(&kernel->reader, NULL, read_kallsyms, kernel);
 }
 

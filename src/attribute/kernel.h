@@ -6,6 +6,8 @@
 #include "attribute/options.h"
 
 #define KERNEL_DSO "[kernel.kallsyms]"
+/* With one of these, a thread reads the symbols for a recording of this boot. */
+#define READ_AHEAD_KEYS (KEY_BIT(KEY_DSO) | KEY_BIT(KEY_SYM))
 
 struct kernel;
 

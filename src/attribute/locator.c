@@ -113,7 +113,7 @@ void locator_sideband(struct locator *locator, const struct sideband *record)
 	struct process *process;
 
 	/* A thread will read kallsyms, and a fork beside it could inherit a lock that it holds. */
-	if (record->kind == SIDEBAND_THIS_BOOT)
+	if (record->kind == SIDEBAND_THIS_BOOT && locator->options->keys & READ_AHEAD_KEYS)
 		jobs_start(locator->jobs);
 	if (record->kind == SIDEBAND_BUILD_ID) {
 		build_ids_add(&locator->build_ids, record);
