@@ -192,7 +192,10 @@ static void fill_from_dwarf(struct locator *locator, unsigned int keys,
 		values[KEY_INLINED].text = inlined ?: values[KEY_SYM].text;
 }
 
-/* @name is NULL if no key shows it. Kernel modules, and JIT code among data, still need it. */
+/*
+ * @name is NULL if no key shows it. All read-only code of a file then has the same keys. That does
+ * not hold for the kernel or for writable code, where modules and JITs have a dso of their own.
+ */
 static void note_extent(struct locator *locator, const struct location *location,
 			const struct answer *name)
 {

@@ -2,7 +2,8 @@
 /*
  * Most views of a recording tell nothing apart within a function. Once a sample has been named,
  * later ones in that function are only added up, whichever process they come from. Each sum is
- * then named as that first sample was.
+ * then named as that first sample was. A view that shows no function has a sum for each block of
+ * code.
  */
 #pragma once
 

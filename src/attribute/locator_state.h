@@ -24,7 +24,7 @@ struct locator {
 	int source_fd;	  /* the last reply to REQUEST_SOURCE, or NOT_YET */
 	int64_t source_number;
 	struct buffer unnamed; /* struct unnamed_code, of the latest sample */
-	/* So many bytes before and from that sample's IP have its names; 0 if that is unknown. */
+	/* So many bytes before and from that sample's IP have its keys; 0 if that is unknown. */
 	uint64_t same_before, same_after;
 	unsigned int advised;	  /* a bit for each runtime */
 	bool lacks_inline_frames; /* and the user was told */

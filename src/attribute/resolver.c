@@ -136,7 +136,7 @@ static void fill_keys(struct resolver *resolver, struct sample *sample, enum ip_
 		values[KEY_STACK].text = stack_key_spell(&resolver->stack, locator, sample, rule);
 	if (keys & CODE_KEYS || rule != IP_AS_IS)
 		code_keys_fill(locator, keys, rule, resolver->offsets, sample);
-	else
+	else /* no key depends on the IP */
 		locator->same_before = locator->same_after = UINT64_MAX;
 	if (keys & DATA_KEYS)
 		data_keys_fill(&resolver->data, locator, keys, sample);

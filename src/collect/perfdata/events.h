@@ -9,8 +9,7 @@
 #define MAX_EVENTS 16384
 #define MAX_EVENT_IDS (1U << 21)
 
-/* The offsets in a sample record of the fields that have a fixed place; 0 if the event lacks one.
- */
+/* Where a sample record has the fields with a fixed offset; 0 for those that its event lacks. */
 struct early_fields {
 	uint8_t ip, task, time, address, cpu, period;
 	uint8_t end;
@@ -18,7 +17,7 @@ struct early_fields {
 
 struct recorded_event {
 	struct perf_event_attr attr;
-	struct early_fields early; /* once the sink knows the event */
+	struct early_fields early; /* set by samples_declare() */
 	char name[MAX_EVENT_NAME]; /* raw bytes; empty if the recording gives none */
 	char pmu[MAX_PMU_NAME];	   /* likewise; only for the tables of SPE */
 	unsigned int number;	   /* the sink's */
@@ -34,8 +33,7 @@ struct events {
 	struct recorded_event **list;
 	size_t count, capacity;
 	struct hashset by_id;
-	/* Of the last sample. Those of one CPU come in long runs, and have one id for each event.
-	 */
+	/* The last sample's id and event, which the next one mostly shares. */
 	uint64_t last_id;
 	struct recorded_event *last;
 	struct hashset tracepoints; /* the newest event of each, by config */

@@ -169,7 +169,7 @@ ssize_t stream_payload(struct record_stream *stream, const char **bytes)
 	return skip_payload(stream);
 }
 
-/* With the size known, the CPU need not wait for one header to find the next. */
+/* A fixed stride lets the CPU load several headers at once. */
 size_t stream_skip_samples(struct record_stream *stream, size_t size)
 {
 	struct window *window = stream->unpacking ? &stream->unpacked : &stream->raw;
