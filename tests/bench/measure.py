@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from harness import family, family_usage
+from harness import family, family_usage, wait_for
 
 Argv = Sequence[object]
 MB = 1e6
@@ -124,6 +124,15 @@ def run(*argv: object) -> Usage:
     return Tool(argv).wait()
 
 
+def group_has_ended(group: int) -> bool:
+    for stat in pathlib.Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            state, _, its_group = stat.read_bytes().rpartition(b")")[2].split()[:3]
+            if int(its_group) == group and state != b"Z":
+                return False
+    return True
+
+
 @contextlib.contextmanager
 def background(script: str) -> Iterator[None]:
     process = subprocess.Popen(["sh", "-c", script], start_new_session=True)
@@ -136,6 +145,8 @@ def background(script: str) -> Iterator[None]:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGTERM)
         process.wait()
+        # A server outlives the shell while it shuts down, and still writes to its folder.
+        wait_for(lambda: group_has_ended(process.pid), "the load to end", 120)
 
 
 def spread(values: Sequence[float]) -> str:
